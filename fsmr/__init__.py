@@ -1,1 +1,48 @@
+"""Builds trees of hand-edited files into LMDB lookup tables.
+
+Each name is imported on first use, so a game that only calls `fsmr.open` loads lmdb and msgpack
+and none of the build.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from fsmr import testing as testing
+    from fsmr.api import build as build
+    from fsmr.report import BuildError as BuildError
+    from fsmr.report import ConfigError as ConfigError
+    from fsmr.report import Report as Report
+    from fsmr.store.environment import StoreError as StoreError
+    from fsmr.store.reader import Table as Table
+    from fsmr.store.reader import Tables as Tables
+    from fsmr.store.reader import open as open
+    from fsmr.store.values import SKIP as SKIP
+    from fsmr.worker.inputs import File as File
+    from fsmr.worker.inputs import InputError as InputError
+    from fsmr.worker.inputs import Row as Row
+else:
+    _HOMES = {
+        "build": "api",
+        "BuildError": "report",
+        "ConfigError": "report",
+        "Report": "report",
+        "StoreError": "store.environment",
+        "Table": "store.reader",
+        "Tables": "store.reader",
+        "open": "store.reader",
+        "SKIP": "store.values",
+        "File": "worker.inputs",
+        "InputError": "worker.inputs",
+        "Row": "worker.inputs",
+    }
+
+    def __getattr__(name: str) -> Any:
+        if name == "testing":
+            return import_module("fsmr.testing")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'fsmr' has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(f"fsmr.{_HOMES[name]}"), name)
+        return value

@@ -1,0 +1,147 @@
+"""Reads one job, and the plugins and loaders that a config names."""
+
+import re
+from collections.abc import Collection
+
+from fsmr import loaders
+from fsmr.config.model import FILE_MAPPERS, REDUCERS, ROW_MAPPERS, Job, Loader, Plugin, Ref
+from fsmr.config.section import Section, choice_hint
+from fsmr.diagnostics import show
+from fsmr.store.values import BadValue, pack, unpack
+
+_FOR_FILES = ("files", "exclude", "directory_files", "loader", "split")
+JOB_KEYS = (
+    *_FOR_FILES,
+    *("from", "uses", "map", "reduce", "combine", "params", "schema", "refs", "depends", "timeout"),
+)
+SPLITTABLE = ("lines", "jsonl")
+
+
+def read_job(name: str, job: Section, tables: Collection[str], directory_files: list[str]) -> Job:
+    if not re.fullmatch(r"\w[\w.-]*", name) or len(name.encode()) > 100:
+        job.wrong((), "a job's name is up to 100 bytes of letters, digits, _, - and ., and starts with a letter")
+    # A misspelt key would otherwise also be reported as a missing one.
+    if job.allow(JOB_KEYS):
+        if not job.data.get("files") and not job.data.get("from"):
+            job.wrong((), "it has no input", 'Add "files" with a pattern, or "from" with a table.')
+        if not job.has("map"):
+            job.wrong((), "it has no mapper", 'Add "map" with a built-in or "module:function".')
+    for key in _FOR_FILES:
+        if job.has("from") and job.has(key):
+            job.wrong((key,), f'"{key}" does not go with "from"', "A job maps either files or rows.")
+
+    reduce = read_plugin(job, "reduce", REDUCERS) or "unique"
+    if job.has("combine") and reduce in REDUCERS:
+        job.wrong(("combine",), '"combine" goes only with a plugin reducer', "Built-in ones combine unaided.")
+    loader, split = read_loader(job, "loader"), job.size("split")
+    if split and loader and loader.use not in SPLITTABLE:
+        job.wrong(("split",), '"split" goes only with the loaders lines and jsonl')
+    return Job(
+        name,
+        map=read_plugin(job, "map", ROW_MAPPERS if job.has("from") else FILE_MAPPERS) or "",
+        reduce=reduce,
+        combine=read_function(job, "combine"),
+        params=_read_params(job.section("params")),
+        files=job.globs("files"),
+        exclude=job.globs("exclude"),
+        directory_files=job.globs("directory_files") if job.has("directory_files") else directory_files,
+        loader=loader,
+        split=split,
+        tables=read_tables(job, "from", tables),
+        uses=read_tables(job, "uses", tables),
+        schema=_only(job.existing("schema")) if job.text("schema") else None,
+        refs=_read_refs(job.section("refs"), tables),
+        depends=job.existing("depends"),
+        timeout=_read_timeout(job),
+    )
+
+
+def read_function(section: Section, key: str, builtins: Collection[str] = ()) -> str | None:
+    """A built-in's name, or "module:function"."""
+    name = section.text(key)
+    if name is None or name in builtins or re.fullmatch(r"\w[\w.-]*(?<!\.py):\w[\w.]*", name):
+        return name
+    hint = choice_hint(name, builtins) if name.isidentifier() else None
+    form = 'A plugin is named "module:function", as in "game:items" for items() in game.py.'
+    message = f'{show(name)} is {"neither a built-in here nor" if builtins else "not"} "module:function"'
+    section.wrong((key,), message, hint or form)
+    return name
+
+
+def read_plugin(section: Section, key: str, builtins: Collection[str]) -> Plugin | None:
+    if not isinstance(section.data.get(key), dict):
+        return read_function(section, key, builtins)
+    plugin = section.section(key)
+    command = plugin.texts("command")
+    if plugin.allow(["command"]) and not command:
+        plugin.wrong((), f"{key} needs a command", "Write it as {command: [node, mapper.js]}.")
+    return command
+
+
+def read_loader(section: Section, key: str) -> Loader | None:
+    if isinstance(section.data.get(key), dict):
+        given = section.section(key)
+        use = read_function(given, "use", loaders.NAMES)
+        options = {name: value for name, value in given.data.items() if name != "use"}
+        if not given.has("use"):
+            given.wrong((), 'the loader needs "use"', "Write it as {use: csv, encoding: cp1252}.")
+    else:
+        use, options = read_function(section, key, loaders.NAMES), {}
+    if use is None:
+        return None
+    if use in loaders.NAMES:
+        try:
+            loaders.check_options(use, options)
+        except loaders.OptionError as error:
+            section.wrong((key, *error.at), error.message, error.hint)
+    elif options and ":" in use:
+        section.wrong((key, next(iter(options))), "a plugin loader takes no options")
+    return Loader(use, options)
+
+
+def read_tables(section: Section, key: str, tables: Collection[str]) -> list[str]:
+    names = section.texts(key)
+    for index, name in enumerate(names):
+        if name not in tables:
+            section.wrong((key, index), f"no job makes the table {show(name)}", choice_hint(name, tables))
+        elif name in names[:index]:
+            section.wrong((key, index), f"the table {show(name)} is listed twice")
+    return names
+
+
+def _read_params(params: Section) -> dict[str, object]:
+    checked = {}
+    for name in params.names():
+        try:
+            checked[name] = unpack(pack(params.data[name]))
+        except BadValue as error:
+            params.wrong((name,), f"the parameter {show(name)} {error}")
+    return checked
+
+
+def _read_refs(refs: Section, tables: Collection[str]) -> list[Ref]:
+    found = []
+    for field in refs.names():
+        holder, key, level = refs, field, None
+        if isinstance(refs.data[field], dict):
+            holder, key = refs.section(field), "table"
+            holder.allow(["table", "level"])
+            level = holder.choice("level", ["error", "warning"])
+        if not holder.has(key):
+            refs.wrong((field,), f"the reference {show(field)} needs a table")
+        elif holder.text(key):
+            found.append(Ref(field, _only(read_tables(holder, key, tables)), level or "error"))
+    return found
+
+
+def _read_timeout(job: Section) -> float | None:
+    timeout = job.data.get("timeout")
+    if timeout is None or (type(timeout) in (int, float) and timeout > 0):
+        return timeout
+    job.wrong(("timeout",), f"timeout must be a number of seconds, not {show(timeout)}")
+    return None
+
+
+def _only(items: list[str]) -> str:
+    [item] = items
+    return item

@@ -1,0 +1,167 @@
+"""Reads a whole config from a file or a dict."""
+
+import json
+import os
+from collections.abc import Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from fsmr import loaders
+from fsmr.config.jobs import read_function, read_job, read_loader, read_tables
+from fsmr.config.model import EXPORT_FORMATS, Config, ConfigText, Export, Job, Overrides, Source
+from fsmr.config.section import Mistake, Section, choice_hint
+from fsmr.diagnostics import Diagnostic, in_order, show
+from fsmr.report import ConfigError, Report
+from fsmr.store.environment import MAX_TABLES
+
+TOP_KEYS = (
+    *("source", "output", "plugin_path", "directory_files", "exclude"),
+    *("loaders", "schemas", "jobs", "exports"),
+)
+EXPORT_KEYS = ("format", "use", "path", "tables", "drop")
+
+
+def read_config(given: str | Mapping[str, Any], overrides: Overrides, folder: str | None = None) -> Config:
+    """Raises ConfigError with every mistake. A dict's paths are relative to `folder`, or the working one."""
+    text, data = _read_file(given) if isinstance(given, str) else (ConfigText(), _plain(given))
+    folder = os.path.abspath(folder or os.path.dirname(text.file or ""))
+    mistakes: list[Mistake] = []
+    config = _read(Section(data, (), folder, mistakes), text, overrides)
+    if mistakes:
+        raise ConfigError(Report(errors=in_order(text.problem(*mistake) for mistake in mistakes)))
+    return config
+
+
+def read_output(path: str) -> str:
+    """The output folder of a config, which may be unfit for building."""
+    top = Section(_read_file(path)[1], (), os.path.dirname(os.path.abspath(path)), [])
+    return top.absolute(top.text("output") or "build")
+
+
+def _read_file(path: str) -> tuple[ConfigText, Any]:
+    found = Diagnostic("", path=os.path.basename(path), file=os.path.abspath(path))
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+        return ConfigText(found.file, content), loaders.load("yaml", content, {})
+    except OSError as error:
+        hint = "Name the config file, or start a project with `fsmr init FOLDER`."
+        found = found._replace(message=f"cannot read the config: {error.strerror}", hint=hint)
+    except loaders.LoadError as error:
+        excerpt = loaders.excerpter("yaml", content, {})(error.line or 0)
+        found = found._replace(message=error.message, hint=error.hint).at(error.line, error.column, excerpt)
+    raise ConfigError(Report(errors=[found]))
+
+
+def _plain(value: Any) -> Any:
+    """A copy of a dict config as YAML would give it."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _read(top: Section, text: ConfigText, overrides: Overrides) -> Config:
+    sources = [Source(name, top.absolute(name)) for name in top.texts("source")]
+    sources = [Source(name, os.path.abspath(name)) for name in overrides.source] or sources
+    output = os.path.abspath(overrides.output or top.path("output") or top.absolute("build"))
+    if top.allow(TOP_KEYS) and not top.mistakes:
+        if not sources:
+            top.wrong((), 'the config needs "source"', "Name the folder that holds the data.")
+        if not top.data.get("jobs"):
+            top.wrong(("jobs",), 'the config needs "jobs"', "Each job makes the table of its name.")
+    for index, source in enumerate(sources):
+        if is_inside(source.root, output):
+            top.wrong(("output",), f"the output folder holds the source {show(source.name)}")
+        if source.root in [other.root for other in sources[:index]]:
+            top.wrong(("source", index), f"the source {show(source.name)} is listed twice")
+
+    directory_files = top.globs("directory_files")
+    jobs = _read_jobs(top.section("jobs"), directory_files, overrides)
+    by_glob, schemas, exports = top.section("loaders"), top.section("schemas"), top.section("exports")
+    return Config(
+        text,
+        top.folder,
+        sources,
+        output,
+        plugin_path=[top.folder, *top.existing("plugin_path")],
+        directory_files=directory_files,
+        exclude=top.globs("exclude"),
+        loaders={glob: loader for glob in _glob_keys(by_glob) if (loader := read_loader(by_glob, glob))},
+        schemas={glob: schemas.existing(glob)[0] for glob in _glob_keys(schemas) if schemas.text(glob)},
+        jobs=jobs,
+        exports={name: _read_export(name, exports.section(name), jobs) for name in exports.names()},
+    )
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))
+
+
+def _glob_keys(section: Section) -> list[str]:
+    for glob in section.data:
+        if not section.has(glob):
+            section.wrong((glob,), f"the pattern {show(glob)} needs a value")
+    return [glob for glob in section.names() if section.is_glob((glob,), glob)]
+
+
+def _read_jobs(section: Section, directory_files: list[str], overrides: Overrides) -> dict[str, Job]:
+    names = dict.fromkeys(section.names())
+    if len(names) > MAX_TABLES:
+        section.wrong((), f"there are {len(names)} jobs, and the limit is {MAX_TABLES}")
+        return {}
+    jobs = {name: read_job(name, section.section(name), names, directory_files) for name in names}
+
+    given = [(job, name, value) for job, params in overrides.params.items() for name, value in params.items()]
+    for job, name, value in given + [_read_setting(setting, jobs) for setting in overrides.settings]:
+        if job in jobs:
+            jobs[job] = jobs[job]._replace(params={**jobs[job].params, name: _plain(value)})
+        else:
+            section.wrong((), f"cannot set {job}.{name}: there is no job {show(job)}", choice_hint(job, jobs))
+
+    try:
+        TopologicalSorter({name: job.needs for name, job in jobs.items()}).prepare()
+    except CycleError as error:
+        chain = error.args[1][::-1]
+        key = "from" if chain[1] in jobs[chain[0]].tables else "uses"
+        section.wrong((chain[0], key), f"jobs need each other's tables in a cycle: {' -> '.join(chain)}")
+    return jobs
+
+
+def _read_setting(setting: str, jobs: Mapping[str, Job]) -> tuple[str, str, Any]:
+    target, _, text = setting.partition("=")
+    job, _, name = target.rpartition(".")
+    # Where the config has text, so is this: a pattern of 1.10 must not become the number 1.1.
+    if job in jobs and isinstance(jobs[job].params.get(name), str):
+        return job, name, text
+    try:
+        return job, name, json.loads(text)
+    except ValueError:
+        return job, name, text
+
+
+def _read_export(name: str, export: Section, jobs: Mapping[str, Job]) -> Export:
+    if export.allow(EXPORT_KEYS):
+        if export.has("format") == export.has("use"):
+            export.wrong((), f'the export {show(name)} needs either "format" or "use"')
+        if not export.has("path"):
+            export.wrong((), f'the export {show(name)} needs "path"')
+    # An empty `tables` must not mean all of them: that would leak.
+    if "tables" in export.data and not export.data["tables"]:
+        export.wrong(("tables",), '"tables" is empty', "Leave it out to export every table.")
+    tables = read_tables(export, "tables", jobs) if "tables" in export.data else list(jobs)
+    drop = export.section("drop")
+    for table in drop.names():
+        if table not in tables:
+            drop.wrong((table,), f"the export has no table {show(table)}", choice_hint(table, tables))
+        elif not drop.data[table]:
+            drop.wrong((table,), f"no field to drop from {show(table)} is named")
+    return Export(
+        name,
+        path=export.path("path") or "",
+        format=export.choice("format", EXPORT_FORMATS),
+        use=read_function(export, "use"),
+        tables=tables,
+        drop={table: drop.texts(table) for table in drop.data},
+    )

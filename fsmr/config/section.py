@@ -1,0 +1,116 @@
+"""Typed access to one mapping of a config. Mistakes are collected, so that one run reports them all."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from fsmr.diagnostics import show
+from fsmr.sources.globs import BadGlob, split_glob
+from fsmr.suggest import did_you_mean
+
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+
+
+class Mistake(NamedTuple):
+    at: tuple[Any, ...]
+    message: str
+    hint: str | None
+
+
+def parse_size(size: object) -> int | None:
+    """Bytes, from a number or from text such as "256MiB"."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmg]i?)?b?", str(size).lower())
+    return (int(float(match[1]) * _UNITS[match[2] or ""]) or None) if match else None
+
+
+def choice_hint(word: object, choices: Collection[str]) -> str | None:
+    listed = f"Choose from: {', '.join(choices)}." if 0 < len(choices) <= 20 else None
+    return did_you_mean(str(word), choices) or listed
+
+
+class Section:
+    def __init__(self, data: Any, at: tuple[Any, ...], folder: str, mistakes: list[Mistake]) -> None:
+        self.at, self.folder, self.mistakes = at, folder, mistakes
+        self.data: dict[Any, Any] = data if isinstance(data, dict) else {}
+        if data is not None and not isinstance(data, dict):
+            self.wrong((), f"{at[-1] if at else 'the config'} must be a mapping, not {show(data)}")
+
+    def wrong(self, at: tuple[Any, ...], message: str, hint: str | None = None) -> None:
+        self.mistakes.append(Mistake((*self.at, *at), message, hint))
+
+    def has(self, key: str) -> bool:
+        return self.data.get(key) is not None
+
+    def allow(self, keys: Collection[str]) -> bool:
+        unknown = [key for key in self.data if key not in keys]
+        for key in unknown:
+            self.wrong((key,), f"unknown key {show(key)}", choice_hint(key, keys))
+        return not unknown
+
+    def section(self, key: str) -> "Section":
+        return Section(self.data.get(key), (*self.at, key), self.folder, self.mistakes)
+
+    def names(self) -> Iterator[str]:
+        for key in self.data:
+            if isinstance(key, str) and key:
+                yield key
+            else:
+                self.wrong((key,), f"the name {show(key)} must be text", "Put it in quotes.")
+
+    def text(self, key: str) -> str | None:
+        value = self.data.get(key)
+        if value is None or (isinstance(value, str) and value and "\0" not in value):
+            return value
+        self.wrong((key,), f"{key} must be text, not {show(value)}")
+        return None
+
+    def texts(self, key: str) -> list[str]:
+        """A list of strings, for which a single string may stand."""
+        value = self.data.get(key)
+        items = [] if value is None else value if isinstance(value, list | tuple) else [value]
+        good = []
+        for index, item in enumerate(items):
+            if isinstance(item, str) and item and "\0" not in item:
+                good.append(item)
+            else:
+                self.wrong((key, index), f"{key} takes text or a list of it, not {show(item)}")
+        return good
+
+    def choice(self, key: str, choices: Collection[str]) -> str | None:
+        value = self.text(key)
+        if value is not None and value not in choices:
+            self.wrong((key,), f"{show(value)} is not a known {key}", choice_hint(value, choices))
+        return value
+
+    def globs(self, key: str) -> list[str]:
+        return [glob for index, glob in enumerate(self.texts(key)) if self.is_glob((key, index), glob)]
+
+    def is_glob(self, at: tuple[Any, ...], glob: str) -> bool:
+        try:
+            split_glob(glob)
+        except BadGlob as error:
+            self.wrong(at, f"the pattern {show(glob)} {error.args[0]}", error.args[1])
+            return False
+        return True
+
+    def absolute(self, path: str) -> str:
+        return os.path.abspath(os.path.join(self.folder, path))
+
+    def path(self, key: str) -> str | None:
+        path = self.text(key)
+        return path and self.absolute(path)
+
+    def existing(self, key: str) -> list[str]:
+        """Paths that must be there."""
+        paths = self.texts(key)
+        for index, path in enumerate(paths):
+            if not os.path.exists(self.absolute(path)):
+                self.wrong((key, index), f"{show(path)} does not exist", "Paths are relative to the config.")
+        return [self.absolute(path) for path in paths]
+
+    def size(self, key: str) -> int | None:
+        size = parse_size(self.data.get(key))
+        if size is None and self.has(key):
+            self.wrong((key,), f"{key} must be a size such as 8MiB, not {show(self.data[key])}")
+        return size

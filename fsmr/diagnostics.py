@@ -1,0 +1,81 @@
+"""Errors and warnings, each with the place that it is about."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+EXCERPT_WIDTH = 160
+
+
+class Diagnostic(NamedTuple):
+    message: str
+    job: str | None = None
+    path: str | None = None  # in its source tree, or else relative to the config's folder
+    source: str | None = None  # the tree as the config names it
+    file: str | None = None  # absolute
+    line: int | None = None
+    column: int | None = None
+    excerpt: str | None = None  # the source line, cut to EXCERPT_WIDTH around the column
+    caret: int | None = None  # how many characters of the excerpt come before the column
+    hint: str | None = None
+    trace: str | None = None  # the plugin's own frames
+    shared: bool = False  # every job that meets this file reports the same, and once is enough
+
+    def at(self, line: int | None, column: int | None, text: str | None) -> "Diagnostic":
+        """This diagnostic at a position, whose source line is `text`."""
+        if text is None:
+            return self._replace(line=line, column=column)
+        before = min((column or 1) - 1, len(text))
+        start = max(0, min(before - EXCERPT_WIDTH // 2, len(text) - EXCERPT_WIDTH))
+        excerpt = text[start : start + EXCERPT_WIDTH]
+        caret = before - start if column else None
+        return self._replace(line=line, column=column, excerpt=excerpt, caret=caret)
+
+    def as_dict(self) -> dict[str, Any]:
+        names = ("path", "line", "column", "job", "message", "hint", "source", "file", "excerpt", "trace")
+        return {name: getattr(self, name) for name in names}
+
+    def render(self, level: str, shown_path: str | None = None) -> str:
+        """The form for people: `path:line:column: level: message`, the source line and the remedy."""
+        place = [shown_path or self.path or "fsmr", self.line, self.column if self.line else None]
+        job = f'job "{self.job}": ' if self.job else ""
+        lines = [f"{':'.join(str(part) for part in place if part)}: {level}: {job}{self.message}"]
+        if self.excerpt is not None:
+            gutter = f"{self.line:>5}"
+            lines.append(f"{gutter} | {self.excerpt.expandtabs(1)}")
+            if self.caret is not None:
+                lines.append(f"{' ' * len(gutter)} | {' ' * self.caret}^")
+        lines += [f"  {line}" for text in (self.trace, self.hint) if text for line in text.splitlines()]
+        return "\n".join(lines)
+
+
+def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Sorted by place and without repeats, so that the list does not depend on who found what first."""
+    distinct: dict[Diagnostic, Diagnostic] = {}
+    for each in sorted(diagnostics, key=_order):
+        distinct.setdefault(each._replace(job=None) if each.shared else each, each)
+    return list(distinct.values())
+
+
+def _order(each: Diagnostic) -> tuple[Any, ...]:
+    place = (each.source or "", each.path or "", each.line or 0, each.column or 0)
+    return (*place, each.job or "", each.message, each.trace or "")
+
+
+def show(value: object, limit: int = 80) -> str:
+    """A key or value as messages quote it."""
+    if isinstance(value, tuple):
+        text = f"({', '.join(show(item, limit) for item in value)})"
+    elif value is None or isinstance(value, str | bool):
+        text = json.dumps(value, ensure_ascii=False)
+    else:
+        text = repr(value)
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+
+
+def dotted(place: Sequence[object]) -> str:
+    return ".".join(map(str, place))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,83 @@
+"""What a build did, and the exceptions that carry it when it failed."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from fsmr.diagnostics import Diagnostic, counted
+
+
+class FileCounts(NamedTuple):
+    seen: int = 0
+    parsed: int = 0
+
+
+class JobReport(NamedTuple):
+    status: str  # "built", "unchanged", "failed" or "skipped"
+    reason: str  # why it ran, or why it was skipped
+    mapped: int  # files or rows given to the mapper
+    rows: int
+    changed: int  # rows added, removed or rewritten
+    bytes: int
+    seconds: float  # in its mapper and reducer, over all workers
+    needs: Sequence[str]  # the tables of its `from` and `uses`
+
+
+class Span(NamedTuple):
+    """One task on the timeline. Times are seconds from the start of the build."""
+
+    worker: int
+    kind: str  # "prepare", "map", "merge", "reduce" or "locate"
+    label: str
+    start: float
+    end: float
+
+
+class Report(NamedTuple):
+    errors: Sequence[Diagnostic] = ()
+    warnings: Sequence[Diagnostic] = ()
+    seconds: float = 0.0
+    build: int = 0  # the store's build number afterwards
+    files: FileCounts = FileCounts()
+    jobs: Mapping[str, JobReport] = MappingProxyType({})
+    edited: Sequence[str] = ()  # some of the files that changed since the last successful build
+    host_cpu: float = 0.0
+    worker_cpu: float = 0.0
+    timeline: Sequence[Span] = ()
+    slowest: Sequence[tuple[str, float]] = ()  # (path, seconds), slowest first
+
+    @property
+    def ok(self) -> bool:
+        return not self.errors
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "ok": self.ok,
+            "seconds": round(self.seconds, 4),
+            "build": self.build,
+            "files": self.files._asdict(),
+            "jobs": {name: job._asdict() for name, job in self.jobs.items()},
+            "cpu_seconds": {"host": round(self.host_cpu, 4), "workers": round(self.worker_cpu, 4)},
+            "errors": [each.as_dict() for each in self.errors],
+            "warnings": [each.as_dict() for each in self.warnings],
+        }
+
+
+class BuildError(Exception):
+    """The build failed and changed no table."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report
+        self.errors = report.errors
+
+    def __str__(self) -> str:
+        shown = [each.render("error") for each in self.errors[:20]]
+        if hidden := len(self.errors) - len(shown):
+            shown.append(f"... and {counted(hidden, 'more error')}")
+        return "\n".join(shown)
+
+
+class ConfigError(BuildError):
+    """The config is wrong, so nothing was built."""
