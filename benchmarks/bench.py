@@ -1,0 +1,57 @@
+"""One run of the benchmark: its settings, and the input that its suites share."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from benchmarks.data.prose import write_prose, write_text
+from benchmarks.data.universe import write_universe
+from benchmarks.sides import Side
+
+
+@dataclass
+class Bench:
+    scratch: Path
+    rounds: int
+    scale: float
+    skip: list[str]
+    given_universe: Path | None
+    given_prose: Path | None
+    given_text: Path | None
+
+    def scaled(self, count: int, least: int = 10) -> int:
+        return max(least, round(count * self.scale))
+
+    def unskipped(self, **baselines: Side) -> dict[str, Side]:
+        return {name: side for name, side in baselines.items() if name not in self.skip}
+
+    def generate(self, name: str, write: Callable[[Path, float], None]) -> Path:
+        write(self.scratch / name, self.scale)
+        return self.scratch / name
+
+    @cached_property
+    def universe(self) -> Path:
+        return self.given_universe or self.generate("universe", write_universe)
+
+    @cached_property
+    def editable_universe(self) -> Path:
+        if not self.given_universe:
+            return self.universe
+        return shutil.copytree(self.universe, self.scratch / "universe", copy_function=shutil.copyfile)
+
+    @cached_property
+    def prose(self) -> Path:
+        return self.given_prose or self.generate("prose", write_prose)
+
+    @cached_property
+    def text(self) -> Path:
+        """Alone in its folder, which can then be a source tree."""
+        path = self.scratch / "text" / "text.txt"
+        path.parent.mkdir()
+        if self.given_text:
+            shutil.copyfile(self.given_text, path)
+        else:
+            write_text(path, self.scale)
+        return path

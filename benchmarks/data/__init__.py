@@ -1,0 +1,1 @@
+"""Seeded generators of input in the shape of real game data."""

@@ -1,0 +1,66 @@
+"""The sides of a comparison, fsmr's and the baselines', and the race that interleaves them."""
+
+import json
+import shutil
+import sys
+import sysconfig
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from benchmarks.process import Command, Run, measure
+
+FSMR = Path(sysconfig.get_path("scripts"), "fsmr")
+MAPPERS = Path(__file__).with_name("mappers")
+
+
+@dataclass(frozen=True)
+class Side:
+    command: Command
+    output: Path
+    prepare: Callable[[], object] = lambda: None  # Not timed.
+    once: bool = False  # Too slow to repeat.
+
+    def after(self, prepare: Callable[[], object]) -> "Side":
+        return replace(self, prepare=prepare)
+
+    def clean(self) -> "Side":
+        return self.after(lambda: self.output.exists() and shutil.rmtree(self.output))
+
+    def run(self) -> Run:
+        self.prepare()
+        return measure(self.command)
+
+
+def baseline(module: str, source: Path, folder: Path, once: bool = False) -> Side:
+    output = folder / module
+    return Side([sys.executable, "-m", f"benchmarks.baselines.{module}", source, output], output, once=once)
+
+
+def fsmr_build(project: Path, source: Path, config: Mapping[str, Any], *options: str) -> Side:
+    """Set up a project folder with the config and its own copy of the mappers."""
+    shutil.copytree(MAPPERS, project, ignore=shutil.ignore_patterns("__*"))
+    (path := project / "config.yaml").write_text(yaml.safe_dump({"source": str(source), **config}))
+    return Side([FSMR, "build", path, "--json", *options], project / "build")
+
+
+def report(run: Run) -> Any:
+    """What `fsmr build --json` printed."""
+    return json.loads(run.stdout)
+
+
+def inputs_mapped(run: Run) -> int:
+    return sum(job["mapped"] for job in report(run)["jobs"].values())
+
+
+def race(sides: Mapping[str, Side], rounds: int) -> dict[str, list[Run]]:
+    """The sides take turns, so that a machine whose speed drifts slows them all alike."""
+    runs: dict[str, list[Run]] = {name: [] for name in sides}
+    for turn in range(rounds):
+        for name, side in sides.items():
+            if turn == 0 or not side.once:
+                runs[name].append(side.run())
+    return runs

@@ -1,0 +1,40 @@
+"""A tree of text-heavy records, against a PyYAML script."""
+
+import re
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import yaml
+import yaml_rs
+
+from benchmarks.agreement import check_store, same
+from benchmarks.bench import Bench
+from benchmarks.results import Results
+from benchmarks.sides import baseline, fsmr_build, race
+
+CONFIG = {
+    "directory_files": ["**/_folder.yml"],
+    "jobs": {"records": {"files": "**/*.yml", "map": "prose:records"}},
+}
+BARE_SCALAR = re.compile(r"[-+.]?\w([\w.:+-]| (?=\d))*(?<!:)")
+
+
+def differs_by_yaml_version(new: Any, old: Any) -> bool:
+    """Whether one scalar could be read as `new` by YAML 1.2 and as `old` by YAML 1.1."""
+    if isinstance(new, str) and BARE_SCALAR.fullmatch(new):  # no, 1_000, 1:30, a timestamp
+        read = yaml.safe_load(new)
+        return same(read.isoformat() if isinstance(read, date) else read, old, None)
+    if isinstance(old, str) and BARE_SCALAR.fullmatch(old):  # 1e3, 0o17, 09
+        return same(new, yaml_rs.loads(old, parse_datetime=False), None)
+    return type(new) is type(old) is int and f"{old:o}" == str(new)  # 017
+
+
+def run(bench: Bench, folder: Path, results: Results) -> None:
+    build = fsmr_build(folder / "fsmr", bench.prose, CONFIG)
+    baselines = bench.unskipped(pyyaml=baseline("prose_pyyaml", bench.prose, folder).clean())
+    results.add_runs(race({"fsmr": build.clean()} | baselines, bench.rounds))
+    for name, side in baselines.items():
+        rows = check_store(build.output, side.output, differs_by_yaml_version)
+        results.add_agreement(f"fsmr and {name}", rows)
+    results.add_ratios("fsmr", *baselines, memory=True)

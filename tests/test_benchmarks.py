@@ -1,0 +1,109 @@
+"""The benchmark runs at a tiny scale, its sides agree, and it would notice if they did not."""
+
+import json
+import math
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import msgpack
+import pytest
+
+CHECKOUT = Path(__file__).parent.parent
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads /proc")
+
+
+@pytest.fixture(autouse=True)
+def importable(monkeypatch):
+    monkeypatch.syspath_prepend(CHECKOUT)
+
+
+def benchmark(tmp_path, figures, *options):
+    """Run the suites that `figures` names, which must each report those figures and compare some tables."""
+    path = tmp_path / "results.json"
+    command = [sys.executable, "-m", "benchmarks", *figures, "--scale=0.001", "--rounds=1", "--json", path]
+    done = subprocess.run([*command, *options], cwd=CHECKOUT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    suites = json.loads(path.read_text())["suites"]
+    for name, expected in figures.items():
+        assert suites[name]["agreed"]
+        assert all(math.isfinite(suites[name]["figures"][figure]) for figure in expected)
+    return suites
+
+
+def test_suites_on_a_given_universe(tmp_path):
+    from benchmarks.data.universe import write_universe
+
+    write_universe(universe := tmp_path / "universe", scale=0.001)
+    before = {path: path.stat().st_ctime_ns for path in universe.rglob("*")}
+    figures = {
+        "read": ["table[key] / raw"],
+        "clean": ["fsmr / tuned, memory", "linked / fsmr", "plugin edit / fsmr", "host CPU / all CPU"],
+        "incremental": ["fsmr, no change / walk, no change", "fsmr, one edit / doit, one edit"],
+        "watch": ["save to readable / walk", "idle CPU, % of a core", "memory after 10 edits / before"],
+    }
+    suites = benchmark(tmp_path, figures, "--universe", universe, "--chart", tmp_path / "chart.svg")
+
+    for baseline in "tuned", "doit", "dask", "pyyaml":
+        rows = suites["clean"]["agreed"][f"fsmr and {baseline}"]
+        assert len(rows) == 8 and all(rows.values())
+    assert len(ElementTree.parse(tmp_path / "chart.svg").findall("{*}rect")) == 6
+    assert {path: path.stat().st_ctime_ns for path in universe.rglob("*")} == before
+
+
+def test_suites_on_generated_input(tmp_path):
+    figures = {
+        "lookups": ["CPU seconds added by 1,000 lookups"],
+        "words": ["fsmr / counter", "fsmr / dask"],
+        "prose": ["fsmr / pyyaml"],
+        "memory": ["large table / large table, a tenth, memory", "one key / one key, a tenth, memory"],
+        "scaling": ["clean, growth with 10 times the files", "watch, growth with 10 times the jobs, memory"],
+    }
+    benchmark(tmp_path, figures)
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"items": {1: {"hp": 2}, 2: []}},
+        {"items": {1: {"hp": True}, 2: []}},
+        {"items": {1: {"hp": 1}, 2: [0]}},
+        {"items": {1: {"hp": 1}, 3: []}},
+        {"items": {1: {"hp": 1}}},
+        {"items": {1: {"hp": 1}, 2: [], 3: []}},
+        {"things": {1: {"hp": 1}, 2: []}},
+    ],
+)
+def test_a_differing_table_is_noticed(tmp_path, tables):
+    from benchmarks.agreement import check_store
+    from benchmarks.baselines.store import int_key, write_tables
+    from benchmarks.process import Failure
+
+    def store(name, tables):
+        rows = {table: [(int_key(k), msgpack.packb(v)) for k, v in tables[table].items()] for table in tables}
+        write_tables(str(tmp_path / name), rows)
+        return tmp_path / name
+
+    right = {"items": {1: {"hp": 1}, 2: []}}
+    reference = store("reference", right)
+    assert check_store(store("right", right), reference) == {"items": 2}
+    with pytest.raises(Failure, match="items"):
+        check_store(store("wrong", tables), reference)
+
+
+def test_only_yaml_1_1_scalars_are_excused():
+    from benchmarks.suites.prose import differs_by_yaml_version
+
+    for pair in ("no", False), ("1:30", 90), (1000.0, "1e3"), (17, 15):
+        assert differs_by_yaml_version(*pair)
+    for pair in ("no", True), ("fire", "ice"), (1, 2), (None, ""), ("a: b", {"a": "b"}):
+        assert not differs_by_yaml_version(*pair)
+
+
+def test_memory_of_child_processes_is_counted():
+    from benchmarks.process import measure
+
+    child = "import time; held = b'x' * 80_000_000; time.sleep(0.5)"
+    parent = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])"
+    assert measure([sys.executable, "-c", parent]).peak_bytes > 80_000_000
