@@ -1,0 +1,3 @@
+category: goods
+volume: 2
+tags: [cargo]

@@ -1,0 +1,3 @@
+category: material
+volume: 4
+tags: [refined]

@@ -1,0 +1,2 @@
+tags: [defence]
+fitting: {slot: hull}

@@ -1,0 +1,4 @@
+id: copper_ore
+name: Copper Ore
+price: 7
+mining: {seconds: 25}

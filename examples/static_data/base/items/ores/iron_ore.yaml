@@ -1,0 +1,3 @@
+id: iron_ore
+name: Iron Ore
+price: 4

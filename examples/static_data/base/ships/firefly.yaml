@@ -1,0 +1,5 @@
+id: firefly
+name: Firefly
+extends: fighter
+faction: concord
+price: 8500

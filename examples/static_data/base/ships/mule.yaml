@@ -1,0 +1,5 @@
+id: mule
+name: Mule
+extends: hauler
+faction: guild
+price: 12000

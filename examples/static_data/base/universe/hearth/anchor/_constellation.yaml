@@ -1,0 +1,3 @@
+constellation: The Anchor
+security: 0.8
+sky: {nebula: teal}

@@ -1,0 +1,2 @@
+constellation: The Lantern
+security: 1.0

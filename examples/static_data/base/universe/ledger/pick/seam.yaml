@@ -1,0 +1,5 @@
+id: seam
+name: Seam
+star: red
+gates: [lode, canary]
+belts: [cobalt_ore, carbon]

@@ -1,0 +1,2 @@
+constellation: The Scales
+security: 0.7

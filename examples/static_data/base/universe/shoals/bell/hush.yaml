@@ -1,0 +1,6 @@
+id: hush
+name: Hush
+star: brown
+gates: [vesper, canary]
+planets:
+  - {name: Rest, kind: ice}

@@ -1,0 +1,3 @@
+constellation: The Eel
+security: 0.0
+sky: {nebula: green}

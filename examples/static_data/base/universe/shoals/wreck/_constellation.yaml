@@ -1,0 +1,2 @@
+constellation: The Wreck
+moon_look: {surface: rubble}

@@ -1,0 +1,3 @@
+id: blanket
+name: Foil Blanket
+price: 30

@@ -1,0 +1,6 @@
+id: mulled_ale
+name: Mulled Ale
+price: 55
+recipe:
+  - {item: ale, count: 2}
+  - {item: candles, count: 1}
