@@ -1,0 +1,87 @@
+"""The built-in loaders: a file's bytes to plain data, and a place in that data back to its line.
+
+Each format has a module with `load(source)` and, where it has lines, `locator(source)`.
+A module is imported on first use, since the parsers together take longer to import than a
+build with nothing to do takes to run.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
+from typing import Any
+
+from fsmr.loaders.catalog import FORMATS, by_extension, version
+from fsmr.loaders.checkout import conflict_marker, lfs_pointer
+from fsmr.loaders.errors import LoadError, OptionError
+from fsmr.loaders.options import check_options
+from fsmr.loaders.source import Source, splittable, with_line_feeds
+
+__all__ = [
+    "NAMES",
+    "OPTIONS",
+    "LoadError",
+    "OptionError",
+    "by_extension",
+    "check_options",
+    "excerpter",
+    "load",
+    "locator",
+    "splittable",
+    "version",
+]
+
+NAMES: tuple[str, ...] = tuple(FORMATS)
+OPTIONS: Mapping[str, tuple[str, ...]] = {name: entry.options for name, entry in FORMATS.items()}
+
+
+def load(name: str, content: bytes, options: Mapping[str, Any], first_line: int = 1) -> Any:
+    """A file's data, as plain values of which no list or dict appears twice. Raises LoadError.
+
+    A `first_line` above 1 marks `content` as a later piece of a split `lines` or `jsonl` file.
+    """
+    source = Source(name, content, options, first_line)
+    if name in ("text", "lines", "bytes"):
+        return _module(name).load(source)
+    # Looked for first, because a pointer is valid YAML and valid CSV.
+    if pointer := lfs_pointer(source):
+        raise pointer
+    try:
+        return _module(name).load(source)
+    except LoadError as error:
+        raise conflict_marker(source) or error from None
+
+
+def locator(
+    name: str, content: bytes, options: Mapping[str, Any], first_line: int = 1
+) -> Callable[[Sequence[Any]], tuple[int, int] | None]:
+    """A function from a place in the loaded data to its line and column.
+
+    A place that does not exist gives its deepest ancestor that does. Binary formats, and files
+    that do not parse, give None.
+    """
+    if name not in ("bytes", "msgpack"):
+        try:
+            return _module(name).locator(Source(name, content, options, first_line))  # type: ignore[no-any-return]
+        except LoadError:
+            pass
+    return lambda at: None
+
+
+def excerpter(
+    name: str, content: bytes, options: Mapping[str, Any], first_line: int = 1
+) -> Callable[[int], str | None]:
+    """A function from a line number to that line as an error shows it, whatever the content."""
+    source = Source(name, content, options, first_line)
+    lines: list[str]
+    if name in ("bytes", "msgpack"):
+        lines = []
+    elif name == "xlsx":
+        lines = _module(name).excerpts(source)
+    elif name in ("text", "lines", "jsonl"):
+        lines = source.text("replace").replace("\r\n", "\n").split("\n")
+    else:
+        lines = with_line_feeds(source.text("replace")).split("\n")
+    return lambda line: lines[line - first_line] if 0 <= line - first_line < len(lines) else None
+
+
+def _module(name: str) -> Any:
+    return import_module(f"{__name__}.{FORMATS[name].module}")

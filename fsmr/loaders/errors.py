@@ -1,0 +1,40 @@
+"""The two ways a loader can refuse: a bad file, or bad options."""
+
+from typing import Any
+
+
+class LoadError(Exception):
+    """A file cannot be read as its format. `line` and `column` count from 1."""
+
+    def __init__(
+        self, message: str, line: int | None = None, column: int | None = None, hint: str | None = None
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.line = line
+        self.column = column
+        self.hint = hint
+
+
+class OptionError(Exception):
+    """A loader's options are wrong. `at` is the place inside the options mapping."""
+
+    def __init__(self, message: str, at: tuple[Any, ...] = (), hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.at = at
+        self.hint = hint
+
+
+def shown(value: object) -> str:
+    """A value as a message quotes it: on one line, and short."""
+    import json
+
+    if isinstance(value, str) and len(value) > 60:
+        value = value[:57] + "..."
+    return json.dumps(value, ensure_ascii=False, default=repr)
+
+
+def duplicate_key(key: object, line: int, column: int, first_line: int) -> LoadError:
+    hint = f"It is first given on line {first_line}. Remove or rename one of the two."
+    return LoadError(f"duplicate key {shown(key)}", line, column, hint)

@@ -1,0 +1,45 @@
+"""The `jsonl` loader: a list of the JSON values on a file's lines. Blank lines are passed over."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from fsmr.loaders.errors import LoadError
+from fsmr.loaders.json_files import parse
+from fsmr.loaders.json_places import outline
+from fsmr.loaders.places import Locator, Place, item_index
+from fsmr.loaders.source import Source
+
+
+def load(source: Source) -> list[Any]:
+    try:
+        return [parse(text, line) for line, text in _lines(source)]
+    except LoadError as error:
+        if "ends before" in error.message or "follows the value" in error.message:
+            error.hint = (
+                "Each line must hold one whole value. The `json` loader reads one value of many lines."
+            )
+        raise
+
+
+def locator(source: Source) -> Locator:
+    lines = _lines(source)
+
+    @lru_cache(maxsize=1024)
+    def record(index: int) -> Place:
+        line, text = lines[index]
+        try:
+            return outline(text, line)
+        except LoadError:
+            return Place(line, 1)
+
+    def locate(at: Sequence[Any]) -> tuple[int, int]:
+        index = item_index(at, len(lines))
+        return (source.first_line, 1) if index is None else record(index).find(at[1:])
+
+    return locate
+
+
+def _lines(source: Source) -> list[tuple[int, str]]:
+    numbered = enumerate(source.text().split("\n"), source.first_line)
+    return [(line, text) for line, text in numbered if text and not text.isspace()]

@@ -1,0 +1,59 @@
+"""The loaders that parse nothing: `bytes`, `text` and `lines`."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import webencodings
+
+from fsmr.loaders.places import Locator, item_index
+from fsmr.loaders.source import Source
+
+_CHUNK = 1 << 16
+
+
+def load(source: Source) -> bytes | str | Iterator[str]:
+    if source.loader == "bytes":
+        return source.content
+    if source.loader == "text":
+        return source.text()
+    return chain.from_iterable(_batches(source))
+
+
+def locator(source: Source) -> Locator:
+    count = 0
+    if source.loader == "lines":
+        text = source.text("replace")
+        count = text.count("\n") + (not text.endswith("\n"))
+
+    def locate(at: Sequence[Any]) -> tuple[int, int]:
+        return source.first_line + (item_index(at, count) or 0), 1
+
+    return locate
+
+
+def _batches(source: Source) -> Iterator[list[str]]:
+    unfinished: list[str] = []  # Joined once, so that a line of many chunks costs linear time.
+    for chunk in _chunks(source):
+        unfinished.append(chunk)
+        if "\n" in chunk:
+            text = "".join(unfinished)
+            lines = (text.replace("\r\n", "\n") if "\r" in text else text).split("\n")
+            unfinished = [lines.pop()]
+            yield lines
+    if last := "".join(unfinished):
+        yield [last]
+
+
+def _chunks(source: Source) -> Iterator[str]:
+    if source.first_line == 1:
+        decoder = webencodings.IncrementalDecoder(source.encoding, "strict")
+    else:
+        decoder = webencodings.lookup(source.encoding).codec_info.incrementaldecoder("strict")
+    content = source.content
+    try:
+        for start in range(0, len(content), _CHUNK):
+            yield decoder.decode(content[start : start + _CHUNK], start + _CHUNK >= len(content))
+    except UnicodeDecodeError:
+        source.text()  # Fails in the same place, and knows the line.
+        raise
