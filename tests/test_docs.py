@@ -1,4 +1,4 @@
-"""Runs the samples of README.md and docs/*.md, and follows their links.
+"""Runs the samples of README.md, docs/*.md and the examples' READMEs, and follows their links.
 
 Each page runs from top to bottom in a folder of its own that holds a copy of `examples/`, as if at the
 root of a checkout, with `fsmr` and `python` on the PATH. A `cd` lasts for the rest of the page.
@@ -14,7 +14,7 @@ What happens to a fenced block depends on the words after its opening fence:
     ```LANG file=PATH    written to PATH
     ```LANG append=PATH  added to the end of PATH
     ```LANG from=PATH    must be a piece of PATH, apart from indentation and "..."
-    ```LANG needs=node   skips the rest of the page when that program is missing
+    ```LANG needs=node   skips the rest of the page when that program, or a C header, is missing
     ```LANG skip         left alone: for `make test`, `pip install`, `fsmr watch`, a cluster, a fragment
     ```yaml, ```json     must parse
 
@@ -37,10 +37,13 @@ import yaml
 from harness import require
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PATTERNS = ["README.md", "docs/*.md", "examples/README.md", "examples/*/README.md"]
+PAGES = [page for pattern in PATTERNS for page in sorted(ROOT.glob(pattern))]
 FENCED = re.compile(r"^( *)```(.*)\n((?s:.*?))^\1```$", re.MULTILINE)
 MARKS = {"fails", "file", "append", "from", "needs", "skip"}
 DOCTEST = ["-m", "doctest", "-o", "ELLIPSIS", "-o", "NORMALIZE_WHITESPACE"]
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
 class Reader:
@@ -57,7 +60,7 @@ class Reader:
 
     def follow(self, language, marks, text):
         if "needs" in marks:
-            require(marks["needs"])
+            need(marks["needs"])
         if "skip" in marks:
             return
         if path := marks.get("file") or marks.get("append"):
@@ -110,6 +113,13 @@ class Reader:
         return done.stdout
 
 
+def need(name):
+    require("cc" if name.endswith(".h") else name)
+    if name.endswith(".h"):
+        found = subprocess.run(["cc", "-E", "-"], input=f"#include <{name}>".encode(), capture_output=True)
+        require(found.returncode == 0, f"the C header {name} is not installed")
+
+
 def matches(expected, actual):
     def plain(text):
         return " ".join(re.sub(r"\b\d+(\.\d+)? ?m?s\b", "TIME", text).split())
@@ -127,7 +137,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@each_page
 def test_samples_run(page, tmp_path):
     text = page.read_text("utf-8")
     reader = Reader(tmp_path)
@@ -142,11 +152,7 @@ def test_samples_run(page, tmp_path):
             raise
 
 
-@pytest.mark.parametrize(
-    "page",
-    [*PAGES, *sorted(ROOT.glob("examples/README.md")), *sorted(ROOT.glob("examples/*/README.md"))],
-    ids=lambda page: page.relative_to(ROOT).as_posix(),
-)
+@each_page
 def test_relative_links_lead_somewhere(page):
     text = re.sub(r"`[^`\n]*`", "", prose(page))
     broken = []

@@ -1,0 +1,2 @@
+fang: {name: Sharp Fang}
+pelt: {name: Thick Pelt}

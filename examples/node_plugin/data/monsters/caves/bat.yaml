@@ -1,0 +1,2 @@
+name: Bat
+drops: {fang: 0.4, pelt: 0.05}

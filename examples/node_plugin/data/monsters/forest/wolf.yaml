@@ -1,0 +1,2 @@
+name: Wolf
+drops: {fang: 0.25, pelt: 0.5}

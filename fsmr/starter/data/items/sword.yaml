@@ -1,0 +1,4 @@
+id: sword
+name: Iron Sword
+price: 120
+damage: 10

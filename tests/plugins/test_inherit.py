@@ -1,0 +1,117 @@
+"""Inheritance by id."""
+
+import json
+
+import pytest
+
+import fsmr
+from fsmr.plugins import inherit
+
+
+def config(**params):
+    written = {"files": "*.{yaml,json}", "map": "records", "params": {"key": "id"}}
+    resolved = {"from": "written", "map": "fsmr.plugins.inherit:resolve", "params": params}
+    return {"source": "data", "jobs": {"written": written, "resolved": resolved}}
+
+
+def resolve(records, **params):
+    jobs = {"jobs": config(**params)["jobs"]}
+    return fsmr.testing.run(jobs, files={"all.json": json.dumps(records)})["resolved"]
+
+
+def errors_of(files):
+    with pytest.raises(fsmr.BuildError) as raised:
+        fsmr.testing.run({"jobs": config()["jobs"]}, files=files)
+    assert not any(error.trace for error in raised.value.errors)
+    return [(error.path, error.line, error.message) for error in raised.value.errors]
+
+
+def test_mappings_merge_and_abstract_records_are_left_out():
+    base = {"id": "base", "abstract": True, "stats": {"hp": 1, "speed": 2}, "tags": ["a"]}
+    orc = {"id": "orc", "extends": "base", "stats": {"hp": 9}, "tags": ["b"]}
+    rat = {"id": "rat", "extends": "base"}
+    assert resolve([base, orc, rat]) == {
+        "orc": {"id": "orc", "stats": {"hp": 9, "speed": 2}, "tags": ["b"]},
+        "rat": {"id": "rat", "stats": {"hp": 1, "speed": 2}, "tags": ["a"]},
+    }
+
+
+def test_the_fields_can_be_renamed_and_abstract_records_kept():
+    records = [{"id": 0, "abstract": True, "hp": 1, "copy-from": ""}, {"id": 1, "copy-from": 0}]
+    assert resolve(records, field="copy-from", abstract=None) == {
+        0: {"id": 0, "abstract": True, "hp": 1},
+        1: {"id": 1, "abstract": True, "hp": 1},
+    }
+
+
+def test_the_later_parent_wins_but_a_shared_base_undoes_nothing():
+    records = [
+        {"id": "base", "hp": 1, "speed": 1, "name": "base"},
+        {"id": "tough", "extends": "base", "hp": 9, "name": "tough"},
+        {"id": "fast", "extends": "base", "speed": 9, "name": "fast"},
+        {"id": "both", "extends": ["tough", "fast"]},
+    ]
+    assert resolve(records)["both"] == {"id": "both", "hp": 9, "speed": 9, "name": "fast"}
+
+
+def test_a_chain_deeper_than_pythons_stack():
+    chain = [{"id": depth, "extends": depth - 1} for depth in range(1, 1100)]
+    written = {record["id"]: record for record in [{"id": 0, "hp": 5}, *chain]}
+
+    class Leaf:  # one row is enough, and all of them would make 600,000 lookups
+        table, key, value = "written", 1099, written[1099]
+
+        def lookup(self, table, key, default):
+            return written.get(key, default)
+
+    assert list(inherit.resolve(Leaf())) == [(1099, {"id": 1099, "hp": 5})]
+
+
+def test_stacked_diamonds_visit_each_ancestor_once():
+    # There are 2**50 paths from the last record to the first.
+    records = [{"id": "a0", "hp": 5}, {"id": "b0"}]
+    records += [
+        {"id": f"{side}{n}", "extends": [f"a{n - 1}", f"b{n - 1}"]} for n in range(1, 51) for side in "ab"
+    ]
+    assert resolve(records)["b50"] == {"id": "b50", "hp": 5}
+
+
+def test_a_missing_parent_shows_the_chain_at_the_line_that_starts_it():
+    files = {
+        "a.yaml": "id: a\nextends:\n  - c\n  - b\n",
+        "b.yaml": "id: b\nextends: gone\n",
+        "c.yaml": "id: c",
+    }
+    why = 'extends leads to "gone", which is not a key of table "written"'
+    assert errors_of(files) == [
+        ("a.yaml", 4, f'{why}: "a" -> "b" -> "gone"'),
+        ("b.yaml", 2, f'{why}: "b" -> "gone"'),
+    ]
+
+
+def test_a_cycle_shows_the_chain_even_among_abstract_records():
+    files = {"a.yaml": "id: a\nextends: b\nabstract: true", "b.yaml": "id: b\nextends: a\nabstract: true"}
+    assert errors_of(files) == [
+        ("a.yaml", 2, 'extends leads to "a", which closes a cycle: "a" -> "b" -> "a"'),
+        ("b.yaml", 2, 'extends leads to "b", which closes a cycle: "b" -> "a" -> "b"'),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("extends: 1.5", "cannot be a key"), ("extends: a", "cycle"), ("abstract: no", "must be true or false")],
+)
+def test_a_wrong_field_is_located(line, cause):
+    [(path, number, message)] = errors_of({"a.yaml": f"id: a\n{line}\n"})
+    assert (path, number) == ("a.yaml", 2)
+    assert cause in message
+
+
+def test_editing_a_base_maps_only_it_and_its_descendants(project):
+    parents = {"beast": None, "wolf": "beast", "pup": "wolf", "plant": None, "fern": "plant"}
+    project.write({f"data/{id}.json": json.dumps({"id": id, "extends": up}) for id, up in parents.items()})
+    project.config(config())
+    project.build()
+    project.write({"data/beast.json": '{"id": "beast", "legs": 4}'})
+    assert project.build().jobs["resolved"].mapped == 3
+    assert project.tables()["resolved"]["pup"] == {"id": "pup", "legs": 4}
