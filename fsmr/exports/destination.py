@@ -1,0 +1,124 @@
+"""Puts a finished export in its place, replacing only files that fsmr wrote.
+
+A receipt beside the export lists the digests of its files. It is kept there and not in the store,
+so that it outlives a deleted store and travels with an export that is checked in.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from typing import Self
+
+from fsmr.store.environment import DATA_FILE, EXPORT_SEAL, LOCK_FILE
+
+# Files are named by their path from the export's parent folder, with `/`.
+Digests = dict[str, str]
+
+
+class InTheWay(Exception):
+    """The message completes "it would ... "."""
+
+
+class Destination:
+    """Write the export at `staged`, then call `plan`, then `publish`."""
+
+    def __init__(self, path: str) -> None:
+        self._parent, self._name = os.path.split(os.path.realpath(path))
+        self._receipt = os.path.join(self._parent, f".{self._name}.fsmr")
+        # Beside the export, because a rename cannot cross file systems.
+        self.scratch = f"{self._receipt}-tmp"
+        self._new, self._old = os.path.join(self.scratch, "new"), os.path.join(self.scratch, "old")
+        self.staged = os.path.join(self._new, self._name)
+        self._outgoing: Digests = {}
+        self._incoming: Digests = {}
+
+    def __enter__(self) -> Self:
+        shutil.rmtree(self.scratch, ignore_errors=True)  # left by a killed export
+        os.makedirs(self._new)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def plan(self) -> None:
+        """Find what goes and what comes. Raises InTheWay if someone's work would be lost."""
+        self._incoming = {name: _digest(self._new, name) for name in _files(self._new, self._name)}
+        present, written = set(_files(self._parent, self._name)), self._read_receipt()
+        if present == self._incoming.keys():
+            written += self._incoming.items()  # nothing is lost if a file has the very same bytes
+        # A seal vouches for its folder even when the data is damaged: exporting again is the remedy.
+        sealed = {f"{self._name}/{file}" for file in (DATA_FILE, LOCK_FILE, EXPORT_SEAL)}
+        sealed = sealed if f"{self._name}/{EXPORT_SEAL}" in present else set()
+        known = set(written)
+        for name in sorted(present & (sealed | {name for name, _ in known})):
+            self._outgoing[name] = digest = _digest(self._parent, name)
+            if name not in sealed and (name, digest) not in known:
+                raise InTheWay(f"replace {name}, which has changed or was not written by fsmr")
+        # Windows and macOS ignore case. The export's own name is in the way of a file and a folder alike.
+        needed = {name.casefold() for name in (self._name, *self._incoming)}
+        for name in sorted(present - self._outgoing.keys()):
+            if name.casefold() in needed or self._name in self._incoming:
+                raise InTheWay(f"replace {name}, which fsmr did not write")
+
+    def publish(self, undo: ExitStack) -> None:
+        """Rename the files into place. Unwinding `undo` brings the old ones back."""
+        if self._outgoing == self._incoming:
+            return  # untouched files wake no importer or uploader
+        for name in self._incoming:  # a finalizer may leave a file read-only
+            with suppress(PermissionError), open(os.path.join(self._new, name), "r+b") as file:
+                os.fsync(file.fileno())
+        # Whenever the process dies from here on, the receipt covers what is there.
+        self._write_receipt([*self._outgoing.items(), *self._incoming.items()])
+        if self._outgoing.keys() >= set(_files(self._parent, self._name)):
+            going = [self._name] if os.path.lexists(os.path.join(self._parent, self._name)) else []
+            coming = [self._name]
+        else:  # a folder that is shared, with an editor's .meta files perhaps, stays where it is
+            going, coming = list(self._outgoing), list(self._incoming)
+        # Nothing is renamed over: Windows refuses that for an open file, and LMDB's readers misread it.
+        for name in going:
+            _move(name, self._parent, self._old, undo)
+        for name in coming:
+            _move(name, self._new, self._parent, undo)
+
+    def settle(self) -> None:
+        """Forget the files that have been replaced."""
+        with suppress(OSError):  # the longer receipt is still true, and the export is in place
+            self._write_receipt(list(self._incoming.items()))
+
+    def _read_receipt(self) -> list[tuple[str, str]]:
+        try:
+            with open(self._receipt, "rb") as file:
+                return [(str(name), str(digest)) for name, digest in json.load(file)]
+        except (FileNotFoundError, ValueError, TypeError):
+            return []  # vouches for nothing, so nothing is replaced
+
+    def _write_receipt(self, files: list[tuple[str, str]]) -> None:
+        draft = os.path.join(self.scratch, "receipt")
+        with open(draft, "w", encoding="ascii", newline="") as file:
+            file.write(json.dumps(sorted(files)) + "\n")
+        os.replace(draft, self._receipt)
+
+
+def _files(parent: str, name: str) -> Iterator[str]:
+    """The file of this name, or all files in the folder. Links are not followed."""
+    path = os.path.join(parent, name)
+    if os.path.isdir(path) and not os.path.islink(path):
+        for child in os.listdir(path):
+            yield from _files(parent, f"{name}/{child}")
+    elif os.path.lexists(path):
+        yield name
+
+
+def _digest(parent: str, name: str) -> str:
+    with open(os.path.join(parent, name), "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _move(name: str, origin: str, target: str, undo: ExitStack) -> None:
+    before, after = os.path.join(origin, name), os.path.join(target, name)
+    os.makedirs(os.path.dirname(after), exist_ok=True)
+    os.rename(before, after)
+    undo.callback(os.rename, after, before)

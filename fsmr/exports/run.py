@@ -1,0 +1,143 @@
+"""Writes a config's exports from one build: all of them, or none."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+
+import lmdb
+
+from fsmr.config.model import Config, Export
+from fsmr.config.read import is_inside
+from fsmr.diagnostics import Diagnostic, in_order, show
+from fsmr.exports.destination import Destination, InTheWay
+from fsmr.exports.finalizer import FinalizerFailed, run_finalizer
+from fsmr.exports.formats import WRITERS, is_one_file, write_lmdb
+from fsmr.exports.jsonform import allow_deep_values
+from fsmr.exports.selection import Selection
+from fsmr.store.environment import BOOKKEEPING
+from fsmr.store.reader import Table, Tables
+
+
+class _Failed(Exception):
+    def __init__(self, error: Diagnostic) -> None:
+        self.error = error
+
+
+def write_exports(config: Config, names: Sequence[str]) -> list[Diagnostic]:
+    """Returns the errors. If there are any, no export has changed."""
+    allow_deep_values()
+    exports = [config.exports[name] for name in dict.fromkeys(names)]
+    errors: list[Diagnostic] = []
+    try:
+        with _turn(config, exports[0]), ExitStack() as scratch:
+            staged = []
+            with Tables(config.output) as store, store.snapshot() as build:
+                for export in exports:
+                    errors += [*_check_path(config, export), *_check_tables(config, export, build)]
+                for export in [] if errors else exports:
+                    try:
+                        staged.append((export, _stage(config, export, build, scratch)))
+                    except _Failed as failure:
+                        errors.append(failure.error)
+            if not errors:
+                _publish(config, staged)
+    except _Failed as failure:
+        errors.append(failure.error)
+    return in_order(errors)
+
+
+@contextmanager
+def _turn(config: Config, export: Export) -> Iterator[None]:
+    """Wait for any other export of this store. SQLite's lock is portable, and dies with its holder."""
+    folder = os.path.join(config.output, BOOKKEEPING)
+    with ExitStack() as held:
+        with _explained(config, export):
+            os.makedirs(folder, exist_ok=True)
+            lock = sqlite3.connect(os.path.join(folder, "export.lock"), timeout=0.2)
+            held.enter_context(closing(lock))
+            while not lock.in_transaction:  # in short waits, so that Ctrl-C is noticed
+                try:
+                    lock.execute("BEGIN IMMEDIATE")
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                        raise
+        yield
+
+
+def _check_path(config: Config, export: Export) -> Iterator[Diagnostic]:
+    path = os.path.realpath(export.path)
+    # An export may lie inside a source, since the walk leaves it out, but it may not contain one.
+    held = {config.folder: "the config's folder"}
+    held |= {source.root: f"the source {show(source.name)}" for source in config.sources}
+    apart = {
+        other.path: f"the export {show(other.name)}" for other in config.exports.values() if other != export
+    }
+    apart[config.output] = "the output folder"
+    clashes = [f"holds {what}" for other, what in held.items() if is_inside(os.path.realpath(other), path)]
+    for other, what in apart.items():
+        if is_inside(real := os.path.realpath(other), path) or is_inside(path, real):
+            clashes.append(f"overlaps {what}")
+    if clashes:
+        hint = f"Give it a path of its own, such as dist/{export.name}."
+        yield _problem(config, export, ["path"], f"its path {clashes[0]}", hint)
+    if export.format in ("csv", "jsonl") and is_one_file(export.format, path) and len(export.tables) > 1:
+        message = f"a .{export.format} file holds one table, and there are {len(export.tables)}"
+        hint = 'Name one in "tables", or leave the extension out to get a folder with a file for each.'
+        yield _problem(config, export, ["path"], message, hint)
+
+
+def _check_tables(config: Config, export: Export, build: Mapping[str, Table]) -> Iterator[Diagnostic]:
+    for name in export.tables:
+        if name not in build:
+            message = f"the store has no table {show(name)}"
+            yield _problem(config, export, ["tables"], message, "Another build has dropped it. Export again.")
+        elif paths := export.drop.get(name):
+            table = Selection(build[name], paths)
+            for path in table.unmatched():
+                message = f"the path {show(path)} matches nothing in the table {show(name)}"
+                yield _problem(config, export, ["drop", name, paths.index(path)], message, table.hint(path))
+
+
+def _stage(config: Config, export: Export, build: Mapping[str, Table], scratch: ExitStack) -> Destination:
+    tables = {name: Selection(build[name], export.drop.get(name, ())) for name in export.tables}
+    with _explained(config, export):
+        destination = scratch.enter_context(Destination(export.path))
+        if export.use:
+            # The finalizer gets a copy, so it can reach neither dropped fields nor a later build.
+            write_lmdb(tables, copy := os.path.join(destination.scratch, "tables"))
+            run_finalizer(config, export.use, copy, destination.staged, destination.scratch)
+        else:
+            WRITERS[str(export.format)](tables, destination.staged)
+        destination.plan()
+    return destination
+
+
+def _publish(config: Config, staged: list[tuple[Export, Destination]]) -> None:
+    with ExitStack() as undo:
+        for export, destination in staged:
+            with _explained(config, export):
+                destination.publish(undo)
+        undo.pop_all()
+    for _, destination in staged:
+        destination.settle()
+
+
+@contextmanager
+def _explained(config: Config, export: Export) -> Iterator[None]:
+    try:
+        yield
+    except InTheWay as error:
+        hint = "Move or delete that file, or give the export another path."
+        raise _Failed(_problem(config, export, ["path"], f"it would {error}", hint)) from None
+    except FinalizerFailed as error:
+        problem = _problem(config, export, ["use"], f"{export.use} {error.message}", error.hint)
+        raise _Failed(problem._replace(trace=error.trace)) from None
+    except (OSError, lmdb.Error, sqlite3.Error) as error:
+        message = f"cannot write {export.path}: {getattr(error, 'strerror', None) or error}"
+        busy = "Is it read-only, or open in another program?" if isinstance(error, PermissionError) else None
+        raise _Failed(_problem(config, export, ["path"], message, busy)) from None
+
+
+def _problem(config: Config, export: Export, at: list[object], message: str, hint: str | None) -> Diagnostic:
+    return config.text.problem(("exports", export.name, *at), f"export {show(export.name)}: {message}", hint)

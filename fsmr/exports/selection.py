@@ -1,0 +1,105 @@
+"""A table as an export sees it: without the fields that `drop` names.
+
+Every format reads through here, so none of them ever holds a dropped field.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from msgpack import packb
+
+from fsmr.diagnostics import show
+from fsmr.store.keys import Key, decode_key, elements_of
+from fsmr.store.reader import Table
+from fsmr.store.values import unpack
+from fsmr.suggest import did_you_mean
+
+# What one part of a path matches: None for `*`, or else its text and the int that it spells, if any.
+Segment = tuple[str] | tuple[str, int] | None
+Place = tuple[Any, Any]  # a dict and one of its keys, or a list and an index
+
+_ROWS_FOR_A_HINT = 10_000
+
+
+class Selection:
+    def __init__(self, table: Table, drop: Sequence[str] = ()) -> None:
+        self.table = table
+        self._paths = {path: _segments(path) for path in drop}
+
+    def rows(self) -> Iterator[tuple[Key, Any]]:
+        return ((decode_key(key), self._kept(packed)) for key, packed in self.table.raw())
+
+    def raw(self) -> Iterator[tuple[bytes, bytes]]:
+        rows = self.table.raw()
+        return ((key, packb(self._kept(packed))) for key, packed in rows) if self._paths else rows
+
+    def key_columns(self) -> list[str]:
+        """Names for the elements of the longest key."""
+        width = max((len(elements_of(key)) for key in self.table), default=1)
+        return ["key"] if width == 1 else [f"key{number + 1}" for number in range(width)]
+
+    def unmatched(self) -> list[str]:
+        """The paths that name nothing in any row."""
+        paths = list(self._paths)
+        for value in self.table.values():
+            paths = [path for path in paths if not _places(value, self._paths[path])]
+            if not paths:
+                break
+        return paths
+
+    def hint(self, path: str) -> str | None:
+        """What to write instead of a path that matches nothing."""
+        parts = path.split(".")
+        for depth in reversed(range(len(parts))):
+            siblings = [*self._paths[path][:depth], None]
+            names: dict[str, None] = {}
+            for value in islice(self.table.values(), _ROWS_FOR_A_HINT):
+                for holder, name in _places(value, siblings):
+                    names["*" if type(holder) is list else str(name)] = None
+            if names:
+                break
+        else:
+            return "No row of this table has fields."
+        before, after = parts[:depth], parts[depth + 1 :]
+        if "*" in names and not parts[depth].isdecimal():
+            return f"Did you mean {show('.'.join([*before, '*', *parts[depth:]]))}?"
+        others = (".".join([*before, name, *after]) for name in names if "." not in name)
+        return did_you_mean(path, others) or "A path that drops nothing could leak what it was meant to drop."
+
+    def _kept(self, packed: bytes) -> Any:
+        value = unpack(packed)
+        # All are found before any is removed, so an index means what it does in the store.
+        doomed: dict[int, tuple[Any, set[Any]]] = {}
+        for segments in self._paths.values():
+            for holder, name in _places(value, segments):
+                doomed.setdefault(id(holder), (holder, set()))[1].add(name)
+        for holder, names in doomed.values():
+            for name in sorted(names, reverse=True) if type(holder) is list else names:
+                del holder[name]
+        return value
+
+
+def _segments(path: str) -> list[Segment]:
+    return [
+        None if part == "*" else (part, int(part)) if re.fullmatch(r"0|-?[1-9][0-9]{0,19}", part) else (part,)
+        for part in path.split(".")
+    ]
+
+
+def _places(value: Any, segments: Sequence[Segment]) -> list[Place]:
+    places: list[Place] = [([value], 0)]
+    for segment in segments:
+        holders = [holder[name] for holder, name in places]
+        places = [(holder, name) for holder in holders for name in _names(holder, segment)]
+    return places
+
+
+def _names(holder: Any, segment: Segment) -> Sequence[Any]:
+    if type(holder) is dict:
+        return list(holder) if segment is None else [name for name in segment if name in holder]
+    if type(holder) is list:
+        indexes = range(len(holder))
+        return indexes if segment is None else [index for index in segment[1:] if index in indexes]
+    return ()

@@ -1,0 +1,158 @@
+"""Exports appear whole or not at all, and replace only what fsmr wrote."""
+
+import errno
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+
+import pytest
+from harness import require
+from stores import export, files_under
+
+import fsmr
+from fsmr.config.model import Overrides
+from fsmr.config.read import read_config
+from fsmr.exports.run import write_exports
+
+OLD, NEW = {"a": {1: "old"}, "b": {1: "old"}}, {"a": {1: "new"}, "b": {1: "new"}}
+FOLDER, FILE = {"format": "jsonl", "path": "dist/out"}, {"format": "json", "path": "dist/out.json"}
+
+
+def put(path, text="mine"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def visible(folder):
+    return {name: content for name, content in files_under(folder).items() if not name.endswith(".fsmr")}
+
+
+@pytest.mark.parametrize(
+    ("format", "foreign"),
+    [
+        ("sqlite", "out"),
+        ("sqlite", "out/notes.txt"),
+        ("csv", "out"),
+        ("csv", "out/a.csv"),
+        ("csv", "out/A.CSV"),
+        ("lmdb", "out/data.mdb"),
+    ],
+)
+def test_someone_elses_file_is_not_replaced(tmp_path, format, foreign):
+    put(tmp_path / "dist" / foreign)
+    [error] = export(tmp_path, OLD, out={"format": format, "path": "dist/out"})
+    assert f"it would replace {foreign}" in error.message
+    assert files_under(tmp_path / "dist") == {foreign: b"mine"}
+
+
+def test_an_export_that_someone_edited_is_not_replaced(tmp_path):
+    assert export(tmp_path, OLD, out=FOLDER) == []
+    put(tmp_path / "dist/out/b.jsonl")
+    before = files_under(tmp_path / "dist")
+    [error] = export(tmp_path, NEW, out=FOLDER)
+    assert "out/b.jsonl, which has changed" in error.message
+    assert files_under(tmp_path / "dist") == before
+
+
+def test_other_files_in_the_folder_stay_and_old_tables_go(tmp_path):
+    put(tmp_path / "dist/out/a.jsonl.meta")
+    assert export(tmp_path, OLD, out=FOLDER) == []
+    assert export(tmp_path, NEW, out={**FOLDER, "tables": "a"}) == []
+    assert files_under(tmp_path / "dist/out") == {
+        "a.jsonl": b'{"key": 1, "value": "new"}\n',
+        "a.jsonl.meta": b"mine",
+    }
+
+
+def test_an_export_is_replaced_after_the_store_was_deleted_or_the_format_changed(tmp_path):
+    for format in ("sqlite", "csv", "lmdb", "sqlite", "jsonl"):
+        assert export(tmp_path, OLD, out={**FOLDER, "format": format}) == []
+        shutil.rmtree(tmp_path / "build")
+    assert sorted(files_under(tmp_path / "dist")) == [".out.fsmr", "out/a.jsonl", "out/b.jsonl"]
+
+
+def test_an_unchanged_export_is_not_touched_even_without_its_receipt(tmp_path):
+    assert export(tmp_path, OLD, out=FILE) == []
+    os.utime(tmp_path / "dist/out.json", (5, 5))
+    (tmp_path / "dist/.out.json.fsmr").unlink()
+    assert export(tmp_path, OLD, out=FILE) == []
+    assert (tmp_path / "dist/out.json").stat().st_mtime == 5
+    assert export(tmp_path, NEW, out=FILE) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "clash"),
+    [
+        (".", "holds the config's folder"),
+        ("data", 'holds the source "data"'),
+        ("build", "overlaps the output folder"),
+        ("build/data.mdb", "overlaps the output folder"),
+        ("dist", 'overlaps the export "other"'),
+    ],
+)
+def test_a_path_may_not_overlap_the_projects_own(tmp_path, path, clash):
+    errors = export(tmp_path, OLD, out={"format": "lmdb", "path": path}, other=FILE)
+    assert f'export "out": its path {clash}' in [error.message for error in errors]
+    assert os.listdir(tmp_path) == ["build"]
+
+
+def test_a_link_does_not_hide_an_overlap(tmp_path):
+    require(os.name == "posix", "making links needs a privilege on Windows")
+    (tmp_path / "link").symlink_to("build")
+    [error] = export(tmp_path, OLD, out={"format": "lmdb", "path": "link"})
+    assert "overlaps the output folder" in error.message
+
+
+def test_a_failure_at_any_rename_brings_every_old_export_back(tmp_path, monkeypatch):
+    exports = {"folder": FOLDER, "file": FILE, "shared": {"format": "csv", "path": "dist/shared"}}
+    put(tmp_path / "dist/shared/notes.txt")
+    assert export(tmp_path, OLD, **exports) == []
+    before, rename = visible(tmp_path / "dist"), os.rename
+
+    def failing_at(step):
+        calls = count()
+
+        def like_windows(origin, target):
+            assert not os.path.exists(target)
+            if next(calls) == step:
+                raise PermissionError(errno.EACCES, "Access is denied")
+            rename(origin, target)
+
+        return like_windows
+
+    for step in range(8):
+        monkeypatch.setattr(os, "rename", failing_at(step))
+        [error] = export(tmp_path, NEW, **exports)
+        assert "open in another program" in error.hint
+        assert visible(tmp_path / "dist") == before
+    monkeypatch.setattr(os, "rename", failing_at(None))
+    assert export(tmp_path, NEW, **exports) == []
+    assert "old" not in repr(files_under(tmp_path / "dist"))
+
+
+def test_what_a_killed_export_left_is_cleared(tmp_path):
+    put(tmp_path / "dist/.out.json.fsmr-tmp/new/out.json", "half")
+    assert export(tmp_path, OLD, out=FILE) == []
+    assert sorted(os.listdir(tmp_path / "dist")) == [".out.json.fsmr", "out.json"]
+
+
+def test_exports_that_run_at_once_take_turns(tmp_path):
+    assert export(tmp_path, {"a": dict.fromkeys(range(3000), "row")}, out=FILE) == []
+    before = files_under(tmp_path / "dist")
+    jobs = {"a": {"files": "*", "map": "entries"}}
+    config = read_config(
+        {"source": "data", "jobs": jobs, "exports": {"out": FILE}}, Overrides(), str(tmp_path)
+    )
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(write_exports, [config] * 3, [["out"]] * 3)) == [[]] * 3
+    assert files_under(tmp_path / "dist") == before
+
+
+def test_a_reader_of_an_lmdb_export_moves_on_to_the_next(tmp_path):
+    require(os.name == "posix", "Windows does not rename a folder with an open file")
+    out = {"format": "lmdb", "path": "dist/out"}
+    assert export(tmp_path, OLD, out=out) == []
+    with fsmr.open(tmp_path / "dist/out") as tables, tables.snapshot() as before:
+        assert export(tmp_path, NEW, out=out) == []
+        assert (before["a"][1], tables["a"][1]) == ("old", "new")
