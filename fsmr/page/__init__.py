@@ -1,0 +1,1 @@
+"""The build report as one HTML page."""
