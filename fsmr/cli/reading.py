@@ -1,0 +1,127 @@
+"""The commands that read a store: tables, get, dump and diff."""
+
+import json
+import os
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+
+from fsmr.diagnostics import show
+from fsmr.exports.jsonform import allow_deep_values, jsonable
+from fsmr.page.units import byte_size
+from fsmr.store.environment import StoreError
+from fsmr.store.keys import BadKey, Element, Key, elements_of
+from fsmr.store.reader import Table, Tables
+from fsmr.suggest import did_you_mean
+
+_KEYS_FOR_A_HINT = 50_000
+
+
+def tables(args: Namespace) -> int:
+    with open_store(args.store) as store, store.snapshot() as build:
+        found = {name: {"rows": len(table), "bytes": table.size} for name, table in build.items()}
+    if args.json:
+        print(json.dumps(found, ensure_ascii=False))
+        return 0
+    lines = [("table", "rows", "size")]
+    lines += [(name, f"{table['rows']:,}", byte_size(table["bytes"])) for name, table in found.items()]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for name, rows, size in lines:
+        print(f"{name:<{widths[0]}}  {rows:>{widths[1]}}  {size:>{widths[2]}}")
+    return 0
+
+
+def get(args: Namespace) -> int:
+    with open_store(args.store) as store, store.snapshot() as build:
+        key = find_row(build, args.table, args.key)
+        print(json.dumps(jsonable(build[args.table][key]), ensure_ascii=False, indent=2))
+    return 0
+
+
+def dump(args: Namespace) -> int:
+    from fsmr.cli.dump import dumped
+
+    with open_store(args.store) as store, store.snapshot() as build:
+        _write(dumped(find_table(build, args.table), args.format))
+    return 0
+
+
+def diff(args: Namespace) -> int:
+    from fsmr.cli.diff import Comparison
+
+    with (
+        open_store(args.old) as old_store,
+        open_store(args.new) as new_store,
+        old_store.snapshot() as old,
+        new_store.snapshot() as new,
+    ):
+        comparison = Comparison(old, new)
+        _write(piece.encode() for piece in (comparison.as_json() if args.json else comparison.as_text()))
+    return 0 if comparison.same else 1
+
+
+def open_store(argument: str) -> Tables:
+    """The store in a folder, or the one that a config builds."""
+    allow_deep_values()
+    is_config = os.path.isfile(argument) or argument.endswith((".yaml", ".yml"))
+    if os.path.isdir(argument) or not is_config:
+        return Tables(argument)
+    if argument.endswith(".mdb"):
+        raise StoreError(f"{argument} is part of a store; name the folder that holds it")
+    from fsmr.config.read import read_output
+
+    return Tables(read_output(argument))
+
+
+def find_table(tables: Mapping[str, Table], name: str) -> Table:
+    if name in (names := list(tables)):
+        return tables[name]
+    listed = f"Its tables are: {', '.join(names)}." if 0 < len(names) <= 20 else None
+    raise _missing(f"the store has no table {show(name)}", did_you_mean(name, names) or listed)
+
+
+def find_row(tables: Mapping[str, Table], table: str, words: list[str]) -> Key:
+    """The key that these words spell. Each is an int if that finds a row, or else text, or else bytes."""
+    rows = find_table(tables, table)
+    longer = None
+    for key in _first_keys(rows, (), words):
+        if len(elements_of(key)) == len(words):
+            return key
+        longer = key
+    wanted = tuple(_readings(word)[0] for word in words)
+    message = f"the table {show(table)} has no key {show(wanted if len(words) > 1 else wanted[0])}"
+    if longer is not None:
+        raise _missing(message, f"Longer keys start so, such as {show(longer)}. Give a word for each part.")
+    # In a large table, the keys that start alike are the likeliest.
+    near = islice(rows.range(words[0][:1].encode(errors="replace").decode()), _KEYS_FOR_A_HINT)
+    keys = chain(islice(rows, _KEYS_FOR_A_HINT), (key for key, _ in near))
+    spelt = (" ".join(map(str, elements_of(key))) for key in keys)
+    raise _missing(message, did_you_mean(" ".join(words), spelt))
+
+
+def _first_keys(table: Table, start: tuple[Element, ...], words: list[str]) -> Iterator[Key]:
+    """For each reading of the words, the first key that starts with it. Dead ends are left early."""
+    for element in _readings(words[0]):
+        try:
+            first = next(table.prefix((*start, element)), None)
+        except BadKey:
+            continue
+        if first is not None:
+            yield from _first_keys(table, (*start, element), words[1:]) if words[1:] else [first[0]]
+
+
+def _readings(word: str) -> list[Element]:
+    number = [int(word)] if re.fullmatch(r"0|-?[1-9][0-9]{0,19}", word) else []
+    return [*number, word, os.fsencode(word)]
+
+
+def _missing(message: str, hint: str | None) -> StoreError:
+    return StoreError(f"{message}\n  {hint}" if hint else message)
+
+
+def _write(pieces: Iterable[bytes]) -> None:
+    # As bytes, so that Windows leaves the line ends alone.
+    sys.stdout.buffer.writelines(pieces)
+    sys.stdout.buffer.flush()
