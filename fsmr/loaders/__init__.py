@@ -47,6 +47,9 @@ def load(name: str, content: bytes, options: Mapping[str, Any], first_line: int 
     try:
         return _module(name).load(source)
     except LoadError as error:
+        from fsmr.loaders.look_alikes import pasted_text_hint
+
+        error.hint = pasted_text_hint(source, error) or error.hint
         raise conflict_marker(source) or error from None
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
 from typing import Any
@@ -35,7 +36,7 @@ class Unreadable(Exception):
 
 def decimal_mark(cells: Iterable[Any], usual: str | None) -> str | None:
     """The decimal mark that a file's numbers show: `usual` if none does, and None if they disagree."""
-    marks = set()
+    marks: set[str] = set()
     for cell in cells:
         if isinstance(cell, str) and ("." in cell or "," in cell):
             readings = _readings(cell.strip(), ".,")
@@ -135,10 +136,9 @@ class Converter:
 
     def _date(self, text: str) -> str:
         moment = None
-        try:
-            moment = datetime.strptime(text, self._date_format) if self._date_format else None
-        except ValueError:
-            pass  # A worksheet's own dates are ISO text, whatever the format of its typed ones.
+        if self._date_format:
+            with suppress(ValueError):  # A worksheet's own dates are ISO text, whatever the format.
+                moment = datetime.strptime(text, self._date_format)
         if moment is None and (match := _YEAR_FIRST.fullmatch(text)):
             year, month, day, clock = match.groups("00:00")
             clock = f"0{clock}" if clock[1:2] == ":" else clock

@@ -10,7 +10,7 @@ from typing import Any
 
 from fsmr.loaders.checkout import conflict_marker
 from fsmr.loaders.errors import LoadError, shown
-from fsmr.loaders.headers import SEARCHED_ROWS, CellError, Row, names
+from fsmr.loaders.headers import SEARCHED_ROWS, CellError, Row, typed_header
 from fsmr.loaders.places import Cursor, Locator
 from fsmr.loaders.source import Source
 from fsmr.loaders.tables import Table
@@ -67,7 +67,7 @@ class _Sheet:
             or (declared and declared[1])
             or self._find_delimiter("\t" if source.loader == "tsv" else ",")
         )
-        self.trim: bool = self._options.get("trim", self._is_spaced())
+        self.trim: bool = self._options.get("trim", _is_spaced(self._sample(self.delimiter)))
         self._starts = lru_cache(maxsize=1024)(self._cell_starts)
 
     def table(self) -> Table:
@@ -106,43 +106,38 @@ class _Sheet:
     def _find_delimiter(self, usual: str) -> str:
         """The delimiter that cuts the most rows into the same number of cells."""
         samples = {delimiter: self._sample(delimiter) for delimiter in _DELIMITERS}
-        # The first row is the header or a title. Cut, it outweighs whatever the cells below hold.
+        if fitting := [
+            mark for mark, rows in samples.items() if typed_header(rows, self._options) is not None
+        ]:
+            return usual if usual in fitting else fitting[0]
+        # Of two that cut as many rows, the one that cuts the first row, the likely header, wins.
         scores = {
-            delimiter: (_regular_rows(rows), bool(rows) and len(rows[0].cells) > 1)
-            for delimiter, rows in samples.items()
+            mark: (_regular_rows(rows), bool(rows) and len(rows[0].cells) > 1)
+            for mark, rows in samples.items()
         }
-        if typed := set(self._options.get("columns", ())):
-            fitting = [mark for mark, rows in samples.items() if any(typed <= set(names(r)) for r in rows)]
-            if len(fitting) == 1:
-                return fitting[0]
-            if usual in fitting and not any(len(rows[0].cells) > 1 for rows in samples.values() if rows):
-                return (
-                    usual if typed == set(names(samples[usual][0])) else max(scores, key=scores.__getitem__)
-                )
-        best, second = sorted(scores, key=lambda mark: (scores[mark], mark == usual), reverse=True)[:2]
+        best, second = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
         if scores[best][0] == 0:
             return usual
-        first = samples[best][0]
-        if scores[best] == scores[second] and best != "\t":
+        first, *rest = samples[best]
+        if scores[best] == scores[second]:
             message = f"the delimiter is ambiguous: {shown(best)} and {shown(second)} fit equally well"
             raise LoadError(message, first.line, 1, _DELIMITER_HINT)
-        if best != usual and len(first.cells) == 1 and samples[best][1].line == first.line + 1:
+        # A title directly above a table, or the header of one column of text like "a;b" or "Doe, Jo"?
+        if len(first.cells) == 1 and rest[0].line == first.line + 1 and (best != usual or _is_spaced(rest)):
             message = f"the delimiter is ambiguous: the rows hold {shown(best)}, but the first line does not"
             hint = (
                 f"If this line is a title, set `delimiter: {shown(best)}`. "
-                f"If it is the header, set `delimiter: {shown(usual)}`."
+                f"If it is the header, set `delimiter: {shown(';' if best == usual else usual)}`."
             )
             raise LoadError(message, first.line, 1, hint)
         return best
 
-    def _is_spaced(self) -> bool:
-        """Whether the file is typed as `id, name` or in aligned columns, going by its header."""
-        row = next((row for row in self._sample(self.delimiter) if len(row.cells) > 1), None)
-        return (
-            row is not None
-            and all(cell.startswith(" ") for cell in row.cells[1:] if cell)
-            and any(row.cells[1:])
-        )
+
+def _is_spaced(rows: list[Row]) -> bool:
+    """Whether the first rows are typed as `id, name`, or in aligned columns."""
+    first = [row for row in rows if len(row.cells) > 1][:2]
+    later_cells = [cell for row in first for cell in row.cells[1:] if cell]
+    return bool(later_cells) and all(cell.startswith(" ") for cell in later_cells)
 
 
 def _regular_rows(rows: list[Row]) -> int:

@@ -51,10 +51,8 @@ def find_header(rows: Sequence[Row], options: Mapping[str, Any]) -> int:
                 return index
         raise LoadError(f"the `header` option names line {options['header']}, where no row starts")
     first = rows[:SEARCHED_ROWS]
-    if typed := set(options.get("columns", ())):
-        for index, row in enumerate(first):
-            if typed <= set(names(row)):
-                return index
+    if (named := typed_header(first, options)) is not None:
+        return named
     index = _after_title(first)
     header = rows[index]
     numbers = [position for position in filled(header) if is_number(header.cells[position])]
@@ -73,6 +71,13 @@ def find_header(rows: Sequence[Row], options: Mapping[str, Any]) -> int:
     return index
 
 
+def typed_header(rows: Sequence[Row], options: Mapping[str, Any]) -> int | None:
+    """The index of the first row that names every column of the `columns` option."""
+    typed = {name.casefold() for name in options.get("columns", ())}
+    fitting = (index for index, row in enumerate(rows) if typed <= set(map(str.casefold, names(row))))
+    return next(fitting, None) if typed else None
+
+
 def _after_title(rows: Sequence[Row]) -> int:
     widths = [len(filled(row)) for row in rows]
     index = next((index for index, width in enumerate(widths) if width > 1), 0)
@@ -87,7 +92,11 @@ def _after_title(rows: Sequence[Row]) -> int:
 def read_columns(header: Row, options: Mapping[str, Any]) -> list[Column]:
     kinds = options.get("columns", {})
     columns: dict[str, Column] = {}
-    for position, name in enumerate(names(header)):
+    written = names(header)
+    # A typed column is found in any letter case, and is then spelled as the config spells it.
+    respelled = {name.casefold(): name for name in kinds if name not in written}
+    for position, name in enumerate(written):
+        name = name if name in kinds else respelled.get(name.casefold(), name)
         if name in columns:
             message = f"duplicate column {shown(name)}"
             raise CellError(message, header, position, f"Rename or remove one of the two. {HEADER_HINT}")

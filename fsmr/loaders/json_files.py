@@ -69,8 +69,6 @@ def _reworded(error: json.JSONDecodeError, first_line: int) -> LoadError:
     elif rest.startswith("'") or ("property name" in problem and re.match(r"[\w$]", rest)):
         problem = "keys and text need double quotes"
         hint = "Use double quotes, or read the file with the `json5` loader."
-    elif rest.startswith(("\u201c", "\u201d")):
-        problem, hint = "curly quotes are not allowed", 'Use straight quotes (").'
     elif problem == "extra data":
         problem = "more text follows the value"
         hint = "Put several values in a list, or one on each line for the `jsonl` loader."

@@ -12,14 +12,17 @@ from fsmr.loaders.source import Source
 
 
 def load(source: Source) -> list[Any]:
-    try:
-        return [parse(text, line) for line, text in _lines(source)]
-    except LoadError as error:
-        if "ends before" in error.message or "follows the value" in error.message:
-            error.hint = (
-                "Each line must hold one whole value. The `json` loader reads one value of many lines."
-            )
-        raise
+    records = []
+    for line, text in _lines(source):
+        try:
+            records.append(parse(text, line))
+        except LoadError as error:
+            if "\r" in text.strip():
+                error.hint = "The lines end in a lone carriage return. Save the file with LF or CRLF."
+            elif "ends before" in error.message or "follows the value" in error.message:
+                error.hint = "Each line must hold one whole value. The `json` loader reads one of many lines."
+            raise
+    return records
 
 
 def locator(source: Source) -> Locator:

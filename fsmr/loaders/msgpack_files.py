@@ -26,7 +26,7 @@ def load(source: Source) -> Any:
         message = f"invalid msgpack: {len(error.extra)} more bytes follow the first value"
         raise LoadError(message, hint="Pack several values as one list.") from None
     except (ValueError, OverflowError) as error:
-        raise LoadError(f"invalid msgpack: {error or 'a byte starts no value'}") from None
+        raise LoadError(f"invalid msgpack: {str(error) or 'a byte starts no value'}") from None
     if is_too_deep(data):
         raise too_deep()
     return _plain(data)

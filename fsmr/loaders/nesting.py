@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from fsmr.loaders.errors import LoadError
@@ -13,15 +14,15 @@ def too_deep(line: int | None = None, column: int | None = None) -> LoadError:
     return LoadError(f"the data is nested more than {MAX_DEPTH} levels deep", line, column)
 
 
-def types_by_level(data: Any) -> Iterator[set[type]]:
-    """The types found at each depth, outermost first. Keys count too, unless all are text."""
+def levels(data: Any) -> Iterator[list[Any]]:
+    """The values at each depth, outermost first. A mapping's keys are among them unless all are text."""
     level = [data]
     while level:
-        yield set(map(type, level))
+        yield level
         # Lists the contents of a whole level in one C call, several times faster than a loop.
         level = gc.get_referents(*level)
 
 
 def is_too_deep(data: Any) -> bool:
-    levels = enumerate(types_by_level(data), 1)
-    return any(depth > MAX_DEPTH and (dict in types or list in types) for depth, types in levels)
+    innermost = next(islice(levels(data), MAX_DEPTH, None), [])
+    return any(isinstance(value, list | dict) for value in innermost)

@@ -6,6 +6,7 @@ from typing import Any
 from fsmr.loaders.cells import Converter, Unreadable, as_text, decimal_mark
 from fsmr.loaders.errors import shown
 from fsmr.loaders.headers import HEADER_HINT, CellError, Column, Row, find_header, names, read_columns
+from fsmr.loaders.nesting import is_too_deep, too_deep
 from fsmr.loaders.places import Locator, item_index
 
 
@@ -16,7 +17,7 @@ class Table:
         self.header, self.rows = Row(1, []), rows
         if isinstance(options.get("header"), list | tuple):
             self.header = Row(1, options["header"])
-        elif rows:
+        elif rows or "header" in options:
             index = find_header(rows, options)
             self.header, self.rows = rows[index], rows[index + 1 :]
         if self.header.cells:
@@ -52,6 +53,10 @@ class Table:
                     message = f"column {shown(column.name)} holds {cell}, which {error.problem}"
                     raise CellError(message, row, column.position, error.hint) from None
             records.append(self._nested(record) if self._options.get("nest") else record)
+        if any(kind in ("json", "list") for _, kind in typed) and is_too_deep(records):
+            raise too_deep(
+                next(r.line for r, record in zip(self.rows, records, strict=True) if is_too_deep([record]))
+            )
         return records
 
     def _nested(self, flat: dict[str, Any]) -> dict[str, Any]:

@@ -78,7 +78,7 @@ class _Walker:
         depth += 2 if is_array else 1
         if depth > MAX_DEPTH:
             raise too_deep(place.line, place.column)
-        if is_array:
+        if isinstance(table.value, list):
             place.value = {}
             table.value.append(place)
             return place, depth

@@ -2,7 +2,7 @@
 
 import io
 from datetime import date, time, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import python_calamine as calamine
 
@@ -18,15 +18,22 @@ from fsmr.suggest import did_you_mean
 _EXACT_INTEGERS = 2**53
 
 
+class _Sheet(NamedTuple):
+    name: str
+    grid: list[list[Any]]  # From A1 on.
+    merged: list[tuple[tuple[int, int], tuple[int, int]]]
+    unsaved_formula: tuple[int, int] | None
+    others: list[str]
+
+
 def load(source: Source) -> list[dict[str, Any]]:
-    sheet, grid, unsaved = _read(source)
+    sheet = _read(source)
     try:
-        if unsaved:
-            line, column = unsaved
+        if sheet.unsaved_formula:
+            line, column = sheet.unsaved_formula
             hint = "Open the workbook in a spreadsheet program and save it, which computes its formulas."
             raise CellError("the formula has no saved value", Row(line, []), column - 1, hint)
-        table = Table(_rows(grid), source.options)
-        _spread_merged_cells(sheet, grid, table)
+        table = _table(sheet, source)
         for row in [table.header, *table.rows]:
             for position, cell in enumerate(row.cells):
                 if isinstance(cell, _Failure):
@@ -39,14 +46,36 @@ def load(source: Source) -> list[dict[str, Any]]:
 
 
 def locator(source: Source) -> Locator:
-    table = Table(_rows(_read(source)[1]), source.options)
-    return table.locator(lambda row, position: (row.line, position + 1))
+    return _table(_read(source), source).locator(lambda row, position: (row.line, position + 1))
+
+
+def _table(sheet: _Sheet, source: Source) -> Table:
+    rows = [
+        Row(line, cells) for line, cells in enumerate(sheet.grid, 1) if "".join(map(as_text, cells)).strip()
+    ]
+    may_be_cover = sheet.others and "sheet" not in source.options
+    hint = (
+        f"If the table is on another sheet ({', '.join(map(shown, sheet.others))}), set the `sheet` option."
+    )
+    try:
+        table = Table(rows, source.options)
+    except LoadError as error:
+        error.hint = f"{error.hint or ''} {hint}".lstrip() if may_be_cover else error.hint
+        raise
+    if may_be_cover and not table.rows and len(table.columns) <= 1:
+        raise LoadError(f"the first sheet, {shown(sheet.name)}, holds no table", hint=hint)
+    # The file holds a merged cell's value only once; a person sees it in every row that it spans.
+    for (top, left), (bottom, _) in sheet.merged if table.rows else ():
+        if table.rows[0].line <= top + 1 <= len(sheet.grid) and left < len(sheet.grid[top]):
+            for cells in sheet.grid[top + 1 : bottom + 1]:
+                cells[left] = sheet.grid[top][left]
+    return table
 
 
 def excerpts(source: Source) -> list[str]:
     """Each row of the sheet as one line of text."""
     try:
-        grid = _read(source)[1]
+        grid = _read(source).grid
     except LoadError:
         return []
     return [" | ".join(map(as_text, cells)).replace("\n", " ").rstrip(" |") for cells in grid]
@@ -56,8 +85,7 @@ class _Failure(str):
     """A cell that shows an error, such as #DIV/0!."""
 
 
-def _read(source: Source) -> tuple[calamine.CalamineSheet, list[list[Any]], tuple[int, int] | None]:
-    """The chosen sheet, its cells from A1 on, and the first formula that has no saved value."""
+def _read(source: Source) -> _Sheet:
     archive = xlsx_archive.open_archive(source.content)
     try:
         workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(source.content))
@@ -69,7 +97,9 @@ def _read(source: Source) -> tuple[calamine.CalamineSheet, list[list[Any]], tupl
         raise
     except BaseException as error:  # A panic in Rust is no Exception.
         raise xlsx_archive.damaged(error) from None
-    return sheet, [[_plain(cell) for cell in cells] for cells in grid], unsaved
+    grid = [[_plain(cell) for cell in cells] for cells in grid]
+    others = [other for other in workbook.sheet_names if other != name]
+    return _Sheet(name, grid, sheet.merged_cell_ranges, unsaved, others)
 
 
 def _sheet_name(workbook: calamine.CalamineWorkbook, wanted: str | int | None) -> str:
@@ -102,17 +132,3 @@ def _plain(cell: Any) -> Any:
         seconds = f"{abs(cell).total_seconds():f}".rstrip("0").rstrip(".")
         return f"{'-' if cell < timedelta() else ''}PT{seconds}S"
     return _Failure(cell.value) if isinstance(cell, calamine.CellError) else cell
-
-
-def _rows(grid: list[list[Any]]) -> list[Row]:
-    return [Row(line, cells) for line, cells in enumerate(grid, 1) if any(as_text(c).strip() for c in cells)]
-
-
-def _spread_merged_cells(sheet: calamine.CalamineSheet, grid: list[list[Any]], table: Table) -> None:
-    """Gives every row that a merged cell spans its value, which the file holds only in the first."""
-    if not table.rows:
-        return
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
-        if table.rows[0].line <= top + 1 <= len(grid) and left < len(grid[top]):
-            for cells in grid[top + 1 : bottom + 1]:
-                cells[left] = grid[top][left]

@@ -18,7 +18,7 @@ from fsmr.loaders.yaml_syntax import Events
 MAX_ALIASED_VALUES = 1_000_000
 CHARACTERS_PER_VALUE = 64
 
-_COLLECTION_TAGS = {list: ("seq", "omap", "pairs"), dict: ("map", "set")}
+_COLLECTION_TAGS: dict[type, tuple[str, ...]] = {list: ("seq", "omap", "pairs"), dict: ("map", "set")}
 
 
 def compose(text: str, legacy: bool = False) -> list[Place]:

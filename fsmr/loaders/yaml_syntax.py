@@ -6,17 +6,24 @@ from typing import Any
 import yaml
 
 from fsmr.loaders.errors import LoadError
+from fsmr.loaders.nesting import too_deep
 from fsmr.loaders.source import position
 
-# libyaml refuses control characters and takes NEL, LS and PS for line ends. To yaml-rs they are
-# all ordinary, so they pass through libyaml disguised as characters of the last private plane.
-_SPECIAL = [*range(1, 9), 11, 12, *range(14, 32), *range(0x7F, 0xA0), 0x2028, 0x2029, 0xFFFE, 0xFFFF]
-_DISGUISE = {code: 0x10FE00 + index for index, code in enumerate(_SPECIAL)}
-_REVEAL = {disguise: code for code, disguise in _DISGUISE.items()}
-_ANY_SPECIAL = re.compile(f"[{''.join(map(chr, _SPECIAL))}]")
+# libyaml refuses control characters, takes NEL, LS and PS for line ends, and drops the `?` of
+# `[?a]`. To yaml-rs these are all ordinary text, so they pass through libyaml disguised as
+# characters of the last private plane.
+_SPECIAL = "".join(
+    map(chr, [*range(1, 9), 11, 12, *range(14, 32), *range(0x7F, 0xA0), 0x2028, 0x2029, 0xFFFE, 0xFFFF])
+)
+_DISGUISE = {character: chr(0x10FE00 + index) for index, character in enumerate(_SPECIAL + "?")}
+_REVEAL = {ord(disguise): character for character, disguise in _DISGUISE.items()}
+_ANY_SPECIAL = re.compile(rf"[{_SPECIAL}?](?:(?<!\?)|(?<![^ \t\n,\[{{]\?)(?![ \t\n]|\Z))")
 _ANY_DISGUISE = re.compile("[\U0010fe00-\U0010feff]|\\\\U0010[fF][eE]")
 
-_ANCHOR = re.compile(r"(?:!\S*(?:\s|#.*)+)?[&*]([^\s,\[\]{}]*)")
+# Editors leave tabs on blank lines and before comments. That is valid, but not to libyaml.
+_TABS_BEFORE_NOTHING = re.compile(r"^\t[ \t]*+(?=#|$)", re.MULTILINE)
+
+_ANCHOR = re.compile(r"(?:!\S*+(?:\s|#.*)++)?[&*]([^\s,\[\]{}]*)")
 
 _QUOTE = "Put the value in quotes if it is text."
 _INDENT = "Check the indentation, and that any quoted value ends where it should."
@@ -36,8 +43,11 @@ _HINTS = {
 
 class Events:
     def __init__(self, text: str, legacy: bool) -> None:
-        self._disguised = not legacy and bool(_ANY_SPECIAL.search(text)) and not _ANY_DISGUISE.search(text)
-        self._text = text.translate(_DISGUISE) if self._disguised else text
+        if "\t" in text:
+            text = _TABS_BEFORE_NOTHING.sub("", text)
+        self._text, self._disguised = text, 0
+        if not legacy and not _ANY_DISGUISE.search(text):
+            self._text, self._disguised = _ANY_SPECIAL.subn(lambda match: _DISGUISE[match[0]], text)
         self._parser: Any = yaml.CBaseLoader(self._text)
 
     def next(self) -> Any:
@@ -65,6 +75,8 @@ class Events:
 
     def _reworded(self, error: Any) -> LoadError:
         problem, mark, start = error.problem, error.problem_mark, error.context_mark
+        if "nesting depth" in problem:  # libyaml looks ahead, and so meets its own limit first.
+            return too_deep(mark.line + 1, mark.column + 1)
         if self._text[mark.index : mark.index + 1] == "\t":
             message = "invalid YAML: a tab cannot be used for indentation"
             return LoadError(message, mark.line + 1, mark.column + 1, "Indent with spaces.")
