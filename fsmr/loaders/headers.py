@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from fsmr.loaders.cells import as_text, is_number
 from fsmr.loaders.errors import LoadError, shown
-from fsmr.loaders.nesting import MAX_DEPTH, too_deep
+from fsmr.loaders.limits import MAX_DEPTH, too_deep
 from fsmr.suggest import did_you_mean
 
 SEARCHED_ROWS = 50

@@ -7,7 +7,7 @@ import pyjson5
 
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.json_places import outline
-from fsmr.loaders.nesting import MAX_DEPTH
+from fsmr.loaders.limits import MAX_DEPTH
 from fsmr.loaders.places import Locator
 from fsmr.loaders.source import Source, position
 

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.json_places import outline
-from fsmr.loaders.nesting import MAX_DEPTH, is_too_deep, too_deep
+from fsmr.loaders.limits import MAX_DEPTH, is_too_deep, too_deep
 from fsmr.loaders.places import Locator
 from fsmr.loaders.source import Source
 

@@ -4,7 +4,7 @@ import json
 import re
 
 from fsmr.loaders.errors import LoadError, duplicate_key
-from fsmr.loaders.nesting import MAX_DEPTH, too_deep
+from fsmr.loaders.limits import MAX_DEPTH, MAX_DIGITS, too_deep
 from fsmr.loaders.places import Cursor, Place
 
 _TOKEN = re.compile(
@@ -18,7 +18,6 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_MAX_DIGITS = 4300  # Python converts no longer ones, since that takes quadratic time.
 
 
 def outline(text: str, first_line: int = 1, json5: bool = False) -> Place:
@@ -83,5 +82,5 @@ def _string(word: str, place: Place, json5: bool) -> str:
 def _check_word(word: str, place: Place, json5: bool) -> None:
     if not json5 and word in ("NaN", "Infinity", "-Infinity"):
         raise LoadError(f"JSON has no {word}", place.line, place.column, "The `json5` loader reads it.")
-    if len(word) > _MAX_DIGITS and word.lstrip("+-").isdigit():
-        raise LoadError(f"the number has more than {_MAX_DIGITS} digits", place.line, place.column)
+    if len(word) > MAX_DIGITS and word.lstrip("+-").isdigit():
+        raise LoadError(f"the number has more than {MAX_DIGITS} digits", place.line, place.column)

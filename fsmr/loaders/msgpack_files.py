@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import msgpack
 
 from fsmr.loaders.errors import LoadError, shown
-from fsmr.loaders.nesting import is_too_deep, too_deep
+from fsmr.loaders.limits import is_too_deep, too_deep
 from fsmr.loaders.source import Source
 
 

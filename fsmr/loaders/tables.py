@@ -6,7 +6,7 @@ from typing import Any
 from fsmr.loaders.cells import Converter, Unreadable, as_text, decimal_mark
 from fsmr.loaders.errors import shown
 from fsmr.loaders.headers import HEADER_HINT, CellError, Column, Row, find_header, names, read_columns
-from fsmr.loaders.nesting import is_too_deep, too_deep
+from fsmr.loaders.limits import is_too_deep, too_deep
 from fsmr.loaders.places import Locator, item_index
 
 

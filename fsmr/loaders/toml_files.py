@@ -7,7 +7,7 @@ from datetime import date, time
 from typing import Any
 
 from fsmr.loaders.errors import LoadError
-from fsmr.loaders.nesting import MAX_DEPTH, is_too_deep, too_deep
+from fsmr.loaders.limits import MAX_DEPTH, is_too_deep, too_deep
 from fsmr.loaders.places import Locator
 from fsmr.loaders.source import Source, position
 from fsmr.loaders.toml_places import Malformed, outline

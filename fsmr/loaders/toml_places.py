@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator
 
 from fsmr.loaders.errors import LoadError, duplicate_key
-from fsmr.loaders.nesting import MAX_DEPTH, too_deep
+from fsmr.loaders.limits import MAX_DEPTH, too_deep
 from fsmr.loaders.places import Cursor, Place
 
 _TOKEN = re.compile(

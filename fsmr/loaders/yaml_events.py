@@ -9,7 +9,7 @@ import yaml
 
 from fsmr.loaders import yaml_scalars
 from fsmr.loaders.errors import LoadError, duplicate_key, shown
-from fsmr.loaders.nesting import MAX_DEPTH, too_deep
+from fsmr.loaders.limits import MAX_DEPTH, too_deep
 from fsmr.loaders.places import Place
 from fsmr.loaders.yaml_scalars import SCALAR_TAGS, STANDARD_TAG
 from fsmr.loaders.yaml_syntax import Events

@@ -15,14 +15,15 @@ from typing import Any
 
 import yaml_rs
 
-from fsmr.loaders.nesting import MAX_DEPTH, levels
+from fsmr.loaders.limits import MAX_DEPTH, MAX_DIGITS, levels
 
 # What stands between a line's start and a nested block: indentation and `- `, `? `, `: `.
 # Each column of it opens at most two levels, so narrower text stays within the limit.
 _MARGIN = MAX_DEPTH // 2 - 4
 _WIDE_MARGIN = re.compile(rf"^[-?: \t]{{{_MARGIN}}}", re.MULTILINE)
 _STRIDE = 12
-_MARGIN_AS_SPACES = bytes.maketrans(b"-?:\t", b"    ")
+_SAMPLE_CLASSES = bytes.maketrans(b"-?:\t123456789", b"    000000000")
+_LONG_NUMBER = re.compile(rf"(?<![0-9])[0-9]{{{MAX_DIGITS}}}")
 
 # A word that only yaml-rs takes for a number.
 _FALSE_NUMBER = re.compile(
@@ -41,7 +42,7 @@ _NO_ALIASES = yaml_rs.AliasLimits(max_total_replayed_events=0)
 
 def documents(text: str) -> list[Any] | None:
     """The documents of `text`, or None when the other parser must read it or word its error."""
-    if _has_wide_margin(text) or _has_directive_or_mark(text):
+    if _has_long_run(text) or _has_directive_or_mark(text):
         return None
     try:
         found = _parse(text)
@@ -95,9 +96,12 @@ def _offsets(text: str, character: str) -> Iterator[int]:
         offset = text.find(character, offset + 1)
 
 
-def _has_wide_margin(text: str) -> bool:
-    # A wide margin shows in a sample of every twelfth character, at a twelfth of the cost.
-    sample = text[::_STRIDE].encode("ascii", "replace").translate(_MARGIN_AS_SPACES)
+def _has_long_run(text: str) -> bool:
+    """Whether there is a wide margin, or a number that takes quadratic time to convert."""
+    # Both show in a sample of every twelfth character, at a twelfth of the cost.
+    sample = text[::_STRIDE].encode("ascii", "replace").translate(_SAMPLE_CLASSES)
+    if b"0" * (MAX_DIGITS // _STRIDE) in sample and _LONG_NUMBER.search(text):
+        return True
     run = b" " * (_MARGIN // _STRIDE)
     index = sample.find(run)
     while index >= 0:

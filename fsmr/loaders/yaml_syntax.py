@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from fsmr.loaders.errors import LoadError
-from fsmr.loaders.nesting import too_deep
+from fsmr.loaders.limits import too_deep
 from fsmr.loaders.source import position
 
 # libyaml refuses control characters, takes NEL, LS and PS for line ends, and drops the `?` of

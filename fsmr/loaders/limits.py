@@ -1,4 +1,4 @@
-"""The limit on nesting that every format shares, so that later code may recurse over any data."""
+"""The limits that every format shares. That on nesting lets later code recurse over any data."""
 
 import gc
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from typing import Any
 from fsmr.loaders.errors import LoadError
 
 MAX_DEPTH = 200
+MAX_DIGITS = 4300  # Python's own: converting an integer takes quadratic time.
 
 
 def too_deep(line: int | None = None, column: int | None = None) -> LoadError:
