@@ -135,9 +135,9 @@ class _Sheet:
 
 def _is_spaced(rows: list[Row]) -> bool:
     """Whether the first rows are typed as `id, name`, or in aligned columns."""
-    first = [row for row in rows if len(row.cells) > 1][:2]
-    later_cells = [cell for row in first for cell in row.cells[1:] if cell]
-    return bool(later_cells) and all(cell.startswith(" ") for cell in later_cells)
+    spaced = [[cell[0] == " " for cell in row.cells[1:] if cell] for row in rows if any(row.cells[1:])]
+    # The second row confirms it, so that a title with a comma does not decide.
+    return bool(spaced) and all(spaced[0]) and all(map(any, spaced[1:2]))
 
 
 def _regular_rows(rows: list[Row]) -> int:

@@ -22,6 +22,7 @@ VARIATIONS = {
     "title over semicolons": "Weapons, winter\n\n" + CLEAN.replace(",", ";"),
     "padded header": CLEAN.replace("id,name,note", " id , name , note\xa0"),
     "space after commas": CLEAN.replace(",", ", "),
+    "space except before quotes": CLEAN.replace(",", ", ").replace(', "', ',"'),
     "all quoted": '"id","name","note"\n"1","Café bow","two\nlines"\n"2","Axe",""',
 }
 
