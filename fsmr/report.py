@@ -41,6 +41,7 @@ class Report(NamedTuple):
     files: FileCounts = FileCounts()
     jobs: Mapping[str, JobReport] = MappingProxyType({})
     edited: Sequence[str] = ()  # some of the files that changed since the last successful build
+    edit_count: int = 0
     host_cpu: float = 0.0
     worker_cpu: float = 0.0
     timeline: Sequence[Span] = ()
@@ -57,6 +58,7 @@ class Report(NamedTuple):
             "seconds": round(self.seconds, 4),
             "build": self.build,
             "files": self.files._asdict(),
+            "edited": list(self.edited),
             "jobs": {name: job._asdict() for name, job in self.jobs.items()},
             "cpu_seconds": {"host": round(self.host_cpu, 4), "workers": round(self.worker_cpu, 4)},
             "errors": [each.as_dict() for each in self.errors],

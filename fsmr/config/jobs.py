@@ -19,7 +19,9 @@ SPLITTABLE = ("lines", "jsonl")
 
 def read_job(name: str, job: Section, tables: Collection[str], directory_files: list[str]) -> Job:
     if not re.fullmatch(r"\w[\w.-]*", name) or len(name.encode()) > 100:
-        job.wrong((), "a job's name is up to 100 bytes of letters, digits, _, - and ., and starts with a letter")
+        job.wrong(
+            (), "a job's name is up to 100 bytes of letters, digits, _, - and ., and starts with a letter"
+        )
     # A misspelt key would otherwise also be reported as a missing one.
     if job.allow(JOB_KEYS):
         if not job.data.get("files") and not job.data.get("from"):

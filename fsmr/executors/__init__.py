@@ -1,0 +1,1 @@
+"""Places where tasks run: subprocesses, threads, or a Dask cluster."""

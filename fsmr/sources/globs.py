@@ -67,13 +67,18 @@ class Matcher:
     """What is left of some globs in one folder. Equal matchers are the same object."""
 
     def __init__(
-        self, globs: Sequence[Glob], positions: frozenset[Position], known: dict[frozenset[Position], "Matcher"]
+        self,
+        globs: Sequence[Glob],
+        positions: frozenset[Position],
+        known: dict[frozenset[Position], "Matcher"],
     ) -> None:
         self._globs, self._known = globs, known
         self._files, self._folders = _Steps(), _Steps()
         self.alive = frozenset(glob for glob, _ in positions)
         # The globs that match every file in and below this folder.
-        self.everything = frozenset(glob for glob, done in positions if globs[glob].segments[done:] == ("**", "*"))
+        self.everything = frozenset(
+            glob for glob, done in positions if globs[glob].segments[done:] == ("**", "*")
+        )
         for glob, done in positions:
             segments, shy = globs[glob]
             if segments[done] == "**":

@@ -20,6 +20,7 @@ DATA_FILE, LOCK_FILE = "data.mdb", "lock.mdb"
 EXPORT_SEAL = "export.seal"  # beside an export's data file: its format, size and CRC-32
 SIZE_FILE = os.path.join(BOOKKEEPING, "size")  # the data file's size after the last build
 MAX_TABLES = 1000
+MAX_DATABASES = 8 * MAX_TABLES  # with their bookkeeping
 # Only address space: the file grows inside it, so neither readers nor the builder ever remap.
 MAP_SIZE = 1 << 40
 
@@ -52,7 +53,8 @@ def _is_cut_short(folder: str, env: lmdb.Environment) -> bool:
     needed = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
     size = os.path.getsize(os.path.join(folder, DATA_FILE))
     # A healthy file may end before its last page, if that page is free. It never shrinks, though.
-    return size < min(needed, recorded_size(folder) or needed)
+    recorded = recorded_size(folder)
+    return size < (needed if recorded is None else min(needed, recorded))
 
 
 def export_seal(folder: str) -> bytes:
@@ -101,7 +103,7 @@ class Connection:
             # Nothing writes to an export, so it needs no lock file and may sit in a read-only folder.
             lock = not self._is_sealed_export(folder)
             self.env = open_environment(
-                folder, readonly=True, lock=lock, max_dbs=2 * MAX_TABLES, max_spare_txns=1
+                folder, readonly=True, lock=lock, max_dbs=MAX_DATABASES, max_spare_txns=1
             )
         except (lmdb.Error, OSError) as error:
             raise StoreError(f"cannot open the store in {folder}: {error}") from None

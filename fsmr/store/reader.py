@@ -182,7 +182,9 @@ class Table(Mapping[Key, Any]):
 
     def range(self, lo: Any = None, hi: Any = None) -> Iterator[tuple[Key, Any]]:
         """The rows from `lo` up to but not including `hi`. None leaves that end open."""
-        return _decoded(self.raw(b"" if lo is None else encode_key(lo), None if hi is None else encode_key(hi)))
+        return _decoded(
+            self.raw(b"" if lo is None else encode_key(lo), None if hi is None else encode_key(hi))
+        )
 
     @property
     def size(self) -> int:

@@ -1,0 +1,1 @@
+"""Runs tasks: everything that parses a file or calls a plugin."""

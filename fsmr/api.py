@@ -1,0 +1,84 @@
+"""`fsmr.build`."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+from fsmr import wire
+from fsmr.config.model import Config, Overrides
+from fsmr.config.read import read_config
+from fsmr.config.section import parse_size
+from fsmr.engine.builder import Builder
+from fsmr.engine.options import DEFAULT_MEMORY, EXECUTORS, Listener, Options
+from fsmr.executors.process import python_command
+from fsmr.report import BuildError, ConfigError, Report
+from fsmr.store.environment import claim
+
+Path = str | os.PathLike[str]
+
+
+def build(
+    config: Path | Mapping[str, Any],
+    *,
+    workers: int | None = None,
+    memory: int | str = DEFAULT_MEMORY,
+    executor: str | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+    source: Path | Sequence[Path] = (),
+    output: Path | None = None,
+    params: Mapping[str, Mapping[str, Any]] | None = None,
+) -> Report:
+    """Bring the tables of a config file, or of a dict of the same shape, up to date.
+
+    Raises BuildError if the build fails, and its subclass ConfigError if the config is wrong.
+    """
+    size, executor = parse_size(memory), executor or ("dask" if scheduler else "process")
+    if size is None or executor not in EXECUTORS or (workers is not None and workers < 1):
+        raise ValueError(f"memory must be a size, executor one of {EXECUTORS}, and workers at least 1")
+    sources = [source] if isinstance(source, str | os.PathLike) else source
+    overrides = Overrides(
+        [os.fspath(each) for each in sources], os.fspath(output or "") or None, params=params or {}
+    )
+    checked = read_config(config if isinstance(config, Mapping) else os.fspath(config), overrides)
+    options = Options(workers, size, executor, scheduler, force)
+    with claim(checked.output) as is_free:
+        report = _build(checked, options) if is_free else _build_in_child(checked, options)
+    if not report.ok:
+        raise BuildError(report)
+    return report
+
+
+class _Notices(Listener):
+    def notice(self, text: str) -> None:
+        print(f"fsmr: {text}", file=sys.stderr)
+
+
+def _build(config: Config, options: Options) -> Report:
+    with closing(Builder(config, options, _Notices())) as builder:
+        return builder.build()
+
+
+def _build_in_child(config: Config, options: Options) -> Report:
+    """This process has the store open for reading, and LMDB lets a process open it only once."""
+    request = wire.encode((config, list(options), sys.path))
+    child = subprocess.run(
+        python_command(__name__, "_serve_parent"), input=request, stdout=subprocess.PIPE, check=True
+    )
+    report: Report
+    report, is_config_error = wire.decode(child.stdout)
+    if is_config_error:
+        raise ConfigError(report)
+    return report
+
+
+def _serve_parent() -> None:
+    config, options, sys.path[:] = wire.decode(sys.stdin.buffer.read())
+    try:
+        answer = _build(config, Options(*options)), False
+    except ConfigError as error:
+        answer = error.report, True
+    sys.stdout.buffer.write(wire.encode(answer))

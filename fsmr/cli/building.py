@@ -1,0 +1,115 @@
+"""`fsmr build`, `fsmr watch` and `fsmr export`."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from contextlib import closing
+
+from fsmr.cli.terminal import Progress, show_line, show_problems, show_summary
+from fsmr.config.model import Config, Overrides
+from fsmr.config.read import read_config
+from fsmr.config.section import choice_hint
+from fsmr.diagnostics import show
+from fsmr.engine.builder import Builder
+from fsmr.engine.options import Options
+from fsmr.report import BuildError, ConfigError, Report
+
+
+def build(args: Namespace) -> int:
+    return watch(args) if args.watch else _once(args, exporting=False)
+
+
+def export(args: Namespace) -> int:
+    return _once(args, exporting=True)
+
+
+def watch(args: Namespace) -> int:
+    from fsmr.watch.loop import watch as reports
+
+    options, progress = _options(args), Progress()
+    if not os.path.isfile(args.config):
+        _read(args)  # a mistyped name is an error, not something to wait for
+    try:
+        for count, report in enumerate(reports(lambda: _read(args), options, progress, args.poll)):
+            progress.clear()
+            _publish(report, args)
+            if not args.json:
+                (show_line if count else show_summary)(report, args.verbose)
+            if not count:
+                progress.notice(f"{'polling' if args.poll else 'watching'} for changes; Ctrl-C stops")
+    except KeyboardInterrupt:
+        progress.clear()
+    return 0
+
+
+def _once(args: Namespace, exporting: bool) -> int:
+    options, progress = _options(args), Progress()
+    written, status = [], 1
+    try:
+        config = _read(args)
+        names = _export_names(config, args.names) if exporting else []
+        with closing(Builder(config, options, progress)) as builder:
+            report = builder.build()
+        if names and report.ok:
+            from fsmr.exports.run import write_exports
+
+            report = report._replace(errors=write_exports(config, names))
+            written = [config.exports[name] for name in names if report.ok]
+    except BuildError as error:
+        report, status = error.report, 2 if isinstance(error, ConfigError) else 1
+    finally:
+        progress.clear()
+    _publish(report, args)
+    if not args.json and report.jobs:
+        show_summary(report, args.verbose)
+        for each in written:
+            print(f"wrote {each.name} to {each.path.removeprefix(os.path.join(os.getcwd(), ''))}")
+    return 0 if report.ok else status
+
+
+def _read(args: Namespace) -> Config:
+    return read_config(os.path.abspath(args.config), Overrides(args.source, args.output, args.set))
+
+
+def _options(args: Namespace) -> Options:
+    executor = args.executor or ("dask" if args.scheduler else "process")
+    if executor == "thread" and os.environ.get("PYTHONHASHSEED") != "0":
+        _start_again_with_fixed_hashes()
+    return Options(args.workers, args.memory, executor, args.scheduler, args.force)
+
+
+def _start_again_with_fixed_hashes() -> None:
+    """Plugins will run in this process, and must iterate over sets as they do in a worker."""
+    command, environment = [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONHASHSEED": "0"}
+    if sys.platform == "win32":  # exec would return to the prompt at once
+        import subprocess
+
+        raise SystemExit(subprocess.call(command, env=environment))
+    os.execve(sys.executable, command, environment)
+
+
+def _export_names(config: Config, names: list[str]) -> list[str]:
+    problems = [
+        config.text.problem(
+            ["exports"], f"there is no export {show(name)}", choice_hint(name, config.exports)
+        )
+        for name in names
+        if name not in config.exports
+    ]
+    if not config.exports:
+        hint = "Add one, such as exports: {client: {format: lmdb, path: dist/client}}"
+        problems = [config.text.problem([], 'the config has no "exports"', hint)]
+    if problems:
+        raise ConfigError(Report(problems))
+    return list(dict.fromkeys(names or config.exports))
+
+
+def _publish(report: Report, args: Namespace) -> None:
+    show_problems(report)
+    if args.json:
+        print(json.dumps(report.as_dict()), flush=True)
+    if args.report:
+        from fsmr.page.render import write_page
+
+        write_page(report, args.report, os.path.basename(args.config))

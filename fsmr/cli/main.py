@@ -1,0 +1,46 @@
+"""The `fsmr` program: runs a command, and turns its exceptions into messages and an exit status."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from fsmr.cli.parser import make_parser
+from fsmr.cli.terminal import show_problems
+from fsmr.report import BuildError, ConfigError
+from fsmr.store.environment import StoreError
+
+INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = make_parser()
+    args = parser.parse_args(arguments)
+    if getattr(args, "scheduler", None) and args.executor not in (None, "dask"):
+        parser.error("--scheduler goes only with --executor dask")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    gc.set_threshold(100_000)  # the walk makes many objects and no cycles
+    try:
+        status: int = getattr(import_module(f"fsmr.cli.{args.module}"), args.function)(args)
+        sys.stdout.flush()
+        return status
+    except BuildError as error:
+        show_problems(error.report)
+        return 2 if isinstance(error, ConfigError) else 1
+    except StoreError as error:
+        print(f"fsmr: error: {error}", file=sys.stderr)
+        return 1
+    except BrokenPipeError:  # as with `| head`; without this, Python complains as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        print(f"fsmr: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("fsmr: interrupted", file=sys.stderr)
+        return INTERRUPTED

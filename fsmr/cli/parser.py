@@ -1,0 +1,131 @@
+"""The commands and their options. Each names its function, which is imported only if it is run."""
+
+import argparse
+from typing import Any
+
+from fsmr import __version__
+
+_STORE = "an output folder, or the config that builds it"
+_EXAMPLES = """\
+examples:
+  fsmr init my-game                     start a project
+  fsmr build config.yaml                bring its tables up to date
+  fsmr watch config.yaml                and keep them so
+  fsmr get config.yaml items sword      look up a row
+  fsmr explain config.yaml items sword  see which files made it
+
+exit status: 0 success, 1 the build or lookup failed, 2 bad usage or config"""
+
+
+def make_parser() -> argparse.ArgumentParser:
+    style: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
+    parser = argparse.ArgumentParser(
+        "fsmr",
+        description="Builds trees of hand-edited files into LMDB lookup tables.",
+        epilog=_EXAMPLES,
+        **style,
+    )
+    parser.add_argument("--version", action="version", version=f"fsmr {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, module: str, summary: str, *examples: str) -> argparse.ArgumentParser:
+        epilog = "examples:" + "".join(f"\n  fsmr {name} {example}" for example in examples)
+        added = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", epilog=epilog, **style
+        )
+        added.set_defaults(module=module, function=name)
+        return added
+
+    build = command(
+        "build", "building", "bring the tables up to date",
+        "config.yaml", "config.yaml -v --report build.html", "config.yaml --source logs --set grep.pattern=ERROR",
+    )  # fmt: skip
+    watch = command("watch", "building", "build again on every change", "config.yaml", "config.yaml --poll")
+    export = command(
+        "export", "building", "build, then write the config's exports", "config.yaml", "config.yaml client"
+    )
+    for each in (build, watch, export):
+        _add_build_options(each)
+    build.add_argument("--watch", action="store_true", help="the same as `fsmr watch`")
+    for each in (build, watch):
+        each.add_argument("--poll", action="store_true", help="watch by polling, as network drives need")
+    export.add_argument("names", nargs="*", metavar="NAME", help="the exports to write (default: all)")
+
+    tables = command("tables", "reading", "list the tables with their rows and sizes", "build")
+    get = command("get", "reading", "print one row as JSON", "build moons 40009081", "build names en sword")
+    dump = command("dump", "reading", "print a whole table", "build items", "build words --format text")
+    explain = command(
+        "explain", "explain", "show the files, rows and plugins that made a row", "build items sword"
+    )
+    for each in (tables, get, dump, explain):
+        each.add_argument("store", metavar="STORE", help=_STORE)
+    for each in (get, dump, explain):
+        each.add_argument("table", metavar="TABLE")
+    for each in (get, explain):
+        each.add_argument("key", nargs="+", metavar="KEY", help="several words make a tuple")
+    dump.add_argument("--format", choices=("jsonl", "json", "yaml", "csv", "text"), default="jsonl")
+
+    diff = command("diff", "reading", "compare two stores by table, key and field", "released build")
+    diff.add_argument("old", metavar="OLD", help=_STORE)
+    diff.add_argument("new", metavar="NEW", help=_STORE)
+    for each in (tables, explain, diff):
+        each.add_argument("--json", action="store_true", help="print JSON")
+    command("init", "init", "make a small working project", "my-game").add_argument(
+        "folder", metavar="FOLDER"
+    )
+    return parser
+
+
+def _add_build_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("config", metavar="CONFIG", nargs="?", default="config.yaml", help="(default: config.yaml)")
+    add(
+        "--source",
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="instead of the config's; may be repeated",
+    )
+    add("--output", metavar="FOLDER", help="instead of the config's")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        type=_setting,
+        metavar="JOB.PARAM=VALUE",
+        help="set a job's parameter",
+    )
+    add("-j", "--workers", type=_count, metavar="N", help="worker count (default: one for each core)")
+    add(
+        "--memory",
+        type=_size,
+        default="256MiB",
+        metavar="SIZE",
+        help="for all sort buffers (default: 256MiB)",
+    )
+    add("--executor", choices=("process", "thread", "dask"), help="where plugins run (default: process)")
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, such as tcp://head:8786")
+    add("--force", action="store_true", help="redo everything")
+    add("--json", action="store_true", help="print the report as one line of JSON")
+    add("--report", metavar="FILE.html", help="write a page about the build")
+    add("-v", "--verbose", action="store_true", help="say why each job ran")
+
+
+def _setting(text: str) -> str:
+    if "=" not in text or "." not in text.partition("=")[0]:
+        raise argparse.ArgumentTypeError(f"{text!r} is not JOB.PARAM=VALUE")
+    return text
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1024:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to 1024")
+    return int(text)
+
+
+def _size(text: str) -> int:
+    from fsmr.config.section import parse_size
+
+    if size := parse_size(text):
+        return size
+    raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 256MiB")

@@ -1,0 +1,143 @@
+"""What a build shows: progress and problems on stderr, and its summary on stdout."""
+
+import os
+import re
+import sys
+import time
+
+from fsmr.diagnostics import Diagnostic, counted
+from fsmr.engine.options import Listener
+from fsmr.report import Report
+
+PROBLEMS_SHOWN = 20
+_BAR_WIDTH = 30
+_COLOURS = {"error": "1;31", "warning": "1;33"}
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+class Progress(Listener):
+    """A bar on a terminal, and elsewhere a line every few seconds. A quick build shows neither."""
+
+    def __init__(self) -> None:
+        self._is_terminal = sys.stderr.isatty()
+        self._interval = 0.1 if self._is_terminal else 2.0
+        self._due: float | None = None
+        self._has_bar = False
+
+    def notice(self, text: str) -> None:
+        self.clear()
+        print(f"fsmr: {text}", file=sys.stderr, flush=True)
+
+    def progress(self, phase: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if self._due is not None and now < self._due:
+            return
+        is_first, self._due = self._due is None, now + self._interval
+        if is_first:
+            return
+        if self._is_terminal:
+            filled = _BAR_WIDTH * done // max(total, 1)
+            sys.stderr.write(f"\r{phase:<8} [{'#' * filled:-<{_BAR_WIDTH}}] {done:,}/{total:,}\x1b[K")
+            self._has_bar = True
+        else:
+            sys.stderr.write(f"{phase}: {done:,} of {total:,}\n")
+        sys.stderr.flush()
+
+    def clear(self) -> None:
+        if self._has_bar:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        self._due, self._has_bar = None, False
+
+
+def show_problems(report: Report) -> None:
+    """Errors come last, where the eye is."""
+    for level, problems in (("warning", report.warnings), ("error", report.errors)):
+        is_coloured = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
+        label = f"\x1b[{_COLOURS[level]}m{level}\x1b[0m" if is_coloured else level
+        for problem in problems[:PROBLEMS_SHOWN]:
+            text = printable(problem.render(level, _shown_path(problem, os.getcwd())))
+            print(text.replace(f": {level}: ", f": {label}: ", 1), file=sys.stderr)
+            if os.environ.get("GITHUB_ACTIONS") == "true":
+                print(_annotation(level, problem), file=sys.stderr)
+        if (hidden := len(problems) - PROBLEMS_SHOWN) > 0:
+            print(
+                f"... and {counted(hidden, f'more {level}')}; --json lists all {len(problems):,}",
+                file=sys.stderr,
+            )
+
+
+def show_summary(report: Report, verbose: bool) -> None:
+    if report.jobs:
+        rows = [("job", "mapped", "rows", "changed", "")]
+        for name, job in report.jobs.items():
+            remark = {"built": "", "skipped": f"skipped: {job.reason}"}.get(job.status, job.status)
+            if verbose and job.reason and job.status != "skipped":
+                remark = f"{remark}; {job.reason}" if remark else job.reason
+            counts = (f"{job.rows:,}", f"{job.changed:,}") if report.ok else ("-", "-")
+            rows.append((name, f"{job.mapped:,}", *counts, remark))
+        widths = [max(len(row[column]) for row in rows) for column in range(4)]
+        for name, *numbers, remark in rows:
+            cells = [
+                name.ljust(widths[0]),
+                *(text.rjust(width) for text, width in zip(numbers, widths[1:], strict=True)),
+            ]
+            print("  ".join([*cells, printable(remark)]).rstrip())
+    files = f"{counted(report.files.seen, 'file')}, {report.files.parsed:,} parsed"
+    print(f"{_verdict(report)} ({files}, {_duration(report.seconds)})", flush=True)
+
+
+def show_line(report: Report, verbose: bool) -> None:
+    """Watch mode's one line for a build."""
+    edited = report.edited[0] if report.edit_count == 1 else counted(report.edit_count, "file")
+    reasons = {name: job.reason for name, job in report.jobs.items() if job.reason}
+    cause = edited if report.edit_count else next(iter(reasons.values()), "")
+    changed = [f"{name} {job.changed:,}" for name, job in report.jobs.items() if job.changed]
+    effect = (
+        f"rows changed: {', '.join(changed)}"
+        if changed
+        else "no row changed"
+        if report.ok
+        else _verdict(report)
+    )
+    print(
+        printable(
+            f"[{time.strftime('%H:%M:%S')}] {f'{cause}: ' * bool(cause)}{effect} ({_duration(report.seconds)})"
+        )
+    )
+    for name, reason in reasons.items() if verbose else ():
+        print(printable(f"  {name}: {reason}"))
+    sys.stdout.flush()
+
+
+def printable(text: str) -> str:
+    """Data and file names must not be able to drive the terminal."""
+    return _CONTROL.sub("?", text)
+
+
+def _verdict(report: Report) -> str:
+    warnings = f", {counted(len(report.warnings), 'warning')}" if report.warnings else ""
+    if not report.ok:
+        return f"failed with {counted(len(report.errors), 'error')}{warnings}; no table was changed"
+    is_built = any(job.status == "built" for job in report.jobs.values())
+    return f"{'built' if is_built else 'up to date'}{warnings}"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def _shown_path(problem: Diagnostic, base: str) -> str | None:
+    """A path that an editor can open from `base`."""
+    return problem.file and problem.file.removeprefix(os.path.join(base, ""))
+
+
+def _annotation(level: str, problem: Diagnostic) -> str:
+    def escaped(text: object, characters: str) -> str:
+        return re.sub(f"[%\r\n{characters}]", lambda match: f"%{ord(match[0]):02X}", str(text))
+
+    path = _shown_path(problem, os.environ.get("GITHUB_WORKSPACE") or os.getcwd())
+    fields = {"file": path and path.replace(os.sep, "/"), "line": problem.line, "col": problem.column}
+    fields["title"] = f"fsmr: {problem.job}" if problem.job else "fsmr"
+    properties = ",".join(f"{name}={escaped(value, ':,')}" for name, value in fields.items() if value)
+    message = "\n".join(filter(None, (problem.message, problem.hint)))
+    return f"::{level} {properties}::{escaped(message, '')}"

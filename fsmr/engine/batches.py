@@ -1,0 +1,156 @@
+"""Makes a stage's map tasks from the files and rows that are stale."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+
+from fsmr.engine.changes import FileChanges
+from fsmr.engine.job_run import JobRun
+from fsmr.engine.plan import Plan
+from fsmr.sources.origins import absolute_path, path_of, piece_origin, row_of, row_origin
+from fsmr.sources.pieces import cut
+from fsmr.sources.probes import agree, size_in
+from fsmr.sources.roles import Role
+from fsmr.sources.tree import Tree
+from fsmr.store.writer import Writer
+from fsmr.tasks import FileInput, MapFiles, MapRows
+
+MAX_TASK_BYTES = 8 << 20
+MAX_TASK_ROWS = 4000
+_CALL_BYTES = 1000  # one call of a mapper, in the bytes of YAML that take as long
+# A task is this share of the work that is left for each worker, so tasks shrink and all finish together.
+_SHARE = 3
+
+
+class Batches:
+    def __init__(
+        self, plan: Plan, tree: Tree, files: FileChanges, observed: dict[bytes, bytes], writer: Writer
+    ) -> None:
+        self._plan, self._tree, self._files, self._observed, self._writer = (
+            plan,
+            tree,
+            files,
+            observed,
+            writer,
+        )
+
+    def file_inputs(self, runs: dict[str, JobRun]) -> list[tuple[int, FileInput]]:
+        """The stage's stale files, each once for all the jobs that want it, with their weights."""
+        tree, plan = self._tree, self._plan
+        stale: dict[bytes, set[str]] = defaultdict(set)
+        previous: dict[bytes, dict[str, bytes]] = defaultdict(dict)
+        for name, run in runs.items():
+            for origin in (run.work and run.work.inputs) or ():
+                stale[origin].add(name)
+                for each, digest in run.recall(origin).items():
+                    previous[each][name] = digest
+        everything = {name for name, run in runs.items() if run.starts_over}
+        stage = plan.stage_of[next(iter(runs))]
+        by_role: dict[Role, tuple[list[str], list[str]]] = {}
+        is_split = any(run.job.split for run in runs.values())
+
+        inputs = []
+        for origin in sorted(tree.files if everything else stale.keys() & tree.files.keys()):
+            stamp, role, parents = tree.files[origin]
+            if role not in by_role:
+                later = [name for name in role.jobs if plan.stage_of[name] > stage]
+                by_role[role] = [name for name in role.jobs if name in everything], later
+            jobs, later = by_role[role]
+            if origin in stale:
+                jobs = [name for name in role.jobs if name in everything or name in stale[origin]]
+            if jobs:
+                digest = self._observed.get(origin) or self._files.digest(origin)
+                whole = FileInput(origin, digest, None, jobs, parents, previous.get(origin, {}), later)
+                for size, each in (
+                    self._pieces(whole, size_in(stamp), previous) if is_split else [(size_in(stamp), whole)]
+                ):
+                    inputs.append((size + _CALL_BYTES * len(each.jobs), each))
+                    for name in each.previous.keys() & each.jobs if each.previous else ():
+                        runs[name].confirm(each.origin)
+        return inputs
+
+    def row_tasks(self, run: JobRun, workers: int) -> Iterator[MapRows]:
+        rows = self._all_rows(run) if run.starts_over else self._stale_rows(run)
+        left = self.row_count(run)
+        while True:
+            task, size = MapRows(run.job.name, [], [], {}), 0
+            for origin, value, digest in islice(
+                rows, max(1, min(MAX_TASK_ROWS, max(left // (workers * _SHARE), 20)))
+            ):
+                task.origins.append(origin)
+                task.values.append(value)
+                if digest is not None:
+                    task.previous[origin] = digest
+                if (size := size + len(value)) > MAX_TASK_BYTES // 4:
+                    break
+            if not task.origins:
+                return
+            left -= len(task.origins)
+            yield task
+
+    def row_count(self, run: JobRun) -> int:
+        if run.work and run.work.inputs is not None:
+            return len(run.work.inputs)
+        return sum(self._writer.measure(table)[0] for table in run.job.tables)
+
+    def _all_rows(self, run: JobRun) -> Iterator[tuple[bytes, bytes, bytes | None]]:
+        for number, table in enumerate(run.job.tables):
+            start = b""
+            # No cursor is held across a yield: a first build commits now and then.
+            while rows := list(islice(self._writer.scan(table, start), 64)):
+                yield from ((row_origin(number, key), value, None) for key, value in rows)
+                start = rows[-1][0] + b"\0"
+
+    def _stale_rows(self, run: JobRun) -> Iterator[tuple[bytes, bytes, bytes | None]]:
+        for origin in sorted((run.work and run.work.inputs) or ()):
+            number, key = row_of(origin)
+            previous = run.recall(origin)
+            if (value := self._writer.get(run.job.tables[number], key)) is not None:
+                run.confirm(origin)
+                yield origin, value, previous.get(origin)
+
+    def _pieces(
+        self, file: FileInput, size: int, previous: dict[bytes, dict[str, bytes]]
+    ) -> Iterator[tuple[int, FileInput]]:
+        tree, path = self._tree, path_of(file.origin)
+        ways: dict[tuple[int, str], list[str]] = defaultdict(list)
+        for name in file.jobs:
+            job = self._plan.jobs[name]
+            is_cut = job.split and size > job.split
+            ways[(job.split or 0, repr(job.loader)) if is_cut else (0, "")].append(name)
+        for (split, _), jobs in ways.items():
+            loader = tree.roles.loader(path, tree.files[file.origin][1], self._plan.jobs[jobs[0]])
+            pieces, digest = (
+                cut(absolute_path(tree.config.sources, file.origin), split, loader) if split else ([], b"")
+            )
+            if not pieces:
+                yield size, file._replace(jobs=jobs)
+                continue
+            agree(self._observed, {file.origin: digest})
+            for piece in pieces:
+                origin = piece_origin(file.origin, piece.first_line)
+                span = piece.offset, piece.size
+                yield (
+                    piece.size,
+                    FileInput(
+                        origin, piece.digest, span, jobs, file.parents, previous.get(origin, {}), file.later
+                    ),
+                )
+
+
+def file_tasks(inputs: list[tuple[int, FileInput]], workers: int) -> Iterator[MapFiles]:
+    """Very large files first, and then the rest in path order, which keeps folders together."""
+    large = sorted((each for each in inputs if each[0] > MAX_TASK_BYTES), key=lambda each: -each[0])
+    yield from (MapFiles([file]) for _, file in large)
+    rest = [each for each in inputs if each[0] <= MAX_TASK_BYTES]
+    left = sum(weight for weight, _ in rest)
+    batch: list[FileInput] = []
+    size = 0
+    for weight, file in rest:
+        if batch and size + weight > min(MAX_TASK_BYTES, left // (workers * _SHARE)):
+            yield MapFiles(batch)
+            batch, left, size = [], left - size, 0
+        batch.append(file)
+        size += weight
+    if batch:
+        yield MapFiles(batch)

@@ -1,0 +1,203 @@
+"""One build, from the comparison with the last one to the commit. A clean build is one with an empty store."""
+
+from functools import partial
+from heapq import nsmallest
+
+from fsmr.config.model import ConfigText, Job
+from fsmr.diagnostics import Diagnostic, in_order, show
+from fsmr.engine.batches import Batches
+from fsmr.engine.dispatch import Dispatcher
+from fsmr.engine.job_run import JobRun
+from fsmr.engine.mapping import GaveUp, Mapping
+from fsmr.engine.options import Listener
+from fsmr.engine.plan import Plan
+from fsmr.engine.reducing import Reducing
+from fsmr.engine.staleness import Staleness, Work
+from fsmr.engine.tracing import Tracer
+from fsmr.report import ConfigError, FileCounts, JobReport, Report
+from fsmr.sources.origins import path_of
+from fsmr.sources.tree import Tree
+from fsmr.store.books import JOB_BOOKS, State, book, decode_record
+from fsmr.store.updates import TableUpdate
+from fsmr.store.writer import Writer
+from fsmr.tasks import Crash, Note, Prepare
+
+EDITS_NAMED = 100
+
+
+class Build:
+    def __init__(
+        self,
+        plan: Plan,
+        tree: Tree,
+        writer: Writer,
+        staleness: Staleness,
+        dispatcher: Dispatcher,
+        memory: int,
+        listener: Listener,
+    ) -> None:
+        self._plan, self._tree, self._config, self._writer = plan, tree, tree.config, writer
+        self._staleness, self._dispatcher, self._state = staleness, dispatcher, staleness.state
+        self._runs = {name: JobRun(job, writer) for name, job in plan.jobs.items()}
+        self._errors: list[Note] = list(tree.errors)
+        self._defined_at = dict(self._state.defined_at)
+        batches = Batches(plan, tree, staleness.files, dispatcher.files, writer)
+        self._mapping = Mapping(self._config, batches, dispatcher, partial(listener.progress, "mapping"))
+        self._reducing = Reducing(
+            self._config, writer, dispatcher, memory, partial(listener.progress, "reducing")
+        )
+        self.changed_tables: set[str] = set()
+
+    def run(self) -> tuple[Report, State]:
+        """Brings the transaction up to date, and does not commit it. With nothing to do, the state is the old one."""
+        self._remove_old_jobs()
+        self._prepare([job for job in self._plan.jobs.values() if self._staleness.of_definition(job)])
+        try:
+            for stage in self._plan.stages:
+                self._run_stage([self._runs[name] for name in stage])
+        except GaveUp as error:
+            self._errors.append(Diagnostic(str(error)))
+            for run in self._runs.values():
+                run.skipped_because = run.skipped_because or "the build was stopped"
+        return self._conclude()
+
+    def _remove_old_jobs(self) -> None:
+        for name in self._state.fingerprints.keys() - self._plan.jobs.keys():
+            if self._writer.has(name):
+                self.changed_tables.add(name)
+            for database in (name, *(book(kind, name) for kind in JOB_BOOKS)):
+                self._writer.drop(database)
+
+    def _prepare(self, jobs: list[Job]) -> None:
+        """Import plugins before any work, so that a misspelt one is a config error."""
+        tasks = [Prepare([job.name for job in jobs])] if jobs else []
+        for task, prepared in self._dispatcher.run_twice(tasks) if tasks else ():
+            if isinstance(prepared, Crash):
+                name = prepared.job or task.jobs[0]
+                at = ("jobs", self._plan.jobs[name].shown_name, "map")
+                errors = {
+                    name: [
+                        self._config.text.problem(at, f"starting the plugin failed twice: {prepared.cause}")
+                    ]
+                }
+                self._dispatcher.again += [Prepare([each for each in task.jobs if each != name])] * (
+                    len(task.jobs) > 1
+                )
+            elif prepared.config_errors:
+                raise ConfigError(Report(errors=in_order(prepared.config_errors)))
+            else:
+                errors = prepared.errors
+                self._defined_at |= prepared.defined_at
+            for name, some in errors.items():
+                run = self._runs[name]
+                run.begin(Work(self._staleness.of_definition(run.job) or "", None))
+                run.fail([], some)
+                run.has_rows = False
+
+    def _run_stage(self, stage: list[JobRun]) -> None:
+        working = {}
+        for run in [run for run in stage if not run.has_failed]:
+            if obstacle := self._obstacle(run.job):
+                run.skipped_because = f"it needs {show(obstacle)}, which {'failed' if self._runs[obstacle].has_failed else 'was skipped'}"
+            elif work := self._staleness.of(run.job):
+                run.begin(work)
+                working[run.job.name] = run
+        if working:
+            self._mapping.run(working)
+        for run in stage:
+            # A part of the tree that could not be walked may have held any job's files.
+            run.has_failed |= bool(self._tree.errors and run.job.files and not run.skipped_because)
+            run.end_mapping()
+
+        reducible = [run for run in working.values() if run.has_rows]
+        updates = {
+            name: TableUpdate(self._writer, name, run.starts_over, name in self._plan.needed)
+            for name, run in working.items()
+            if run.has_rows and run.job.checks is None
+        }
+        self._reducing.run(reducible, updates)
+        for name, update in updates.items():
+            update.finish()
+            self._runs[name].changed = update.count
+            if update.count or update.is_new:
+                self.changed_tables.add(name)
+                self._staleness.tables[name] = update.keys
+
+    def _obstacle(self, job: Job) -> str | None:
+        """A table that the job needs and cannot have. A check makes do with the rows that did build."""
+        for table in job.needs:
+            run = self._runs[table]
+            is_usable = run.has_rows if job.checks and table not in job.uses else not run.has_failed
+            if run.skipped_because or not is_usable:
+                return table
+        return None
+
+    def _conclude(self) -> tuple[Report, State]:
+        state, dispatcher, runs, files = self._state, self._dispatcher, self._runs, self._staleness.files
+        fingerprints = self._staleness.fingerprints
+        tracer = Tracer(self._plan, self._tree, files, self._writer, dispatcher, fingerprints, state.places)
+        is_idle = fingerprints == state.fingerprints and not any(
+            run.work or run.has_failed for run in runs.values()
+        )
+        warnings = state.warnings if is_idle else in_order(tracer.resolve(self._warnings()))
+        places = state.places if is_idle else dict(tracer.places)
+        errors = in_order(
+            tracer.resolve([*self._errors, *(error for run in runs.values() for error in run.errors)])
+        )
+        code = {
+            name: sorted(
+                dispatcher.code_of[name].union(
+                    () if self._staleness.of_definition(run.job) else state.code[name]
+                )
+            )
+            for name, run in runs.items()
+        }
+        report = Report(
+            errors,
+            in_order([*warnings, *self._unmatched()]),
+            files=FileCounts(len(self._tree.files), len(dispatcher.parsed)),
+            jobs={name: self._summary(runs[name], not errors) for name in self._config.jobs},
+            edited=[path_of(origin) for origin in nsmallest(EDITS_NAMED, files.changed)],
+            edit_count=len(files.changed),
+            worker_cpu=dispatcher.cpu,
+            timeline=dispatcher.timeline,
+            slowest=[(path_of(origin), seconds) for seconds, origin in self._mapping.slowest],
+        )
+        defined_at = {name: self._defined_at.get(name, {}) for name in runs}
+        config = self._config._replace(text=ConfigText())
+        return report, state if is_idle else State(config, fingerprints, code, defined_at, warnings, places)
+
+    def _warnings(self) -> list[Note]:
+        """Those of unchanged inputs too."""
+        names = [
+            book(kind, name)
+            for name, run in self._runs.items()
+            for kind in ("warnings", "key-warnings")[: 1 + run.has_rows]
+            if not run.skipped_because
+        ]
+        return [
+            note for name in names for _, record in self._writer.scan(name) for note in decode_record(record)
+        ]
+
+    def _unmatched(self) -> list[Diagnostic]:
+        matched = {name for role, count in self._tree.role_counts.items() if count for name in role.jobs}
+        hint = "Patterns are relative to the source folder, and **/ matches any folders."
+        return [
+            self._config.text.problem(("jobs", name, "files"), "its patterns match no file", hint)
+            for name, job in self._config.jobs.items()
+            if job.files and name not in matched
+        ]
+
+    def _summary(self, run: JobRun, is_committed: bool) -> JobReport:
+        name = run.job.name
+        checks = [self._runs[check] for check in self._plan.checks_of[name]]
+        if run.has_failed or any(check.has_failed for check in checks):
+            status = "failed"
+        else:
+            status = "skipped" if run.skipped_because else "built" if run.work else "unchanged"
+        rows, size = self._writer.measure(name)
+        reason = run.skipped_because or (run.work.reason if run.work else "")
+        seconds = round(run.seconds + sum(check.seconds for check in checks), 4)
+        return JobReport(
+            status, reason, run.mapped, rows, run.changed * is_committed, size, seconds, run.job.needs
+        )

@@ -1,0 +1,154 @@
+"""Builds one config, once or again and again: holds the lock, the workers and the walked tree, and commits."""
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import closing
+
+import lmdb
+
+from fsmr.config.model import Config
+from fsmr.engine.build import Build
+from fsmr.engine.changes import FileChanges
+from fsmr.engine.dispatch import Dispatcher
+from fsmr.engine.options import Listener, Options
+from fsmr.engine.plan import Plan
+from fsmr.engine.staleness import Staleness, fingerprint
+from fsmr.engine.workers import Workers
+from fsmr.report import Report
+from fsmr.runs.blocks import Damaged
+from fsmr.runs.spill import SpillError
+from fsmr.sources.origins import path_of
+from fsmr.sources.probes import Watchlist, agree
+from fsmr.sources.tree import Tree
+from fsmr.store import header
+from fsmr.store.books import OtherVersion
+from fsmr.store.environment import StoreError
+from fsmr.store.folder import OutputFolder
+from fsmr.store.writer import Unusable, Writer
+from fsmr.tasks import Round
+from fsmr.worker import cache
+
+
+class Builder:
+    def __init__(self, config: Config, options: Options, listener: Listener) -> None:
+        self.config, self._listener, self._force = config, listener, options.force
+        self._plan, self.tree = Plan(config), Tree(config)
+        self._fingerprints = {name: fingerprint(job, config) for name, job in self._plan.jobs.items()}
+        self._workers = Workers(config, self._plan.jobs, options, listener.notice)
+        self._is_walked = False
+        # Files that may differ from the build with this token. They add up until a build commits.
+        self._suspects: set[bytes] | None = None
+        self._token = b""
+        self.watchlist = Watchlist()  # what the last attempt read, apart from the tree's own files
+
+    def close(self) -> None:
+        self._workers.close()
+
+    def look(self, paths: Iterable[str] | None) -> bool:
+        """Note paths that have changed, or with None walk again. Returns whether a build may be due."""
+        if paths is None or self.tree.errors or not self._is_walked:
+            before, errors = self.tree.files, self.tree.errors
+            self.tree.walk()
+            self._is_walked = True
+            after = self.tree.files
+            concerned = {
+                origin for origin in before.keys() | after.keys() if before.get(origin) != after.get(origin)
+            }
+            is_due = errors != self.tree.errors
+        else:
+            concerned = self.tree.refresh(paths)
+            is_due = bool(self.tree.errors)
+        if self._suspects is not None:
+            self._suspects |= concerned
+        return is_due or bool(concerned)
+
+    def build(self, trust_hints: bool = False) -> Report:
+        """Raises ConfigError. With `trust_hints`, every change to the tree has been passed to `look`."""
+        started, cpu = time.perf_counter(), time.process_time()
+        if not trust_hints:
+            self._is_walked, self._suspects = False, None
+        try:
+            with OutputFolder(self.config.output, self._listener.notice) as folder:
+                report = self._build_or_start_over(folder, started)
+        except StoreError as error:
+            report = Report([self.config.text.problem(["output"], str(error))])
+        except (OSError, SpillError, lmdb.Error) as error:
+            message = f"cannot write to {self.config.output}: {getattr(error, 'strerror', None) or error}"
+            hint = "Is the disk full, or the folder read-only? The tables are as they were."
+            report = Report([self.config.text.problem(["output"], message, hint)])
+        host_cpu = time.process_time() - cpu - report.worker_cpu * self._workers.are_threads
+        return report._replace(seconds=time.perf_counter() - started, host_cpu=host_cpu)
+
+    def _build_or_start_over(self, folder: OutputFolder, started: float) -> Report:
+        try:
+            return self._attempt(folder, started, "--force" if self._force else None)
+        except OtherVersion:
+            reason, replace = "another version of fsmr built the store", False
+        except Damaged:
+            reason, replace = "the store's bookkeeping is damaged", False
+        except (Unusable, lmdb.CorruptedError, lmdb.PageNotFoundError):
+            reason, replace = "the store's data file is damaged", True
+        self._listener.notice(f"{reason}, so everything is built again")
+        return self._attempt(folder, started, reason, replace)
+
+    def _attempt(
+        self, folder: OutputFolder, started: float, start_over: str | None, replace: bool = False
+    ) -> Report:
+        scratch = folder.new_scratch()
+        with (
+            closing(Writer(folder.path, os.path.join(scratch, "staging"), replace)) as writer,
+            self._workers.building(),
+        ):
+            state = header.start_over(writer) if start_over or writer.is_new else header.read_state(writer)
+            staleness = Staleness(self.tree, writer, state, self._fingerprints, start_over or "first build")
+            if any(map(staleness.of_definition, self._plan.jobs.values())):
+                self._workers.pool().start()  # they import while the tree is walked
+            if not self._is_walked:
+                self.tree.walk()
+                self._is_walked = True
+            if self.tree.lacks_a_source:
+                return Report(list(self.tree.errors))
+            staleness.files = FileChanges(
+                self.tree, writer, self._suspects if state.token == self._token != b"" else None
+            )
+
+            round = Round(scratch, folder.cache, not self._force and folder.has_cache())
+            dispatcher = Dispatcher(self._workers.pool, round, writer, started)
+            build = Build(
+                self._plan, self.tree, writer, staleness, dispatcher, self._workers.memory, self._listener
+            )
+            try:
+                report, new_state = build.run()
+            finally:
+                self._workers.have_loaded(dispatcher.code, is_complete=not dispatcher.has_crashed)
+                agree(probes := dict(dispatcher.code), dispatcher.reads)
+                self.watchlist = Watchlist(staleness.probes.now)
+                self.watchlist.add(probes)
+
+            outdated: list[str] = []
+            number = header.build_number(writer)
+            if report.ok:
+                saved = [staleness.files.save(dispatcher.files), staleness.probes.save(probes)]
+                if any(saved) or new_state is not state:
+                    state = new_state._replace(token=os.urandom(8))
+                    number = header.write(writer, state, build.changed_tables)
+                    writer.commit()
+                    outdated = self._cache_entries(staleness.files.outdated, dispatcher.files)
+                self._suspects, self._token, self._force = staleness.files.unsettled, state.token, False
+        cache.trim(folder.cache, dispatcher.cached_bytes, outdated)
+        return report._replace(build=number)
+
+    def _cache_entries(self, outdated: dict[bytes, bytes], observed: dict[bytes, bytes]) -> list[str]:
+        """The parses of content that no file has any more, as far as this build can tell."""
+        roles, in_use = self.tree.roles, set(observed.values())
+        names = []
+        for origin, digest in outdated.items():
+            path = path_of(origin)
+            role = roles.of_path(path)
+            used = [
+                roles.loader(path, role, job)
+                for job in (None, *(self._plan.jobs[name] for name in role.jobs))
+            ]
+            names += {cache.entry_name(digest, loader) for loader in used if digest not in in_use}
+        return names

@@ -1,0 +1,124 @@
+"""Compares the world with what the last successful build recorded, and records it anew."""
+
+from collections.abc import Iterable
+
+from fsmr.sources.origins import absolute_path
+from fsmr.sources.probes import (
+    NO_STAMP,
+    STAMP_SIZE,
+    UNKNOWN,
+    Seen,
+    digest_file,
+    is_trusted,
+    look_again,
+    probe_id,
+    size_in,
+)
+from fsmr.sources.tree import Tree
+from fsmr.store.books import FILES, PROBES, Books, encode_record
+from fsmr.store.records import short_name
+from fsmr.store.writer import Writer
+
+_DIGEST_SIZE = 16
+_NO_RECORD = bytes(STAMP_SIZE + _DIGEST_SIZE)
+
+
+class FileChanges:
+    """A file's record is its stamp, its digest and, if its key had to be shortened, its origin."""
+
+    def __init__(self, tree: Tree, writer: Writer, suspects: Iterable[bytes] | None) -> None:
+        """`suspects` are the only files that can have changed, if that is known."""
+        self._tree, self._writer = tree, writer
+        self.changed: set[bytes] = set()  # edited, added or gone
+        self.outdated: dict[bytes, bytes] = {}  # their digests before
+        self.unsettled: set[bytes] = set()  # after `save`: those that changed under the build
+        self._restamped: dict[bytes, bytes] = {}  # files whose records must be written, with their digests
+        if suspects is None:
+            records = dict(writer.scan(FILES))
+            for origin, (stamp, _, _) in tree.files.items():
+                record = records.pop(origin, None) or records.pop(short_name(origin), None)
+                # The one test made for every file of a build with nothing to do.
+                if not (record and record.startswith(stamp) and stamp[0]):
+                    self._compare(origin, record)
+            for name, record in records.items():
+                self._compare(record[len(_NO_RECORD) :] or name, record)
+        else:
+            for origin in suspects:
+                self._compare(origin, writer.get(FILES, short_name(origin)))
+
+    def digest(self, origin: bytes) -> bytes:
+        """The file's digest as of this build's start, or UNKNOWN if that would take reading it."""
+        if origin in self._restamped:
+            return self._restamped[origin]
+        return _digest_in(self._writer.get(FILES, short_name(origin)) or _NO_RECORD)
+
+    def save(self, observed: dict[bytes, bytes]) -> bool:
+        """`observed` is what workers really read. Returns whether anything was written."""
+        digests = self._restamped.copy()
+        for origin, digest in observed.items():
+            if origin in self._tree.files and (expected := self.digest(origin)) != digest:
+                # Jobs have seen two versions of it, so none may count as up to date.
+                digests[origin] = digest if expected == UNKNOWN else UNKNOWN
+            if digests.get(origin) == UNKNOWN:
+                self.unsettled.add(origin)
+        records = {}
+        for origin in sorted(digests):
+            name, digest = short_name(origin), digests[origin]
+            if digest == UNKNOWN and origin not in observed:
+                digest = self._read(origin)
+            record = self._tree.files[origin][0] + digest if len(digest) == _DIGEST_SIZE else _NO_RECORD
+            record += b"" if name == origin else origin
+            if record != self._writer.get(FILES, name):
+                records[name] = record
+        self._writer.put(FILES, list(records), list(records.values()))
+        gone = self._writer.delete(
+            FILES, [short_name(each) for each in self.changed if each not in self._tree.files]
+        )
+        return bool(records or gone)
+
+    def _compare(self, origin: bytes, record: bytes | None) -> None:
+        if file := self._tree.files.get(origin):
+            stamp = file[0]
+            if record and record.startswith(stamp) and is_trusted(stamp):
+                return
+            # A new size needs no digest to prove a change, and the worker will read the file anyway.
+            digest = self._read(origin) if record and size_in(record) == size_in(stamp) else UNKNOWN
+            self._restamped[origin] = digest
+            if record and digest != UNKNOWN and digest == _digest_in(record):
+                return
+        if file or record:
+            self.changed.add(origin)
+        if record:
+            self.outdated[origin] = _digest_in(record)
+
+    def _read(self, origin: bytes) -> bytes:
+        digest = digest_file(absolute_path(self._tree.config.sources, origin))
+        return digest if len(digest) == _DIGEST_SIZE else UNKNOWN
+
+
+def _digest_in(record: bytes) -> bytes:
+    return UNKNOWN if record.startswith(_NO_RECORD) else record[STAMP_SIZE : len(_NO_RECORD)]
+
+
+class ProbeChanges:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._recorded = Books(writer).probes()
+        self.now = {probe: look_again(probe, seen) for probe, seen in self._recorded.items()}
+        self.changed = {
+            probe for probe, seen in self._recorded.items() if seen.digest != self.now[probe].digest
+        }
+
+    def save(self, observed: dict[str, bytes]) -> bool:
+        # Whatever depended on a changed probe has run again, and has observed it if it still does.
+        kept = {
+            probe: seen for probe, seen in self.now.items() if probe not in self.changed or probe in observed
+        }
+        for probe, digest in observed.items():
+            if kept.setdefault(probe, Seen(NO_STAMP, digest)).digest != digest:
+                kept[probe] = Seen(NO_STAMP, UNKNOWN)
+        fresh = {probe: seen for probe, seen in kept.items() if seen != self._recorded.get(probe)}
+        records = [encode_record((probe, *seen)) for probe, seen in fresh.items()]
+        self._writer.put(PROBES, [probe_id(probe) for probe in fresh], records)
+        gone = self._writer.delete(PROBES, [probe_id(probe) for probe in self._recorded.keys() - kept.keys()])
+        return bool(fresh or gone)

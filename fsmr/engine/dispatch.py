@@ -1,0 +1,101 @@
+"""Sends a build's tasks to the pool, answers lookups, and keeps account of what workers did and saw."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from fsmr.diagnostics import counted
+from fsmr.report import Span
+from fsmr.runs.blocks import Damaged
+from fsmr.runs.spill import SpillError
+from fsmr.sources.probes import agree
+from fsmr.store.writer import Writer
+from fsmr.tasks import (
+    Crash,
+    Fault,
+    Locate,
+    Lookup,
+    MapFiles,
+    MapRows,
+    Merge,
+    Observed,
+    Prepare,
+    Reduce,
+    Round,
+    Task,
+)
+
+if TYPE_CHECKING:
+    from fsmr.executors.pool import Pool
+
+_SMALL_TABLE_BYTES = 8 << 20
+
+
+class Dispatcher:
+    def __init__(self, pool: Callable[[], "Pool"], round: Round, writer: Writer, started: float) -> None:
+        self.pool, self.round, self._writer, self._started = pool, round, writer, started
+        self.again: deque[Task] = deque()
+        self.files: dict[bytes, bytes] = {}
+        self.parsed: set[bytes] = set()
+        self.reads: dict[str, bytes] = {}
+        self.code: dict[str, bytes] = {}
+        self.code_of: dict[str, set[str]] = defaultdict(set)
+        self.cached_bytes = 0
+        self.cpu = 0.0
+        self.has_crashed = False
+        self.timeline: list[Span] = []
+
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Any, Any]]:
+        """Each task with its answer, or with a Crash. Tasks added to `again` meanwhile are run too."""
+        for task, outcome, slot, start, end in self.pool().run(self.round, tasks, self.again, self._serve):
+            self.timeline.append(Span(slot, *_describe(task), start - self._started, end - self._started))
+            if isinstance(outcome, Fault):
+                raise {"disk": SpillError, "damage": Damaged}.get(outcome.kind, RuntimeError)(outcome.detail)
+            if isinstance(outcome, Crash):
+                self.has_crashed = True
+                yield task, outcome
+            else:
+                self._note(outcome.observed)
+                self.cpu += outcome.cpu
+                yield task, outcome.answer
+
+    def run_twice(self, tasks: Iterable[Task]) -> Iterator[tuple[Any, Any]]:
+        """As `run`, but a task has a second chance before its Crash is passed on."""
+        retried: list[Task] = []
+        for task, answer in self.run(tasks):
+            if isinstance(answer, Crash) and not any(task is each for each in retried):
+                retried.append(task)
+                self.again.append(task)
+            else:
+                yield task, answer
+
+    def _note(self, observed: Observed) -> None:
+        agree(self.files, observed.files)
+        agree(self.reads, observed.reads)
+        self.parsed.update(observed.parsed)
+        self.cached_bytes += observed.cached_bytes
+        for job, probes in observed.code.items():
+            agree(self.code, probes)
+            self.code_of[job].update(probes)
+
+    def _serve(self, lookup: Lookup) -> dict[bytes, bytes] | None:
+        if lookup.keys is not None:
+            return dict(self._writer.cursor(lookup.table).getmulti(lookup.keys))
+        is_small = self._writer.measure(lookup.table)[1] <= _SMALL_TABLE_BYTES
+        return dict(self._writer.scan(lookup.table)) if is_small else None
+
+
+def _describe(task: Task) -> tuple[str, str]:
+    match task:
+        case Prepare():
+            return "prepare", counted(len(task.jobs), "job")
+        case MapFiles():
+            return "map", counted(len(task.inputs), "file")
+        case MapRows():
+            return "map", f"{task.job}: {counted(len(task.origins), 'row')}"
+        case Merge():
+            return "merge", counted(len(task.runs), "run")
+        case Reduce():
+            return "reduce", task.job
+        case Locate():
+            return "locate", counted(len(task.queries), "place")

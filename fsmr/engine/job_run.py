@@ -1,0 +1,116 @@
+"""One job's share of one build: what it has done so far, and the bookkeeping of its inputs."""
+
+from collections.abc import Iterable
+from itertools import takewhile
+
+from fsmr.config.model import Job
+from fsmr.engine.staleness import Work
+from fsmr.runs.spill import Run
+from fsmr.store.books import JOB_BOOKS, Books, book, encode_record, input_name
+from fsmr.store.records import InputRecord
+from fsmr.store.writer import Writer
+from fsmr.tasks import JobOutput, Note
+
+
+class Stream:
+    """What is to go into one of a job's two ledgers."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+        self.runs: list[Run] = []
+        self.touched: set[bytes] | None = set()  # None if some input had too many keys to list
+
+    def touch(self, keys: list[bytes] | None) -> None:
+        if keys is None:
+            self.touched = None
+        elif self.touched is not None:
+            self.touched.update(keys)
+
+
+class JobRun:
+    def __init__(self, job: Job, writer: Writer) -> None:
+        self.job, self._writer = job, writer
+        self.work: Work | None = None
+        self.skipped_because: str | None = None
+        self.has_failed = False
+        self.has_rows = True  # False if a failure has left its table meaningless
+        self.mapped = self.changed = 0
+        self.seconds = 0.0
+        self.errors: list[Note] = []
+        self.keys, self.reads = Stream("keys"), Stream("reads")
+        self.failed_inputs: list[bytes] = []
+        self.dropped_inputs: list[bytes] = []  # whose entries in the ledgers are out of date
+        self._unconfirmed: set[bytes] = set()  # recorded inputs that no task has been made for
+
+    @property
+    def starts_over(self) -> bool:
+        return self.work is not None and self.work.inputs is None
+
+    def begin(self, work: Work) -> None:
+        self.work = work
+        if self.starts_over:
+            for kind in JOB_BOOKS:
+                self._writer.drop(book(kind, self.job.name))
+
+    def recall(self, origin: bytes) -> dict[bytes, bytes]:
+        """Start on a stale file or row. Returns the digests of what it, or its pieces, gave last time."""
+        if self.starts_over:
+            return {}
+        job, name = self.job, input_name(self.job, origin)
+        warned = [name]
+        if job.split:
+            pieces = self._writer.scan(book("warnings", job.name), name + b"\0\0")
+            warned += [each for each, _ in takewhile(lambda row: row[0].startswith(name + b"\0\0"), pieces)]
+        self._writer.delete(book("warnings", job.name), warned)
+        digests = {each: record.digest for each, record in Books(self._writer).records(job, origin)}
+        self._unconfirmed.update(digests)
+        return digests
+
+    def confirm(self, origin: bytes) -> None:
+        self._unconfirmed.discard(origin)
+
+    def absorb(self, output: JobOutput) -> None:
+        job = self.job
+        self.mapped += output.mapped
+        self.seconds += output.seconds
+        self.keys.runs += output.runs
+        self.reads.runs += output.read_runs
+        if output.failed:
+            self.fail(output.failed, output.errors)
+        if not self.starts_over:
+            self._forget(output.origins)
+            for record in map(InputRecord.decode, output.records):
+                self.keys.touch(record.keys)
+                self.reads.touch(record.reads)
+        if output.origins:
+            names = [input_name(job, origin) for origin in output.origins]
+            self._writer.put(book("inputs", job.name), names, output.records)
+        if output.warnings:
+            names = [input_name(job, origin) for origin in output.warnings]
+            self._writer.put(
+                book("warnings", job.name), names, [encode_record(each) for each in output.warnings.values()]
+            )
+
+    def fail(self, origins: list[bytes], errors: Iterable[Note]) -> None:
+        self.has_failed = True
+        self.errors += errors
+        self.failed_inputs += origins
+        self._unconfirmed.update(origins)
+
+    def end_mapping(self) -> None:
+        """Forget the inputs that are gone or have failed."""
+        if not self.starts_over:
+            self._forget(self._unconfirmed)
+        # Rows of the inputs that did map still show duplicates and bad references. Partial sums show nothing.
+        if self.has_failed and self.job.reduce != "unique":
+            self.has_rows = False
+
+    def _forget(self, origins: Iterable[bytes]) -> None:
+        books, names = Books(self._writer), []
+        for origin in origins:
+            if record := books.record(self.job, origin):
+                self.dropped_inputs.append(origin)
+                self.keys.touch(record.keys)
+                self.reads.touch(record.reads)
+                names.append(input_name(self.job, origin))
+        self._writer.delete(book("inputs", self.job.name), names)

@@ -1,0 +1,30 @@
+"""How a build runs. None of this can change its tables."""
+
+import os
+from typing import NamedTuple
+
+EXECUTORS = ("process", "thread", "dask")
+DEFAULT_MEMORY = 256 << 20
+
+
+class Options(NamedTuple):
+    workers: int | None = None
+    memory: int = DEFAULT_MEMORY
+    executor: str = "process"
+    scheduler: str | None = None
+    force: bool = False
+
+    @property
+    def worker_count(self) -> int:
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.workers or usable or 1
+
+
+class Listener:
+    """Hears how a build is going. This one does nothing about it."""
+
+    def notice(self, text: str) -> None:
+        pass
+
+    def progress(self, phase: str, done: int, total: int) -> None:
+        pass

@@ -1,0 +1,125 @@
+"""The part of the Dask executor that runs on the cluster.
+
+A Dask worker sees none of the project's files. It writes the ones that it is sent into a mirror of
+the host's folders, and runs an ordinary worker process there: isolation, timeouts and the hash seed
+are then the same as at home. Paths travel in a form that every system can put below a folder.
+"""
+
+import os
+import shutil
+import tempfile
+import threading
+from collections import deque
+from contextlib import suppress
+from typing import Any
+
+from fsmr import __version__, wire
+from fsmr.config.model import Source
+from fsmr.executors.pool import Pool
+from fsmr.executors.process import ProcessSlot
+from fsmr.tasks import Done, MapFiles, Round, Setup
+
+MARK = "@"  # starts each portable path
+
+# A portable path, with its mode, offset and content. A folder has no content.
+Shipped = tuple[str, int, int, bytes | None]
+
+
+class _Mirror:
+    def __init__(self, bundle: bytes, name: str) -> None:
+        self.name = name
+        self.root = os.path.realpath(tempfile.mkdtemp(prefix="fsmr-"))
+        setup, files = wire.decode(bundle)
+        setup = relocate(setup, self.local)
+        self.round = Round(os.path.join(self.root, "scratch"), None, False)
+        for folder in (self.round.scratch, *setup.config.plugin_path):
+            os.makedirs(folder, exist_ok=True)
+        self.write(files)
+        self.pool = Pool([ProcessSlot(setup)])
+
+    def local(self, portable: str) -> str:
+        return os.path.join(self.root, *portable.split("/"))
+
+    def portable(self, probes: dict[str, bytes]) -> dict[str, bytes]:
+        inside = os.path.join(self.root, "")
+        return {
+            probe.replace(inside, "", 1).replace(os.sep, "/") if inside in probe else probe: digest
+            for probe, digest in probes.items()
+        }
+
+    def write(self, files: list[Shipped]) -> None:
+        for portable, mode, offset, content in files:
+            path = self.local(portable)
+            os.makedirs(path if content is None else os.path.dirname(path), exist_ok=True)
+            if content is not None:
+                with open(
+                    os.open(path, os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0), mode | 0o600), "wb"
+                ) as file:
+                    file.seek(offset)  # a piece goes where it belongs, and the rest stays a hole
+                    file.write(content)
+
+    def close(self) -> None:
+        self.pool.close()
+        shutil.rmtree(self.root, ignore_errors=True)
+
+
+# A Dask worker outlives its tasks, and has no other place to keep a warm process between them.
+_mirrors: dict[tuple[str, int], _Mirror] = {}
+
+
+def run_remotely(client: str, name: str, bundle: bytes, request: bytes) -> bytes:
+    """Run a map task. `name` differs for each build and bundle. Returns the outcome and the spill files."""
+    version, task, inputs, others = wire.decode(request)
+    if version != __version__:
+        raise RuntimeError(f"the cluster has fsmr {__version__}, and this machine {version}")
+    key = client, threading.get_ident()
+    if key in _mirrors and _mirrors[key].name != name:
+        _mirrors.pop(key).close()
+    mirror = _mirrors[key] = _mirrors.get(key) or _Mirror(bundle, name)
+    mirror.write([*others, *inputs])
+    outcome = _run(mirror, task)
+    spills = {}
+    for entry in os.scandir(mirror.round.scratch):
+        if entry.name.endswith(".spill"):
+            with open(entry.path, "rb") as file:
+                spills[entry.name] = file.read()
+            os.remove(entry.path)
+    for portable in {each[0] for each in inputs} - {each[0] for each in others}:
+        with suppress(FileNotFoundError):
+            os.remove(mirror.local(portable))
+    return wire.encode((outcome, spills))
+
+
+def release(client: str) -> None:
+    for key in [key for key in _mirrors if key[0] == client]:
+        _mirrors.pop(key).close()
+
+
+def relocate(setup: Setup, move: Any) -> Setup:
+    """The setup with `move` applied to every path."""
+    config = setup.config
+    jobs = {
+        name: job._replace(
+            schema=job.schema and move(job.schema), depends=[move(path) for path in job.depends]
+        )
+        for name, job in setup.jobs.items()
+    }
+    config = config._replace(
+        folder=move(config.folder),
+        output=move(config.output),
+        sources=[Source(source.name, move(source.root)) for source in config.sources],
+        plugin_path=[move(path) for path in config.plugin_path],
+        schemas={pattern: move(path) for pattern, path in config.schemas.items()},
+        exports={},
+    )
+    return Setup(config, jobs, setup.memory, [])
+
+
+def _run(mirror: _Mirror, task: MapFiles) -> object:
+    [finished] = mirror.pool.run(mirror.round, [task], deque(), lambda lookup: None)
+    outcome = finished.outcome
+    if not isinstance(outcome, Done):
+        return outcome
+    observed = outcome.observed
+    code = {job: mirror.portable(probes) for job, probes in observed.code.items()}
+    return outcome._replace(observed=observed._replace(reads=mirror.portable(observed.reads), code=code))

@@ -1,0 +1,118 @@
+"""Keeps a number of slots busy. An executor is a kind of slot."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple
+
+from fsmr.tasks import Ask, Lookup, Outcome, Round, Task
+
+_CHECK_SECONDS = 0.1
+
+
+class Slot:
+    def run(self, round: Round, task: Task, ask: Ask) -> Outcome:
+        """Run one task and wait for it. Called on a thread of its own."""
+        raise NotImplementedError
+
+    def start(self) -> None:
+        """Get ready without waiting: work is coming."""
+
+    def check(self) -> None:
+        """Called now and then during a task, to end one that has run out of time."""
+
+    def stop(self) -> None:
+        """Begin an orderly end without waiting."""
+
+    def close(self) -> None:
+        """End now, or shortly after `stop`."""
+
+
+class Finished(NamedTuple):
+    task: Task
+    outcome: Outcome
+    slot: int
+    start: float
+    end: float
+
+
+class Pool:
+    def __init__(self, slots: Sequence[Slot]) -> None:
+        self.slots = slots
+        self._busy: set[int] = set()
+
+    def start(self) -> None:
+        for slot in self.slots:
+            slot.start()
+
+    def building(self) -> AbstractContextManager[None]:
+        """Entered for the length of each build."""
+        return nullcontext()
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._busy
+
+    def run(self, round: Round, tasks: Iterable[Task], again: deque[Task], serve: Ask) -> Iterator[Finished]:
+        """Yield tasks as they finish. The caller may add to `again` meanwhile; those go first.
+
+        `serve` is called on this thread, because an LMDB write transaction belongs to one.
+        """
+        events: SimpleQueue[Any] = SimpleQueue()
+        waiting = iter(tasks)
+
+        def fill() -> None:
+            for number in range(len(self.slots)):
+                if number not in self._busy:
+                    task = again.popleft() if again else next(waiting, None)
+                    if task is None:
+                        return
+                    self._busy.add(number)
+                    threading.Thread(
+                        target=self._work, args=(number, round, task, events), daemon=True
+                    ).start()
+
+        fill()
+        checked = time.monotonic()
+        while self._busy:
+            if time.monotonic() - checked >= _CHECK_SECONDS:
+                checked = time.monotonic()
+                for number in self._busy:
+                    self.slots[number].check()
+            try:
+                event = events.get(timeout=_CHECK_SECONDS)
+            except Empty:
+                continue
+            if isinstance(event, BaseException):
+                raise event
+            if isinstance(event, Finished):
+                self._busy.remove(event.slot)
+                fill()  # before the caller's work, so that no worker waits for it
+                yield event
+                fill()
+            else:
+                lookup, reply = event
+                reply.put(serve(lookup))
+
+    def close(self) -> None:
+        if self.is_idle:
+            for slot in self.slots:
+                slot.stop()
+        for slot in self.slots:
+            slot.close()
+
+    def _work(self, number: int, round: Round, task: Task, events: SimpleQueue[Any]) -> None:
+        def ask(lookup: Lookup) -> Any:
+            reply: SimpleQueue[Any] = SimpleQueue()
+            events.put((lookup, reply))
+            return reply.get()
+
+        start = time.perf_counter()
+        try:
+            outcome = self.slots[number].run(round, task, ask)
+            events.put(Finished(task, outcome, number, start, time.perf_counter()))
+        except BaseException as error:
+            events.put(error)

@@ -1,0 +1,134 @@
+"""The default executor: a worker process for each slot, replaced when it dies or runs out of time."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from fsmr import wire
+from fsmr.executors.pool import Slot
+from fsmr.tasks import Ask, Crash, Lookup, Outcome, Round, Setup, Task
+from fsmr.worker.status import read_call
+
+_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+_GRACE_SECONDS = 3
+
+
+def python_command(module: str, function: str) -> list[str]:
+    """A command that calls one of fsmr's functions, without the working folder on its import path."""
+    code = f"import sys; sys.path.append(sys.argv[1]); from {module} import {function}; {function}()"
+    return [sys.executable, "-P", "-c", code, _PACKAGE_FOLDER]
+
+
+class ProcessSlot(Slot):
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.RLock()  # the task's thread starts processes, and the host's ends them
+        self._has_timeouts = any(job.timeout for job in setup.jobs.values())
+        self._has_setup = self._is_stopping = self._is_closed = False
+        self._status_file: str | None = None
+        self._call_seen = 0, 0.0  # a call's number, and when it was first seen
+        self._timed_out: float | None = None
+
+    def start(self) -> None:
+        with self._lock:
+            if self._process and self._process.poll() is not None:
+                self._end()
+            if self._process is None and not self._is_closed:
+                self._has_setup = False
+                # A session of its own: Ctrl-C reaches only the host, which ends each worker with its children.
+                self._process = subprocess.Popen(
+                    python_command("fsmr.worker.process", "main"),
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    cwd=self._setup.config.folder,
+                    env=os.environ | {"PYTHONHASHSEED": "0"},
+                    start_new_session=True,
+                )
+
+    def run(self, round: Round, task: Task, ask: Ask) -> Outcome:
+        self.start()
+        if (process := self._process) is None:
+            return Crash("the build was stopped")
+        assert process.stdin and process.stdout
+        status_file = os.path.join(round.scratch, f"{process.pid}.status")
+        self._status_file, self._call_seen, self._timed_out = status_file, (0, 0.0), None
+        with suppress(OSError, ValueError):  # a broken or closed pipe: it has died
+            if not self._has_setup:
+                wire.write_frame(process.stdin, wire.encode(self._setup))
+                self._has_setup = True
+            wire.write_frame(process.stdin, wire.encode((round, task, status_file)))
+            while frame := wire.read_frame(process.stdout):
+                message = wire.decode(frame)
+                if not isinstance(message, Lookup):
+                    return message  # type: ignore[no-any-return]
+                wire.write_frame(process.stdin, wire.encode(ask(message)))
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(1)
+        self._end()
+        call = read_call(status_file)
+        return Crash(
+            self._cause(process.returncode), call.job if call else None, call.subject if call else None
+        )
+
+    def check(self) -> None:
+        with self._lock:
+            if self._process is None or self._status_file is None:
+                return
+            if self._process.poll() is not None:  # a child that it forked may be holding the pipe open
+                _kill_with_children(self._process)
+            elif self._has_timeouts and (call := read_call(self._status_file)) and call.timeout:
+                if call.number != self._call_seen[0]:
+                    self._call_seen = call.number, time.monotonic()
+                elif time.monotonic() - self._call_seen[1] > call.timeout:
+                    self._timed_out = call.timeout
+                    _kill_with_children(self._process)
+
+    def stop(self) -> None:
+        if self._process and self._process.stdin and self._has_setup:
+            self._is_stopping = True
+            with suppress(OSError):
+                wire.write_frame(self._process.stdin, b"")
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            if self._process and self._is_stopping:
+                # Not wait(timeout), which polls and so adds to the time of every build.
+                impatience = threading.Timer(_GRACE_SECONDS, _kill_with_children, [self._process])
+                impatience.start()
+                self._process.wait()
+                impatience.cancel()
+            self._end()
+
+    def _end(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+            if process and process.stdin and process.stdout:
+                _kill_with_children(process)
+                process.wait()
+                for pipe in (process.stdin, process.stdout):
+                    with suppress(OSError):
+                        pipe.close()
+
+    def _cause(self, status: int) -> str:
+        if self._timed_out:
+            return f"it ran past the timeout of {self._timed_out:g} s"
+        if status < 0:
+            return f"the worker was killed by signal {-status} ({signal.strsignal(-status)})"
+        return f"the worker exited with status {status}"
+
+
+def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":
+        if process.poll() is None:
+            subprocess.run(
+                ["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, check=False
+            )
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,91 @@
+"""Writes sorted runs to spill files, and reads them back block by block."""
+
+import os
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from operator import itemgetter
+from typing import BinaryIO, NamedTuple
+
+from fsmr.runs.blocks import BLOCK_BYTES, BLOCK_ENTRIES, HEADER, Entry, encode_block, head_of
+
+_BLOCKS_PER_MARK = 4
+
+
+class SpillError(Exception):
+    """A spill file could not be written. Not an OSError, so that it is never blamed on a plugin."""
+
+
+class Run(NamedTuple):
+    """A stretch of a spill file. Its marks, the first key and offset of some blocks, let ranges be cut."""
+
+    file: str
+    start: int
+    end: int
+    mark_keys: Sequence[bytes] = ()
+    mark_offsets: Sequence[int] = ()
+
+    def between(self, low: bytes, high: bytes | None) -> "Run":
+        """The part that may hold keys from `low` up to but not including `high`."""
+        first = max(bisect_left(self.mark_keys, low) - 1, 0)
+        last = len(self.mark_keys) if high is None else bisect_left(self.mark_keys, high)
+        offsets = [*self.mark_offsets, self.end]
+        return Run(self.file, offsets[first], offsets[last])
+
+
+class Spill:
+    """One new file in the scratch folder, made on the first write."""
+
+    def __init__(self, folder: str) -> None:
+        self.path = os.path.join(folder, f"{os.urandom(8).hex()}.spill")
+        self.size = 0
+        self._file: BinaryIO | None = None
+
+    def __enter__(self) -> "Spill":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            if self._file:
+                self._file.close()
+        except OSError as error:
+            raise SpillError(error.strerror) from None
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._file = self._file or open(self.path, "xb")  # noqa: SIM115
+            self.size += self._file.write(data)
+        except OSError as error:
+            raise SpillError(error.strerror) from None
+
+    def write_run(self, blocks: Iterable[bytes]) -> Run:
+        start, keys, offsets = self.size, [], []
+        for number, block in enumerate(blocks):
+            if number % _BLOCKS_PER_MARK == 0:
+                keys.append(head_of(block).first[0])
+                offsets.append(self.size)
+            self.write(block)
+        return Run(self.path, start, self.size, keys, offsets)
+
+
+def into_blocks(entries: list[Entry]) -> Iterator[bytes]:
+    """Encode sorted entries."""
+    ends = list(accumulate(map(len, map(itemgetter(3), entries)), initial=0))
+    start = 0
+    while start < len(entries):
+        end = bisect_left(ends, ends[start] + BLOCK_BYTES, start, min(start + BLOCK_ENTRIES, len(entries)))
+        yield encode_block(entries[start:end])
+        start = end
+
+
+def read_blocks(run: Run) -> Iterator[bytes]:
+    offset = run.start
+    while offset < run.end:
+        # Opening costs less than decoding one block, and no number of runs can reach the open-file limit.
+        with open(run.file, "rb", buffering=0) as file:
+            file.seek(offset)
+            header = file.read(HEADER.size)
+            head_size, body_size, _ = HEADER.unpack(header)
+            block = header + file.read(head_size + body_size)
+        offset += len(block)
+        yield block

@@ -1,0 +1,121 @@
+"""Says what a config wants with each path: which jobs map it, its loader, its schemas."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from fsmr import loaders
+from fsmr.config.model import Config, Job, Loader
+from fsmr.sources.globs import Glob, Matcher, split_glob
+
+SCHEMAS_JOB = ":schemas"
+
+
+class Role(NamedTuple):
+    jobs: tuple[str, ...]
+    loader: str | None  # the pattern in `loaders` that it matches first
+    schemas: tuple[str, ...]
+    # For each lineage in which it is a directory file: that lineage, and the pattern's place in it.
+    directs: tuple[tuple[int, int], ...]
+
+    @property
+    def is_wanted(self) -> bool:
+        return bool(self.jobs or self.directs)
+
+
+class _Meaning(NamedTuple):
+    kind: str  # "files", "exclude", "directory", "loader" or "schema"
+    owner: str | int | None  # the job, lineage or pattern; None is the top-level `exclude`
+    rank: int
+
+
+class Roles:
+    """Jobs with the same `directory_files` share a lineage, so that its parents are found once."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._jobs = {name: job for name, job in config.jobs.items() if job.files}
+        lists = [config.directory_files, *(job.directory_files for job in self._jobs.values())]
+        numbers = {patterns: number for number, patterns in enumerate(dict.fromkeys(map(tuple, lists)))}
+        self.lineages = len(numbers)
+        self.lineage = {name: numbers[tuple(job.directory_files)] for name, job in self._jobs.items()}
+        self._order = {name: number for number, name in enumerate(self._jobs)}
+
+        groups: list[tuple[str, str | int | None, list[str]]] = [("exclude", None, config.exclude)]
+        for name, job in self._jobs.items():
+            groups += [("files", name, list(job.files)), ("exclude", name, list(job.exclude))]
+        groups += [("directory", number, list(patterns)) for patterns, number in numbers.items()]
+        groups += [("loader", None, list(config.loaders)), ("schema", None, list(config.schemas))]
+        self._globs: list[Glob] = []
+        self._meanings: list[_Meaning] = []
+        for kind, owner, patterns in groups:
+            for rank, pattern in enumerate(patterns):
+                alternatives = split_glob(pattern)
+                if kind == "exclude":  # a pattern that matches a folder excludes what is in it
+                    alternatives += [(*segments, "**", "*") for segments in alternatives]
+                for segments in alternatives:
+                    self._globs.append(Glob(segments, shy=kind in ("files", "schema")))
+                    self._meanings.append(
+                        _Meaning(kind, pattern if kind in ("loader", "schema") else owner, rank)
+                    )
+        self.root = Matcher.at_root(self._globs)
+        self._roles: dict[tuple[Matcher, tuple[int, ...]], Role] = {}
+        self._worth_entering: dict[Matcher, bool] = {}
+
+    def enter(self, matcher: Matcher, name: str) -> Matcher | None:
+        """The matcher for a subfolder, or None if no job could match anything in it."""
+        inside = matcher.enter(name)
+        if inside not in self._worth_entering:
+            shut = {self._meanings[glob].owner for glob in inside.everything if self._is(glob, "exclude")}
+            hoping = {self._meanings[glob].owner for glob in inside.alive if self._is(glob, "files")}
+            self._worth_entering[inside] = None not in shut and bool(hoping - shut)
+        return inside if self._worth_entering[inside] else None
+
+    def of_name(self, matcher: Matcher, name: str) -> Role:
+        key = matcher, matcher.outcome(name)
+        role = self._roles.get(key)
+        if role is None:
+            role = self._roles[key] = self._role(matcher.matches(key[1]))
+        return role
+
+    def of_path(self, path: str) -> Role:
+        *folders, name = path.split("/")
+        matcher = self.root
+        for folder in folders:
+            matcher = matcher.enter(folder)
+        return self.of_name(matcher, name)
+
+    def loader(self, path: str, role: Role, job: Job | None = None) -> Loader:
+        if job and job.name == SCHEMAS_JOB:  # check the file as its first job reads it
+            job = next((self._jobs[name] for name in role.jobs if name != SCHEMAS_JOB), None)
+        if job and job.loader:
+            return job.loader
+        return self._config.loaders[role.loader] if role.loader else Loader(loaders.by_extension(path), {})
+
+    def _is(self, glob: int, kind: str) -> bool:
+        return self._meanings[glob].kind == kind
+
+    def _role(self, matched: set[int]) -> Role:
+        found: dict[str, list[tuple[_Meaning, bool]]] = defaultdict(list)
+        for glob in sorted(matched):
+            found[self._meanings[glob].kind].append((self._meanings[glob], self._globs[glob].is_literal))
+        loader = next((str(meaning.owner) for meaning, _ in found["loader"]), None)
+        excluded = {meaning.owner for meaning, _ in found["exclude"]}
+        if None in excluded:
+            return Role((), loader, (), ())
+
+        directs: dict[int, int] = {}
+        for meaning, _ in found["directory"]:
+            directs.setdefault(int(meaning.owner or 0), meaning.rank)
+        jobs = {
+            str(meaning.owner)
+            for meaning, literal in found["files"]
+            if meaning.owner not in excluded
+            and (literal or not {0, self.lineage[str(meaning.owner)]} & directs.keys())
+        }
+        schemas = dict.fromkeys(
+            self._config.schemas[str(meaning.owner)]
+            for meaning, literal in found["schema"]
+            if literal or not directs
+        )
+        ordered = [SCHEMAS_JOB] * bool(schemas) + sorted(jobs, key=self._order.__getitem__)
+        return Role(tuple(ordered), loader, tuple(schemas), tuple(directs.items()))

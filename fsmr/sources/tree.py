@@ -1,0 +1,215 @@
+"""Walks the source trees once for all jobs, and keeps the result up to date from hints."""
+
+import os
+import stat
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from fsmr.config.model import Config
+from fsmr.config.read import is_inside
+from fsmr.diagnostics import Diagnostic, show
+from fsmr.sources.globs import Matcher
+from fsmr.sources.origins import about_file, all_below, encode_path, file_origin, is_below
+from fsmr.sources.probes import stamp_of, trusted_before
+from fsmr.sources.roles import Role, Roles
+
+# For each lineage, the origins of the directory files that apply, outermost first.
+Parents = tuple[tuple[bytes, ...], ...]
+# A plain tuple, since the walk makes one for every file: its stamp, its role and its parents.
+SourceFile = tuple[bytes, Role, Parents]
+
+
+class _Folder(NamedTuple):
+    path: str
+    prefix: bytes  # of the origins in it
+    matcher: Matcher
+    parents: Parents  # from the folders above
+    linked_from: tuple[str, ...]  # the real folders in which the walk followed a link to get here
+
+
+class Tree:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.roles = Roles(config)
+        self.files: dict[bytes, SourceFile] = {}
+        self.errors: list[Diagnostic] = []
+        self.links: dict[bytes, str] = {}  # each followed link's origin, and its real target
+        self.role_counts: Counter[Role] = Counter()
+        self._inner: dict[bytes, tuple[_Folder, Parents]] = {}  # by prefix, with the parents inside
+        self._ours: list[str] = []
+        self._skipped: set[str] = set()
+        self._before = 0
+        self.lacks_a_source = False
+
+    def walk(self) -> None:
+        self.files, self.errors, self.links, self._inner = {}, [], {}, {}
+        config = self.config
+        self._ours = [
+            os.path.realpath(path) for path in (config.output, *(e.path for e in config.exports.values()))
+        ]
+        self._skipped, self._before = set(), trusted_before()
+        self.lacks_a_source = False
+        for number, source in enumerate(config.sources):
+            if not os.path.isdir(source.root):
+                self.lacks_a_source = True
+                message = f"the source folder {show(source.name)} does not exist"
+                self.errors.append(
+                    config.text.problem(("source", number), message, f"Looked for {source.root}.")
+                )
+                continue
+            self._skip_ours_in(source.root, os.path.realpath(source.root))
+            nothing = ((),) * self.roles.lineages
+            self._descend(_Folder(source.root, file_origin(number, ""), self.roles.root, nothing, ()))
+        self.role_counts = Counter(role for _, role, _ in self.files.values())
+
+    def refresh(self, paths: Iterable[str]) -> set[bytes]:
+        """Look again at paths that may have changed. Returns the origins that they concern."""
+        self._before = trusted_before()
+        concerned: set[bytes] = set()
+        folders: dict[bytes, _Folder] = {}
+        for folder, parents, name in (place for path in paths for place in self._places(path)):
+            origin, path = folder.prefix + encode_path(name), os.path.join(folder.path, name)
+            role, matcher = self.roles.of_name(folder.matcher, name), self.roles.enter(folder.matcher, name)
+            if role.directs or origin in self.links or ((matcher or role.is_wanted) and os.path.islink(path)):
+                folders[folder.prefix] = folder
+                continue
+            if matcher and (origin + b"\0" in self._inner or os.path.isdir(path)):
+                folders[origin + b"\0"] = _Folder(path, origin + b"\0", matcher, parents, folder.linked_from)
+            if role.is_wanted:
+                concerned.add(origin)
+                self._restat(origin, path, role, parents)
+        outermost = [folder for prefix, folder in folders.items() if not is_below(prefix[:-1], folders)]
+        return concerned | self._walk_again(outermost)
+
+    def parents(self, origin: bytes, job: str) -> list[bytes]:
+        """The directory files that apply to a file in a job."""
+        lineage = self.roles.lineage.get(job)
+        return [] if lineage is None else [each for each in self.files[origin][2][lineage] if each != origin]
+
+    def _places(self, path: str) -> Iterator[tuple[_Folder, Parents, str]]:
+        """For each tree that holds the path: the deepest known folder on the way, and the next name."""
+        for number, source in enumerate(self.config.sources):
+            if path == source.root or not is_inside(path, source.root):
+                continue
+            if any(is_inside(path, skipped) for skipped in self._skipped):
+                continue
+            prefix = file_origin(number, "")
+            for name in path[len(os.path.join(source.root, "")) :].split(os.sep):
+                if prefix not in self._inner:
+                    break
+                deepest = *self._inner[prefix], name
+                prefix += encode_path(name + "/")
+            if len(prefix) > 2:
+                yield deepest
+
+    def _restat(self, origin: bytes, path: str, role: Role, parents: Parents) -> None:
+        self.role_counts[role] -= self.files.pop(origin, None) is not None
+        try:
+            if not stat.S_ISDIR((status := os.stat(path)).st_mode):
+                self._add(origin, status, role, parents)
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as error:
+            self._fail(origin, f"cannot read it: {error.strerror}")
+        self.role_counts[role] += origin in self.files
+
+    def _walk_again(self, folders: list[_Folder]) -> set[bytes]:
+        if not folders:
+            return set()
+        prefixes = {folder.prefix for folder in folders}
+        before = all_below(self.files, prefixes)
+        for known in (self.files, self._inner, self.links):
+            for origin in all_below(known, prefixes):
+                del known[origin]
+        for folder in folders:
+            self._descend(folder)
+        self.role_counts = Counter(role for _, role, _ in self.files.values())
+        return {*before, *all_below(self.files, prefixes)}
+
+    def _descend(self, top: _Folder) -> None:
+        waiting = [top]
+        while waiting:
+            folder = waiting.pop()
+            try:
+                with os.scandir(folder.path) as listing:
+                    entries = list(listing)
+            except (FileNotFoundError, NotADirectoryError):
+                continue  # removed since its parent was listed
+            except OSError as error:
+                self._fail(folder.prefix[:2] + folder.prefix[2:-1], f"cannot list it: {error.strerror}")
+                continue
+            waiting += self._visit(folder, entries)
+
+    def _visit(self, folder: _Folder, entries: list[os.DirEntry[str]]) -> list[_Folder]:
+        files, subfolders, directing = [], [], []
+        for entry in entries:
+            if entry.path in self._skipped:
+                continue
+            name = entry.name
+            origin = folder.prefix + name.encode("utf-8", "surrogatepass")
+            try:
+                if entry.is_symlink() and not self._may_follow(folder, entry, origin):
+                    continue
+                if entry.is_dir():
+                    if matcher := self.roles.enter(folder.matcher, name):
+                        subfolders.append((entry, origin, matcher))
+                elif (role := self.roles.of_name(folder.matcher, name)).is_wanted:
+                    files.append((origin, entry.stat(), role))
+                    if role.directs:
+                        directing += [(lineage, rank, origin) for lineage, rank in role.directs]
+            except FileNotFoundError:
+                if entry.is_symlink():
+                    self._fail(origin, "it is a link to a file that does not exist")
+            except OSError as error:
+                self._fail(origin, f"cannot read it: {error.strerror}")
+
+        parents = folder.parents
+        if directing:
+            directing.sort()
+            parents = tuple(
+                (*above, *(origin for lineage, _, origin in directing if lineage == number))
+                for number, above in enumerate(parents)
+            )
+        self._inner[folder.prefix] = folder, parents
+        for origin, status, role in files:
+            self._add(origin, status, role, parents)
+        return [
+            _Folder(entry.path, origin + b"\0", matcher, parents, self._chain(folder, origin))
+            for entry, origin, matcher in subfolders
+        ]
+
+    def _chain(self, folder: _Folder, origin: bytes) -> tuple[str, ...]:
+        return (
+            (*folder.linked_from, os.path.realpath(folder.path))
+            if origin in self.links
+            else folder.linked_from
+        )
+
+    def _may_follow(self, folder: _Folder, link: os.DirEntry[str], origin: bytes) -> bool:
+        entered = self.roles.enter(folder.matcher, link.name)
+        if not entered and not self.roles.of_name(folder.matcher, link.name).is_wanted:
+            return False
+        target = os.path.realpath(link.path)
+        if any(is_inside(target, ours) for ours in self._ours):
+            return False
+        self.links[origin] = target
+        if entered and any(is_inside(real, target) for real in self._chain(folder, origin)):
+            self._fail(origin, "this link leads back to a folder that holds it", "Remove it, or exclude it.")
+            return False
+        self._skip_ours_in(link.path, target)
+        return True
+
+    def _skip_ours_in(self, path: str, real: str) -> None:
+        self._skipped |= {
+            os.path.join(path, os.path.relpath(ours, real)) for ours in self._ours if is_inside(ours, real)
+        }
+
+    def _add(self, origin: bytes, status: os.stat_result, role: Role, parents: Parents) -> None:
+        if stat.S_ISREG(status.st_mode):
+            self.files[origin] = stamp_of(status, self._before), role, parents
+        else:
+            self._fail(origin, "it is not a regular file", "Remove it, or exclude it.")
+
+    def _fail(self, origin: bytes, message: str, hint: str | None = None) -> None:
+        self.errors.append(about_file(self.config.sources, origin, message)._replace(hint=hint))

@@ -1,0 +1,59 @@
+"""Bookkeeping records. Each carries a checksum, so that damage leads to a rebuild and never to a wrong row."""
+
+from typing import NamedTuple
+
+import msgpack
+import xxhash
+
+from fsmr.runs.blocks import Damaged
+
+# An input with more keys than this does not list them; changing it scans the job's whole ledger.
+MAX_LISTED_KEYS = 10_000
+_FILE_READ = b"\xff"
+_MAX_NAME = 490
+
+
+def seal(payload: bytes) -> bytes:
+    return xxhash.xxh3_64_digest(payload) + payload
+
+
+def unseal(record: bytes) -> bytes:
+    payload = record[8:]
+    if xxhash.xxh3_64_digest(payload) != record[:8]:
+        raise Damaged
+    return payload
+
+
+class InputRecord(NamedTuple):
+    """What one input of a job did. None stands for too many keys to list."""
+
+    digest: bytes  # of all its pairs and reads
+    keys: list[bytes] | None
+    reads: list[bytes] | None
+
+    def encode(self) -> bytes:
+        return seal(msgpack.packb(self))
+
+    @classmethod
+    def decode(cls, record: bytes) -> "InputRecord":
+        return cls(*msgpack.unpackb(unseal(record)))
+
+
+def lookup_read(table: int, key: bytes) -> bytes:
+    """A looked-up row, as the ledger of reads names it. `table` is its place in the job's `needs`."""
+    return table.to_bytes(2) + key
+
+
+def file_read(kind: str, origin: bytes) -> bytes:
+    """A file's content or existence, as the ledger of reads names it."""
+    return _FILE_READ + xxhash.xxh3_128_digest(kind.encode() + origin)
+
+
+def split_read(read: bytes) -> tuple[int | None, bytes]:
+    """A table's number and a key, or None if a file was read."""
+    return (None, read[1:]) if read.startswith(_FILE_READ) else (int.from_bytes(read[:2]), read[2:])
+
+
+def short_name(origin: bytes) -> bytes:
+    """A file's or row's origin, cut to what LMDB takes as a key with room for a piece's number."""
+    return origin if len(origin) <= _MAX_NAME else origin[: _MAX_NAME - 16] + xxhash.xxh3_128_digest(origin)

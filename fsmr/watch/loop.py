@@ -1,0 +1,145 @@
+"""Builds whenever something changes.
+
+Source trees are watched through events. The few things outside them (the config, plugins, schemas,
+linked files) are polled, which also works when they are replaced, missing or behind links.
+"""
+
+import glob
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+from fsmr.config.model import Config
+from fsmr.engine.builder import Builder
+from fsmr.engine.options import Listener, Options
+from fsmr.report import BuildError, Report
+from fsmr.sources.origins import absolute_path
+from fsmr.sources.probes import CONTENT, EXISTS, Watchlist, digest_of, measure, stamp_of, trusted_before
+from fsmr.store.environment import DATA_FILE
+from fsmr.watch.events import Events, OutOfWatches
+
+_TICK_SECONDS = 0.2
+# Idle checks rest this many times as long as they took, so their cost is bounded in any project.
+_REST, _REST_WHEN_POLLING = 200, 5
+
+
+def watch(
+    read_config: Callable[[], Config], options: Options, listener: Listener, poll: bool
+) -> Iterator[Report]:
+    """Yields a report for the first build, and for each later one that has something to tell. Never ends."""
+    last: Report | None = None
+    while True:
+        try:
+            config = read_config()
+        except BuildError as error:
+            if last is None or last.errors != error.errors:
+                yield (last := error.report)
+            time.sleep(_TICK_SECONDS * 2)
+            continue
+        with closing(_Watcher(config, options, listener, poll)) as watcher:
+            for count, report in enumerate(watcher.builds()):
+                is_same = last is not None and (last.errors, last.warnings) == (
+                    report.errors,
+                    report.warnings,
+                )
+                has_worked = report.edit_count or any(
+                    job.status != "unchanged" for job in report.jobs.values()
+                )
+                # Polling looks twice at a fresh file, and must not tell of the same failure twice.
+                if not count or not is_same or (has_worked and (report.ok or not watcher.is_polling)):
+                    yield (last := report)
+        options = options._replace(force=False)
+
+
+class _Watcher:
+    """Watches for as long as the config stays the same."""
+
+    def __init__(self, config: Config, options: Options, listener: Listener, poll: bool) -> None:
+        self._config, self._listener = config, listener
+        self._builder = Builder(config, options, listener)
+        ours = [config.output, *(export.path for export in config.exports.values())]
+        self._events = None if poll else Events(ours)
+        self._config_file, self._more = Watchlist(), Watchlist()
+        self._config_file.add({f"{CONTENT}{config.text.file}": digest_of(config.text.content)})
+
+    @property
+    def is_polling(self) -> bool:
+        return self._events is None
+
+    def close(self) -> None:
+        self._builder.close()
+        if self._events:
+            self._events.close()
+
+    def builds(self) -> Iterator[Report]:
+        self._follow()
+        is_due, rest = True, 0.0
+        while True:
+            if is_due:
+                yield self._build()
+            paths = self._events.wait(rest) if self._events else time.sleep(rest)
+            started = time.perf_counter()
+            if self._config_file.has_changed():
+                return
+            if self._follow() or self._a_linked_file_changed():
+                paths = None
+            is_due = paths != set() and self._builder.look(paths)
+            is_due = is_due or self._builder.watchlist.has_changed() or self._more.has_changed()
+            cost = time.perf_counter() - started
+            if is_due or (paths != set() and self._events):
+                rest = 0  # a build may have found new links to follow
+            else:
+                rest = max(_TICK_SECONDS, min(cost * _REST, 5) if self._events else cost * _REST_WHEN_POLLING)
+
+    def _build(self) -> Report:
+        # A plugin that ends its worker never gets to say which files it loaded.
+        likely = {probe: measure(probe) for probe in self._likely_code()}
+        try:
+            report = self._builder.build(trust_hints=True)
+        except BuildError as error:
+            report = error.report
+        self._more = Watchlist()
+        if report.ok:
+            probe = EXISTS + os.path.join(self._config.output, DATA_FILE)
+            self._more.add({probe: measure(probe)})
+        else:
+            self._more.add(likely)
+        return report
+
+    def _likely_code(self) -> Iterator[str]:
+        config = self._config
+        for job in config.jobs.values():
+            for plugin in (job.map, job.reduce):
+                words = (
+                    plugin
+                    if isinstance(plugin, list)
+                    else [f"{plugin.partition(':')[0].replace('.', os.sep)}.py"]
+                )
+                yield from (CONTENT + os.path.join(config.folder, word) for word in words)
+        for folder in config.plugin_path:
+            yield from (CONTENT + os.path.join(folder, name) for name in glob.iglob("*.py", root_dir=folder))
+
+    def _follow(self) -> bool:
+        if self._events is None:
+            return False
+        tree, sources = self._builder.tree, self._config.sources
+        links = [absolute_path(sources, origin) for origin in tree.links if origin not in tree.files]
+        try:
+            return self._events.follow([*(source.root for source in sources), *links])
+        except OutOfWatches:
+            self._listener.notice("the system's limit on watched folders is reached, so polling instead")
+            self._events.close()
+            self._events = None
+            return True
+
+    def _a_linked_file_changed(self) -> bool:
+        tree = self._builder.tree
+        for origin in tree.links.keys() & tree.files.keys():
+            try:
+                stamp = stamp_of(os.stat(absolute_path(self._config.sources, origin)), trusted_before())
+            except OSError:
+                return True
+            if stamp != tree.files[origin][0]:
+                return True
+        return False

@@ -1,0 +1,56 @@
+"""Length-prefixed msgpack frames, and the packing of fsmr's named tuples into them."""
+
+from collections.abc import Mapping
+from typing import IO, Any
+
+import msgpack
+
+from fsmr import diagnostics, report, tasks
+from fsmr.config import model
+
+_TAG = b"\0type"
+_TYPES = {
+    name: value
+    for module in (diagnostics, model, report, tasks)
+    for name, value in vars(module).items()
+    if hasattr(value, "_fields")
+}
+
+
+def encode(message: object) -> bytes:
+    packed: bytes = msgpack.packb(
+        message, strict_types=True, default=_flatten, unicode_errors="surrogatepass"
+    )
+    return packed
+
+
+def decode(packed: bytes) -> Any:
+    """Named tuples come back as themselves, and plain ones as lists."""
+    return msgpack.unpackb(packed, strict_map_key=False, object_hook=_revive, unicode_errors="surrogatepass")
+
+
+def _flatten(value: Any) -> object:
+    if hasattr(value, "_fields"):
+        return {_TAG: [type(value).__name__, *value]}
+    if isinstance(value, tuple):
+        return list(value)
+    return dict(value) if isinstance(value, Mapping) else str(value)
+
+
+def _revive(mapping: dict[Any, Any]) -> object:
+    fields = mapping.get(_TAG)
+    return mapping if fields is None else _TYPES[fields[0]](*fields[1:])
+
+
+def write_frame(stream: IO[bytes], payload: bytes) -> None:
+    stream.write(len(payload).to_bytes(4))
+    stream.write(payload)
+    stream.flush()
+
+
+def read_frame(stream: IO[bytes]) -> bytes | None:
+    """The next payload, or None if the stream ends before it does."""
+    header = stream.read(4)
+    size = int.from_bytes(header)
+    payload = stream.read(size)
+    return payload if len(header) == 4 and len(payload) == size else None

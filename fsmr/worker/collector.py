@@ -1,0 +1,177 @@
+"""Calls one job's mapper on each input of a task, and gathers what comes out into sorted runs."""
+
+import time
+from collections.abc import Iterator, Mapping
+from itertools import count, repeat
+from typing import Any
+
+import msgpack
+import xxhash
+
+from fsmr import loaders
+from fsmr.diagnostics import show
+from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
+from fsmr.runs.spill import Run, Spill, into_blocks
+from fsmr.store.records import MAX_LISTED_KEYS, InputRecord
+from fsmr.store.values import BadValue, pack
+from fsmr.tasks import Finding, JobOutput, Note
+from fsmr.worker import combiners
+from fsmr.worker.failures import NOT_THE_PLUGINS, Failure, describe
+from fsmr.worker.inputs import File, Input, InputError, MissingRow, Row, Scope
+from fsmr.worker.plugins import Bound
+from fsmr.worker.status import Status
+
+
+class Sorter:
+    """The sort buffers of one task. When they are full together, each becomes a run."""
+
+    def __init__(self, spill: Spill, memory: int) -> None:
+        self._spill = spill
+        self.limit = memory // 2  # the other half is for the batch on its way in
+        self._buffers: list[tuple[list[Entry], list[Run]]] = []
+        self._size = 0
+
+    def new_buffer(self) -> tuple[list[Entry], list[Run]]:
+        self._buffers.append(([], []))
+        return self._buffers[-1]
+
+    def grew(self, size: int) -> None:
+        self._size += size
+        if self._size > self.limit:
+            self.flush()
+
+    def flush(self) -> None:
+        for entries, runs in self._buffers:
+            if entries:
+                entries.sort()
+                runs.append(self._spill.write_run(into_blocks(entries)))
+                entries.clear()
+        self._size = 0
+
+
+class Collector:
+    def __init__(self, scope: Scope, bound: Bound, sorter: Sorter, status: Status, scratch: str) -> None:
+        self.scope, self._job, self._mapper, self._sorter, self._status = (
+            scope,
+            scope.job,
+            bound.map,
+            sorter,
+            status,
+        )
+        self._entries, runs = sorter.new_buffer()
+        self._read_entries, read_runs = sorter.new_buffer()
+        self._output = JobOutput(0, 0.0, runs, read_runs, [], [], [], [], {})
+        self._mapped, self._seconds = 0, 0.0
+        if bound.combine:
+            self._combine = combiners.with_plugin(bound.combine, scratch)
+        else:
+            self._combine = combiners.BUILT_IN.get(str(self._job.reduce), combiners.keep_all)
+
+    def output(self) -> JobOutput:
+        return self._output._replace(mapped=self._mapped, seconds=self._seconds)
+
+    def map(self, subject: Input, previous: bytes | None) -> bool:
+        """Returns whether it succeeded. Output whose digest is `previous` is in the store already."""
+        started = time.perf_counter()
+        self._mapped += 1
+        self._status.enter(self._job.name, subject._origin, self._job.timeout)
+        pairs = None
+        try:
+            pairs = _as_pairs(self._mapper(subject))
+            self._take(subject, pairs, previous)
+        except NOT_THE_PLUGINS:
+            raise
+        except BaseException as error:
+            subject._errors += self._explain(error, subject, pairs)
+        self._status.leave()
+        if subject._warnings:
+            self._output.warnings[subject._origin] = subject._warnings
+        if subject._errors:
+            self.fail(subject._origin, subject._errors)
+        self._seconds += time.perf_counter() - started
+        return not subject._errors
+
+    def fail(self, origin: bytes, errors: list[Note]) -> None:
+        self._output.failed.append(origin)
+        self._output.errors.extend(errors)
+
+    def _take(self, subject: Input, pairs: Iterator[Any], previous: bytes | None) -> None:
+        origin, numbers = subject._origin, count()
+        keys: list[bytes] = []
+        values: list[bytes] = []
+        is_whole = True
+        for batch in self._combine(pairs, self.scope.library.pack, self._sorter.limit):
+            if keys:
+                self._buffer(self._entries, keys, origin, numbers, values)
+                is_whole = False
+            keys, values = batch
+        if subject._errors:
+            return
+        reads = sorted(subject._reads)
+        if not (keys or reads or previous) and is_whole:
+            return
+        is_listed = is_whole and len(keys) <= MAX_LISTED_KEYS
+        digest = xxhash.xxh3_128_digest(msgpack.packb((keys, values, reads))) if is_listed else b""
+        if digest and digest == previous:
+            return
+        self._buffer(self._entries, keys, origin, numbers, values)
+        if reads:
+            self._buffer(self._read_entries, reads, origin, repeat(0), [b""] * len(reads))
+        record = InputRecord(
+            digest, keys if is_listed else None, reads if len(reads) <= MAX_LISTED_KEYS else None
+        )
+        self._output.origins.append(origin)
+        self._output.records.append(record.encode())
+
+    def _buffer(
+        self,
+        entries: list[Entry],
+        keys: list[bytes],
+        origin: bytes,
+        numbers: Iterator[int],
+        values: list[bytes],
+    ) -> None:
+        entries += zip(keys, repeat(origin), numbers, values, strict=False)
+        self._sorter.grew(sum(map(len, keys)) + sum(map(len, values)) + ENTRY_OVERHEAD * len(keys))
+
+    def _explain(self, error: BaseException, subject: Input, pairs: Any) -> list[Note]:
+        if isinstance(error, loaders.LoadError) and isinstance(subject, File):  # `lines` decodes as it goes
+            error = subject._document.load_failure(error)
+        if isinstance(error, Failure):
+            return [each._replace(job=self._job.shown_name) for each in error.diagnostics]
+        if isinstance(error, InputError):
+            return [subject._note("error", error.message, error.at, error.hint)]
+        if isinstance(error, combiners.BadPair):
+            frame = getattr(pairs, "gi_frame", None) if ":" in self._job.map else None
+            trace = frame and f'Yielded at "{frame.f_code.co_filename}", line {frame.f_lineno}'
+            return [_about(subject, error.message, trace, error.culprit)._replace(key=error.key)]
+        message, trace = describe(error)
+        if isinstance(error, MissingRow):
+            message = f"KeyError: {show(error.key)} is not a key of table {show(error.table)}"
+            return [_about(subject, message, trace, error.key)._replace(missing_from=error.table)]
+        if isinstance(subject, Row):
+            return [
+                _about(subject, f"row {show(subject.key)} of {show(subject.table)}: {message}", trace, None)
+            ]
+        assert isinstance(subject, File)
+        return [subject._note("error", message, ())._replace(trace=trace)]
+
+
+def _about(subject: Input, message: str, trace: str | None, culprit: Any) -> Finding:
+    """An error whose line is wherever the input has the culprit."""
+    finding = subject._finding("error", message)
+    try:
+        value = None if culprit is None or isinstance(culprit, dict) else pack(culprit)
+    except BadValue:
+        value = None
+    return finding._replace(diagnostic=finding.diagnostic._replace(trace=trace), value=value)
+
+
+def _as_pairs(result: Any) -> Iterator[Any]:
+    if isinstance(result, Iterator):
+        return result
+    if isinstance(result, str | bytes | Mapping) or not hasattr(result, "__iter__"):
+        if result is None:
+            return iter(())
+        raise combiners.BadPair(f"the mapper returned {show(result)}; it must yield (key, value) pairs")
+    return iter(result)

@@ -1,0 +1,168 @@
+"""Turns one input's pairs into batches of encoded keys and packed values, combining where a reducer allows.
+
+A batch ends when it outgrows the memory budget. Only operations that give the same row wherever
+batches end are done here: ints are added, but floats are passed on for an exact sum.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from fsmr.diagnostics import show
+from fsmr.runs.blocks import ENTRY_OVERHEAD
+from fsmr.runs.merge import merge
+from fsmr.runs.spill import Spill, into_blocks
+from fsmr.store.keys import BadKey, decode_key, encode_key
+from fsmr.store.values import SKIP, UNPACKABLE, BadValue, pack, unpack
+
+Pack = Callable[[Any], bytes]
+Batch = tuple[list[bytes], list[bytes]]
+Combiner = Callable[[Iterator[Any], Pack, int], Iterator[Batch]]
+
+
+class BadPair(Exception):
+    def __init__(self, message: str, key: bytes | None = None, culprit: Any = None) -> None:
+        super().__init__(message)
+        self.message, self.key, self.culprit = message, key, culprit
+
+
+def keyed(pairs: Iterator[Any]) -> Iterator[tuple[bytes, Any]]:
+    for pair in pairs:
+        if not (type(pair) is tuple or isinstance(pair, tuple | list)) or len(pair) != 2:
+            raise BadPair(f"the mapper gave {show(pair)}; it must yield (key, value) pairs")
+        try:
+            key = encode_key(pair[0])
+        except BadKey as error:
+            raise BadPair(f"the key {show(pair[0])} {error}", culprit=pair[0]) from None
+        yield key, pair[1]
+
+
+def packed(key: bytes, value: Any, plain: Pack) -> bytes:
+    try:
+        return plain(value)
+    except UNPACKABLE:
+        try:
+            return pack(value)
+        except BadValue as error:
+            raise BadPair(f"the value for key {show(decode_key(key))} {error}", key) from None
+
+
+def keep_all(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
+    keys, values, size = [], [], 0
+    for key, value in keyed(pairs):
+        keys.append(key)
+        values.append(value := packed(key, value, plain))
+        size += len(key) + len(value) + ENTRY_OVERHEAD
+        if size > limit:
+            yield keys, values
+            keys, values, size = [], [], 0
+    yield keys, values
+
+
+def _adding(counting: bool) -> Combiner:
+    def combine(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
+        def batch() -> Batch:
+            try:
+                sums = list(map(plain, totals.values()))
+            except UNPACKABLE:  # a part may pass 64 bits where the whole does not; the reducer reads text too
+                sums = [plain(str(total)) for total in totals.values()]
+            return [*totals, *map(itemgetter(0), floats)], [*sums, *map(itemgetter(1), floats)]
+
+        totals: dict[bytes, int] = {}
+        floats: list[tuple[bytes, bytes]] = []
+        size = 0
+        for key, value in keyed(pairs):
+            if counting or isinstance(value, int):
+                if key not in totals:
+                    size += len(key) + ENTRY_OVERHEAD
+                totals[key] = totals.get(key, 0) + (1 if counting else value)
+            elif isinstance(value, float):
+                floats.append((key, plain(float(value))))
+                size += len(key) + ENTRY_OVERHEAD
+            else:
+                raise BadPair(
+                    f"sum takes numbers, and key {show(decode_key(key))} has {show(value)}", key, value
+                )
+            if size > limit:
+                yield batch()
+                totals, floats, size = {}, [], 0
+        yield batch()
+
+    return combine
+
+
+def _choosing(is_better: Callable[[bytes, bytes], bool]) -> Combiner:
+    def combine(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
+        best: dict[bytes, bytes] = {}
+        size = 0
+        for key, value in keyed(pairs):
+            value = packed(key, value, plain)
+            try:
+                if key not in best or is_better(value, best[key]):
+                    size += len(value) + (-len(best[key]) if key in best else len(key) + ENTRY_OVERHEAD)
+                    best[key] = value
+            except TypeError:  # pass both on: the reducer reports it, whatever the budget
+                yield [key], [best[key]]
+                best[key] = value
+            if size > limit:
+                yield list(best), list(best.values())
+                best, size = {}, 0
+        yield list(best), list(best.values())
+
+    return combine
+
+
+def _distinct(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
+    """Values are encoded as keys are, so the reducer sorts bytes."""
+    seen: dict[tuple[bytes, bytes], None] = {}
+    size = 0
+    for key, value in keyed(pairs):
+        try:
+            member = key, encode_key(value)
+        except BadKey as error:
+            raise BadPair(
+                f"set takes only values that could be keys, and {show(value)} {error}", key, value
+            ) from None
+        if member not in seen:
+            seen[member] = None
+            size += len(key) + len(member[1]) + ENTRY_OVERHEAD
+        if size > limit:
+            yield list(map(itemgetter(0), seen)), list(map(itemgetter(1), seen))
+            seen, size = {}, 0
+    yield list(map(itemgetter(0), seen)), list(map(itemgetter(1), seen))
+
+
+def with_plugin(function: Callable[[Any, Iterator[Any]], Any], scratch: str) -> Combiner:
+    """Calls a plugin combiner exactly once for each key, spilling first if the input is too large."""
+
+    def combined(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[tuple[Any, Any]]:
+        runs, entries, count = [], [], 0
+        with Spill(scratch) as spill:
+            for keys, values in keep_all(pairs, plain, limit):
+                if entries:
+                    runs.append(spill.write_run(into_blocks(entries)))
+                numbers = range(count, count := count + len(keys))
+                entries = sorted(zip(keys, [b""] * len(keys), numbers, values, strict=True))
+            if runs:
+                runs.append(spill.write_run(into_blocks(entries)))
+        ordered = (
+            (entry for chunk in merge((run, None) for run in runs) for entry in chunk) if runs else entries
+        )
+        for encoded, group in groupby(ordered, itemgetter(0)):
+            key = decode_key(encoded)
+            if (value := function(key, (unpack(entry[3]) for entry in group))) is not SKIP:
+                yield key, value
+
+    return lambda pairs, plain, limit: keep_all(combined(pairs, plain, limit), plain, limit)
+
+
+BUILT_IN: dict[str, Combiner] = {
+    "sum": _adding(counting=False),
+    "count": _adding(counting=True),
+    "min": _choosing(lambda new, old: bool(unpack(new) < unpack(old))),
+    "max": _choosing(lambda new, old: bool(unpack(new) > unpack(old))),
+    "first": _choosing(lambda new, old: False),
+    "last": _choosing(lambda new, old: True),
+    "set": _distinct,
+}

@@ -1,0 +1,235 @@
+"""Reads and parses files, once each, and hands out copies so that no mapper sees another's changes."""
+
+import copy
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from fsmr import loaders
+from fsmr.config.model import Config, Loader
+from fsmr.diagnostics import Diagnostic
+from fsmr.sources.origins import about_file, first_line_of, path_of, whole_file
+from fsmr.sources.probes import UNKNOWN, agree, digest_of
+from fsmr.sources.roles import Roles
+from fsmr.store.values import UNPACKABLE, merge, plain_packer, unpack
+from fsmr.tasks import Round
+from fsmr.worker import cache
+from fsmr.worker.failures import NOT_THE_PLUGINS, Failure, describe
+
+MAX_FILE_BYTES = 2 << 30
+_UNSET: Any = object()
+
+
+class Parsed:
+    """Parsed data, as an object, as a msgpack snapshot, or both."""
+
+    def __init__(self, pack: Callable[[Any], bytes], data: Any = _UNSET, packed: bytes | None = None) -> None:
+        self._pack, self._data, self._lent = pack, data, _UNSET
+        if packed is not None:
+            self.__dict__["snapshot"] = packed
+
+    @cached_property
+    def snapshot(self) -> bytes | None:
+        """None if msgpack cannot hold the data exactly, as with a plugin loader's own objects."""
+        return self._try_pack(self._data)
+
+    def shared(self) -> Any:
+        """The data, for code that only reads it."""
+        if self._data is _UNSET:
+            # Checking that a mapper left its copy alone costs half as much as making another.
+            intact = self._lent is not _UNSET and self._try_pack(self._lent) == self.snapshot
+            self._data, self._lent = self._lent if intact else self.copy(), _UNSET
+        return self._data
+
+    def copy(self) -> Any:
+        return copy.deepcopy(self._data) if self.snapshot is None else unpack(self.snapshot)
+
+    def lend(self) -> Any:
+        """The data, for a mapper that may change it and has finished before the next call here."""
+        if self.snapshot is None:
+            return self.copy()
+        self._lent, self._data = self.shared(), _UNSET
+        return self._lent
+
+    def _try_pack(self, data: Any) -> bytes | None:
+        try:
+            return self._pack(data)
+        except UNPACKABLE:
+            return None
+
+
+class Document:
+    """One file, or one piece of it, under one loader."""
+
+    parsed: Parsed
+
+    def __init__(
+        self, library: "Library", origin: bytes, loader: Loader, piece: Sequence[int] | None
+    ) -> None:
+        self._library, self.origin, self.loader, self._piece = library, origin, loader, piece
+        self.about = about_file(library.config.sources, origin)
+        self.path = self.about.path or ""
+        self.first_line = first_line_of(origin)
+        self.digest = UNKNOWN
+        self.is_kept = False
+
+    @cached_property
+    def content(self) -> bytes:
+        try:
+            with open(self.about.file or "", "rb") as file:
+                start, size = self._piece or (0, os.fstat(file.fileno()).st_size)
+                if size > MAX_FILE_BYTES:
+                    hint = 'The loaders lines and jsonl take larger files with "split".'
+                    raise self.failure("it is larger than 2 GiB, the most that is read whole", hint)
+                file.seek(start)
+                content = file.read(size if self._piece else -1)
+        except OSError as error:
+            raise self.failure(f"cannot read it: {error.strerror}") from None
+        digest = digest_of(content)
+        if self._piece and self.digest not in (UNKNOWN, digest):
+            raise self.failure("it changed while its pieces were being read", "Build again.")
+        self.digest = digest
+        if not self._piece:
+            agree(self._library.digests, {self.origin: digest})
+        return content
+
+    def data(self, read_only: bool, is_last: bool = False) -> Any:
+        """The data for one mapper. The last to be given a file may do with it as it likes."""
+        if self.loader.use == "lines":  # an iterator, so each job needs its own
+            return loaders.load("lines", self.content, self.loader.options, self.first_line)
+        if read_only or (is_last and not self.is_kept):
+            return self.parsed.shared()
+        return self.parsed.copy() if self.is_kept else self.parsed.lend()
+
+    def diagnostic(
+        self, message: str, at: Sequence[Any] | None = None, hint: str | None = None
+    ) -> Diagnostic:
+        """A diagnostic about this file, at a place in its data."""
+        found = self.about._replace(message=message, hint=hint)
+        position = self._locator(at) if at is not None and self.loader.use in loaders.NAMES else None
+        return found.at(*position, self.excerpt(position[0])) if position else found
+
+    def failure(self, message: str, hint: str | None = None) -> Failure:
+        return Failure(self.diagnostic(message, hint=hint)._replace(shared=True))
+
+    def load_failure(self, error: loaders.LoadError) -> Failure:
+        [found] = self.failure(error.message, error.hint).diagnostics
+        return Failure(found.at(error.line, error.column, self.excerpt(error.line) if error.line else None))
+
+    @cached_property
+    def excerpt(self) -> Callable[[int], str | None]:
+        return loaders.excerpter(self.loader.use, self.content, self.loader.options, self.first_line)
+
+    @cached_property
+    def _locator(self) -> Callable[[Sequence[Any]], tuple[int, int] | None]:
+        return loaders.locator(self.loader.use, self.content, self.loader.options, self.first_line)
+
+
+class Library:
+    """The documents of one build, in one worker."""
+
+    def __init__(
+        self, config: Config, roles: Roles, round: Round, call: Callable[[Loader, Document], Any]
+    ) -> None:
+        self.config, self.roles, self._round, self._call_plugin = config, roles, round, call
+        self.pack = plain_packer()
+        self._kept: dict[bytes, Document | Failure] = {}
+        self._inherited: dict[tuple[bytes, ...], Parsed] = {}
+        self.start_task()
+
+    def start_task(self) -> None:
+        self.digests: dict[bytes, bytes] = {}
+        self.parsed: list[bytes] = []
+        self.cached_bytes = 0
+
+    def open(
+        self,
+        origin: bytes,
+        loader: Loader,
+        digest: bytes = UNKNOWN,
+        piece: Sequence[int] | None = None,
+        wanted_later: bool = False,
+    ) -> Document:
+        """Raises Failure. With the content's `digest` and a cached parse, the file is not even read."""
+        document = Document(self, origin, loader, piece)
+        document.digest = digest
+        if digest == UNKNOWN or loader.use == "lines":
+            _ = document.content
+        if loader.use == "lines":
+            self.parsed.append(whole_file(origin))
+            return document
+        lasting = cache.is_cached(loader) and not piece and self._round.cache
+        folder = lasting or self._round.scratch
+
+        def entry() -> str:
+            return cache.entry_name(document.digest + (b"" if lasting else origin), loader)
+
+        # A digest from the host means that this build, or an earlier one, has been here.
+        may_be_cached = digest != UNKNOWN or (lasting and self._round.cache_is_useful)
+        if may_be_cached and (packed := cache.fetch(folder, entry())):
+            document.parsed = Parsed(self.pack, packed=packed)
+            if not piece:
+                agree(self.digests, {origin: document.digest})
+            return document
+        document.parsed = self._parse(document)
+        packed = document.parsed.snapshot if lasting or wanted_later else None
+        if packed and (wanted_later or len(packed) <= cache.MAX_ENTRY_BYTES):
+            self.cached_bytes += cache.keep(folder, entry(), packed) * bool(lasting)
+        return document
+
+    def kept(self, origin: bytes) -> Document:
+        """A directory file or a `file.read` target: parsed once for all the files that want it."""
+        found = self._kept.get(origin)
+        if found is None:
+            try:
+                found = self.open(origin, self.loader_of(origin))
+                found.is_kept = True
+                if found.loader.use != "lines":
+                    del found.content
+            except Failure as failure:
+                if origin not in self.digests:  # nothing was parsed, so there is nothing to save
+                    raise
+                found = failure
+            self._kept[origin] = found
+        if isinstance(found, Failure):
+            raise Failure(*found.diagnostics)
+        agree(self.digests, {origin: found.digest})
+        return found
+
+    def loader_of(self, origin: bytes) -> Loader:
+        path = path_of(origin)
+        return self.roles.loader(path, self.roles.of_path(path))
+
+    def inherited(self, parents: Sequence[Document]) -> Parsed:
+        key = tuple(parent.origin for parent in parents)
+        if key not in self._inherited:
+            merged: dict[Any, Any] = {}
+            for parent in parents:
+                data = parent.data(read_only=True)
+                if data is not None and not isinstance(data, dict):
+                    raise parent.failure(f"a directory file must be a mapping, not a {type(data).__name__}")
+                merged = merge(merged, data or {})
+            if len(self._inherited) >= 16:  # files come in path order, so old entries are of no more use
+                self._inherited.clear()
+            self._inherited[key] = Parsed(self.pack, merged)
+        return self._inherited[key]
+
+    def _parse(self, document: Document) -> Parsed:
+        content, (use, options) = document.content, document.loader
+        self.parsed.append(whole_file(document.origin))
+        if use in loaders.NAMES:
+            try:
+                return Parsed(self.pack, loaders.load(use, content, options, document.first_line))
+            except loaders.LoadError as error:
+                raise document.load_failure(error) from None
+        try:
+            parsed = Parsed(self.pack, self._call_plugin(document.loader, document))
+        except (Failure, *NOT_THE_PLUGINS):
+            raise
+        except BaseException as error:
+            message, trace = describe(error)
+            [found] = document.failure(f"the loader {use} raised {message}").diagnostics
+            raise Failure(found._replace(trace=trace)) from None
+        # A copy, since the loader may share parts of its result between files.
+        return Parsed(self.pack, parsed.copy(), parsed.snapshot)

@@ -1,0 +1,49 @@
+"""Turns what plugin code raised into words, with a traceback of the plugin's own frames."""
+
+import os
+import traceback
+
+from fsmr.diagnostics import Diagnostic
+from fsmr.runs.blocks import Damaged
+from fsmr.runs.spill import SpillError
+
+_ENGINE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class Failure(Exception):
+    """Errors that already have their place."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(diagnostics[0].render("error"))
+        self.diagnostics = diagnostics
+
+
+class CommandDied(Exception):
+    """A plugin in another language stopped. The host retries, as it does when a worker dies."""
+
+
+# These pass through plugin code but are not its fault.
+NOT_THE_PLUGINS = (SpillError, Damaged, CommandDied, KeyboardInterrupt)
+
+
+def describe(error: BaseException) -> tuple[str, str | None]:
+    """A message, and a traceback."""
+    if type(error).__name__ == "BdbQuit":  # quitting the debugger means the build, not this file
+        raise KeyboardInterrupt from None
+    frames = own_frames(error)
+    trace = "".join(traceback.StackSummary.from_list(frames).format())
+    text = error.msg if isinstance(error, SyntaxError) else str(error)
+    message = f"{type(error).__name__}: {text}" if text else type(error).__name__
+    return message, "\n".join(line[2:] for line in trace.splitlines()) or None
+
+
+def own_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    import linecache
+
+    linecache.clearcache()  # in a long-lived process it may hold a plugin's older text
+    return [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith((_ENGINE, "<frozen "))
+        and f"{os.sep}importlib{os.sep}" not in frame.filename
+    ]

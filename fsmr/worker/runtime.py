@@ -1,0 +1,96 @@
+"""Runs one task after another, in a worker process or on a thread."""
+
+import time
+import traceback
+from typing import Any
+
+from fsmr.diagnostics import Diagnostic
+from fsmr.runs.blocks import Damaged
+from fsmr.runs.spill import SpillError
+from fsmr.sources.roles import Roles
+from fsmr.tasks import (
+    Ask,
+    Crash,
+    Done,
+    Fault,
+    Locate,
+    Merge,
+    Outcome,
+    Prepare,
+    Prepared,
+    Reduce,
+    Round,
+    Setup,
+    Task,
+)
+from fsmr.worker.code import CodeTracker
+from fsmr.worker.failures import CommandDied, Failure
+from fsmr.worker.mapping import run_map
+from fsmr.worker.places import run_locate
+from fsmr.worker.plugins import ConfigFailure, Plugins
+from fsmr.worker.reducing import run_merge, run_reduce
+from fsmr.worker.session import Session
+
+
+class Runtime:
+    def __init__(self, setup: Setup, code: CodeTracker, ask: Ask, owns_process: bool = True) -> None:
+        self._setup, self._code, self._ask = setup, code, ask
+        self._roles = Roles(setup.config)
+        self._plugins = Plugins(setup.config, self._roles, code)
+        self._session: Session | None = None
+        self._clock, self._cpu = time.process_time if owns_process else time.thread_time, 0.0
+
+    def run(self, round: Round, task: Task, status_file: str | None) -> Outcome:
+        if self._session is None or self._session.round != round:
+            self._session = Session(self._setup, round, self._roles, self._plugins, self._code, self._ask)
+        session = self._session
+        session.start_task()
+        try:
+            session.status.attach(status_file)
+            answer = _dispatch(session, task)
+            before, self._cpu = self._cpu, self._clock()
+            return Done(answer, session.observed(), self._cpu - before)
+        except CommandDied as error:
+            call = session.status.call()
+            return Crash(str(error), call and call.job, call and call.subject)
+        except Failure as failure:  # a plugin that was sound when the build began
+            return Crash(failure.diagnostics[0].message, failure.diagnostics[0].job)
+        except SpillError as error:
+            return Fault("disk", str(error))
+        except Damaged:
+            return Fault("damage", "")
+        except Exception:
+            return Fault("bug", traceback.format_exc())
+        finally:
+            session.status.attach(None)
+
+    def close(self) -> None:
+        self._plugins.close()
+
+
+def _dispatch(session: Session, task: Task) -> Any:
+    match task:
+        case Prepare():
+            return _prepare(session, task)
+        case Merge():
+            return run_merge(session, task)
+        case Reduce():
+            return run_reduce(session, task)
+        case Locate():
+            return run_locate(session, task)
+        case _:
+            return run_map(session, task)
+
+
+def _prepare(session: Session, task: Prepare) -> Prepared:
+    config_errors: list[Diagnostic] = []
+    prepared = Prepared(config_errors, {}, {})
+    for name in task.jobs:
+        job = session.setup.jobs[name]
+        try:
+            prepared.defined_at[name] = session.bind(job).defined_at
+        except ConfigFailure as failure:
+            config_errors += failure.diagnostics
+        except Failure as failure:
+            prepared.errors[name] = list(failure.diagnostics)
+    return prepared

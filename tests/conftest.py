@@ -1,0 +1,21 @@
+import os
+
+import pytest
+from harness import Project
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path)
+    yield project
+    project.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs all that the tests need, so there a skip means that something is wrong."""
+    report = yield
+    if report.skipped and os.environ.get("FSMR_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped: {report.longrepr[2]}"
+    return report
