@@ -2,8 +2,10 @@
 
 import os
 import sqlite3
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import lmdb
 
@@ -15,7 +17,7 @@ from fsmr.exports.finalizer import FinalizerFailed, run_finalizer
 from fsmr.exports.formats import WRITERS, is_one_file, write_lmdb
 from fsmr.exports.jsonform import allow_deep_values
 from fsmr.exports.selection import Selection
-from fsmr.store.environment import BOOKKEEPING
+from fsmr.store.folder import OutputFolder
 from fsmr.store.reader import Table, Tables
 
 
@@ -30,7 +32,8 @@ def write_exports(config: Config, names: Sequence[str]) -> list[Diagnostic]:
     exports = [config.exports[name] for name in dict.fromkeys(names)]
     errors: list[Diagnostic] = []
     try:
-        with _turn(config, exports[0]), ExitStack() as scratch:
+        # The builder's lock also keeps two exports out of each other's scratch folders.
+        with OutputFolder(config.output, partial(print, file=sys.stderr)), ExitStack() as scratch:
             staged = []
             with Tables(config.output) as store, store.snapshot() as build:
                 for export in exports:
@@ -45,24 +48,6 @@ def write_exports(config: Config, names: Sequence[str]) -> list[Diagnostic]:
     except _Failed as failure:
         errors.append(failure.error)
     return in_order(errors)
-
-
-@contextmanager
-def _turn(config: Config, export: Export) -> Iterator[None]:
-    """Wait for any other export of this store. SQLite's lock is portable, and dies with its holder."""
-    folder = os.path.join(config.output, BOOKKEEPING)
-    with ExitStack() as held:
-        with _explained(config, export):
-            os.makedirs(folder, exist_ok=True)
-            lock = sqlite3.connect(os.path.join(folder, "export.lock"), timeout=0.2)
-            held.enter_context(closing(lock))
-            while not lock.in_transaction:  # in short waits, so that Ctrl-C is noticed
-                try:
-                    lock.execute("BEGIN IMMEDIATE")
-                except sqlite3.OperationalError as error:
-                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                        raise
-        yield
 
 
 def _check_path(config: Config, export: Export) -> Iterator[Diagnostic]:
@@ -135,8 +120,12 @@ def _explained(config: Config, export: Export) -> Iterator[None]:
         raise _Failed(problem._replace(trace=error.trace)) from None
     except (OSError, lmdb.Error, sqlite3.Error) as error:
         message = f"cannot write {export.path}: {getattr(error, 'strerror', None) or error}"
-        busy = "Is it read-only, or open in another program?" if isinstance(error, PermissionError) else None
-        raise _Failed(_problem(config, export, ["path"], message, busy)) from None
+        hint = None
+        if isinstance(error, PermissionError):
+            hint = "Is it read-only, or open in another program?"
+        elif "I/O" in message or "Input/output" in message:  # how SQLite and LMDB report a short write
+            hint = "Is the disk full?"
+        raise _Failed(_problem(config, export, ["path"], message, hint)) from None
 
 
 def _problem(config: Config, export: Export, at: list[object], message: str, hint: str | None) -> Diagnostic:
