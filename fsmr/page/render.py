@@ -40,7 +40,7 @@ def write_page(report: Report, path: str, title: str) -> None:
 def _sections(report: Report) -> list[Element]:
     parts = [_figures(report)] if report.jobs else []
     if report.errors:
-        heading = f"{counted(len(report.errors), 'error')}, so no table was changed"
+        heading = counted(len(report.errors), "error")
         parts.append(_section("errors", heading, problem_list(report.errors, "error")))
     if report.warnings:
         heading = counted(len(report.warnings), "warning")
