@@ -43,8 +43,11 @@ class Destination:
     def __exit__(self, *_: object) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
-    def plan(self) -> None:
-        """Find what goes and what comes. Raises InTheWay if someone's work would be lost."""
+    def plan(self) -> list[str]:
+        """Find what goes and what comes, and return the paths of other people's files, which stay.
+
+        Raises InTheWay if someone's work would be lost.
+        """
         self._incoming = {name: _digest(self._new, name) for name in _files(self._new, self._name)}
         present, written = set(_files(self._parent, self._name)), self._read_receipt()
         if present == self._incoming.keys():
@@ -59,9 +62,11 @@ class Destination:
                 raise InTheWay(f"replace {name}, which has changed or was not written by fsmr")
         # Windows and macOS ignore case. The export's own name is in the way of a file and a folder alike.
         needed = {name.casefold() for name in (self._name, *self._incoming)}
-        for name in sorted(present - self._outgoing.keys()):
+        others = sorted(present - self._outgoing.keys())
+        for name in others:
             if name.casefold() in needed or self._name in self._incoming:
                 raise InTheWay(f"replace {name}, which fsmr did not write")
+        return [os.path.normpath(os.path.join(self._parent, name)) for name in others]
 
     def publish(self, undo: ExitStack) -> None:
         """Rename the files into place. Unwinding `undo` brings the old ones back."""

@@ -17,6 +17,7 @@ from fsmr.exports.finalizer import FinalizerFailed, run_finalizer
 from fsmr.exports.formats import WRITERS, is_one_file, write_lmdb
 from fsmr.exports.jsonform import allow_deep_values
 from fsmr.exports.selection import Selection
+from fsmr.sources.roles import Roles
 from fsmr.store.folder import OutputFolder
 from fsmr.store.reader import Table, Tables
 
@@ -94,8 +95,20 @@ def _stage(config: Config, export: Export, build: Mapping[str, Table], scratch: 
             run_finalizer(config, export.use, copy, destination.staged, destination.scratch)
         else:
             WRITERS[str(export.format)](tables, destination.staged)
-        destination.plan()
+        _refuse_sources(config, destination.plan())
     return destination
+
+
+def _refuse_sources(config: Config, paths: list[str]) -> None:
+    """The walk leaves an export's folder out, so a source file in it would silently give no rows."""
+    roles = Roles(config)
+    for source in config.sources:
+        root = os.path.realpath(source.root)
+        for path in (
+            os.path.relpath(path, root).replace(os.sep, "/") for path in paths if is_inside(path, root)
+        ):
+            if roles.of_path(path).is_wanted:
+                raise InTheWay(f"share a folder with the source file {path}, which builds then leave out")
 
 
 def _publish(config: Config, staged: list[tuple[Export, Destination]]) -> None:

@@ -97,6 +97,16 @@ def test_a_path_may_not_overlap_the_projects_own(tmp_path, path, clash):
     assert os.listdir(tmp_path) == ["build"]
 
 
+def test_an_export_inside_a_source_may_not_hide_its_files(tmp_path):
+    out = {"format": "csv", "path": "data/items"}
+    top = {"jobs": {"a": {"files": "**/*.yaml", "map": "entries"}}}
+    put(tmp_path / "data/items/notes.txt")
+    assert export(tmp_path, OLD, top, out=out) == []
+    put(tmp_path / "data/items/axe.yaml")
+    [error] = export(tmp_path, OLD, top, out=out)
+    assert "the source file items/axe.yaml" in error.message
+
+
 def test_a_link_does_not_hide_an_overlap(tmp_path):
     require(os.name == "posix", "making links needs a privilege on Windows")
     (tmp_path / "link").symlink_to("build")
