@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from fsmr import testing as testing
+    import fsmr.testing as testing  # noqa: F401
     from fsmr.api import build as build
     from fsmr.report import BuildError as BuildError
     from fsmr.report import ConfigError as ConfigError

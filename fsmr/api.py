@@ -68,8 +68,8 @@ def _build_in_child(config: Config, options: Options) -> Report:
     child = subprocess.run(
         python_command(__name__, "_serve_parent"), input=request, stdout=subprocess.PIPE, check=True
     )
-    report: Report
-    report, is_config_error = wire.decode(child.stdout)
+    answer: tuple[Report, bool] = wire.decode(child.stdout)
+    report, is_config_error = answer
     if is_config_error:
         raise ConfigError(report)
     return report
@@ -79,6 +79,6 @@ def _serve_parent() -> None:
     config, options, sys.path[:] = wire.decode(sys.stdin.buffer.read())
     try:
         answer = _build(config, Options(*options)), False
-    except ConfigError as error:
-        answer = error.report, True
+    except BuildError as error:
+        answer = error.report, isinstance(error, ConfigError)
     sys.stdout.buffer.write(wire.encode(answer))

@@ -7,7 +7,7 @@ from typing import Any
 from fsmr.cli.reading import find_row, open_store
 from fsmr.cli.terminal import printable
 from fsmr.diagnostics import show
-from fsmr.exports.jsonform import jsonable, to_json
+from fsmr.exports.jsonform import to_json
 from fsmr.store.keys import encode_key
 from fsmr.store.provenance import Node, Provenance
 
@@ -16,7 +16,7 @@ def explain(args: Namespace) -> int:
     with open_store(args.store) as tables, tables.snapshot() as snapshot:
         key = find_row(snapshot, args.table, args.key)
         tree = Provenance(snapshot).row(args.table, encode_key(key))
-    print(to_json(jsonable(_as_dict(tree))) if args.json else printable("\n".join(_lines(tree))))
+    print(to_json(_as_dict(tree)) if args.json else printable("\n".join(_lines(tree))))
     return 0
 
 

@@ -38,7 +38,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     build = command(
         "build", "building", "bring the tables up to date",
-        "config.yaml", "config.yaml -v --report build.html", "config.yaml --source logs --set grep.pattern=ERROR",
+        "config.yaml", "config.yaml -v --report build.html", "config.yaml --set grep.pattern=ERROR",
     )  # fmt: skip
     watch = command("watch", "building", "build again on every change", "config.yaml", "config.yaml --poll")
     export = command(

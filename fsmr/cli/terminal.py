@@ -99,11 +99,8 @@ def show_line(report: Report, verbose: bool) -> None:
         if report.ok
         else _verdict(report)
     )
-    print(
-        printable(
-            f"[{time.strftime('%H:%M:%S')}] {f'{cause}: ' * bool(cause)}{effect} ({_duration(report.seconds)})"
-        )
-    )
+    story = f"{cause}: {effect}" if cause else effect
+    print(printable(f"[{time.strftime('%H:%M:%S')}] {story} ({_duration(report.seconds)})"))
     for name, reason in reasons.items() if verbose else ():
         print(printable(f"  {name}: {reason}"))
     sys.stdout.flush()

@@ -42,8 +42,8 @@ class Batches:
         for name, run in runs.items():
             for origin in (run.work and run.work.inputs) or ():
                 stale[origin].add(name)
-                for each, digest in run.recall(origin).items():
-                    previous[each][name] = digest
+                for part, digest in run.recall(origin).items():
+                    previous[part][name] = digest
         everything = {name for name, run in runs.items() if run.starts_over}
         stage = plan.stage_of[next(iter(runs))]
         by_role: dict[Role, tuple[list[str], list[str]]] = {}

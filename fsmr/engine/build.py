@@ -1,4 +1,4 @@
-"""One build, from the comparison with the last one to the commit. A clean build is one with an empty store."""
+"""One build, short of its commit. A clean build is an incremental one from an empty store."""
 
 from functools import partial
 from heapq import nsmallest
@@ -49,7 +49,7 @@ class Build:
         self.changed_tables: set[str] = set()
 
     def run(self) -> tuple[Report, State]:
-        """Brings the transaction up to date, and does not commit it. With nothing to do, the state is the old one."""
+        """Brings the transaction up to date. With nothing to do, the state returned is the old one."""
         self._remove_old_jobs()
         self._prepare([job for job in self._plan.jobs.values() if self._staleness.of_definition(job)])
         try:
@@ -98,7 +98,8 @@ class Build:
         working = {}
         for run in [run for run in stage if not run.has_failed]:
             if obstacle := self._obstacle(run.job):
-                run.skipped_because = f"it needs {show(obstacle)}, which {'failed' if self._runs[obstacle].has_failed else 'was skipped'}"
+                fate = "failed" if self._runs[obstacle].has_failed else "was skipped"
+                run.skipped_because = f"it needs {show(obstacle)}, which {fate}"
             elif work := self._staleness.of(run.job):
                 run.begin(work)
                 working[run.job.name] = run

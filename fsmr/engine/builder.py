@@ -1,4 +1,4 @@
-"""Builds one config, once or again and again: holds the lock, the workers and the walked tree, and commits."""
+"""Builds one config, once or again and again: holds the lock, the workers and the tree, and commits."""
 
 import os
 import time
@@ -142,7 +142,7 @@ class Builder:
     def _cache_entries(self, outdated: dict[bytes, bytes], observed: dict[bytes, bytes]) -> list[str]:
         """The parses of content that no file has any more, as far as this build can tell."""
         roles, in_use = self.tree.roles, set(observed.values())
-        names = []
+        names: list[str] = []
         for origin, digest in outdated.items():
             path = path_of(origin)
             role = roles.of_path(path)

@@ -11,7 +11,7 @@ from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.job_run import JobRun
 from fsmr.sources.origins import about_file, first_line_of, row_of
 from fsmr.store.keys import decode_key
-from fsmr.tasks import Crash, Finding, MapFiles, MapRows, Note
+from fsmr.tasks import Crash, Finding, MapFiles, MapRows, Note, Task
 
 # Each costs two workers and perhaps two timeouts, so a plugin that always dies must not try every file.
 MAX_FATAL_INPUTS = 10
@@ -36,7 +36,7 @@ class Mapping:
         of_rows = [run for run in runs.values() if not run.job.files]
         inputs = self._batches.file_inputs(of_files) if of_files else []
         workers = len(self._dispatcher.pool().slots)
-        tasks = chain(
+        tasks = chain[Task](
             file_tasks(inputs, workers), *(self._batches.row_tasks(run, workers) for run in of_rows)
         )
         done, total = 0, len(inputs) + sum(map(self._batches.row_count, of_rows))

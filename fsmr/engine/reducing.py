@@ -1,4 +1,4 @@
-"""Has a stage's runs merged and reduced by ranges of keys, and writes each range while workers make the next."""
+"""Has runs merged and reduced by ranges of keys, and writes each range while workers make the next."""
 
 import os
 from collections import deque

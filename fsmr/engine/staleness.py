@@ -115,7 +115,7 @@ class Staleness:
     @cached_property
     def _directed(self) -> dict[int | None, tuple[int, list[bytes]]]:
         """For each lineage, how many of its directory files changed, and the files below them."""
-        changed = defaultdict(list)
+        changed: dict[int, list[bytes]] = defaultdict(list)
         for role, origins in self._changed.items():
             for lineage, _ in role.directs:
                 changed[lineage] += origins

@@ -165,7 +165,8 @@ class Tracer:
         try:
             twin = int(value) if isinstance(value, str | float) else str(value)
             if self._writer.get(table, encode_key(twin)) is not None:
-                return f"Did you mean {show(twin)}, {'in quotes' if isinstance(twin, str) else 'the whole number'}?"
+                form = "in quotes" if isinstance(twin, str) else "the whole number"
+                return f"Did you mean {show(twin)}, {form}?"
         except (ValueError, OverflowError, BadKey):
             pass
         if not isinstance(value, str):

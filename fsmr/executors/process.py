@@ -40,7 +40,7 @@ class ProcessSlot(Slot):
                 self._end()
             if self._process is None and not self._is_closed:
                 self._has_setup = False
-                # A session of its own: Ctrl-C reaches only the host, which ends each worker with its children.
+                # In its own session, Ctrl-C reaches only the host, which ends the worker with its children.
                 self._process = subprocess.Popen(
                     python_command("fsmr.worker.process", "main"),
                     stdin=subprocess.PIPE,

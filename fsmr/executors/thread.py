@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager, redirect_stdout
 
@@ -9,6 +10,9 @@ from fsmr.executors.pool import Pool, Slot
 from fsmr.tasks import Ask, Outcome, Round, Setup, Task
 from fsmr.worker.code import CodeTracker
 from fsmr.worker.runtime import Runtime
+
+# A process has one import path and one working folder, so builds on threads take turns.
+_IMPORT_SYSTEM = threading.RLock()
 
 
 class ThreadSlot(Slot):
@@ -27,6 +31,7 @@ class ThreadPool(Pool):
     def __init__(self, setup: Setup, workers: int) -> None:
         self._folder = setup.config.folder
         self._undo = ExitStack()
+        self._undo.enter_context(_IMPORT_SYSTEM)
         code = self._undo.enter_context(CodeTracker(setup.config, owns_process=False))
         super().__init__([ThreadSlot(setup, code) for _ in range(workers)])
 

@@ -1,4 +1,4 @@
-"""Merges sorted runs by sorting whole blocks, which Python does in C, and not with a heap step for each entry."""
+"""Merges runs by sorting whole blocks, which Python does in C, not with a heap step for each entry."""
 
 import heapq
 from bisect import bisect_left

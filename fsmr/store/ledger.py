@@ -1,4 +1,4 @@
-"""A ledger holds a job's entries in sorted blocks, so that a build can take out only the keys that it touches.
+"""A ledger holds a job's entries in sorted blocks, so that a build takes out only the keys it touches.
 
 A block is named by its last key, so one seek finds the block that holds a key or would hold it.
 No key is split between blocks, except a huge one, which has numbered blocks to itself.
@@ -23,7 +23,7 @@ def block_name(last_key: bytes, number: int = 0) -> bytes:
 def entries_of(
     key: bytes, blocks: Iterable[tuple[bytes, bytes]], decoded: dict[bytes, list[Entry]]
 ) -> Iterator[Entry]:
-    """A key's entries, from a scan of a ledger that starts at that key. `decoded` remembers the last block."""
+    """A key's entries, from a scan of a ledger that starts at that key. `decoded` keeps the last block."""
     for name, block in blocks:
         if name not in decoded:
             decoded.clear()

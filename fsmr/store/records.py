@@ -1,4 +1,4 @@
-"""Bookkeeping records. Each carries a checksum, so that damage leads to a rebuild and never to a wrong row."""
+"""Bookkeeping records. Each has a checksum, so that damage leads to a rebuild and never to a wrong row."""
 
 from typing import NamedTuple
 

@@ -25,7 +25,7 @@ _BATCH_BYTES = 16 << 20
 
 
 class Writer:
-    """A first build has no readers, so it commits in batches to a staging folder and its memory stays flat."""
+    """A first build has no readers, so it keeps its memory flat by committing batches to a staging folder."""
 
     def __init__(self, output: str, staging: str, replace: bool = False) -> None:
         self._output, self._staging = output, staging

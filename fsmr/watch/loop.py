@@ -78,7 +78,8 @@ class _Watcher:
         while True:
             if is_due:
                 yield self._build()
-            paths = self._events.wait(rest) if self._events else time.sleep(rest)
+            time.sleep(0 if self._events else rest)
+            paths = self._events.wait(rest) if self._events else None
             started = time.perf_counter()
             if self._config_file.has_changed():
                 return

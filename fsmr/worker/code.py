@@ -11,7 +11,7 @@ import os
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import cache
 from importlib.machinery import SourceFileLoader
@@ -50,7 +50,6 @@ class CodeTracker:
         self._written: set[str] = set()
         self._lock = threading.RLock()
         self._undo = ExitStack()
-        self._active = False
 
     def __enter__(self) -> "CodeTracker":
         self._undo.callback(self._restore_modules, self._evict_project_modules())
@@ -62,12 +61,11 @@ class CodeTracker:
         self._patch(SourceFileLoader, "get_code", lambda loader, name: self._get_code(loader, name))
         for folder in [folder for folder in sys.path_importer_cache if not is_library(folder)]:
             del sys.path_importer_cache[folder]
-        self._active = True
-        sys.addaudithook(self._audit)
+        _listeners().append(self._audit)
+        self._undo.callback(_listeners().remove, self._audit)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._active = False  # an audit hook cannot be removed
         self._undo.close()
 
     def load(self, job: str, module: str) -> Any:
@@ -203,7 +201,7 @@ class CodeTracker:
 
     def _plugin_nodes(self, frame: FrameType | None) -> list[str]:
         """The plugin modules on a stack, innermost first, as far as the first frame of fsmr's."""
-        nodes = []
+        nodes: list[str] = []
         while frame:
             module = frame.f_globals.get("__name__", "")
             if _is_engine(module):
@@ -213,10 +211,7 @@ class CodeTracker:
             frame = frame.f_back
         return nodes or [_EVERYONE] * self._owns_process
 
-    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _AUDITED or not self._active or isinstance(arguments[0], int):
-            return
-        frame = sys._getframe(1)
+    def _audit(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
         if frame.f_code.co_filename.startswith("<frozen importlib") or not (
             nodes := self._plugin_nodes(frame)
         ):
@@ -234,6 +229,20 @@ class CodeTracker:
             seen = self._seen[probe] = look_again(probe, self._seen.get(probe, Seen(b"", b"")))
             for node in nodes:
                 agree(self._probes[node], {probe: seen.digest})
+
+
+@cache
+def _listeners() -> list[Callable[[str, tuple[Any, ...], FrameType], None]]:
+    """An audit hook cannot be removed, so a process gets one and trackers come and go."""
+    listeners: list[Callable[[str, tuple[Any, ...], FrameType], None]] = []
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _AUDITED and not isinstance(arguments[0], int):
+            for listener in listeners:
+                listener(event, arguments, sys._getframe().f_back or sys._getframe())
+
+    sys.addaudithook(hook)
+    return listeners
 
 
 def _job_node(job: str) -> str:

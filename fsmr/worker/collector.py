@@ -108,7 +108,7 @@ class Collector:
         if subject._errors:
             return
         reads = sorted(subject._reads)
-        if not (keys or reads or previous) and is_whole:
+        if previous is None and is_whole and not (keys or reads):
             return
         is_listed = is_whole and len(keys) <= MAX_LISTED_KEYS
         digest = xxhash.xxh3_128_digest(msgpack.packb((keys, values, reads))) if is_listed else b""
@@ -174,4 +174,4 @@ def _as_pairs(result: Any) -> Iterator[Any]:
         if result is None:
             return iter(())
         raise combiners.BadPair(f"the mapper returned {show(result)}; it must yield (key, value) pairs")
-    return iter(result)
+    return (pair for pair in result)

@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import Any
 
 from fsmr.diagnostics import show
-from fsmr.runs.blocks import ENTRY_OVERHEAD
+from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
 from fsmr.runs.merge import merge
 from fsmr.runs.spill import Spill, into_blocks
 from fsmr.store.keys import BadKey, decode_key, encode_key
@@ -137,7 +137,8 @@ def with_plugin(function: Callable[[Any, Iterator[Any]], Any], scratch: str) -> 
     """Calls a plugin combiner exactly once for each key, spilling first if the input is too large."""
 
     def combined(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[tuple[Any, Any]]:
-        runs, entries, count = [], [], 0
+        entries: list[Entry] = []
+        runs, count = [], 0
         with Spill(scratch) as spill:
             for keys, values in keep_all(pairs, plain, limit):
                 if entries:

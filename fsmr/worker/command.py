@@ -170,7 +170,7 @@ def _read_message(stream: Any) -> Message:
     size = int.from_bytes(header)
     if size > MAX_FRAME_BYTES:
         raise ValueError(
-            f"sent an oversized frame of {size:,} bytes (the limit is 64 MiB), or stray output: {show(start[:40])}"
+            f"sent an oversized frame ({size:,} bytes, over 64 MiB) or stray output: {show(start[:40])}"
         )
     payload = stream.read(size)
     if len(header) < 4 or len(payload) < size:

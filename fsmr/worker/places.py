@@ -130,12 +130,12 @@ def _find_record(query: Query, job: Job, file: _Index) -> tuple[At, At | None]:
         found = [(at, at) for at in file.with_key(element)[:_CANDIDATES]]
         found += [(at[:-1], at) for at in file.with_value(element)[:_CANDIDATES]]
         if found:
-            return min(found, key=lambda each: _unlikeliness(*each, query.number))
+            return min(found, key=lambda each: _unlikeliness(each[0], each[1], query.number))
     return (), None
 
 
 def _unlikeliness(record: At, key_at: At, number: int) -> tuple[bool, int, bool]:
-    """A key is likelier an entry's name or a field called id than a mention, and the nth pair the nth record."""
+    """An entry's name or an id field beats a mere mention, and the nth pair is likeliest the nth record."""
     is_named = record == key_at or (bool(key_at) and str(key_at[-1]).lower().endswith(("id", "key")))
     return not is_named, len(record), record[-1:] != (number,)
 

@@ -220,7 +220,7 @@ class Plugins:
             positional = signature.bind_partial(*given).arguments
         except TypeError:
             raise ConfigFailure(problem(f"{getattr(job, role)} must take ({', '.join(given)})")) from None
-        names = []
+        names: list[str] = []
         for name, parameter in signature.parameters.items():
             if parameter.kind is parameter.VAR_KEYWORD:
                 names += job.params

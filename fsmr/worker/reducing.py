@@ -1,4 +1,4 @@
-"""Runs merge and reduce tasks: a range of keys becomes ledger blocks and rows, ready for the host to write."""
+"""Runs merge and reduce tasks: a range of keys becomes ledger blocks and rows for the host to write."""
 
 import time
 from bisect import bisect_left
