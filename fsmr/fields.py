@@ -1,9 +1,11 @@
 """Dotted field names, such as "recipe.*.item", where * is each item of a list or value of a mapping."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 Found = Iterator[tuple[tuple[Any, ...], Any]]
+_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 
 
 def values_at(value: Any, field: str) -> Found:
@@ -18,8 +20,8 @@ def steps(value: Any, name: str) -> list[Any]:
     keys = value if isinstance(value, dict) else range(len(value))
     if name == "*":
         return list(keys)
-    spellings = [name, int(name)] if name.removeprefix("-").isdecimal() else [name]
-    return [each for each in spellings if (isinstance(value, dict) or each is not name) and each in keys]
+    found = [name] if isinstance(value, dict) and name in value else []
+    return [*found, int(name)] if _NUMBER.fullmatch(name) and int(name) in keys else [*found]
 
 
 def _follow(value: Any, names: list[str], place: tuple[Any, ...]) -> Found:

@@ -13,6 +13,7 @@ from fsmr.config.section import choice_hint
 from fsmr.diagnostics import show
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Options
+from fsmr.paths import relative_if_inside
 from fsmr.report import BuildError, ConfigError, Report
 
 
@@ -45,26 +46,29 @@ def watch(args: Namespace) -> int:
 
 def _once(args: Namespace, exporting: bool) -> int:
     options, progress = _options(args), Progress()
-    written, status = [], 1
+    names: list[str] = []
+    status = 1
     try:
         config = _read(args)
         names = _export_names(config, args.names) if exporting else []
         with closing(Builder(config, options, progress)) as builder:
-            report = builder.build()
-        if names and report.ok:
-            from fsmr.exports.run import write_exports
-
-            report = report._replace(errors=write_exports(config, names))
-            written = [config.exports[name] for name in names if report.ok]
+            built = builder.build()
     except BuildError as error:
-        report, status = error.report, 2 if isinstance(error, ConfigError) else 1
+        built, status = error.report, 2 if isinstance(error, ConfigError) else 1
     finally:
         progress.clear()
+    report = built
+    if names and built.ok:
+        from fsmr.exports.run import write_exports
+
+        report = built._replace(errors=write_exports(config, names))
     _publish(report, args)
-    if not args.json and report.jobs:
-        show_summary(report, args.verbose)
-        for each in written:
-            print(f"wrote {each.name} to {each.path.removeprefix(os.path.join(os.getcwd(), ''))}")
+    if not args.json and built.jobs:
+        show_summary(built, args.verbose)
+        for name in names if report.ok else ():
+            print(f"wrote {name} to {relative_if_inside(config.exports[name].path, os.getcwd())}")
+        if built.ok and not report.ok:
+            print("no export was written")
     return 0 if report.ok else status
 
 

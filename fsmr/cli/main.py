@@ -37,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except BrokenPipeError:  # as with `| head`; without this, Python complains as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return int(args.function == "diff")
     except OSError as error:
         print(f"fsmr: error: {error}", file=sys.stderr)
         return 1

@@ -107,13 +107,19 @@ def _add_build_options(parser: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, such as tcp://head:8786")
     add("--force", action="store_true", help="redo everything")
     add("--json", action="store_true", help="print the report as one line of JSON")
-    add("--report", metavar="FILE.html", help="write a page about the build")
+    add("--report", type=_page, metavar="FILE.html", help="write a page about the build")
     add("-v", "--verbose", action="store_true", help="say why each job ran")
 
 
 def _setting(text: str) -> str:
     if "=" not in text or "." not in text.partition("=")[0]:
         raise argparse.ArgumentTypeError(f"{text!r} is not JOB.PARAM=VALUE")
+    return text
+
+
+def _page(text: str) -> str:
+    if not text.lower().endswith((".html", ".htm")):  # so that `--report config.yaml` overwrites nothing
+        raise argparse.ArgumentTypeError(f"{text!r} does not end in .html")
     return text
 
 

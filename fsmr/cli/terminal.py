@@ -7,6 +7,7 @@ import time
 
 from fsmr.diagnostics import Diagnostic, counted
 from fsmr.engine.options import Listener
+from fsmr.paths import relative_if_inside
 from fsmr.report import Report
 
 PROBLEMS_SHOWN = 20
@@ -51,14 +52,17 @@ class Progress(Listener):
 
 def show_problems(report: Report) -> None:
     """Errors come last, where the eye is."""
+    in_actions = os.environ.get("GITHUB_ACTIONS") == "true"
     for level, problems in (("warning", report.warnings), ("error", report.errors)):
         is_coloured = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
         label = f"\x1b[{_COLOURS[level]}m{level}\x1b[0m" if is_coloured else level
         for problem in problems[:PROBLEMS_SHOWN]:
             text = printable(problem.render(level, _shown_path(problem, os.getcwd())))
+            if in_actions:  # there, data in a message could be taken for a command to the runner
+                text = re.sub(r"(?m)^(\s*:)(?=:)|(##)(?=\[)", r"\1\2 ", text)
             print(text.replace(f": {level}: ", f": {label}: ", 1), file=sys.stderr)
-            if os.environ.get("GITHUB_ACTIONS") == "true":
-                print(_annotation(level, problem), file=sys.stderr)
+            if in_actions:
+                print(printable(_annotation(level, problem)), file=sys.stderr)
         if (hidden := len(problems) - PROBLEMS_SHOWN) > 0:
             print(
                 f"... and {counted(hidden, f'more {level}')}; --json lists all {len(problems):,}",
@@ -125,7 +129,7 @@ def _duration(seconds: float) -> str:
 
 def _shown_path(problem: Diagnostic, base: str) -> str | None:
     """A path that an editor can open from `base`."""
-    return problem.file and problem.file.removeprefix(os.path.join(base, ""))
+    return problem.file and relative_if_inside(problem.file, base)
 
 
 def _annotation(level: str, problem: Diagnostic) -> str:

@@ -72,6 +72,12 @@ class Export(NamedTuple):
     tables: list[str]
     drop: dict[str, list[str]]
 
+    @property
+    def receipt(self) -> str:
+        """The file that lists what fsmr wrote at `path`."""
+        parent, name = os.path.split(os.path.realpath(self.path))
+        return os.path.join(parent, f".{name}.fsmr")
+
 
 class ConfigText(NamedTuple):
     """What a config was read from, for pointing into it."""

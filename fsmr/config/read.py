@@ -7,10 +7,12 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from fsmr import loaders
-from fsmr.config.jobs import read_function, read_job, read_loader, read_tables
-from fsmr.config.model import EXPORT_FORMATS, Config, ConfigText, Export, Job, Overrides, Source
+from fsmr.config.exports import read_exports
+from fsmr.config.jobs import read_job, read_loader
+from fsmr.config.model import Config, ConfigText, Job, Overrides, Source
 from fsmr.config.section import Mistake, Section, choice_hint
 from fsmr.diagnostics import Diagnostic, in_order, show
+from fsmr.paths import is_inside
 from fsmr.report import ConfigError, Report
 from fsmr.store.environment import MAX_TABLES
 
@@ -18,7 +20,6 @@ TOP_KEYS = (
     *("source", "output", "plugin_path", "directory_files", "exclude"),
     *("loaders", "schemas", "jobs", "exports"),
 )
-EXPORT_KEYS = ("format", "use", "path", "tables", "drop")
 
 
 def read_config(given: str | Mapping[str, Any], overrides: Overrides, folder: str | None = None) -> Config:
@@ -79,7 +80,7 @@ def _read(top: Section, text: ConfigText, overrides: Overrides) -> Config:
 
     directory_files = top.globs("directory_files")
     jobs = _read_jobs(top.section("jobs"), directory_files, overrides)
-    by_glob, schemas, exports = top.section("loaders"), top.section("schemas"), top.section("exports")
+    by_glob, schemas = top.section("loaders"), top.section("schemas")
     return Config(
         text,
         top.folder,
@@ -91,12 +92,8 @@ def _read(top: Section, text: ConfigText, overrides: Overrides) -> Config:
         loaders={glob: loader for glob in _glob_keys(by_glob) if (loader := read_loader(by_glob, glob))},
         schemas={glob: schemas.existing(glob)[0] for glob in _glob_keys(schemas) if schemas.text(glob)},
         jobs=jobs,
-        exports={name: _read_export(name, exports.section(name), jobs) for name in exports.names()},
+        exports=read_exports(top.section("exports"), jobs, sources, output),
     )
-
-
-def is_inside(path: str, folder: str) -> bool:
-    return os.path.join(path, "").startswith(os.path.join(folder, ""))
 
 
 def _glob_keys(section: Section) -> list[str]:
@@ -139,29 +136,3 @@ def _read_setting(setting: str, jobs: Mapping[str, Job]) -> tuple[str, str, Any]
         return job, name, json.loads(text)
     except ValueError:
         return job, name, text
-
-
-def _read_export(name: str, export: Section, jobs: Mapping[str, Job]) -> Export:
-    if export.allow(EXPORT_KEYS):
-        if export.has("format") == export.has("use"):
-            export.wrong((), f'the export {show(name)} needs either "format" or "use"')
-        if not export.has("path"):
-            export.wrong((), f'the export {show(name)} needs "path"')
-    # An empty `tables` must not mean all of them: that would leak.
-    if "tables" in export.data and not export.data["tables"]:
-        export.wrong(("tables",), '"tables" is empty', "Leave it out to export every table.")
-    tables = read_tables(export, "tables", jobs) if "tables" in export.data else list(jobs)
-    drop = export.section("drop")
-    for table in drop.names():
-        if table not in tables:
-            drop.wrong((table,), f"the export has no table {show(table)}", choice_hint(table, tables))
-        elif not drop.data[table]:
-            drop.wrong((table,), f"no field to drop from {show(table)} is named")
-    return Export(
-        name,
-        path=export.path("path") or "",
-        format=export.choice("format", EXPORT_FORMATS),
-        use=read_function(export, "use"),
-        tables=tables,
-        drop={table: drop.texts(table) for table in drop.data},
-    )

@@ -1,5 +1,6 @@
 """One build, short of its commit. A clean build is an incremental one from an empty store."""
 
+import os
 from functools import partial
 from heapq import nsmallest
 
@@ -14,6 +15,7 @@ from fsmr.engine.plan import Plan
 from fsmr.engine.reducing import Reducing
 from fsmr.engine.staleness import Staleness, Work
 from fsmr.engine.tracing import Tracer
+from fsmr.paths import is_inside
 from fsmr.report import ConfigError, FileCounts, JobReport, Report
 from fsmr.sources.origins import path_of
 from fsmr.sources.tree import Tree
@@ -155,7 +157,7 @@ class Build:
         }
         report = Report(
             errors,
-            in_order([*warnings, *self._unmatched()]),
+            in_order([*warnings, *self._unmatched(), *self._hidden_by_exports()]),
             files=FileCounts(len(self._tree.files), len(dispatcher.parsed)),
             jobs={name: self._summary(runs[name], not errors) for name in self._config.jobs},
             edited=[path_of(origin) for origin in nsmallest(EDITS_NAMED, files.changed)],
@@ -187,6 +189,16 @@ class Build:
             self._config.text.problem(("jobs", name, "files"), "its patterns match no file", hint)
             for name, job in self._config.jobs.items()
             if job.files and name not in matched
+        ]
+
+    def _hidden_by_exports(self) -> list[Diagnostic]:
+        message = "this path is in a source, and the files that were there are left out of builds"
+        return [
+            self._config.text.problem(("exports", name, "path"), message, "Give it a path of its own.")
+            for name, export in self._config.exports.items()
+            if any(is_inside(export.path, source.root) for source in self._config.sources)
+            and (os.path.isfile(export.path) or (os.path.isdir(export.path) and os.listdir(export.path)))
+            and not os.path.exists(export.receipt)
         ]
 
     def _summary(self, run: JobRun, is_committed: bool) -> JobReport:

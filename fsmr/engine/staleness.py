@@ -1,6 +1,5 @@
 """The one place that decides what a job must do again, and says why."""
 
-import os
 import sys
 from collections import defaultdict
 from functools import cached_property
@@ -10,6 +9,7 @@ from fsmr import loaders, wire
 from fsmr.config.model import Config, Job
 from fsmr.diagnostics import counted
 from fsmr.engine.changes import FileChanges, ProbeChanges
+from fsmr.paths import relative_if_inside
 from fsmr.sources.origins import all_below, folder_prefix, path_of, row_origin, whole_file
 from fsmr.sources.probes import PACKAGE, digest_of, subject_of
 from fsmr.sources.roles import SCHEMAS_JOB, Role
@@ -135,4 +135,4 @@ class Staleness:
     def _shown(self, probe: str) -> str:
         if probe.startswith(PACKAGE):
             return f"the package {subject_of(probe)}"
-        return subject_of(probe).removeprefix(os.path.join(self._tree.config.folder, ""))
+        return relative_if_inside(subject_of(probe), self._tree.config.folder)

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import Self
 
+from fsmr.config.model import Export
 from fsmr.store.environment import DATA_FILE, EXPORT_SEAL, LOCK_FILE
 
 # Files are named by their path from the export's parent folder, with `/`.
@@ -25,9 +26,9 @@ class InTheWay(Exception):
 class Destination:
     """Write the export at `staged`, then call `plan`, then `publish`."""
 
-    def __init__(self, path: str) -> None:
-        self._parent, self._name = os.path.split(os.path.realpath(path))
-        self._receipt = os.path.join(self._parent, f".{self._name}.fsmr")
+    def __init__(self, export: Export) -> None:
+        self._parent, self._name = os.path.split(os.path.realpath(export.path))
+        self._receipt = export.receipt
         # Beside the export, because a rename cannot cross file systems.
         self.scratch = f"{self._receipt}-tmp"
         self._new, self._old = os.path.join(self.scratch, "new"), os.path.join(self.scratch, "old")

@@ -10,13 +10,13 @@ from functools import partial
 import lmdb
 
 from fsmr.config.model import Config, Export
-from fsmr.config.read import is_inside
 from fsmr.diagnostics import Diagnostic, in_order, show
 from fsmr.exports.destination import Destination, InTheWay
 from fsmr.exports.finalizer import FinalizerFailed, run_finalizer
 from fsmr.exports.formats import WRITERS, is_one_file, write_lmdb
 from fsmr.exports.jsonform import allow_deep_values
 from fsmr.exports.selection import Selection
+from fsmr.paths import is_inside
 from fsmr.sources.roles import Roles
 from fsmr.store.folder import OutputFolder
 from fsmr.store.reader import Table, Tables
@@ -52,22 +52,11 @@ def write_exports(config: Config, names: Sequence[str]) -> list[Diagnostic]:
 
 
 def _check_path(config: Config, export: Export) -> Iterator[Diagnostic]:
-    path = os.path.realpath(export.path)
-    # An export may lie inside a source, since the walk leaves it out, but it may not contain one.
-    held = {config.folder: "the config's folder"}
-    held |= {source.root: f"the source {show(source.name)}" for source in config.sources}
-    apart = {
-        other.path: f"the export {show(other.name)}" for other in config.exports.values() if other != export
-    }
-    apart[config.output] = "the output folder"
-    clashes = [f"holds {what}" for other, what in held.items() if is_inside(os.path.realpath(other), path)]
-    for other, what in apart.items():
-        if is_inside(real := os.path.realpath(other), path) or is_inside(path, real):
-            clashes.append(f"overlaps {what}")
-    if clashes:
-        hint = f"Give it a path of its own, such as dist/{export.name}."
-        yield _problem(config, export, ["path"], f"its path {clashes[0]}", hint)
-    if export.format in ("csv", "jsonl") and is_one_file(export.format, path) and len(export.tables) > 1:
+    if (
+        export.format in ("csv", "jsonl")
+        and is_one_file(export.format, export.path)
+        and len(export.tables) > 1
+    ):
         message = f"a .{export.format} file holds one table, and there are {len(export.tables)}"
         hint = 'Name one in "tables", or leave the extension out to get a folder with a file for each.'
         yield _problem(config, export, ["path"], message, hint)
@@ -88,7 +77,7 @@ def _check_tables(config: Config, export: Export, build: Mapping[str, Table]) ->
 def _stage(config: Config, export: Export, build: Mapping[str, Table], scratch: ExitStack) -> Destination:
     tables = {name: Selection(build[name], export.drop.get(name, ())) for name in export.tables}
     with _explained(config, export):
-        destination = scratch.enter_context(Destination(export.path))
+        destination = scratch.enter_context(Destination(export))
         if export.use:
             # The finalizer gets a copy, so it can reach neither dropped fields nor a later build.
             write_lmdb(tables, copy := os.path.join(destination.scratch, "tables"))

@@ -3,7 +3,6 @@
 Every format reads through here, so none of them ever holds a dropped field.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -11,13 +10,12 @@ from typing import Any
 from msgpack import packb
 
 from fsmr.diagnostics import show
+from fsmr.fields import steps
 from fsmr.store.keys import Key, decode_key, elements_of
 from fsmr.store.reader import Table
 from fsmr.store.values import unpack
 from fsmr.suggest import did_you_mean
 
-# What one part of a path matches: None for `*`, or else its text and the int that it spells, if any.
-Segment = tuple[str] | tuple[str, int] | None
 Place = tuple[Any, Any]  # a dict and one of its keys, or a list and an index
 
 _ROWS_FOR_A_HINT = 10_000
@@ -26,7 +24,7 @@ _ROWS_FOR_A_HINT = 10_000
 class Selection:
     def __init__(self, table: Table, drop: Sequence[str] = ()) -> None:
         self.table = table
-        self._paths = {path: _segments(path) for path in drop}
+        self._paths = {path: path.split(".") for path in drop}
 
     def rows(self) -> Iterator[tuple[Key, Any]]:
         return ((decode_key(key), self._kept(packed)) for key, packed in self.table.raw())
@@ -53,7 +51,7 @@ class Selection:
         """What to write instead of a path that matches nothing."""
         parts = path.split(".")
         for depth in reversed(range(len(parts))):
-            siblings = [*self._paths[path][:depth], None]
+            siblings = [*self._paths[path][:depth], "*"]
             names: dict[str, None] = {}
             for value in islice(self.table.values(), _ROWS_FOR_A_HINT):
                 for holder, name in _places(value, siblings):
@@ -81,25 +79,9 @@ class Selection:
         return value
 
 
-def _segments(path: str) -> list[Segment]:
-    return [
-        None if part == "*" else (part, int(part)) if re.fullmatch(r"0|-?[1-9][0-9]{0,19}", part) else (part,)
-        for part in path.split(".")
-    ]
-
-
-def _places(value: Any, segments: Sequence[Segment]) -> list[Place]:
+def _places(value: Any, segments: Sequence[str]) -> list[Place]:
     places: list[Place] = [([value], 0)]
     for segment in segments:
         holders = [holder[name] for holder, name in places]
-        places = [(holder, name) for holder in holders for name in _names(holder, segment)]
+        places = [(holder, name) for holder in holders for name in steps(holder, segment)]
     return places
-
-
-def _names(holder: Any, segment: Segment) -> Sequence[Any]:
-    if type(holder) is dict:
-        return list(holder) if segment is None else [name for name in segment if name in holder]
-    if type(holder) is list:
-        indexes = range(len(holder))
-        return indexes if segment is None else [index for index in segment[1:] if index in indexes]
-    return ()

@@ -12,6 +12,7 @@ from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 
 from fsmr.config.model import Source
 from fsmr.diagnostics import Diagnostic
+from fsmr.paths import relative_if_inside
 
 PIECE_MARK = b"\0\0"
 
@@ -82,7 +83,7 @@ def absolute_path(sources: Sequence[Source], origin: bytes) -> str:
 def origins_at(sources: Sequence[Source], path: str) -> Iterator[bytes]:
     """What an absolute path is called in each tree that holds it."""
     for number, source in enumerate(sources):
-        if (inside := path.removeprefix(os.path.join(source.root, ""))) != path:
+        if (inside := relative_if_inside(path, source.root)) != path:
             yield file_origin(number, inside.replace(os.sep, "/"))
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from watchdog import events
 from watchdog.observers import Observer
 
-from fsmr.config.read import is_inside
+from fsmr.paths import is_inside
 
 # A save is over in a moment. A checkout pauses between files, and is worth waiting for.
 _QUIET_AFTER_SAVE, _QUIET_AFTER_BURST, _LONGEST_GATHERING = 0.008, 0.1, 2.0

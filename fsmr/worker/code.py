@@ -19,7 +19,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from fsmr.config.model import Config
-from fsmr.config.read import is_inside
+from fsmr.paths import is_inside
 from fsmr.sources.probes import CONTENT, EXISTS, LISTING, PACKAGE, Seen, agree, digest_of, look_again, measure
 
 _EVERYONE = ""  # the node for what a thread opens with no plugin on its stack

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from fsmr.config.model import FILE_MAPPERS, REDUCERS, ROW_MAPPERS, Config, Job, Loader
 from fsmr.diagnostics import Diagnostic, show
+from fsmr.paths import relative_if_inside
 from fsmr.sources.probes import CONTENT, LISTING
 from fsmr.sources.roles import SCHEMAS_JOB, Roles
 from fsmr.store.values import pack, unpack
@@ -247,7 +248,7 @@ class Plugins:
         return f"{self._relative(code.co_filename)}:{code.co_firstlineno}" if code else ""
 
     def _relative(self, path: str) -> str:
-        return path.removeprefix(os.path.join(self._config.folder, "")).replace(os.sep, "/")
+        return relative_if_inside(path, self._config.folder).replace(os.sep, "/")
 
 
 def _with_params(function: Function, params: dict[str, Any], read_only: bool) -> Function:

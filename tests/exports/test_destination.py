@@ -92,8 +92,9 @@ def test_an_unchanged_export_is_not_touched_even_without_its_receipt(tmp_path):
     ],
 )
 def test_a_path_may_not_overlap_the_projects_own(tmp_path, path, clash):
-    errors = export(tmp_path, OLD, out={"format": "lmdb", "path": path}, other=FILE)
-    assert f'export "out": its path {clash}' in [error.message for error in errors]
+    with pytest.raises(fsmr.ConfigError) as failure:
+        export(tmp_path, OLD, out={"format": "lmdb", "path": path}, other=FILE)
+    assert f'export "out": its path {clash}' in [error.message for error in failure.value.errors]
     assert os.listdir(tmp_path) == ["build"]
 
 

@@ -1,0 +1,166 @@
+"""Watch mode, with real file events."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from harness import require
+
+from fsmr.config.model import Overrides
+from fsmr.config.read import read_config
+from fsmr.engine.options import Listener, Options
+from fsmr.watch.loop import watch as watch_reports
+
+JOB = {"files": "**/*.yaml", "map": "game:rows"}
+PLUGIN = "def rows(file):\n    yield file.path, file.data + file.inherited.get('bonus', {})"
+
+
+@pytest.fixture
+def project(project):
+    project.config(directory_files="**/_dir.yaml", jobs={"t": JOB})
+    project.write({"data/a/1.yaml": "1", "game.py": PLUGIN.format(0)})
+    return project
+
+
+@pytest.mark.parametrize("arguments", [[], ["--poll"]], ids=["events", "polling"])
+def test_it_follows_saves_moves_and_directory_files(project, arguments):
+    watch, data = project.watch(*arguments), project.root / "data"
+    project.write({"data/a/.1.yaml.tmp": "2"})
+    (data / "a/.1.yaml.tmp").replace(data / "a/1.yaml")
+    watch.until({"t": {"a/1.yaml": 2}})
+    for content, value in [("bonus: 10", 12), ("bonus: 20", 22), (None, 2)]:
+        project.write({"data/_dir.yaml": content})
+        watch.until({"t": {"a/1.yaml": value}})
+    (data / "a").rename(data / "b")
+    watch.until({"t": {"b/1.yaml": 2}})
+    project.write({"data/b/new/deep/3.yaml": "3"})
+    watch.until({"t": {"b/1.yaml": 2, "b/new/deep/3.yaml": 3}})
+    (data / "b/new").rename(project.root / "outside")
+    watch.until({"t": {"b/1.yaml": 2}})
+
+
+def test_a_good_and_a_broken_save_both_arrive_once_it_is_mended(project):
+    watch = project.watch()
+    project.write({"data/broken.yaml": "[", "data/a/1.yaml": "5"})
+    assert watch.report(lambda report: not report["ok"])["errors"][0]["path"] == "broken.yaml"
+    assert project.tables() == {"t": {"a/1.yaml": 1}}
+    project.write({"data/broken.yaml": "6"})
+    watch.until({"t": {"a/1.yaml": 5, "broken.yaml": 6}})
+
+
+def test_it_follows_plugins_schemas_and_the_config_also_through_mistakes(project):
+    watch = project.watch()
+    for broken in ("def rows(:", "import os; os._exit(1)", "def other(file): pass"):
+        project.write({"game.py": broken})
+        watch.report(lambda report: not report["ok"])
+    project.write({"game.py": PLUGIN.format(7)})
+    watch.until({"t": {"a/1.yaml": 8}})
+    project.config(jobs={"renamed": JOB | {"schema": "row.yaml"}})
+    watch.report(lambda report: "does not exist" in str(report["errors"]))
+    project.write({"row.yaml": "maximum: 1"})
+    watch.report(lambda report: "maximum" in str(report["errors"]))
+    project.write({"row.yaml": "maximum: 9"})
+    watch.until({"renamed": {"a/1.yaml": 8}})
+
+
+def test_a_source_or_output_that_is_deleted_renamed_and_made_again(project):
+    watch, data = project.watch(), project.root / "data"
+    for number, remove in enumerate([shutil.rmtree, lambda path: path.rename(project.root / "old")]):
+        remove(data)
+        watch.report(lambda report: not report["ok"])
+        project.write({"data/new.yaml": str(number)})
+        watch.until({"t": {"new.yaml": number}})
+        project.write({"data/new.yaml": "9"})
+        watch.until({"t": {"new.yaml": 9}})
+    (project.root / "build").rename(project.root / "gone")
+    watch.until({"t": {"new.yaml": 9}})
+
+
+def test_linked_folders_and_files(project):
+    require(os.name == "posix", "needs symbolic links")
+    watch = project.watch()
+    project.write({"mods/x.yaml": "2", "single.txt": "3"})
+    (project.root / "data/mod").symlink_to("../mods")
+    (project.root / "data/one.yaml").symlink_to("../single.txt")
+    watch.until({"t": {"a/1.yaml": 1, "mod/x.yaml": 2, "one.yaml": 3}})
+    project.write({"mods/x.yaml": "4"})
+    watch.until({"t": {"a/1.yaml": 1, "mod/x.yaml": 4, "one.yaml": 3}})
+    project.write({"single.txt": "5"})
+    watch.until({"t": {"a/1.yaml": 1, "mod/x.yaml": 4, "one.yaml": 5}})
+
+
+def test_its_own_writes_and_unrelated_files_do_not_wake_it(project):
+    project.config(source=".", exclude="config.yaml", jobs={"t": JOB})
+    watch = project.watch()
+    project.write({"notes.txt": "", "data/a/1.yaml~": ""})
+    project.write({"data/a/1.yaml": "2"})
+    report = watch.report()
+    assert (report["edited"], report["build"]) == (["data/a/1.yaml"], 2)
+    project.write({"data/a/1.yaml": "3"})
+    assert watch.report()["build"] == 3
+
+
+def test_events_lost_while_it_is_paused(project):
+    require(os.name == "posix", "needs SIGSTOP")
+    watch = project.watch()
+    watch.pause()
+    for number in range(20_000):  # more events than the kernel's queue holds
+        (project.root / f"data/a/n{number}.yaml").write_text("0")
+    project.write({"data/late/1.yaml": "1"})
+    watch.resume()
+    rows = {f"a/n{number}.yaml": 0 for number in range(20_000)} | {"a/1.yaml": 1}
+    watch.until({"t": rows | {"late/1.yaml": 1}})
+    project.write({"data/late/1.yaml": "2"})
+    watch.until({"t": rows | {"late/1.yaml": 2}})
+
+
+def test_a_git_checkout(project):
+    require("git")
+    data = project.root / "data"
+
+    def git(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        subprocess.run(["git", *identity, *arguments], cwd=data, check=True, capture_output=True)
+
+    git("init")
+    many = {f"{number % 100}/{number}.yaml": number for number in range(2000)}
+    for files in ({}, many):
+        project.write({f"data/{path}": str(value) for path, value in files.items()})
+        git("add", ".")
+        git("commit", "-m", "files")
+    git("checkout", "HEAD~")
+    watch = project.watch()
+    git("checkout", "-")
+    watch.until({"t": many | {"a/1.yaml": 1}})
+    git("checkout", "HEAD~")
+    watch.until({"t": {"a/1.yaml": 1}})
+
+
+def test_at_the_watch_limit_it_polls_and_says_so(project, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(28, "inotify watch limit reached")
+
+    monkeypatch.setattr("watchdog.observers.api.BaseObserver.schedule", refuse)
+    listener, notices = Listener(), []
+    listener.notice = notices.append
+    reports = watch_reports(
+        lambda: read_config(str(project.root / "config.yaml"), Overrides()), Options(1), listener, False
+    )
+    next(reports)
+    project.write({"data/a/1.yaml": "2"})
+    next(reports)
+    reports.close()
+    assert project.tables() == {"t": {"a/1.yaml": 2}}
+    assert ["polling" in notice for notice in notices] == [True]
+
+
+def test_each_build_gets_a_line_for_people(project):
+    process = project.start("build", "--watch", stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert "watching" in process.stderr.readline()
+    project.write({"data/a/1.yaml": "2"})
+    line = next(line for line in process.stdout if line.startswith("["))
+    assert "] a/1.yaml: rows changed: t 1 (" in line
+    process.terminate()
+    assert process.wait() == 0 or sys.platform == "win32"
