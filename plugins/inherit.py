@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import fsmr
 from fsmr.diagnostics import show
 from fsmr.store.keys import BadKey, Key, decode_key, encode_key
-from fsmr.store.values import merge
+from fsmr.store.values import merge_into
 
 Record = dict[Any, Any]
 
@@ -27,7 +27,7 @@ def resolve(
     for record in _lineage(row, field):
         record.pop(field, None)
         is_abstract = abstract is not None and record.pop(abstract, False)
-        merge(merged, record)
+        merged = merge_into(merged, record)
     if not isinstance(is_abstract, bool | None):  # the last record is the row's own
         message = f"{abstract} must be true or false, not {show(is_abstract)}"
         raise fsmr.InputError(message, at=(abstract,))

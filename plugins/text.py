@@ -36,9 +36,9 @@ def words(file: fsmr.File, lower: bool = False) -> Iterator[tuple[str, int]]:
         yield f"{word.decode()[:100]} sha256:{sha256(word).hexdigest()}", found.pop(word)
     if too_long:
         file.warn(
-            f"{counted(len(too_long), 'word')} over {MAX_KEY_BYTES} bytes from line {file.first_line} on, "
-            f"such as {show(too_long[0].decode(), 30)}: each is counted under its start and its digest "
-            "(the mapper whole_words keeps them whole)"
+            f"the piece from line {file.first_line} has {counted(len(too_long), 'word')} over "
+            f"{MAX_KEY_BYTES} bytes, such as {show(too_long[0].decode()[:30] + '...')}; each is counted "
+            'under its start and its digest (the mapper "whole_words" keeps them whole)'
         )
     yield from zip(map(bytes.decode, found), found.values(), strict=True)
 

@@ -28,7 +28,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import textwrap
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -146,7 +145,7 @@ def test_samples_run(page, tmp_path):
         marks = dict(word.partition("=")[::2] for word in words)
         try:
             assert marks.keys() <= MARKS
-            reader.follow(language, marks, textwrap.dedent(block[3]))
+            reader.follow(language, marks, re.sub(f"(?m)^{block[1]}", "", block[3]))
         except Exception as error:
             error.add_note(f"in the block at {page.name}:{len(text[: block.start()].splitlines()) + 1}")
             raise

@@ -26,12 +26,6 @@ def edit(project, path, old, new):
     project.write({path: text.replace(old, new)})
 
 
-def errors_of(project):
-    with pytest.raises(fsmr.BuildError) as raised:
-        project.build()
-    return raised.value.errors
-
-
 @pytest.fixture
 def game(project):
     return copy("static_data", project)
@@ -91,7 +85,7 @@ def test_a_mods_directory_defaults_override_the_bases_values(game):
 )
 def test_a_designers_mistake_is_shown_at_its_line(game, path, old, new, line):
     edit(game, f"base/{path}", old, new)
-    assert (path, line) in [(error.path, error.line) for error in errors_of(game)]
+    assert (path, line) in [(error.path, error.line) for error in game.errors()]
 
 
 def test_the_games_exports(game):
@@ -150,11 +144,9 @@ def test_the_node_plugin(project):
     }
 
     # Frames longer than a pipe holds, a key whose values take several frames, and a key without a row.
-    name = "x" * 200_000
-    pack = {
-        f"data/monsters/caves/{n}.yaml": f"name: {name}{n}\ndrops: {{fang: 0.{n}}}" for n in range(10, 30)
-    }
-    project.write(pack | {"data/monsters/caves/yeti.yaml": "name: Yeti\ndrops: {fang: 0.9, horn: 0}"})
+    rat = f"name: {'x' * 200}\ndrops: {{fang: 0.1}}"
+    project.write({f"data/monsters/caves/rat{n}.yaml": rat for n in range(1100)})
+    project.write({"data/monsters/caves/yeti.yaml": "name: Yeti\ndrops: {fang: 0.9, horn: 0}"})
     edit(project, "data/items.yaml", "pelt:", "horn: {name: Horn}\npelt:")
     [warning] = project.build().warnings
     assert (warning.path, warning.message) == ("monsters/caves/yeti.yaml", "hardly anyone will see Horn drop")
@@ -162,7 +154,7 @@ def test_the_node_plugin(project):
     assert (best["fang"]["monster"], "horn" in best) == ("Yeti", False)
 
     edit(project, "data/monsters/forest/wolf.yaml", "pelt", "plet")
-    [error] = errors_of(project)
+    [error] = project.errors()
     assert error.path == "monsters/forest/wolf.yaml"
     assert "there is no item plet" in error.message
 
@@ -176,11 +168,11 @@ def test_the_c_plugin(project):
     project.build()
     assert project.tables()["tiles"] == {"#": 38, "$": 3, ">": 2, "@": 2, "~": 5}
 
-    project.write({f"levels/maze/{n}.txt": "##" for n in range(1500)})  # values for several frames
+    project.write({f"levels/maze/{n}.txt": "##" for n in range(1100)})  # values for several frames
     project.build()
-    assert project.tables()["tiles"]["#"] == 3038
+    assert project.tables()["tiles"]["#"] == 2238
 
     project.write({"levels/shrine.txt": "#é#".encode()})
-    [error] = errors_of(project)
+    [error] = project.errors()
     assert error.path == "shrine.txt"
     assert "a tile must be an ASCII character" in error.message

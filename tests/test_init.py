@@ -12,6 +12,7 @@ import yaml
 import fsmr
 from fsmr import loaders
 from fsmr.config import jobs, model, read
+from fsmr.config.exports import EXPORT_KEYS
 from fsmr.loaders.options import COLUMN_TYPES
 
 ROOT = Path(__file__).parent.parent
@@ -99,7 +100,7 @@ def test_the_schema_has_the_config_readers_keys_and_names():
     options = parts["loaderWithOptions"]["properties"]
     assert set(SCHEMA["properties"]) == set(read.TOP_KEYS)
     assert set(job) == set(jobs.JOB_KEYS)
-    assert set(export) == set(read.EXPORT_KEYS)
+    assert set(export) == set(EXPORT_KEYS)
     assert set(options) == {"use"}.union(*loaders.OPTIONS.values())
     assert set(job["map"]["anyOf"][0]["enum"]) == {*model.FILE_MAPPERS, *model.ROW_MAPPERS}
     assert set(job["reduce"]["anyOf"][0]["enum"]) == set(model.REDUCERS)
