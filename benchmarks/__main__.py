@@ -76,6 +76,9 @@ def main() -> int:
     options = parse_arguments()
     machine = f"{os.cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}"
     print(machine)
+    # Every side caches its bytecode, and gets the allocator setting of fsmr's workers.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["MIMALLOC_ALLOW_THP"] = "0"
     with TemporaryDirectory(prefix="fsmr-benchmark-") as scratch:
         given = options.universe, options.prose, options.text
         bench = Bench(Path(scratch), options.rounds, options.scale, options.skip, *given)

@@ -29,7 +29,7 @@ def words(file: fsmr.File, lower: bool = False) -> Iterator[tuple[str, int]]:
     """With `reduce: sum`, how often each run of characters other than ASCII white space occurs."""
     found = _count_words(file, lower)
     # A zero byte takes two bytes of a key.
-    suspects = [word for word in found if len(word) > MAX_KEY_BYTES // 2]
+    suspects = compress(found, map((MAX_KEY_BYTES // 2).__lt__, map(len, found)))
     too_long = [word for word in suspects if len(word) + word.count(0) > MAX_KEY_BYTES]
     for word in too_long:
         # The space keeps this key apart from every real word.

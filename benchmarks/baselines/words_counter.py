@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections import Counter
+from hashlib import sha256
 
 import msgpack
 
@@ -11,9 +12,17 @@ from benchmarks.baselines.store import text_key, write_tables
 LONGEST_WORD = 480
 
 
+def shortened(word: bytes) -> bytes:
+    """The key that fsmr's mapper gives a word too long to be one."""
+    return f"{word.decode()[:100]} sha256:{sha256(word).hexdigest()}".encode()
+
+
 def write_counts(counts: Counter[bytes], output: str) -> None:
     pack = msgpack.Packer().pack
-    rows = [(text_key(word), pack(count)) for word, count in counts.items() if len(word) <= LONGEST_WORD]
+    rows = [
+        (text_key(word if len(word) <= LONGEST_WORD else shortened(word)), pack(count))
+        for word, count in counts.items()
+    ]
     write_tables(output, {"words": rows})
 
 

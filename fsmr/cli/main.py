@@ -44,3 +44,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("fsmr: interrupted", file=sys.stderr)
         return INTERRUPTED
+    finally:
+        gc.freeze()  # or Python would search them all for cycles as it exits

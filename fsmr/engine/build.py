@@ -50,10 +50,10 @@ class Build:
         )
         self.changed_tables: set[str] = set()
 
-    def run(self) -> tuple[Report, State]:
+    def run(self, to_prepare: list[Job]) -> tuple[Report, State]:
         """Brings the transaction up to date. With nothing to do, the state returned is the old one."""
         self._remove_old_jobs()
-        self._prepare([job for job in self._plan.jobs.values() if self._staleness.of_definition(job)])
+        self._prepare(to_prepare)
         try:
             for stage in self._plan.stages:
                 self._run_stage([self._runs[name] for name in stage])

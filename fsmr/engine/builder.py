@@ -19,7 +19,7 @@ from fsmr.report import Report
 from fsmr.runs.blocks import Damaged
 from fsmr.runs.spill import SpillError
 from fsmr.sources.origins import path_of
-from fsmr.sources.probes import Watchlist, agree
+from fsmr.sources.probes import Watchlist
 from fsmr.sources.tree import Tree
 from fsmr.store import header
 from fsmr.store.books import OtherVersion
@@ -31,7 +31,10 @@ from fsmr.worker import cache
 
 
 class Builder:
-    def __init__(self, config: Config, options: Options, listener: Listener) -> None:
+    def __init__(
+        self, config: Config, options: Options, listener: Listener, is_watching: bool = False
+    ) -> None:
+        self._is_watching = is_watching
         self.config, self._listener, self._force = config, listener, options.force
         self._plan, self.tree = Plan(config), Tree(config)
         self._fingerprints = {name: fingerprint(job, config) for name, job in self._plan.jobs.items()}
@@ -50,11 +53,9 @@ class Builder:
         if paths is None or self.tree.errors or not self._is_walked:
             before, errors = self.tree.files, self.tree.errors
             self.tree.walk()
-            self._is_walked = True
-            after = self.tree.files
-            concerned = {
-                origin for origin in before.keys() | after.keys() if before.get(origin) != after.get(origin)
-            }
+            self._is_walked, after = True, self.tree.files
+            concerned = {origin for origin, file in after.items() if before.get(origin) != file}
+            concerned |= before.keys() - after.keys()
             is_due = errors != self.tree.errors
         else:
             concerned = self.tree.refresh(paths)
@@ -63,11 +64,9 @@ class Builder:
             self._suspects |= concerned
         return is_due or bool(concerned)
 
-    def build(self, trust_hints: bool = False) -> Report:
-        """Raises ConfigError. With `trust_hints`, every change to the tree has been passed to `look`."""
+    def build(self) -> Report:
+        """Raises ConfigError. After the first build, it knows only of changes passed to `look`."""
         started, cpu = time.perf_counter(), time.process_time()
-        if not trust_hints:
-            self._is_walked, self._suspects = False, None
         try:
             with OutputFolder(self.config.output, self._listener.notice) as folder:
                 report = self._build_or_start_over(folder, started)
@@ -95,41 +94,37 @@ class Builder:
     def _attempt(
         self, folder: OutputFolder, started: float, start_over: str | None, replace: bool = False
     ) -> Report:
-        scratch = folder.new_scratch()
-        with (
-            closing(Writer(folder.path, os.path.join(scratch, "staging"), replace)) as writer,
-            self._workers.building(),
-        ):
+        round = Round(folder.new_scratch(), folder.cache, not self._force and folder.has_cache())
+        writer = Writer(folder.path, os.path.join(round.scratch, "staging"), replace)
+        with closing(writer), self._workers.building():
             state = header.start_over(writer) if start_over or writer.is_new else header.read_state(writer)
             staleness = Staleness(self.tree, writer, state, self._fingerprints, start_over or "first build")
-            if any(map(staleness.of_definition, self._plan.jobs.values())):
-                self._workers.pool().start()  # they import while the tree is walked
+            # When watching, the next save should find every plugin imported.
+            warms_up = self._is_watching and not self._workers.are_running
+            jobs = [job for job in self._plan.jobs.values() if warms_up or staleness.of_definition(job)]
+            if jobs:
+                self._workers.pool().start()  # they start up while the tree is walked
             if not self._is_walked:
-                self.tree.walk()
-                self._is_walked = True
+                self.look(None)
             if self.tree.lacks_a_source:
                 return Report(list(self.tree.errors))
-            staleness.files = FileChanges(
-                self.tree, writer, self._suspects if state.token == self._token != b"" else None
-            )
+            suspects = self._suspects if state.token == self._token != b"" else None
+            staleness.files = FileChanges(self.tree, writer, suspects)
 
-            round = Round(scratch, folder.cache, not self._force and folder.has_cache())
             dispatcher = Dispatcher(self._workers.pool, round, writer, started)
             build = Build(
                 self._plan, self.tree, writer, staleness, dispatcher, self._workers.memory, self._listener
             )
             try:
-                report, new_state = build.run()
+                report, new_state = build.run(jobs)
             finally:
                 self._workers.have_loaded(dispatcher.code, is_complete=not dispatcher.has_crashed)
-                agree(probes := dict(dispatcher.code), dispatcher.reads)
                 self.watchlist = Watchlist(staleness.probes.now)
-                self.watchlist.add(probes)
+                self.watchlist.add(dispatcher.probes())
 
-            outdated: list[str] = []
-            number = header.build_number(writer)
+            number, outdated = header.build_number(writer), list[str]()
             if report.ok:
-                saved = [staleness.files.save(dispatcher.files), staleness.probes.save(probes)]
+                saved = [staleness.files.save(dispatcher.files), staleness.probes.save(dispatcher.probes())]
                 if any(saved) or new_state is not state:
                     state = new_state._replace(token=os.urandom(8))
                     number = header.write(writer, state, build.changed_tables)

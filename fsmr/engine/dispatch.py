@@ -69,6 +69,11 @@ class Dispatcher:
             else:
                 yield task, answer
 
+    def probes(self) -> dict[str, bytes]:
+        """All that workers looked at, apart from source files."""
+        agree(probes := dict(self.code), self.reads)
+        return probes
+
     def _note(self, observed: Observed) -> None:
         agree(self.files, observed.files)
         agree(self.reads, observed.reads)

@@ -7,7 +7,7 @@ from fsmr.config.model import Job
 from fsmr.engine.staleness import Work
 from fsmr.runs.spill import Run
 from fsmr.store.books import JOB_BOOKS, Books, book, encode_record, input_name
-from fsmr.store.records import InputRecord
+from fsmr.store.records import InputRecord, as_indexed
 from fsmr.store.writer import Writer
 from fsmr.tasks import JobOutput, Note
 
@@ -81,7 +81,7 @@ class JobRun:
             self._forget(output.origins)
             for record in map(InputRecord.decode, output.records):
                 self.keys.touch(record.keys)
-                self.reads.touch(record.reads)
+                self.reads.touch(as_indexed(record.reads))
         if output.origins:
             names = [input_name(job, origin) for origin in output.origins]
             self._writer.put(book("inputs", job.name), names, output.records)
@@ -111,6 +111,6 @@ class JobRun:
             if record := books.record(self.job, origin):
                 self.dropped_inputs.append(origin)
                 self.keys.touch(record.keys)
-                self.reads.touch(record.reads)
+                self.reads.touch(as_indexed(record.reads))
                 names.append(input_name(self.job, origin))
         self._writer.delete(book("inputs", self.job.name), names)

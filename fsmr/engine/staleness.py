@@ -15,7 +15,7 @@ from fsmr.sources.probes import PACKAGE, digest_of, subject_of
 from fsmr.sources.roles import SCHEMAS_JOB, Role
 from fsmr.sources.tree import Tree
 from fsmr.store.books import Books, State, book, reads_of
-from fsmr.store.records import lookup_read
+from fsmr.store.records import MANY_READS, lookup_read
 from fsmr.store.writer import Writer
 
 
@@ -130,6 +130,10 @@ class Staleness:
     def _readers(self, job: Job, reads: list[bytes]) -> set[bytes]:
         books = Books(self._writer)
         origins = {entry[1] for read in sorted(reads) for entry in books.entries("reads", job.name, read)}
+        wanted = set(reads)
+        for _, origin, _, _ in books.entries("reads", job.name, MANY_READS) if reads else ():
+            if (record := books.record(job, origin)) and not wanted.isdisjoint(record.reads):
+                origins.add(origin)
         return {whole_file(origin) for origin in origins} if job.files else origins
 
     def _shown(self, probe: str) -> str:

@@ -87,7 +87,7 @@ class Tracer:
             rows = [(job.tables[table], row_key)]
             # The value may have come from a row that an earlier stage looked up, such as a base record.
             if is_upstream and finding.value and (record := self._books.record(job, origin)):
-                reads = map(split_read, record.reads or ())
+                reads = map(split_read, record.reads)
                 rows += [(job.needs[table], key) for table, key in reads if table is not None][:MAX_LEADS]
             for row in [row for row in rows if row not in seen]:
                 seen.add(row)

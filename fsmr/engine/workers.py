@@ -34,7 +34,12 @@ class Workers:
             self.close()
         self._is_entered = self._is_spoilt = False
         with ExitStack() as self._build:
+            self._build.callback(setattr, self, "_build", None)
             yield
+
+    @property
+    def are_running(self) -> bool:
+        return self._pool is not None
 
     def pool(self) -> "Pool":
         if self._pool is None:

@@ -15,6 +15,8 @@ from fsmr.worker.status import read_call
 
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _GRACE_SECONDS = 3
+# With huge pages, the YAML parser's allocator takes 36 MB more in each worker and is no faster.
+_ALLOCATOR = {"MIMALLOC_ALLOW_THP": "0"}
 
 
 def python_command(module: str, function: str) -> list[str]:
@@ -46,7 +48,7 @@ class ProcessSlot(Slot):
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     cwd=self._setup.config.folder,
-                    env=os.environ | {"PYTHONHASHSEED": "0"},
+                    env={**_ALLOCATOR, **os.environ, "PYTHONHASHSEED": "0"},
                     start_new_session=True,
                 )
 

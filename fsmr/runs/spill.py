@@ -3,7 +3,6 @@
 import os
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
 from operator import itemgetter
 from typing import BinaryIO, NamedTuple
 
@@ -70,12 +69,15 @@ class Spill:
 
 def into_blocks(entries: list[Entry]) -> Iterator[bytes]:
     """Encode sorted entries."""
-    ends = list(accumulate(map(len, map(itemgetter(3), entries)), initial=0))
-    start = 0
+    start, step = 0, BLOCK_ENTRIES
     while start < len(entries):
-        end = bisect_left(ends, ends[start] + BLOCK_BYTES, start, min(start + BLOCK_ENTRIES, len(entries)))
-        yield encode_block(entries[start:end])
-        start = end
+        # Sorted entries lie all over memory, so a block is measured only just before it is packed.
+        block = entries[start : start + step]
+        size = sum(map(len, map(itemgetter(3), block)))
+        step = max(1, min(BLOCK_ENTRIES, len(block) * BLOCK_BYTES // (size + 1)))
+        if size <= 2 * BLOCK_BYTES or len(block) == 1:
+            yield encode_block(block)
+            start += len(block)
 
 
 def read_blocks(run: Run) -> Iterator[bytes]:

@@ -57,7 +57,7 @@ def _expand(pattern: str) -> list[str]:
 
 
 def _is_shunned(name: str) -> bool:
-    return name[0] == "." or name[-1] == "~" or name.startswith("~$") or name[0] == "#" == name[-1]
+    return name[-1] == "~" or (name[0] in ".~#" and (name.startswith((".", "~$")) or name[0] == name[-1]))
 
 
 Position = tuple[int, int]  # a glob's index, and how many of its segments are matched

@@ -8,6 +8,7 @@ from fsmr.config.model import Config, Job, Loader
 from fsmr.sources.globs import Glob, Matcher, split_glob
 
 SCHEMAS_JOB = ":schemas"
+_NAMES_KEPT = 1000  # many trees use a few file names in every folder
 
 
 class Role(NamedTuple):
@@ -59,6 +60,7 @@ class Roles:
                     )
         self.root = Matcher.at_root(self._globs)
         self._roles: dict[tuple[Matcher, tuple[int, ...]], Role] = {}
+        self._named: dict[tuple[Matcher, str], Role] = {}
         self._worth_entering: dict[Matcher, bool] = {}
 
     def enter(self, matcher: Matcher, name: str) -> Matcher | None:
@@ -71,10 +73,12 @@ class Roles:
         return inside if self._worth_entering[inside] else None
 
     def of_name(self, matcher: Matcher, name: str) -> Role:
-        key = matcher, matcher.outcome(name)
-        role = self._roles.get(key)
+        role = self._named.get((matcher, name))
         if role is None:
-            role = self._roles[key] = self._role(matcher.matches(key[1]))
+            key = matcher, matcher.outcome(name)
+            role = self._roles[key] = self._roles.get(key) or self._role(matcher.matches(key[1]))
+            if len(self._named) < _NAMES_KEPT:
+                self._named[matcher, name] = role
         return role
 
     def of_path(self, path: str) -> Role:

@@ -104,15 +104,17 @@ class Tree:
                 yield deepest
 
     def _restat(self, origin: bytes, path: str, role: Role, parents: Parents) -> None:
-        self.role_counts[role] -= self.files.pop(origin, None) is not None
+        was_there, is_there = origin in self.files, False
         try:
-            if not stat.S_ISDIR((status := os.stat(path)).st_mode):
-                self._add(origin, status, role, parents)
+            status = os.stat(path)
+            is_there = not stat.S_ISDIR(status.st_mode) and self._add(origin, status, role, parents)
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:
             self._fail(origin, f"cannot read it: {error.strerror}")
-        self.role_counts[role] += origin in self.files
+        if was_there and not is_there:
+            del self.files[origin]
+        self.role_counts[role] += is_there - was_there
 
     def _walk_again(self, folders: list[_Folder]) -> set[bytes]:
         if not folders:
@@ -132,19 +134,18 @@ class Tree:
         while waiting:
             folder = waiting.pop()
             try:
-                with os.scandir(folder.path) as listing:
-                    entries = list(listing)
+                entries = list(os.scandir(folder.path))
             except (FileNotFoundError, NotADirectoryError):
                 continue  # removed since its parent was listed
             except OSError as error:
                 self._fail(folder.prefix[:2] + folder.prefix[2:-1], f"cannot list it: {error.strerror}")
                 continue
-            waiting += self._visit(folder, entries)
+            self._visit(folder, entries, waiting)
 
-    def _visit(self, folder: _Folder, entries: list[os.DirEntry[str]]) -> list[_Folder]:
+    def _visit(self, folder: _Folder, entries: list[os.DirEntry[str]], waiting: list[_Folder]) -> None:
         files, subfolders, directing = [], [], []
         for entry in entries:
-            if entry.path in self._skipped:
+            if self._skipped and entry.path in self._skipped:
                 continue
             name = entry.name
             origin = folder.prefix + name.encode("utf-8", "surrogatepass")
@@ -174,10 +175,9 @@ class Tree:
         self._inner[folder.prefix] = folder, parents
         for origin, status, role in files:
             self._add(origin, status, role, parents)
-        return [
-            _Folder(entry.path, origin + b"\0", matcher, parents, self._chain(folder, origin))
-            for entry, origin, matcher in subfolders
-        ]
+        for entry, origin, matcher in subfolders:
+            chain = self._chain(folder, origin) if self.links else ()
+            waiting.append(_Folder(entry.path, origin + b"\0", matcher, parents, chain))
 
     def _chain(self, folder: _Folder, origin: bytes) -> tuple[str, ...]:
         return (
@@ -205,11 +205,12 @@ class Tree:
             os.path.join(path, os.path.relpath(ours, real)) for ours in self._ours if is_inside(ours, real)
         }
 
-    def _add(self, origin: bytes, status: os.stat_result, role: Role, parents: Parents) -> None:
-        if stat.S_ISREG(status.st_mode):
+    def _add(self, origin: bytes, status: os.stat_result, role: Role, parents: Parents) -> bool:
+        if is_regular := stat.S_ISREG(status.st_mode):
             self.files[origin] = stamp_of(status, self._before), role, parents
         else:
             self._fail(origin, "it is not a regular file", "Remove it, or exclude it.")
+        return is_regular
 
     def _fail(self, origin: bytes, message: str, hint: str | None = None) -> None:
         self.errors.append(about_file(self.config.sources, origin, message)._replace(hint=hint))

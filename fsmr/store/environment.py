@@ -10,6 +10,7 @@ import weakref
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import repeat
 from typing import Any
 
 import lmdb
@@ -83,7 +84,7 @@ class View:
 
     def pinned(self) -> "View":
         transaction = self.begin()
-        return View(lambda: transaction, self.connection)
+        return View(repeat(transaction).__next__, self.connection)  # as a lambda would, but in C
 
     def end(self, why: str) -> None:
         def refuse() -> Any:

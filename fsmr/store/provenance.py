@@ -92,7 +92,7 @@ class Provenance:
             table, key = row_of(origin)
             node = self.row(job.tables[table], key, "from")
         record = self._books.record(job, origin)
-        reads = (record.reads or []) if record else []
+        reads = sorted(record.reads) if record else []
         more = [self._read(job, read) for read in reads[:MAX_BRANCHES]]
         more += [Node("more", {"count": len(reads) - MAX_BRANCHES}, [])] * (len(reads) > MAX_BRANCHES)
         # What a row's mapper looked up belongs to the row that it made, not to the row that it was given.

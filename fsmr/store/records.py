@@ -9,6 +9,10 @@ from fsmr.runs.blocks import Damaged
 
 # An input with more keys than this does not list them; changing it scans the job's whole ledger.
 MAX_LISTED_KEYS = 10_000
+# Indexing a read costs as much as making it. An input with more reads than this is indexed once, as
+# MANY_READS, and its record is searched instead.
+_MAX_INDEXED_READS = 24
+MANY_READS = b"\xfe"
 _FILE_READ = b"\xff"
 _MAX_NAME = 490
 
@@ -25,18 +29,20 @@ def unseal(record: bytes) -> bytes:
 
 
 class InputRecord(NamedTuple):
-    """What one input of a job did. None stands for too many keys to list."""
+    """What one input of a job did. `keys` is None if there are too many to list."""
 
     digest: bytes  # of all its pairs and reads
     keys: list[bytes] | None
-    reads: list[bytes] | None
-
-    def encode(self) -> bytes:
-        return seal(msgpack.packb(self))
+    reads: list[bytes]
 
     @classmethod
     def decode(cls, record: bytes) -> "InputRecord":
         return cls(*msgpack.unpackb(unseal(record)))
+
+
+def as_indexed(reads: list[bytes]) -> list[bytes]:
+    """An input's keys in the ledger of reads."""
+    return reads if len(reads) <= _MAX_INDEXED_READS else [MANY_READS]
 
 
 def lookup_read(table: int, key: bytes) -> bytes:

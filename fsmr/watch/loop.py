@@ -4,6 +4,7 @@ Source trees are watched through events. The few things outside them (the config
 linked files) are polled, which also works when they are replaced, missing or behind links.
 """
 
+import gc
 import glob
 import os
 import time
@@ -57,7 +58,7 @@ class _Watcher:
 
     def __init__(self, config: Config, options: Options, listener: Listener, poll: bool) -> None:
         self._config, self._listener = config, listener
-        self._builder = Builder(config, options, listener)
+        self._builder = Builder(config, options, listener, is_watching=True)
         ours = [config.output, *(export.path for export in config.exports.values())]
         self._events = None if poll else Events(ours)
         self._config_file, self._more = Watchlist(), Watchlist()
@@ -78,6 +79,7 @@ class _Watcher:
         while True:
             if is_due:
                 yield self._build()
+                gc.collect(1)  # now, and not during the next build
             time.sleep(0 if self._events else rest)
             paths = self._events.wait(rest) if self._events else None
             started = time.perf_counter()
@@ -97,7 +99,7 @@ class _Watcher:
         # A plugin that ends its worker never gets to say which files it loaded.
         likely = {probe: measure(probe) for probe in self._likely_code()}
         try:
-            report = self._builder.build(trust_hints=True)
+            report = self._builder.build()
         except BuildError as error:
             report = error.report
         self._more = Watchlist()

@@ -3,16 +3,16 @@
 import time
 from collections.abc import Iterator, Mapping
 from itertools import count, repeat
+from operator import itemgetter
+from types import GeneratorType
 from typing import Any
-
-import msgpack
-import xxhash
 
 from fsmr import loaders
 from fsmr.diagnostics import show
 from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
 from fsmr.runs.spill import Run, Spill, into_blocks
-from fsmr.store.records import MAX_LISTED_KEYS, InputRecord
+from fsmr.sources.probes import digest_of
+from fsmr.store.records import MAX_LISTED_KEYS, as_indexed, seal
 from fsmr.store.values import BadValue, pack
 from fsmr.tasks import Finding, JobOutput, Note
 from fsmr.worker import combiners
@@ -43,7 +43,7 @@ class Sorter:
     def flush(self) -> None:
         for entries, runs in self._buffers:
             if entries:
-                entries.sort()
+                entries.sort(key=itemgetter(0))  # they came in order of origin, and the sort is stable
                 runs.append(self._spill.write_run(into_blocks(entries)))
                 entries.clear()
         self._size = 0
@@ -51,13 +51,8 @@ class Sorter:
 
 class Collector:
     def __init__(self, scope: Scope, bound: Bound, sorter: Sorter, status: Status, scratch: str) -> None:
-        self.scope, self._job, self._mapper, self._sorter, self._status = (
-            scope,
-            scope.job,
-            bound.map,
-            sorter,
-            status,
-        )
+        self.scope, self._job, self._mapper = scope, scope.job, bound.map
+        self._sorter, self._status, self._pack = sorter, status, scope.library.pack
         self._entries, runs = sorter.new_buffer()
         self._read_entries, read_runs = sorter.new_buffer()
         self._output = JobOutput(0, 0.0, runs, read_runs, [], [], [], [], {})
@@ -96,43 +91,35 @@ class Collector:
         self._output.errors.extend(errors)
 
     def _take(self, subject: Input, pairs: Iterator[Any], previous: bytes | None) -> None:
-        origin, numbers = subject._origin, count()
+        origin, pack = subject._origin, self._pack
         keys: list[bytes] = []
         values: list[bytes] = []
-        is_whole = True
-        for batch in self._combine(pairs, self.scope.library.pack, self._sorter.limit):
+        size = passed_on = 0
+        for batch in self._combine(pairs, pack, self._sorter.limit):
             if keys:
-                self._buffer(self._entries, keys, origin, numbers, values)
-                is_whole = False
-            keys, values = batch
-        if subject._errors:
+                self._buffer(self._entries, origin, passed_on, (keys, values, size))
+                passed_on += len(keys)
+            keys, values, size = batch
+        reads = list(subject._reads)
+        if subject._errors or not (keys or reads or passed_on or previous is not None):
             return
-        reads = sorted(subject._reads)
-        if previous is None and is_whole and not (keys or reads):
-            return
-        is_listed = is_whole and len(keys) <= MAX_LISTED_KEYS
-        digest = xxhash.xxh3_128_digest(msgpack.packb((keys, values, reads))) if is_listed else b""
+        is_listed = not passed_on and len(keys) <= MAX_LISTED_KEYS
+        digest = digest_of(pack([keys, values, reads])) if is_listed else b""
         if digest and digest == previous:
             return
-        self._buffer(self._entries, keys, origin, numbers, values)
+        self._buffer(self._entries, origin, passed_on, (keys, values, size))
         if reads:
-            self._buffer(self._read_entries, reads, origin, repeat(0), [b""] * len(reads))
-        record = InputRecord(
-            digest, keys if is_listed else None, reads if len(reads) <= MAX_LISTED_KEYS else None
-        )
+            indexed = as_indexed(reads)
+            size = sum(map(len, indexed)) + ENTRY_OVERHEAD * len(indexed)
+            self._buffer(self._read_entries, origin, 0, (indexed, [b""] * len(indexed), size))
+        record = [digest, keys if is_listed else None, reads]
         self._output.origins.append(origin)
-        self._output.records.append(record.encode())
+        self._output.records.append(seal(pack(record)))  # an InputRecord
 
-    def _buffer(
-        self,
-        entries: list[Entry],
-        keys: list[bytes],
-        origin: bytes,
-        numbers: Iterator[int],
-        values: list[bytes],
-    ) -> None:
-        entries += zip(keys, repeat(origin), numbers, values, strict=False)
-        self._sorter.grew(sum(map(len, keys)) + sum(map(len, values)) + ENTRY_OVERHEAD * len(keys))
+    def _buffer(self, entries: list[Entry], origin: bytes, first_number: int, batch: combiners.Batch) -> None:
+        keys, values, size = batch
+        entries += zip(keys, repeat(origin), count(first_number), values)
+        self._sorter.grew(size)
 
     def _explain(self, error: BaseException, subject: Input, pairs: Any) -> list[Note]:
         if isinstance(error, loaders.LoadError) and isinstance(subject, File):  # `lines` decodes as it goes
@@ -168,7 +155,7 @@ def _about(subject: Input, message: str, trace: str | None, culprit: Any) -> Fin
 
 
 def _as_pairs(result: Any) -> Iterator[Any]:
-    if isinstance(result, Iterator):
+    if type(result) is GeneratorType or isinstance(result, Iterator):
         return result
     if isinstance(result, str | bytes | Mapping) or not hasattr(result, "__iter__"):
         if result is None:

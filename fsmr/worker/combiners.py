@@ -17,8 +17,10 @@ from fsmr.store.keys import BadKey, decode_key, encode_key
 from fsmr.store.values import SKIP, UNPACKABLE, BadValue, pack, unpack
 
 Pack = Callable[[Any], bytes]
-Batch = tuple[list[bytes], list[bytes]]
+Batch = tuple[list[bytes], list[bytes], int]  # keys, values, and the memory that they take
 Combiner = Callable[[Iterator[Any], Pack, int], Iterator[Batch]]
+
+_FIRST, _SECOND = itemgetter(0), itemgetter(1)
 
 
 class BadPair(Exception):
@@ -27,14 +29,22 @@ class BadPair(Exception):
         self.message, self.key, self.culprit = message, key, culprit
 
 
+def key_of(pair: Any) -> bytes:
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise BadPair(f"the mapper gave {show(pair)}; it must yield (key, value) pairs")
+    try:
+        return encode_key(pair[0])
+    except BadKey as error:
+        raise BadPair(f"the key {show(pair[0])} {error}", culprit=pair[0]) from None
+
+
 def keyed(pairs: Iterator[Any]) -> Iterator[tuple[bytes, Any]]:
+    # Every row passes here, so a usual pair is spared the call that would check it in full.
     for pair in pairs:
-        if not (type(pair) is tuple or isinstance(pair, tuple | list)) or len(pair) != 2:
-            raise BadPair(f"the mapper gave {show(pair)}; it must yield (key, value) pairs")
         try:
-            key = encode_key(pair[0])
-        except BadKey as error:
-            raise BadPair(f"the key {show(pair[0])} {error}", culprit=pair[0]) from None
+            key = encode_key(pair[0]) if type(pair) is tuple and len(pair) == 2 else key_of(pair)
+        except BadKey:
+            key = key_of(pair)
         yield key, pair[1]
 
 
@@ -51,45 +61,54 @@ def packed(key: bytes, value: Any, plain: Pack) -> bytes:
 def keep_all(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
     keys, values, size = [], [], 0
     for key, value in keyed(pairs):
+        try:
+            value = plain(value)
+        except UNPACKABLE:
+            value = packed(key, value, plain)
         keys.append(key)
-        values.append(value := packed(key, value, plain))
+        values.append(value)
         size += len(key) + len(value) + ENTRY_OVERHEAD
         if size > limit:
-            yield keys, values
+            yield keys, values, size
             keys, values, size = [], [], 0
-    yield keys, values
+    yield keys, values, size
 
 
 def _adding(counting: bool) -> Combiner:
     def combine(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
-        def batch() -> Batch:
-            try:
-                sums = list(map(plain, totals.values()))
-            except UNPACKABLE:  # a part may pass 64 bits where the whole does not; the reducer reads text too
-                sums = [plain(str(total)) for total in totals.values()]
-            return [*totals, *map(itemgetter(0), floats)], [*sums, *map(itemgetter(1), floats)]
-
         totals: dict[bytes, int] = {}
         floats: list[tuple[bytes, bytes]] = []
         size = 0
         for key, value in keyed(pairs):
-            if counting or isinstance(value, int):
-                if key not in totals:
-                    size += len(key) + ENTRY_OVERHEAD
-                totals[key] = totals.get(key, 0) + (1 if counting else value)
+            if counting:
+                value = 1
+            if isinstance(value, int):
+                if key in totals:
+                    totals[key] += value
+                    continue
+                totals[key] = +value  # True becomes 1
             elif isinstance(value, float):
                 floats.append((key, plain(float(value))))
-                size += len(key) + ENTRY_OVERHEAD
             else:
-                raise BadPair(
-                    f"sum takes numbers, and key {show(decode_key(key))} has {show(value)}", key, value
-                )
+                message = f"sum takes numbers, and key {show(decode_key(key))} has {show(value)}"
+                raise BadPair(message, key, value)
+            size += len(key) + ENTRY_OVERHEAD
             if size > limit:
-                yield batch()
+                yield *_sums(totals, floats, plain), size
                 totals, floats, size = {}, [], 0
-        yield batch()
+        yield *_sums(totals, floats, plain), size
 
     return combine
+
+
+def _sums(
+    totals: dict[bytes, int], floats: list[tuple[bytes, bytes]], plain: Pack
+) -> tuple[list[bytes], list[bytes]]:
+    try:
+        sums = list(map(plain, totals.values()))
+    except UNPACKABLE:  # a part may pass 64 bits where the whole does not, so the reducer reads text too
+        sums = [plain(str(total)) for total in totals.values()]
+    return [*totals, *map(_FIRST, floats)], [*sums, *map(_SECOND, floats)]
 
 
 def _choosing(is_better: Callable[[bytes, bytes], bool]) -> Combiner:
@@ -103,12 +122,12 @@ def _choosing(is_better: Callable[[bytes, bytes], bool]) -> Combiner:
                     size += len(value) + (-len(best[key]) if key in best else len(key) + ENTRY_OVERHEAD)
                     best[key] = value
             except TypeError:  # pass both on: the reducer reports it, whatever the budget
-                yield [key], [best[key]]
+                yield [key], [best[key]], len(best[key]) + ENTRY_OVERHEAD
                 best[key] = value
             if size > limit:
-                yield list(best), list(best.values())
+                yield list(best), list(best.values()), size
                 best, size = {}, 0
-        yield list(best), list(best.values())
+        yield list(best), list(best.values()), size
 
     return combine
 
@@ -128,9 +147,9 @@ def _distinct(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
             seen[member] = None
             size += len(key) + len(member[1]) + ENTRY_OVERHEAD
         if size > limit:
-            yield list(map(itemgetter(0), seen)), list(map(itemgetter(1), seen))
+            yield list(map(_FIRST, seen)), list(map(_SECOND, seen)), size
             seen, size = {}, 0
-    yield list(map(itemgetter(0), seen)), list(map(itemgetter(1), seen))
+    yield list(map(_FIRST, seen)), list(map(_SECOND, seen)), size
 
 
 def with_plugin(function: Callable[[Any, Iterator[Any]], Any], scratch: str) -> Combiner:
@@ -140,7 +159,7 @@ def with_plugin(function: Callable[[Any, Iterator[Any]], Any], scratch: str) -> 
         entries: list[Entry] = []
         runs, count = [], 0
         with Spill(scratch) as spill:
-            for keys, values in keep_all(pairs, plain, limit):
+            for keys, values, _ in keep_all(pairs, plain, limit):
                 if entries:
                     runs.append(spill.write_run(into_blocks(entries)))
                 numbers = range(count, count := count + len(keys))
@@ -150,7 +169,7 @@ def with_plugin(function: Callable[[Any, Iterator[Any]], Any], scratch: str) -> 
         ordered = (
             (entry for chunk in merge((run, None) for run in runs) for entry in chunk) if runs else entries
         )
-        for encoded, group in groupby(ordered, itemgetter(0)):
+        for encoded, group in groupby(ordered, _FIRST):
             key = decode_key(encoded)
             if (value := function(key, (unpack(entry[3]) for entry in group))) is not SKIP:
                 yield key, value

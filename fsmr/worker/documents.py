@@ -77,13 +77,15 @@ class Document:
     @cached_property
     def content(self) -> bytes:
         try:
-            with open(self.about.file or "", "rb") as file:
-                start, size = self._piece or (0, os.fstat(file.fileno()).st_size)
-                if size > MAX_FILE_BYTES:
+            with open(self.about.file or "", "rb", buffering=-1 if self._piece else 0) as file:
+                if self._piece:
+                    file.seek(self._piece[0])
+                    content = file.read(self._piece[1])
+                elif os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES:
+                    content = file.read()
+                else:
                     hint = 'The loaders lines and jsonl take larger files with "split".'
                     raise self.failure("it is larger than 2 GiB, the most that is read whole", hint)
-                file.seek(start)
-                content = file.read(size if self._piece else -1)
         except OSError as error:
             raise self.failure(f"cannot read it: {error.strerror}") from None
         digest = digest_of(content)
@@ -108,14 +110,22 @@ class Document:
         """A diagnostic about this file, at a place in its data."""
         found = self.about._replace(message=message, hint=hint)
         position = self._locator(at) if at is not None and self.loader.use in loaders.NAMES else None
-        return found.at(*position, self.excerpt(position[0])) if position else found
+        return self._at(found, *position) if position else found
 
     def failure(self, message: str, hint: str | None = None) -> Failure:
         return Failure(self.diagnostic(message, hint=hint)._replace(shared=True))
 
     def load_failure(self, error: loaders.LoadError) -> Failure:
         [found] = self.failure(error.message, error.hint).diagnostics
-        return Failure(found.at(error.line, error.column, self.excerpt(error.line) if error.line else None))
+        return Failure(self._at(found, error.line, error.column) if error.line else found)
+
+    def _at(self, found: Diagnostic, line: int, column: int | None) -> Diagnostic:
+        text = self.excerpt(line)
+        if self.loader.use != "xlsx" or not (text and column):
+            return found.at(line, column, text)
+        # There a column counts cells, and the caret counts characters.
+        start = sum(len(cell) + len(" | ") for cell in text.split(" | ")[: column - 1])
+        return found.at(line, start + 1, text)._replace(column=column)
 
     @cached_property
     def excerpt(self) -> Callable[[int], str | None]:

@@ -66,7 +66,7 @@ class Input:
 
     def __init__(self, scope: Scope, origin: bytes) -> None:
         self._scope, self._origin = scope, origin
-        self._reads: set[bytes] = set()
+        self._reads: dict[bytes, None] = {}
         self._warnings: list[Note] = []
         self._errors: list[Note] = []
 
@@ -81,7 +81,7 @@ class Input:
         except BadKey:
             packed = None
         else:
-            self._reads.add(scope.read_prefixes[table] + encoded)
+            self._reads[scope.read_prefixes[table] + encoded] = None
             packed = scope.lookups.get(table, encoded)
         if packed is not None:
             return unpack(packed)
@@ -208,7 +208,7 @@ class File(Input):
         return origin, kind + absolute_path(self._scope.library.config.sources, origin)
 
     def _depend(self, origin: bytes, probe: str, digest: bytes) -> None:
-        self._reads.add(file_read(kind_of(probe), origin))
+        self._reads[file_read(kind_of(probe), origin)] = None
         agree(self._scope.probes, {probe: digest})
 
     def _note(self, level: str, message: str, at: Sequence[Any], hint: str | None = None) -> Diagnostic:

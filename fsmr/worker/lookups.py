@@ -19,11 +19,11 @@ class Lookups:
         self._size = 0
 
     def get(self, table: str, key: bytes) -> bytes | None:
-        rows = self._rows[table]
-        if key not in rows and table not in self._whole:
+        packed = self._rows[table].get(key, b"")  # no row packs to nothing
+        if packed == b"":
             self.fetch(table, [key])
-            rows = self._rows[table]
-        return rows.get(key)
+            return self._rows[table].get(key)
+        return packed
 
     def fetch(self, table: str, keys: Iterable[bytes]) -> None:
         """Get many rows in one round trip."""

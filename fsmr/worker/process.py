@@ -25,9 +25,9 @@ def main() -> None:
 
     setup: Setup = wire.decode(inbox.get())
     sys.path += [folder for folder in setup.import_path if folder not in sys.path]
-    # Parsed data has no cycles, and at the default threshold the collector scans it over and over.
+    # Parsed data and sort buffers have no cycles, and by default the collector scans them over and over.
     gc.freeze()
-    gc.set_threshold(100_000)
+    gc.set_threshold(400_000)
     with CodeTracker(setup.config, owns_process=True) as code:
         runtime = Runtime(setup, code, ask)
         while request := inbox.get():

@@ -1,5 +1,6 @@
 """Runs one task after another, in a worker process or on a thread."""
 
+import gc
 import time
 import traceback
 from typing import Any
@@ -42,6 +43,8 @@ class Runtime:
 
     def run(self, round: Round, task: Task, status_file: str | None) -> Outcome:
         if self._session is None or self._session.round != round:
+            self._session = None
+            gc.collect(1)  # a session has cycles, and a worker's collector seldom runs by itself
             self._session = Session(self._setup, round, self._roles, self._plugins, self._code, self._ask)
         session = self._session
         session.start_task()

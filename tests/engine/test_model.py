@@ -230,6 +230,7 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr("fsmr.runs.spill.BLOCK_ENTRIES", 2)
     monkeypatch.setattr("fsmr.runs.merge.CHUNK_BYTES", 1000)
     monkeypatch.setattr("fsmr.worker.collector.MAX_LISTED_KEYS", 4)
+    monkeypatch.setattr("fsmr.store.records._MAX_INDEXED_READS", 1)
     monkeypatch.setattr("fsmr.engine.reducing._MIN_RANGE_BYTES", 500)
 
 
@@ -246,7 +247,7 @@ def test_incremental_equals_clean(project, seed, is_watching):
             builder = builder or builder_for(project, "build", rng)
             builder.look(world.touched)
             world.touched.clear()
-            report = builder.build(trust_hints=is_watching)
+            report = builder.build()
 
             shutil.rmtree(project.root / "clean", ignore_errors=True)
             with closing(builder_for(project, "clean", rng)) as clean:

@@ -111,8 +111,8 @@ def test_an_export_inside_a_source_may_not_hide_its_files(tmp_path):
 def test_a_link_does_not_hide_an_overlap(tmp_path):
     require(os.name == "posix", "making links needs a privilege on Windows")
     (tmp_path / "link").symlink_to("build")
-    [error] = export(tmp_path, OLD, out={"format": "lmdb", "path": "link"})
-    assert "overlaps the output folder" in error.message
+    with pytest.raises(fsmr.ConfigError, match="overlaps the output folder"):
+        export(tmp_path, OLD, out={"format": "lmdb", "path": "link"})
 
 
 def test_a_failure_at_any_rename_brings_every_old_export_back(tmp_path, monkeypatch):
