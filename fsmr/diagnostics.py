@@ -1,7 +1,6 @@
 """Errors and warnings, each with the place that it is about."""
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 EXCERPT_WIDTH = 160
@@ -60,22 +59,3 @@ def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
 def _order(each: Diagnostic) -> tuple[Any, ...]:
     place = (each.source or "", each.path or "", each.line or 0, each.column or 0)
     return (*place, each.job or "", each.message, each.trace or "")
-
-
-def show(value: object, limit: int = 80) -> str:
-    """A key or value as messages quote it."""
-    if isinstance(value, tuple):
-        text = f"({', '.join(show(item, limit) for item in value)})"
-    elif value is None or isinstance(value, str | bool):
-        text = json.dumps(value, ensure_ascii=False)
-    else:
-        text = repr(value)
-    return text if len(text) <= limit else f"{text[: limit - 3]}..."
-
-
-def dotted(place: Sequence[object]) -> str:
-    return ".".join(map(str, place))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

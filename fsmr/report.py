@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from fsmr.diagnostics import Diagnostic, counted
+from fsmr.diagnostics import Diagnostic
+from fsmr.wording import counted
 
 
 class FileCounts(NamedTuple):

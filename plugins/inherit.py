@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import fsmr
-from fsmr.diagnostics import show
 from fsmr.store.keys import BadKey, Key, decode_key, encode_key
 from fsmr.store.values import merge_into
+from fsmr.wording import show
 
 Record = dict[Any, Any]
 

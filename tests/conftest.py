@@ -1,7 +1,13 @@
 import os
 
 import pytest
+
 from harness import Project
+
+
+@pytest.fixture(autouse=True)
+def outside_actions(monkeypatch):
+    monkeypatch.delenv("GITHUB_ACTIONS", raising=False)  # or every error would come with an annotation
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import require
-from stores import export
 
 import fsmr
+from harness import require
+from stores import export
 
 SOURCE = Path(__file__).parent.parent / "examples/c_reader/lookup.c"
 KEYS = [0, 1, 255, 256, 40009081, 2**64 - 1, -1, -256, -(2**63), "épée", "", "x" * 480, ("en", 7)]

@@ -5,13 +5,20 @@ import os
 import subprocess
 
 import pytest
+
 from harness import require
 
 
 @pytest.fixture
 def project(project):
     project.config(jobs={"t": {"files": "*.yaml", "map": "game:emit", "params": {"text": "a", "number": 1}}})
-    plugin = "import time\ndef emit(file, text, number):\n    time.sleep(file.data)\n    yield file.path, [text, number]"
+    plugin = """
+        import time
+
+        def emit(file, text, number):
+            time.sleep(file.data)
+            yield file.path, [text, number]
+    """
     project.write({"data/a.yaml": "0", "game.py": plugin})
     return project
 

@@ -33,6 +33,7 @@ from urllib.parse import unquote
 
 import pytest
 import yaml
+
 from harness import require
 
 ROOT = Path(__file__).parent.parent

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import require
 
 import fsmr
+from harness import require
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 

@@ -7,6 +7,7 @@ import sysconfig
 import venv
 
 import pytest
+
 from harness import REPOSITORY, require
 
 

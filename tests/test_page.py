@@ -4,12 +4,12 @@ import shutil
 from itertools import combinations
 
 import pytest
-from harness import require
 from playwright.sync_api import sync_playwright
 
 from fsmr.diagnostics import Diagnostic
 from fsmr.page.render import write_page
 from fsmr.report import FileCounts, JobReport, Report, Span
+from harness import require
 
 
 def job(*needs, status="built", reason="new job"):

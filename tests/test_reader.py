@@ -7,9 +7,9 @@ import subprocess
 import sys
 
 import pytest
-from harness import eventually, require
 
 import fsmr
+from harness import eventually, require
 
 TABLE = {"files": "*.yaml", "map": "game:pairs"}
 
@@ -93,7 +93,8 @@ def test_a_forked_child_reads_without_harming_its_parent(project, store):
 
 
 def test_it_imports_only_lmdb_and_msgpack(project, store):
-    code = "import sys; old = set(sys.modules); import fsmr; fsmr.open('build')['t'][2]; print(*set(sys.modules) - old)"
+    code = "import sys; old = set(sys.modules); import fsmr; fsmr.open('build')['t'][2]"
+    code += "; print(*set(sys.modules) - old)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=project.root, text=True).split()
     packages = {name.partition(".")[0] for name in loaded if not name.startswith(("_", "cython"))}
     assert packages - sys.stdlib_module_names == {"fsmr", "lmdb", "msgpack"}

@@ -7,10 +7,10 @@ from argparse import Namespace
 import msgpack
 import pytest
 import yaml
-from stores import write_store
 
 from fsmr import StoreError, loaders
 from fsmr.cli import reading
+from stores import write_store
 
 ITEMS = {"axe": {"damage": 7, "tags": ["sharp"]}, "sword": {"damage": 10}}
 

@@ -6,12 +6,12 @@ import subprocess
 import sys
 
 import pytest
-from harness import require
 
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
 from fsmr.engine.options import Listener, Options
 from fsmr.watch.loop import watch as watch_reports
+from harness import require
 
 JOB = {"files": "**/*.yaml", "map": "game:rows"}
 PLUGIN = "def rows(file):\n    yield file.path, file.data + file.inherited.get('bonus', {})"

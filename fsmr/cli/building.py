@@ -10,11 +10,11 @@ from fsmr.cli.terminal import Progress, show_line, show_problems, show_summary
 from fsmr.config.model import Config, Overrides
 from fsmr.config.read import read_config
 from fsmr.config.section import choice_hint
-from fsmr.diagnostics import show
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Options
 from fsmr.paths import relative_if_inside
 from fsmr.report import BuildError, ConfigError, Report
+from fsmr.wording import show
 
 
 def build(args: Namespace) -> int:

@@ -9,11 +9,11 @@ from typing import Any
 
 from msgpack import packb
 
-from fsmr.diagnostics import counted
 from fsmr.exports.jsonform import json_array, to_json
 from fsmr.store.keys import decode_key
 from fsmr.store.reader import Table
 from fsmr.store.values import unpack
+from fsmr.wording import counted
 
 # As `--json` prints it: "change" is a key of _SIGNS, beside "old", "new", both, or "fields".
 Change = dict[str, Any]

@@ -6,10 +6,10 @@ from typing import Any
 
 from fsmr.cli.reading import find_row, open_store
 from fsmr.cli.terminal import printable
-from fsmr.diagnostics import show
 from fsmr.exports.jsonform import to_json
 from fsmr.store.keys import encode_key
 from fsmr.store.provenance import Node, Provenance
+from fsmr.wording import show
 
 
 def explain(args: Namespace) -> int:

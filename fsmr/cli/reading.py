@@ -8,13 +8,12 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 
-from fsmr.diagnostics import show
 from fsmr.exports.jsonform import allow_deep_values, jsonable
-from fsmr.page.units import byte_size
 from fsmr.store.environment import StoreError
 from fsmr.store.keys import BadKey, Element, Key, elements_of
 from fsmr.store.reader import Table, Tables
 from fsmr.suggest import did_you_mean
+from fsmr.wording import byte_size, show
 
 _KEYS_FOR_A_HINT = 50_000
 

@@ -5,10 +5,11 @@ import re
 import sys
 import time
 
-from fsmr.diagnostics import Diagnostic, counted
+from fsmr.diagnostics import Diagnostic
 from fsmr.engine.options import Listener
 from fsmr.paths import relative_if_inside
 from fsmr.report import Report
+from fsmr.wording import counted, duration
 
 PROBLEMS_SHOWN = 20
 _BAR_WIDTH = 30
@@ -87,7 +88,7 @@ def show_summary(report: Report, verbose: bool) -> None:
             ]
             print("  ".join([*cells, printable(remark)]).rstrip())
     files = f"{counted(report.files.seen, 'file')}, {report.files.parsed:,} parsed"
-    print(f"{_verdict(report)} ({files}, {_duration(report.seconds)})", flush=True)
+    print(f"{_verdict(report)} ({files}, {duration(report.seconds)})", flush=True)
 
 
 def show_line(report: Report, verbose: bool) -> None:
@@ -104,7 +105,7 @@ def show_line(report: Report, verbose: bool) -> None:
         else _verdict(report)
     )
     story = f"{cause}: {effect}" if cause else effect
-    print(printable(f"[{time.strftime('%H:%M:%S')}] {story} ({_duration(report.seconds)})"))
+    print(printable(f"[{time.strftime('%H:%M:%S')}] {story} ({duration(report.seconds)})"))
     for name, reason in reasons.items() if verbose else ():
         print(printable(f"  {name}: {reason}"))
     sys.stdout.flush()
@@ -121,10 +122,6 @@ def _verdict(report: Report) -> str:
         return f"failed with {counted(len(report.errors), 'error')}{warnings}; no table was changed"
     is_built = any(job.status == "built" for job in report.jobs.values())
     return f"{'built' if is_built else 'up to date'}{warnings}"
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
 
 def _shown_path(problem: Diagnostic, base: str) -> str | None:

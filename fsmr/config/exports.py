@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from fsmr.config.jobs import read_function, read_tables
 from fsmr.config.model import EXPORT_FORMATS, Export, Job, Source
 from fsmr.config.section import Section, choice_hint
-from fsmr.diagnostics import show
 from fsmr.paths import is_inside
+from fsmr.wording import show
 
 EXPORT_KEYS = ("format", "use", "path", "tables", "drop")
 

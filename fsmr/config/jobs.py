@@ -6,8 +6,8 @@ from collections.abc import Collection
 from fsmr import loaders
 from fsmr.config.model import FILE_MAPPERS, REDUCERS, ROW_MAPPERS, Job, Loader, Plugin, Ref
 from fsmr.config.section import Section, choice_hint
-from fsmr.diagnostics import show
 from fsmr.store.values import BadValue, pack, unpack
+from fsmr.wording import show
 
 _FOR_FILES = ("files", "exclude", "directory_files", "loader", "split")
 JOB_KEYS = (

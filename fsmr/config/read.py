@@ -11,10 +11,11 @@ from fsmr.config.exports import read_exports
 from fsmr.config.jobs import read_job, read_loader
 from fsmr.config.model import Config, ConfigText, Job, Overrides, Source
 from fsmr.config.section import Mistake, Section, choice_hint
-from fsmr.diagnostics import Diagnostic, in_order, show
+from fsmr.diagnostics import Diagnostic, in_order
 from fsmr.paths import is_inside
 from fsmr.report import ConfigError, Report
 from fsmr.store.environment import MAX_TABLES
+from fsmr.wording import show
 
 TOP_KEYS = (
     *("source", "output", "plugin_path", "directory_files", "exclude"),

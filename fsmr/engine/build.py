@@ -5,7 +5,7 @@ from functools import partial
 from heapq import nsmallest
 
 from fsmr.config.model import ConfigText, Job
-from fsmr.diagnostics import Diagnostic, in_order, show
+from fsmr.diagnostics import Diagnostic, in_order
 from fsmr.engine.batches import Batches
 from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.job_run import JobRun
@@ -23,6 +23,7 @@ from fsmr.store.books import JOB_BOOKS, State, book, decode_record
 from fsmr.store.updates import TableUpdate
 from fsmr.store.writer import Writer
 from fsmr.tasks import Crash, Note, Prepare
+from fsmr.wording import show
 
 EDITS_NAMED = 100
 

@@ -4,7 +4,6 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from fsmr.diagnostics import counted
 from fsmr.report import Span
 from fsmr.runs.blocks import Damaged
 from fsmr.runs.spill import SpillError
@@ -24,6 +23,7 @@ from fsmr.tasks import (
     Round,
     Task,
 )
+from fsmr.wording import counted
 
 if TYPE_CHECKING:
     from fsmr.executors.pool import Pool

@@ -8,10 +8,9 @@ from itertools import chain, pairwise
 import msgpack
 
 from fsmr.config.model import Config
-from fsmr.diagnostics import show
 from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.job_run import JobRun, Stream
-from fsmr.runs.blocks import BLOCK_BYTES
+from fsmr.runs.blocks import BLOCK_BYTES, BLOCK_ENTRIES, ENTRY_OVERHEAD
 from fsmr.runs.spill import Run, Spill, SpillError
 from fsmr.store.books import book, encode_record
 from fsmr.store.keys import decode_key
@@ -19,9 +18,10 @@ from fsmr.store.ledger import take_out
 from fsmr.store.updates import TableUpdate
 from fsmr.store.writer import Writer
 from fsmr.tasks import Crash, Merge, Reduce, Reduced
+from fsmr.wording import show
 
 # A merge holds about this much of each run: one block as read, and one as Python objects.
-_MEMORY_PER_RUN = 4 * BLOCK_BYTES
+_MEMORY_PER_RUN = 2 * BLOCK_BYTES + ENTRY_OVERHEAD * BLOCK_ENTRIES
 _MIN_RANGE_BYTES, _USUAL_RANGE_BYTES = 256 << 10, 4 << 20
 
 
@@ -126,8 +126,8 @@ class Reducing:
 def _cuts(runs: list[Run], workers: int) -> list[bytes]:
     """Keys that divide the runs into ranges of about equal size."""
     total = sum(run.end - run.start for run in runs)
-    # Each range reads part of a block of every run in vain, so with many runs it must be larger.
-    size = max(_MIN_RANGE_BYTES, min(total // workers, max(_USUAL_RANGE_BYTES, 8 * BLOCK_BYTES * len(runs))))
+    # Each range reads some blocks of every run in vain, so with many runs it must be larger.
+    size = max(_MIN_RANGE_BYTES, min(total // workers, max(_USUAL_RANGE_BYTES, 24 * BLOCK_BYTES * len(runs))))
     if total < size * 3 // 2:
         return []
     stretches = sorted(

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from fsmr import loaders, wire
 from fsmr.config.model import Config, Job
-from fsmr.diagnostics import counted
 from fsmr.engine.changes import FileChanges, ProbeChanges
 from fsmr.paths import relative_if_inside
 from fsmr.sources.origins import all_below, folder_prefix, path_of, row_origin, whole_file
@@ -17,6 +16,7 @@ from fsmr.sources.tree import Tree
 from fsmr.store.books import Books, State, book, reads_of
 from fsmr.store.records import MANY_READS, lookup_read
 from fsmr.store.writer import Writer
+from fsmr.wording import counted
 
 
 class Work(NamedTuple):

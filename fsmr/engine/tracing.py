@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from fsmr import wire
-from fsmr.diagnostics import Diagnostic, show
+from fsmr.diagnostics import Diagnostic
 from fsmr.engine.changes import FileChanges
 from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.plan import Plan
@@ -22,6 +22,7 @@ from fsmr.store.values import unpack
 from fsmr.store.writer import Writer
 from fsmr.suggest import did_you_mean
 from fsmr.tasks import Crash, Finding, Locate, Note, Place, Query
+from fsmr.wording import show
 
 MAX_LEADS = 32  # files searched for one finding
 MAX_SUGGESTIONS = 1000

@@ -10,7 +10,7 @@ from functools import partial
 import lmdb
 
 from fsmr.config.model import Config, Export
-from fsmr.diagnostics import Diagnostic, in_order, show
+from fsmr.diagnostics import Diagnostic, in_order
 from fsmr.exports.destination import Destination, InTheWay
 from fsmr.exports.finalizer import FinalizerFailed, run_finalizer
 from fsmr.exports.formats import WRITERS, is_one_file, write_lmdb
@@ -20,6 +20,7 @@ from fsmr.paths import is_inside
 from fsmr.sources.roles import Roles
 from fsmr.store.folder import OutputFolder
 from fsmr.store.reader import Table, Tables
+from fsmr.wording import show
 
 
 class _Failed(Exception):

@@ -9,12 +9,12 @@ from typing import Any
 
 from msgpack import packb
 
-from fsmr.diagnostics import show
 from fsmr.fields import steps
 from fsmr.store.keys import Key, decode_key, elements_of
 from fsmr.store.reader import Table
 from fsmr.store.values import unpack
 from fsmr.suggest import did_you_mean
+from fsmr.wording import show
 
 Place = tuple[Any, Any]  # a dict and one of its keys, or a list and an index
 

@@ -5,9 +5,9 @@ from graphlib import TopologicalSorter
 from statistics import fmean
 from xml.etree.ElementTree import Element
 
-from fsmr.diagnostics import counted
 from fsmr.page.markup import tag
 from fsmr.report import JobReport
+from fsmr.wording import counted
 
 _WIDTH, _HEIGHT = 184, 48  # of a card, as in the style sheet
 _COLUMN, _GAP, _LANE = _WIDTH + 64, 10, 4

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
-from fsmr.diagnostics import Diagnostic, counted
+from fsmr.diagnostics import Diagnostic
 from fsmr.page.markup import tag
+from fsmr.wording import counted
 
 _OPEN = 10  # shown at once, so that the rest of the page stays in reach
 _FOLD = 250  # a closed fold costs the browser no layout, and its text can still be searched

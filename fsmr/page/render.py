@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
-from fsmr.diagnostics import counted
 from fsmr.page.graph import job_graph
 from fsmr.page.markup import percent, tag
 from fsmr.page.problems import problem_list
 from fsmr.page.timeline import timeline
-from fsmr.page.units import byte_size, duration
 from fsmr.report import JobReport, Report
+from fsmr.wording import byte_size, counted, duration
 
 
 def write_page(report: Report, path: str, title: str) -> None:

@@ -7,8 +7,8 @@ from operator import attrgetter
 from xml.etree.ElementTree import Element
 
 from fsmr.page.markup import percent, tag
-from fsmr.page.units import duration
 from fsmr.report import Span
+from fsmr.wording import duration
 
 _STEPS = 400  # neighbouring tasks share a bar while it is shorter than the axis over this
 

@@ -14,8 +14,9 @@ import xxhash
 
 Entry = tuple[bytes, bytes, int, bytes]
 
-BLOCK_BYTES = 32 << 10
-BLOCK_ENTRIES = 512
+# Small, because a merge holds a block of every run and an edit rewrites whole blocks of a ledger.
+BLOCK_BYTES = 12 << 10
+BLOCK_ENTRIES = 256
 ENTRY_OVERHEAD = 200  # what Python's objects add to an entry in memory
 
 HEADER = struct.Struct("<IQQ")  # the sizes of the head and the body, and the body's checksum

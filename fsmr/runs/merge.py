@@ -24,27 +24,30 @@ def merge(
     first entry is complete. What stays behind is at most one block of each run.
     """
     pool: list[Entry] = []
-    added = left_over = 0
+    added = added_entries = 0
+
+    def complete(below: tuple[bytes, bytes, int] | None) -> Iterator[list[Entry]]:
+        pool.sort()
+        end = len(pool) if below is None else bisect_left(pool, below)
+        step = max(1, added_entries * CHUNK_BYTES // max(added, 1))
+        yield from (pool[start : min(start + step, end)] for start in range(0, end, step))
+        del pool[:end]
+
     for first, block, sieve in heapq.merge(*(_blocks(*run, low) for run in runs), key=_KEY):
         if high is not None and first[0] >= high:
             break
-        # Waiting until the pool has doubled keeps the total cost of sorting it again linear.
-        if added >= CHUNK_BYTES and len(pool) >= 2 * left_over:
-            pool.sort()
-            end = bisect_left(pool, first)
-            if end:
-                yield pool[:end]
-                del pool[:end]
-            added, left_over = 0, len(pool)
+        # Waiting until the pool has grown by half keeps the total cost of sorting it again linear.
+        if added >= CHUNK_BYTES and 3 * added_entries >= len(pool):
+            yield from complete(first)
+            added = added_entries = 0
         entries = decode_block(block)
+        added += len(block) + ENTRY_OVERHEAD * len(entries)
+        added_entries += len(entries)
         if entries[0][0] < low or (high is not None and entries[-1][0] >= high):
             end = len(entries) if high is None else bisect_left(entries, (high,))
             entries = entries[bisect_left(entries, (low,)) : end]
         pool += sieve(entries) if sieve else entries
-        added += len(block) + ENTRY_OVERHEAD * len(entries)
-    if pool:
-        pool.sort()
-        yield pool
+    yield from complete(None)
 
 
 def _blocks(

@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 from fsmr.runs.blocks import BLOCK_BYTES, BLOCK_ENTRIES, HEADER, Entry, encode_block, head_of
 
-_BLOCKS_PER_MARK = 4
+_BLOCKS_PER_MARK = 16
 
 
 class SpillError(Exception):

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fsmr.config.model import Config
-from fsmr.diagnostics import Diagnostic, show
+from fsmr.diagnostics import Diagnostic
 from fsmr.paths import is_inside
 from fsmr.sources.globs import Matcher
 from fsmr.sources.origins import about_file, all_below, encode_path, file_origin, is_below
 from fsmr.sources.probes import stamp_of, trusted_before
 from fsmr.sources.roles import Role, Roles
+from fsmr.wording import show
 
 # For each lineage, the origins of the directory files that apply, outermost first.
 Parents = tuple[tuple[bytes, ...], ...]

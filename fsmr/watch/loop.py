@@ -4,9 +4,11 @@ Source trees are watched through events. The few things outside them (the config
 linked files) are polled, which also works when they are replaced, missing or behind links.
 """
 
+import ctypes
 import gc
 import glob
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -79,7 +81,7 @@ class _Watcher:
         while True:
             if is_due:
                 yield self._build()
-                gc.collect(1)  # now, and not during the next build
+                _return_memory()
             time.sleep(0 if self._events else rest)
             paths = self._events.wait(rest) if self._events else None
             started = time.perf_counter()
@@ -146,3 +148,10 @@ class _Watcher:
             if stamp != tree.files[origin][0]:
                 return True
         return False
+
+
+def _return_memory() -> None:
+    """Between builds, and not during the next. Unasked, glibc keeps all that a large transaction took."""
+    gc.collect(1)
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

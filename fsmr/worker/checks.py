@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from fsmr import loaders
 from fsmr.config.model import Job
-from fsmr.diagnostics import Diagnostic, dotted, show
+from fsmr.diagnostics import Diagnostic
 from fsmr.fields import values_at
 from fsmr.sources.probes import CONTENT, MISSING, digest_of
 from fsmr.store.keys import BadKey, encode_key
 from fsmr.suggest import did_you_mean
+from fsmr.wording import dotted, show
 from fsmr.worker.failures import Failure
 from fsmr.worker.inputs import Row
 

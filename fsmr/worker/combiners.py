@@ -9,12 +9,12 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from fsmr.diagnostics import show
 from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
 from fsmr.runs.merge import merge
 from fsmr.runs.spill import Spill, into_blocks
 from fsmr.store.keys import BadKey, decode_key, encode_key
 from fsmr.store.values import SKIP, UNPACKABLE, BadValue, pack, unpack
+from fsmr.wording import show
 
 Pack = Callable[[Any], bytes]
 Batch = tuple[list[bytes], list[bytes], int]  # keys, values, and the memory that they take

@@ -15,8 +15,8 @@ import msgpack
 
 from fsmr import wire
 from fsmr.config.model import Job
-from fsmr.diagnostics import show
 from fsmr.store.values import SKIP, BadValue, pack, unpack
+from fsmr.wording import show
 from fsmr.worker.failures import CommandDied
 from fsmr.worker.inputs import File, InputError, Row
 

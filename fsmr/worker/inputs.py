@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from fsmr.config.model import Job, Loader
-from fsmr.diagnostics import Diagnostic, show
+from fsmr.diagnostics import Diagnostic
 from fsmr.sources.origins import absolute_path, file_origin, row_of, source_of
 from fsmr.sources.probes import CONTENT, EXISTS, MISSING, PRESENT, agree, kind_of, measure
 from fsmr.store.keys import BadKey, Key, decode_key, encode_key
@@ -13,6 +13,7 @@ from fsmr.store.records import file_read, lookup_read
 from fsmr.store.values import unpack
 from fsmr.suggest import did_you_mean
 from fsmr.tasks import Finding, Note
+from fsmr.wording import show
 from fsmr.worker.documents import Document, Library
 from fsmr.worker.failures import Failure
 from fsmr.worker.lookups import Lookups

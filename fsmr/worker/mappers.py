@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fsmr.diagnostics import show
 from fsmr.fields import values_at
 from fsmr.store.keys import BadKey, encode_key
 from fsmr.store.values import merge
 from fsmr.suggest import did_you_mean
+from fsmr.wording import show
 from fsmr.worker.inputs import File, InputError, Row
 
 Pairs = Iterator[tuple[Any, Any]]

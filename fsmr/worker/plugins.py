@@ -7,12 +7,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from fsmr.config.model import FILE_MAPPERS, REDUCERS, ROW_MAPPERS, Config, Job, Loader
-from fsmr.diagnostics import Diagnostic, show
+from fsmr.diagnostics import Diagnostic
 from fsmr.paths import relative_if_inside
 from fsmr.sources.probes import CONTENT, LISTING
 from fsmr.sources.roles import SCHEMAS_JOB, Roles
 from fsmr.store.values import pack, unpack
 from fsmr.suggest import did_you_mean
+from fsmr.wording import show
 from fsmr.worker import mappers
 from fsmr.worker.checks import Schema, check_references, check_row
 from fsmr.worker.code import CodeTracker

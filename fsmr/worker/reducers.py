@@ -8,9 +8,9 @@ from typing import Any
 
 import msgpack
 
-from fsmr.diagnostics import show
 from fsmr.store.keys import decode_key
 from fsmr.store.values import BadValue, merge_into, pack, unpack
+from fsmr.wording import show
 
 
 def _list(values: Iterator[bytes]) -> bytes:

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgpack
 
-from fsmr.diagnostics import Diagnostic, show
+from fsmr.diagnostics import Diagnostic
 from fsmr.runs.blocks import BLOCK_BYTES, BLOCK_ENTRIES, Entry, encode_block
 from fsmr.runs.merge import HugeKey, Sieve, merge, whole_keys
 from fsmr.runs.spill import Run, Spill, into_blocks
@@ -18,6 +18,7 @@ from fsmr.store.keys import BadKey, decode_key, encode_key
 from fsmr.store.ledger import block_name
 from fsmr.store.values import SKIP, BadValue, pack, unpack
 from fsmr.tasks import Finding, Merge, Note, Reduce, Reduced
+from fsmr.wording import show
 from fsmr.worker import reducers
 from fsmr.worker.failures import NOT_THE_PLUGINS, describe
 from fsmr.worker.inputs import InputError

@@ -7,6 +7,7 @@ import sys
 from collections import defaultdict
 
 import pytest
+
 from harness import Project, places
 
 RECORDS = {"files": "**/*.yaml", "map": "records", "params": {"key": "id"}}
@@ -37,7 +38,8 @@ def test_directory_files_apply_below_their_folder_and_nearest_wins(project):
                 def describe(file):
                     names = [parent.path for parent in file.parents]
                     nearest = file.nearest("_dir.yaml").path
-                    yield file.data, [file.source, file.path, names, file.inherited, nearest, file.nearest("x")]
+                    none = file.nearest("x")
+                    yield file.data, [file.source, file.path, names, file.inherited, nearest, none]
             """,
         }
     )

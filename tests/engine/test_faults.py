@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from harness import FSMR, eventually, is_running, read_tables
 
 import fsmr
+from harness import FSMR, eventually, is_running, read_tables
 
 KILLS = int(os.environ.get("FSMR_KILLS", 8))
 ON_POSIX = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals or limits")

@@ -7,9 +7,9 @@ import sys
 
 import lmdb
 import pytest
-from harness import eventually, places
 
 import fsmr
+from harness import eventually, places
 
 ITEMS = {"files": "**/*.yaml", "map": "records", "params": {"key": "id", "inherit": True}}
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from harness import places
 
 ITEMS = {"files": "items/**/*", "map": "records", "params": {"key": "id", "inherit": True}}

@@ -11,12 +11,12 @@ from contextlib import closing
 
 import pytest
 import yaml
-from harness import read_tables
 
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Listener, Options
+from harness import read_tables
 
 STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 60))
 

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import pytest
-from harness import require
-from stores import export, files_under
 
 import fsmr
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
 from fsmr.exports.run import write_exports
+from harness import require
+from stores import export, files_under
 
 OLD, NEW = {"a": {1: "old"}, "b": {1: "old"}}, {"a": {1: "new"}, "b": {1: "new"}}
 FOLDER, FILE = {"format": "jsonl", "path": "dist/out"}, {"format": "json", "path": "dist/out.json"}

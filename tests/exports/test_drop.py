@@ -1,10 +1,10 @@
 """A client's copy holds nothing that was left out of it."""
 
 import pytest
-from stores import export, files_under, write_store
 
 import fsmr
 from fsmr.config.model import EXPORT_FORMATS
+from stores import export, files_under, write_store
 
 COPY = """
 import shutil

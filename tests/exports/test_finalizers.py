@@ -4,6 +4,7 @@ import os
 import py_compile
 
 import pytest
+
 from stores import export, files_under
 
 TABLES = {"items": {10: {"name": "bow", "rate": 2}, 2: {"name": "axe", "rate": 1}}, "loot": {}}

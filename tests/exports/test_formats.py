@@ -10,10 +10,10 @@ from contextlib import closing
 
 import lmdb
 import pytest
-from stores import export, files_under, write_store
 
 import fsmr
 from fsmr.config.model import EXPORT_FORMATS
+from stores import export, files_under, write_store
 
 TABLES = {
     "items": {"axe": {"damage": 7, "tags": ["sharp"]}, "épée": {"damage": 9.5, "rare": True}},

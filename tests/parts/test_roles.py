@@ -9,7 +9,8 @@ from fsmr.config.read import read_config
 from fsmr.sources.origins import path_of
 from fsmr.sources.tree import Tree
 
-PATHS = ["a.yaml", "A.YAML", "b.yml", "_dir.yaml", ".dot.yaml", "~$a.yaml", "a.yaml~", "#a.yaml#", "x/a.yaml", "x/y/x/c.yaml", ".git/a.yaml"]  # fmt: skip
+PATHS = ["a.yaml", "A.YAML", "b.yml", "_dir.yaml", ".dot.yaml", "~$a.yaml", "a.yaml~", "#a.yaml#"]
+PATHS += ["x/a.yaml", "x/y/x/c.yaml", ".git/a.yaml"]
 
 
 def walk(project, job, **top):

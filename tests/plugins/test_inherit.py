@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from fsmr.plugins import inherit
 
 import fsmr
+from fsmr.plugins import inherit
 
 
 def config(**params):

@@ -6,9 +6,9 @@ import random
 import subprocess
 
 import pytest
-from harness import require
 
 import fsmr
+from harness import require
 
 COUNTS, REPEATS = "fsmr.plugins.text:counts", "fsmr.plugins.text:repeats"
 WORDS = r"tr -s ' \t\r\v\f' '\n' | grep -a . | sort | uniq -c"
