@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
+from fsmr.books.writer import Writer
 from fsmr.engine.changes import FileChanges
 from fsmr.engine.job_run import JobRun
 from fsmr.engine.plan import Plan
@@ -12,7 +13,6 @@ from fsmr.sources.pieces import cut
 from fsmr.sources.probes import agree, size_in
 from fsmr.sources.roles import Role
 from fsmr.sources.tree import Tree
-from fsmr.store.writer import Writer
 from fsmr.tasks import FileInput, MapFiles, MapRows
 
 MAX_TASK_BYTES = 8 << 20

@@ -4,6 +4,9 @@ import os
 from functools import partial
 from heapq import nsmallest
 
+from fsmr.books.layout import JOB_BOOKS, State, book, decode_record
+from fsmr.books.updates import TableUpdate
+from fsmr.books.writer import Writer
 from fsmr.config.model import ConfigText, Job
 from fsmr.diagnostics import Diagnostic, in_order
 from fsmr.engine.batches import Batches
@@ -19,9 +22,6 @@ from fsmr.paths import is_inside
 from fsmr.report import ConfigError, FileCounts, JobReport, Report
 from fsmr.sources.origins import path_of
 from fsmr.sources.tree import Tree
-from fsmr.store.books import JOB_BOOKS, State, book, decode_record
-from fsmr.store.updates import TableUpdate
-from fsmr.store.writer import Writer
 from fsmr.tasks import Crash, Note, Prepare
 from fsmr.wording import show
 

@@ -7,6 +7,10 @@ from contextlib import closing
 
 import lmdb
 
+from fsmr.books import header
+from fsmr.books.folder import OutputFolder
+from fsmr.books.layout import OtherVersion
+from fsmr.books.writer import Unusable, Writer
 from fsmr.config.model import Config
 from fsmr.engine.build import Build
 from fsmr.engine.changes import FileChanges
@@ -21,11 +25,7 @@ from fsmr.runs.spill import SpillError
 from fsmr.sources.origins import path_of
 from fsmr.sources.probes import Watchlist
 from fsmr.sources.tree import Tree
-from fsmr.store import header
-from fsmr.store.books import OtherVersion
 from fsmr.store.environment import StoreError
-from fsmr.store.folder import OutputFolder
-from fsmr.store.writer import Unusable, Writer
 from fsmr.tasks import Round
 from fsmr.worker import cache
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+from fsmr.books.layout import FILES, PROBES, Books, encode_record
+from fsmr.books.records import short_name
+from fsmr.books.writer import Writer
 from fsmr.sources.origins import absolute_path
 from fsmr.sources.probes import (
     NO_STAMP,
@@ -15,9 +18,6 @@ from fsmr.sources.probes import (
     size_in,
 )
 from fsmr.sources.tree import Tree
-from fsmr.store.books import FILES, PROBES, Books, encode_record
-from fsmr.store.records import short_name
-from fsmr.store.writer import Writer
 
 _DIGEST_SIZE = 16
 _NO_RECORD = bytes(STAMP_SIZE + _DIGEST_SIZE)

@@ -7,16 +7,16 @@ from itertools import chain, pairwise
 
 import msgpack
 
+from fsmr.books.layout import book, encode_record
+from fsmr.books.ledger import take_out
+from fsmr.books.updates import TableUpdate
+from fsmr.books.writer import Writer
 from fsmr.config.model import Config
 from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.job_run import JobRun, Stream
 from fsmr.runs.blocks import BLOCK_BYTES, BLOCK_ENTRIES, ENTRY_OVERHEAD
 from fsmr.runs.spill import Run, Spill, SpillError
-from fsmr.store.books import book, encode_record
 from fsmr.store.keys import decode_key
-from fsmr.store.ledger import take_out
-from fsmr.store.updates import TableUpdate
-from fsmr.store.writer import Writer
 from fsmr.tasks import Crash, Merge, Reduce, Reduced
 from fsmr.wording import show
 

@@ -6,6 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from fsmr import loaders, wire
+from fsmr.books.layout import Books, State, book, reads_of
+from fsmr.books.records import MANY_READS, lookup_read
+from fsmr.books.writer import Writer
 from fsmr.config.model import Config, Job
 from fsmr.engine.changes import FileChanges, ProbeChanges
 from fsmr.paths import relative_if_inside
@@ -13,9 +16,6 @@ from fsmr.sources.origins import all_below, folder_prefix, path_of, row_origin, 
 from fsmr.sources.probes import PACKAGE, digest_of, subject_of
 from fsmr.sources.roles import SCHEMAS_JOB, Role
 from fsmr.sources.tree import Tree
-from fsmr.store.books import Books, State, book, reads_of
-from fsmr.store.records import MANY_READS, lookup_read
-from fsmr.store.writer import Writer
 from fsmr.wording import counted
 
 

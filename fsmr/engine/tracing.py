@@ -7,6 +7,9 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from fsmr import wire
+from fsmr.books.layout import Books
+from fsmr.books.records import split_read
+from fsmr.books.writer import Writer
 from fsmr.diagnostics import Diagnostic
 from fsmr.engine.changes import FileChanges
 from fsmr.engine.dispatch import Dispatcher
@@ -15,11 +18,8 @@ from fsmr.sources.origins import about_file, absolute_path, first_line_of, path_
 from fsmr.sources.pieces import cut
 from fsmr.sources.probes import digest_of
 from fsmr.sources.tree import Tree
-from fsmr.store.books import Books
 from fsmr.store.keys import BadKey, decode_key, encode_key
-from fsmr.store.records import split_read
 from fsmr.store.values import unpack
-from fsmr.store.writer import Writer
 from fsmr.suggest import did_you_mean
 from fsmr.tasks import Crash, Finding, Locate, Note, Place, Query
 from fsmr.wording import show

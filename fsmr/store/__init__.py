@@ -1,1 +1,1 @@
-"""The LMDB store: its formats, its reader, and the writer with its bookkeeping."""
+"""The store: its keys, its values, and the reader that a game uses."""

@@ -8,10 +8,10 @@ from types import GeneratorType
 from typing import Any
 
 from fsmr import loaders
+from fsmr.books.records import MAX_LISTED_KEYS, as_indexed, seal
 from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
 from fsmr.runs.spill import Run, Spill, into_blocks
 from fsmr.sources.probes import digest_of
-from fsmr.store.records import MAX_LISTED_KEYS, as_indexed, seal
 from fsmr.store.values import BadValue, pack
 from fsmr.tasks import Finding, JobOutput, Note
 from fsmr.wording import show

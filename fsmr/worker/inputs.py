@@ -4,12 +4,12 @@ import posixpath
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from fsmr.books.records import file_read, lookup_read
 from fsmr.config.model import Job, Loader
 from fsmr.diagnostics import Diagnostic
 from fsmr.sources.origins import absolute_path, file_origin, row_of, source_of
 from fsmr.sources.probes import CONTENT, EXISTS, MISSING, PRESENT, agree, kind_of, measure
 from fsmr.store.keys import BadKey, Key, decode_key, encode_key
-from fsmr.store.records import file_read, lookup_read
 from fsmr.store.values import unpack
 from fsmr.suggest import did_you_mean
 from fsmr.tasks import Finding, Note

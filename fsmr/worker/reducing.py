@@ -10,12 +10,12 @@ from typing import Any
 
 import msgpack
 
+from fsmr.books.ledger import block_name
 from fsmr.diagnostics import Diagnostic
 from fsmr.runs.blocks import BLOCK_BYTES, BLOCK_ENTRIES, Entry, encode_block
 from fsmr.runs.merge import HugeKey, Sieve, merge, whole_keys
 from fsmr.runs.spill import Run, Spill, into_blocks
 from fsmr.store.keys import BadKey, decode_key, encode_key
-from fsmr.store.ledger import block_name
 from fsmr.store.values import SKIP, BadValue, pack, unpack
 from fsmr.tasks import Finding, Merge, Note, Reduce, Reduced
 from fsmr.wording import show

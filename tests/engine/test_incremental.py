@@ -242,7 +242,7 @@ def test_damage_leads_to_a_clean_build_and_a_notice(shop, damage):
 
 
 def test_another_version_rebuilds(shop, monkeypatch, capsys):
-    monkeypatch.setattr("fsmr.store.books.__version__", "99")
+    monkeypatch.setattr("fsmr.books.layout.__version__", "99")
     assert shop.mapped() == {"items": 3, "hp": 3}
     assert "another version" in capsys.readouterr().err
 

@@ -230,7 +230,7 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr("fsmr.runs.spill.BLOCK_ENTRIES", 2)
     monkeypatch.setattr("fsmr.runs.merge.CHUNK_BYTES", 1000)
     monkeypatch.setattr("fsmr.worker.collector.MAX_LISTED_KEYS", 4)
-    monkeypatch.setattr("fsmr.store.records._MAX_INDEXED_READS", 1)
+    monkeypatch.setattr("fsmr.books.records._MAX_INDEXED_READS", 1)
     monkeypatch.setattr("fsmr.engine.reducing._MIN_RANGE_BYTES", 500)
 
 

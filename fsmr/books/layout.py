@@ -16,14 +16,14 @@ from typing import Any, NamedTuple, Protocol
 import msgpack
 
 from fsmr import __version__, wire
+from fsmr.books.ledger import entries_of
+from fsmr.books.records import InputRecord, file_read, seal, short_name, unseal
 from fsmr.config.model import Config, Job
 from fsmr.diagnostics import Diagnostic
 from fsmr.runs.blocks import Damaged, Entry
 from fsmr.sources.origins import PIECE_MARK, origins_at, whole_file
 from fsmr.sources.probes import Seen, kind_of, subject_of
 from fsmr.store.environment import BOOKKEEPING
-from fsmr.store.ledger import entries_of
-from fsmr.store.records import InputRecord, file_read, seal, short_name, unseal
 from fsmr.tasks import Place
 
 FILES, PROBES = f"{BOOKKEEPING}.files", f"{BOOKKEEPING}.probes"

@@ -4,10 +4,10 @@ from typing import Any
 
 import msgpack
 
+from fsmr.books.layout import State
+from fsmr.books.writer import Writer
 from fsmr.runs.blocks import Damaged
-from fsmr.store.books import State
 from fsmr.store.environment import BOOKKEEPING, FORMAT, StoreError
-from fsmr.store.writer import Writer
 
 
 def read_state(writer: Writer) -> State:

@@ -2,7 +2,7 @@
 
 from itertools import islice, takewhile
 
-from fsmr.store.writer import Writer
+from fsmr.books.writer import Writer
 
 # Past this many changed keys, later stages start over instead of being told which.
 MAX_NAMED_KEYS = 500_000

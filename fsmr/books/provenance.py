@@ -5,6 +5,8 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from fsmr.books.layout import FILES, Books, State, reads_of
+from fsmr.books.records import split_read
 from fsmr.config.model import Job, Plugin
 from fsmr.runs.blocks import Damaged
 from fsmr.sources.origins import (
@@ -18,11 +20,9 @@ from fsmr.sources.origins import (
 )
 from fsmr.sources.probes import CONTENT, subject_of
 from fsmr.sources.roles import Roles
-from fsmr.store.books import FILES, Books, State, reads_of
 from fsmr.store.environment import BOOKKEEPING, StoreError
 from fsmr.store.keys import Key, decode_key
 from fsmr.store.reader import Snapshot
-from fsmr.store.records import split_read
 
 MAX_BRANCHES = 100  # of one row
 

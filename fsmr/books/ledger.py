@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from fsmr.runs.blocks import Entry, decode_block
 
 if TYPE_CHECKING:
-    from fsmr.store.writer import Writer
+    from fsmr.books.writer import Writer
 
 _SUFFIX = 5
 
