@@ -16,6 +16,7 @@ class Diagnostic(NamedTuple):
     column: int | None = None
     excerpt: str | None = None  # the source line, cut to EXCERPT_WIDTH around the column
     caret: int | None = None  # how many characters of the excerpt come before the column
+    cell: str | None = None  # such as "D4", in a workbook
     hint: str | None = None
     trace: str | None = None  # the plugin's own frames
     shared: bool = False  # every job that meets this file reports the same, and once is enough
@@ -43,7 +44,8 @@ class Diagnostic(NamedTuple):
             gutter = f"{self.line:>5}"
             lines.append(f"{gutter} | {self.excerpt.expandtabs(1)}")
             if self.caret is not None:
-                lines.append(f"{' ' * len(gutter)} | {' ' * self.caret}^")
+                label = f" cell {self.cell}" if self.cell else ""
+                lines.append(f"{' ' * len(gutter)} | {' ' * self.caret}^{label}")
         lines += [f"  {line}" for text in (self.trace, self.hint) if text for line in text.splitlines()]
         return "\n".join(lines)
 

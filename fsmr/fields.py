@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 Found = Iterator[tuple[tuple[Any, ...], Any]]
@@ -13,20 +14,17 @@ def values_at(value: Any, field: str) -> Found:
     return _follow(value, field.split("."), ())
 
 
-def steps(value: Any, name: str) -> list[Any]:
-    """The keys or indexes of `value` that one part of a field names. "3" also names the number 3."""
-    if not isinstance(value, dict | list):
-        return []
-    keys = value if isinstance(value, dict) else range(len(value))
-    if name == "*":
-        return list(keys)
-    found = [name] if isinstance(value, dict) and name in value else []
-    return [*found, int(name)] if _NUMBER.fullmatch(name) and int(name) in keys else [*found]
-
-
 def _follow(value: Any, names: list[str], place: tuple[Any, ...]) -> Found:
-    if len(place) == len(names):
+    if not names:
         yield place, value
-        return
-    for step in steps(value, names[len(place)]):
-        yield from _follow(value[step], names, (*place, step))
+    elif isinstance(value, dict | list):
+        name, keys = names[0], value if isinstance(value, dict) else range(len(value))
+        steps = [(key, 1) for key in keys] if name == "*" else []
+        if _NUMBER.fullmatch(name) and int(name) in keys:
+            steps.append((int(name), 1))
+        if isinstance(value, dict):
+            # A key may have dots of its own, as a sheet's column "stats.hp" does.
+            joined = enumerate(accumulate(names, "{}.{}".format), 1)
+            steps += [(key, count) for count, key in joined if key in value and key != "*"]
+        for key, count in steps:
+            yield from _follow(value[key], names[count:], (*place, key))

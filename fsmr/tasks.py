@@ -129,6 +129,9 @@ class Query(NamedTuple):
     value: bytes | None
 
 
+CERTAIN = 600  # the least score of a place that has the very field and value
+
+
 class Place(NamedTuple):
     score: int  # how sure it is, among the places that several files offer
     diagnostic: Diagnostic

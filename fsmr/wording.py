@@ -11,7 +11,10 @@ def show(value: object, limit: int = 80) -> str:
     elif value is None or isinstance(value, str | bool):
         text = json.dumps(value, ensure_ascii=False)
     else:
-        text = repr(value)
+        try:
+            text = repr(value)
+        except (ValueError, RecursionError):  # an int of thousands of digits, or nesting past Python's limit
+            text = f"a huge {type(value).__name__}"
     return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 

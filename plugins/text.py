@@ -140,6 +140,7 @@ def _matching(items: Iterable[T], texts: Iterable[str], pattern: str) -> Iterabl
 
 
 def _searcher(pattern: object) -> Callable[[bytes], object]:
+    pattern = str(pattern) if type(pattern) is int else pattern  # as `--set grep.pattern=404` gives
     if not isinstance(pattern, str):
         raise fsmr.InputError(f"the pattern {show(pattern)} must be text", hint="Put it in quotes.")
     if re.search(r"\[:[a-z]+:\].*\]", pattern):  # `re` would take it for a set of those characters

@@ -34,6 +34,8 @@ GOOD = JOB + "    map: entries\n"
         (JOB + "    map: game:emti", 5, 'Did you mean "emit"?'),
         (JOB + "    map: game:emit\n    params: {scael: 2}", 6, 'Did you mean "scale"?'),
         (JOB + "    map: records", 5, 'needs the parameter "key"'),
+        (GOOD + "    params: {inherit: no}", 6, "true or false"),
+        (JOB + "    map: records\n    params: {key: [id, 3]}", 6, "must name a field"),
         ("- a", 1, "must be a mapping"),
     ],
 )

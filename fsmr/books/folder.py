@@ -5,7 +5,12 @@ import sqlite3
 import time
 from collections.abc import Callable
 
+import lmdb
+
+from fsmr.runs.spill import SpillError
 from fsmr.store.environment import BOOKKEEPING, StoreError
+
+WRITE_ERRORS = (OSError, SpillError, lmdb.Error)
 
 
 class OutputFolder:
@@ -23,8 +28,10 @@ class OutputFolder:
         _remove(self._scratch)  # a killed build's
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, error: object, _: object) -> None:
         try:
+            if isinstance(error, WRITE_ERRORS):  # the disk may be full, and the cache can be spared
+                _remove(self.cache)
             _remove(self._scratch)
         finally:
             self._lock.close()

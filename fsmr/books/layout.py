@@ -22,11 +22,12 @@ from fsmr.config.model import Config, Job
 from fsmr.diagnostics import Diagnostic
 from fsmr.runs.blocks import Damaged, Entry
 from fsmr.sources.origins import PIECE_MARK, origins_at, whole_file
-from fsmr.sources.probes import Seen, kind_of, subject_of
+from fsmr.sources.probes import STAMP_SIZE, Seen, kind_of, subject_of
 from fsmr.store.environment import BOOKKEEPING
 from fsmr.tasks import Place
 
 FILES, PROBES = f"{BOOKKEEPING}.files", f"{BOOKKEEPING}.probes"
+DIGEST_SIZE = 16
 JOB_BOOKS = ("inputs", "keys", "reads", "warnings", "key-warnings")
 
 
@@ -64,6 +65,11 @@ def book(kind: str, job: str) -> str:
 def input_name(job: Job, origin: bytes) -> bytes:
     file = whole_file(origin) if job.files else origin
     return short_name(file) + origin[len(file) :]
+
+
+def origin_in(name: bytes, record: bytes) -> bytes:
+    """A file's record is its stamp, its digest and, if its name had to be shortened, its origin."""
+    return record[STAMP_SIZE + DIGEST_SIZE :] or name
 
 
 def reads_of(probe: str, config: Config) -> list[bytes]:

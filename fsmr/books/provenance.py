@@ -1,11 +1,11 @@
 """Reads from the bookkeeping how a row came to be."""
 
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import groupby, islice, starmap
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from fsmr.books.layout import FILES, Books, State, reads_of
+from fsmr.books.layout import FILES, Books, State, origin_in, reads_of
 from fsmr.books.records import split_read
 from fsmr.config.model import Job, Plugin
 from fsmr.runs.blocks import Damaged
@@ -62,7 +62,7 @@ class Provenance:
             read: probe for probe in self._books.probes() for read in reads_of(probe, self._config)
         }
         self._directing: dict[bytes, list[bytes]] = {}
-        for origin, _ in self._databases.scan(FILES):
+        for origin in starmap(origin_in, self._databases.scan(FILES)):
             if self._roles.of_path(path_of(origin)).directs:
                 self._directing.setdefault(folder_prefix(origin), []).append(origin)
         self._shown: set[tuple[str, bytes]] = set()

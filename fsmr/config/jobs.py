@@ -1,7 +1,7 @@
 """Reads one job, and the plugins and loaders that a config names."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from fsmr import loaders
 from fsmr.config.model import FILE_MAPPERS, REDUCERS, ROW_MAPPERS, Job, Loader, Plugin, Ref
@@ -109,6 +109,16 @@ def read_tables(section: Section, key: str, tables: Collection[str]) -> list[str
         elif name in names[:index]:
             section.wrong((key, index), f"the table {show(name)} is listed twice")
     return names
+
+
+def wrong_parameters(job: Job) -> Iterator[tuple[str, str]]:
+    """A built-in mapper's parameters of the wrong type, with messages. `inherit: no` would be true."""
+    for name, value in job.params.items() if job.map in (*FILE_MAPPERS, *ROW_MAPPERS) else ():
+        fields = value if name == "key" and isinstance(value, list) and value else [value]
+        if name == "inherit" and not isinstance(value, bool):
+            yield name, f"inherit must be true or false, not {show(value)}"
+        elif name in ("key", "field") and not all(isinstance(each, str) for each in fields):
+            yield name, f"{name} must name a field, as text, not {show(value)}"
 
 
 def _read_params(params: Section) -> dict[str, object]:

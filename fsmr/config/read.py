@@ -8,7 +8,7 @@ from typing import Any
 
 from fsmr import loaders
 from fsmr.config.exports import read_exports
-from fsmr.config.jobs import read_job, read_loader
+from fsmr.config.jobs import read_job, read_loader, wrong_parameters
 from fsmr.config.model import Config, ConfigText, Job, Overrides, Source
 from fsmr.config.section import Mistake, Section, choice_hint
 from fsmr.diagnostics import Diagnostic, in_order
@@ -118,6 +118,9 @@ def _read_jobs(section: Section, directory_files: list[str], overrides: Override
         else:
             section.wrong((), f"cannot set {job}.{name}: there is no job {show(job)}", choice_hint(job, jobs))
 
+    for job, checked in jobs.items():
+        for name, message in wrong_parameters(checked):
+            section.wrong((job, "params", name), message)
     try:
         TopologicalSorter({name: job.needs for name, job in jobs.items()}).prepare()
     except CycleError as error:

@@ -186,10 +186,19 @@ class Build:
     def _unmatched(self) -> list[Diagnostic]:
         matched = {name for role, count in self._tree.role_counts.items() if count for name in role.jobs}
         hint = "Patterns are relative to the source folder, and **/ matches any folders."
+        used = {schema for role, count in self._tree.role_counts.items() if count for schema in role.schemas}
+        problem, jobs, schemas = self._config.text.problem, self._config.jobs, self._config.schemas
         return [
-            self._config.text.problem(("jobs", name, "files"), "its patterns match no file", hint)
-            for name, job in self._config.jobs.items()
-            if job.files and name not in matched
+            *(
+                problem(("jobs", name, "files"), "its patterns match no file", hint)
+                for name, job in jobs.items()
+                if job.files and name not in matched
+            ),
+            *(
+                problem(("schemas", pattern), "this pattern matches no file", hint)
+                for pattern, schema in schemas.items()
+                if schema not in used
+            ),
         ]
 
     def _hidden_by_exports(self) -> list[Diagnostic]:

@@ -8,10 +8,11 @@ from contextlib import closing
 import lmdb
 
 from fsmr.books import header
-from fsmr.books.folder import OutputFolder
+from fsmr.books.folder import WRITE_ERRORS, OutputFolder
 from fsmr.books.layout import OtherVersion
 from fsmr.books.writer import Unusable, Writer
 from fsmr.config.model import Config
+from fsmr.diagnostics import Diagnostic
 from fsmr.engine.build import Build
 from fsmr.engine.changes import FileChanges
 from fsmr.engine.dispatch import Dispatcher
@@ -21,7 +22,6 @@ from fsmr.engine.staleness import Staleness, fingerprint
 from fsmr.engine.workers import Workers
 from fsmr.report import Report
 from fsmr.runs.blocks import Damaged
-from fsmr.runs.spill import SpillError
 from fsmr.sources.origins import path_of
 from fsmr.sources.probes import Watchlist
 from fsmr.sources.tree import Tree
@@ -71,11 +71,11 @@ class Builder:
             with OutputFolder(self.config.output, self._listener.notice) as folder:
                 report = self._build_or_start_over(folder, started)
         except StoreError as error:
-            report = Report([self.config.text.problem(["output"], str(error))])
-        except (OSError, SpillError, lmdb.Error) as error:
+            report = Report([Diagnostic(str(error))])
+        except WRITE_ERRORS as error:
             message = f"cannot write to {self.config.output}: {getattr(error, 'strerror', None) or error}"
             hint = "Is the disk full, or the folder read-only? The tables are as they were."
-            report = Report([self.config.text.problem(["output"], message, hint)])
+            report = Report([Diagnostic(message, hint=hint)])
         host_cpu = time.process_time() - cpu - report.worker_cpu * self._workers.are_threads
         return report._replace(seconds=time.perf_counter() - started, host_cpu=host_cpu)
 

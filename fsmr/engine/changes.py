@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from fsmr.books.layout import FILES, PROBES, Books, encode_record
+from fsmr.books.layout import DIGEST_SIZE, FILES, PROBES, Books, encode_record, origin_in
 from fsmr.books.records import short_name
 from fsmr.books.writer import Writer
 from fsmr.sources.origins import absolute_path
@@ -19,13 +19,10 @@ from fsmr.sources.probes import (
 )
 from fsmr.sources.tree import Tree
 
-_DIGEST_SIZE = 16
-_NO_RECORD = bytes(STAMP_SIZE + _DIGEST_SIZE)
+_NO_RECORD = bytes(STAMP_SIZE + DIGEST_SIZE)
 
 
 class FileChanges:
-    """A file's record is its stamp, its digest and, if its key had to be shortened, its origin."""
-
     def __init__(self, tree: Tree, writer: Writer, suspects: Iterable[bytes] | None) -> None:
         """`suspects` are the only files that can have changed, if that is known."""
         self._tree, self._writer = tree, writer
@@ -41,7 +38,7 @@ class FileChanges:
                 if not (record and record.startswith(stamp) and stamp[0]):
                     self._compare(origin, record)
             for name, record in records.items():
-                self._compare(record[len(_NO_RECORD) :] or name, record)
+                self._compare(origin_in(name, record), record)
         else:
             for origin in suspects:
                 self._compare(origin, writer.get(FILES, short_name(origin)))
@@ -66,7 +63,7 @@ class FileChanges:
             name, digest = short_name(origin), digests[origin]
             if digest == UNKNOWN and origin not in observed:
                 digest = self._read(origin)
-            record = self._tree.files[origin][0] + digest if len(digest) == _DIGEST_SIZE else _NO_RECORD
+            record = self._tree.files[origin][0] + digest if len(digest) == DIGEST_SIZE else _NO_RECORD
             record += b"" if name == origin else origin
             if record != self._writer.get(FILES, name):
                 records[name] = record
@@ -93,7 +90,7 @@ class FileChanges:
 
     def _read(self, origin: bytes) -> bytes:
         digest = digest_file(absolute_path(self._tree.config.sources, origin))
-        return digest if len(digest) == _DIGEST_SIZE else UNKNOWN
+        return digest if len(digest) == DIGEST_SIZE else UNKNOWN
 
 
 def _digest_in(record: bytes) -> bytes:

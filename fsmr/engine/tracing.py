@@ -21,7 +21,7 @@ from fsmr.sources.tree import Tree
 from fsmr.store.keys import BadKey, decode_key, encode_key
 from fsmr.store.values import unpack
 from fsmr.suggest import did_you_mean
-from fsmr.tasks import Crash, Finding, Locate, Note, Place, Query
+from fsmr.tasks import CERTAIN, Crash, Finding, Locate, Note, Place, Query
 from fsmr.wording import show
 
 MAX_LEADS = 32  # files searched for one finding
@@ -151,7 +151,11 @@ class Tracer:
                 message=f"{found.message}: at {self._listed([each.diagnostic for each in best])}"
             )
         else:
-            place = best[0].diagnostic
+            place, job = best[0].diagnostic, self._plan.jobs[finding.job]
+            # Where the place is a guess, the row tells such findings apart.
+            if job.refs and job.checks and best[0].score < CERTAIN:
+                row = show(decode_key(row_of(finding.inputs[0][0])[1]))
+                found = found._replace(message=f"{found.message} (in row {row})")
         return place._replace(message=found.message, job=found.job, trace=found.trace)
 
     def _listed(self, places: list[Diagnostic]) -> str:

@@ -27,8 +27,11 @@ Shipped = tuple[str, int, int, bytes | None]
 
 class _Mirror:
     def __init__(self, bundle: bytes, name: str) -> None:
+        from distributed.worker import get_worker
+
         self.name = name
-        self.root = os.path.realpath(tempfile.mkdtemp(prefix="fsmr-"))
+        folder = get_worker().local_directory  # Dask clears it away even if its worker is killed
+        self.root = os.path.realpath(tempfile.mkdtemp(prefix="fsmr-", dir=folder))
         setup, files = wire.decode(bundle)
         setup = relocate(setup, self.local)
         self.round = Round(os.path.join(self.root, "scratch"), None, False)
@@ -92,7 +95,7 @@ def run_remotely(client: str, name: str, bundle: bytes, request: bytes) -> bytes
 
 def release(client: str) -> None:
     for key in [key for key in _mirrors if key[0] == client]:
-        _mirrors.pop(key).close()
+        threading.Thread(target=_mirrors.pop(key).close).start()  # this is the Dask worker's event loop
 
 
 def relocate(setup: Setup, move: Any) -> Setup:

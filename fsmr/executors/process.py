@@ -9,7 +9,9 @@ import time
 from contextlib import suppress
 
 from fsmr import wire
+from fsmr.diagnostics import Diagnostic
 from fsmr.executors.pool import Slot
+from fsmr.report import BuildError, Report
 from fsmr.tasks import Ask, Crash, Lookup, Outcome, Round, Setup, Task
 from fsmr.worker.status import read_call
 
@@ -42,15 +44,21 @@ class ProcessSlot(Slot):
                 self._end()
             if self._process is None and not self._is_closed:
                 self._has_setup = False
-                # In its own session, Ctrl-C reaches only the host, which ends the worker with its children.
-                self._process = subprocess.Popen(
-                    python_command("fsmr.worker.process", "main"),
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    cwd=self._setup.config.folder,
-                    env={**_ALLOCATOR, **os.environ, "PYTHONHASHSEED": "0"},
-                    start_new_session=True,
-                )
+                self._process = self._spawn()
+
+    def _spawn(self) -> subprocess.Popen[bytes]:
+        try:
+            # In its own session, Ctrl-C reaches only the host, which ends the worker with its children.
+            return subprocess.Popen(
+                python_command("fsmr.worker.process", "main"),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                cwd=self._setup.config.folder,
+                env={**_ALLOCATOR, **os.environ, "PYTHONHASHSEED": "0"},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise BuildError(Report([Diagnostic(f"cannot start a worker: {error}")])) from None
 
     def run(self, round: Round, task: Task, ask: Ask) -> Outcome:
         self.start()

@@ -4,12 +4,14 @@ Every format reads through here, so none of them ever holds a dropped field.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import islice
+from operator import getitem
 from typing import Any
 
 from msgpack import packb
 
-from fsmr.fields import steps
+from fsmr.fields import values_at
 from fsmr.store.keys import Key, decode_key, elements_of
 from fsmr.store.reader import Table
 from fsmr.store.values import unpack
@@ -63,7 +65,7 @@ class Selection:
         before, after = parts[:depth], parts[depth + 1 :]
         if "*" in names and not parts[depth].isdecimal():
             return f"Did you mean {show('.'.join([*before, '*', *parts[depth:]]))}?"
-        others = (".".join([*before, name, *after]) for name in names if "." not in name)
+        others = (".".join([*before, name, *after]) for name in names)
         return did_you_mean(path, others) or "A path that drops nothing could leak what it was meant to drop."
 
     def _kept(self, packed: bytes) -> Any:
@@ -80,8 +82,4 @@ class Selection:
 
 
 def _places(value: Any, segments: Sequence[str]) -> list[Place]:
-    places: list[Place] = [([value], 0)]
-    for segment in segments:
-        holders = [holder[name] for holder, name in places]
-        places = [(holder, name) for holder in holders for name in steps(holder, segment)]
-    return places
+    return [(reduce(getitem, at[:-1], value), at[-1]) for at, _ in values_at(value, ".".join(segments))]

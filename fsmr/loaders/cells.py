@@ -104,7 +104,9 @@ class Converter:
         readings = _readings(text, self._marks)
         if not readings:
             hint = f'The `decimal` option is "{self._marks}".' if _readings(text, ".,") else None
-            raise Unreadable("is not a number", hint or "Leave the cell empty for no value.")
+            raise Unreadable(
+                "is not a number", hint or "Write a number, or leave the cell empty for no value."
+            )
         if len(set(readings.values())) == 1:
             return readings.popitem()[1]
         if likely_mark and likely_mark in text:

@@ -35,7 +35,11 @@ def load(source: Source) -> list[dict[str, Any]]:
             _check_widths(table)
         return table.records("," if sheet.delimiter == ";" else ".", sheet.trim, "")
     except CellError as error:
-        raise LoadError(error.message, *sheet.where(error.row, error.position), error.hint) from None
+        placed = [
+            LoadError(each.message, *sheet.where(each.row, each.position), each.hint)
+            for each in (error, *error.others)
+        ]
+        raise LoadError.first_of(placed) from None
 
 
 def locator(source: Source) -> Locator:

@@ -1,6 +1,8 @@
 """The two ways a loader can refuse: a bad file, or bad options."""
 
-from typing import Any
+from typing import Any, Self
+
+MAX_ERRORS = 100  # in one file whose cells or lines can be read apart
 
 
 class LoadError(Exception):
@@ -14,6 +16,12 @@ class LoadError(Exception):
         self.line = line
         self.column = column
         self.hint = hint
+        self.others: list[Self] = []  # further faults in the same file
+
+    @classmethod
+    def first_of(cls, errors: list[Self]) -> Self:
+        errors[0].others = errors[1:]
+        return errors[0]
 
 
 class OptionError(Exception):

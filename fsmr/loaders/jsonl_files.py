@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from fsmr.loaders.errors import LoadError
+from fsmr.loaders.errors import MAX_ERRORS, LoadError
 from fsmr.loaders.json_files import parse
 from fsmr.loaders.json_places import outline
 from fsmr.loaders.places import Locator, Place, item_index
@@ -12,7 +12,7 @@ from fsmr.loaders.source import Source
 
 
 def load(source: Source) -> list[Any]:
-    records = []
+    records, errors = [], []
     for line, text in _lines(source):
         try:
             records.append(parse(text, line))
@@ -21,7 +21,11 @@ def load(source: Source) -> list[Any]:
                 error.hint = "The lines end in a lone carriage return. Save the file with LF or CRLF."
             elif "ends before" in error.message or "follows the value" in error.message:
                 error.hint = "Each line must hold one whole value. The `json` loader reads one of many lines."
-            raise
+            errors.append(error)
+            if len(errors) >= MAX_ERRORS:
+                break
+    if errors:
+        raise LoadError.first_of(errors)
     return records
 
 

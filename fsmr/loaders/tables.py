@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from fsmr.loaders.cells import Converter, Unreadable, as_text, decimal_mark
-from fsmr.loaders.errors import shown
+from fsmr.loaders.errors import MAX_ERRORS, shown
 from fsmr.loaders.headers import HEADER_HINT, CellError, Column, Row, find_header, names, read_columns
 from fsmr.loaders.limits import is_too_deep, too_deep
 from fsmr.loaders.places import Locator, item_index
@@ -33,7 +33,7 @@ class Table:
         width = max(named, default=-1) + 1
         unnamed = [position for position in range(width) if position not in named]
         header = names(self.header)
-        records = []
+        records, errors = [], []
         for row in self.rows:
             cells = row.cells
             if len(cells) < width:
@@ -51,8 +51,12 @@ class Table:
                 except Unreadable as error:
                     cell = shown(record[column.name])
                     message = f"column {shown(column.name)} holds {cell}, which {error.problem}"
-                    raise CellError(message, row, column.position, error.hint) from None
+                    errors.append(CellError(message, row, column.position, error.hint))
+            if len(errors) >= MAX_ERRORS:
+                break
             records.append(self._nested(record) if self._options.get("nest") else record)
+        if errors:
+            raise CellError.first_of(errors)
         if any(kind in ("json", "list") for _, kind in typed) and is_too_deep(records):
             raise too_deep(
                 next(r.line for r, record in zip(self.rows, records, strict=True) if is_too_deep([record]))

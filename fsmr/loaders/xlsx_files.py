@@ -40,9 +40,13 @@ def load(source: Source) -> list[dict[str, Any]]:
                     raise CellError(f"the formula gives the error {cell}", row, position, "Mend the formula.")
         return table.records(None, source.options.get("trim", False), None)
     except CellError as error:
-        line, column = error.row.line, error.position + 1
-        message = f"cell {xlsx_archive.cell_name(line, column)} of sheet {shown(sheet.name)}: {error.message}"
-        raise LoadError(message, line, column, error.hint) from None
+        raise LoadError.first_of([_in_cell(each, sheet.name) for each in (error, *error.others)]) from None
+
+
+def _in_cell(error: CellError, sheet: str) -> LoadError:
+    line, column = error.row.line, error.position + 1
+    message = f"cell {xlsx_archive.cell_name(line, column)} of sheet {shown(sheet)}: {error.message}"
+    return LoadError(message, line, column, error.hint)
 
 
 def locator(source: Source) -> Locator:

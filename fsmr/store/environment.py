@@ -35,7 +35,9 @@ class CutShort(StoreError):
 
 
 def open_environment(folder: str, **options: Any) -> lmdb.Environment:
-    env = lmdb.open(folder, map_size=MAP_SIZE, max_readers=1024, mode=0o777, lib_version=0, **options)
+    env = lmdb.open(
+        os.fsencode(folder), map_size=MAP_SIZE, max_readers=1024, mode=0o777, lib_version=0, **options
+    )
     if _is_cut_short(folder, env):
         env.close()
         raise CutShort(f"{os.path.join(folder, DATA_FILE)} is cut short; build or copy it again")

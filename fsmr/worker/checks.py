@@ -116,12 +116,41 @@ def check_row(row: Row, schema: Schema) -> None:
 
 def check_references(row: Row, job: Job) -> None:
     for field, table, level in job.refs:
-        for at, value in values_at(row.value, field):
+        found = list(values_at(row.value, field))
+        if (
+            not found
+            and (meant := _with_star(row.value, field))
+            and meant not in [ref.field for ref in job.refs]
+        ):
+            row.warn(
+                f'the reference "{field}" checks nothing here, since it leads into a list; write "{meant}"'
+            )
+        for at, value in found:
             if value is not None and row.lookup(table, value, _ABSENT) is _ABSENT:
                 message = f"{dotted(at)} is {show(value)}, which is not a key of table {show(table)}"
-                hint = f'To check each item, write "{field}.*".' if isinstance(value, list) else None
-                finding = row._note(level, message, at, hint)._replace(missing_from=table)
-                (row._errors if level == "error" else row._warnings).append(finding)
+                finding = row._note(level, message, at, _hint(row, field, table, value))
+                (row._errors if level == "error" else row._warnings).append(
+                    finding._replace(missing_from=table)
+                )
+
+
+def _with_star(value: Any, field: str) -> str | None:
+    names = field.split(".")
+    for cut in range(1, len(names)):
+        head, tail = dotted(names[:cut]), dotted(names[cut:])
+        lists = [found for _, found in values_at(value, head) if isinstance(found, list)]
+        if any(values_at(lists, f"*.*.{tail}")):
+            return f"{head}.*.{tail}"
+    return None
+
+
+def _hint(row: Row, field: str, table: str, value: Any) -> str | None:
+    if value == "":
+        return "An empty cell is text, unless the loader's `columns` gives its column a type such as str."
+    # A list may also be one key of several parts.
+    if isinstance(value, list) and (not value or row.lookup(table, value[0], _ABSENT) is not _ABSENT):
+        return f'To check each item, write "{field}.*".'
+    return None
 
 
 def referenced_keys(value: Any, job: Job) -> Iterator[bytes]:

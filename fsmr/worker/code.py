@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import cache
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import CodeType, FrameType
 from typing import Any
 
@@ -24,6 +24,8 @@ from fsmr.sources.probes import CONTENT, EXISTS, LISTING, PACKAGE, Seen, agree, 
 
 _EVERYONE = ""  # the node for what a thread opens with no plugin on its stack
 _STANDARD = os.path.dirname(os.__file__)
+_RESERVED = sys.stdlib_module_names | {"yaml"}
+_ALIAS = "project_"
 _AUDITED = {"open": CONTENT, "sqlite3.connect": CONTENT, "os.listdir": LISTING, "os.scandir": LISTING}
 
 
@@ -53,6 +55,8 @@ class CodeTracker:
 
     def __enter__(self) -> "CodeTracker":
         self._undo.callback(self._restore_modules, self._evict_project_modules())
+        self._own_path = sys.path
+        self._patch(sys, "meta_path", [*sys.meta_path[:2], self, *sys.meta_path[2:]])
         self._patch(sys, "path", [*self._config.plugin_path, *sys.path])
         self._real_import, self._real_import_module = builtins.__import__, importlib.import_module
         self._real_get_code = SourceFileLoader.get_code
@@ -68,8 +72,20 @@ class CodeTracker:
     def __exit__(self, *_: object) -> None:
         self._undo.close()
 
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        """Keeps a project's csv.py from standing in for Python's, which fsmr may import at any time."""
+        if name in _RESERVED:
+            return PathFinder.find_spec(name, self._own_path)
+        if name.startswith(_ALIAS) and "." not in name:
+            spec = PathFinder.find_spec(name.removeprefix(_ALIAS), self._config.plugin_path)
+            return importlib.util.spec_from_file_location(name, spec.origin) if spec and spec.origin else None
+        return None
+
     def load(self, job: str, module: str) -> Any:
-        """Import a plugin's module for a job."""
+        """Import a plugin's module for a job. One that has the name of a reserved module gets another."""
+        if (top := module.partition(".")[0]) in _RESERVED:
+            self._note_candidates(_job_node(job), top)
+            module = _ALIAS + module if self.find_spec(_ALIAS + top) else module
         try:
             return self._real_import_module(module)
         finally:

@@ -131,7 +131,8 @@ class Collector:
         if isinstance(error, combiners.BadPair):
             frame = getattr(pairs, "gi_frame", None) if ":" in self._job.map else None
             trace = frame and f'Yielded at "{frame.f_code.co_filename}", line {frame.f_lineno}'
-            return [_about(subject, error.message, trace, error.culprit)._replace(key=error.key)]
+            finding = _about(subject, error.message, trace, error.culprit)
+            return [finding._replace(key=error.key, field=error.field)]
         message, trace = describe(error)
         if isinstance(error, MissingRow):
             message = f"KeyError: {show(error.key)} is not a key of table {show(error.table)}"
@@ -161,4 +162,5 @@ def _as_pairs(result: Any) -> Iterator[Any]:
         if result is None:
             return iter(())
         raise combiners.BadPair(f"the mapper returned {show(result)}; it must yield (key, value) pairs")
-    return (pair for pair in result)
+    pairs: Iterator[Any] = iter(result)
+    return pairs

@@ -4,7 +4,7 @@ A batch ends when it outgrows the memory budget. Only operations that give the s
 batches end are done here: ints are added, but floats are passed on for an exact sum.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -14,7 +14,7 @@ from fsmr.runs.merge import merge
 from fsmr.runs.spill import Spill, into_blocks
 from fsmr.store.keys import BadKey, decode_key, encode_key
 from fsmr.store.values import SKIP, UNPACKABLE, BadValue, pack, unpack
-from fsmr.wording import show
+from fsmr.wording import dotted, show
 
 Pack = Callable[[Any], bytes]
 Batch = tuple[list[bytes], list[bytes], int]  # keys, values, and the memory that they take
@@ -24,9 +24,11 @@ _FIRST, _SECOND = itemgetter(0), itemgetter(1)
 
 
 class BadPair(Exception):
-    def __init__(self, message: str, key: bytes | None = None, culprit: Any = None) -> None:
+    def __init__(
+        self, message: str, key: bytes | None = None, culprit: Any = None, field: Sequence[Any] = ()
+    ) -> None:
         super().__init__(message)
-        self.message, self.key, self.culprit = message, key, culprit
+        self.message, self.key, self.culprit, self.field = message, key, culprit, field
 
 
 def key_of(pair: Any) -> bytes:
@@ -55,7 +57,26 @@ def packed(key: bytes, value: Any, plain: Pack) -> bytes:
         try:
             return pack(value)
         except BadValue as error:
-            raise BadPair(f"the value for key {show(decode_key(key))} {error}", key) from None
+            field = _unpackable_part(value)
+            message = (
+                f"the value for key {show(decode_key(key))} {error}{f', at {dotted(field)}' * bool(field)}"
+            )
+            raise BadPair(message, key, field=field) from None
+
+
+def _unpackable_part(value: Any) -> list[Any]:
+    field: list[Any] = []
+    while isinstance(value, dict | list | tuple) and len(field) < 20:
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            try:
+                pack(item)
+            except BadValue:
+                field.append(step if type(step) in (str, int) else str(step))
+                value = item
+                break
+        else:
+            break
+    return field
 
 
 def keep_all(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
@@ -171,8 +192,9 @@ def with_plugin(function: Callable[[Any, Iterator[Any]], Any], scratch: str) -> 
         )
         for encoded, group in groupby(ordered, _FIRST):
             key = decode_key(encoded)
-            if (value := function(key, (unpack(entry[3]) for entry in group))) is not SKIP:
-                yield key, value
+            if (value := function(key, (unpack(entry[3]) for entry in group))) is SKIP:
+                raise BadPair(f"the combiner gave fsmr.SKIP for key {show(key)}; only a reducer may", encoded)
+            yield key, value
 
     return lambda pairs, plain, limit: keep_all(combined(pairs, plain, limit), plain, limit)
 

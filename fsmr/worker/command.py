@@ -44,6 +44,8 @@ class Command:
             )
         except OSError as error:
             hint = "A program is found on PATH or, if its name has a /, from the config's folder."
+            if " " in program and not arguments:
+                hint = f"Give each word by itself: command: [{', '.join(program.split())}]"
             raise InputError(f"{self.name} cannot be started: {error.strerror}", hint=hint) from None
         # A thread reads, so that neither side can block the other with a full pipe.
         self._inbox: SimpleQueue[Message | Exception] = SimpleQueue()
@@ -87,7 +89,7 @@ class Command:
             }
         self._send({"type": "map", **request})
         for message in self._answers(("rows", "done"), subject.warn, subject.lookup):
-            rows = message.get("rows", []) if message["type"] == "rows" else []
+            rows = message.get("rows") if message["type"] == "rows" else []
             if not isinstance(rows, list):
                 raise self._broken(f'sent "rows" that are not a list: {show(rows)}')
             yield from rows
@@ -114,7 +116,9 @@ class Command:
                 if message["type"] == "error":
                     raise InputError(f"{self.name} reports: {message.get('message')}")
                 if message["type"] == "warn":
-                    warn(str(message.get("message")))
+                    if "message" not in message:
+                        raise self._broken('sent "warn" without a "message"')
+                    warn(str(message["message"]))
                 elif message["type"] == "lookup":
                     value = lookup(str(message.get("table")), message.get("key"), _ABSENT)
                     self._send({"type": "missing"} if value is _ABSENT else {"type": "found", "value": value})

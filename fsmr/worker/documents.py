@@ -116,16 +116,21 @@ class Document:
         return Failure(self.diagnostic(message, hint=hint)._replace(shared=True))
 
     def load_failure(self, error: loaders.LoadError) -> Failure:
-        [found] = self.failure(error.message, error.hint).diagnostics
-        return Failure(self._at(found, error.line, error.column) if error.line else found)
+        found = []
+        for each in (error, *error.others):
+            about = self.about._replace(message=each.message, hint=each.hint, shared=True)
+            found.append(self._at(about, each.line, each.column) if each.line else about)
+        return Failure(*found)
 
     def _at(self, found: Diagnostic, line: int, column: int | None) -> Diagnostic:
         text = self.excerpt(line)
         if self.loader.use != "xlsx" or not (text and column):
             return found.at(line, column, text)
+        from fsmr.loaders.xlsx_archive import cell_name
+
         # There a column counts cells, and the caret counts characters.
         start = sum(len(cell) + len(" | ") for cell in text.split(" | ")[: column - 1])
-        return found.at(line, start + 1, text)._replace(column=column)
+        return found.at(line, start + 1, text)._replace(column=column, cell=cell_name(line, column))
 
     @cached_property
     def excerpt(self) -> Callable[[int], str | None]:

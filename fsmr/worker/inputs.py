@@ -251,7 +251,8 @@ class Row(Input):
                 value = value[step]
         except (LookupError, TypeError):
             value = {}
-        packed = None if isinstance(value, dict | list) else self._scope.library.pack(value)
+        is_short = not isinstance(value, dict) and (not isinstance(value, list) or (at and len(value) < 9))
+        packed = self._scope.library.pack(value) if is_short else None
         return self._finding(level, message, hint=hint)._replace(field=at, value=packed)
 
 

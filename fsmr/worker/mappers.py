@@ -11,12 +11,13 @@ from fsmr.wording import show
 from fsmr.worker.inputs import File, InputError, Row
 
 Pairs = Iterator[tuple[Any, Any]]
+_BLANK = (None, "")
 
 
 def records(file: File, key: str | list[str], inherit: bool = False) -> Pairs:
     """The file is one record or a list of them."""
     fields = key if isinstance(key, list) else [key]
-    data = file.data
+    data, is_sheet = file.data, file._document.loader.use in ("csv", "tsv", "xlsx")
     listed = enumerate(data) if isinstance(data, list) else [] if data is None else [(None, data)]
     for number, record in listed:
         at = [] if number is None else [number]
@@ -24,9 +25,9 @@ def records(file: File, key: str | list[str], inherit: bool = False) -> Pairs:
             file._fail(f"a record must be a mapping, not {show(record)}", at)
             continue
         if inherit:
-            record = merge(file.inherited, record)
+            record = merge(file.inherited, _filled(record, file.inherited) if is_sheet else record)
         try:
-            yield [_key_part(record, field, at) for field in fields], record
+            yield [_key_part(record, field, at, is_sheet) for field in fields], record
         except InputError as error:  # go on, so that one build shows every bad record
             file._fail(error.message, error.at, error.hint)
 
@@ -46,19 +47,29 @@ def entries(file: File, inherit: bool = False) -> Pairs:
 
 def index(row: Row, field: str) -> Pairs:
     """A field's value, or each item of it, to the row's key."""
-    for _, value in values_at(row.value, str(field)):
+    for _, value in values_at(row.value, field):
         for item in value if isinstance(value, list) else [value]:
             if item is not None:
                 yield item, row.key
 
 
-def _key_part(record: dict[Any, Any], field: str, at: list[Any]) -> Any:
-    found = [((field,), record[field])] if field in record else list(values_at(record, str(field)))
+def _filled(record: Any, defaults: Any) -> Any:
+    """A sheet cannot leave a field out, so an empty cell means the default where there is one."""
+    if not (isinstance(record, dict) and isinstance(defaults, dict)):
+        return record
+    given = {name: value for name, value in record.items() if not (value in _BLANK and name in defaults)}
+    return {name: _filled(value, defaults.get(name)) for name, value in given.items()}
+
+
+def _key_part(record: dict[Any, Any], field: str, at: list[Any], is_sheet: bool) -> Any:
+    found = [((field,), record[field])] if field in record else list(values_at(record, field))
     if len(found) != 1:
-        near = did_you_mean(str(field), map(str, record))
+        near = did_you_mean(field, map(str, record))
         hint = near and near.replace("Did you mean", "Is it misspelt as")
         raise InputError(f"the record has no {show(field)}, which is its key", at or [None], hint)
     [(place, value)] = found
+    if is_sheet and value in _BLANK:
+        raise InputError(f"{show(field)} is the key, and this row leaves it empty", [*at, *place])
     try:
         encode_key([value])
     except BadKey as error:

@@ -8,22 +8,24 @@ the value anywhere in the record; the value anywhere else; the record itself.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 from fsmr.config.model import Job
 from fsmr.diagnostics import Diagnostic
+from fsmr.fields import values_at
 from fsmr.sources.origins import about_file, path_of
 from fsmr.store.keys import decode_key, elements_of
 from fsmr.store.values import unpack
-from fsmr.tasks import Locate, Place, Query
+from fsmr.tasks import CERTAIN, Locate, Place, Query
+from fsmr.wording import dotted
 from fsmr.worker.documents import Document
 from fsmr.worker.failures import Failure
 from fsmr.worker.session import Session
 
 At = tuple[Any, ...]
 
-_EXACT, _INHERITED, _IN_RECORD, _IN_TEXT, _ELSEWHERE, _FIELD, _RECORD, _FILE = range(700, -1, -100)
+_EXACT, _INHERITED = CERTAIN + 100, CERTAIN
+_IN_RECORD, _IN_TEXT, _ELSEWHERE, _FIELD, _RECORD, _FILE = range(CERTAIN - 100, -1, -100)
 _CANDIDATES = 100  # for a value that a file holds thousands of times
 _ABSENT = object()
 
@@ -49,9 +51,10 @@ class _Index:
     def _places(self) -> tuple[dict[Any, list[At]], dict[Any, list[At]]]:
         by_value, by_key = defaultdict(list), defaultdict(list)
         for at, value in _walk(self.data, ()):
-            if at and isinstance(self.get(at[:-1]), dict):
-                by_key[type(at[-1]), at[-1]].append(at)
-            if isinstance(value, str | int | float | bytes | None):
+            if isinstance(value, dict):
+                for key in value:
+                    by_key[type(key), key].append((*at, key))
+            elif isinstance(value, str | int | float | bytes | None):
                 by_value[type(value), value].append(at)
         return by_value, by_key
 
@@ -60,6 +63,13 @@ class _Index:
 
     def with_key(self, key: Any) -> list[At]:
         return [] if isinstance(key, list | dict) else self._places[1].get((type(key), key), [])
+
+    def mentions(self, value: Any) -> list[At]:
+        return self.with_value(value)[:_CANDIDATES] + self.with_key(value)[:_CANDIDATES]
+
+    @cached_property
+    def texts(self) -> list[tuple[At, str]]:
+        return [(places[0], value) for (kind, value), places in self._places[0].items() if kind is str]
 
     def get(self, at: Sequence[Any]) -> Any:
         value = self.data
@@ -79,59 +89,72 @@ class _Index:
 
 def _locate(query: Query, job: Job, file: _Index, parents: list[_Index]) -> Place:
     record, key_at = _find_record(query, job, file)
-    field = tuple(query.field)
-    if query.value is None:
-        for score, index, at in [
-            (_FIELD, file, (*record, *field)),
-            *((_FIELD - 1, each, field) for each in parents),
-        ]:
-            if field and index.get(at) is not _ABSENT:
-                return index.place(score, at)
-        return file.place(_FILE if key_at is None else _RECORD, key_at)
+    field, value = tuple(query.field), _ABSENT if query.value is None else unpack(query.value)
+    fields = [
+        (index, at, index.get(at))
+        for index, at in [(file, (*record, *field)), *((each, field) for each in parents)]
+    ]
+    for index, at, found in fields:
+        if _is_same(found, value) and value is not _ABSENT:
+            return index.place(_EXACT if index is file else _INHERITED, at)
+    if isinstance(value, list):  # a tuple key that the mapper put together; its last part says the most
+        value = value[-1] if value else _ABSENT
+    if value is not _ABSENT and (place := _search(value, record, field, file, parents)):
+        return place
+    for index, at, found in fields if field else ():
+        if found is not _ABSENT:  # the mapper converted it, or it is no single value
+            return index.place(_FIELD - (index is not file), at)
+    return file.place(_FILE if key_at is None else _RECORD, key_at)
 
-    value = unpack(query.value)
-    for score, index, at in [
-        (_EXACT, file, (*record, *field)),
-        *((_INHERITED, each, field) for each in parents),
-    ]:
-        found = index.get(at)
-        if type(found) is type(value) and found == value:
-            return index.place(score, at)
 
+def _search(value: Any, record: At, field: At, file: _Index, parents: list[_Index]) -> Place | None:
     inside = list(_walk(file.get(record), record)) if record else []
-    same = [at for at, found in inside if type(found) is type(value) and found == value]
-    if best := _most_alike(same if record else file.with_value(value) + file.with_key(value), field):
+    same = [at for at, found in inside if _is_same(found, value)] if record else file.mentions(value)
+    if best := _most_alike(same, field):
         return file.place(_IN_RECORD + best[0], best[1])
     if isinstance(value, str) and len(value) > 2:
-        for at, text in inside or _walk(file.data, ()):
+        for at, text in inside or file.texts:
             if isinstance(text, str) and value in text:
                 return Place(_IN_TEXT, _within_text(file.document, at, value))
     for index in (file, *parents):
-        if best := _most_alike(index.with_value(value) + index.with_key(value), field):
+        if best := _most_alike(index.mentions(value), field):
             return index.place(_ELSEWHERE + best[0], best[1])
-    if field and file.get((*record, *field)) is not _ABSENT:  # the mapper converted it
-        return file.place(_FIELD, (*record, *field))
-    return file.place(_FILE if key_at is None else _RECORD, key_at)
+    return None
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    return type(one) is type(other) and bool(one == other)
 
 
 def _find_record(query: Query, job: Job, file: _Index) -> tuple[At, At | None]:
     """Where the row's record is, and where its key is written, if it is."""
     if query.key is None:
         return (), None
-    if job.map == "records" and job.reduce not in ("sum", "count", "min", "max", "first", "last", "set"):
-        record = (query.number,) if isinstance(file.data, list) else ()
-        fields = job.params["key"]
-        name = fields[-1] if isinstance(fields, list) else fields
-        return record, (
-            *record,
-            *([name] if file.get((*record, name)) is not _ABSENT else str(name).split(".")),
-        )
-    for element in elements_of(decode_key(query.key))[::-1]:
+    elements = elements_of(decode_key(query.key))
+    if job.map == "records":
+        return _find_listed(elements, query.number, job.params["key"], file)
+    is_listed = isinstance(file.data, list) and query.number < len(file.data)
+    for element in elements[::-1]:
         found = [(at, at) for at in file.with_key(element)[:_CANDIDATES]]
         found += [(at[:-1], at) for at in file.with_value(element)[:_CANDIDATES]]
         if found:
-            return min(found, key=lambda each: _unlikeliness(each[0], each[1], query.number))
-    return (), None
+            best = min(found, key=lambda each: _unlikeliness(each[0], each[1], query.number))
+            if not (is_listed and isinstance(element, int) and _unlikeliness(*best, query.number)[0]):
+                return best
+    # The mapper made the key up. Most likely, it yields one pair for each record.
+    return ((query.number,), (query.number,)) if is_listed else ((), None)
+
+
+def _find_listed(key: At, number: int, fields: str | list[str], file: _Index) -> tuple[At, At]:
+    """The same for the mapper `records`, which tells where keys are."""
+    name = fields[-1] if isinstance(fields, list) else fields
+    if [value for _, value in values_at(file.get((number,)), name)] == [key[-1]]:
+        return (number,), (number, *next(values_at(file.data[number], name))[0])
+    places = [at for at in file.with_value(key[-1]) if name in (dotted(at), dotted(at[1:]))]
+    if not isinstance(file.data, list):
+        return (), next(iter(places), (None,))
+    at = next(iter(places), (number,))  # an aggregating reducer does not keep a pair's number
+    return at[:1], at
 
 
 def _unlikeliness(record: At, key_at: At, number: int) -> tuple[bool, int, bool]:
@@ -147,9 +170,7 @@ def _most_alike(places: list[At], field: At) -> tuple[int, At] | None:
         pairs = zip(at[::-1], field[::-1], strict=False)
         return next((count for count, (a, b) in enumerate(pairs) if a != b), min(len(at), len(field)))
 
-    return max(
-        ((shared(at), at) for at in islice(places, _CANDIDATES)), key=lambda each: each[0], default=None
-    )
+    return max(((shared(at), at) for at in places), key=lambda each: each[0], default=None)
 
 
 def _within_text(document: Document, at: At, part: str) -> Diagnostic:
@@ -163,8 +184,12 @@ def _within_text(document: Document, at: At, part: str) -> Diagnostic:
     return found
 
 
-def _walk(value: Any, at: At) -> Iterator[tuple[At, Any]]:
-    yield at, value
-    if isinstance(value, dict | list):
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _walk(item, (*at, step))
+def _walk(top: Any, start: At) -> Iterator[tuple[At, Any]]:
+    """Every value with its place, in the order of the file."""
+    waiting = [(start, top)]
+    while waiting:
+        yield (found := waiting.pop())
+        at, value = found
+        if isinstance(value, dict | list):
+            items = value.items() if isinstance(value, dict) else enumerate(value)
+            waiting += [((*at, step), item) for step, item in items][::-1]

@@ -1,8 +1,10 @@
 """What is particular to Dask. The rest is in test_contract.py."""
 
+import glob
 import os
 
 from clusters import Cluster
+from harness import eventually
 
 WHERE = """
 import os, time
@@ -26,7 +28,7 @@ def test_files_and_code_travel_and_builds_stay_incremental(project, cluster):
     assert all(remote == "yes" and code.startswith(str(cluster.folder)) for remote, code in rows.values())
     project.write({"data/3.yaml": "30"})
     assert project.mapped(scheduler=cluster.address) == {"t": 1}
-    assert not list(cluster.folder.glob("fsmr-*"))
+    eventually(lambda: not glob.glob("**/fsmr-*", root_dir=cluster.folder, recursive=True))
 
 
 def test_a_worker_killed_midway_loses_nothing(project, tmp_path_factory):

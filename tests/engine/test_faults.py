@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import fsmr
-from harness import FSMR, eventually, is_running, read_tables
+from harness import FSMR, eventually, is_running, read_tables, require
 
 KILLS = int(os.environ.get("FSMR_KILLS", 8))
 ON_POSIX = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals or limits")
@@ -273,3 +273,28 @@ def test_killed_at_random_moments_the_store_holds_one_whole_build(project):
             done.set()
         reading.result()
     assert {len(each) for each in seen} == {1}
+
+
+def test_a_value_that_cannot_be_stored_is_shown_at_its_field(project):
+    project.config(jobs={"t": {"files": "*.yaml", "map": "records", "params": {"key": "id"}}})
+    project.write({"data/a.yaml": f"- id: 1\n- id: 2\n  stats:\n    hp: {10**30}"})
+    [error] = project.errors()
+    assert (error.line, error.message[-13:]) == (4, ", at stats.hp")
+
+
+def test_project_files_named_like_pythons_modules_break_nothing(project):
+    project.config(jobs={"t": {"files": "*.csv", "map": "statistics:rows"}})
+    project.write({"data/a.csv": "a\n1", "csv.py": "", "numbers.py": "", "yaml.py": ""})
+    for number in (1, 2):
+        project.write(
+            {"statistics.py": f"def rows(file):\n    file.warn('!', 0)\n    yield {number}, file.data"}
+        )
+        assert project.rebuilt() == {"t": {number: [{"a": "1"}]}}
+
+
+def test_a_folder_whose_name_is_not_utf8(project):
+    require(sys.platform == "linux", "other systems refuse such names")
+    counting(project, "pass")
+    output = project.root / os.fsdecode(b"caf\xe9")
+    project.build(output=output)
+    assert read_tables(output) == {"t": {"files": 8}}

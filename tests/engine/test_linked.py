@@ -1,10 +1,11 @@
 """Later stages, lookups, schemas, references and explain."""
 
 import json
+import os
 
 import pytest
 
-from harness import places
+from harness import places, require
 
 ITEMS = {"files": "items/**/*", "map": "records", "params": {"key": "id", "inherit": True}}
 
@@ -93,6 +94,29 @@ def test_a_row_schemas_error_is_followed_back_to_its_source(forge, path, content
     assert words in errors[0].message
 
 
+def test_a_reference_taken_out_of_prose_is_found_at_its_line(project):
+    links = {"files": "*.yaml", "map": "game:links", "refs": {"*": "pages"}}
+    project.config(
+        jobs={
+            "pages": {"files": "*.yaml", "map": "records", "params": {"key": ["book", "id"]}},
+            "links": links,
+        }
+    )
+    project.write(
+        {
+            "data/a.yaml": "book: one\nid: start\ntext: >-\n  See @one.start\n  and then @one.finish too.",
+            "game.py": """
+                import re
+
+                def links(file):
+                    yield 1, re.findall(r"@([a-z]+).([a-z]+)", file.data["text"])
+            """,
+        }
+    )
+    [error] = project.errors()
+    assert (error.line, error.column, error.hint) == (5, 17, None)
+
+
 def test_a_change_to_a_referenced_schema_checks_again(forge):
     forge.write({"parts.json": '{"weight": {"minimum": 2}}'})
     assert set(places(forge.errors())) == {("items/_dir.yaml", 2)}
@@ -163,3 +187,40 @@ def test_explain_goes_through_every_stage(forge):
         "children": [],
     }
     assert forge.cli("explain", "build", "costs", "none").returncode == 1
+
+
+def test_rows_with_made_up_keys_are_told_apart(project):
+    made_up = {"files": "*.yaml", "map": "game:npcs", "refs": {"item": "npcs"}}
+    project.config(jobs={"npcs": made_up})
+    project.write(
+        {
+            "data/a.yaml": "- {id: a, gives: iorn}\n- {id: b, gives: iorn}",
+            "game.py": "def npcs(file):\n return [('n' + r['id'], {'item': r['gives']}) for r in file.data]",
+        }
+    )
+    assert [(each.line, each.message[-13:]) for each in project.errors()] == [
+        (1, '(in row "na")'),
+        (2, '(in row "nb")'),
+    ]
+
+
+def test_checks_that_can_check_nothing_are_warned_of(forge):
+    forge.config(
+        schemas={"itms/*": "item.yaml"},
+        directory_files="**/_dir.yaml",
+        jobs={"items": ITEMS | {"refs": {"recipe.item": "items"}}},
+    )
+    schemas, refs = forge.build().warnings
+    assert schemas.message == "this pattern matches no file"
+    assert refs.message.endswith('write "recipe.*.item"')
+
+
+def test_a_path_longer_than_a_key_builds_and_explains(project):
+    require(os.name == "posix", "needs long paths")
+    path = "/".join(["items", *["é" * 90] * 3])
+    project.config(directory_files="**/_dir.yaml", jobs={"items": ITEMS})
+    project.write({f"data/{path}/a.yaml": "id: 1", f"data/{path}/_dir.yaml": "a: 1"})
+    project.build()
+    assert f"directory file data/{path}/_dir.yaml" in project.cli("explain", "build", "items", "1").stdout
+    project.write({f"data/{path}/a.yaml": None})
+    assert project.rebuilt() == {"items": {}}
