@@ -8,7 +8,7 @@ from fsmr.books.writer import Writer
 from fsmr.report import Span
 from fsmr.runs.blocks import Damaged
 from fsmr.runs.spill import SpillError
-from fsmr.sources.probes import agree
+from fsmr.sources.probes import OWN_WORK, agree
 from fsmr.tasks import (
     Crash,
     Fault,
@@ -40,6 +40,7 @@ class Dispatcher:
         self.reads: dict[str, bytes] = {}
         self.code: dict[str, bytes] = {}
         self.code_of: dict[str, set[str]] = defaultdict(set)
+        self._own_work: set[str] = set()
         self.cached_bytes = 0
         self.cpu = 0.0
         self.has_crashed = False
@@ -82,6 +83,9 @@ class Dispatcher:
         for job, probes in observed.code.items():
             agree(self.code, probes)
             self.code_of[job].update(probes)
+            self._own_work.update(probe for probe, digest in probes.items() if digest == OWN_WORK)
+        for probe in self._own_work:
+            self.code.pop(probe, None)
 
     def _serve(self, lookup: Lookup) -> dict[bytes, bytes] | None:
         if lookup.keys is not None:

@@ -22,7 +22,7 @@ from fsmr.executors.process import ProcessSlot
 from fsmr.executors.shipping import here, land, paths_behind, portable, ship
 from fsmr.report import BuildError, ConfigError, Report
 from fsmr.sources.origins import absolute_path
-from fsmr.sources.probes import UNKNOWN, measure
+from fsmr.sources.probes import OWN_WORK, UNKNOWN, measure
 from fsmr.tasks import Ask, Done, MapFiles, Outcome, Round, Setup, Task
 
 CONNECT_SECONDS = 30
@@ -185,7 +185,7 @@ class _Slot(Slot):
 
 
 def _differing(probes: dict[str, bytes]) -> list[str]:
-    return [probe for probe, digest in probes.items() if measure(probe) != digest]
+    return [probe for probe, digest in probes.items() if digest not in (OWN_WORK, measure(probe))]
 
 
 def _has_failures(done: Done) -> bool:

@@ -37,6 +37,9 @@ class ProcessSlot(Slot):
         self._status_file: str | None = None
         self._call_seen = 0, 0.0  # a call's number, and when it was first seen
         self._timed_out: float | None = None
+        self._lifeline: int | None = (
+            None  # a pipe whose closing, even by this process's death, ends the worker
+        )
 
     def start(self) -> None:
         with self._lock:
@@ -47,10 +50,15 @@ class ProcessSlot(Slot):
                 self._process = self._spawn()
 
     def _spawn(self) -> subprocess.Popen[bytes]:
+        theirs: list[int] = []
         try:
+            if sys.platform == "linux":
+                reading, self._lifeline = os.pipe()
+                theirs = [reading]
             # In its own session, Ctrl-C reaches only the host, which ends the worker with its children.
             return subprocess.Popen(
-                python_command("fsmr.worker.process", "main"),
+                [*python_command("fsmr.worker.process", "main"), *map(str, theirs)],
+                pass_fds=theirs,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 cwd=self._setup.config.folder,
@@ -59,6 +67,9 @@ class ProcessSlot(Slot):
             )
         except OSError as error:
             raise BuildError(Report([Diagnostic(f"cannot start a worker: {error}")])) from None
+        finally:
+            for descriptor in theirs:
+                os.close(descriptor)
 
     def run(self, round: Round, task: Task, ask: Ask) -> Outcome:
         self.start()
@@ -121,6 +132,8 @@ class ProcessSlot(Slot):
             if process and process.stdin and process.stdout:
                 _kill_with_children(process)
                 process.wait()
+                if self._lifeline is not None:
+                    os.close(self._lifeline)
                 for pipe in (process.stdin, process.stdout):
                     with suppress(OSError):
                         pipe.close()

@@ -15,6 +15,7 @@ import xxhash
 CONTENT, EXISTS, LISTING, PACKAGE = "content:", "exists:", "listing:", "package:"
 
 MISSING, UNREADABLE, PRESENT = b"missing", b"unreadable", b"present"
+OWN_WORK = b"own work"  # a worker's word that a probe is no dependency after all
 UNKNOWN = b""  # equal to no measured digest, so whatever depends on it is done again
 
 _STAMP = struct.Struct("<?QqqQ")

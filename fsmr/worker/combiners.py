@@ -153,6 +153,13 @@ def _choosing(is_better: Callable[[bytes, bytes], bool]) -> Combiner:
     return combine
 
 
+def _is_less(one: bytes, other: bytes) -> bool:
+    a, b = unpack(one), unpack(other)
+    if a != a or b != b:
+        raise TypeError("NaN has no order")
+    return bool(a < b)
+
+
 def _distinct(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
     """Values are encoded as keys are, so the reducer sorts bytes."""
     seen: dict[tuple[bytes, bytes], None] = {}
@@ -202,8 +209,8 @@ def with_plugin(function: Callable[[Any, Iterator[Any]], Any], scratch: str) -> 
 BUILT_IN: dict[str, Combiner] = {
     "sum": _adding(counting=False),
     "count": _adding(counting=True),
-    "min": _choosing(lambda new, old: bool(unpack(new) < unpack(old))),
-    "max": _choosing(lambda new, old: bool(unpack(new) > unpack(old))),
+    "min": _choosing(lambda new, old: _is_less(new, old)),
+    "max": _choosing(lambda new, old: _is_less(old, new)),
     "first": _choosing(lambda new, old: False),
     "last": _choosing(lambda new, old: True),
     "set": _distinct,

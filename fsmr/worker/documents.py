@@ -1,8 +1,7 @@
-"""Reads and parses files, once each, and hands out copies so that no mapper sees another's changes."""
+"""Reads and parses files, once each, and points into them."""
 
-import copy
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,51 +11,14 @@ from fsmr.diagnostics import Diagnostic
 from fsmr.sources.origins import about_file, first_line_of, path_of, whole_file
 from fsmr.sources.probes import UNKNOWN, agree, digest_of
 from fsmr.sources.roles import Roles
-from fsmr.store.values import UNPACKABLE, merge, plain_packer, unpack
+from fsmr.store.values import merge, plain_packer
 from fsmr.tasks import Round
 from fsmr.worker import cache
 from fsmr.worker.failures import NOT_THE_PLUGINS, Failure, describe
+from fsmr.worker.parsed import Parsed
 
 MAX_FILE_BYTES = 2 << 30
-_UNSET: Any = object()
-
-
-class Parsed:
-    """Parsed data, as an object, as a msgpack snapshot, or both."""
-
-    def __init__(self, pack: Callable[[Any], bytes], data: Any = _UNSET, packed: bytes | None = None) -> None:
-        self._pack, self._data, self._lent = pack, data, _UNSET
-        if packed is not None:
-            self.__dict__["snapshot"] = packed
-
-    @cached_property
-    def snapshot(self) -> bytes | None:
-        """None if msgpack cannot hold the data exactly, as with a plugin loader's own objects."""
-        return self._try_pack(self._data)
-
-    def shared(self) -> Any:
-        """The data, for code that only reads it."""
-        if self._data is _UNSET:
-            # Checking that a mapper left its copy alone costs half as much as making another.
-            intact = self._lent is not _UNSET and self._try_pack(self._lent) == self.snapshot
-            self._data, self._lent = self._lent if intact else self.copy(), _UNSET
-        return self._data
-
-    def copy(self) -> Any:
-        return copy.deepcopy(self._data) if self.snapshot is None else unpack(self.snapshot)
-
-    def lend(self) -> Any:
-        """The data, for a mapper that may change it and has finished before the next call here."""
-        if self.snapshot is None:
-            return self.copy()
-        self._lent, self._data = self.shared(), _UNSET
-        return self._lent
-
-    def _try_pack(self, data: Any) -> bytes | None:
-        try:
-            return self._pack(data)
-        except UNPACKABLE:
-            return None
+_KEPT_BYTES, _KEPT_AT_LEAST = 8 << 20, 16
 
 
 class Document:
@@ -104,6 +66,12 @@ class Document:
             return self.parsed.shared()
         return self.parsed.copy() if self.is_kept else self.parsed.lend()
 
+    def shed(self) -> int:
+        """Let go of the content, unless it is the data. Returns about the size of what is left."""
+        if self.loader.use == "lines":
+            return len(self.content)
+        return len(self.__dict__.pop("content", None) or self.parsed.snapshot or b"")
+
     def diagnostic(
         self, message: str, at: Sequence[Any] | None = None, hint: str | None = None
     ) -> Diagnostic:
@@ -149,7 +117,9 @@ class Library:
     ) -> None:
         self.config, self.roles, self._round, self._call_plugin = config, roles, round, call
         self.pack = plain_packer()
-        self._kept: dict[bytes, Document | Failure] = {}
+        self._kept: dict[bytes, tuple[Document | Failure, int]] = {}  # with their sizes
+        self._kept_digests: dict[bytes, bytes] = {}
+        self._kept_bytes = 0
         self._inherited: dict[tuple[bytes, ...], Parsed] = {}
         self.start_task()
 
@@ -195,22 +165,28 @@ class Library:
 
     def kept(self, origin: bytes) -> Document:
         """A directory file or a `file.read` target: parsed once for all the files that want it."""
-        found = self._kept.get(origin)
-        if found is None:
-            try:
-                found = self.open(origin, self.loader_of(origin))
-                found.is_kept = True
-                if found.loader.use != "lines":
-                    del found.content
-            except Failure as failure:
-                if origin not in self.digests:  # nothing was parsed, so there is nothing to save
-                    raise
-                found = failure
-            self._kept[origin] = found
+        found, weight = self._kept.pop(origin) if origin in self._kept else self._open_to_keep(origin)
+        self._kept[origin] = found, weight  # the most recently used go last
+        while self._kept_bytes > _KEPT_BYTES and len(self._kept) > _KEPT_AT_LEAST:
+            self._kept_bytes -= self._kept.pop(next(iter(self._kept)))[1]
         if isinstance(found, Failure):
             raise Failure(*found.diagnostics)
         agree(self.digests, {origin: found.digest})
         return found
+
+    def _open_to_keep(self, origin: bytes) -> tuple[Document | Failure, int]:
+        """One that has been let go comes back from the parse cache."""
+        loader, digest = self.loader_of(origin), self._kept_digests.get(origin, UNKNOWN)
+        try:
+            document = self.open(origin, loader, digest, wanted_later=":" in loader.use)
+        except Failure as failure:
+            if origin not in self.digests:  # nothing was parsed, so there is nothing to save
+                raise
+            return failure, 0
+        document.is_kept, self._kept_digests[origin] = True, document.digest
+        weight = document.shed()
+        self._kept_bytes += weight
+        return document, weight
 
     def loader_of(self, origin: bytes) -> Loader:
         path = path_of(origin)
@@ -227,7 +203,9 @@ class Library:
                 merged = merge(merged, data or {})
             if len(self._inherited) >= 16:  # files come in path order, so old entries are of no more use
                 self._inherited.clear()
-            self._inherited[key] = Parsed(self.pack, merged)
+            self._inherited[key] = Parsed(
+                self.pack, merged, is_plain=all(":" not in each.loader.use for each in parents)
+            )
         return self._inherited[key]
 
     def _parse(self, document: Document) -> Parsed:
@@ -239,12 +217,13 @@ class Library:
             except loaders.LoadError as error:
                 raise document.load_failure(error) from None
         try:
-            parsed = Parsed(self.pack, self._call_plugin(document.loader, document))
+            data = self._call_plugin(document.loader, document)
+            parsed = Parsed(self.pack, list(data) if isinstance(data, Iterator) else data)
+            # A copy, since the loader may share parts of its result between files.
+            return Parsed(self.pack, parsed.copy(), parsed.snapshot, is_plain=False)
         except (Failure, *NOT_THE_PLUGINS):
             raise
         except BaseException as error:
             message, trace = describe(error)
             [found] = document.failure(f"the loader {use} raised {message}").diagnostics
             raise Failure(found._replace(trace=trace)) from None
-        # A copy, since the loader may share parts of its result between files.
-        return Parsed(self.pack, parsed.copy(), parsed.snapshot)

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 from fsmr.books.records import file_read, lookup_read
@@ -244,8 +245,12 @@ class Row(Input):
     def __repr__(self) -> str:
         return f"<row {self.key!r} of {self.table!r}>"
 
+    @cached_property
+    def _as_stored(self) -> Any:
+        return unpack(self._packed)
+
     def _note(self, level: str, message: str, at: Sequence[Any], hint: str | None = None) -> Finding:
-        value = unpack(self._packed)
+        value = self._as_stored
         try:
             for step in at:
                 value = value[step]

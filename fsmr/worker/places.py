@@ -5,9 +5,11 @@ and then prefers, in order: the same field with the same value there; that in a 
 the value anywhere in the record; the value anywhere else; the record itself.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from fsmr.config.model import Job
@@ -67,9 +69,20 @@ class _Index:
     def mentions(self, value: Any) -> list[At]:
         return self.with_value(value)[:_CANDIDATES] + self.with_key(value)[:_CANDIDATES]
 
+    def containing(self, part: str) -> At | None:
+        """The first text that has this in it."""
+        joined, starts, places = self._texts
+        offset = joined.find(part)
+        return None if offset < 0 else places[bisect_right(starts, offset) - 1]
+
     @cached_property
-    def texts(self) -> list[tuple[At, str]]:
-        return [(places[0], value) for (kind, value), places in self._places[0].items() if kind is str]
+    def _texts(self) -> tuple[str, list[int], list[At]]:
+        texts = {value: places[0] for (kind, value), places in self._places[0].items() if kind is str}
+        return (
+            "\0".join(texts),
+            list(accumulate((len(text) + 1 for text in texts), initial=0)),
+            list(texts.values()),
+        )
 
     def get(self, at: Sequence[Any]) -> Any:
         value = self.data
@@ -113,9 +126,9 @@ def _search(value: Any, record: At, field: At, file: _Index, parents: list[_Inde
     if best := _most_alike(same, field):
         return file.place(_IN_RECORD + best[0], best[1])
     if isinstance(value, str) and len(value) > 2:
-        for at, text in inside or file.texts:
-            if isinstance(text, str) and value in text:
-                return Place(_IN_TEXT, _within_text(file.document, at, value))
+        texts = (at for at, text in inside if isinstance(text, str) and value in text)
+        if (at := next(texts, None) if record else file.containing(value)) is not None:
+            return Place(_IN_TEXT, _within_text(file.document, at, value))
     for index in (file, *parents):
         if best := _most_alike(index.mentions(value), field):
             return index.place(_ELSEWHERE + best[0], best[1])

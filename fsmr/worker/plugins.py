@@ -66,6 +66,10 @@ class Plugins:
             self._loaders[loader.use] = self._find(loader.use, loader.use, places[0])
         return self._loaders[loader.use]
 
+    def forget_failures(self) -> None:
+        """Each build tries again: a missing program may have been installed."""
+        self._bound = {name: bound for name, bound in self._bound.items() if isinstance(bound, Bound)}
+
     def close(self) -> None:
         for bound in self._bound.values():
             for command in {} if isinstance(bound, Failure) else bound.commands.values():

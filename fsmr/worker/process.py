@@ -16,6 +16,8 @@ from fsmr.worker.runtime import Runtime
 
 def main() -> None:
     requests, answers = _take_standard_streams()
+    for lifeline in sys.argv[2:]:
+        _end_when_closed(int(lifeline))
     inbox: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
 
@@ -44,6 +46,16 @@ def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     return streams
+
+
+def _end_when_closed(pipe: int) -> None:
+    """Have Linux signal this process group. `_listen` cannot run while a plugin holds the GIL for ever."""
+    if sys.platform == "linux":
+        import fcntl
+
+        fcntl.fcntl(pipe, fcntl.F_SETOWN, -os.getpgrp())
+        fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def _listen(requests: IO[bytes], inbox: SimpleQueue[bytes]) -> None:

@@ -44,6 +44,7 @@ class Runtime:
     def run(self, round: Round, task: Task, status_file: str | None) -> Outcome:
         if self._session is None or self._session.round != round:
             self._session = None
+            self._plugins.forget_failures()
             gc.collect(1)  # a session has cycles, and a worker's collector seldom runs by itself
             self._session = Session(self._setup, round, self._roles, self._plugins, self._code, self._ask)
         session = self._session

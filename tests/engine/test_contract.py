@@ -297,3 +297,26 @@ def test_what_a_plugin_prints_goes_to_stderr(project):
         [sys.executable, "-c", "print(hash('seeded'))"], env={"PYTHONHASHSEED": "0"}
     )
     assert project.tables()["t"] == {"hash": int(seeded), "stdin": ""}
+
+
+def test_a_plugin_loaders_own_objects_are_not_shared(project):
+    jobs = {name: job(name, files="*.own") for name in ("asks", "tells")}
+    project.config(loaders={"*.own": "game:load"}, jobs=jobs)
+    project.write(
+        {
+            "data/a.own": "",
+            "game.py": """
+                import collections
+
+                def load(content, path):
+                    yield collections.defaultdict(int)
+
+                def asks(file):
+                    yield 1, file.data[0]["absent"]
+
+                def tells(file):
+                    yield 1, file.data
+            """,
+        }
+    )
+    assert project.rebuilt() == {"asks": {1: 0}, "tells": {1: [{}]}}

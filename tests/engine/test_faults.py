@@ -210,11 +210,13 @@ def test_many_runs_merge_in_passes_with_few_open_files_into_a_growing_store(proj
 
 
 @ON_POSIX
-@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_stopping_leaves_no_process(project, stop):
     counting(project, "pass")
     before = project.rebuilt()
-    counting(project, "child = subprocess.Popen(['sleep', '999']); open('started', 'w'); child.wait()")
+    counting(
+        project, "subprocess.Popen(['sleep', '999']); open('started', 'w'); re.match('(a*)*b', 'a' * 99)"
+    )
     build = project.start("build", "-j1", stderr=subprocess.PIPE)
     eventually((project.root / "started").exists)
     family = psutil.Process(build.pid).children(recursive=True)
@@ -298,3 +300,14 @@ def test_a_folder_whose_name_is_not_utf8(project):
     output = project.root / os.fsdecode(b"caf\xe9")
     project.build(output=output)
     assert read_tables(output) == {"t": {"files": 8}}
+
+
+@pytest.mark.parametrize("memory", [100, "1MiB"])
+def test_values_without_an_order_fail_under_any_budget(project, memory):
+    counting(
+        project,
+        "yield from [('nan', 1.0), ('nan', float('nan')), ('mixed', 1), ('mixed', 'a')]",
+        1,
+        reduce="max",
+    )
+    assert [each.message.split('"')[1] for each in project.errors(memory=memory)] == ["mixed", "nan"]

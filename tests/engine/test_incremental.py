@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import lmdb
 import pytest
@@ -94,12 +96,14 @@ def test_a_quick_edit_of_a_deep_import_reruns_only_its_job_and_parses_nothing(sh
         "pathlib.Path(__file__).with_name('number.py').read_text()[-1]",
         "importlib.import_module('number').N",
         "__import__('number').N",
+        "pkgutil.resolve_name('number:N')",
+        "pkgutil.get_data('deep', 'number.py').decode()[-1]",
         "runpy.run_path('number.py')['N']",
         "ThreadPoolExecutor().submit(pathlib.Path('number.py').read_text).result()[-1]",
     ],
 )
 def test_files_that_plugin_code_reaches_are_tracked(shop, expression):
-    imports = "import importlib, pathlib, runpy\nfrom concurrent.futures import ThreadPoolExecutor"
+    imports = "import importlib, pathlib, pkgutil, runpy\nfrom concurrent.futures import ThreadPoolExecutor"
     shop.write({"game.py": f"{imports}\ndef hp(file):\n    yield 'all', int({expression})"})
     for number in (1, 2):
         shop.write({"number.py": f"N = {number}"})
@@ -137,6 +141,53 @@ def test_a_module_or_a_listed_file_that_appears(shop):
     assert shop.rebuilt()["hp"] == {"all": 30}
     shop.write({"rules/a": ""})
     assert shop.rebuilt()["hp"] == {"all": 33}
+
+
+def test_a_file_that_a_plugin_tests_for_or_first_makes_itself(shop):
+    shop.write(
+        {
+            "game.py": """
+                from pathlib import Path
+
+                def hp(file):
+                    if not Path("settings").exists():
+                        Path("settings").write_text("1")
+                    yield "all", int(Path("settings").read_text()) + 10 * Path("bonus").exists()
+            """
+        }
+    )
+    assert (shop.rebuilt()["hp"], shop.mapped()) == ({"all": 3}, {})
+    shop.write({"settings": "2"})
+    assert shop.rebuilt()["hp"] == {"all": 6}
+    shop.write({"bonus": ""})
+    assert shop.rebuilt()["hp"] == {"all": 36}
+
+
+def test_a_plugins_scratch_files_are_no_dependencies(shop):
+    shop.write(
+        {
+            "game.py": """
+                import tempfile
+                from pathlib import Path
+
+                def hp(file):
+                    with tempfile.TemporaryDirectory() as folder:
+                        for path in (Path(folder, "a"), Path("scratch")):
+                            path.write_text(file.path)
+                            yield "all", len(path.read_text())
+            """
+        }
+    )
+    assert (shop.mapped(), shop.mapped()) == ({"hp": 3}, {})
+
+
+def test_a_database_opened_by_uri(shop):
+    query = "sqlite3.connect('file:rules.db?mode=ro', uri=True).execute('PRAGMA user_version').fetchone()[0]"
+    shop.write({"game.py": f"import sqlite3\ndef hp(file):\n    yield 'all', {query}"})
+    for version in (1, 2):
+        with closing(sqlite3.connect(shop.root / "rules.db")) as database:
+            database.execute(f"PRAGMA user_version = {version}")
+        assert shop.rebuilt()["hp"] == {"all": 3 * version}
 
 
 def test_a_new_version_of_an_installed_package(shop):
@@ -261,7 +312,7 @@ def test_other_peoples_files_in_the_output_survive(project):
 
 
 def test_a_second_builder_waits_and_says_so(shop):
-    wait = "open('started', 'w').close()\n    while not os.path.exists('go'): time.sleep(0.01)"
+    wait = "open('started', 'w').close()\n    while not os.access('go', os.F_OK): time.sleep(0.01)"
     shop.write({"game.py": f"import os, time\ndef hp(file):\n    {wait}\n    yield 'all', 1"})
     first = shop.start("build", stdout=subprocess.DEVNULL)
     eventually((shop.root / "started").exists)

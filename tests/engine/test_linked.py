@@ -212,7 +212,7 @@ def test_checks_that_can_check_nothing_are_warned_of(forge):
     )
     schemas, refs = forge.build().warnings
     assert schemas.message == "this pattern matches no file"
-    assert refs.message.endswith('write "recipe.*.item"')
+    assert 'write "recipe.*.item"' in refs.message
 
 
 def test_a_path_longer_than_a_key_builds_and_explains(project):

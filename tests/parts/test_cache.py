@@ -20,3 +20,25 @@ def test_edits_do_not_make_it_grow(project):
         project.write({"data/a.yaml": f"a: {number}"})
         project.build(executor="thread")
     assert len(list((project.root / "build/.fsmr/cache").glob("?" * 32))) == 1
+
+
+def test_read_files_that_do_not_fit_in_memory_are_still_parsed_once(project, monkeypatch):
+    monkeypatch.setattr("fsmr.worker.documents._KEPT_BYTES", 1)
+    monkeypatch.setattr("fsmr.worker.documents._KEPT_AT_LEAST", 1)
+    project.config(loaders={"*.own": "game:load"}, jobs={"t": {"files": "*.yaml", "map": "game:read"}})
+    project.write(
+        {
+            **{f"data/{name}": "1" for name in ("a.yaml", "x.own", "y.own")},
+            "game.py": """
+                import itertools
+                calls = itertools.count()
+
+                def load(content, path):
+                    return [path, next(calls)]
+
+                def read(file):
+                    yield 1, [file.read(f"{name}.own") for name in "xyx"]
+            """,
+        }
+    )
+    assert project.rebuilt(executor="thread")["t"] == {1: [["x.own", 0], ["y.own", 1], ["x.own", 0]]}

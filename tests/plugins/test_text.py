@@ -153,7 +153,7 @@ def test_grep_numbers_lines_across_pieces():
     [
         (job("grep", pattern="(open"), "is not a regular expression"),
         (job("grep", pattern="[[:digit:]]+"), "has a POSIX class"),
-        (job("lines", COUNTS, pattern=404), "must be text"),
+        (job("lines", COUNTS, pattern=1.5), "must be text"),
         ({"files": "*.txt", "map": "fsmr.plugins.text:words", "reduce": "sum"}, "read lines"),
     ],
 )

@@ -1,0 +1,56 @@
+"""Hands out parsed data so that no mapper sees another's changes, with as few copies as can be."""
+
+import copy
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from fsmr.store.values import UNPACKABLE, unpack
+
+_UNSET: Any = object()
+
+
+class Parsed:
+    """Parsed data, as an object, as a msgpack snapshot, or both."""
+
+    def __init__(
+        self,
+        pack: Callable[[Any], bytes],
+        data: Any = _UNSET,
+        packed: bytes | None = None,
+        is_plain: bool = True,
+    ) -> None:
+        self._pack, self._data, self._lent, self._is_plain = pack, data, _UNSET, is_plain
+        if packed is not None:
+            self.__dict__["snapshot"] = packed
+
+    @cached_property
+    def snapshot(self) -> bytes | None:
+        """None if msgpack cannot hold the data exactly, as with a plugin loader's own objects."""
+        return self._try_pack(self._data)
+
+    def shared(self) -> Any:
+        """The data, for code that only reads it."""
+        if not self._is_plain and self.snapshot is None:  # even reading a defaultdict changes it
+            return self.copy()
+        if self._data is _UNSET:
+            # Checking that a mapper left its copy alone costs half as much as making another.
+            intact = self._lent is not _UNSET and self._try_pack(self._lent) == self.snapshot
+            self._data, self._lent = self._lent if intact else self.copy(), _UNSET
+        return self._data
+
+    def copy(self) -> Any:
+        return copy.deepcopy(self._data) if self.snapshot is None else unpack(self.snapshot)
+
+    def lend(self) -> Any:
+        """The data, for a mapper that may change it and has finished before the next call here."""
+        if self.snapshot is None:
+            return self.copy()
+        self._lent, self._data = self.shared(), _UNSET
+        return self._lent
+
+    def _try_pack(self, data: Any) -> bytes | None:
+        try:
+            return self._pack(data)
+        except UNPACKABLE:
+            return None
