@@ -10,13 +10,13 @@ from fsmr.engine.job_run import JobRun
 from fsmr.engine.plan import Plan
 from fsmr.sources.origins import absolute_path, path_of, piece_origin, row_of, row_origin
 from fsmr.sources.pieces import cut
-from fsmr.sources.probes import agree, size_in
+from fsmr.sources.probes import UNKNOWN, agree, size_in
 from fsmr.sources.roles import Role
 from fsmr.sources.tree import Tree
 from fsmr.tasks import FileInput, MapFiles, MapRows
 
 MAX_TASK_BYTES = 8 << 20
-MAX_TASK_ROWS = 4000
+MIN_TASK_ROWS, MAX_TASK_ROWS = 20, 4000
 _CALL_BYTES = 1000  # one call of a mapper, in the bytes of YAML that take as long
 # A task is this share of the work that is left for each worker, so tasks shrink and all finish together.
 _SHARE = 3
@@ -26,13 +26,8 @@ class Batches:
     def __init__(
         self, plan: Plan, tree: Tree, files: FileChanges, observed: dict[bytes, bytes], writer: Writer
     ) -> None:
-        self._plan, self._tree, self._files, self._observed, self._writer = (
-            plan,
-            tree,
-            files,
-            observed,
-            writer,
-        )
+        self._plan, self._tree, self._writer = plan, tree, writer
+        self._files, self._observed = files, observed
 
     def file_inputs(self, runs: dict[str, JobRun]) -> list[tuple[int, FileInput]]:
         """The stage's stale files, each once for all the jobs that want it, with their weights."""
@@ -61,10 +56,9 @@ class Batches:
             if jobs:
                 digest = self._observed.get(origin) or self._files.digest(origin)
                 whole = FileInput(origin, digest, None, jobs, parents, previous.get(origin, {}), later)
-                for size, each in (
-                    self._pieces(whole, size_in(stamp), previous) if is_split else [(size_in(stamp), whole)]
-                ):
-                    inputs.append((size + _CALL_BYTES * len(each.jobs), each))
+                size = size_in(stamp)
+                for part_size, each in self._pieces(whole, size, previous) if is_split else [(size, whole)]:
+                    inputs.append((part_size + _CALL_BYTES * len(each.jobs), each))
                     for name in each.previous.keys() & each.jobs if each.previous else ():
                         runs[name].confirm(each.origin)
         return inputs
@@ -74,9 +68,8 @@ class Batches:
         left = self.row_count(run)
         while True:
             task, size = MapRows(run.job.name, [], [], {}), 0
-            for origin, value, digest in islice(
-                rows, max(1, min(MAX_TASK_ROWS, max(left // (workers * _SHARE), 20)))
-            ):
+            count = min(MAX_TASK_ROWS, max(left // (workers * _SHARE), MIN_TASK_ROWS))
+            for origin, value, digest in islice(rows, count):
                 task.origins.append(origin)
                 task.values.append(value)
                 if digest is not None:
@@ -120,22 +113,16 @@ class Batches:
             ways[(job.split or 0, repr(job.loader)) if is_cut else (0, "")].append(name)
         for (split, _), jobs in ways.items():
             loader = tree.roles.loader(path, tree.files[file.origin][1], self._plan.jobs[jobs[0]])
-            pieces, digest = (
-                cut(absolute_path(tree.config.sources, file.origin), split, loader) if split else ([], b"")
-            )
+            full_path = absolute_path(tree.config.sources, file.origin)
+            pieces, digest = cut(full_path, split, loader) if split else ([], UNKNOWN)
             if not pieces:
                 yield size, file._replace(jobs=jobs)
                 continue
             agree(self._observed, {file.origin: digest})
             for piece in pieces:
                 origin = piece_origin(file.origin, piece.first_line)
-                span = piece.offset, piece.size
-                yield (
-                    piece.size,
-                    FileInput(
-                        origin, piece.digest, span, jobs, file.parents, previous.get(origin, {}), file.later
-                    ),
-                )
+                part = file._replace(origin=origin, digest=piece.digest, piece=(piece.offset, piece.size))
+                yield piece.size, part._replace(jobs=jobs, previous=previous.get(origin, {}))
 
 
 def file_tasks(inputs: list[tuple[int, FileInput]], workers: int) -> Iterator[MapFiles]:

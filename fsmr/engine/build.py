@@ -1,8 +1,8 @@
 """One build, short of its commit. A clean build is an incremental one from an empty store."""
 
-import os
 from functools import partial
 from heapq import nsmallest
+from itertools import chain
 
 from fsmr.books.layout import JOB_BOOKS, State, book, decode_record
 from fsmr.books.updates import TableUpdate
@@ -18,7 +18,7 @@ from fsmr.engine.plan import Plan
 from fsmr.engine.reducing import Reducing
 from fsmr.engine.staleness import Staleness, Work
 from fsmr.engine.tracing import Tracer
-from fsmr.paths import is_inside
+from fsmr.engine.unused import config_warnings
 from fsmr.report import ConfigError, FileCounts, JobReport, Report
 from fsmr.sources.origins import path_of
 from fsmr.sources.tree import Tree
@@ -78,14 +78,10 @@ class Build:
             if isinstance(prepared, Crash):
                 name = prepared.job or task.jobs[0]
                 at = ("jobs", self._plan.jobs[name].shown_name, "map")
-                errors = {
-                    name: [
-                        self._config.text.problem(at, f"starting the plugin failed twice: {prepared.cause}")
-                    ]
-                }
-                self._dispatcher.again += [Prepare([each for each in task.jobs if each != name])] * (
-                    len(task.jobs) > 1
-                )
+                message = f"starting the plugin failed twice: {prepared.cause}"
+                errors = {name: [self._config.text.problem(at, message)]}
+                if others := [each for each in task.jobs if each != name]:
+                    self._dispatcher.again.append(Prepare(others))
             elif prepared.config_errors:
                 raise ConfigError(Report(errors=in_order(prepared.config_errors)))
             else:
@@ -140,25 +136,14 @@ class Build:
         state, dispatcher, runs, files = self._state, self._dispatcher, self._runs, self._staleness.files
         fingerprints = self._staleness.fingerprints
         tracer = Tracer(self._plan, self._tree, files, self._writer, dispatcher, fingerprints, state.places)
-        is_idle = fingerprints == state.fingerprints and not any(
-            run.work or run.has_failed for run in runs.values()
-        )
+        has_run = any(run.work or run.has_failed for run in runs.values())
+        is_idle = fingerprints == state.fingerprints and not has_run
         warnings = state.warnings if is_idle else in_order(tracer.resolve(self._warnings()))
-        places = state.places if is_idle else dict(tracer.places)
-        errors = in_order(
-            tracer.resolve([*self._errors, *(error for run in runs.values() for error in run.errors)])
-        )
-        code = {
-            name: sorted(
-                dispatcher.code_of[name].union(
-                    () if self._staleness.of_definition(run.job) else state.code[name]
-                )
-            )
-            for name, run in runs.items()
-        }
+        places = dict(tracer.places)  # before those of errors are added
+        errors = in_order(tracer.resolve([*self._errors, *chain(*(run.errors for run in runs.values()))]))
         report = Report(
             errors,
-            in_order([*warnings, *self._unmatched(), *self._hidden_by_exports()]),
+            in_order([*warnings, *config_warnings(self._tree)]),
             files=FileCounts(len(self._tree.files), len(dispatcher.parsed)),
             jobs={name: self._summary(runs[name], not errors) for name in self._config.jobs},
             edited=[path_of(origin) for origin in nsmallest(EDITS_NAMED, files.changed)],
@@ -167,9 +152,17 @@ class Build:
             timeline=dispatcher.timeline,
             slowest=[(path_of(origin), seconds) for seconds, origin in self._mapping.slowest],
         )
+        if is_idle:
+            return report, state
+        code = {name: self._code_of(job) for name, job in self._plan.jobs.items()}
         defined_at = {name: self._defined_at.get(name, {}) for name in runs}
         config = self._config._replace(text=ConfigText())
-        return report, state if is_idle else State(config, fingerprints, code, defined_at, warnings, places)
+        return report, State(config, fingerprints, code, defined_at, warnings, places)
+
+    def _code_of(self, job: Job) -> list[str]:
+        """A job that ran in part still depends on all that its other inputs used."""
+        earlier = () if self._staleness.of_definition(job) else self._state.code[job.name]
+        return sorted(self._dispatcher.code_of[job.name].union(earlier))
 
     def _warnings(self) -> list[Note]:
         """Those of unchanged inputs too."""
@@ -181,34 +174,6 @@ class Build:
         ]
         return [
             note for name in names for _, record in self._writer.scan(name) for note in decode_record(record)
-        ]
-
-    def _unmatched(self) -> list[Diagnostic]:
-        matched = {name for role, count in self._tree.role_counts.items() if count for name in role.jobs}
-        hint = "Patterns are relative to the source folder, and **/ matches any folders."
-        used = {schema for role, count in self._tree.role_counts.items() if count for schema in role.schemas}
-        problem, jobs, schemas = self._config.text.problem, self._config.jobs, self._config.schemas
-        return [
-            *(
-                problem(("jobs", name, "files"), "its patterns match no file", hint)
-                for name, job in jobs.items()
-                if job.files and name not in matched
-            ),
-            *(
-                problem(("schemas", pattern), "this pattern matches no file", hint)
-                for pattern, schema in schemas.items()
-                if schema not in used
-            ),
-        ]
-
-    def _hidden_by_exports(self) -> list[Diagnostic]:
-        message = "this path is in a source, and the files that were there are left out of builds"
-        return [
-            self._config.text.problem(("exports", name, "path"), message, "Give it a path of its own.")
-            for name, export in self._config.exports.items()
-            if any(is_inside(export.path, source.root) for source in self._config.sources)
-            and (os.path.isfile(export.path) or (os.path.isdir(export.path) and os.listdir(export.path)))
-            and not os.path.exists(export.receipt)
         ]
 
     def _summary(self, run: JobRun, is_committed: bool) -> JobReport:

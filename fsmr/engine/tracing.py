@@ -47,13 +47,8 @@ class Tracer:
         fingerprints: dict[str, bytes],
         known: dict[bytes, Place],
     ) -> None:
-        self._plan, self._tree, self._files, self._writer, self._dispatcher = (
-            plan,
-            tree,
-            files,
-            writer,
-            dispatcher,
-        )
+        self._plan, self._tree, self._files = plan, tree, files
+        self._writer, self._dispatcher = writer, dispatcher
         self._books, self._fingerprints, self._known = Books(writer), fingerprints, known
         self.places: dict[bytes, Place] = {}
         self._text_keys = cache(self._read_text_keys)

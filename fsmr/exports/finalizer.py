@@ -15,8 +15,6 @@ from fsmr.suggest import did_you_mean
 if TYPE_CHECKING:
     from fsmr.config.model import Config
 
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-
 
 class FinalizerFailed(Exception):
     """The message completes "module:function ... "."""
@@ -90,11 +88,9 @@ def _find(use: str) -> Callable[[Tables, str], Any]:
 
 
 def _own_frames(error: BaseException) -> str | None:
-    machinery = (_PACKAGE + os.sep, "<frozen ", importlib.__file__)
-    frames = [
-        each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(machinery)
-    ]
-    lines = traceback.format_list(frames)
+    from fsmr.worker.failures import own_frames
+
+    lines = traceback.format_list(own_frames(error))
     if isinstance(error, SyntaxError):  # its place is in the error, not in a frame
         lines += traceback.format_exception_only(error)[:-1]
     return "".join(lines).rstrip() or None

@@ -42,17 +42,17 @@ def watch(
             continue
         with closing(_Watcher(config, options, listener, poll)) as watcher:
             for count, report in enumerate(watcher.builds()):
-                is_same = last is not None and (last.errors, last.warnings) == (
-                    report.errors,
-                    report.warnings,
-                )
-                has_worked = report.edit_count or any(
-                    job.status != "unchanged" for job in report.jobs.values()
-                )
-                # Polling looks twice at a fresh file, and must not tell of the same failure twice.
-                if not count or not is_same or (has_worked and (report.ok or not watcher.is_polling)):
+                if not count or last is None or _is_news(report, last, watcher.is_polling):
                     yield (last := report)
         options = options._replace(force=False)
+
+
+def _is_news(report: Report, last: Report, is_polling: bool) -> bool:
+    if (report.errors, report.warnings) != (last.errors, last.warnings):
+        return True
+    has_worked = report.edit_count or any(job.status != "unchanged" for job in report.jobs.values())
+    # Polling looks twice at a fresh file, and must not tell of the same failure twice.
+    return bool(has_worked) and (report.ok or not is_polling)
 
 
 class _Watcher:

@@ -18,6 +18,10 @@ class Failure(Exception):
         self.diagnostics = diagnostics
 
 
+class ConfigFailure(Failure):
+    """The config names a plugin or a parameter that is not there."""
+
+
 class CommandDied(Exception):
     """A plugin in another language stopped. The host retries, as it does when a worker dies."""
 

@@ -48,13 +48,8 @@ class Scope:
         probes: dict[str, bytes],
         depend_on_loader: Callable[[str, Loader], None],
     ) -> None:
-        self.job, self.read_only, self.library, self.lookups, self.probes = (
-            job,
-            read_only,
-            library,
-            lookups,
-            probes,
-        )
+        self.job, self.read_only = job, read_only
+        self.library, self.lookups, self.probes = library, lookups, probes
         self.read_prefixes = {table: lookup_read(number, b"") for number, table in enumerate(job.needs)}
         self._depend_on_loader = depend_on_loader
 

@@ -25,10 +25,10 @@ from fsmr.tasks import (
     Task,
 )
 from fsmr.worker.code import CodeTracker
-from fsmr.worker.failures import CommandDied, Failure
+from fsmr.worker.failures import CommandDied, ConfigFailure, Failure
 from fsmr.worker.mapping import run_map
 from fsmr.worker.places import run_locate
-from fsmr.worker.plugins import ConfigFailure, Plugins
+from fsmr.worker.plugins import Plugins
 from fsmr.worker.reducing import run_merge, run_reduce
 from fsmr.worker.session import Session
 
