@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from fsmr.sources.globs import BadGlob, split_glob
+from fsmr.config.globs import BadGlob, split_glob
 from fsmr.suggest import did_you_mean
 from fsmr.wording import show
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from fsmr import loaders
+from fsmr.config.globs import Glob, Matcher, split_glob
 from fsmr.config.model import Config, Job, Loader
-from fsmr.sources.globs import Glob, Matcher, split_glob
 
 SCHEMAS_JOB = ":schemas"
 _NAMES_KEPT = 1000  # many trees use a few file names in every folder

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from fsmr.config.globs import Matcher
 from fsmr.config.model import Config
 from fsmr.diagnostics import Diagnostic
 from fsmr.paths import is_inside
-from fsmr.sources.globs import Matcher
 from fsmr.sources.origins import about_file, all_below, encode_path, file_origin, is_below
 from fsmr.sources.probes import stamp_of, trusted_before
 from fsmr.sources.roles import Role, Roles
