@@ -157,7 +157,6 @@ class Observed(NamedTuple):
     parsed: list[bytes]
     reads: dict[str, bytes]  # probes that single inputs depend on
     code: dict[str, dict[str, bytes]]  # probes that whole jobs depend on
-    cached_bytes: int
 
 
 class Done(NamedTuple):

@@ -122,7 +122,7 @@ class Builder:
                 self.watchlist = Watchlist(staleness.probes.now)
                 self.watchlist.add(dispatcher.probes())
 
-            number, outdated = header.build_number(writer), list[str]()
+            number, outdated = header.build_number(writer), list[bytes]()
             if report.ok:
                 saved = [staleness.files.save(dispatcher.files), staleness.probes.save(dispatcher.probes())]
                 if any(saved) or new_state is not state:
@@ -131,13 +131,15 @@ class Builder:
                     writer.commit()
                     outdated = self._cache_entries(staleness.files.outdated, dispatcher.files)
                 self._suspects, self._token, self._force = staleness.files.unsettled, state.token, False
-        cache.trim(folder.cache, dispatcher.cached_bytes, outdated)
+        if dispatcher.parsed or outdated:
+            with closing(cache.Cache(folder.cache)) as parses:
+                parses.trim(outdated)
         return report._replace(build=number)
 
-    def _cache_entries(self, outdated: dict[bytes, bytes], observed: dict[bytes, bytes]) -> list[str]:
+    def _cache_entries(self, outdated: dict[bytes, bytes], observed: dict[bytes, bytes]) -> list[bytes]:
         """The parses of content that no file has any more, as far as this build can tell."""
         roles, in_use = self.tree.roles, set(observed.values())
-        names: list[str] = []
+        names: list[bytes] = []
         for origin, digest in outdated.items():
             path = path_of(origin)
             role = roles.of_path(path)

@@ -41,7 +41,6 @@ class Dispatcher:
         self.code: dict[str, bytes] = {}
         self.code_of: dict[str, set[str]] = defaultdict(set)
         self._own_work: set[str] = set()
-        self.cached_bytes = 0
         self.cpu = 0.0
         self.has_crashed = False
         self.timeline: list[Span] = []
@@ -79,7 +78,6 @@ class Dispatcher:
         agree(self.files, observed.files)
         agree(self.reads, observed.reads)
         self.parsed.update(observed.parsed)
-        self.cached_bytes += observed.cached_bytes
         for job, probes in observed.code.items():
             agree(self.code, probes)
             self.code_of[job].update(probes)

@@ -15,13 +15,13 @@ from fsmr.config.model import Config
 from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.job_run import JobRun, Stream
 from fsmr.runs.blocks import BLOCK_BYTES, BLOCK_ENTRIES, ENTRY_OVERHEAD
-from fsmr.runs.spill import Run, Spill, SpillError
+from fsmr.runs.spill import READ_AHEAD_BYTES, Run, Spill, SpillError
 from fsmr.store.keys import decode_key
 from fsmr.tasks import Crash, Merge, Reduce, Reduced
 from fsmr.wording import show
 
-# A merge holds about this much of each run: one block as read, and one as Python objects.
-_MEMORY_PER_RUN = 2 * BLOCK_BYTES + ENTRY_OVERHEAD * BLOCK_ENTRIES
+# A merge holds about this much of each run: a few blocks as read, and one as Python objects.
+_MEMORY_PER_RUN = READ_AHEAD_BYTES + 2 * BLOCK_BYTES + ENTRY_OVERHEAD * BLOCK_ENTRIES
 _MIN_RANGE_BYTES, _USUAL_RANGE_BYTES = 256 << 10, 4 << 20
 
 

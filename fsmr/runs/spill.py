@@ -9,6 +9,8 @@ from typing import BinaryIO, NamedTuple
 from fsmr.runs.blocks import BLOCK_BYTES, BLOCK_ENTRIES, HEADER, Entry, encode_block, head_of
 
 _BLOCKS_PER_MARK = 16
+_WRITE_BYTES = 256 << 10
+READ_AHEAD_BYTES = 4 * BLOCK_BYTES
 
 
 class SpillError(Exception):
@@ -52,7 +54,7 @@ class Spill:
 
     def write(self, data: bytes) -> None:
         try:
-            self._file = self._file or open(self.path, "xb")  # noqa: SIM115
+            self._file = self._file or open(self.path, "xb", _WRITE_BYTES)  # noqa: SIM115
             self.size += self._file.write(data)
         except OSError as error:
             raise SpillError(error.strerror) from None
@@ -83,11 +85,13 @@ def into_blocks(entries: list[Entry]) -> Iterator[bytes]:
 def read_blocks(run: Run) -> Iterator[bytes]:
     offset = run.start
     while offset < run.end:
-        # Opening costs less than decoding one block, and no number of runs can reach the open-file limit.
+        blocks, stop = [], min(offset + READ_AHEAD_BYTES, run.end)
+        # Opened anew for every few blocks, so that no number of runs can reach the open-file limit.
         with open(run.file, "rb", buffering=0) as file:
             file.seek(offset)
-            header = file.read(HEADER.size)
-            head_size, body_size, _ = HEADER.unpack(header)
-            block = header + file.read(head_size + body_size)
-        offset += len(block)
-        yield block
+            while offset < stop:
+                header = file.read(HEADER.size)
+                head_size, body_size, _ = HEADER.unpack(header)
+                blocks.append(header + file.read(head_size + body_size))
+                offset += len(blocks[-1])
+        yield from blocks

@@ -1,11 +1,13 @@
 """The parse cache: parsed files as msgpack, named by their content's digest and their loader.
 
-An entry is one file with a checksum. Workers need no lock, and a damaged or half-written entry is a miss.
+It is one SQLite database, since making a file for each entry costs 7% of a build. Each entry has a
+checksum, and any trouble with the database is a miss.
 """
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 import msgpack
 import xxhash
@@ -13,10 +15,13 @@ import xxhash
 from fsmr import loaders
 from fsmr.config.model import Loader
 
+FILE = "parses.sqlite"
 MAX_BYTES = 1 << 30
 MAX_ENTRY_BYTES = 64 << 20
-_TALLY = "size"
-_PAGE = 4096
+_MAX_BLOB_BYTES = 999_000_000  # just below SQLite's own limit
+_BATCH_BYTES = 1 << 20
+_PAGE_BYTES = 16 << 10
+_WAIT_SECONDS = 5.0
 # Reading these again costs no more than reading the cache.
 _NOT_WORTH_IT = ("bytes", "text", "lines", "msgpack")
 
@@ -26,50 +31,96 @@ def is_cached(loader: Loader) -> bool:
     return loader.use in loaders.NAMES and loader.use not in _NOT_WORTH_IT
 
 
-def entry_name(digest: bytes, loader: Loader) -> str:
+def entry_name(digest: bytes, loader: Loader) -> bytes:
     version = loaders.version(loader.use) if loader.use in loaders.NAMES else ""
-    return xxhash.xxh3_128_hexdigest(digest + msgpack.packb((version, *loader)))
+    return xxhash.xxh3_128_digest(digest + msgpack.packb((version, *loader)))
 
 
-def fetch(folder: str, name: str) -> bytes | None:
-    try:
-        with open(os.path.join(folder, name), "rb", buffering=0) as file:
-            checksum, packed = file.read(8), file.read()
-    except OSError:
+class Cache:
+    """Other workers see what was kept once it is closed. It opens again by itself."""
+
+    def __init__(self, folder: str) -> None:
+        self._path = os.path.join(folder, FILE)
+        self._connection: sqlite3.Connection | None = None
+        self._unwritten: dict[bytes, bytes] = {}
+        self._unwritten_bytes = 0
+        self._is_locked = False  # by another program, which is waited for only once
+
+    def fetch(self, name: bytes) -> bytes | None:
+        if name in self._unwritten:
+            return self._unwritten[name]
+        if self._connection or (os.path.exists(self._path) and not self._is_locked):
+            with self._tolerating():
+                query = "SELECT checksum, packed FROM entries WHERE name = ?"
+                for checksum, packed in self._database().execute(query, [name]).fetchall():
+                    if isinstance(packed, bytes) and checksum == _checksum(name, packed):
+                        return packed
         return None
-    return packed if checksum == _checksum(name, packed) else None
 
+    def keep(self, name: bytes, packed: bytes) -> None:
+        if len(packed) <= _MAX_BLOB_BYTES and not self._is_locked:
+            self._unwritten[name] = packed
+            self._unwritten_bytes += len(packed)
+        if self._unwritten_bytes > _BATCH_BYTES:
+            self._write()
 
-def keep(folder: str, name: str, packed: bytes) -> int:
-    """Returns the bytes that the entry takes on disk."""
-    with suppress(OSError), open(os.path.join(folder, name), "wb", buffering=0) as file:
-        file.write(_checksum(name, packed) + packed)
-    return len(packed) + _PAGE
+    def trim(self, outdated: Iterable[bytes], limit: int = MAX_BYTES) -> None:
+        """Remove entries of files that have since changed and then, if over the limit, the oldest ones."""
+        if not os.path.exists(self._path):
+            return
+        with self._tolerating():
+            with self._database() as database:
+                database.executemany("DELETE FROM entries WHERE name = ?", zip(outdated))
+            if (size := os.path.getsize(self._path)) > limit:
+                with database:
+                    database.execute(
+                        """DELETE FROM entries WHERE rowid IN (SELECT rowid FROM (
+                            SELECT rowid, 1.0 * sum(length(packed)) OVER (ORDER BY rowid DESC)
+                                / sum(length(packed)) OVER () AS share FROM entries
+                        ) WHERE share > ?)""",
+                        [0.75 * limit / size],
+                    )
 
+    def close(self) -> None:
+        if self._unwritten:
+            self._write()
+        self._disconnect()
 
-def trim(folder: str, added: int, outdated: Iterable[str], limit: int = MAX_BYTES) -> None:
-    """Remove entries of files that have since changed and then, if over the limit, the oldest ones."""
-    for name in outdated:
-        with suppress(OSError):
-            size = os.path.getsize(os.path.join(folder, name))
-            os.remove(os.path.join(folder, name))
-            added -= size + _PAGE
-    if not added:
-        return
-    # A running tally spares listing the folder after every build.
-    tally = added + int(fetch(folder, _TALLY) or 0)
-    if tally > limit:
-        with os.scandir(folder) as listing:
-            entries = sorted(
-                (entry.stat().st_mtime_ns, entry.stat().st_size, entry.path) for entry in listing
+    def _write(self) -> None:
+        rows = [(name, _checksum(name, packed), packed) for name, packed in self._unwritten.items()]
+        self._unwritten, self._unwritten_bytes = {}, 0
+        with self._tolerating(), self._database() as database:
+            database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+
+    def _database(self) -> sqlite3.Connection:
+        if self._connection is None:
+            # A mapper may call `file.read` from a thread of its own.
+            self._connection = database = sqlite3.connect(
+                self._path, timeout=_WAIT_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False
             )
-        tally = sum(size + _PAGE for _, size, _ in entries)
-        for _, size, path in entries:
-            if tally > limit * 3 // 4:
-                os.remove(path)
-                tally -= size + _PAGE
-    keep(folder, _TALLY, b"%d" % max(tally, 0))
+            database.execute("PRAGMA synchronous = OFF")
+            if database.execute("PRAGMA page_count").fetchall() == [(0,)]:
+                database.executescript(f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA auto_vacuum = FULL")
+            database.execute("CREATE TABLE IF NOT EXISTS entries (name PRIMARY KEY, checksum, packed)")
+        return self._connection
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    @contextmanager
+    def _tolerating(self) -> Iterator[None]:
+        """Unless the database is only busy, it is damaged or the disk is full. Either way it can go."""
+        try:
+            yield
+        except (sqlite3.Error, UnicodeDecodeError, OSError) as error:  # a message may quote damaged text
+            self._disconnect()
+            self._is_locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+            if not self._is_locked:
+                with suppress(OSError):
+                    os.remove(self._path)
 
 
-def _checksum(name: str, packed: bytes) -> bytes:
-    return xxhash.xxh3_64_digest(packed, xxhash.xxh3_64_intdigest(name.encode()))
+def _checksum(name: bytes, packed: bytes) -> bytes:
+    return xxhash.xxh3_64_digest(packed, xxhash.xxh3_64_intdigest(name))

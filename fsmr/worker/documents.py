@@ -117,6 +117,8 @@ class Library:
     ) -> None:
         self.config, self.roles, self._round, self._call_plugin = config, roles, round, call
         self.pack = plain_packer()
+        self._lasting = cache.Cache(round.cache) if round.cache else None
+        self._passing = cache.Cache(round.scratch)  # for parses that only this build can use again
         self._kept: dict[bytes, tuple[Document | Failure, int]] = {}  # with their sizes
         self._kept_digests: dict[bytes, bytes] = {}
         self._kept_bytes = 0
@@ -126,7 +128,11 @@ class Library:
     def start_task(self) -> None:
         self.digests: dict[bytes, bytes] = {}
         self.parsed: list[bytes] = []
-        self.cached_bytes = 0
+
+    def end_task(self) -> None:
+        self._passing.close()
+        if self._lasting:
+            self._lasting.close()
 
     def open(
         self,
@@ -144,23 +150,23 @@ class Library:
         if loader.use == "lines":
             self.parsed.append(whole_file(origin))
             return document
-        lasting = cache.is_cached(loader) and not piece and self._round.cache
-        folder = lasting or self._round.scratch
+        lasting = self._lasting if cache.is_cached(loader) and not piece else None
+        parses = lasting or self._passing
 
-        def entry() -> str:
+        def entry() -> bytes:
             return cache.entry_name(document.digest + (b"" if lasting else origin), loader)
 
         # A digest from the host means that this build, or an earlier one, has been here.
         may_be_cached = digest != UNKNOWN or (lasting and self._round.cache_is_useful)
-        if may_be_cached and (packed := cache.fetch(folder, entry())):
-            document.parsed = Parsed(self.pack, packed=packed)
+        if may_be_cached and (packed := parses.fetch(entry())):
+            document.parsed = Parsed(self.pack, packed=packed, is_plain=loader.use in loaders.NAMES)
             if not piece:
                 agree(self.digests, {origin: document.digest})
             return document
         document.parsed = self._parse(document)
         packed = document.parsed.snapshot if lasting or wanted_later else None
         if packed and (wanted_later or len(packed) <= cache.MAX_ENTRY_BYTES):
-            self.cached_bytes += cache.keep(folder, entry(), packed) * bool(lasting)
+            parses.keep(entry(), packed)
         return document
 
     def kept(self, origin: bytes) -> Document:
@@ -218,7 +224,7 @@ class Library:
                 raise document.load_failure(error) from None
         try:
             data = self._call_plugin(document.loader, document)
-            parsed = Parsed(self.pack, list(data) if isinstance(data, Iterator) else data)
+            parsed = Parsed(self.pack, list(data) if isinstance(data, Iterator) else data, is_plain=False)
             # A copy, since the loader may share parts of its result between files.
             return Parsed(self.pack, parsed.copy(), parsed.snapshot, is_plain=False)
         except (Failure, *NOT_THE_PLUGINS):

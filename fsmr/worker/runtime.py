@@ -66,7 +66,7 @@ class Runtime:
         except Exception:
             return Fault("bug", traceback.format_exc())
         finally:
-            session.status.attach(None)
+            session.end_task()
 
     def close(self) -> None:
         self._plugins.close()

@@ -28,11 +28,13 @@ class Session:
         self.reads: dict[str, bytes] = {}
         self._jobs: set[str] = set()
 
+    def end_task(self) -> None:
+        self.status.attach(None)
+        self.library.end_task()
+
     def observed(self) -> Observed:
         code = {job: self._code.probes_of(job) for job in self._jobs}
-        return Observed(
-            self.library.digests, self.library.parsed, self.reads, code, self.library.cached_bytes
-        )
+        return Observed(self.library.digests, self.library.parsed, self.reads, code)
 
     def bind(self, job: Job) -> Bound:
         """Raises Failure."""

@@ -255,8 +255,8 @@ def test_a_retry_after_a_failed_first_build_parses_only_the_mended_file(project)
 
 
 def test_a_damaged_cache_entry_is_a_miss(shop):
-    for entry in (shop.root / "build/.fsmr/cache").iterdir():
-        entry.write_bytes(entry.read_bytes()[:-1] + b"\x63")
+    [database] = (shop.root / "build/.fsmr/cache").iterdir()
+    database.write_bytes(database.read_bytes().replace(b"\xa2hp", b"\xa2mp"))
     shop.write({"deep.py": "BASE = 3"})
     assert shop.build().files.parsed == 3
     assert shop.tables()["hp"] == {"all": 48}
