@@ -22,39 +22,40 @@ T = TypeVar("T")
 _LINES_PER_CHUNK = 256  # enough to hide Python's loop, and few enough to stay in the processor's cache
 _WIDEST_CHARACTER = 4
 _NOT_LETTERS = bytes(set(range(256)) - set(ascii_letters.encode()))
+# `str.split` cuts at these, and the Unix tools do not.
+_OTHER_SPACES = [each for each in map(chr, range(0x3001)) if each.isspace() and not each.encode().isspace()]
 _INTEGER = re.compile(r"[ \t]*(?:(-?)0*([0-9]{1,20})[ \t]*)?")
 
 
-def words(file: fsmr.File, lower: bool = False) -> Iterator[tuple[str, int]]:
+def words(file: fsmr.File, lower: bool = False) -> Iterable[tuple[str, int]]:
     """With `reduce: sum`, how often each run of characters other than ASCII white space occurs."""
     found = _count_words(file, lower)
+    suspects = compress(found, map((MAX_KEY_BYTES // _WIDEST_CHARACTER).__lt__, map(len, found)))
     # A zero byte takes two bytes of a key.
-    suspects = compress(found, map((MAX_KEY_BYTES // 2).__lt__, map(len, found)))
-    too_long = [word for word in suspects if len(word) + word.count(0) > MAX_KEY_BYTES]
+    too_long = [word for word in suspects if len(word.encode()) + word.count("\0") > MAX_KEY_BYTES]
     for word in too_long:
         # The space keeps this key apart from every real word.
-        yield f"{word.decode()[:100]} sha256:{sha256(word).hexdigest()}", found.pop(word)
+        found[f"{word[:100]} sha256:{sha256(word.encode()).hexdigest()}"] = found.pop(word)
     if too_long:
         file.warn(
             f"the piece from line {file.first_line} has {counted(len(too_long), 'word')} over "
-            f"{MAX_KEY_BYTES} bytes, such as {show(too_long[0].decode()[:30] + '...')}; each is counted "
+            f"{MAX_KEY_BYTES} bytes, such as {show(too_long[0][:30] + '...')}; each is counted "
             'under its start and its digest (the mapper "whole_words" keeps them whole)'
         )
-    yield from zip(map(bytes.decode, found), found.values(), strict=True)
+    return found.items()
 
 
 def whole_words(file: fsmr.File, lower: bool = False) -> Iterator[tuple[str, Tally]]:
     """The words of `words`, of any length, for the reducers `counts` and `repeats`."""
-    for encoded, count in _count_words(file, lower).items():
-        word = encoded.decode()
-        yield _head(word), (word, count)
+    for tally in _count_words(file, lower).items():
+        yield _head(tally[0]), tally
 
 
 def letters(file: fsmr.File, lower: bool = False) -> Iterator[tuple[str, int]]:
     """With `reduce: sum`, how often each ASCII letter occurs."""
     found: Counter[int] = Counter()
     for chunk in _chunks(file, lower):
-        found.update(chunk.translate(None, _NOT_LETTERS))
+        found.update(chunk.encode().translate(None, _NOT_LETTERS))
     for letter, count in found.items():
         yield chr(letter), count
 
@@ -119,18 +120,19 @@ def _lines_of(file: fsmr.File) -> Iterator[str]:
     return file.data
 
 
-def _chunks(file: fsmr.File, lower: bool) -> Iterator[bytes]:
-    """Many lines at a time, as bytes: only their `split` and `lower` keep to ASCII."""
+def _chunks(file: fsmr.File, lower: bool) -> Iterator[str]:
+    """Many lines at a time."""
     texts = _lines_of(file)
     while batch := list(islice(texts, _LINES_PER_CHUNK)):
-        chunk = "\n".join(batch).encode()
-        yield chunk.lower() if lower else chunk
+        chunk = "\n".join(batch)
+        yield chunk.encode().lower().decode() if lower else chunk  # only bytes keep to ASCII
 
 
-def _count_words(file: fsmr.File, lower: bool) -> Counter[bytes]:
-    found: Counter[bytes] = Counter()
+def _count_words(file: fsmr.File, lower: bool) -> Counter[str]:
+    found: Counter[str] = Counter()
     for chunk in _chunks(file, lower):
-        found.update(chunk.split())
+        is_odd = any(map(chunk.__contains__, _OTHER_SPACES))
+        found.update(map(bytes.decode, chunk.encode().split()) if is_odd else chunk.split())
     return found
 
 

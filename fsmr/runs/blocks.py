@@ -32,11 +32,13 @@ class Head(NamedTuple):
 
 
 def encode_block(entries: Sequence[Entry], with_values: bool = True) -> bytes:
+    import ormsgpack  # faster than msgpack, but slow to import, and only workers encode
+
     keys, origins, numbers, values = zip(*entries, strict=True)
     distinct = {origin: index for index, origin in enumerate(dict.fromkeys(origins))}
     columns = keys, list(distinct), list(map(distinct.__getitem__, origins)), numbers
-    head: bytes = msgpack.packb((entries[0][:3], keys[-1]))
-    body: bytes = msgpack.packb((*columns, values if with_values else None))
+    head = ormsgpack.packb((entries[0][:3], keys[-1]))
+    body = ormsgpack.packb((*columns, values if with_values else None))
     return b"".join((HEADER.pack(len(head), len(body), xxhash.xxh3_64_intdigest(body)), head, body))
 
 

@@ -1,5 +1,7 @@
 """Keys as bytes that sort as the keys do: the FoundationDB tuple encoding."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 Element = int | str | bytes
@@ -34,6 +36,16 @@ def encode_key(key: Any) -> bytes:
     if len(encoded) > _MAX_ENCODED:
         raise BadKey(f"takes {len(encoded) - 2} bytes, and the limit is {MAX_KEY_BYTES}")
     return encoded
+
+
+def encode_keys(keys: Sequence[Any]) -> list[bytes]:
+    """Many keys. If all are text they are encoded as one string, and cut at a byte that UTF-8 lacks."""
+    with suppress(TypeError, UnicodeEncodeError):
+        joined = "\0".join(keys).encode().replace(b"\0", b"\0\xff\x02")
+        encoded = (b"\x02" + joined + b"\0").split(b"\xff")
+        if len(encoded) == len(keys) and max(map(len, encoded)) <= _MAX_ENCODED:
+            return encoded
+    return list(map(encode_key, keys))
 
 
 def _encode_element(element: object) -> bytes:

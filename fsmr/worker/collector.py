@@ -43,9 +43,9 @@ class Sorter:
     def flush(self) -> None:
         for entries, runs in self._buffers:
             if entries:
-                entries.sort(key=itemgetter(0))  # they came in order of origin, and the sort is stable
-                runs.append(self._spill.write_run(into_blocks(entries)))
-                entries.clear()
+                # They came in order of origin, and the sort is stable.
+                runs.append(self._spill.write_run(into_blocks(sorted(entries, key=itemgetter(0)))))
+                entries.clear()  # left unsorted, since freeing them in the order they were made is faster
         self._size = 0
 
 

@@ -5,14 +5,16 @@ batches end are done here: ints are added, but floats are passed on for an exact
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from contextlib import suppress
+from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
+from fsmr.books.records import MAX_LISTED_KEYS
 from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
 from fsmr.runs.merge import merge
 from fsmr.runs.spill import Spill, into_blocks
-from fsmr.store.keys import BadKey, decode_key, encode_key
+from fsmr.store.keys import BadKey, decode_key, encode_key, encode_keys
 from fsmr.store.values import SKIP, UNPACKABLE, BadValue, pack, unpack
 from fsmr.wording import dotted, show
 
@@ -21,6 +23,7 @@ Batch = tuple[list[bytes], list[bytes], int]  # keys, values, and the memory tha
 Combiner = Callable[[Iterator[Any], Pack, int], Iterator[Batch]]
 
 _FIRST, _SECOND = itemgetter(0), itemgetter(1)
+_DICT_ITEMS = type(iter({0: 0}.items()))
 
 
 class BadPair(Exception):
@@ -122,6 +125,31 @@ def _adding(counting: bool) -> Combiner:
     return combine
 
 
+def _sum(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
+    add = _adding(counting=False)
+    if type(pairs) is not _DICT_ITEMS:
+        yield from add(pairs, plain, limit)
+        return
+    # A dict's keys are distinct, so there is nothing to add and no need of a Python step for each pair.
+    while batch := list(islice(pairs, MAX_LISTED_KEYS + 1)):
+        if encoded := _encoded_ints(batch, plain):
+            yield encoded
+        else:
+            yield from add(iter(batch), plain, limit)
+
+
+def _encoded_ints(pairs: list[Any], plain: Pack) -> Batch | None:
+    with suppress(BadKey, *UNPACKABLE):
+        if set(map(type, map(_SECOND, pairs))) == {int}:
+            keys = encode_keys(list(map(_FIRST, pairs)))
+            return (
+                keys,
+                list(map(plain, map(_SECOND, pairs))),
+                sum(map(len, keys)) + ENTRY_OVERHEAD * len(keys),
+            )
+    return None
+
+
 def _sums(
     totals: dict[bytes, int], floats: list[tuple[bytes, bytes]], plain: Pack
 ) -> tuple[list[bytes], list[bytes]]:
@@ -207,7 +235,7 @@ def with_plugin(function: Callable[[Any, Iterator[Any]], Any], scratch: str) -> 
 
 
 BUILT_IN: dict[str, Combiner] = {
-    "sum": _adding(counting=False),
+    "sum": _sum,
     "count": _adding(counting=True),
     "min": _choosing(lambda new, old: _is_less(new, old)),
     "max": _choosing(lambda new, old: _is_less(old, new)),

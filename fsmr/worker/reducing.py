@@ -1,14 +1,14 @@
 """Runs merge and reduce tasks: a range of keys becomes ledger blocks and rows for the host to write."""
 
 import time
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, compress, groupby, islice
+from itertools import chain, compress, islice
 from operator import eq, itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
-import msgpack
+import ormsgpack
 
 from fsmr.books.ledger import block_name
 from fsmr.diagnostics import Diagnostic
@@ -26,6 +26,14 @@ from fsmr.worker.session import Session
 
 PLACES_NAMED = 5  # of a key that is emitted many times
 _KEY, _VALUE = itemgetter(0), itemgetter(3)
+
+
+class Rows(NamedTuple):
+    keys: list[bytes]
+    values: list[bytes]
+
+
+_NO_ROWS = Rows([], [])
 
 
 def run_merge(session: Session, task: Merge) -> Run:
@@ -68,9 +76,9 @@ class _Reduction:
             if isinstance(part, HugeKey):
                 self._reduce_huge(part)
             else:
-                self._write(self._ledger_blocks(part), self._rows(part) if task.makes_rows else {})
+                self._write(self._ledger_blocks(part), self._rows(part) if task.makes_rows else _NO_ROWS)
         if self._touched and task.makes_rows:
-            self._write({}, {}, sorted(self._touched))
+            self._write({}, _NO_ROWS, sorted(self._touched))
 
     def _sieve(self, unwanted: list[bytes], touches_kept: bool) -> Sieve | None:
         origins, touched = set(unwanted), self._touched
@@ -99,32 +107,34 @@ class _Reduction:
             start = end
         return blocks
 
-    def _rows(self, entries: list[Entry]) -> dict[bytes, bytes]:
-        touched = self._touched
+    def _rows(self, entries: list[Entry]) -> Rows:
+        touched, reducer = self._touched, self._job.reduce
         if touched is not None:
             entries = [entry for entry in entries if entry[0] in touched]
-        # Most keys have one value, which is their row. Find the others without a Python step for each key.
-        rows = dict(zip(map(_KEY, entries), map(_VALUE, entries), strict=True))
-        reducer = self._job.reduce
+        keys, values = list(map(_KEY, entries)), list(map(_VALUE, entries))
+        to_reduce: Iterable[bytes] = keys
         if reducer == "unique" or (
-            reducer in reducers.KEEP_A_LONE_VALUE and reducers.TEXT_MARKS.isdisjoint(map(_KEY, rows.values()))
+            reducer in reducers.KEEP_A_LONE_VALUE and reducers.TEXT_MARKS.isdisjoint(map(_KEY, values))
         ):
-            keys = list(map(_KEY, entries))
-            repeated = set() if len(rows) == len(keys) else set(compress(keys, map(eq, keys, keys[1:])))
-            entries = list(compress(entries, map(repeated.__contains__, keys))) if repeated else []
-        for key, group in groupby(entries, _KEY):
-            if (value := self._reduce(key, group)) is None:
-                del rows[key]
-            else:
-                rows[key] = value
-        return rows
+            # Most keys have one value, which is their row. Find the others without a Python step for each.
+            to_reduce = compress(keys, map(eq, keys, keys[1:]))
+        rows, end = Rows([], []), 0
+        for key in dict.fromkeys(to_reduce):
+            if (start := end if keys[end] == key else bisect_left(keys, key, end)) > end:
+                rows.keys.extend(keys[end:start])
+                rows.values.extend(values[end:start])
+            end = bisect_right(keys, key, start)
+            if (value := self._reduce(key, iter(entries[start:end]))) is not None:
+                rows.keys.append(key)
+                rows.values.append(value)
+        return Rows(rows.keys + keys[end:], rows.values + values[end:])
 
     def _reduce_huge(self, huge: HugeKey) -> None:
         def entries() -> Iterator[Entry]:
             number = 0
             for chunk in huge.chunks:
                 blocks = dict(enumerate(into_blocks(chunk), number))
-                self._write({block_name(huge.key, each): block for each, block in blocks.items()}, {})
+                self._write({block_name(huge.key, each): block for each, block in blocks.items()})
                 number += len(blocks)
                 yield from chunk
 
@@ -132,7 +142,7 @@ class _Reduction:
         value = self._reduce(huge.key, stream) if self._task.makes_rows else None
         deque(stream, maxlen=0)  # the ledger needs what the reducer left unread
         if value is not None:
-            self._write({}, {huge.key: value})
+            self._write({}, Rows([huge.key], [value]))
 
     def _reduce(self, key: bytes, entries: Iterator[Entry]) -> bytes | None:
         """The key's packed row, or None if it has none."""
@@ -194,12 +204,10 @@ class _Reduction:
         )
 
     def _write(
-        self, blocks: dict[bytes, bytes], rows: dict[bytes, bytes], deleted: Iterable[bytes] = ()
+        self, blocks: dict[bytes, bytes], rows: Rows = _NO_ROWS, deleted: Iterable[bytes] = ()
     ) -> None:
         if self._touched is not None:
-            self._touched.difference_update(rows)
-        batch = msgpack.packb(
-            (list(blocks), list(blocks.values()), list(rows), list(rows.values()), list(deleted))
-        )
+            self._touched.difference_update(rows.keys)
+        batch = ormsgpack.packb((list(blocks), list(blocks.values()), *rows, list(deleted)))
         self._spill.write(batch)
         self.sizes.append(len(batch))

@@ -320,3 +320,28 @@ def test_a_plugin_loaders_own_objects_are_not_shared(project):
         }
     )
     assert project.rebuilt() == {"asks": {1: 0}, "tells": {1: [{}]}}
+
+
+def test_a_returned_dicts_items_are_summed_and_checked_as_yielded_pairs_are(project):
+    project.config(jobs={"returned": job("returned", reduce="sum"), "yielded": job("yielded", reduce="sum")})
+    project.write(
+        {
+            "data/ints.yaml": "{1: 2, x: 3}",
+            "data/odd.yaml": "{x: 0.5, w7: true, big: 18446744073709551615}",
+            "game.py": """
+                def returned(file):
+                    return ({f"w{number}": number for number in range(12_000)} | file.data).items()
+
+                def yielded(file):
+                    yield from returned(file)
+            """,
+        }
+    )
+    tables = project.rebuilt()
+    assert tables["returned"] == tables["yielded"]
+    assert [tables["returned"][key] for key in (1, "x", "w7", "w11999")] == [2, 3.5, 8, 23998]
+
+    project.write({"data/ints.yaml": "a: 1\n1.5: 2", "data/odd.yaml": "a: 1\nb: many"})
+    found = [(error.path, error.line, error.message) for error in project.errors()]
+    assert len(found) == 4
+    assert [place[:2] for place in sorted(set(found))] == [("ints.yaml", 2), ("odd.yaml", 2)]

@@ -1,7 +1,8 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fsmr.store.keys import decode_key, elements_of, encode_key
+from fsmr.store.keys import BadKey, decode_key, elements_of, encode_key, encode_keys
 
 elements = st.one_of(
     st.integers(-(2**63), 2**64 - 1), st.text("a\0\x01é𝄞\uffff", max_size=4), st.binary(max_size=4)
@@ -29,3 +30,15 @@ def test_the_encoding_is_foundationdbs():
         (b"a", 1): "0161001501",
     }
     assert {key: encode_key(key).hex() for key in expected} == expected
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(keys) | st.lists(st.text("a\0\x02éÿ𝄞", max_size=3), max_size=4))
+def test_many_keys_at_once_encode_as_each_does(some):
+    assert encode_keys(some) == list(map(encode_key, some))
+
+
+@pytest.mark.parametrize("bad", ["a" * 481, "é" * 241, "\ud800", None])
+def test_one_bad_key_among_many_is_refused(bad):
+    with pytest.raises(BadKey):
+        encode_keys(["a" * 480, bad])

@@ -83,8 +83,9 @@ def assert_agree(project, files, pipelines):
             "c.txt": "\n".join(awkward_lines(500)),
         },
         {"short.txt": "the only line"},
+        {f"{code:05}.txt": f"the{chr(code)}É x" for code in range(14, 0x110000) if chr(code).isspace()},
     ],
-    ids=["one file", "a tree", "more workers than lines"],
+    ids=["one file", "a tree", "more workers than lines", "each kind of space alone"],
 )
 def test_text_jobs_agree_with_the_unix_tools(project, files):
     pipelines = {
