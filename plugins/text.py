@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
-from itertools import compress, islice, tee
+from itertools import compress, tee
 from string import ascii_letters
 from typing import Any, TypeVar
 
@@ -19,7 +19,6 @@ from fsmr.wording import counted, show
 Tally = tuple[str, int]
 T = TypeVar("T")
 
-_LINES_PER_CHUNK = 256  # enough to hide Python's loop, and few enough to stay in the processor's cache
 _WIDEST_CHARACTER = 4
 _NOT_LETTERS = bytes(set(range(256)) - set(ascii_letters.encode()))
 # `str.split` cuts at these, and the Unix tools do not.
@@ -122,9 +121,7 @@ def _lines_of(file: fsmr.File) -> Iterator[str]:
 
 def _chunks(file: fsmr.File, lower: bool) -> Iterator[str]:
     """Many lines at a time."""
-    texts = _lines_of(file)
-    while batch := list(islice(texts, _LINES_PER_CHUNK)):
-        chunk = "\n".join(batch)
+    for chunk in getattr(_lines_of(file), "blocks", file.data):  # a calling mapper may have wrapped it
         yield chunk.encode().lower().decode() if lower else chunk  # only bytes keep to ASCII
 
 

@@ -2,14 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import webencodings
 
 from fsmr.loaders.places import Locator, item_index
 from fsmr.loaders.source import Source
 
-_CHUNK = 1 << 16
+_CHUNK = 1 << 14  # enough to hide Python's loop, and little enough to stay in the processor's cache
+
+
+class Lines(chain[str]):
+    """An iterator of lines. `blocks` gives those not yet read, many at a time, joined by line feeds."""
+
+    blocks: Iterator[str]
+
+    @classmethod
+    def of(cls, blocks: Iterator[str]) -> "Lines":
+        begun: Iterator[str] = iter(())
+
+        def begin(block: str) -> Iterator[str]:
+            nonlocal begun
+            return (begun := iter(block.split("\n")))
+
+        lines = cast(Lines, cls.from_iterable(map(begin, blocks)))
+        lines.blocks = iter(lambda: next(chain(begun, blocks), None), None)
+        return lines
 
 
 def load(source: Source) -> bytes | str | Iterator[str]:
@@ -17,7 +35,7 @@ def load(source: Source) -> bytes | str | Iterator[str]:
         return source.content
     if source.loader == "text":
         return source.text()
-    return chain.from_iterable(_batches(source))
+    return Lines.of(_blocks(source))
 
 
 def locator(source: Source) -> Locator:
@@ -32,17 +50,17 @@ def locator(source: Source) -> Locator:
     return locate
 
 
-def _batches(source: Source) -> Iterator[list[str]]:
+def _blocks(source: Source) -> Iterator[str]:
     unfinished: list[str] = []  # Joined once, so that a line of many chunks costs linear time.
     for chunk in _chunks(source):
         unfinished.append(chunk)
         if "\n" in chunk:
             text = "".join(unfinished)
-            lines = (text.replace("\r\n", "\n") if "\r" in text else text).split("\n")
-            unfinished = [lines.pop()]
-            yield lines
+            block, _, rest = (text.replace("\r\n", "\n") if "\r" in text else text).rpartition("\n")
+            unfinished = [rest]
+            yield block
     if last := "".join(unfinished):
-        yield [last]
+        yield last
 
 
 def _chunks(source: Source) -> Iterator[str]:

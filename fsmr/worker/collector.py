@@ -1,7 +1,7 @@
 """Calls one job's mapper on each input of a task, and gathers what comes out into sorted runs."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import count, repeat
 from operator import itemgetter
 from types import GeneratorType
@@ -90,7 +90,7 @@ class Collector:
         self._output.failed.append(origin)
         self._output.errors.extend(errors)
 
-    def _take(self, subject: Input, pairs: Iterator[Any], previous: bytes | None) -> None:
+    def _take(self, subject: Input, pairs: combiners.Pairs, previous: bytes | None) -> None:
         origin, pack = subject._origin, self._pack
         keys: list[bytes] = []
         values: list[bytes] = []
@@ -155,12 +155,11 @@ def _about(subject: Input, message: str, trace: str | None, culprit: Any) -> Fin
     return finding._replace(diagnostic=finding.diagnostic._replace(trace=trace), value=value)
 
 
-def _as_pairs(result: Any) -> Iterator[Any]:
-    if type(result) is GeneratorType or isinstance(result, Iterator):
+def _as_pairs(result: Any) -> combiners.Pairs:
+    if type(result) is GeneratorType:
         return result
-    if isinstance(result, str | bytes | Mapping) or not hasattr(result, "__iter__"):
+    if isinstance(result, str | bytes | Mapping) or not isinstance(result, Iterable):
         if result is None:
-            return iter(())
+            return ()
         raise combiners.BadPair(f"the mapper returned {show(result)}; it must yield (key, value) pairs")
-    pairs: Iterator[Any] = iter(result)
-    return pairs
+    return result

@@ -4,7 +4,7 @@ A batch ends when it outgrows the memory budget. Only operations that give the s
 batches end are done here: ints are added, but floats are passed on for an exact sum.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby, islice
 from operator import itemgetter
@@ -18,12 +18,13 @@ from fsmr.store.keys import BadKey, decode_key, encode_key, encode_keys
 from fsmr.store.values import SKIP, UNPACKABLE, BadValue, pack, unpack
 from fsmr.wording import dotted, show
 
+Pairs = Iterable[Any]
 Pack = Callable[[Any], bytes]
 Batch = tuple[list[bytes], list[bytes], int]  # keys, values, and the memory that they take
-Combiner = Callable[[Iterator[Any], Pack, int], Iterator[Batch]]
+Combiner = Callable[[Pairs, Pack, int], Iterator[Batch]]
 
 _FIRST, _SECOND = itemgetter(0), itemgetter(1)
-_DICT_ITEMS = type(iter({0: 0}.items()))
+DICT_ITEMS = type({0: 0}.items())
 
 
 class BadPair(Exception):
@@ -43,7 +44,7 @@ def key_of(pair: Any) -> bytes:
         raise BadPair(f"the key {show(pair[0])} {error}", culprit=pair[0]) from None
 
 
-def keyed(pairs: Iterator[Any]) -> Iterator[tuple[bytes, Any]]:
+def keyed(pairs: Pairs) -> Iterator[tuple[bytes, Any]]:
     # Every row passes here, so a usual pair is spared the call that would check it in full.
     for pair in pairs:
         try:
@@ -82,7 +83,7 @@ def _unpackable_part(value: Any) -> list[Any]:
     return field
 
 
-def keep_all(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
+def keep_all(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
     keys, values, size = [], [], 0
     for key, value in keyed(pairs):
         try:
@@ -99,7 +100,7 @@ def keep_all(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
 
 
 def _adding(counting: bool) -> Combiner:
-    def combine(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
+    def combine(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
         totals: dict[bytes, int] = {}
         floats: list[tuple[bytes, bytes]] = []
         size = 0
@@ -125,28 +126,26 @@ def _adding(counting: bool) -> Combiner:
     return combine
 
 
-def _sum(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
+def _sum(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
     add = _adding(counting=False)
-    if type(pairs) is not _DICT_ITEMS:
+    if not isinstance(pairs, DICT_ITEMS):
         yield from add(pairs, plain, limit)
         return
     # A dict's keys are distinct, so there is nothing to add and no need of a Python step for each pair.
-    while batch := list(islice(pairs, MAX_LISTED_KEYS + 1)):
-        if encoded := _encoded_ints(batch, plain):
+    all_keys, all_values = iter(pairs.mapping), iter(pairs.mapping.values())
+    while keys := list(islice(all_keys, MAX_LISTED_KEYS + 1)):
+        values = list(islice(all_values, len(keys)))
+        if encoded := _encoded_ints(keys, values, plain):
             yield encoded
         else:
-            yield from add(iter(batch), plain, limit)
+            yield from add(zip(keys, values, strict=True), plain, limit)
 
 
-def _encoded_ints(pairs: list[Any], plain: Pack) -> Batch | None:
+def _encoded_ints(keys: list[Any], values: list[Any], plain: Pack) -> Batch | None:
     with suppress(BadKey, *UNPACKABLE):
-        if set(map(type, map(_SECOND, pairs))) == {int}:
-            keys = encode_keys(list(map(_FIRST, pairs)))
-            return (
-                keys,
-                list(map(plain, map(_SECOND, pairs))),
-                sum(map(len, keys)) + ENTRY_OVERHEAD * len(keys),
-            )
+        if set(map(type, values)) == {int}:
+            encoded = encode_keys(keys)
+            return encoded, list(map(plain, values)), sum(map(len, encoded)) + ENTRY_OVERHEAD * len(keys)
     return None
 
 
@@ -161,7 +160,7 @@ def _sums(
 
 
 def _choosing(is_better: Callable[[bytes, bytes], bool]) -> Combiner:
-    def combine(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
+    def combine(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
         best: dict[bytes, bytes] = {}
         size = 0
         for key, value in keyed(pairs):
@@ -188,7 +187,7 @@ def _is_less(one: bytes, other: bytes) -> bool:
     return bool(a < b)
 
 
-def _distinct(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
+def _distinct(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
     """Values are encoded as keys are, so the reducer sorts bytes."""
     seen: dict[tuple[bytes, bytes], None] = {}
     size = 0
@@ -211,7 +210,7 @@ def _distinct(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[Batch]:
 def with_plugin(function: Callable[[Any, Iterator[Any]], Any], scratch: str) -> Combiner:
     """Calls a plugin combiner exactly once for each key, spilling first if the input is too large."""
 
-    def combined(pairs: Iterator[Any], plain: Pack, limit: int) -> Iterator[tuple[Any, Any]]:
+    def combined(pairs: Pairs, plain: Pack, limit: int) -> Iterator[tuple[Any, Any]]:
         entries: list[Entry] = []
         runs, count = [], 0
         with Spill(scratch) as spill:

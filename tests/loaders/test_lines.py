@@ -18,6 +18,15 @@ def test_lines_do_not_depend_on_chunks(read, monkeypatch, chunk, encoding):
     assert list(read("lines", text.encode(encoding))) == ["é😀", "", "a\rb\x0c\u2028\r", "x" * 50]
 
 
+@pytest.mark.parametrize("chunk", [1, 5, 1000])
+def test_lines_and_blocks_may_be_read_in_turns(read, monkeypatch, chunk):
+    monkeypatch.setattr(raw_files, "_CHUNK", chunk)
+    expected = ["header", "", "a", "b", "", "", "c", "d", "e", "f", "g", "h", "i", "j"]
+    lines = read("lines", "\r\n".join(expected))
+    found = [next(lines), next(lines.blocks), next(lines), *lines.blocks]
+    assert "\n".join(found).split("\n") == expected
+
+
 @pytest.mark.parametrize(("text", "expected"), [("", []), ("\n", [""]), ("a", ["a"]), ("a\n", ["a"])])
 def test_the_last_line(read, text, expected):
     assert list(read("lines", text)) == expected
