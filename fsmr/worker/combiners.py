@@ -24,7 +24,7 @@ Batch = tuple[list[bytes], list[bytes], int]  # keys, values, and the memory tha
 Combiner = Callable[[Pairs, Pack, int], Iterator[Batch]]
 
 _FIRST, _SECOND = itemgetter(0), itemgetter(1)
-DICT_ITEMS = type({0: 0}.items())
+_DICT_ITEMS = type({0: 0}.items())
 
 
 class BadPair(Exception):
@@ -128,11 +128,11 @@ def _adding(counting: bool) -> Combiner:
 
 def _sum(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
     add = _adding(counting=False)
-    if not isinstance(pairs, DICT_ITEMS):
+    if not isinstance(pairs, _DICT_ITEMS):
         yield from add(pairs, plain, limit)
         return
     # A dict's keys are distinct, so there is nothing to add and no need of a Python step for each pair.
-    all_keys, all_values = iter(pairs.mapping), iter(pairs.mapping.values())
+    all_keys, all_values = map(_FIRST, pairs), map(_SECOND, pairs)
     while keys := list(islice(all_keys, MAX_LISTED_KEYS + 1)):
         values = list(islice(all_values, len(keys)))
         if encoded := _encoded_ints(keys, values, plain):

@@ -329,8 +329,11 @@ def test_a_returned_dicts_items_are_summed_and_checked_as_yielded_pairs_are(proj
             "data/ints.yaml": "{1: 2, x: 3}",
             "data/odd.yaml": "{x: 0.5, w7: true, big: 18446744073709551615}",
             "game.py": """
+                class Backwards(dict):
+                    __iter__ = dict.__reversed__
+
                 def returned(file):
-                    return ({f"w{number}": number for number in range(12_000)} | file.data).items()
+                    return Backwards({f"w{number}": number for number in range(12_000)} | file.data).items()
 
                 def yielded(file):
                     yield from returned(file)
