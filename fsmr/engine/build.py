@@ -21,6 +21,7 @@ from fsmr.engine.tracing import Tracer
 from fsmr.engine.unused import config_warnings
 from fsmr.report import ConfigError, FileCounts, JobReport, Report
 from fsmr.sources.origins import path_of
+from fsmr.sources.roles import SCHEMAS_JOB
 from fsmr.sources.tree import Tree
 from fsmr.tasks import Crash, Note, Prepare
 from fsmr.wording import show
@@ -162,7 +163,10 @@ class Build:
     def _code_of(self, job: Job) -> list[str]:
         """A job that ran in part still depends on all that its other inputs used."""
         earlier = () if self._staleness.of_definition(job) else self._state.code[job.name]
-        return sorted(self._dispatcher.code_of[job.name].union(earlier))
+        # A file that fails its schema fails every job that maps it.
+        is_checked = job.files and job.name != SCHEMAS_JOB and SCHEMAS_JOB in self._plan.jobs
+        schemas = self._code_of(self._plan.jobs[SCHEMAS_JOB]) if is_checked else ()
+        return sorted(self._dispatcher.code_of[job.name].union(earlier, schemas))
 
     def _warnings(self) -> list[Note]:
         """Those of unchanged inputs too."""

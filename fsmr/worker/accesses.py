@@ -61,7 +61,8 @@ class Accesses:
         if event.startswith("tempfile."):
             self._temporary.add(path)
         elif event == "os.mkdir" or (event == "open" and arguments[2] & _WRITING):
-            self._note_writing(path)
+            if self._graph.is_surely_plugin(nodes):
+                self._note_writing(path)
         else:
             probe = _READS[event] + path
             seen = self._seen[probe] = look_again(probe, self._seen.get(probe, Seen(b"", b"")))

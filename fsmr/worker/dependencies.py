@@ -89,6 +89,10 @@ class Dependencies:
             frame = frame.f_back
         return nodes or [_EVERYONE] * self._owns_process
 
+    def is_surely_plugin(self, stack: list[str]) -> bool:
+        """In a caller's process, a stack may be that of one of the caller's own threads."""
+        return self._owns_process or not self.project.isdisjoint(stack)
+
     def _examine_library(self, node: str) -> None:
         if node in self.project or node in self._libraries or node.startswith(":") or node == _EVERYONE:
             return

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fsmr.config.model import FILE_MAPPERS, ROW_MAPPERS, Config, Job, Loader
 from fsmr.sources.probes import CONTENT, LISTING
-from fsmr.sources.roles import SCHEMAS_JOB, Roles
+from fsmr.sources.roles import Roles
 from fsmr.worker import mappers
 from fsmr.worker.checks import Schema, check_references, check_row
 from fsmr.worker.code import CodeTracker
@@ -68,8 +68,6 @@ class Plugins:
 
     def _bind(self, job: Job) -> Bound:
         self._track(job, job.depends)
-        if job.files and self._config.schemas:
-            self._code.share(job.name, SCHEMAS_JOB)
         if job.loader and ":" in job.loader.use:
             self._code.share(job.name, job.loader.use)
             self.loader(job.loader)

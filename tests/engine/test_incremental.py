@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import lmdb
@@ -323,3 +324,29 @@ def test_a_second_builder_waits_and_says_so(shop):
     shop.write({"go": ""})
     assert "up to date" in second.communicate()[0]
     assert first.wait() == 0
+
+
+def test_a_file_that_the_calling_program_rewrites_during_a_build_on_threads_is_tracked(project):
+    project.config(jobs={"t": {"files": "*.yaml", "map": "game:rate"}})
+    project.write(
+        {
+            "data/a.yaml": "1",
+            "rate.txt": "1",
+            "game.py": """
+                import os, time
+
+                def rate(file):
+                    os.close(os.open("started", os.O_CREAT | os.O_WRONLY))
+                    while open("rate.txt").read() in ("", "1"):
+                        time.sleep(0.01)
+                    yield 1, open("rate.txt").read()
+            """,
+        }
+    )
+    with ThreadPoolExecutor(1) as other_thread:
+        building = other_thread.submit(project.build, executor="thread")
+        eventually((project.root / "started").exists)
+        (project.root / "rate.txt").write_text((project.root / "rate.txt").read_text() + "0")
+        building.result()
+    project.write({"rate.txt": "20"})
+    assert project.rebuilt(executor="thread") == {"t": {1: "20"}}

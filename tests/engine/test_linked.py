@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+import fsmr
 from harness import places, require
 
 ITEMS = {"files": "items/**/*", "map": "records", "params": {"key": "id", "inherit": True}}
@@ -137,6 +138,17 @@ def test_a_source_schema_sees_files_as_written_and_silences_mappers(project):
     errors = project.errors()
     assert places(errors) == [("items/_dir.yaml", 1), ("items/b.yaml", 1), ("items/b.yaml", 2)]
     assert errors[2].hint == 'Did you mean "waves"?'
+
+
+def test_a_job_that_ran_alone_still_depends_on_the_source_schemas(project):
+    project.write({"item.yaml": "required: [id]", "data/items/a.yaml": "id: 1"})
+    for reduce in ("unique", "list"):
+        project.config(schemas={"items/*.yaml": "item.yaml"}, jobs={"items": ITEMS | {"reduce": reduce}})
+        project.build()
+    project.write({"item.yaml": "required: [name]"})
+    with pytest.raises(fsmr.BuildError) as failure:
+        project.build()
+    assert failure.value.report.jobs["items"].status == "failed"
 
 
 def test_a_schema_fetches_nothing(forge):
