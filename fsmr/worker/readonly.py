@@ -7,8 +7,10 @@ be harmless, so an unfamiliar construct costs time and never isolation.
 
 import builtins
 import dis
+import inspect
 import math
 import re
+from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -30,9 +32,12 @@ _ATTRIBUTES = {
     for name in dir(owner)
     if not name.startswith("_")
 } | {"get", "items", "keys", "values", "compile", "escape"}
+_LOADS_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 _LOCAL_STORES = ("STORE_FAST", "STORE_DEREF", "DELETE_FAST", "DELETE_DEREF")
 _FORBIDDEN = ("STORE_", "DELETE_", "IMPORT_", "LOAD_NAME", "LOAD_BUILD_CLASS", "LOAD_SUPER", "MATCH_CLASS")
 _IN_PLACE = ("+=", "*=", "|=")  # the ones that lists and dicts have
+_MAKES_NEW = ("LOAD_CONST", "LIST_EXTEND", "BUILD_LIST", "BUILD_SET", "BUILD_MAP", "BUILD_CONST_KEY_MAP")
+_GROWING = ("append", "extend", "add", "update")
 
 
 def is_read_only(function: object) -> bool:
@@ -61,9 +66,11 @@ def _is_harmless(value: Any, visited: set[int]) -> bool:
 
 def _only_reads(code: CodeType, namespace: dict[str, Any], visited: set[int]) -> bool:
     module = None  # just loaded, so the next instruction must pick a name from it
-    for step in dis.get_instructions(code):
+    steps = list(dis.get_instructions(code))
+    own = _own_changes(code, steps)
+    for step in steps:
         operation, name = step.opname, step.argval
-        is_attribute = operation in ("LOAD_ATTR", "LOAD_METHOD")
+        is_attribute = operation in _LOADS_ATTRIBUTE
         if module or operation == "LOAD_GLOBAL":
             if module and not is_attribute:
                 return False
@@ -75,9 +82,9 @@ def _only_reads(code: CodeType, namespace: dict[str, Any], visited: set[int]) ->
             module = value if isinstance(value, ModuleType) and id(value) not in _HARMLESS else None
             harmless = bool(module) or _is_harmless(value, visited)
         elif is_attribute:
-            harmless = name in _ATTRIBUTES
+            harmless = name in _ATTRIBUTES or step.offset in own
         elif operation == "BINARY_OP":
-            harmless = step.argrepr not in _IN_PLACE
+            harmless = step.argrepr not in _IN_PLACE or step.offset in own
         else:
             harmless = operation.startswith(_LOCAL_STORES) or not operation.startswith(_FORBIDDEN)
         if not harmless:
@@ -85,3 +92,23 @@ def _only_reads(code: CodeType, namespace: dict[str, Any], visited: set[int]) ->
     return all(
         _only_reads(inner, namespace, visited) for inner in code.co_consts if isinstance(inner, CodeType)
     )
+
+
+def _own_changes(code: CodeType, steps: list[dis.Instruction]) -> set[int]:
+    """The offsets of `x.append` and `x += ...`, where the local `x` only ever holds what the code made."""
+    arguments = inspect.getargs(code)
+    foreign = {*arguments.args, arguments.varargs, arguments.varkw}
+    changes = {}
+    for before, step in pairwise(steps):
+        # After a jump, the value may have come from anywhere.
+        source = None if step.is_jump_target else before.opname
+        if step.opname == "STORE_FAST":
+            if source == "BINARY_OP" and before.argrepr in _IN_PLACE:
+                changes[before.offset] = step.argval
+            elif source not in _MAKES_NEW:
+                foreign.add(step.argval)
+        elif step.opname.startswith("STORE_FAST_"):  # two instructions in one, from Python 3.13
+            foreign.update(step.argval)
+        elif source == "LOAD_FAST" and step.opname in _LOADS_ATTRIBUTE and step.argval in _GROWING:
+            changes[step.offset] = before.argval
+    return {offset for offset, name in changes.items() if name not in foreign}
