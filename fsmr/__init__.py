@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from fsmr.store.reader import Tables as Tables
     from fsmr.store.reader import open as open
     from fsmr.store.values import SKIP as SKIP
-    from fsmr.worker.inputs import File as File
-    from fsmr.worker.inputs import InputError as InputError
-    from fsmr.worker.inputs import Row as Row
+    from fsmr.worker.plugin.inputs import File as File
+    from fsmr.worker.plugin.inputs import InputError as InputError
+    from fsmr.worker.plugin.inputs import Row as Row
 else:
     _HOMES = {
         "build": "api",
@@ -34,9 +34,9 @@ else:
         "Tables": "store.reader",
         "open": "store.reader",
         "SKIP": "store.values",
-        "File": "worker.inputs",
-        "InputError": "worker.inputs",
-        "Row": "worker.inputs",
+        "File": "worker.plugin.inputs",
+        "InputError": "worker.plugin.inputs",
+        "Row": "worker.plugin.inputs",
     }
 
     def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from clusters import Cluster
 from harness import Project
 
 
@@ -25,3 +26,11 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"skipped: {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+    cluster.add_worker()
+    yield cluster
+    cluster.close()

@@ -114,6 +114,6 @@ def _publish(report: Report, args: Namespace) -> None:
     if args.json:
         print(json.dumps(report.as_dict()), flush=True)
     if args.report:
-        from fsmr.page.render import write_page
+        from fsmr.web.render import write_page
 
         write_page(report, args.report, os.path.basename(args.config))

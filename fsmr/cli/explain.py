@@ -4,10 +4,10 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from fsmr.books.provenance import Node, Provenance
 from fsmr.cli.reading import find_row, open_store
 from fsmr.cli.terminal import printable
 from fsmr.exports.jsonform import to_json
+from fsmr.state.provenance import Node, Provenance
 from fsmr.store.keys import encode_key
 from fsmr.wording import show
 

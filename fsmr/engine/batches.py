@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from fsmr.books.writer import Writer
 from fsmr.engine.changes import FileChanges
 from fsmr.engine.job_run import JobRun
 from fsmr.engine.plan import Plan
+from fsmr.sources.dependencies import UNKNOWN, agree, size_in
 from fsmr.sources.origins import absolute_path, path_of, piece_origin, row_of, row_origin
 from fsmr.sources.pieces import cut
-from fsmr.sources.probes import UNKNOWN, agree, size_in
-from fsmr.sources.roles import Role
+from fsmr.sources.routes import Role
 from fsmr.sources.tree import Tree
+from fsmr.state.writer import Writer
 from fsmr.tasks import FileInput, MapFiles, MapRows
 
 MAX_TASK_BYTES = 8 << 20

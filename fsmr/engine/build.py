@@ -4,25 +4,25 @@ from functools import partial
 from heapq import nsmallest
 from itertools import chain
 
-from fsmr.books.layout import JOB_BOOKS, State, book, decode_record
-from fsmr.books.updates import TableUpdate
-from fsmr.books.writer import Writer
 from fsmr.config.model import ConfigText, Job
 from fsmr.diagnostics import Diagnostic, in_order
 from fsmr.engine.batches import Batches
 from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.job_run import JobRun
-from fsmr.engine.mapping import GaveUp, Mapping
+from fsmr.engine.locating import Tracer
+from fsmr.engine.map_phase import GaveUp, Mapping
 from fsmr.engine.options import Listener
 from fsmr.engine.plan import Plan
-from fsmr.engine.reducing import Reducing
+from fsmr.engine.reduce_phase import Reducing
 from fsmr.engine.staleness import Staleness, Work
-from fsmr.engine.tracing import Tracer
 from fsmr.engine.unused import config_warnings
 from fsmr.report import ConfigError, FileCounts, JobReport, Report
 from fsmr.sources.origins import path_of
-from fsmr.sources.roles import SCHEMAS_JOB
+from fsmr.sources.routes import SCHEMAS_JOB
 from fsmr.sources.tree import Tree
+from fsmr.state.bookkeeping import JOB_BOOKS, State, book, decode_record
+from fsmr.state.updates import TableUpdate
+from fsmr.state.writer import Writer
 from fsmr.tasks import Crash, Note, Prepare
 from fsmr.wording import show
 

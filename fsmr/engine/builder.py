@@ -7,10 +7,6 @@ from contextlib import closing
 
 import lmdb
 
-from fsmr.books import header
-from fsmr.books.folder import WRITE_ERRORS, OutputFolder
-from fsmr.books.layout import OtherVersion
-from fsmr.books.writer import Unusable, Writer
 from fsmr.config.model import Config
 from fsmr.diagnostics import Diagnostic
 from fsmr.engine.build import Build
@@ -22,12 +18,16 @@ from fsmr.engine.staleness import Staleness, fingerprint
 from fsmr.engine.workers import Workers
 from fsmr.report import Report
 from fsmr.runs.blocks import Damaged
+from fsmr.sources.dependencies import Watchlist
 from fsmr.sources.origins import path_of
-from fsmr.sources.probes import Watchlist
 from fsmr.sources.tree import Tree
+from fsmr.state import header
+from fsmr.state.bookkeeping import OtherVersion
+from fsmr.state.folder import WRITE_ERRORS, OutputFolder
+from fsmr.state.writer import Unusable, Writer
 from fsmr.store.environment import StoreError
 from fsmr.tasks import Round
-from fsmr.worker import cache
+from fsmr.worker.parsing import cache
 
 
 class Builder:

@@ -2,11 +2,7 @@
 
 from collections.abc import Iterable
 
-from fsmr.books.layout import DIGEST_SIZE, FILES, PROBES, Books, encode_record, origin_in
-from fsmr.books.records import short_name
-from fsmr.books.writer import Writer
-from fsmr.sources.origins import absolute_path
-from fsmr.sources.probes import (
+from fsmr.sources.dependencies import (
     NO_STAMP,
     STAMP_SIZE,
     UNKNOWN,
@@ -17,7 +13,11 @@ from fsmr.sources.probes import (
     probe_id,
     size_in,
 )
+from fsmr.sources.origins import absolute_path
 from fsmr.sources.tree import Tree
+from fsmr.state.bookkeeping import DIGEST_SIZE, FILES, PROBES, Books, encode_record, origin_in
+from fsmr.state.summaries import short_name
+from fsmr.state.writer import Writer
 
 _NO_RECORD = bytes(STAMP_SIZE + DIGEST_SIZE)
 

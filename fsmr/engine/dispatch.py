@@ -4,11 +4,11 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from fsmr.books.writer import Writer
 from fsmr.report import Span
 from fsmr.runs.blocks import Damaged
 from fsmr.runs.spill import SpillError
-from fsmr.sources.probes import OWN_WORK, agree
+from fsmr.sources.dependencies import OWN_WORK, agree
+from fsmr.state.writer import Writer
 from fsmr.tasks import (
     Crash,
     Fault,

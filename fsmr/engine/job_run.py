@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from itertools import takewhile
 
-from fsmr.books.layout import JOB_BOOKS, Books, book, encode_record, input_name
-from fsmr.books.records import InputRecord, as_indexed
-from fsmr.books.writer import Writer
 from fsmr.config.model import Job
 from fsmr.engine.staleness import Work
 from fsmr.runs.spill import Run
+from fsmr.state.bookkeeping import JOB_BOOKS, Books, book, encode_record, input_name
+from fsmr.state.summaries import InputRecord, as_indexed
+from fsmr.state.writer import Writer
 from fsmr.tasks import JobOutput, Note
 
 

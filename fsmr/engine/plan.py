@@ -3,7 +3,7 @@
 from graphlib import TopologicalSorter
 
 from fsmr.config.model import Config, Job
-from fsmr.sources.roles import SCHEMAS_JOB
+from fsmr.sources.routes import SCHEMAS_JOB
 
 
 class Plan:

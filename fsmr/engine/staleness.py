@@ -6,16 +6,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 from fsmr import loaders, wire
-from fsmr.books.layout import Books, State, book, reads_of
-from fsmr.books.records import MANY_READS, lookup_read
-from fsmr.books.writer import Writer
 from fsmr.config.model import Config, Job
 from fsmr.engine.changes import FileChanges, ProbeChanges
 from fsmr.paths import relative_if_inside
+from fsmr.sources.dependencies import PACKAGE, digest_of, subject_of
 from fsmr.sources.origins import all_below, folder_prefix, path_of, row_origin, whole_file
-from fsmr.sources.probes import PACKAGE, digest_of, subject_of
-from fsmr.sources.roles import SCHEMAS_JOB, Role
+from fsmr.sources.routes import SCHEMAS_JOB, Role
 from fsmr.sources.tree import Tree
+from fsmr.state.bookkeeping import Books, State, book, reads_of
+from fsmr.state.summaries import MANY_READS, lookup_read
+from fsmr.state.writer import Writer
 from fsmr.wording import counted
 
 

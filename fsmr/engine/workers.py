@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from fsmr.config.model import Config, Job
 from fsmr.engine.options import Options
-from fsmr.sources.probes import Watchlist
+from fsmr.sources.dependencies import Watchlist
 from fsmr.tasks import Setup
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class Workers:
 
             return ThreadPool(self._setup, count)
         if options.executor == "dask":
-            from fsmr.executors.cluster import ClusterPool
+            from fsmr.executors.dask.cluster import ClusterPool
 
             return ClusterPool(self._setup, count, options.scheduler, self._notice)
         from fsmr.executors.pool import Pool

@@ -57,7 +57,7 @@ class ProcessSlot(Slot):
                 theirs = [reading]
             # In its own session, Ctrl-C reaches only the host, which ends the worker with its children.
             return subprocess.Popen(
-                [*python_command("fsmr.worker.process", "main"), *map(str, theirs)],
+                [*python_command("fsmr.worker.main", "main"), *map(str, theirs)],
                 pass_fds=theirs,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

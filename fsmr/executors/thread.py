@@ -8,8 +8,8 @@ from contextlib import ExitStack, chdir, contextmanager, redirect_stdout
 
 from fsmr.executors.pool import Pool, Slot
 from fsmr.tasks import Ask, Outcome, Round, Setup, Task
-from fsmr.worker.code import CodeTracker
 from fsmr.worker.runtime import Runtime
+from fsmr.worker.tracking.tracker import CodeTracker
 
 # A process has one import path and one working folder, so builds on threads take turns.
 _IMPORT_SYSTEM = threading.RLock()

@@ -9,7 +9,6 @@ from functools import partial
 
 import lmdb
 
-from fsmr.books.folder import OutputFolder
 from fsmr.config.model import Config, Export
 from fsmr.diagnostics import Diagnostic, in_order
 from fsmr.exports.destination import Destination, InTheWay
@@ -18,7 +17,8 @@ from fsmr.exports.formats import WRITERS, is_one_file, write_lmdb
 from fsmr.exports.jsonform import allow_deep_values
 from fsmr.exports.selection import Selection
 from fsmr.paths import is_inside
-from fsmr.sources.roles import Roles
+from fsmr.sources.routes import Roles
+from fsmr.state.folder import OutputFolder
 from fsmr.store.reader import Table, Tables
 from fsmr.wording import show
 

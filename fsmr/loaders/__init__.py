@@ -11,9 +11,9 @@ from typing import Any
 
 from fsmr.loaders.catalog import FORMATS, by_extension, version
 from fsmr.loaders.checkout import conflict_marker, lfs_pointer
+from fsmr.loaders.content import Source, splittable, with_line_feeds
 from fsmr.loaders.errors import LoadError, OptionError
 from fsmr.loaders.options import check_options
-from fsmr.loaders.source import Source, splittable, with_line_feeds
 
 __all__ = [
     "NAMES",

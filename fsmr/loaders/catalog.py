@@ -16,24 +16,24 @@ class Format(NamedTuple):
 
 
 _TABLE = ("columns", "header", "nest", "trim", "decimal", "date_format", "list_separator")
-_CSV = Format("csv_files", ("encoding", "delimiter", "short_rows", *_TABLE))
-_YAML = Format("yaml_files", libraries=("yaml_rs", "yaml"))
+_CSV = Format("sheets.delimited", ("encoding", "delimiter", "short_rows", *_TABLE))
+_YAML = Format("yaml.loader", libraries=("yaml_rs", "yaml"))
 
 FORMATS = {
     "yaml": _YAML,
     "yaml-docs": _YAML,
     "yaml-1.1": _YAML,
-    "json": Format("json_files"),
-    "json5": Format("json5_files", libraries=("pyjson5",)),
-    "jsonl": Format("jsonl_files"),
-    "toml": Format("toml_files"),
+    "json": Format("json.strict"),
+    "json5": Format("json.relaxed", libraries=("pyjson5",)),
+    "jsonl": Format("json.lines"),
+    "toml": Format("toml.loader"),
     "csv": _CSV,
     "tsv": _CSV,
-    "xlsx": Format("xlsx_files", ("sheet", *_TABLE), ("python_calamine",)),
-    "msgpack": Format("msgpack_files", (), ("msgpack",)),
-    "text": Format("raw_files"),
-    "lines": Format("raw_files"),
-    "bytes": Format("raw_files", ()),
+    "xlsx": Format("sheets.workbook", ("sheet", *_TABLE), ("python_calamine",)),
+    "msgpack": Format("msgpack", (), ("msgpack",)),
+    "text": Format("plain"),
+    "lines": Format("plain"),
+    "bytes": Format("plain", ()),
 }
 
 _EXTENSIONS = {

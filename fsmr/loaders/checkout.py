@@ -2,8 +2,8 @@
 
 import re
 
+from fsmr.loaders.content import Source, position, with_line_feeds
 from fsmr.loaders.errors import LoadError
-from fsmr.loaders.source import Source, position, with_line_feeds
 
 
 def lfs_pointer(source: Source) -> LoadError | None:

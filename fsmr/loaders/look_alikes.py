@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
+from fsmr.loaders.content import Source, with_line_feeds
 from fsmr.loaders.errors import LoadError
-from fsmr.loaders.source import Source, with_line_feeds
 
 # Odd spaces, curly quotes, full-width colon and comma, and a byte-order mark.
 _LOOK_ALIKE = re.compile(r"[\xa0\u2002-\u200b\u202f\u3000\u201c\u201d\uff0c\uff1a\ufeff]")

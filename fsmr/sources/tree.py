@@ -10,9 +10,9 @@ from fsmr.config.globs import Matcher
 from fsmr.config.model import Config
 from fsmr.diagnostics import Diagnostic
 from fsmr.paths import is_inside
+from fsmr.sources.dependencies import stamp_of, trusted_before
 from fsmr.sources.origins import about_file, all_below, encode_path, file_origin, is_below
-from fsmr.sources.probes import stamp_of, trusted_before
-from fsmr.sources.roles import Role, Roles
+from fsmr.sources.routes import Role, Roles
 from fsmr.wording import show
 
 # For each lineage, the origins of the directory files that apply, outermost first.

@@ -17,8 +17,8 @@ from fsmr.config.model import Config
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Listener, Options
 from fsmr.report import BuildError, Report
+from fsmr.sources.dependencies import CONTENT, EXISTS, Watchlist, digest_of, measure, stamp_of, trusted_before
 from fsmr.sources.origins import absolute_path
-from fsmr.sources.probes import CONTENT, EXISTS, Watchlist, digest_of, measure, stamp_of, trusted_before
 from fsmr.store.environment import DATA_FILE
 from fsmr.watch.events import Events, OutOfWatches
 

@@ -8,17 +8,17 @@ from types import GeneratorType
 from typing import Any
 
 from fsmr import loaders
-from fsmr.books.records import MAX_LISTED_KEYS, as_indexed, seal
 from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
 from fsmr.runs.spill import Run, Spill, into_blocks
-from fsmr.sources.probes import digest_of
+from fsmr.sources.dependencies import digest_of
+from fsmr.state.summaries import MAX_LISTED_KEYS, as_indexed, seal
 from fsmr.store.values import BadValue, pack
 from fsmr.tasks import Finding, JobOutput, Note
 from fsmr.wording import show
-from fsmr.worker import combiners
+from fsmr.worker.builtin import combiners
 from fsmr.worker.failures import NOT_THE_PLUGINS, Failure, describe
-from fsmr.worker.inputs import File, Input, InputError, MissingRow, Row, Scope
-from fsmr.worker.plugins import Bound
+from fsmr.worker.plugin.binding import Bound
+from fsmr.worker.plugin.inputs import File, Input, InputError, MissingRow, Row, Scope
 from fsmr.worker.status import Status
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from fsmr.diagnostics import Diagnostic
 from fsmr.runs.blocks import Damaged
 from fsmr.runs.spill import SpillError
-from fsmr.sources.roles import Roles
+from fsmr.sources.routes import Roles
 from fsmr.tasks import (
     Ask,
     Crash,
@@ -24,13 +24,13 @@ from fsmr.tasks import (
     Setup,
     Task,
 )
-from fsmr.worker.code import CodeTracker
 from fsmr.worker.failures import CommandDied, ConfigFailure, Failure
-from fsmr.worker.mapping import run_map
-from fsmr.worker.places import run_locate
-from fsmr.worker.plugins import Plugins
-from fsmr.worker.reducing import run_merge, run_reduce
+from fsmr.worker.locate_task import run_locate
+from fsmr.worker.map_task import run_map
+from fsmr.worker.plugin.binding import Plugins
+from fsmr.worker.reduce_task import run_merge, run_reduce
 from fsmr.worker.session import Session
+from fsmr.worker.tracking.tracker import CodeTracker
 
 
 class Runtime:

@@ -3,13 +3,13 @@
 from typing import Any
 
 from fsmr.config.model import Job, Loader
-from fsmr.sources.roles import Roles
+from fsmr.sources.routes import Roles
 from fsmr.tasks import Ask, Observed, Round, Setup
-from fsmr.worker.code import CodeTracker
-from fsmr.worker.documents import Document, Library
-from fsmr.worker.lookups import Lookups
-from fsmr.worker.plugins import Bound, Plugins
+from fsmr.worker.parsing.documents import Document, Library
+from fsmr.worker.plugin.binding import Bound, Plugins
+from fsmr.worker.plugin.lookups import Lookups
 from fsmr.worker.status import Status
+from fsmr.worker.tracking.tracker import CodeTracker
 
 
 class Session:

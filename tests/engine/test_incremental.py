@@ -48,7 +48,7 @@ def test_nothing_changed_starts_no_worker(shop):
 @pytest.mark.parametrize("is_trusted", [False, True])
 def test_an_edit_that_keeps_size_and_mtime_is_seen(shop, monkeypatch, is_trusted):
     if is_trusted:
-        monkeypatch.setattr("fsmr.sources.probes._SETTLING_NS", 0)
+        monkeypatch.setattr("fsmr.sources.dependencies._SETTLING_NS", 0)
         shop.build()
     path = shop.root / "data/a/1.yaml"
     before = path.stat()
@@ -294,7 +294,7 @@ def test_damage_leads_to_a_clean_build_and_a_notice(shop, damage):
 
 
 def test_another_version_rebuilds(shop, monkeypatch, capsys):
-    monkeypatch.setattr("fsmr.books.layout.__version__", "99")
+    monkeypatch.setattr("fsmr.state.bookkeeping.__version__", "99")
     assert shop.mapped() == {"items": 3, "hp": 3}
     assert "another version" in capsys.readouterr().err
 

@@ -226,12 +226,12 @@ def outcome(report, folder):
 @pytest.fixture(autouse=True)
 def tiny_blocks(monkeypatch):
     """So that a few rows fill many blocks, ranges and merge passes."""
-    monkeypatch.setattr("fsmr.worker.reducing.BLOCK_ENTRIES", 2)
+    monkeypatch.setattr("fsmr.worker.reduce_task.BLOCK_ENTRIES", 2)
     monkeypatch.setattr("fsmr.runs.spill.BLOCK_ENTRIES", 2)
     monkeypatch.setattr("fsmr.runs.merge.CHUNK_BYTES", 1000)
     monkeypatch.setattr("fsmr.worker.collector.MAX_LISTED_KEYS", 4)
-    monkeypatch.setattr("fsmr.books.records._MAX_INDEXED_READS", 1)
-    monkeypatch.setattr("fsmr.engine.reducing._MIN_RANGE_BYTES", 500)
+    monkeypatch.setattr("fsmr.state.summaries._MAX_INDEXED_READS", 1)
+    monkeypatch.setattr("fsmr.engine.reduce_phase._MIN_RANGE_BYTES", 500)
 
 
 @pytest.mark.parametrize(("seed", "is_watching"), [(1, False), (2, True)])

@@ -1,0 +1,1 @@
+"""JSON, JSON5 and JSON lines."""

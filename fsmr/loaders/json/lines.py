@@ -1,0 +1,52 @@
+"""The `jsonl` loader: a list of the JSON values on a file's lines. Blank lines are passed over."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from fsmr.loaders.content import Source
+from fsmr.loaders.errors import MAX_ERRORS, LoadError
+from fsmr.loaders.json.outline import outline
+from fsmr.loaders.json.strict import parse
+from fsmr.loaders.positions import Locator, Place, item_index
+
+
+def load(source: Source) -> list[Any]:
+    records, errors = [], []
+    for line, text in _lines(source):
+        try:
+            records.append(parse(text, line))
+        except LoadError as error:
+            if "\r" in text.strip():
+                error.hint = "The lines end in a lone carriage return. Save the file with LF or CRLF."
+            elif "ends before" in error.message or "follows the value" in error.message:
+                error.hint = "Each line must hold one whole value. The `json` loader reads one of many lines."
+            errors.append(error)
+            if len(errors) >= MAX_ERRORS:
+                break
+    if errors:
+        raise LoadError.first_of(errors)
+    return records
+
+
+def locator(source: Source) -> Locator:
+    lines = _lines(source)
+
+    @lru_cache(maxsize=1024)
+    def record(index: int) -> Place:
+        line, text = lines[index]
+        try:
+            return outline(text, line)
+        except LoadError:
+            return Place(line, 1)
+
+    def locate(at: Sequence[Any]) -> tuple[int, int]:
+        index = item_index(at, len(lines))
+        return (source.first_line, 1) if index is None else record(index).find(at[1:])
+
+    return locate
+
+
+def _lines(source: Source) -> list[tuple[int, str]]:
+    numbered = enumerate(source.text().split("\n"), source.first_line)
+    return [(line, text) for line, text in numbered if text and not text.isspace()]

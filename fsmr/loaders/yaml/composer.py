@@ -1,0 +1,165 @@
+"""Reads any YAML from libyaml's events: anchors, merges and tags, with the place of everything.
+
+Aliases stay shared until `expand`, so a file that would grow past the limit is refused unexpanded.
+"""
+
+from typing import Any
+
+import yaml
+
+from fsmr.loaders.errors import LoadError, duplicate_key, shown
+from fsmr.loaders.limits import MAX_DEPTH, too_deep
+from fsmr.loaders.positions import Place
+from fsmr.loaders.yaml import scalars
+from fsmr.loaders.yaml.scalars import SCALAR_TAGS, STANDARD_TAG
+from fsmr.loaders.yaml.syntax import Events
+
+# Aliases may add this many values to a file, and one more for each character in it.
+MAX_ALIASED_VALUES = 1_000_000
+CHARACTERS_PER_VALUE = 64
+
+_COLLECTION_TAGS: dict[type, tuple[str, ...]] = {list: ("seq", "omap", "pairs"), dict: ("map", "set")}
+
+
+def compose(text: str, legacy: bool = False) -> list[Place]:
+    """The documents of `text`, with YAML 1.1's scalars if `legacy`."""
+    return _Composer(text, legacy).documents()
+
+
+def expand(place: Place) -> Any:
+    """The data at a place, with a copy for each alias."""
+    value = place.value
+    if type(value) is dict:
+        return {key: expand(entry) for key, entry in value.items()}
+    if type(value) is list:
+        return [expand(item) for item in value]
+    return value
+
+
+class _Composer:
+    def __init__(self, text: str, legacy: bool) -> None:
+        self._events = Events(text, legacy)
+        self._read = scalars.legacy_reader() if legacy else scalars.core
+        # A value with its size and height. None while the anchored node is still being read.
+        self._anchors: dict[str, tuple[Any, int, int] | None] = {}
+        self._size = 0
+        self._deepest = 0
+        self._limit = self._allowance = MAX_ALIASED_VALUES + len(text)
+
+    def documents(self) -> list[Place]:
+        found = []
+        while not isinstance(event := self._events.next(), yaml.StreamEndEvent):
+            if isinstance(event, yaml.DocumentStartEvent):
+                self._anchors.clear()
+                found.append(self._node(self._events.next(), 0))
+        return found
+
+    def _node(self, event: Any, depth: int) -> Place:
+        """Reads the node that starts with `event` and lies inside `depth` collections."""
+        place = Place(event.start_mark.line + 1, event.start_mark.column + 1)
+        if type(event) is yaml.AliasEvent:
+            self._alias(event, place, depth)
+        elif event.anchor is None:
+            self._content(event, place, depth)
+        else:
+            self._events.check_anchor(event)
+            self._anchors[event.anchor] = None
+            size, deepest, self._deepest = self._size, self._deepest, depth
+            self._content(event, place, depth)
+            if self._anchors[event.anchor] is None:  # Otherwise a node inside has taken the name.
+                self._anchors[event.anchor] = (place.value, self._size - size, self._deepest - depth)
+            self._deepest = max(deepest, self._deepest)
+        return place
+
+    def _alias(self, event: Any, place: Place, depth: int) -> None:
+        self._events.check_anchor(event)
+        name, line, column = event.anchor, place.line, place.column
+        if name not in self._anchors:
+            hint = f"Define &{name} above it, or put the value in quotes if it is text."
+            raise LoadError(f"the alias *{name} has no anchor", line, column, hint)
+        anchored = self._anchors[name]
+        if anchored is None:
+            raise LoadError(f"the alias *{name} is inside the value that it stands for", line, column)
+        place.value, size, height = anchored
+        self._reach(depth + height, place)
+        self._size += size
+        self._allowance -= size
+        if self._allowance < 0:
+            raise LoadError(f"aliases expand to more than {self._limit:,} values", line, column)
+
+    def _reach(self, depth: int, place: Place) -> None:
+        if depth > MAX_DEPTH:
+            raise too_deep(place.line, place.column)
+        self._deepest = max(depth, self._deepest)
+
+    def _content(self, event: Any, place: Place, depth: int) -> None:
+        self._size += 1
+        kind = None
+        if event.tag == "!":
+            kind = "str" if type(event) is yaml.ScalarEvent else None
+        elif event.tag is not None:
+            kind = event.tag.removeprefix(STANDARD_TAG)
+            if kind == event.tag or kind not in (*SCALAR_TAGS, *_COLLECTION_TAGS[list], "map", "set"):
+                name = f"!!{kind}" if kind != event.tag else kind if kind[:1] == "!" else f"!<{kind}>"
+                depth += 1
+                self._reach(depth, place)
+                self._size += 1 + len(name) // CHARACTERS_PER_VALUE
+                place.value = {name: Place(place.line, place.column)}
+                place, kind = place.value[name], None
+        if type(event) is yaml.ScalarEvent:
+            self._size += len(event.value) // CHARACTERS_PER_VALUE
+            place.value = self._scalar(event, kind, place)
+            return
+        self._reach(depth + 1, place)
+        if type(event) is yaml.MappingStartEvent:
+            place.value = self._mapping(depth + 1)
+        else:
+            place.value = []
+            while type(item := self._events.next()) is not yaml.SequenceEndEvent:
+                place.value.append(self._node(item, depth + 1))
+        if kind is not None and kind not in _COLLECTION_TAGS[type(place.value)]:
+            raise LoadError(f"the tag !!{kind} does not fit this value", place.line, place.column)
+
+    def _scalar(self, event: Any, kind: str | None, place: Place) -> Any:
+        text = self._events.text_of(event)
+        if kind is not None and kind not in SCALAR_TAGS:
+            raise LoadError(f"the tag !!{kind} does not fit this value", place.line, place.column)
+        try:
+            if kind is not None:
+                return scalars.tagged(kind, text, self._read)
+            return text if event.style else self._read(text)
+        except (ValueError, OverflowError) as error:
+            reason = str(error).partition(";")[0]
+            hint = None if kind else "Put it in quotes if it is text."
+            raise LoadError(f"cannot read {shown(text)}: {reason}", place.line, place.column, hint) from None
+
+    def _mapping(self, depth: int) -> dict[Any, Place]:
+        entries: dict[Any, Place] = {}
+        merge = None
+        while type(event := self._events.next()) is not yaml.MappingEndEvent:
+            entry = self._node(event, depth)
+            key = entry.value
+            if isinstance(key, list | dict):
+                hint = "If the value is text that starts with a bracket, such as {{name}}, put it in quotes."
+                message = "a key cannot be a list, a mapping or a tagged value"
+                raise LoadError(message, entry.line, entry.column, hint)
+            merges = key == "<<" and type(event) is yaml.ScalarEvent and event.implicit[0]
+            if first := (merge if merges else entries.get(key)):
+                raise duplicate_key(key, entry.line, entry.column, first.line)
+            entry.value = self._node(self._events.next(), depth).value
+            if merges:
+                merge = entry
+            else:
+                entries[key] = entry
+        return _merged(merge) | entries if merge else entries
+
+
+def _merged(merge: Place) -> dict[Any, Place]:
+    """The entries that `<<` brings. Of several mappings, the first wins."""
+    entries: dict[Any, Place] = {}
+    for source in reversed(merge.value) if isinstance(merge.value, list) else [merge]:
+        if not isinstance(source.value, dict):
+            hint = 'Write `<<: *name` or `<<: [*one, *other]`. For a key of that name, write "<<".'
+            raise LoadError("`<<` takes a mapping or a list of mappings", source.line, source.column, hint)
+        entries.update(source.value)
+    return entries

@@ -1,0 +1,90 @@
+"""libyaml's stream of events, corrected where it departs from YAML 1.2, with its errors reworded."""
+
+import re
+from typing import Any
+
+import yaml
+
+from fsmr.loaders.content import position
+from fsmr.loaders.errors import LoadError
+from fsmr.loaders.limits import too_deep
+
+# libyaml refuses control characters, takes NEL, LS and PS for line ends, and drops the `?` of
+# `[?a]`. To yaml-rs these are all ordinary text, so they pass through libyaml disguised as
+# characters of the last private plane.
+_SPECIAL = "".join(
+    map(chr, [*range(1, 9), 11, 12, *range(14, 32), *range(0x7F, 0xA0), 0x2028, 0x2029, 0xFFFE, 0xFFFF])
+)
+_DISGUISE = {character: chr(0x10FE00 + index) for index, character in enumerate(_SPECIAL + "?")}
+_REVEAL = {ord(disguise): character for character, disguise in _DISGUISE.items()}
+_ANY_SPECIAL = re.compile(rf"[{_SPECIAL}?](?:(?<!\?)|(?<![^ \t\n,\[{{]\?)(?![ \t\n]|\Z))")
+_ANY_DISGUISE = re.compile("[\U0010fe00-\U0010feff]|\\\\U0010[fF][eE]")
+
+# Editors leave tabs on blank lines and before comments. That is valid, but not to libyaml.
+_TABS_BEFORE_NOTHING = re.compile(r"^\t[ \t]*+(?=#|$)", re.MULTILINE)
+
+_ANCHOR = re.compile(r"(?:!\S*+(?:\s|#.*)++)?[&*]([^\s,\[\]{}]*)")
+
+_QUOTE = "Put the value in quotes if it is text."
+_INDENT = "Check the indentation, and that any quoted value ends where it should."
+_HINTS = {
+    "mapping values are not allowed": 'Put text that contains ": " in quotes, or check the indentation.',
+    "could not find expected ':'": "A key needs a colon and then a space.",
+    "did not find expected key": _INDENT,
+    "did not find expected '-'": _INDENT,
+    "did not find expected ','": "A comma or a closing bracket is missing.",
+    "cannot start any token": _QUOTE,
+    "alphabetic or numeric character": _QUOTE,
+    "escape": "Inside double quotes, write a backslash as \\\\. Single quotes take it as it is.",
+    "hexdecimal number": "Inside double quotes, write a backslash as \\\\.",
+    "unexpected end of stream": "A closing quote is missing.",
+}
+
+
+class Events:
+    def __init__(self, text: str, legacy: bool) -> None:
+        if "\t" in text:
+            text = _TABS_BEFORE_NOTHING.sub("", text)
+        self._text, self._disguised = text, 0
+        if not legacy and not _ANY_DISGUISE.search(text):
+            self._text, self._disguised = _ANY_SPECIAL.subn(lambda match: _DISGUISE[match[0]], text)
+        self._parser: Any = yaml.CBaseLoader(self._text)
+
+    def next(self) -> Any:
+        try:
+            return self._parser.get_event()
+        except yaml.MarkedYAMLError as error:
+            raise self._reworded(error) from None
+        except yaml.reader.ReaderError as error:
+            before = self._text.encode()[: error.position].decode(errors="ignore")
+            raise LoadError(f"invalid YAML: {error.reason}", *position(before, len(before))) from None
+        except UnicodeDecodeError:
+            raise LoadError("invalid YAML: the % escapes in a tag are not UTF-8") from None
+
+    def text_of(self, scalar: Any) -> str:
+        text: str = scalar.value
+        return text.translate(_REVEAL) if self._disguised else text
+
+    def check_anchor(self, event: Any) -> None:
+        """libyaml ends a name at a colon or the like, and puts the rest into the value."""
+        mark = event.start_mark
+        written = _ANCHOR.match(self._text, mark.index)
+        if written and written[1] != event.anchor:
+            message = f'the anchor name "{written[1]}" may hold only letters, digits, "-" and "_"'
+            raise LoadError(message, mark.line + 1, mark.column + 1, _QUOTE)
+
+    def _reworded(self, error: Any) -> LoadError:
+        problem, mark, start = error.problem, error.problem_mark, error.context_mark
+        if "nesting depth" in problem:  # libyaml looks ahead, and so meets its own limit first.
+            return too_deep(mark.line + 1, mark.column + 1)
+        if self._text[mark.index : mark.index + 1] == "\t":
+            message = "invalid YAML: a tab cannot be used for indentation"
+            return LoadError(message, mark.line + 1, mark.column + 1, "Indent with spaces.")
+        message = f"invalid YAML: {problem}"
+        # These are noticed only further down, or at the end; the mistake is where they began.
+        if start and ("expected ':'" in problem or mark.index >= len(self._text)):
+            mark = start
+        elif start and start.line != mark.line:
+            message += f" {error.context} that starts on line {start.line + 1}"
+        hint = next((hint for phrase, hint in _HINTS.items() if phrase in problem), None)
+        return LoadError(message, mark.line + 1, mark.column + 1, hint)

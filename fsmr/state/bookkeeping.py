@@ -1,0 +1,123 @@
+"""The bookkeeping databases, which share the tables' transaction.
+
+.fsmr               the store's format, the build number, and the state below
+.fsmr.files         each source file's stamp and digest
+.fsmr.probes        the same for everything else that a build looked at
+.fsmr.inputs.JOB    each input's record
+.fsmr.keys.JOB      a ledger of which inputs emitted which keys, with the values if they are reduced
+.fsmr.reads.JOB     a ledger of which inputs read which rows and files
+.fsmr.warnings.JOB  each input's warnings; .fsmr.key-warnings.JOB has the reducer's
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
+
+import msgpack
+
+from fsmr import __version__, wire
+from fsmr.config.model import Config, Job
+from fsmr.diagnostics import Diagnostic
+from fsmr.runs.blocks import Damaged, Entry
+from fsmr.sources.dependencies import STAMP_SIZE, Seen, kind_of, subject_of
+from fsmr.sources.origins import PIECE_MARK, origins_at, whole_file
+from fsmr.state.ledger import entries_of
+from fsmr.state.summaries import InputRecord, file_read, seal, short_name, unseal
+from fsmr.store.environment import BOOKKEEPING
+from fsmr.tasks import Place
+
+FILES, PROBES = f"{BOOKKEEPING}.files", f"{BOOKKEEPING}.probes"
+DIGEST_SIZE = 16
+JOB_BOOKS = ("inputs", "keys", "reads", "warnings", "key-warnings")
+
+
+class OtherVersion(Damaged):
+    """The bookkeeping is sound, but another version of fsmr wrote it."""
+
+
+class State(NamedTuple):
+    """What the last successful build left for the next."""
+
+    config: Config | None
+    fingerprints: dict[str, bytes]
+    code: dict[str, list[str]]  # the probes that each job as a whole depends on
+    defined_at: dict[str, dict[str, str]]
+    warnings: list[Diagnostic]
+    places: dict[bytes, Place]  # where those were found, so that files need not be searched again
+    token: bytes = b""  # differs for every commit
+
+    def encode(self, commit: int) -> bytes:
+        return seal(msgpack.packb((__version__, commit, wire.encode(tuple(self)))))
+
+    @classmethod
+    def decode(cls, record: bytes | None) -> tuple["State", int]:
+        """The state, and LMDB's count of commits when it was written."""
+        version, commit, payload = msgpack.unpackb(unseal(record or b""))
+        if version != __version__:
+            raise OtherVersion
+        return cls(*wire.decode(payload)), commit
+
+
+def book(kind: str, job: str) -> str:
+    return f"{BOOKKEEPING}.{kind}.{job}"
+
+
+def input_name(job: Job, origin: bytes) -> bytes:
+    file = whole_file(origin) if job.files else origin
+    return short_name(file) + origin[len(file) :]
+
+
+def origin_in(name: bytes, record: bytes) -> bytes:
+    """A file's record is its stamp, its digest and, if its name had to be shortened, its origin."""
+    return record[STAMP_SIZE + DIGEST_SIZE :] or name
+
+
+def reads_of(probe: str, config: Config) -> list[bytes]:
+    """The names that a probe has in ledgers of reads."""
+    return [file_read(kind_of(probe), origin) for origin in origins_at(config.sources, subject_of(probe))]
+
+
+def encode_record(value: object) -> bytes:
+    return seal(wire.encode(value))
+
+
+def decode_record(record: bytes) -> Any:
+    return wire.decode(unseal(record))
+
+
+class Databases(Protocol):
+    def get(self, name: str, key: bytes) -> bytes | None: ...
+
+    def scan(self, name: str, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]: ...
+
+
+class Books:
+    """Reads bookkeeping, for the builder and for `fsmr explain`."""
+
+    def __init__(self, databases: Databases) -> None:
+        self._databases = databases
+        self._decoded: dict[str, dict[bytes, list[Entry]]] = defaultdict(dict)
+
+    def record(self, job: Job, origin: bytes) -> InputRecord | None:
+        record = self._databases.get(book("inputs", job.name), input_name(job, origin))
+        return None if record is None else InputRecord.decode(record)
+
+    def records(self, job: Job, origin: bytes) -> Iterator[tuple[bytes, InputRecord]]:
+        """An input's record, or one for each piece of it, with their origins."""
+        if record := self.record(job, origin):
+            yield origin, record
+        if job.split:
+            prefix = short_name(origin) + PIECE_MARK
+            for name, packed in self._databases.scan(book("inputs", job.name), prefix):
+                if not name.startswith(prefix):
+                    return
+                yield origin + PIECE_MARK + name[len(prefix) :], InputRecord.decode(packed)
+
+    def entries(self, kind: str, job: str, key: bytes) -> Iterator[Entry]:
+        """From the ledger of "keys" or "reads". Not for use across a change to that ledger."""
+        name = book(kind, job)
+        return entries_of(key, self._databases.scan(name, key), self._decoded[name])
+
+    def probes(self) -> dict[str, Seen]:
+        records = (decode_record(record) for _, record in self._databases.scan(PROBES))
+        return {probe: Seen(stamp, digest) for probe, stamp, digest in records}

@@ -1,0 +1,72 @@
+"""The `.fsmr` database: the store's format, the build number for readers, and the builder's state."""
+
+from typing import Any
+
+import msgpack
+
+from fsmr.runs.blocks import Damaged
+from fsmr.state.bookkeeping import State
+from fsmr.state.writer import Writer
+from fsmr.store.environment import BOOKKEEPING, FORMAT, StoreError
+
+
+def read_state(writer: Writer) -> State:
+    """Raises Damaged."""
+    _refuse_newer(writer)
+    state, commit = State.decode(writer.get(BOOKKEEPING, b"state"))
+    if commit != writer.number - 1:  # another program has written to the store since
+        raise Damaged
+    return state
+
+
+def start_over(writer: Writer) -> State:
+    """Drop all bookkeeping. The tables stay, to be compared with the new rows."""
+    _refuse_newer(writer)
+    names = writer.names()
+    try:
+        tables = list(State.decode(writer.get(BOOKKEEPING, b"state"))[0].fingerprints)
+    except Damaged:
+        tables = list(_builds(writer)["tables"]) or [
+            name for name in names if not name.startswith(BOOKKEEPING)
+        ]
+    for name in names:
+        if name.startswith(BOOKKEEPING) and name != BOOKKEEPING:
+            writer.drop(name)
+    return State(None, dict.fromkeys(tables, b""), {}, {}, [], {})
+
+
+def write(writer: Writer, state: State, changed_tables: set[str]) -> int:
+    """Returns the build's number."""
+    builds = _builds(writer)
+    if changed_tables:
+        builds["number"] += 1
+        builds["tables"] |= dict.fromkeys(sorted(changed_tables), builds["number"])
+    writer.put(BOOKKEEPING, [b"format", b"build"], [msgpack.packb(FORMAT), msgpack.packb(builds)])
+    writer.seal(BOOKKEEPING, b"state", state.encode(writer.number))
+    return int(builds["number"])
+
+
+def build_number(writer: Writer) -> int:
+    return int(_builds(writer)["number"])
+
+
+def _entry(writer: Writer, key: bytes) -> Any:
+    try:
+        return msgpack.unpackb(writer.get(BOOKKEEPING, key) or b"")
+    except ValueError:
+        return None
+
+
+def _builds(writer: Writer) -> dict[str, Any]:
+    match _entry(writer, b"build"):
+        case {"number": int(number), "tables": dict(tables)}:
+            return {"number": number, "tables": tables}
+    return {"number": 0, "tables": {}}
+
+
+def _refuse_newer(writer: Writer) -> None:
+    version = _entry(writer, b"format")
+    if isinstance(version, int) and version > FORMAT:
+        raise StoreError(
+            f"the store has format {version}, from a newer fsmr; upgrade, or choose another output"
+        )

@@ -1,0 +1,67 @@
+"""A ledger holds a job's entries in sorted blocks, so that a build takes out only the keys it touches.
+
+A block is named by its last key, so one seek finds the block that holds a key or would hold it.
+No key is split between blocks, except a huge one, which has numbered blocks to itself.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from fsmr.runs.blocks import Entry, decode_block
+
+if TYPE_CHECKING:
+    from fsmr.state.writer import Writer
+
+_SUFFIX = 5
+
+
+def block_name(last_key: bytes, number: int = 0) -> bytes:
+    return last_key + b"\0" + number.to_bytes(_SUFFIX - 1)
+
+
+def entries_of(
+    key: bytes, blocks: Iterable[tuple[bytes, bytes]], decoded: dict[bytes, list[Entry]]
+) -> Iterator[Entry]:
+    """A key's entries, from a scan of a ledger that starts at that key. `decoded` keeps the last block."""
+    for name, block in blocks:
+        if name not in decoded:
+            decoded.clear()
+            decoded[name] = decode_block(block)
+        entries = decoded[name]
+        yield from entries[bisect_left(entries, (key,)) : bisect_left(entries, (key + b"\0",))]
+        if name[:-_SUFFIX] != key:
+            return
+
+
+def take_out(
+    writer: "Writer", ledger: str, keys: Iterable[bytes] | None, fences: list[bytes]
+) -> Iterator[bytes]:
+    """Remove and yield, in order, the blocks that hold or would hold these keys; None takes them all.
+
+    Adds to `fences` the last key of each remaining block that comes just before a gap.
+    """
+    cursor = writer.cursor(ledger)
+    if keys is None:
+        yield from cursor.iternext(keys=False)
+        writer.drop(ledger)
+        return
+    taken: list[bytes] = []
+    covered = b""
+    for key in sorted(keys):
+        if key <= covered:
+            continue
+        # A key past the end joins the last block. Else a growing table would gain a tiny block with each row.
+        if not cursor.set_range(key) and not (cursor.last() and cursor.key()[:-_SUFFIX] > covered):
+            break
+        covered = cursor.key()[:-_SUFFIX]
+        cursor.set_range(covered)
+        if cursor.prev() and [cursor.key()] != taken[-1:]:
+            fences.append(cursor.key()[:-_SUFFIX])
+        cursor.set_range(covered)
+        for name, block in cursor:
+            if name[:-_SUFFIX] != covered:
+                break
+            taken.append(name)
+            yield block
+    writer.delete(ledger, taken)

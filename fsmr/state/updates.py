@@ -1,0 +1,56 @@
+"""Writes a job's rows to its table, leaving alone those whose bytes are the same."""
+
+from itertools import islice, takewhile
+
+from fsmr.state.writer import Writer
+
+# Past this many changed keys, later stages start over instead of being told which.
+MAX_NAMED_KEYS = 500_000
+
+
+class TableUpdate:
+    """`replaces_all` means that the rows to come, in key order, are the whole table."""
+
+    def __init__(self, writer: Writer, table: str, replaces_all: bool, is_needed: bool) -> None:
+        self._writer, self._table, self._replaces_all = writer, table, replaces_all
+        self.is_new = not writer.has(table)
+        self._is_empty = writer.measure(table)[0] == 0
+        self._next = b""  # old rows below this have been dealt with
+        self.count = 0
+        self.keys: set[bytes] | None = set() if is_needed and not self.is_new else None
+        writer.cursor(table)
+
+    def write(self, keys: list[bytes], values: list[bytes], deleted: list[bytes]) -> None:
+        writer, table = self._writer, self._table
+        if self._is_empty:
+            writer.put(table, keys, values, append=True)
+            self._changed(keys)
+            return
+        if self._replaces_all and keys:
+            start, self._next = self._next, keys[-1] + b"\0"
+            if list(islice(writer.scan(table, start), len(keys))) == list(zip(keys, values, strict=True)):
+                return
+            self._delete_others(start, self._next, set(keys))
+        get = writer.cursor(table).get
+        rows = {key: value for key, value in zip(keys, values, strict=True) if get(key) != value}
+        writer.put(table, list(rows), list(rows.values()))
+        self._changed([*rows, *writer.delete(table, deleted)])
+
+    def finish(self) -> None:
+        if self._replaces_all and not self._is_empty:
+            self._delete_others(self._next, b"\xff", set())
+
+    def _delete_others(self, start: bytes, stop: bytes, kept: set[bytes]) -> None:
+        while True:
+            old = takewhile(lambda key: key < stop, (key for key, _ in self._writer.scan(self._table, start)))
+            if not (keys := list(islice(old, 10_000))):
+                return
+            self._changed(self._writer.delete(self._table, [key for key in keys if key not in kept]))
+            start = keys[-1] + b"\0"
+
+    def _changed(self, keys: list[bytes]) -> None:
+        self.count += len(keys)
+        if self.count > MAX_NAMED_KEYS:
+            self.keys = None
+        elif self.keys is not None:
+            self.keys.update(keys)

@@ -1,0 +1,244 @@
+"""Turns one input's pairs into batches of encoded keys and packed values, combining where a reducer allows.
+
+A batch ends when it outgrows the memory budget. Only operations that give the same row wherever
+batches end are done here: ints are added, but floats are passed on for an exact sum.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any
+
+from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
+from fsmr.runs.merge import merge
+from fsmr.runs.spill import Spill, into_blocks
+from fsmr.state.summaries import MAX_LISTED_KEYS
+from fsmr.store.keys import BadKey, decode_key, encode_key, encode_keys
+from fsmr.store.values import SKIP, UNPACKABLE, BadValue, pack, unpack
+from fsmr.wording import dotted, show
+
+Pairs = Iterable[Any]
+Pack = Callable[[Any], bytes]
+Batch = tuple[list[bytes], list[bytes], int]  # keys, values, and the memory that they take
+Combiner = Callable[[Pairs, Pack, int], Iterator[Batch]]
+
+_FIRST, _SECOND = itemgetter(0), itemgetter(1)
+_DICT_ITEMS = type({0: 0}.items())
+
+
+class BadPair(Exception):
+    def __init__(
+        self, message: str, key: bytes | None = None, culprit: Any = None, field: Sequence[Any] = ()
+    ) -> None:
+        super().__init__(message)
+        self.message, self.key, self.culprit, self.field = message, key, culprit, field
+
+
+def key_of(pair: Any) -> bytes:
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise BadPair(f"the mapper gave {show(pair)}; it must yield (key, value) pairs")
+    try:
+        return encode_key(pair[0])
+    except BadKey as error:
+        raise BadPair(f"the key {show(pair[0])} {error}", culprit=pair[0]) from None
+
+
+def keyed(pairs: Pairs) -> Iterator[tuple[bytes, Any]]:
+    # Every row passes here, so a usual pair is spared the call that would check it in full.
+    for pair in pairs:
+        try:
+            key = encode_key(pair[0]) if type(pair) is tuple and len(pair) == 2 else key_of(pair)
+        except BadKey:
+            key = key_of(pair)
+        yield key, pair[1]
+
+
+def packed(key: bytes, value: Any, plain: Pack) -> bytes:
+    try:
+        return plain(value)
+    except UNPACKABLE:
+        try:
+            return pack(value)
+        except BadValue as error:
+            field = _unpackable_part(value)
+            message = (
+                f"the value for key {show(decode_key(key))} {error}{f', at {dotted(field)}' * bool(field)}"
+            )
+            raise BadPair(message, key, field=field) from None
+
+
+def _unpackable_part(value: Any) -> list[Any]:
+    field: list[Any] = []
+    while isinstance(value, dict | list | tuple) and len(field) < 20:
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            try:
+                pack(item)
+            except BadValue:
+                field.append(step if type(step) in (str, int) else str(step))
+                value = item
+                break
+        else:
+            break
+    return field
+
+
+def keep_all(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
+    keys, values, size = [], [], 0
+    for key, value in keyed(pairs):
+        try:
+            value = plain(value)
+        except UNPACKABLE:
+            value = packed(key, value, plain)
+        keys.append(key)
+        values.append(value)
+        size += len(key) + len(value) + ENTRY_OVERHEAD
+        if size > limit:
+            yield keys, values, size
+            keys, values, size = [], [], 0
+    yield keys, values, size
+
+
+def _adding(counting: bool) -> Combiner:
+    def combine(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
+        totals: dict[bytes, int] = {}
+        floats: list[tuple[bytes, bytes]] = []
+        size = 0
+        for key, value in keyed(pairs):
+            if counting:
+                value = 1
+            if isinstance(value, int):
+                if key in totals:
+                    totals[key] += value
+                    continue
+                totals[key] = +value  # True becomes 1
+            elif isinstance(value, float):
+                floats.append((key, plain(float(value))))
+            else:
+                message = f"sum takes numbers, and key {show(decode_key(key))} has {show(value)}"
+                raise BadPair(message, key, value)
+            size += len(key) + ENTRY_OVERHEAD
+            if size > limit:
+                yield *_sums(totals, floats, plain), size
+                totals, floats, size = {}, [], 0
+        yield *_sums(totals, floats, plain), size
+
+    return combine
+
+
+def _sum(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
+    add = _adding(counting=False)
+    if not isinstance(pairs, _DICT_ITEMS):
+        yield from add(pairs, plain, limit)
+        return
+    # A dict's keys are distinct, so there is nothing to add and no need of a Python step for each pair.
+    all_keys, all_values = map(_FIRST, pairs), map(_SECOND, pairs)
+    while keys := list(islice(all_keys, MAX_LISTED_KEYS + 1)):
+        values = list(islice(all_values, len(keys)))
+        if encoded := _encoded_ints(keys, values, plain):
+            yield encoded
+        else:
+            yield from add(zip(keys, values, strict=True), plain, limit)
+
+
+def _encoded_ints(keys: list[Any], values: list[Any], plain: Pack) -> Batch | None:
+    with suppress(BadKey, *UNPACKABLE):
+        if set(map(type, values)) == {int}:
+            encoded = encode_keys(keys)
+            return encoded, list(map(plain, values)), sum(map(len, encoded)) + ENTRY_OVERHEAD * len(keys)
+    return None
+
+
+def _sums(
+    totals: dict[bytes, int], floats: list[tuple[bytes, bytes]], plain: Pack
+) -> tuple[list[bytes], list[bytes]]:
+    try:
+        sums = list(map(plain, totals.values()))
+    except UNPACKABLE:  # a part may pass 64 bits where the whole does not, so the reducer reads text too
+        sums = [plain(str(total)) for total in totals.values()]
+    return [*totals, *map(_FIRST, floats)], [*sums, *map(_SECOND, floats)]
+
+
+def _choosing(is_better: Callable[[bytes, bytes], bool]) -> Combiner:
+    def combine(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
+        best: dict[bytes, bytes] = {}
+        size = 0
+        for key, value in keyed(pairs):
+            value = packed(key, value, plain)
+            try:
+                if key not in best or is_better(value, best[key]):
+                    size += len(value) + (-len(best[key]) if key in best else len(key) + ENTRY_OVERHEAD)
+                    best[key] = value
+            except TypeError:  # pass both on: the reducer reports it, whatever the budget
+                yield [key], [best[key]], len(best[key]) + ENTRY_OVERHEAD
+                best[key] = value
+            if size > limit:
+                yield list(best), list(best.values()), size
+                best, size = {}, 0
+        yield list(best), list(best.values()), size
+
+    return combine
+
+
+def _is_less(one: bytes, other: bytes) -> bool:
+    a, b = unpack(one), unpack(other)
+    if a != a or b != b:
+        raise TypeError("NaN has no order")
+    return bool(a < b)
+
+
+def _distinct(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
+    """Values are encoded as keys are, so the reducer sorts bytes."""
+    seen: dict[tuple[bytes, bytes], None] = {}
+    size = 0
+    for key, value in keyed(pairs):
+        try:
+            member = key, encode_key(value)
+        except BadKey as error:
+            raise BadPair(
+                f"set takes only values that could be keys, and {show(value)} {error}", key, value
+            ) from None
+        if member not in seen:
+            seen[member] = None
+            size += len(key) + len(member[1]) + ENTRY_OVERHEAD
+        if size > limit:
+            yield list(map(_FIRST, seen)), list(map(_SECOND, seen)), size
+            seen, size = {}, 0
+    yield list(map(_FIRST, seen)), list(map(_SECOND, seen)), size
+
+
+def with_plugin(function: Callable[[Any, Iterator[Any]], Any], scratch: str) -> Combiner:
+    """Calls a plugin combiner exactly once for each key, spilling first if the input is too large."""
+
+    def combined(pairs: Pairs, plain: Pack, limit: int) -> Iterator[tuple[Any, Any]]:
+        entries: list[Entry] = []
+        runs, count = [], 0
+        with Spill(scratch) as spill:
+            for keys, values, _ in keep_all(pairs, plain, limit):
+                if entries:
+                    runs.append(spill.write_run(into_blocks(entries)))
+                numbers = range(count, count := count + len(keys))
+                entries = sorted(zip(keys, [b""] * len(keys), numbers, values, strict=True))
+            if runs:
+                runs.append(spill.write_run(into_blocks(entries)))
+        ordered = (
+            (entry for chunk in merge((run, None) for run in runs) for entry in chunk) if runs else entries
+        )
+        for encoded, group in groupby(ordered, _FIRST):
+            key = decode_key(encoded)
+            if (value := function(key, (unpack(entry[3]) for entry in group))) is SKIP:
+                raise BadPair(f"the combiner gave fsmr.SKIP for key {show(key)}; only a reducer may", encoded)
+            yield key, value
+
+    return lambda pairs, plain, limit: keep_all(combined(pairs, plain, limit), plain, limit)
+
+
+BUILT_IN: dict[str, Combiner] = {
+    "sum": _sum,
+    "count": _adding(counting=True),
+    "min": _choosing(lambda new, old: _is_less(new, old)),
+    "max": _choosing(lambda new, old: _is_less(old, new)),
+    "first": _choosing(lambda new, old: False),
+    "last": _choosing(lambda new, old: True),
+    "set": _distinct,
+}

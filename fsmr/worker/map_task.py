@@ -1,0 +1,161 @@
+"""Runs a map task: parses each file once, and hands it to every job that wants it."""
+
+import heapq
+import time
+
+from fsmr.config.jobs import SPLITTABLE
+from fsmr.config.model import Loader
+from fsmr.runs.spill import Spill
+from fsmr.sources.origins import about_file, path_of, whole_file
+from fsmr.sources.routes import SCHEMAS_JOB
+from fsmr.store.values import unpack
+from fsmr.tasks import FileInput, MapFiles, Mapped, MapRows
+from fsmr.worker.builtin.checks import referenced_keys
+from fsmr.worker.collector import Collector, Sorter
+from fsmr.worker.failures import Failure
+from fsmr.worker.parsing.documents import Document
+from fsmr.worker.plugin.binding import Bound
+from fsmr.worker.plugin.inputs import File, Row, Scope
+from fsmr.worker.session import Session
+
+SLOWEST_KEPT = 10
+
+
+def run_map(session: Session, task: MapFiles | MapRows) -> Mapped:
+    with Spill(session.round.scratch) as spill:
+        mapping = _Mapping(session, Sorter(spill, session.setup.memory))
+        timings = []
+        if isinstance(task, MapRows):
+            mapping.map_rows(task)
+        else:
+            for file in task.inputs:
+                started = time.perf_counter()
+                mapping.map_file(file)
+                timings.append((time.perf_counter() - started, file.origin))
+        mapping.sorter.flush()
+    outputs = {name: collector.output() for name, collector in mapping.collectors.items()}
+    return Mapped(outputs, heapq.nlargest(SLOWEST_KEPT, timings))
+
+
+class _Mapping:
+    def __init__(self, session: Session, sorter: Sorter) -> None:
+        self._session, self._library, self.sorter = session, session.library, sorter
+        self.collectors: dict[str, Collector] = {}
+
+    def map_rows(self, task: MapRows) -> None:
+        collector = self._collector(task.job)
+        job = collector.scope.job
+        if job.checks and job.refs:
+            keys = {key for value in task.values for key in referenced_keys(unpack(value), job)}
+            self._session.lookups.fetch(job.refs[0].table, keys)
+        for origin, value in zip(task.origins, task.values, strict=True):
+            collector.map(Row(collector.scope, origin, value), task.previous.get(origin))
+
+    def map_file(self, file: FileInput) -> None:
+        path, roles = path_of(file.origin), self._library.roles
+        role = roles.of_path(path)
+        usual = roles.loader(path, role)
+        groups: list[tuple[Loader, list[Collector]]] = []
+        for name in file.jobs:
+            collector = self._collector(name)
+            job = collector.scope.job
+            loader = roles.loader(path, role, job) if job.loader or name == SCHEMAS_JOB else usual
+            group = next((group for each, group in groups if each == loader), None)
+            if job.split and loader.use not in SPLITTABLE:
+                message = (
+                    f'"split" goes only with the loaders lines and jsonl, and this file has {loader.use}'
+                )
+                about = about_file(self._library.config.sources, file.origin, message)
+                collector.fail(file.origin, [about._replace(job=name, hint='Give the job "loader: lines".')])
+            elif group is None:
+                groups.append((loader, [collector]))
+            else:
+                group.append(collector)
+        for loader, group in groups:
+            later = [
+                name
+                for name in file.later
+                if roles.loader(path, role, self._session.setup.jobs[name]) == loader
+            ]
+            self._map_with(
+                file, loader, group, later, is_kept=bool(role.directs) and loader == usual and not file.piece
+            )
+
+    def _map_with(
+        self, file: FileInput, loader: Loader, group: list[Collector], later: list[str], is_kept: bool
+    ) -> None:
+        session, library = self._session, self._library
+        names = [collector.scope.job.name for collector in group]
+        if ":" in loader.use:
+            for name in (*names, *later):
+                session.depend_on_loader(name, loader)
+        session.at_work(names[0], file.origin)
+        try:
+            if is_kept:
+                document = library.kept(file.origin)
+            else:
+                document = library.open(file.origin, loader, file.digest, file.piece, bool(later))
+        except Failure as failure:
+            for collector in group:
+                _fail(collector, file.origin, failure)
+            return
+
+        # Mappers that only read go first and share the data. The last of the others may have it to keep.
+        group.sort(key=lambda collector: not collector.scope.read_only)
+        parents: dict[int | None, list[Document]] = {None: []}
+        for collector in group:
+            name = collector.scope.job.name
+            lineage = library.roles.lineage.get(name)
+            try:
+                if lineage is not None and lineage not in parents:
+                    session.at_work(name, file.origin)
+                    parents[lineage] = [
+                        library.kept(each)
+                        for each in file.parents[lineage]
+                        if each != whole_file(file.origin)
+                    ]
+            except Failure as failure:
+                _fail(collector, file.origin, failure)
+                continue
+            for parent in parents[lineage]:
+                collector.scope.use_loader(parent.loader)
+            subject = File(collector.scope, document, parents[lineage], is_last=collector is group[-1])
+            if not collector.map(subject, file.previous.get(name)) and name == SCHEMAS_JOB:
+                # Mappers would only repeat, less clearly, what the schema has said.
+                for other in group[1:]:
+                    other.fail(file.origin, [])
+                return
+
+    def _collector(self, name: str) -> Collector:
+        if name not in self.collectors:
+            session = self._session
+            job = session.setup.jobs[name]
+            try:
+                bound = session.bind(job)
+            except Failure as failure:
+                bound = _always_raising(failure)
+            scope = Scope(
+                job,
+                bound.read_only,
+                session.library,
+                session.lookups,
+                session.reads,
+                session.depend_on_loader,
+            )
+            self.collectors[name] = Collector(
+                scope, bound, self.sorter, session.status, session.round.scratch
+            )
+        return self.collectors[name]
+
+
+def _fail(collector: Collector, origin: bytes, failure: Failure) -> None:
+    collector.fail(
+        origin, [each._replace(job=collector.scope.job.shown_name) for each in failure.diagnostics]
+    )
+
+
+def _always_raising(failure: Failure) -> Bound:
+    def mapper(_: object) -> None:
+        raise Failure(*failure.diagnostics)
+
+    return Bound(mapper, read_only=True)

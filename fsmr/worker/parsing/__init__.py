@@ -1,0 +1,1 @@
+"""Files as parsed data: read once, cached, and kept apart between jobs."""

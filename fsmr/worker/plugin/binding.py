@@ -1,0 +1,136 @@
+"""Makes a job ready to run: its functions, its commands or its schemas."""
+
+import os
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+from fsmr.config.model import FILE_MAPPERS, ROW_MAPPERS, Config, Job, Loader
+from fsmr.sources.dependencies import CONTENT, LISTING
+from fsmr.sources.routes import Roles
+from fsmr.worker.builtin import mappers
+from fsmr.worker.builtin.checks import Schema, check_references, check_row
+from fsmr.worker.failures import Failure
+from fsmr.worker.plugin.functions import Function, definition_of, find_function
+from fsmr.worker.plugin.inputs import File, InputError
+from fsmr.worker.plugin.parameters import with_parameters
+from fsmr.worker.plugin.readonly import is_read_only
+from fsmr.worker.tracking.tracker import CodeTracker
+
+_BUILT_IN = (*FILE_MAPPERS, *ROW_MAPPERS)
+
+
+class Bound(NamedTuple):
+    map: Function
+    read_only: bool
+    reduce: Function | None = None  # None for a built-in or a command
+    combine: Function | None = None
+    commands: dict[str, Any] = {}  # by "map" and "reduce"  # noqa: RUF012
+    defined_at: dict[str, str] = {}  # noqa: RUF012
+
+
+class Plugins:
+    def __init__(self, config: Config, roles: Roles, code: CodeTracker) -> None:
+        self._config, self._roles, self._code = config, roles, code
+        self._bound: dict[str, Bound | Failure] = {}
+        self._loaders: dict[str, Function] = {}
+
+    def of(self, job: Job) -> Bound:
+        """Raises Failure."""
+        if job.name not in self._bound:
+            try:
+                self._bound[job.name] = self._bind(job) if job.checks is None else self._bind_check(job)
+            except Failure as failure:
+                self._bound[job.name] = failure
+        bound = self._bound[job.name]
+        if isinstance(bound, Failure):
+            raise type(bound)(*bound.diagnostics)
+        return bound
+
+    def loader(self, loader: Loader) -> Function:
+        if loader.use not in self._loaders:
+            config = self._config
+            places: list[tuple[str, ...]] = [
+                ("loaders", glob) for glob, each in config.loaders.items() if each == loader
+            ]
+            places += [("jobs", name, "loader") for name, job in config.jobs.items() if job.loader == loader]
+            self._loaders[loader.use] = find_function(config, self._code, loader.use, loader.use, places[0])
+        return self._loaders[loader.use]
+
+    def forget_failures(self) -> None:
+        """Each build tries again: a missing program may have been installed."""
+        self._bound = {name: bound for name, bound in self._bound.items() if isinstance(bound, Bound)}
+
+    def close(self) -> None:
+        for bound in self._bound.values():
+            for command in {} if isinstance(bound, Failure) else bound.commands.values():
+                command.close()
+
+    def _bind(self, job: Job) -> Bound:
+        self._track(job, job.depends)
+        if job.loader and ":" in job.loader.use:
+            self._code.share(job.name, job.loader.use)
+            self.loader(job.loader)
+        functions: dict[str, Function] = (
+            {"map": getattr(mappers, str(job.map))} if job.map in _BUILT_IN else {}
+        )
+        named = {"map": job.map, "reduce": job.reduce, "combine": job.combine}
+        defined_at = {}
+        for role, name in named.items():
+            if isinstance(name, str) and ":" in name:
+                functions[role] = find_function(
+                    self._config, self._code, job.name, name, ("jobs", job.name, role)
+                )
+                defined_at[role] = definition_of(self._config, functions[role])
+        # A command is sent a copy.
+        read_only = job.map in _BUILT_IN or "map" not in functions or is_read_only(functions["map"])
+        calls = with_parameters(self._config.text, job, functions, read_only)
+        commands = {
+            role: self._start(job, role, words) for role, words in named.items() if isinstance(words, list)
+        }
+        mapper = calls.get("map") or commands["map"].map
+        return Bound(mapper, read_only, calls.get("reduce"), calls.get("combine"), commands, defined_at)
+
+    def _bind_check(self, job: Job) -> Bound:
+        if job.refs:
+            return Bound(partial(check_references, job=job), read_only=True)
+        paths = [job.schema] if job.schema else self._config.schemas.values()
+        depend = partial(self._code.add, job.name)
+        schemas = {path: Schema(path, self._config.folder, depend) for path in paths}
+        if job.schema:
+            return Bound(partial(check_row, schema=schemas[job.schema]), read_only=True)
+
+        def check_file(file: File) -> None:
+            data = list(file.data) if file._document.loader.use == "lines" else file.data
+            for path in self._roles.of_path(file.path).schemas:
+                for message, at, hint in schemas[path].violations(data):
+                    file._fail(message, at or [None], hint)
+
+        return Bound(check_file, read_only=True)
+
+    def _track(self, job: Job, paths: Iterable[str]) -> None:
+        for path in paths:
+            if os.path.isdir(path):
+                self._code.add(job.name, LISTING + path)
+                inside = [os.path.join(path, name) for name in os.listdir(path) if name != "__pycache__"]
+                self._track(job, [each for each in inside if each != self._config.output])
+            else:
+                self._code.add(job.name, CONTENT + path)
+
+    def _start(self, job: Job, role: str, words: list[str]) -> Any:
+        from fsmr.worker.plugin.command import Command
+
+        # A word may be an option with a file, as in --rules=rules.json.
+        paths = [
+            os.path.join(self._config.folder, part)
+            for word in words
+            for part in {word, word.partition("=")[2]}
+        ]
+        self._track(job, [os.path.abspath(path) for path in paths if os.path.isfile(path)])
+        command = Command(words, job, self._config.folder)
+        try:
+            command.start()
+        except InputError as error:
+            at = ("jobs", job.name, role)
+            raise Failure(self._config.text.problem(at, error.message, error.hint)) from None
+        return command

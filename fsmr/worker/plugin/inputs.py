@@ -1,0 +1,260 @@
+"""The `file` and `row` objects that mappers are given."""
+
+import posixpath
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from fsmr.config.model import Job, Loader
+from fsmr.diagnostics import Diagnostic
+from fsmr.sources.dependencies import CONTENT, EXISTS, MISSING, PRESENT, agree, kind_of, measure
+from fsmr.sources.origins import absolute_path, file_origin, row_of, source_of
+from fsmr.state.summaries import file_read, lookup_read
+from fsmr.store.keys import BadKey, Key, decode_key, encode_key
+from fsmr.store.values import unpack
+from fsmr.suggest import did_you_mean
+from fsmr.tasks import Finding, Note
+from fsmr.wording import show
+from fsmr.worker.failures import Failure
+from fsmr.worker.parsing.documents import Document, Library
+from fsmr.worker.plugin.lookups import Lookups
+
+_UNSET: Any = object()
+
+
+class InputError(Exception):
+    """A mapper raises this for a mistake in the data. `at` is a place in `file.data` or `row.value`."""
+
+    def __init__(self, message: str, at: Sequence[Any] | str | int = (), hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message, self.at, self.hint = str(message), _as_place(at), hint
+
+
+class MissingRow(KeyError):
+    def __init__(self, key: Any, table: str) -> None:
+        super().__init__(key)
+        self.key, self.table = key, table
+
+
+class Scope:
+    """What all the inputs of one job share in one task."""
+
+    def __init__(
+        self,
+        job: Job,
+        read_only: bool,
+        library: Library,
+        lookups: Lookups,
+        probes: dict[str, bytes],
+        depend_on_loader: Callable[[str, Loader], None],
+    ) -> None:
+        self.job, self.read_only = job, read_only
+        self.library, self.lookups, self.probes = library, lookups, probes
+        self.read_prefixes = {table: lookup_read(number, b"") for number, table in enumerate(job.needs)}
+        self._depend_on_loader = depend_on_loader
+
+    def use_loader(self, loader: Loader) -> None:
+        if ":" in loader.use:
+            self._depend_on_loader(self.job.name, loader)
+
+
+class Input:
+    """What files and rows have in common. Its underscored parts are the engine's."""
+
+    def __init__(self, scope: Scope, origin: bytes) -> None:
+        self._scope, self._origin = scope, origin
+        self._reads: dict[bytes, None] = {}
+        self._warnings: list[Note] = []
+        self._errors: list[Note] = []
+
+    def lookup(self, table: str, key: Any, default: Any = _UNSET) -> Any:
+        """A row of a table named in the job's `from` or `uses`."""
+        scope = self._scope
+        if table not in scope.read_prefixes:
+            hint = did_you_mean(str(table), scope.job.needs) or 'Add it to the job\'s "uses".'
+            raise InputError(f"the table {show(table)} is not one that this job may look up", hint=hint)
+        try:
+            encoded = encode_key(key)
+        except BadKey:
+            packed = None
+        else:
+            self._reads[scope.read_prefixes[table] + encoded] = None
+            packed = scope.lookups.get(table, encoded)
+        if packed is not None:
+            return unpack(packed)
+        if default is _UNSET:
+            raise MissingRow(key, table)
+        return default
+
+    def warn(self, message: str, at: Sequence[Any] | str | int = ()) -> None:
+        """Give a warning. `at`, such as (3, "price"), is a place in the data and gives the line."""
+        self._warnings.append(self._note("warning", str(message), _as_place(at)))
+
+    def _fail(self, message: str, at: Sequence[Any], hint: str | None = None) -> None:
+        self._errors.append(self._note("error", message, at, hint))
+
+    def _note(self, level: str, message: str, at: Sequence[Any], hint: str | None = None) -> Note:
+        raise NotImplementedError
+
+    def _finding(self, level: str, message: str, number: int = 0, hint: str | None = None) -> Finding:
+        job = self._scope.job
+        return Finding(
+            level, Diagnostic(message, job.shown_name, hint=hint), job.name, [(self._origin, number)]
+        )
+
+
+class Parent:
+    """A directory file."""
+
+    def __init__(self, document: Document, read_only: bool) -> None:
+        self._document, self._read_only, self._data = document, read_only, _UNSET
+
+    @property
+    def path(self) -> str:
+        return self._document.path
+
+    @property
+    def data(self) -> Any:
+        if self._data is _UNSET:
+            self._data = self._document.data(self._read_only)
+        return self._data
+
+    def __repr__(self) -> str:
+        return f"<directory file {self.path!r}>"
+
+
+class File(Input):
+    """The input of a `files` job."""
+
+    def __init__(self, scope: Scope, document: Document, parents: Sequence[Document], is_last: bool) -> None:
+        super().__init__(scope, document.origin)
+        self._document, self._parent_documents, self._is_last = document, parents, is_last
+        self._data = self._inherited = self._parents = _UNSET
+
+    @property
+    def path(self) -> str:
+        return self._document.path
+
+    @property
+    def source(self) -> str:
+        return self._document.about.source or ""
+
+    @property
+    def first_line(self) -> int:
+        return self._document.first_line
+
+    @property
+    def data(self) -> Any:
+        if self._data is _UNSET:
+            self._data = self._document.data(self._scope.read_only, self._is_last)
+        return self._data
+
+    @data.setter
+    def data(self, value: Any) -> None:
+        self._data = value
+
+    @property
+    def parents(self) -> list[Parent]:
+        """The directory files that apply, outermost first."""
+        if self._parents is _UNSET:
+            self._parents = [Parent(document, self._scope.read_only) for document in self._parent_documents]
+        return self._parents  # type: ignore[no-any-return]
+
+    @property
+    def inherited(self) -> dict[Any, Any]:
+        """The directory files' data, merged. The nearest wins."""
+        if self._inherited is _UNSET:
+            merged = self._scope.library.inherited(self._parent_documents)
+            self._inherited = merged.shared() if self._scope.read_only else merged.copy()
+        return self._inherited  # type: ignore[no-any-return]
+
+    def nearest(self, name: str) -> Parent | None:
+        return next(
+            (parent for parent in self.parents[::-1] if posixpath.basename(parent.path) == name), None
+        )
+
+    def read(self, path: str) -> Any:
+        """Another file's parsed content. The path is relative to this file's folder."""
+        origin, probe = self._beside(path, CONTENT)
+        self._scope.use_loader(self._scope.library.loader_of(origin))
+        try:
+            document = self._scope.library.kept(origin)
+        except Failure:
+            self._depend(origin, probe, digest := measure(probe))
+            if digest == MISSING:
+                raise FileNotFoundError(f"there is no file {show(path)} beside {show(self.path)}") from None
+            raise
+        self._depend(origin, probe, document.digest)
+        return document.data(self._scope.read_only)
+
+    def exists(self, path: str) -> bool:
+        origin, probe = self._beside(path, EXISTS)
+        self._depend(origin, probe, digest := measure(probe))
+        return digest == PRESENT
+
+    def __repr__(self) -> str:
+        return f"<file {self.path!r}>"
+
+    def _beside(self, path: str, kind: str) -> tuple[bytes, str]:
+        inside = posixpath.normpath(posixpath.join(posixpath.dirname(self.path), path))
+        if inside.split("/")[0] in ("", "..") or "\\" in inside or "\0" in inside or inside[1:3] == ":/":
+            raise InputError(
+                f"{show(path)} is not a path inside the source tree", hint="Paths use / and are relative."
+            )
+        origin = file_origin(source_of(self._origin), inside)
+        return origin, kind + absolute_path(self._scope.library.config.sources, origin)
+
+    def _depend(self, origin: bytes, probe: str, digest: bytes) -> None:
+        self._reads[file_read(kind_of(probe), origin)] = None
+        agree(self._scope.probes, {probe: digest})
+
+    def _note(self, level: str, message: str, at: Sequence[Any], hint: str | None = None) -> Diagnostic:
+        return self._document.diagnostic(message, at or None, hint)._replace(job=self._scope.job.shown_name)
+
+
+class Row(Input):
+    """The input of a `from` job."""
+
+    def __init__(self, scope: Scope, origin: bytes, packed: bytes) -> None:
+        super().__init__(scope, origin)
+        self._packed, self._value = packed, _UNSET
+
+    @property
+    def table(self) -> str:
+        return self._scope.job.tables[row_of(self._origin)[0]]
+
+    @property
+    def key(self) -> Key:
+        return decode_key(row_of(self._origin)[1])
+
+    @property
+    def value(self) -> Any:
+        if self._value is _UNSET:
+            self._value = unpack(self._packed)
+        return self._value
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        self._value = value
+
+    def __repr__(self) -> str:
+        return f"<row {self.key!r} of {self.table!r}>"
+
+    @cached_property
+    def _as_stored(self) -> Any:
+        return unpack(self._packed)
+
+    def _note(self, level: str, message: str, at: Sequence[Any], hint: str | None = None) -> Finding:
+        value = self._as_stored
+        try:
+            for step in at:
+                value = value[step]
+        except (LookupError, TypeError):
+            value = {}
+        is_short = not isinstance(value, dict) and (not isinstance(value, list) or (at and len(value) < 9))
+        packed = self._scope.library.pack(value) if is_short else None
+        return self._finding(level, message, hint=hint)._replace(field=at, value=packed)
+
+
+def _as_place(at: Sequence[Any] | str | int | None) -> list[Any]:
+    return [] if at is None else [at] if isinstance(at, str | int) else list(at)

@@ -1,0 +1,213 @@
+"""Runs merge and reduce tasks: a range of keys becomes ledger blocks and rows for the host to write."""
+
+import time
+from bisect import bisect_left, bisect_right
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, compress, islice
+from operator import eq, itemgetter
+from typing import Any, NamedTuple
+
+import ormsgpack
+
+from fsmr.diagnostics import Diagnostic
+from fsmr.runs.blocks import BLOCK_BYTES, BLOCK_ENTRIES, Entry, encode_block
+from fsmr.runs.merge import HugeKey, Sieve, merge, whole_keys
+from fsmr.runs.spill import Run, Spill, into_blocks
+from fsmr.state.ledger import block_name
+from fsmr.store.keys import BadKey, decode_key, encode_key
+from fsmr.store.values import SKIP, BadValue, pack, unpack
+from fsmr.tasks import Finding, Merge, Note, Reduce, Reduced
+from fsmr.wording import show
+from fsmr.worker.builtin import reducers
+from fsmr.worker.failures import NOT_THE_PLUGINS, describe
+from fsmr.worker.plugin.inputs import InputError
+from fsmr.worker.session import Session
+
+PLACES_NAMED = 5  # of a key that is emitted many times
+_KEY, _VALUE = itemgetter(0), itemgetter(3)
+
+
+class Rows(NamedTuple):
+    keys: list[bytes]
+    values: list[bytes]
+
+
+_NO_ROWS = Rows([], [])
+
+
+def run_merge(session: Session, task: Merge) -> Run:
+    with Spill(session.round.scratch) as spill:
+        return spill.write_run(chain.from_iterable(map(into_blocks, merge((run, None) for run in task.runs))))
+
+
+def run_reduce(session: Session, task: Reduce) -> Reduced:
+    started = time.perf_counter()
+    with Spill(session.round.scratch) as spill:
+        reduction = _Reduction(session, task, spill)
+        reduction.run()
+    return Reduced(
+        spill.path, reduction.sizes, time.perf_counter() - started, reduction.errors, reduction.warnings
+    )
+
+
+class _Reduction:
+    def __init__(self, session: Session, task: Reduce, spill: Spill) -> None:
+        self._session, self._task, self._spill = session, task, spill
+        self._job = job = session.setup.jobs[task.job]
+        self._built_in = reducers.BUILT_IN.get(str(job.reduce))
+        # A unique key's value is in the table, and a read has none.
+        self._keeps_values = task.makes_rows and job.reduce != "unique"
+        if self._keeps_values and not self._built_in:
+            self._bound = session.bind(job)
+        # Keys that gained or lost an entry and have no new row yet. None when the job starts from nothing.
+        self._touched: set[bytes] | None = None if task.old is None else set()
+        self.sizes: list[int] = []
+        self.errors: list[Finding] = []
+        self.warnings: dict[bytes, list[Note]] = {}
+
+    def run(self) -> None:
+        task = self._task
+        new = self._sieve(task.failed, touches_kept=True)
+        runs = [(run, new) for run in task.runs]
+        if task.old:
+            runs.append((task.old, self._sieve(task.dropped, touches_kept=False)))
+        for part in whole_keys(merge(runs, task.low, task.high)):
+            if isinstance(part, HugeKey):
+                self._reduce_huge(part)
+            else:
+                self._write(self._ledger_blocks(part), self._rows(part) if task.makes_rows else _NO_ROWS)
+        if self._touched and task.makes_rows:
+            self._write({}, _NO_ROWS, sorted(self._touched))
+
+    def _sieve(self, unwanted: list[bytes], touches_kept: bool) -> Sieve | None:
+        origins, touched = set(unwanted), self._touched
+
+        def sieve(entries: list[Entry]) -> list[Entry]:
+            kept = [entry for entry in entries if entry[1] not in origins] if origins else entries
+            if touched is not None and touches_kept:
+                touched.update(map(_KEY, kept))
+            elif touched is not None and len(kept) < len(entries):
+                touched.update(entry[0] for entry in entries if entry[1] in origins)
+            return kept
+
+        return sieve if origins or touched is not None else None
+
+    def _ledger_blocks(self, entries: list[Entry]) -> dict[bytes, bytes]:
+        """Blocks of even size that split no key and span no fence."""
+        size = sum(map(len, map(_VALUE, entries))) if self._keeps_values else 0
+        step = max(1, min(BLOCK_ENTRIES, len(entries) * BLOCK_BYTES // (size + 1)))
+        fences, blocks, start = self._task.fences, {}, 0
+        while start < len(entries):
+            fence = bisect_left(fences, entries[start][0])
+            stop = bisect_left(entries, (fences[fence] + b"\0",)) if fence < len(fences) else len(entries)
+            last = entries[start + (stop - start - 1) // -(-(stop - start) // step)][0]
+            end = bisect_left(entries, (last + b"\0",), start)
+            blocks[block_name(last)] = encode_block(entries[start:end], self._keeps_values)
+            start = end
+        return blocks
+
+    def _rows(self, entries: list[Entry]) -> Rows:
+        touched, reducer = self._touched, self._job.reduce
+        if touched is not None:
+            entries = [entry for entry in entries if entry[0] in touched]
+        keys, values = list(map(_KEY, entries)), list(map(_VALUE, entries))
+        to_reduce: Iterable[bytes] = keys
+        if reducer == "unique" or (
+            reducer in reducers.KEEP_A_LONE_VALUE and reducers.TEXT_MARKS.isdisjoint(map(_KEY, values))
+        ):
+            # Most keys have one value, which is their row. Find the others without a Python step for each.
+            to_reduce = compress(keys, map(eq, keys, keys[1:]))
+        rows, end = Rows([], []), 0
+        for key in dict.fromkeys(to_reduce):
+            if (start := end if keys[end] == key else bisect_left(keys, key, end)) > end:
+                rows.keys.extend(keys[end:start])
+                rows.values.extend(values[end:start])
+            end = bisect_right(keys, key, start)
+            if (value := self._reduce(key, iter(entries[start:end]))) is not None:
+                rows.keys.append(key)
+                rows.values.append(value)
+        return Rows(rows.keys + keys[end:], rows.values + values[end:])
+
+    def _reduce_huge(self, huge: HugeKey) -> None:
+        def entries() -> Iterator[Entry]:
+            number = 0
+            for chunk in huge.chunks:
+                blocks = dict(enumerate(into_blocks(chunk), number))
+                self._write({block_name(huge.key, each): block for each, block in blocks.items()})
+                number += len(blocks)
+                yield from chunk
+
+        stream = entries()
+        value = self._reduce(huge.key, stream) if self._task.makes_rows else None
+        deque(stream, maxlen=0)  # the ledger needs what the reducer left unread
+        if value is not None:
+            self._write({}, Rows([huge.key], [value]))
+
+    def _reduce(self, key: bytes, entries: Iterator[Entry]) -> bytes | None:
+        """The key's packed row, or None if it has none."""
+        first = list(islice(entries, PLACES_NAMED))
+        values = map(_VALUE, chain(first, entries))
+        trace = hint = None
+        try:
+            if self._built_in:
+                return self._built_in(values)
+            if self._keeps_values:
+                value = self._call_plugin(key, first, map(unpack, values))
+                return None if value is SKIP else pack(value)
+            if len(first) == 1:
+                return first[0][3]
+            times = sum(1 for _ in values)
+            message = (
+                f"the key {show(decode_key(key))} is emitted {'twice' if times == 2 else f'{times:,} times'}"
+            )
+            hint = 'Give each its own key, or set "reduce" on the job, for example to list or merge.'
+        except NOT_THE_PLUGINS:
+            raise
+        except BadValue as error:
+            message = f"the value for key {show(decode_key(key))} {error}"
+        except InputError as error:
+            message, hint = f"key {show(decode_key(key))}: {error.message}", error.hint
+        except BaseException as error:
+            message, trace = describe(error)
+            message = f"the reducer failed on key {show(decode_key(key))}: {message}"
+        self.errors.append(self._finding("error", Diagnostic(message, hint=hint, trace=trace), key, first))
+        return None
+
+    def _call_plugin(self, key: bytes, first: list[Entry], values: Iterator[Any]) -> Any:
+        def warn(message: str) -> None:
+            self.warnings.setdefault(key, []).append(
+                self._finding("warning", Diagnostic(message), key, first)
+            )
+
+        self._session.status.enter(self._job.name, key, self._job.timeout)
+        if self._bound.reduce:
+            value = self._bound.reduce(decode_key(key), values)
+        else:
+            value = self._bound.commands["reduce"].reduce(decode_key(key), values, warn, self._lookup)
+        self._session.status.leave()
+        return value
+
+    def _lookup(self, table: str, key: Any, default: Any) -> Any:
+        if table not in self._job.uses:
+            raise InputError(f'a reducer may look up only the tables in "uses", not {show(table)}')
+        try:
+            packed = self._session.lookups.get(table, encode_key(key))
+        except BadKey:
+            return default
+        return default if packed is None else unpack(packed)
+
+    def _finding(self, level: str, diagnostic: Diagnostic, key: bytes, entries: list[Entry]) -> Finding:
+        name, inputs = self._job.name, [entry[1:3] for entry in entries]
+        return Finding(
+            level, diagnostic._replace(job=name), name, inputs, key, is_duplicate=not self._keeps_values
+        )
+
+    def _write(
+        self, blocks: dict[bytes, bytes], rows: Rows = _NO_ROWS, deleted: Iterable[bytes] = ()
+    ) -> None:
+        if self._touched is not None:
+            self._touched.difference_update(rows.keys)
+        batch = ormsgpack.packb((list(blocks), list(blocks.values()), *rows, list(deleted)))
+        self._spill.write(batch)
+        self.sizes.append(len(batch))

@@ -1,0 +1,1 @@
+"""Finds out what plugin code depends on, by watching it run."""

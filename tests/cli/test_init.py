@@ -1,0 +1,138 @@
+"""`fsmr init`, a newcomer's first steps with its starter, and the config's schema for editors."""
+
+import json
+import re
+from pathlib import Path
+
+import jsonschema_rs
+import openpyxl
+import pytest
+import yaml
+
+import fsmr
+from fsmr import loaders
+from fsmr.config import jobs, model, read
+from fsmr.config.exports import EXPORT_KEYS
+from fsmr.loaders.options import COLUMN_TYPES
+
+ROOT = Path(__file__).parents[2]
+SCHEMA = json.loads((ROOT / "fsmr/config/schema.json").read_text())
+CONFIGS = [*sorted(ROOT.glob("examples/*/*.yaml")), ROOT / "fsmr/starter/config.yaml"]
+
+
+@pytest.fixture
+def starter(project):
+    made = project.cli("init", ".")
+    assert made.returncode == 0, made.stderr
+    return project
+
+
+def save_workbook(path, rows):
+    workbook = openpyxl.Workbook()
+    for row in rows:
+        workbook.active.append(row)
+    workbook.save(path)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_starter_builds_without_warnings_and_exports_no_secret(starter):
+    assert not starter.build().warnings
+    sword = {"id": "sword", "name": "Iron Sword", "price": 120, "damage": 10, "rarity": "common"}
+    assert starter.tables()["items"]["sword"] == sword | {"drop_rate": 0.05}
+    assert starter.cli("export", "config.yaml").returncode == 0
+    with fsmr.open(starter.root / "dist/client") as client:
+        assert set(client) == {"items", "rarities"}
+        assert client["items"]["sword"] == sword
+
+
+def test_spreadsheets_need_only_be_dropped_in(starter):
+    save_workbook(starter.root / "data/items/Bows.XLSX", [["id", "name", "price"], ["bow", "Bow", 80]])
+    save_workbook(starter.root / "data/monsters.xlsx", [["id", "hp"], ["rat", 3]])
+    starter.write({"data/items/food.csv": "id;name;price\npie;Pie;4\n", "data/tips.csv": "tip\nRun.\n"})
+    starter.build()
+    tables = starter.tables()
+    assert (tables["items"]["bow"]["price"], tables["items"]["pie"]["price"]) == (80, 4)
+    assert tables["sheets"]["monsters", "rat"] == {"id": "rat", "hp": 3}
+    assert tables["sheets"]["tips", 1] == {"tip": "Run."}
+
+
+def test_typos_are_shown_at_their_cells(starter):
+    rows = [["id", "name", "price", "rarity"], ["bow", "Bow", 80, "rare"], ["axe", "Axe", 90, "raer"]]
+    save_workbook(starter.root / "data/items/arms.xlsx", rows)
+    failed = starter.cli("build", "config.yaml")
+    assert failed.returncode == 1
+    assert "arms.xlsx:3:4: error" in failed.stderr
+    assert 'Did you mean "rare"?' in failed.stderr
+
+    save_workbook(starter.root / "data/items/arms.xlsx", [*rows[:2], ["axe", "Axe", "9O", "rare"]])
+    assert "cell C3" in starter.cli("build", "config.yaml").stderr
+
+
+@pytest.mark.parametrize("mine", ["game/config.yaml", "game/data/items/sword.yaml", "game/schemas", "game"])
+def test_a_file_in_the_way_is_named_and_nothing_is_written(project, mine):
+    project.write({mine: "mine"})
+    before = contents(project.root)
+    refused = project.cli("init", "game")
+    assert refused.returncode == 2
+    assert mine in refused.stderr.replace("\\", "/")
+    assert "Traceback" not in refused.stderr
+    assert contents(project.root) == before
+
+
+def test_a_folder_in_use_keeps_its_files(project):
+    project.write({"game/.gitignore": "mine", "game/main.c": "mine"})
+    before = contents(project.root)
+    assert project.cli("init", "game").returncode == 0
+    assert before.items() < contents(project.root).items()
+
+
+def test_the_starter_points_editors_at_the_schema(starter):
+    named = re.match(r"# yaml-language-server: \$schema=(.+)", (starter.root / "config.yaml").read_text())
+    assert json.loads((starter.root / named[1]).read_text()) == SCHEMA
+
+
+def test_the_schema_has_the_config_readers_keys_and_names():
+    parts = SCHEMA["$defs"]
+    job, export = parts["job"]["properties"], parts["export"]["properties"]
+    options = parts["loaderWithOptions"]["properties"]
+    assert set(SCHEMA["properties"]) == set(read.TOP_KEYS)
+    assert set(job) == set(jobs.JOB_KEYS)
+    assert set(export) == set(EXPORT_KEYS)
+    assert set(options) == {"use"}.union(*loaders.OPTIONS.values())
+    assert set(job["map"]["anyOf"][0]["enum"]) == {*model.FILE_MAPPERS, *model.ROW_MAPPERS}
+    assert set(job["reduce"]["anyOf"][0]["enum"]) == set(model.REDUCERS)
+    assert set(export["format"]["enum"]) == set(model.EXPORT_FORMATS)
+    assert set(parts["loaderName"]["anyOf"][0]["enum"]) == set(loaders.NAMES)
+    assert set(options["columns"]["additionalProperties"]["enum"]) == set(COLUMN_TYPES)
+
+
+@pytest.mark.parametrize("path", CONFIGS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_the_schema_and_the_reader_accept_every_example(path):
+    config = yaml.safe_load(path.read_text())
+    jsonschema_rs.validate(SCHEMA, config)
+    assert list(read.read_config(str(path), model.Overrides()).jobs) == list(config["jobs"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"fiels": "*"},
+        {"map": "recrods"},
+        {"map": {"command": []}},
+        {"from": "other"},
+        {"split": "big"},
+        {"timeout": 0},
+        {"loader": {"use": "csv", "columns": {"id": "integer"}}},
+        {"refs": {"id": {"table": "other", "level": "note"}}},
+    ],
+    ids=str,
+)
+def test_the_schema_and_the_reader_refuse_the_same_mistakes(change):
+    good = {"files": "*", "map": "entries"}
+    config = {"source": "data", "jobs": {"other": good, "changed": good | change}}
+    assert not jsonschema_rs.is_valid(SCHEMA, config)
+    with pytest.raises(fsmr.ConfigError):
+        read.read_config(config, model.Overrides())
