@@ -59,7 +59,7 @@ class FileInput(NamedTuple):
     digest: bytes  # UNKNOWN if the host does not know it
     piece: Sequence[int] | None  # offset and size
     jobs: Sequence[str]
-    parents: Sequence[Sequence[bytes]]  # by lineage
+    parents: Sequence[Sequence[bytes]]  # by directory set
     previous: dict[str, bytes]  # by job: the digest of its last output
     later: Sequence[str]  # jobs of later stages that will want it parsed
 
@@ -81,7 +81,7 @@ class JobOutput(NamedTuple):
     runs: list[Run]
     read_runs: list[Run]
     origins: list[bytes]  # the inputs whose output differs from `previous`
-    records: list[bytes]  # an input record for each of them
+    summaries: list[bytes]  # an InputSummary for each of them
     failed: list[bytes]
     errors: list[Note]
     warnings: dict[bytes, list[Note]]
@@ -155,8 +155,8 @@ class Observed(NamedTuple):
 
     files: dict[bytes, bytes]  # origin to digest
     parsed: list[bytes]
-    reads: dict[str, bytes]  # probes that single inputs depend on
-    code: dict[str, dict[str, bytes]]  # probes that whole jobs depend on
+    reads: dict[str, bytes]  # dependencies that single inputs depend on
+    code: dict[str, dict[str, bytes]]  # dependencies that whole jobs depend on
 
 
 class Done(NamedTuple):

@@ -10,7 +10,7 @@ from fsmr.engine.plan import Plan
 from fsmr.sources.dependencies import UNKNOWN, agree, size_in
 from fsmr.sources.origins import absolute_path, path_of, piece_origin, row_of, row_origin
 from fsmr.sources.pieces import cut
-from fsmr.sources.routes import Role
+from fsmr.sources.routes import Route
 from fsmr.sources.tree import Tree
 from fsmr.state.writer import Writer
 from fsmr.tasks import FileInput, MapFiles, MapRows
@@ -41,18 +41,18 @@ class Batches:
                     previous[part][name] = digest
         everything = {name for name, run in runs.items() if run.starts_over}
         stage = plan.stage_of[next(iter(runs))]
-        by_role: dict[Role, tuple[list[str], list[str]]] = {}
+        by_route: dict[Route, tuple[list[str], list[str]]] = {}
         is_split = any(run.job.split for run in runs.values())
 
         inputs = []
         for origin in sorted(tree.files if everything else stale.keys() & tree.files.keys()):
-            stamp, role, parents = tree.files[origin]
-            if role not in by_role:
-                later = [name for name in role.jobs if plan.stage_of[name] > stage]
-                by_role[role] = [name for name in role.jobs if name in everything], later
-            jobs, later = by_role[role]
+            stamp, route, parents = tree.files[origin]
+            if route not in by_route:
+                later = [name for name in route.jobs if plan.stage_of[name] > stage]
+                by_route[route] = [name for name in route.jobs if name in everything], later
+            jobs, later = by_route[route]
             if origin in stale:
-                jobs = [name for name in role.jobs if name in everything or name in stale[origin]]
+                jobs = [name for name in route.jobs if name in everything or name in stale[origin]]
             if jobs:
                 digest = self._observed.get(origin) or self._files.digest(origin)
                 whole = FileInput(origin, digest, None, jobs, parents, previous.get(origin, {}), later)
@@ -112,7 +112,7 @@ class Batches:
             is_cut = job.split and size > job.split
             ways[(job.split or 0, repr(job.loader)) if is_cut else (0, "")].append(name)
         for (split, _), jobs in ways.items():
-            loader = tree.roles.loader(path, tree.files[file.origin][1], self._plan.jobs[jobs[0]])
+            loader = tree.router.loader(path, tree.files[file.origin][1], self._plan.jobs[jobs[0]])
             full_path = absolute_path(tree.config.sources, file.origin)
             pieces, digest = cut(full_path, split, loader) if split else ([], UNKNOWN)
             if not pieces:

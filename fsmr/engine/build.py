@@ -10,17 +10,17 @@ from fsmr.engine.batches import Batches
 from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.job_run import JobRun
 from fsmr.engine.locating import Tracer
-from fsmr.engine.map_phase import GaveUp, Mapping
+from fsmr.engine.map_phase import GaveUp, MapPhase
 from fsmr.engine.options import Listener
 from fsmr.engine.plan import Plan
-from fsmr.engine.reduce_phase import Reducing
+from fsmr.engine.reduce_phase import ReducePhase
 from fsmr.engine.staleness import Staleness, Work
 from fsmr.engine.unused import config_warnings
 from fsmr.report import ConfigError, FileCounts, JobReport, Report
 from fsmr.sources.origins import path_of
 from fsmr.sources.routes import SCHEMAS_JOB
 from fsmr.sources.tree import Tree
-from fsmr.state.bookkeeping import JOB_BOOKS, State, book, decode_record
+from fsmr.state.bookkeeping import JOB_DATABASES, State, decode_record, job_database
 from fsmr.state.updates import TableUpdate
 from fsmr.state.writer import Writer
 from fsmr.tasks import Crash, Note, Prepare
@@ -46,8 +46,8 @@ class Build:
         self._errors: list[Note] = list(tree.errors)
         self._defined_at = dict(self._state.defined_at)
         batches = Batches(plan, tree, staleness.files, dispatcher.files, writer)
-        self._mapping = Mapping(self._config, batches, dispatcher, partial(listener.progress, "mapping"))
-        self._reducing = Reducing(
+        self._mapping = MapPhase(self._config, batches, dispatcher, partial(listener.progress, "mapping"))
+        self._reducing = ReducePhase(
             self._config, writer, dispatcher, memory, partial(listener.progress, "reducing")
         )
         self.changed_tables: set[str] = set()
@@ -69,7 +69,7 @@ class Build:
         for name in self._state.fingerprints.keys() - self._plan.jobs.keys():
             if self._writer.has(name):
                 self.changed_tables.add(name)
-            for database in (name, *(book(kind, name) for kind in JOB_BOOKS)):
+            for database in (name, *(job_database(kind, name) for kind in JOB_DATABASES)):
                 self._writer.drop(database)
 
     def _prepare(self, jobs: list[Job]) -> None:
@@ -171,7 +171,7 @@ class Build:
     def _warnings(self) -> list[Note]:
         """Those of unchanged inputs too."""
         names = [
-            book(kind, name)
+            job_database(kind, name)
             for name, run in self._runs.items()
             for kind in ("warnings", "key-warnings")[: 1 + run.has_rows]
             if not run.skipped_because

@@ -119,12 +119,15 @@ class Builder:
                 report, new_state = build.run(jobs)
             finally:
                 self._workers.have_loaded(dispatcher.code, is_complete=not dispatcher.has_crashed)
-                self.watchlist = Watchlist(staleness.probes.now)
-                self.watchlist.add(dispatcher.probes())
+                self.watchlist = Watchlist(staleness.dependencies.now)
+                self.watchlist.add(dispatcher.dependencies())
 
             number, outdated = header.build_number(writer), list[bytes]()
             if report.ok:
-                saved = [staleness.files.save(dispatcher.files), staleness.probes.save(dispatcher.probes())]
+                saved = [
+                    staleness.files.save(dispatcher.files),
+                    staleness.dependencies.save(dispatcher.dependencies()),
+                ]
                 if any(saved) or new_state is not state:
                     state = new_state._replace(token=os.urandom(8))
                     number = header.write(writer, state, build.changed_tables)
@@ -138,14 +141,14 @@ class Builder:
 
     def _cache_entries(self, outdated: dict[bytes, bytes], observed: dict[bytes, bytes]) -> list[bytes]:
         """The parses of content that no file has any more, as far as this build can tell."""
-        roles, in_use = self.tree.roles, set(observed.values())
+        router, in_use = self.tree.router, set(observed.values())
         names: list[bytes] = []
         for origin, digest in outdated.items():
             path = path_of(origin)
-            role = roles.of_path(path)
+            route = router.of_path(path)
             used = [
-                roles.loader(path, role, job)
-                for job in (None, *(self._plan.jobs[name] for name in role.jobs))
+                router.loader(path, route, job)
+                for job in (None, *(self._plan.jobs[name] for name in route.jobs))
             ]
             names += {cache.entry_name(digest, loader) for loader in used if digest not in in_use}
         return names

@@ -7,15 +7,15 @@ from fsmr.sources.dependencies import (
     STAMP_SIZE,
     UNKNOWN,
     Seen,
+    dependency_id,
     digest_file,
     is_trusted,
     look_again,
-    probe_id,
     size_in,
 )
 from fsmr.sources.origins import absolute_path
 from fsmr.sources.tree import Tree
-from fsmr.state.bookkeeping import DIGEST_SIZE, FILES, PROBES, Books, encode_record, origin_in
+from fsmr.state.bookkeeping import DEPENDENCIES, DIGEST_SIZE, FILES, Bookkeeping, encode_record, origin_in
 from fsmr.state.summaries import short_name
 from fsmr.state.writer import Writer
 
@@ -97,25 +97,33 @@ def _digest_in(record: bytes) -> bytes:
     return UNKNOWN if record.startswith(_NO_RECORD) else record[STAMP_SIZE : len(_NO_RECORD)]
 
 
-class ProbeChanges:
+class DependencyChanges:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
-        self._recorded = Books(writer).probes()
-        self.now = {probe: look_again(probe, seen) for probe, seen in self._recorded.items()}
+        self._recorded = Bookkeeping(writer).dependencies()
+        self.now = {dependency: look_again(dependency, seen) for dependency, seen in self._recorded.items()}
         self.changed = {
-            probe for probe, seen in self._recorded.items() if seen.digest != self.now[probe].digest
+            dependency
+            for dependency, seen in self._recorded.items()
+            if seen.digest != self.now[dependency].digest
         }
 
     def save(self, observed: dict[str, bytes]) -> bool:
-        # Whatever depended on a changed probe has run again, and has observed it if it still does.
+        # Whatever depended on a changed dependency has run again, and has observed it if it still does.
         kept = {
-            probe: seen for probe, seen in self.now.items() if probe not in self.changed or probe in observed
+            dependency: seen
+            for dependency, seen in self.now.items()
+            if dependency not in self.changed or dependency in observed
         }
-        for probe, digest in observed.items():
-            if kept.setdefault(probe, Seen(NO_STAMP, digest)).digest != digest:
-                kept[probe] = Seen(NO_STAMP, UNKNOWN)
-        fresh = {probe: seen for probe, seen in kept.items() if seen != self._recorded.get(probe)}
-        records = [encode_record((probe, *seen)) for probe, seen in fresh.items()]
-        self._writer.put(PROBES, [probe_id(probe) for probe in fresh], records)
-        gone = self._writer.delete(PROBES, [probe_id(probe) for probe in self._recorded.keys() - kept.keys()])
+        for dependency, digest in observed.items():
+            if kept.setdefault(dependency, Seen(NO_STAMP, digest)).digest != digest:
+                kept[dependency] = Seen(NO_STAMP, UNKNOWN)
+        fresh = {
+            dependency: seen for dependency, seen in kept.items() if seen != self._recorded.get(dependency)
+        }
+        records = [encode_record((dependency, *seen)) for dependency, seen in fresh.items()]
+        self._writer.put(DEPENDENCIES, [dependency_id(dependency) for dependency in fresh], records)
+        gone = self._writer.delete(
+            DEPENDENCIES, [dependency_id(dependency) for dependency in self._recorded.keys() - kept.keys()]
+        )
         return bool(fresh or gone)

@@ -69,21 +69,23 @@ class Dispatcher:
             else:
                 yield task, answer
 
-    def probes(self) -> dict[str, bytes]:
+    def dependencies(self) -> dict[str, bytes]:
         """All that workers looked at, apart from source files."""
-        agree(probes := dict(self.code), self.reads)
-        return probes
+        agree(dependencies := dict(self.code), self.reads)
+        return dependencies
 
     def _note(self, observed: Observed) -> None:
         agree(self.files, observed.files)
         agree(self.reads, observed.reads)
         self.parsed.update(observed.parsed)
-        for job, probes in observed.code.items():
-            agree(self.code, probes)
-            self.code_of[job].update(probes)
-            self._own_work.update(probe for probe, digest in probes.items() if digest == OWN_WORK)
-        for probe in self._own_work:
-            self.code.pop(probe, None)
+        for job, dependencies in observed.code.items():
+            agree(self.code, dependencies)
+            self.code_of[job].update(dependencies)
+            self._own_work.update(
+                dependency for dependency, digest in dependencies.items() if digest == OWN_WORK
+            )
+        for dependency in self._own_work:
+            self.code.pop(dependency, None)
 
     def _serve(self, lookup: Lookup) -> dict[bytes, bytes] | None:
         if lookup.keys is not None:

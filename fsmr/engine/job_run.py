@@ -6,8 +6,8 @@ from itertools import takewhile
 from fsmr.config.model import Job
 from fsmr.engine.staleness import Work
 from fsmr.runs.spill import Run
-from fsmr.state.bookkeeping import JOB_BOOKS, Books, book, encode_record, input_name
-from fsmr.state.summaries import InputRecord, as_indexed
+from fsmr.state.bookkeeping import JOB_DATABASES, Bookkeeping, encode_record, input_name, job_database
+from fsmr.state.summaries import InputSummary, as_indexed
 from fsmr.state.writer import Writer
 from fsmr.tasks import JobOutput, Note
 
@@ -49,8 +49,8 @@ class JobRun:
     def begin(self, work: Work) -> None:
         self.work = work
         if self.starts_over:
-            for kind in JOB_BOOKS:
-                self._writer.drop(book(kind, self.job.name))
+            for kind in JOB_DATABASES:
+                self._writer.drop(job_database(kind, self.job.name))
 
     def recall(self, origin: bytes) -> dict[bytes, bytes]:
         """Start on a stale file or row. Returns the digests of what it, or its pieces, gave last time."""
@@ -59,10 +59,10 @@ class JobRun:
         job, name = self.job, input_name(self.job, origin)
         warned = [name]
         if job.split:
-            pieces = self._writer.scan(book("warnings", job.name), name + b"\0\0")
+            pieces = self._writer.scan(job_database("warnings", job.name), name + b"\0\0")
             warned += [each for each, _ in takewhile(lambda row: row[0].startswith(name + b"\0\0"), pieces)]
-        self._writer.delete(book("warnings", job.name), warned)
-        digests = {each: record.digest for each, record in Books(self._writer).records(job, origin)}
+        self._writer.delete(job_database("warnings", job.name), warned)
+        digests = {each: record.digest for each, record in Bookkeeping(self._writer).summaries(job, origin)}
         self._unconfirmed.update(digests)
         return digests
 
@@ -79,16 +79,18 @@ class JobRun:
             self.fail(output.failed, output.errors)
         if not self.starts_over:
             self._forget(output.origins)
-            for record in map(InputRecord.decode, output.records):
+            for record in map(InputSummary.decode, output.summaries):
                 self.keys.touch(record.keys)
                 self.reads.touch(as_indexed(record.reads))
         if output.origins:
             names = [input_name(job, origin) for origin in output.origins]
-            self._writer.put(book("inputs", job.name), names, output.records)
+            self._writer.put(job_database("inputs", job.name), names, output.summaries)
         if output.warnings:
             names = [input_name(job, origin) for origin in output.warnings]
             self._writer.put(
-                book("warnings", job.name), names, [encode_record(each) for each in output.warnings.values()]
+                job_database("warnings", job.name),
+                names,
+                [encode_record(each) for each in output.warnings.values()],
             )
 
     def fail(self, origins: list[bytes], errors: Iterable[Note]) -> None:
@@ -106,11 +108,11 @@ class JobRun:
             self.has_rows = False
 
     def _forget(self, origins: Iterable[bytes]) -> None:
-        books, names = Books(self._writer), []
+        bookkeeping, names = Bookkeeping(self._writer), []
         for origin in origins:
-            if record := books.record(self.job, origin):
+            if record := bookkeeping.summary(self.job, origin):
                 self.dropped_inputs.append(origin)
                 self.keys.touch(record.keys)
                 self.reads.touch(as_indexed(record.reads))
                 names.append(input_name(self.job, origin))
-        self._writer.delete(book("inputs", self.job.name), names)
+        self._writer.delete(job_database("inputs", self.job.name), names)

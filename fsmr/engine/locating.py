@@ -15,7 +15,7 @@ from fsmr.sources.dependencies import digest_of
 from fsmr.sources.origins import about_file, absolute_path, first_line_of, path_of, row_of, whole_file
 from fsmr.sources.pieces import cut
 from fsmr.sources.tree import Tree
-from fsmr.state.bookkeeping import Books
+from fsmr.state.bookkeeping import Bookkeeping
 from fsmr.state.summaries import split_read
 from fsmr.state.writer import Writer
 from fsmr.store.keys import BadKey, decode_key, encode_key
@@ -49,7 +49,7 @@ class Tracer:
     ) -> None:
         self._plan, self._tree, self._files = plan, tree, files
         self._writer, self._dispatcher = writer, dispatcher
-        self._books, self._fingerprints, self._known = Books(writer), fingerprints, known
+        self._bookkeeping, self._fingerprints, self._known = Bookkeeping(writer), fingerprints, known
         self.places: dict[bytes, Place] = {}
         self._text_keys = cache(self._read_text_keys)
         self._cut = cache(self._cut_again)
@@ -82,12 +82,12 @@ class Tracer:
             table, row_key = row_of(origin)
             rows = [(job.tables[table], row_key)]
             # The value may have come from a row that an earlier stage looked up, such as a base record.
-            if is_upstream and finding.value and (record := self._books.record(job, origin)):
+            if is_upstream and finding.value and (record := self._bookkeeping.summary(job, origin)):
                 reads = map(split_read, record.reads)
                 rows += [(job.needs[table], key) for table, key in reads if table is not None][:MAX_LEADS]
             for row in [row for row in rows if row not in seen]:
                 seen.add(row)
-                entries = list(islice(self._books.entries("keys", *row), MAX_LEADS))
+                entries = list(islice(self._bookkeeping.entries("keys", *row), MAX_LEADS))
                 waiting += [
                     (self._plan.jobs[row[0]], entry[1], entry[2], row[1], True) for entry in entries[::-1]
                 ]
@@ -127,7 +127,7 @@ class Tracer:
 
     def _cut_again(self, name: str, file: bytes) -> dict[int, tuple[int, int]]:
         tree, job = self._tree, self._plan.jobs[name]
-        loader = tree.roles.loader(path_of(file), tree.files[file][1], job)
+        loader = tree.router.loader(path_of(file), tree.files[file][1], job)
         pieces, _ = cut(absolute_path(tree.config.sources, file), job.split or 0, loader)
         return {piece.first_line: (piece.offset, piece.size) for piece in pieces}
 

@@ -23,7 +23,7 @@ class GaveUp(Exception):
     pass
 
 
-class Mapping:
+class MapPhase:
     def __init__(
         self, config: Config, batches: Batches, dispatcher: Dispatcher, progress: Callable[[int, int], None]
     ) -> None:

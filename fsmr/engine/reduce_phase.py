@@ -12,7 +12,7 @@ from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.job_run import JobRun, Stream
 from fsmr.runs.blocks import BLOCK_BYTES, BLOCK_ENTRIES, ENTRY_OVERHEAD
 from fsmr.runs.spill import READ_AHEAD_BYTES, Run, Spill, SpillError
-from fsmr.state.bookkeeping import book, encode_record
+from fsmr.state.bookkeeping import encode_record, job_database
 from fsmr.state.ledger import take_out
 from fsmr.state.updates import TableUpdate
 from fsmr.state.writer import Writer
@@ -30,12 +30,12 @@ class _Target:
 
     def __init__(self, run: JobRun, stream: Stream, update: TableUpdate | None) -> None:
         self.run, self.stream, self.update = run, stream, update
-        self.ledger = book(stream.kind, run.job.name)
+        self.ledger = job_database(stream.kind, run.job.name)
         self.unwritten: deque[bytes] = deque()  # the low ends of its ranges, in order
         self.finished: dict[bytes, Reduced | Crash] = {}
 
 
-class Reducing:
+class ReducePhase:
     def __init__(
         self,
         config: Config,
@@ -108,7 +108,7 @@ class Reducing:
             run.fail([], reduced.errors)
         if not reduced.sizes:
             return
-        warnings = book("key-warnings", run.job.name)
+        warnings = job_database("key-warnings", run.job.name)
         with open(reduced.file, "rb") as file:
             for size in reduced.sizes:
                 names, blocks, keys, values, deleted = msgpack.unpackb(file.read(size))

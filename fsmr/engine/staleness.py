@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from fsmr import loaders, wire
 from fsmr.config.model import Config, Job
-from fsmr.engine.changes import FileChanges, ProbeChanges
+from fsmr.engine.changes import DependencyChanges, FileChanges
 from fsmr.paths import relative_if_inside
 from fsmr.sources.dependencies import PACKAGE, digest_of, subject_of
 from fsmr.sources.origins import all_below, folder_prefix, path_of, row_origin, whole_file
-from fsmr.sources.routes import SCHEMAS_JOB, Role
+from fsmr.sources.routes import SCHEMAS_JOB, Route
 from fsmr.sources.tree import Tree
-from fsmr.state.bookkeeping import Books, State, book, reads_of
+from fsmr.state.bookkeeping import Bookkeeping, State, job_database, reads_of
 from fsmr.state.summaries import MANY_READS, lookup_read
 from fsmr.state.writer import Writer
 from fsmr.wording import counted
@@ -48,7 +48,7 @@ class Staleness:
         """`fresh_start` is the reason to give if there is no state."""
         self._tree, self._writer, self.state = tree, writer, state
         self.fingerprints, self._fresh_start = fingerprints, fresh_start
-        self.probes = ProbeChanges(writer)
+        self.dependencies = DependencyChanges(writer)
         # For each table that this build has changed so far, the keys; None if there are too many to name.
         self.tables: dict[str, set[bytes] | None] = {}
 
@@ -61,7 +61,10 @@ class Staleness:
         if self.state.fingerprints[job.name] != self.fingerprints[job.name]:
             return "its config changed"
         if changed := sorted(
-            {self._shown(probe) for probe in self.probes.changed.intersection(self.state.code[job.name])}
+            {
+                self._shown(dependency)
+                for dependency in self.dependencies.changed.intersection(self.state.code[job.name])
+            }
         ):
             more = f" and {len(changed) - 1} more" if len(changed) > 1 else ""
             return f"{changed[0]}{more} changed"
@@ -81,23 +84,27 @@ class Staleness:
         if job.files:
             edited = {
                 origin
-                for role, origins in self._changed.items()
-                if job.name in role.jobs
+                for route, origins in self._changed.items()
+                if job.name in route.jobs
                 for origin in origins
             }
             causes[f"{counted(len(edited), 'file')} changed"] = edited
-            if (lineage := self._tree.roles.lineage.get(job.name)) in self._directed:
-                count, below = self._directed[lineage]
+            if (directory_set := self._tree.router.directory_set.get(job.name)) in self._directed:
+                count, below = self._directed[directory_set]
                 mine = {origin for origin in below if job.name in self._tree.files[origin][1].jobs}
                 causes[f"{counted(count, 'directory file')} changed"] = mine
         for number, table in enumerate(job.tables):
             rows = {row_origin(number, key) for key in self.tables.get(table) or ()}
             causes[f'{counted(len(rows), "row")} of "{table}" changed'] = rows
-        if self._writer.has(book("reads", job.name)):
+        if self._writer.has(job_database("reads", job.name)):
             for number, table in enumerate(job.needs):
                 reads = [lookup_read(number, key) for key in self.tables.get(table) or ()]
                 causes[f'rows looked up in "{table}" changed'] = self._readers(job, reads)
-            reads = [read for probe in self.probes.changed for read in reads_of(probe, self._tree.config)]
+            reads = [
+                read
+                for dependency in self.dependencies.changed
+                for read in reads_of(dependency, self._tree.config)
+            ]
             causes["files that it reads changed"] = self._readers(job, reads)
         inputs = set().union(*causes.values())
         return (
@@ -105,38 +112,40 @@ class Staleness:
         )
 
     @cached_property
-    def _changed(self) -> dict[Role, list[bytes]]:
-        by_role = defaultdict(list)
+    def _changed(self) -> dict[Route, list[bytes]]:
+        by_route = defaultdict(list)
         for origin in self.files.changed:
             file = self._tree.files.get(origin)
-            by_role[file[1] if file else self._tree.roles.of_path(path_of(origin))].append(origin)
-        return by_role
+            by_route[file[1] if file else self._tree.router.of_path(path_of(origin))].append(origin)
+        return by_route
 
     @cached_property
     def _directed(self) -> dict[int | None, tuple[int, list[bytes]]]:
-        """For each lineage, how many of its directory files changed, and the files below them."""
+        """For each directory set, how many of its directory files changed, and the files below them."""
         changed: dict[int, list[bytes]] = defaultdict(list)
-        for role, origins in self._changed.items():
-            for lineage, _ in role.directs:
-                changed[lineage] += origins
+        for route, origins in self._changed.items():
+            for directory_set, _ in route.directs:
+                changed[directory_set] += origins
         return {
-            lineage: (
+            directory_set: (
                 len(origins),
                 all_below(self._tree.files, {folder_prefix(origin) for origin in origins}),
             )
-            for lineage, origins in changed.items()
+            for directory_set, origins in changed.items()
         }
 
     def _readers(self, job: Job, reads: list[bytes]) -> set[bytes]:
-        books = Books(self._writer)
-        origins = {entry[1] for read in sorted(reads) for entry in books.entries("reads", job.name, read)}
+        bookkeeping = Bookkeeping(self._writer)
+        origins = {
+            entry[1] for read in sorted(reads) for entry in bookkeeping.entries("reads", job.name, read)
+        }
         wanted = set(reads)
-        for _, origin, _, _ in books.entries("reads", job.name, MANY_READS) if reads else ():
-            if (record := books.record(job, origin)) and not wanted.isdisjoint(record.reads):
+        for _, origin, _, _ in bookkeeping.entries("reads", job.name, MANY_READS) if reads else ():
+            if (record := bookkeeping.summary(job, origin)) and not wanted.isdisjoint(record.reads):
                 origins.add(origin)
         return {whole_file(origin) for origin in origins} if job.files else origins
 
-    def _shown(self, probe: str) -> str:
-        if probe.startswith(PACKAGE):
-            return f"the package {subject_of(probe)}"
-        return relative_if_inside(subject_of(probe), self._tree.config.folder)
+    def _shown(self, dependency: str) -> str:
+        if dependency.startswith(PACKAGE):
+            return f"the package {subject_of(dependency)}"
+        return relative_if_inside(subject_of(dependency), self._tree.config.folder)

@@ -11,11 +11,11 @@ _PATTERN_HINT = "Patterns are relative to the source folder, and **/ matches any
 
 
 def config_warnings(tree: Tree) -> Iterator[Diagnostic]:
-    config, roles = tree.config, [role for role, count in tree.role_counts.items() if count]
+    config, routes = tree.config, [route for route, count in tree.route_counts.items() if count]
     problem = config.text.problem
     jobs, schemas = (
-        {name for role in roles for name in role.jobs},
-        {path for role in roles for path in role.schemas},
+        {name for route in routes for name in route.jobs},
+        {path for route in routes for path in route.schemas},
     )
     for name, job in config.jobs.items():
         if job.files and name not in jobs:

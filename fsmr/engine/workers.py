@@ -50,9 +50,9 @@ class Workers:
             self._build.enter_context(self._pool.building())
         return self._pool
 
-    def have_loaded(self, probes: dict[str, bytes], is_complete: bool) -> None:
+    def have_loaded(self, dependencies: dict[str, bytes], is_complete: bool) -> None:
         """A task that crashed has not said what it loaded, so its worker cannot be kept for another build."""
-        self._loaded.add(probes)
+        self._loaded.add(dependencies)
         self._is_spoilt |= not is_complete
 
     def _close_if_busy(self) -> None:

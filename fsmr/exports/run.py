@@ -17,7 +17,7 @@ from fsmr.exports.formats import WRITERS, is_one_file, write_lmdb
 from fsmr.exports.jsonform import allow_deep_values
 from fsmr.exports.selection import Selection
 from fsmr.paths import is_inside
-from fsmr.sources.routes import Roles
+from fsmr.sources.routes import Router
 from fsmr.state.folder import OutputFolder
 from fsmr.store.reader import Table, Tables
 from fsmr.wording import show
@@ -91,13 +91,13 @@ def _stage(config: Config, export: Export, build: Mapping[str, Table], scratch: 
 
 def _refuse_sources(config: Config, paths: list[str]) -> None:
     """The walk leaves an export's folder out, so a source file in it would silently give no rows."""
-    roles = Roles(config)
+    router = Router(config)
     for source in config.sources:
         root = os.path.realpath(source.root)
         for path in (
             os.path.relpath(path, root).replace(os.sep, "/") for path in paths if is_inside(path, root)
         ):
-            if roles.of_path(path).is_wanted:
+            if router.of_path(path).is_wanted:
                 raise InTheWay(f"share a folder with the source file {path}, which builds then leave out")
 
 

@@ -1,6 +1,6 @@
 """The built-in loaders: a file's bytes to plain data, and a place in that data back to its line.
 
-Each format has a module with `load(source)` and, where it has lines, `locator(source)`.
+Each format has a module with `load(file)` and, where it has lines, `locator(file)`.
 A module is imported on first use, since the parsers together take longer to import than a
 build with nothing to do takes to run.
 """
@@ -11,7 +11,7 @@ from typing import Any
 
 from fsmr.loaders.catalog import FORMATS, by_extension, version
 from fsmr.loaders.checkout import conflict_marker, lfs_pointer
-from fsmr.loaders.content import Source, splittable, with_line_feeds
+from fsmr.loaders.content import RawFile, splittable, with_line_feeds
 from fsmr.loaders.errors import LoadError, OptionError
 from fsmr.loaders.options import check_options
 
@@ -38,19 +38,19 @@ def load(name: str, content: bytes, options: Mapping[str, Any], first_line: int 
 
     A `first_line` above 1 marks `content` as a later piece of a split `lines` or `jsonl` file.
     """
-    source = Source(name, content, options, first_line)
+    file = RawFile(name, content, options, first_line)
     if name in ("text", "lines", "bytes"):
-        return _module(name).load(source)
+        return _module(name).load(file)
     # Looked for first, because a pointer is valid YAML and valid CSV.
-    if pointer := lfs_pointer(source):
+    if pointer := lfs_pointer(file):
         raise pointer
     try:
-        return _module(name).load(source)
+        return _module(name).load(file)
     except LoadError as error:
         from fsmr.loaders.look_alikes import pasted_text_hint
 
-        error.hint = pasted_text_hint(source, error) or error.hint
-        raise conflict_marker(source) or error from None
+        error.hint = pasted_text_hint(file, error) or error.hint
+        raise conflict_marker(file) or error from None
 
 
 def locator(
@@ -63,7 +63,7 @@ def locator(
     """
     if name not in ("bytes", "msgpack"):
         try:
-            return _module(name).locator(Source(name, content, options, first_line))  # type: ignore[no-any-return]
+            return _module(name).locator(RawFile(name, content, options, first_line))  # type: ignore[no-any-return]
         except LoadError:
             pass
     return lambda at: None
@@ -73,16 +73,16 @@ def excerpter(
     name: str, content: bytes, options: Mapping[str, Any], first_line: int = 1
 ) -> Callable[[int], str | None]:
     """A function from a line number to that line as an error shows it, whatever the content."""
-    source = Source(name, content, options, first_line)
+    file = RawFile(name, content, options, first_line)
     lines: list[str]
     if name in ("bytes", "msgpack"):
         lines = []
     elif name == "xlsx":
-        lines = _module(name).excerpts(source)
+        lines = _module(name).excerpts(file)
     elif name in ("text", "lines", "jsonl"):
-        lines = source.text("replace").replace("\r\n", "\n").split("\n")
+        lines = file.text("replace").replace("\r\n", "\n").split("\n")
     else:
-        lines = with_line_feeds(source.text("replace")).split("\n")
+        lines = with_line_feeds(file.text("replace")).split("\n")
     return lambda line: lines[line - first_line] if 0 <= line - first_line < len(lines) else None
 
 

@@ -13,7 +13,7 @@ _ENCODING_HINT = (
 )
 
 
-class Source(NamedTuple):
+class RawFile(NamedTuple):
     loader: str
     content: bytes
     options: Mapping[str, Any]

@@ -5,15 +5,15 @@ from typing import Any, NoReturn
 
 import msgpack
 
-from fsmr.loaders.content import Source
+from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import LoadError, shown
 from fsmr.loaders.limits import is_too_deep, too_deep
 
 
-def load(source: Source) -> Any:
+def load(file: RawFile) -> Any:
     try:
         data = msgpack.unpackb(
-            source.content,
+            file.content,
             strict_map_key=False,
             timestamp=3,  # As datetime.
             object_pairs_hook=_mapping,

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import webencodings
 
-from fsmr.loaders.content import Source
+from fsmr.loaders.content import RawFile
 from fsmr.loaders.positions import Locator, item_index
 
 _CHUNK = 1 << 14  # enough to hide Python's loop, and little enough to stay in the processor's cache
@@ -30,29 +30,29 @@ class Lines(chain[str]):
         return lines
 
 
-def load(source: Source) -> bytes | str | Iterator[str]:
-    if source.loader == "bytes":
-        return source.content
-    if source.loader == "text":
-        return source.text()
-    return Lines.of(_blocks(source))
+def load(file: RawFile) -> bytes | str | Iterator[str]:
+    if file.loader == "bytes":
+        return file.content
+    if file.loader == "text":
+        return file.text()
+    return Lines.of(_blocks(file))
 
 
-def locator(source: Source) -> Locator:
+def locator(file: RawFile) -> Locator:
     count = 0
-    if source.loader == "lines":
-        text = source.text("replace")
+    if file.loader == "lines":
+        text = file.text("replace")
         count = text.count("\n") + (not text.endswith("\n"))
 
     def locate(at: Sequence[Any]) -> tuple[int, int]:
-        return source.first_line + (item_index(at, count) or 0), 1
+        return file.first_line + (item_index(at, count) or 0), 1
 
     return locate
 
 
-def _blocks(source: Source) -> Iterator[str]:
+def _blocks(file: RawFile) -> Iterator[str]:
     unfinished: list[str] = []  # Joined once, so that a line of many chunks costs linear time.
-    for chunk in _chunks(source):
+    for chunk in _chunks(file):
         unfinished.append(chunk)
         if "\n" in chunk:
             text = "".join(unfinished)
@@ -63,15 +63,15 @@ def _blocks(source: Source) -> Iterator[str]:
         yield last
 
 
-def _chunks(source: Source) -> Iterator[str]:
-    if source.first_line == 1:
-        decoder = webencodings.IncrementalDecoder(source.encoding, "strict")
+def _chunks(file: RawFile) -> Iterator[str]:
+    if file.first_line == 1:
+        decoder = webencodings.IncrementalDecoder(file.encoding, "strict")
     else:
-        decoder = webencodings.lookup(source.encoding).codec_info.incrementaldecoder("strict")
-    content = source.content
+        decoder = webencodings.lookup(file.encoding).codec_info.incrementaldecoder("strict")
+    content = file.content
     try:
         for start in range(0, len(content), _CHUNK):
             yield decoder.decode(content[start : start + _CHUNK], start + _CHUNK >= len(content))
     except UnicodeDecodeError:
-        source.text()  # Fails in the same place, and knows the line.
+        file.text()  # Fails in the same place, and knows the line.
         raise

@@ -6,7 +6,7 @@ from typing import Any
 Locator = Callable[[Sequence[Any]], tuple[int, int] | None]
 
 
-class Place:
+class Outline:
     """`value` is a list or dict of places, or else a scalar. A mapping's entry stands at its key."""
 
     __slots__ = ("column", "line", "value")
@@ -44,9 +44,9 @@ class Cursor:
         self._line = first_line
         self._line_start = 0
 
-    def place(self, offset: int) -> Place:
+    def place(self, offset: int) -> Outline:
         if breaks := self._text.count("\n", self._offset, offset):
             self._line += breaks
             self._line_start = self._text.rfind("\n", self._offset, offset) + 1
         self._offset = offset
-        return Place(self._line, offset - self._line_start + 1)
+        return Outline(self._line, offset - self._line_start + 1)

@@ -24,7 +24,7 @@ def resolve(
 ) -> Iterator[tuple[Key, Record]]:
     """The mapper of a `from` job. A record whose `abstract` field is true is checked, but gets no row."""
     merged: Record = {}
-    for record in _lineage(row, field):
+    for record in _ancestors(row, field):
         record.pop(field, None)
         is_abstract = abstract is not None and record.pop(abstract, False)
         merged = merge_into(merged, record)
@@ -35,7 +35,7 @@ def resolve(
         yield row.key, merged
 
 
-def _lineage(row: fsmr.Row, field: str) -> list[Record]:
+def _ancestors(row: fsmr.Row, field: str) -> list[Record]:
     """The row's ancestors and then itself, each once and after all of its own parents.
 
     So in a diamond the shared base cannot undo what the first parent changed. The walk keeps its own stack,

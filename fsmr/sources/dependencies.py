@@ -1,7 +1,7 @@
 """Tells whether something outside fsmr has changed.
 
 A digest of the content decides. A stamp only saves reading a file: while a trusted stamp is the
-same, so is the digest. A probe names anything else that a build looked at, as "kind:subject".
+same, so is the digest. A dependency names anything else that a build looked at, as "kind:subject".
 """
 
 import os
@@ -15,7 +15,7 @@ import xxhash
 CONTENT, EXISTS, LISTING, PACKAGE = "content:", "exists:", "listing:", "package:"
 
 MISSING, UNREADABLE, PRESENT = b"missing", b"unreadable", b"present"
-OWN_WORK = b"own work"  # a worker's word that a probe is no dependency after all
+OWN_WORK = b"own work"  # a worker's word that a dependency is no dependency after all
 UNKNOWN = b""  # equal to no measured digest, so whatever depends on it is done again
 
 _STAMP = struct.Struct("<?QqqQ")
@@ -63,25 +63,25 @@ def digest_file(path: str) -> bytes:
     return digest.digest()
 
 
-def kind_of(probe: str) -> str:
-    return probe[: probe.index(":") + 1]
+def kind_of(dependency: str) -> str:
+    return dependency[: dependency.index(":") + 1]
 
 
-def subject_of(probe: str) -> str:
-    return probe.partition(":")[2]
+def subject_of(dependency: str) -> str:
+    return dependency.partition(":")[2]
 
 
-def probe_id(probe: str) -> bytes:
-    return digest_of(probe.encode("utf-8", "surrogatepass"))
+def dependency_id(dependency: str) -> bytes:
+    return digest_of(dependency.encode("utf-8", "surrogatepass"))
 
 
-def measure(probe: str) -> bytes:
-    subject = subject_of(probe)
-    if probe.startswith(CONTENT):
+def measure(dependency: str) -> bytes:
+    subject = subject_of(dependency)
+    if dependency.startswith(CONTENT):
         return digest_file(subject)
-    if probe.startswith(EXISTS):
+    if dependency.startswith(EXISTS):
         return PRESENT if os.path.exists(subject) else MISSING
-    if probe.startswith(LISTING):
+    if dependency.startswith(LISTING):
         try:
             return digest_of(b"/".join(sorted(set(os.listdir(os.fsencode(subject))) - {b"__pycache__"})))
         except OSError:
@@ -99,18 +99,18 @@ class Seen(NamedTuple):
     digest: bytes
 
 
-def look_again(probe: str, seen: Seen) -> Seen:
+def look_again(dependency: str, seen: Seen) -> Seen:
     stamp = NO_STAMP
-    if probe.startswith(CONTENT):
+    if dependency.startswith(CONTENT):
         try:
-            stamp = stamp_of(os.stat(subject_of(probe)), trusted_before())
+            stamp = stamp_of(os.stat(subject_of(dependency)), trusted_before())
         except FileNotFoundError:
             return Seen(NO_STAMP, MISSING)
         except OSError:
             pass
     if stamp == seen.stamp and is_trusted(stamp):
         return seen
-    return Seen(stamp, measure(probe))
+    return Seen(stamp, measure(dependency))
 
 
 def agree(known: dict[AnyStr, bytes], more: Mapping[AnyStr, bytes]) -> None:
@@ -121,20 +121,20 @@ def agree(known: dict[AnyStr, bytes], more: Mapping[AnyStr, bytes]) -> None:
 
 
 class Watchlist:
-    """Probes with their last digests, for asking again and again whether any has changed."""
+    """Dependencies with their last digests, for asking again and again whether any has changed."""
 
     def __init__(self, seen: Mapping[str, Seen] | None = None) -> None:
         self._seen = dict(seen or {})
 
     def add(self, digests: Mapping[str, bytes]) -> None:
-        for probe, digest in digests.items():
-            if self._seen.setdefault(probe, Seen(NO_STAMP, digest)).digest != digest:
-                self._seen[probe] = Seen(NO_STAMP, UNKNOWN)
+        for dependency, digest in digests.items():
+            if self._seen.setdefault(dependency, Seen(NO_STAMP, digest)).digest != digest:
+                self._seen[dependency] = Seen(NO_STAMP, UNKNOWN)
 
     def has_changed(self) -> bool:
-        for probe, seen in self._seen.items():
-            now = look_again(probe, seen)
+        for dependency, seen in self._seen.items():
+            now = look_again(dependency, seen)
             if now.digest != seen.digest:
                 return True
-            self._seen[probe] = now
+            self._seen[dependency] = now
         return False

@@ -11,11 +11,11 @@ SCHEMAS_JOB = ":schemas"
 _NAMES_KEPT = 1000  # many trees use a few file names in every folder
 
 
-class Role(NamedTuple):
+class Route(NamedTuple):
     jobs: tuple[str, ...]
     loader: str | None  # the pattern in `loaders` that it matches first
     schemas: tuple[str, ...]
-    # For each lineage in which it is a directory file: that lineage, and the pattern's place in it.
+    # For each directory set that it belongs to: the set, and the place in it of the pattern that matched.
     directs: tuple[tuple[int, int], ...]
 
     @property
@@ -25,20 +25,20 @@ class Role(NamedTuple):
 
 class _Meaning(NamedTuple):
     kind: str  # "files", "exclude", "directory", "loader" or "schema"
-    owner: str | int | None  # the job, lineage or pattern; None is the top-level `exclude`
+    owner: str | int | None  # the job, directory set or pattern; None is the top-level `exclude`
     rank: int
 
 
-class Roles:
-    """Jobs with the same `directory_files` share a lineage, so that its parents are found once."""
+class Router:
+    """Jobs with the same `directory_files` share a directory set, so that its parents are found once."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
         self._jobs = {name: job for name, job in config.jobs.items() if job.files}
         lists = [config.directory_files, *(job.directory_files for job in self._jobs.values())]
         numbers = {patterns: number for number, patterns in enumerate(dict.fromkeys(map(tuple, lists)))}
-        self.lineages = len(numbers)
-        self.lineage = {name: numbers[tuple(job.directory_files)] for name, job in self._jobs.items()}
+        self.directory_sets = len(numbers)
+        self.directory_set = {name: numbers[tuple(job.directory_files)] for name, job in self._jobs.items()}
         self._order = {name: number for number, name in enumerate(self._jobs)}
 
         groups: list[tuple[str, str | int | None, list[str]]] = [("exclude", None, config.exclude)]
@@ -59,8 +59,8 @@ class Roles:
                         _Meaning(kind, pattern if kind in ("loader", "schema") else owner, rank)
                     )
         self.root = Matcher.at_root(self._globs)
-        self._roles: dict[tuple[Matcher, tuple[int, ...]], Role] = {}
-        self._named: dict[tuple[Matcher, str], Role] = {}
+        self._routes: dict[tuple[Matcher, tuple[int, ...]], Route] = {}
+        self._named: dict[tuple[Matcher, str], Route] = {}
         self._worth_entering: dict[Matcher, bool] = {}
 
     def enter(self, matcher: Matcher, name: str) -> Matcher | None:
@@ -72,40 +72,40 @@ class Roles:
             self._worth_entering[inside] = None not in shut and bool(hoping - shut)
         return inside if self._worth_entering[inside] else None
 
-    def of_name(self, matcher: Matcher, name: str) -> Role:
-        role = self._named.get((matcher, name))
-        if role is None:
+    def of_name(self, matcher: Matcher, name: str) -> Route:
+        route = self._named.get((matcher, name))
+        if route is None:
             key = matcher, matcher.outcome(name)
-            role = self._roles[key] = self._roles.get(key) or self._role(matcher.matches(key[1]))
+            route = self._routes[key] = self._routes.get(key) or self._route(matcher.matches(key[1]))
             if len(self._named) < _NAMES_KEPT:
-                self._named[matcher, name] = role
-        return role
+                self._named[matcher, name] = route
+        return route
 
-    def of_path(self, path: str) -> Role:
+    def of_path(self, path: str) -> Route:
         *folders, name = path.split("/")
         matcher = self.root
         for folder in folders:
             matcher = matcher.enter(folder)
         return self.of_name(matcher, name)
 
-    def loader(self, path: str, role: Role, job: Job | None = None) -> Loader:
+    def loader(self, path: str, route: Route, job: Job | None = None) -> Loader:
         if job and job.name == SCHEMAS_JOB:  # check the file as its first job reads it
-            job = next((self._jobs[name] for name in role.jobs if name != SCHEMAS_JOB), None)
+            job = next((self._jobs[name] for name in route.jobs if name != SCHEMAS_JOB), None)
         if job and job.loader:
             return job.loader
-        return self._config.loaders[role.loader] if role.loader else Loader(loaders.by_extension(path), {})
+        return self._config.loaders[route.loader] if route.loader else Loader(loaders.by_extension(path), {})
 
     def _is(self, glob: int, kind: str) -> bool:
         return self._meanings[glob].kind == kind
 
-    def _role(self, matched: set[int]) -> Role:
+    def _route(self, matched: set[int]) -> Route:
         found: dict[str, list[tuple[_Meaning, bool]]] = defaultdict(list)
         for glob in sorted(matched):
             found[self._meanings[glob].kind].append((self._meanings[glob], self._globs[glob].is_literal))
         loader = next((str(meaning.owner) for meaning, _ in found["loader"]), None)
         excluded = {meaning.owner for meaning, _ in found["exclude"]}
         if None in excluded:
-            return Role((), loader, (), ())
+            return Route((), loader, (), ())
 
         directs: dict[int, int] = {}
         for meaning, _ in found["directory"]:
@@ -114,7 +114,7 @@ class Roles:
             str(meaning.owner)
             for meaning, literal in found["files"]
             if meaning.owner not in excluded
-            and (literal or not {0, self.lineage[str(meaning.owner)]} & directs.keys())
+            and (literal or not {0, self.directory_set[str(meaning.owner)]} & directs.keys())
         }
         schemas = dict.fromkeys(
             self._config.schemas[str(meaning.owner)]
@@ -122,4 +122,4 @@ class Roles:
             if literal or not directs
         )
         ordered = [SCHEMAS_JOB] * bool(schemas) + sorted(jobs, key=self._order.__getitem__)
-        return Role(tuple(ordered), loader, tuple(schemas), tuple(directs.items()))
+        return Route(tuple(ordered), loader, tuple(schemas), tuple(directs.items()))

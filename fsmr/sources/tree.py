@@ -12,13 +12,13 @@ from fsmr.diagnostics import Diagnostic
 from fsmr.paths import is_inside
 from fsmr.sources.dependencies import stamp_of, trusted_before
 from fsmr.sources.origins import about_file, all_below, encode_path, file_origin, is_below
-from fsmr.sources.routes import Role, Roles
+from fsmr.sources.routes import Route, Router
 from fsmr.wording import show
 
-# For each lineage, the origins of the directory files that apply, outermost first.
+# For each directory set, the origins of the directory files that apply, outermost first.
 Parents = tuple[tuple[bytes, ...], ...]
-# A plain tuple, since the walk makes one for every file: its stamp, its role and its parents.
-SourceFile = tuple[bytes, Role, Parents]
+# A plain tuple, since the walk makes one for every file: its stamp, its route and its parents.
+SourceFile = tuple[bytes, Route, Parents]
 
 
 class _Folder(NamedTuple):
@@ -32,11 +32,11 @@ class _Folder(NamedTuple):
 class Tree:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.roles = Roles(config)
+        self.router = Router(config)
         self.files: dict[bytes, SourceFile] = {}
         self.errors: list[Diagnostic] = []
         self.links: dict[bytes, str] = {}  # each followed link's origin, and its real target
-        self.role_counts: Counter[Role] = Counter()
+        self.route_counts: Counter[Route] = Counter()
         self._inner: dict[bytes, tuple[_Folder, Parents]] = {}  # by prefix, with the parents inside
         self._ours: list[str] = []
         self._skipped: set[str] = set()
@@ -60,9 +60,9 @@ class Tree:
                 )
                 continue
             self._skip_ours_in(source.root, os.path.realpath(source.root))
-            nothing = ((),) * self.roles.lineages
-            self._descend(_Folder(source.root, file_origin(number, ""), self.roles.root, nothing, ()))
-        self.role_counts = Counter(role for _, role, _ in self.files.values())
+            nothing = ((),) * self.router.directory_sets
+            self._descend(_Folder(source.root, file_origin(number, ""), self.router.root, nothing, ()))
+        self.route_counts = Counter(route for _, route, _ in self.files.values())
 
     def refresh(self, paths: Iterable[str]) -> set[bytes]:
         """Look again at paths that may have changed. Returns the origins that they concern."""
@@ -71,22 +71,33 @@ class Tree:
         folders: dict[bytes, _Folder] = {}
         for folder, parents, name in (place for path in paths for place in self._places(path)):
             origin, path = folder.prefix + encode_path(name), os.path.join(folder.path, name)
-            role, matcher = self.roles.of_name(folder.matcher, name), self.roles.enter(folder.matcher, name)
-            if role.directs or origin in self.links or ((matcher or role.is_wanted) and os.path.islink(path)):
+            route, matcher = (
+                self.router.of_name(folder.matcher, name),
+                self.router.enter(folder.matcher, name),
+            )
+            if (
+                route.directs
+                or origin in self.links
+                or ((matcher or route.is_wanted) and os.path.islink(path))
+            ):
                 folders[folder.prefix] = folder
                 continue
             if matcher and (origin + b"\0" in self._inner or os.path.isdir(path)):
                 folders[origin + b"\0"] = _Folder(path, origin + b"\0", matcher, parents, folder.linked_from)
-            if role.is_wanted:
+            if route.is_wanted:
                 concerned.add(origin)
-                self._restat(origin, path, role, parents)
+                self._restat(origin, path, route, parents)
         outermost = [folder for prefix, folder in folders.items() if not is_below(prefix[:-1], folders)]
         return concerned | self._walk_again(outermost)
 
     def parents(self, origin: bytes, job: str) -> list[bytes]:
         """The directory files that apply to a file in a job."""
-        lineage = self.roles.lineage.get(job)
-        return [] if lineage is None else [each for each in self.files[origin][2][lineage] if each != origin]
+        directory_set = self.router.directory_set.get(job)
+        return (
+            []
+            if directory_set is None
+            else [each for each in self.files[origin][2][directory_set] if each != origin]
+        )
 
     def _places(self, path: str) -> Iterator[tuple[_Folder, Parents, str]]:
         """For each tree that holds the path: the deepest known folder on the way, and the next name."""
@@ -104,18 +115,18 @@ class Tree:
             if len(prefix) > 2:
                 yield deepest
 
-    def _restat(self, origin: bytes, path: str, role: Role, parents: Parents) -> None:
+    def _restat(self, origin: bytes, path: str, route: Route, parents: Parents) -> None:
         was_there, is_there = origin in self.files, False
         try:
             status = os.stat(path)
-            is_there = not stat.S_ISDIR(status.st_mode) and self._add(origin, status, role, parents)
+            is_there = not stat.S_ISDIR(status.st_mode) and self._add(origin, status, route, parents)
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:
             self._fail(origin, f"cannot read it: {error.strerror}")
         if was_there and not is_there:
             del self.files[origin]
-        self.role_counts[role] += is_there - was_there
+        self.route_counts[route] += is_there - was_there
 
     def _walk_again(self, folders: list[_Folder]) -> set[bytes]:
         if not folders:
@@ -127,7 +138,7 @@ class Tree:
                 del known[origin]
         for folder in folders:
             self._descend(folder)
-        self.role_counts = Counter(role for _, role, _ in self.files.values())
+        self.route_counts = Counter(route for _, route, _ in self.files.values())
         return {*before, *all_below(self.files, prefixes)}
 
     def _descend(self, top: _Folder) -> None:
@@ -154,12 +165,12 @@ class Tree:
                 if entry.is_symlink() and not self._may_follow(folder, entry, origin):
                     continue
                 if entry.is_dir():
-                    if matcher := self.roles.enter(folder.matcher, name):
+                    if matcher := self.router.enter(folder.matcher, name):
                         subfolders.append((entry, origin, matcher))
-                elif (role := self.roles.of_name(folder.matcher, name)).is_wanted:
-                    files.append((origin, entry.stat(), role))
-                    if role.directs:
-                        directing += [(lineage, rank, origin) for lineage, rank in role.directs]
+                elif (route := self.router.of_name(folder.matcher, name)).is_wanted:
+                    files.append((origin, entry.stat(), route))
+                    if route.directs:
+                        directing += [(directory_set, rank, origin) for directory_set, rank in route.directs]
             except FileNotFoundError:
                 if entry.is_symlink():
                     self._fail(origin, "it is a link to a file that does not exist")
@@ -170,12 +181,12 @@ class Tree:
         if directing:
             directing.sort()
             parents = tuple(
-                (*above, *(origin for lineage, _, origin in directing if lineage == number))
+                (*above, *(origin for directory_set, _, origin in directing if directory_set == number))
                 for number, above in enumerate(parents)
             )
         self._inner[folder.prefix] = folder, parents
-        for origin, status, role in files:
-            self._add(origin, status, role, parents)
+        for origin, status, route in files:
+            self._add(origin, status, route, parents)
         for entry, origin, matcher in subfolders:
             chain = self._chain(folder, origin) if self.links else ()
             waiting.append(_Folder(entry.path, origin + b"\0", matcher, parents, chain))
@@ -188,8 +199,8 @@ class Tree:
         )
 
     def _may_follow(self, folder: _Folder, link: os.DirEntry[str], origin: bytes) -> bool:
-        entered = self.roles.enter(folder.matcher, link.name)
-        if not entered and not self.roles.of_name(folder.matcher, link.name).is_wanted:
+        entered = self.router.enter(folder.matcher, link.name)
+        if not entered and not self.router.of_name(folder.matcher, link.name).is_wanted:
             return False
         target = os.path.realpath(link.path)
         if any(is_inside(target, ours) for ours in self._ours):
@@ -206,9 +217,9 @@ class Tree:
             os.path.join(path, os.path.relpath(ours, real)) for ours in self._ours if is_inside(ours, real)
         }
 
-    def _add(self, origin: bytes, status: os.stat_result, role: Role, parents: Parents) -> bool:
+    def _add(self, origin: bytes, status: os.stat_result, route: Route, parents: Parents) -> bool:
         if is_regular := stat.S_ISREG(status.st_mode):
-            self.files[origin] = stamp_of(status, self._before), role, parents
+            self.files[origin] = stamp_of(status, self._before), route, parents
         else:
             self._fail(origin, "it is not a regular file", "Remove it, or exclude it.")
         return is_regular

@@ -2,7 +2,7 @@
 
 .fsmr               the store's format, the build number, and the state below
 .fsmr.files         each source file's stamp and digest
-.fsmr.probes        the same for everything else that a build looked at
+.fsmr.dependencies        the same for everything else that a build looked at
 .fsmr.inputs.JOB    each input's record
 .fsmr.keys.JOB      a ledger of which inputs emitted which keys, with the values if they are reduced
 .fsmr.reads.JOB     a ledger of which inputs read which rows and files
@@ -22,13 +22,13 @@ from fsmr.runs.blocks import Damaged, Entry
 from fsmr.sources.dependencies import STAMP_SIZE, Seen, kind_of, subject_of
 from fsmr.sources.origins import PIECE_MARK, origins_at, whole_file
 from fsmr.state.ledger import entries_of
-from fsmr.state.summaries import InputRecord, file_read, seal, short_name, unseal
+from fsmr.state.summaries import InputSummary, file_read, seal, short_name, unseal
 from fsmr.store.environment import BOOKKEEPING
 from fsmr.tasks import Place
 
-FILES, PROBES = f"{BOOKKEEPING}.files", f"{BOOKKEEPING}.probes"
+FILES, DEPENDENCIES = f"{BOOKKEEPING}.files", f"{BOOKKEEPING}.dependencies"
 DIGEST_SIZE = 16
-JOB_BOOKS = ("inputs", "keys", "reads", "warnings", "key-warnings")
+JOB_DATABASES = ("inputs", "keys", "reads", "warnings", "key-warnings")
 
 
 class OtherVersion(Damaged):
@@ -40,7 +40,7 @@ class State(NamedTuple):
 
     config: Config | None
     fingerprints: dict[str, bytes]
-    code: dict[str, list[str]]  # the probes that each job as a whole depends on
+    code: dict[str, list[str]]  # the dependencies that each job as a whole depends on
     defined_at: dict[str, dict[str, str]]
     warnings: list[Diagnostic]
     places: dict[bytes, Place]  # where those were found, so that files need not be searched again
@@ -58,7 +58,7 @@ class State(NamedTuple):
         return cls(*wire.decode(payload)), commit
 
 
-def book(kind: str, job: str) -> str:
+def job_database(kind: str, job: str) -> str:
     return f"{BOOKKEEPING}.{kind}.{job}"
 
 
@@ -72,9 +72,12 @@ def origin_in(name: bytes, record: bytes) -> bytes:
     return record[STAMP_SIZE + DIGEST_SIZE :] or name
 
 
-def reads_of(probe: str, config: Config) -> list[bytes]:
-    """The names that a probe has in ledgers of reads."""
-    return [file_read(kind_of(probe), origin) for origin in origins_at(config.sources, subject_of(probe))]
+def reads_of(dependency: str, config: Config) -> list[bytes]:
+    """The names that a dependency has in ledgers of reads."""
+    return [
+        file_read(kind_of(dependency), origin)
+        for origin in origins_at(config.sources, subject_of(dependency))
+    ]
 
 
 def encode_record(value: object) -> bytes:
@@ -91,33 +94,33 @@ class Databases(Protocol):
     def scan(self, name: str, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]: ...
 
 
-class Books:
+class Bookkeeping:
     """Reads bookkeeping, for the builder and for `fsmr explain`."""
 
     def __init__(self, databases: Databases) -> None:
         self._databases = databases
         self._decoded: dict[str, dict[bytes, list[Entry]]] = defaultdict(dict)
 
-    def record(self, job: Job, origin: bytes) -> InputRecord | None:
-        record = self._databases.get(book("inputs", job.name), input_name(job, origin))
-        return None if record is None else InputRecord.decode(record)
+    def summary(self, job: Job, origin: bytes) -> InputSummary | None:
+        record = self._databases.get(job_database("inputs", job.name), input_name(job, origin))
+        return None if record is None else InputSummary.decode(record)
 
-    def records(self, job: Job, origin: bytes) -> Iterator[tuple[bytes, InputRecord]]:
+    def summaries(self, job: Job, origin: bytes) -> Iterator[tuple[bytes, InputSummary]]:
         """An input's record, or one for each piece of it, with their origins."""
-        if record := self.record(job, origin):
+        if record := self.summary(job, origin):
             yield origin, record
         if job.split:
             prefix = short_name(origin) + PIECE_MARK
-            for name, packed in self._databases.scan(book("inputs", job.name), prefix):
+            for name, packed in self._databases.scan(job_database("inputs", job.name), prefix):
                 if not name.startswith(prefix):
                     return
-                yield origin + PIECE_MARK + name[len(prefix) :], InputRecord.decode(packed)
+                yield origin + PIECE_MARK + name[len(prefix) :], InputSummary.decode(packed)
 
     def entries(self, kind: str, job: str, key: bytes) -> Iterator[Entry]:
         """From the ledger of "keys" or "reads". Not for use across a change to that ledger."""
-        name = book(kind, job)
+        name = job_database(kind, job)
         return entries_of(key, self._databases.scan(name, key), self._decoded[name])
 
-    def probes(self) -> dict[str, Seen]:
-        records = (decode_record(record) for _, record in self._databases.scan(PROBES))
-        return {probe: Seen(stamp, digest) for probe, stamp, digest in records}
+    def dependencies(self) -> dict[str, Seen]:
+        records = (decode_record(record) for _, record in self._databases.scan(DEPENDENCIES))
+        return {dependency: Seen(stamp, digest) for dependency, stamp, digest in records}

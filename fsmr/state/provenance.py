@@ -17,8 +17,8 @@ from fsmr.sources.origins import (
     source_of,
     whole_file,
 )
-from fsmr.sources.routes import Roles
-from fsmr.state.bookkeeping import FILES, Books, State, origin_in, reads_of
+from fsmr.sources.routes import Router
+from fsmr.state.bookkeeping import FILES, Bookkeeping, State, origin_in, reads_of
 from fsmr.state.summaries import split_read
 from fsmr.store.environment import BOOKKEEPING, StoreError
 from fsmr.store.keys import Key, decode_key
@@ -48,7 +48,7 @@ class _Databases:
 class Provenance:
     def __init__(self, snapshot: Snapshot) -> None:
         self._databases = _Databases(snapshot)
-        self._books = Books(self._databases)
+        self._bookkeeping = Bookkeeping(self._databases)
         try:
             self._state, _ = State.decode(self._databases.get(BOOKKEEPING, b"state"))
         except Damaged:
@@ -57,13 +57,15 @@ class Provenance:
             ) from None
         assert self._state.config
         self._config = self._state.config
-        self._roles = Roles(self._config)
+        self._router = Router(self._config)
         self._files_read = {
-            read: probe for probe in self._books.probes() for read in reads_of(probe, self._config)
+            read: dependency
+            for dependency in self._bookkeeping.dependencies()
+            for read in reads_of(dependency, self._config)
         }
         self._directing: dict[bytes, list[bytes]] = {}
         for origin in starmap(origin_in, self._databases.scan(FILES)):
-            if self._roles.of_path(path_of(origin)).directs:
+            if self._router.of_path(path_of(origin)).directs:
                 self._directing.setdefault(folder_prefix(origin), []).append(origin)
         self._shown: set[tuple[str, bytes]] = set()
 
@@ -76,7 +78,9 @@ class Provenance:
             return Node(relation, facts | {"shown_above": True}, [])
         self._shown.add((table, key))
         facts |= {"map": self._plugin(job, "map", job.map), "reduce": self._plugin(job, "reduce", job.reduce)}
-        inputs = (origin for origin, _ in groupby(self._books.entries("keys", table, key), itemgetter(1)))
+        inputs = (
+            origin for origin, _ in groupby(self._bookkeeping.entries("keys", table, key), itemgetter(1))
+        )
         shown, more = list(islice(inputs, MAX_BRANCHES)), sum(1 for _ in inputs)
         children = [node for origin in shown for node in self._input(job, origin)]
         return Node(relation, facts, children + [Node("more", {"count": more}, [])] * bool(more))
@@ -91,7 +95,7 @@ class Provenance:
         else:
             table, key = row_of(origin)
             node = self.row(job.tables[table], key, "from")
-        record = self._books.record(job, origin)
+        record = self._bookkeeping.summary(job, origin)
         reads = sorted(record.reads) if record else []
         more = [self._read(job, read) for read in reads[:MAX_BRANCHES]]
         more += [Node("more", {"count": len(reads) - MAX_BRANCHES}, [])] * (len(reads) > MAX_BRANCHES)
@@ -102,23 +106,25 @@ class Provenance:
         table, key = split_read(read)
         if table is not None:
             return self.row(job.needs[table], key, "looked up")
-        probe = self._files_read[read]
-        origin = next(origins_at(self._config.sources, subject_of(probe)))
-        return Node("read" if probe.startswith(CONTENT) else "looked for", self._file(origin), [])
+        dependency = self._files_read[read]
+        origin = next(origins_at(self._config.sources, subject_of(dependency)))
+        return Node("read" if dependency.startswith(CONTENT) else "looked for", self._file(origin), [])
 
     def _parents(self, job: Job, origin: bytes) -> Iterator[bytes]:
-        lineage = self._roles.lineage[job.name]
+        directory_set = self._router.directory_set[job.name]
         for prefix in sorted(prefix for prefix in self._directing if origin.startswith(prefix)):
             ranks = {
-                each: dict(self._roles.of_path(path_of(each)).directs) for each in self._directing[prefix]
+                each: dict(self._router.of_path(path_of(each)).directs) for each in self._directing[prefix]
             }
-            ranked = sorted((rank[lineage], each) for each, rank in ranks.items() if lineage in rank)
+            ranked = sorted(
+                (rank[directory_set], each) for each, rank in ranks.items() if directory_set in rank
+            )
             yield from (each for _, each in ranked if each != origin)
 
     def _file(self, origin: bytes) -> dict[str, Any]:
         facts = {"source": self._config.sources[source_of(origin)].name, "path": path_of(origin)}
         return facts if origin == whole_file(origin) else facts | {"first_line": first_line_of(origin)}
 
-    def _plugin(self, job: Job, role: str, plugin: Plugin) -> str:
-        where = self._state.defined_at[job.name].get(role)
+    def _plugin(self, job: Job, step: str, plugin: Plugin) -> str:
+        where = self._state.defined_at[job.name].get(step)
         return " ".join(plugin) if isinstance(plugin, list) else f"{plugin} ({where})" if where else plugin

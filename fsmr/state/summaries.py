@@ -28,7 +28,7 @@ def unseal(record: bytes) -> bytes:
     return payload
 
 
-class InputRecord(NamedTuple):
+class InputSummary(NamedTuple):
     """What one input of a job did. `keys` is None if there are too many to list."""
 
     digest: bytes  # of all its pairs and reads
@@ -36,7 +36,7 @@ class InputRecord(NamedTuple):
     reads: list[bytes]
 
     @classmethod
-    def decode(cls, record: bytes) -> "InputRecord":
+    def decode(cls, record: bytes) -> "InputSummary":
         return cls(*msgpack.unpackb(unseal(record)))
 
 

@@ -99,15 +99,15 @@ class _Watcher:
 
     def _build(self) -> Report:
         # A plugin that ends its worker never gets to say which files it loaded.
-        likely = {probe: measure(probe) for probe in self._likely_code()}
+        likely = {dependency: measure(dependency) for dependency in self._likely_code()}
         try:
             report = self._builder.build()
         except BuildError as error:
             report = error.report
         self._more = Watchlist()
         if report.ok:
-            probe = EXISTS + os.path.join(self._config.output, DATA_FILE)
-            self._more.add({probe: measure(probe)})
+            dependency = EXISTS + os.path.join(self._config.output, DATA_FILE)
+            self._more.add({dependency: measure(dependency)})
         else:
             self._more.add(likely)
         return report

@@ -52,7 +52,7 @@ class Sorter:
 class Collector:
     def __init__(self, scope: Scope, bound: Bound, sorter: Sorter, status: Status, scratch: str) -> None:
         self.scope, self._job, self._mapper = scope, scope.job, bound.map
-        self._sorter, self._status, self._pack = sorter, status, scope.library.pack
+        self._sorter, self._status, self._pack = sorter, status, scope.documents.pack
         self._entries, runs = sorter.new_buffer()
         self._read_entries, read_runs = sorter.new_buffer()
         self._output = JobOutput(0, 0.0, runs, read_runs, [], [], [], [], {})
@@ -112,9 +112,9 @@ class Collector:
             indexed = as_indexed(reads)
             size = sum(map(len, indexed)) + ENTRY_OVERHEAD * len(indexed)
             self._buffer(self._read_entries, origin, 0, (indexed, [b""] * len(indexed), size))
-        record = [digest, keys if is_listed else None, reads]
+        summary = [digest, keys if is_listed else None, reads]
         self._output.origins.append(origin)
-        self._output.records.append(seal(pack(record)))  # an InputRecord
+        self._output.summaries.append(seal(pack(summary)))  # an InputSummary
 
     def _buffer(self, entries: list[Entry], origin: bytes, first_number: int, batch: combiners.Batch) -> None:
         keys, values, size = batch

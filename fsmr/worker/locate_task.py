@@ -33,14 +33,14 @@ _ABSENT = object()
 
 
 def run_locate(session: Session, task: Locate) -> list[Place]:
-    library, job, path = session.library, session.setup.jobs[task.job], path_of(task.origin)
+    documents, job, path = session.documents, session.setup.jobs[task.job], path_of(task.origin)
     try:
-        loader = library.roles.loader(path, library.roles.of_path(path), job)
-        file = _Index(library.open(task.origin, loader, piece=task.piece))
-        parents = [_Index(library.kept(parent)) for parent in task.parents[::-1]]
+        loader = documents.router.loader(path, documents.router.of_path(path), job)
+        file = _Index(documents.open(task.origin, loader, piece=task.piece))
+        parents = [_Index(documents.kept(parent)) for parent in task.parents[::-1]]
         return [_locate(query, job, file, parents) for query in task.queries]
     except Failure:  # it has changed since it was mapped
-        return [Place(_FILE, about_file(library.config.sources, task.origin))] * len(task.queries)
+        return [Place(_FILE, about_file(documents.config.sources, task.origin))] * len(task.queries)
 
 
 class _Index:

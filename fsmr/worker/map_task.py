@@ -39,7 +39,7 @@ def run_map(session: Session, task: MapFiles | MapRows) -> Mapped:
 
 class _Mapping:
     def __init__(self, session: Session, sorter: Sorter) -> None:
-        self._session, self._library, self.sorter = session, session.library, sorter
+        self._session, self._documents, self.sorter = session, session.documents, sorter
         self.collectors: dict[str, Collector] = {}
 
     def map_rows(self, task: MapRows) -> None:
@@ -52,20 +52,20 @@ class _Mapping:
             collector.map(Row(collector.scope, origin, value), task.previous.get(origin))
 
     def map_file(self, file: FileInput) -> None:
-        path, roles = path_of(file.origin), self._library.roles
-        role = roles.of_path(path)
-        usual = roles.loader(path, role)
+        path, router = path_of(file.origin), self._documents.router
+        route = router.of_path(path)
+        usual = router.loader(path, route)
         groups: list[tuple[Loader, list[Collector]]] = []
         for name in file.jobs:
             collector = self._collector(name)
             job = collector.scope.job
-            loader = roles.loader(path, role, job) if job.loader or name == SCHEMAS_JOB else usual
+            loader = router.loader(path, route, job) if job.loader or name == SCHEMAS_JOB else usual
             group = next((group for each, group in groups if each == loader), None)
             if job.split and loader.use not in SPLITTABLE:
                 message = (
                     f'"split" goes only with the loaders lines and jsonl, and this file has {loader.use}'
                 )
-                about = about_file(self._library.config.sources, file.origin, message)
+                about = about_file(self._documents.config.sources, file.origin, message)
                 collector.fail(file.origin, [about._replace(job=name, hint='Give the job "loader: lines".')])
             elif group is None:
                 groups.append((loader, [collector]))
@@ -75,16 +75,16 @@ class _Mapping:
             later = [
                 name
                 for name in file.later
-                if roles.loader(path, role, self._session.setup.jobs[name]) == loader
+                if router.loader(path, route, self._session.setup.jobs[name]) == loader
             ]
             self._map_with(
-                file, loader, group, later, is_kept=bool(role.directs) and loader == usual and not file.piece
+                file, loader, group, later, is_kept=bool(route.directs) and loader == usual and not file.piece
             )
 
     def _map_with(
         self, file: FileInput, loader: Loader, group: list[Collector], later: list[str], is_kept: bool
     ) -> None:
-        session, library = self._session, self._library
+        session, documents = self._session, self._documents
         names = [collector.scope.job.name for collector in group]
         if ":" in loader.use:
             for name in (*names, *later):
@@ -92,9 +92,9 @@ class _Mapping:
         session.at_work(names[0], file.origin)
         try:
             if is_kept:
-                document = library.kept(file.origin)
+                document = documents.kept(file.origin)
             else:
-                document = library.open(file.origin, loader, file.digest, file.piece, bool(later))
+                document = documents.open(file.origin, loader, file.digest, file.piece, bool(later))
         except Failure as failure:
             for collector in group:
                 _fail(collector, file.origin, failure)
@@ -105,21 +105,21 @@ class _Mapping:
         parents: dict[int | None, list[Document]] = {None: []}
         for collector in group:
             name = collector.scope.job.name
-            lineage = library.roles.lineage.get(name)
+            directory_set = documents.router.directory_set.get(name)
             try:
-                if lineage is not None and lineage not in parents:
+                if directory_set is not None and directory_set not in parents:
                     session.at_work(name, file.origin)
-                    parents[lineage] = [
-                        library.kept(each)
-                        for each in file.parents[lineage]
+                    parents[directory_set] = [
+                        documents.kept(each)
+                        for each in file.parents[directory_set]
                         if each != whole_file(file.origin)
                     ]
             except Failure as failure:
                 _fail(collector, file.origin, failure)
                 continue
-            for parent in parents[lineage]:
+            for parent in parents[directory_set]:
                 collector.scope.use_loader(parent.loader)
-            subject = File(collector.scope, document, parents[lineage], is_last=collector is group[-1])
+            subject = File(collector.scope, document, parents[directory_set], is_last=collector is group[-1])
             if not collector.map(subject, file.previous.get(name)) and name == SCHEMAS_JOB:
                 # Mappers would only repeat, less clearly, what the schema has said.
                 for other in group[1:]:
@@ -137,7 +137,7 @@ class _Mapping:
             scope = Scope(
                 job,
                 bound.read_only,
-                session.library,
+                session.documents,
                 session.lookups,
                 session.reads,
                 session.depend_on_loader,

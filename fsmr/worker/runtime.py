@@ -8,7 +8,7 @@ from typing import Any
 from fsmr.diagnostics import Diagnostic
 from fsmr.runs.blocks import Damaged
 from fsmr.runs.spill import SpillError
-from fsmr.sources.routes import Roles
+from fsmr.sources.routes import Router
 from fsmr.tasks import (
     Ask,
     Crash,
@@ -36,8 +36,8 @@ from fsmr.worker.tracking.tracker import CodeTracker
 class Runtime:
     def __init__(self, setup: Setup, code: CodeTracker, ask: Ask, owns_process: bool = True) -> None:
         self._setup, self._code, self._ask = setup, code, ask
-        self._roles = Roles(setup.config)
-        self._plugins = Plugins(setup.config, self._roles, code)
+        self._router = Router(setup.config)
+        self._plugins = Plugins(setup.config, self._router, code)
         self._session: Session | None = None
         self._clock, self._cpu = time.process_time if owns_process else time.thread_time, 0.0
 
@@ -46,7 +46,7 @@ class Runtime:
             self._session = None
             self._plugins.forget_failures()
             gc.collect(1)  # a session has cycles, and a worker's collector seldom runs by itself
-            self._session = Session(self._setup, round, self._roles, self._plugins, self._code, self._ask)
+            self._session = Session(self._setup, round, self._router, self._plugins, self._code, self._ask)
         session = self._session
         session.start_task()
         try:

@@ -3,9 +3,9 @@
 from typing import Any
 
 from fsmr.config.model import Job, Loader
-from fsmr.sources.routes import Roles
+from fsmr.sources.routes import Router
 from fsmr.tasks import Ask, Observed, Round, Setup
-from fsmr.worker.parsing.documents import Document, Library
+from fsmr.worker.parsing.documents import Document, Documents
 from fsmr.worker.plugin.binding import Bound, Plugins
 from fsmr.worker.plugin.lookups import Lookups
 from fsmr.worker.status import Status
@@ -14,27 +14,27 @@ from fsmr.worker.tracking.tracker import CodeTracker
 
 class Session:
     def __init__(
-        self, setup: Setup, round: Round, roles: Roles, plugins: Plugins, code: CodeTracker, ask: Ask
+        self, setup: Setup, round: Round, router: Router, plugins: Plugins, code: CodeTracker, ask: Ask
     ) -> None:
         self.setup, self.round, self.plugins, self._code = setup, round, plugins, code
-        self.library = Library(setup.config, roles, round, self._call_loader)
+        self.documents = Documents(setup.config, router, round, self._call_loader)
         self.lookups = Lookups(ask, setup.memory)
         self.status = Status()
         self._at_work = "", b""
         self.start_task()
 
     def start_task(self) -> None:
-        self.library.start_task()
+        self.documents.start_task()
         self.reads: dict[str, bytes] = {}
         self._jobs: set[str] = set()
 
     def end_task(self) -> None:
         self.status.attach(None)
-        self.library.end_task()
+        self.documents.end_task()
 
     def observed(self) -> Observed:
-        code = {job: self._code.probes_of(job) for job in self._jobs}
-        return Observed(self.library.digests, self.library.parsed, self.reads, code)
+        code = {job: self._code.dependencies_of(job) for job in self._jobs}
+        return Observed(self.documents.digests, self.documents.parsed, self.reads, code)
 
     def bind(self, job: Job) -> Bound:
         """Raises Failure."""

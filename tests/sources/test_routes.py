@@ -23,7 +23,7 @@ def walk(project, job, **top):
     }
     tree = Tree(read_config(config, Overrides(), str(project.root)))
     tree.walk()
-    return [path_of(origin) for origin, (_, role, _) in sorted(tree.files.items()) if role.jobs]
+    return [path_of(origin) for origin, (_, route, _) in sorted(tree.files.items()) if route.jobs]
 
 
 @pytest.mark.parametrize(

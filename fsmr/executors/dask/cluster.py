@@ -79,7 +79,11 @@ class ClusterPool(Pool):
             slot.local = None
         if isinstance(outcome, Done):
             self._add_code(
-                paths_behind(probe for probes in outcome.observed.code.values() for probe in probes)
+                paths_behind(
+                    dependency
+                    for dependencies in outcome.observed.code.values()
+                    for dependency in dependencies
+                )
             )
             if why and why not in self._reasons and not _has_failures(outcome):
                 self._reasons.add(why)
@@ -94,8 +98,8 @@ class ClusterPool(Pool):
         others = {
             absolute_path(sources, each)
             for file in task.inputs
-            for lineage in file.parents
-            for each in lineage
+            for directory_set in file.parents
+            for each in directory_set
         }
         task = MapFiles([file if file.piece else file._replace(digest=UNKNOWN) for file in task.inputs])
         for _ in range(_ATTEMPTS):
@@ -112,10 +116,14 @@ class ClusterPool(Pool):
                 raise _RunHere(f"on the cluster {outcome[0]}")
             observed = outcome.observed._replace(
                 reads=here(outcome.observed.reads),
-                code={job: here(probes) for job, probes in outcome.observed.code.items()},
+                code={job: here(dependencies) for job, dependencies in outcome.observed.code.items()},
             )
             code = _differing(
-                {probe: digest for probes in observed.code.values() for probe, digest in probes.items()}
+                {
+                    dependency: digest
+                    for dependencies in observed.code.values()
+                    for dependency, digest in dependencies.items()
+                }
             )
             reads = _differing(observed.reads)
             if not code and not reads:
@@ -184,8 +192,12 @@ class _Slot(Slot):
             local.check()
 
 
-def _differing(probes: dict[str, bytes]) -> list[str]:
-    return [probe for probe, digest in probes.items() if digest not in (OWN_WORK, measure(probe))]
+def _differing(dependencies: dict[str, bytes]) -> list[str]:
+    return [
+        dependency
+        for dependency, digest in dependencies.items()
+        if digest not in (OWN_WORK, measure(dependency))
+    ]
 
 
 def _has_failures(done: Done) -> bool:

@@ -43,11 +43,13 @@ class _Mirror:
     def local(self, portable: str) -> str:
         return os.path.join(self.root, *portable.split("/"))
 
-    def portable(self, probes: dict[str, bytes]) -> dict[str, bytes]:
+    def portable(self, dependencies: dict[str, bytes]) -> dict[str, bytes]:
         inside = os.path.join(self.root, "")
         return {
-            probe.replace(inside, "", 1).replace(os.sep, "/") if inside in probe else probe: digest
-            for probe, digest in probes.items()
+            dependency.replace(inside, "", 1).replace(os.sep, "/")
+            if inside in dependency
+            else dependency: digest
+            for dependency, digest in dependencies.items()
         }
 
     def write(self, files: list[Shipped]) -> None:
@@ -124,5 +126,5 @@ def _run(mirror: _Mirror, task: MapFiles) -> object:
     if not isinstance(outcome, Done):
         return outcome
     observed = outcome.observed
-    code = {job: mirror.portable(probes) for job, probes in observed.code.items()}
+    code = {job: mirror.portable(dependencies) for job, dependencies in observed.code.items()}
     return outcome._replace(observed=observed._replace(reads=mirror.portable(observed.reads), code=code))

@@ -19,16 +19,18 @@ def portable(path: str) -> str:
     return "/".join([MARK + quote(anchor, safe=""), *parts])
 
 
-def here(probes: dict[str, bytes]) -> dict[str, bytes]:
-    """Probes from a mirror, with this machine's paths."""
+def here(dependencies: dict[str, bytes]) -> dict[str, bytes]:
+    """Dependencies from a mirror, with this machine's paths."""
 
-    def moved(probe: str) -> str:
-        anchor, *parts = subject_of(probe).split("/")
+    def moved(dependency: str) -> str:
+        anchor, *parts = subject_of(dependency).split("/")
         return (
-            kind_of(probe) + os.path.join(unquote(anchor[1:]), *parts) if anchor.startswith(MARK) else probe
+            kind_of(dependency) + os.path.join(unquote(anchor[1:]), *parts)
+            if anchor.startswith(MARK)
+            else dependency
         )
 
-    return {moved(probe): digest for probe, digest in probes.items()}
+    return {moved(dependency): digest for dependency, digest in dependencies.items()}
 
 
 def ship(path: str, piece: Sequence[int] | None = None) -> Iterator[Shipped]:
@@ -45,13 +47,13 @@ def ship(path: str, piece: Sequence[int] | None = None) -> Iterator[Shipped]:
         return
 
 
-def paths_behind(probes: Iterable[str]) -> set[str]:
-    """What a mirror needs for these probes to come out as they do here."""
+def paths_behind(dependencies: Iterable[str]) -> set[str]:
+    """What a mirror needs for these dependencies to come out as they do here."""
     paths = set()
-    for probe in probes:
-        if os.path.isabs(path := subject_of(probe)) and os.path.exists(path):
+    for dependency in dependencies:
+        if os.path.isabs(path := subject_of(dependency)) and os.path.exists(path):
             paths.add(path)
-            if probe.startswith(LISTING) and os.path.isdir(path):
+            if dependency.startswith(LISTING) and os.path.isdir(path):
                 paths.update(os.path.join(path, name) for name in os.listdir(path))
     return paths
 

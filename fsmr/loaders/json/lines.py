@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from fsmr.loaders.content import Source
+from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import MAX_ERRORS, LoadError
 from fsmr.loaders.json.outline import outline
 from fsmr.loaders.json.strict import parse
-from fsmr.loaders.positions import Locator, Place, item_index
+from fsmr.loaders.positions import Locator, Outline, item_index
 
 
-def load(source: Source) -> list[Any]:
+def load(file: RawFile) -> list[Any]:
     records, errors = [], []
-    for line, text in _lines(source):
+    for line, text in _lines(file):
         try:
             records.append(parse(text, line))
         except LoadError as error:
@@ -29,24 +29,24 @@ def load(source: Source) -> list[Any]:
     return records
 
 
-def locator(source: Source) -> Locator:
-    lines = _lines(source)
+def locator(file: RawFile) -> Locator:
+    lines = _lines(file)
 
     @lru_cache(maxsize=1024)
-    def record(index: int) -> Place:
+    def record(index: int) -> Outline:
         line, text = lines[index]
         try:
             return outline(text, line)
         except LoadError:
-            return Place(line, 1)
+            return Outline(line, 1)
 
     def locate(at: Sequence[Any]) -> tuple[int, int]:
         index = item_index(at, len(lines))
-        return (source.first_line, 1) if index is None else record(index).find(at[1:])
+        return (file.first_line, 1) if index is None else record(index).find(at[1:])
 
     return locate
 
 
-def _lines(source: Source) -> list[tuple[int, str]]:
-    numbered = enumerate(source.text().split("\n"), source.first_line)
+def _lines(file: RawFile) -> list[tuple[int, str]]:
+    numbered = enumerate(file.text().split("\n"), file.first_line)
     return [(line, text) for line, text in numbered if text and not text.isspace()]

@@ -5,7 +5,7 @@ import re
 
 from fsmr.loaders.errors import LoadError, duplicate_key
 from fsmr.loaders.limits import MAX_DEPTH, MAX_DIGITS, too_deep
-from fsmr.loaders.positions import Cursor, Place
+from fsmr.loaders.positions import Cursor, Outline
 
 _TOKEN = re.compile(
     r"""
@@ -20,13 +20,13 @@ _TOKEN = re.compile(
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
-def outline(text: str, first_line: int = 1, json5: bool = False) -> Place:
+def outline(text: str, first_line: int = 1, json5: bool = False) -> Outline:
     """The places of a text whose syntax is right, at least up to its first other fault.
 
     Raises for what the parsers let through, or refuse without saying where.
     """
     cursor = Cursor(text, first_line)
-    top = Place(first_line, 1, [])
+    top = Outline(first_line, 1, [])
     stack = [top]
     entry = None  # The key whose value comes next.
     for token in _TOKEN.finditer(text):
@@ -56,11 +56,11 @@ def outline(text: str, first_line: int = 1, json5: bool = False) -> Place:
             _check_word(word, place, json5)
         elif "\\u" in word:
             _string(word, place, json5)
-    root: Place = top.value[0] if top.value else top
+    root: Outline = top.value[0] if top.value else top
     return root
 
 
-def _string(word: str, place: Place, json5: bool) -> str:
+def _string(word: str, place: Outline, json5: bool) -> str:
     quoted = word[0] in "\"'"
     if "\\" not in word:
         return word[1:-1] if quoted else word
@@ -79,7 +79,7 @@ def _string(word: str, place: Place, json5: bool) -> str:
     return text
 
 
-def _check_word(word: str, place: Place, json5: bool) -> None:
+def _check_word(word: str, place: Outline, json5: bool) -> None:
     if not json5 and word in ("NaN", "Infinity", "-Infinity"):
         raise LoadError(f"JSON has no {word}", place.line, place.column, "The `json5` loader reads it.")
     if len(word) > MAX_DIGITS and word.lstrip("+-").isdigit():

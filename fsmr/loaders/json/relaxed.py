@@ -5,15 +5,15 @@ from typing import Any
 
 import pyjson5
 
-from fsmr.loaders.content import Source, position
+from fsmr.loaders.content import RawFile, position
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.json.outline import outline
 from fsmr.loaders.limits import MAX_DEPTH
 from fsmr.loaders.positions import Locator
 
 
-def load(source: Source) -> Any:
-    text = source.document()
+def load(file: RawFile) -> Any:
+    text = file.document()
     try:
         # One level more than the limit, so that `outline` is the one to refuse and to say where.
         data = pyjson5.decode(text, MAX_DEPTH + 1)
@@ -25,8 +25,8 @@ def load(source: Source) -> Any:
     return data
 
 
-def locator(source: Source) -> Locator:
-    return outline(source.document(), json5=True).find
+def locator(file: RawFile) -> Locator:
+    return outline(file.document(), json5=True).find
 
 
 def _reworded(message: str, text: str) -> LoadError:

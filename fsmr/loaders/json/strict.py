@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, NoReturn
 
-from fsmr.loaders.content import Source
+from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.json.outline import outline
 from fsmr.loaders.limits import MAX_DEPTH, is_too_deep, too_deep
@@ -14,15 +14,15 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _JSON5_HINT = "Remove {}, or read the file with the `json5` loader."
 
 
-def load(source: Source) -> Any:
-    text = source.document()
+def load(file: RawFile) -> Any:
+    text = file.document()
     if not text or text.isspace():
         raise LoadError("the file is empty", 1, 1, "JSON needs a value, such as {} or [].")
     return parse(text)
 
 
-def locator(source: Source) -> Locator:
-    return outline(source.document()).find
+def locator(file: RawFile) -> Locator:
+    return outline(file.document()).find
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -9,11 +9,11 @@ from itertools import islice
 from typing import Any
 
 from fsmr.loaders.checkout import conflict_marker
-from fsmr.loaders.content import Source
+from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import LoadError, shown
 from fsmr.loaders.positions import Cursor, Locator
-from fsmr.loaders.sheets.grid import Table
-from fsmr.loaders.sheets.headers import SEARCHED_ROWS, CellError, Row, typed_header
+from fsmr.loaders.sheets.grid import Grid
+from fsmr.loaders.sheets.headers import SEARCHED_ROWS, CellError, SheetRow, typed_header
 
 # The default refuses a cell over 128 KiB, and the csv module has only this global setting.
 csv.field_size_limit(2**31 - 1)
@@ -24,14 +24,14 @@ _SEP_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t]*\n?', re.IGNORECASE)
 _QUOTE_HINT = 'A cell that starts with a quote must end with one. Inside it, write a quote as "".'
 
 
-def load(source: Source) -> list[dict[str, Any]]:
+def load(file: RawFile) -> list[dict[str, Any]]:
     # A conflict's markers can pass for a title and short rows.
-    if b"<" in source.content and (conflict := conflict_marker(source)):
+    if b"<" in file.content and (conflict := conflict_marker(file)):
         raise conflict
-    sheet = _Sheet(source)
+    sheet = _Delimited(file)
     try:
         table = sheet.table()
-        if not source.options.get("short_rows"):
+        if not file.options.get("short_rows"):
             _check_widths(table)
         return table.records("," if sheet.delimiter == ";" else ".", sheet.trim, "")
     except CellError as error:
@@ -42,12 +42,12 @@ def load(source: Source) -> list[dict[str, Any]]:
         raise LoadError.first_of(placed) from None
 
 
-def locator(source: Source) -> Locator:
-    sheet = _Sheet(source)
+def locator(file: RawFile) -> Locator:
+    sheet = _Delimited(file)
     return sheet.table().locator(sheet.where)
 
 
-def _check_widths(table: Table) -> None:
+def _check_widths(table: Grid) -> None:
     width = table.columns[-1].position + 1 if table.columns else 0
     for row in table.rows:
         if len(row.cells) < width:
@@ -56,28 +56,28 @@ def _check_widths(table: Table) -> None:
             raise CellError(message, row, len(row.cells), hint)
 
 
-class _Sheet:
-    def __init__(self, source: Source) -> None:
-        if source.content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+class _Delimited:
+    def __init__(self, file: RawFile) -> None:
+        if file.content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
             hint = "Save it as CSV, or as .xlsx for the `xlsx` loader."
             raise LoadError("this is a workbook or an archive, not delimited text", hint=hint)
-        self._options = source.options
-        self._lines = [line + "\n" for line in source.document().split("\n")]
+        self._options = file.options
+        self._lines = [line + "\n" for line in file.document().split("\n")]
         declared = _SEP_LINE.fullmatch(self._lines[0])
         if declared:
             self._lines[0] = "\n"
         self.delimiter: str = (
             self._options.get("delimiter")
             or (declared and declared[1])
-            or self._find_delimiter("\t" if source.loader == "tsv" else ",")
+            or self._find_delimiter("\t" if file.loader == "tsv" else ",")
         )
         self.trim: bool = self._options.get("trim", _is_spaced(self._sample(self.delimiter)))
         self._starts = lru_cache(maxsize=1024)(self._cell_starts)
 
-    def table(self) -> Table:
-        return Table(list(self._rows(self.delimiter, self.trim, strict=True)), self._options)
+    def table(self) -> Grid:
+        return Grid(list(self._rows(self.delimiter, self.trim, strict=True)), self._options)
 
-    def where(self, row: Row, position: int) -> tuple[int, int]:
+    def where(self, row: SheetRow, position: int) -> tuple[int, int]:
         """Where a cell starts; for one that the row lacks, where the row ends."""
         starts = self._starts(row.line, sum(cell.count("\n") for cell in row.cells) + 1)
         return starts[min(position, len(starts) - 1)]
@@ -90,7 +90,7 @@ class _Sheet:
         offsets = [*(match.start(1) for match in re.finditer(cell, text)), len(text) - 1]
         return [(place.line, place.column) for place in map(cursor.place, offsets)]
 
-    def _rows(self, delimiter: str, trim: bool = False, strict: bool = False) -> Iterator[Row]:
+    def _rows(self, delimiter: str, trim: bool = False, strict: bool = False) -> Iterator[SheetRow]:
         header = self._options.get("header")
         skipped = header - 1 if isinstance(header, int) else 0  # A title need not be valid CSV.
         reader = csv.reader(self._lines[skipped:], delimiter=delimiter, skipinitialspace=trim, strict=strict)
@@ -98,13 +98,13 @@ class _Sheet:
         try:
             for cells in reader:
                 if "".join(cells).strip():
-                    yield Row(line, cells)
+                    yield SheetRow(line, cells)
                 line = skipped + reader.line_num + 1
         except csv.Error as error:
             problem = "is never closed" if "end of data" in str(error) else "has text after its closing quote"
             raise LoadError(f"a quoted cell in this row {problem}", line, 1, _QUOTE_HINT) from None
 
-    def _sample(self, delimiter: str) -> list[Row]:
+    def _sample(self, delimiter: str) -> list[SheetRow]:
         return list(islice(self._rows(delimiter), SEARCHED_ROWS))
 
     def _find_delimiter(self, usual: str) -> str:
@@ -137,13 +137,13 @@ class _Sheet:
         return best
 
 
-def _is_spaced(rows: list[Row]) -> bool:
+def _is_spaced(rows: list[SheetRow]) -> bool:
     """Whether the first rows are typed as `id, name`, or in aligned columns."""
     spaced = [[cell[0] == " " for cell in row.cells[1:] if cell] for row in rows if any(row.cells[1:])]
     # The second row confirms it, so that a title with a comma does not decide.
     return bool(spaced) and all(spaced[0]) and all(map(any, spaced[1:2]))
 
 
-def _regular_rows(rows: list[Row]) -> int:
+def _regular_rows(rows: list[SheetRow]) -> int:
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     return max(widths.values(), default=0)

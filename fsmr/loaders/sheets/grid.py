@@ -7,16 +7,24 @@ from fsmr.loaders.errors import MAX_ERRORS, shown
 from fsmr.loaders.limits import is_too_deep, too_deep
 from fsmr.loaders.positions import Locator, item_index
 from fsmr.loaders.sheets.cells import Converter, Unreadable, as_text, decimal_mark
-from fsmr.loaders.sheets.headers import HEADER_HINT, CellError, Column, Row, find_header, names, read_columns
+from fsmr.loaders.sheets.headers import (
+    HEADER_HINT,
+    CellError,
+    Column,
+    SheetRow,
+    find_header,
+    names,
+    read_columns,
+)
 
 
-class Table:
-    def __init__(self, rows: Sequence[Row], options: Mapping[str, Any]) -> None:
+class Grid:
+    def __init__(self, rows: Sequence[SheetRow], options: Mapping[str, Any]) -> None:
         self._options = options
         self.columns: list[Column] = []
-        self.header, self.rows = Row(1, []), rows
+        self.header, self.rows = SheetRow(1, []), rows
         if isinstance(options.get("header"), list | tuple):
-            self.header = Row(1, options["header"])
+            self.header = SheetRow(1, options["header"])
         elif rows or "header" in options:
             index = find_header(rows, options)
             self.header, self.rows = rows[index], rows[index + 1 :]
@@ -72,7 +80,7 @@ class Table:
             inner[column.path[-1]] = flat[column.name]
         return record
 
-    def locator(self, where: Callable[[Row, int], tuple[int, int]]) -> Locator:
+    def locator(self, where: Callable[[SheetRow, int], tuple[int, int]]) -> Locator:
         """`where` gives the line and column of a row's cell."""
         # A group of nested columns stands at the first of them.
         positions = {
@@ -96,7 +104,7 @@ class Table:
         return locate
 
 
-def _check_unnamed(row: Row, positions: list[int]) -> None:
+def _check_unnamed(row: SheetRow, positions: list[int]) -> None:
     for position in positions:
         if position < len(row.cells) and as_text(row.cells[position]).strip():
             message = f"{shown(row.cells[position])} is in a column that has no name in the header"

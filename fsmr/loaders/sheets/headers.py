@@ -12,7 +12,7 @@ SEARCHED_ROWS = 50
 HEADER_HINT = "If the header is on another line, give its number with the `header` option."
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     """A row that is not blank. A worksheet's cells may be numbers and the like."""
 
     line: int
@@ -29,21 +29,21 @@ class Column(NamedTuple):
 class CellError(LoadError):
     """A fault in one cell, counted from 0. The format knows where that cell is written."""
 
-    def __init__(self, message: str, row: Row, position: int, hint: str | None = None) -> None:
+    def __init__(self, message: str, row: SheetRow, position: int, hint: str | None = None) -> None:
         super().__init__(message, row.line, None, hint)
         self.row = row
         self.position = position
 
 
-def filled(row: Row) -> list[int]:
+def filled(row: SheetRow) -> list[int]:
     return [position for position, cell in enumerate(row.cells) if as_text(cell).strip()]
 
 
-def names(row: Row) -> list[str]:
+def names(row: SheetRow) -> list[str]:
     return [as_text(cell).strip() for cell in row.cells]
 
 
-def find_header(rows: Sequence[Row], options: Mapping[str, Any]) -> int:
+def find_header(rows: Sequence[SheetRow], options: Mapping[str, Any]) -> int:
     """The index of the header. The rows above it are a title."""
     if "header" in options:
         for index, row in enumerate(rows):
@@ -71,14 +71,14 @@ def find_header(rows: Sequence[Row], options: Mapping[str, Any]) -> int:
     return index
 
 
-def typed_header(rows: Sequence[Row], options: Mapping[str, Any]) -> int | None:
+def typed_header(rows: Sequence[SheetRow], options: Mapping[str, Any]) -> int | None:
     """The index of the first row that names every column of the `columns` option."""
     typed = {name.casefold() for name in options.get("columns", ())}
     fitting = (index for index, row in enumerate(rows) if typed <= set(map(str.casefold, names(row))))
     return next(fitting, None) if typed else None
 
 
-def _after_title(rows: Sequence[Row]) -> int:
+def _after_title(rows: Sequence[SheetRow]) -> int:
     widths = [len(filled(row)) for row in rows]
     index = next((index for index, width in enumerate(widths) if width > 1), 0)
     # A title of several cells shows by a gap below it, and a wider row below that.
@@ -89,7 +89,7 @@ def _after_title(rows: Sequence[Row]) -> int:
     return index
 
 
-def read_columns(header: Row, options: Mapping[str, Any]) -> list[Column]:
+def read_columns(header: SheetRow, options: Mapping[str, Any]) -> list[Column]:
     kinds = options.get("columns", {})
     columns: dict[str, Column] = {}
     written = names(header)
@@ -113,7 +113,7 @@ def read_columns(header: Row, options: Mapping[str, Any]) -> list[Column]:
     return list(columns.values())
 
 
-def _check_paths(header: Row, columns: list[Column]) -> None:
+def _check_paths(header: SheetRow, columns: list[Column]) -> None:
     previous = None
     for column in sorted(columns, key=lambda column: column.path):
         if len(column.path) >= MAX_DEPTH:

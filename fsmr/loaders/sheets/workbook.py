@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 
 import python_calamine as calamine
 
-from fsmr.loaders.content import Source
+from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import LoadError, shown
 from fsmr.loaders.positions import Locator
 from fsmr.loaders.sheets import archive
 from fsmr.loaders.sheets.cells import as_text
-from fsmr.loaders.sheets.grid import Table
-from fsmr.loaders.sheets.headers import CellError, Row
+from fsmr.loaders.sheets.grid import Grid
+from fsmr.loaders.sheets.headers import CellError, SheetRow
 from fsmr.suggest import did_you_mean
 
 _EXACT_INTEGERS = 2**53
 
 
-class _Sheet(NamedTuple):
+class _Worksheet(NamedTuple):
     name: str
     grid: list[list[Any]]  # From A1 on.
     merged: list[tuple[tuple[int, int], tuple[int, int]]]
@@ -26,19 +26,19 @@ class _Sheet(NamedTuple):
     others: list[str]
 
 
-def load(source: Source) -> list[dict[str, Any]]:
-    sheet = _read(source)
+def load(file: RawFile) -> list[dict[str, Any]]:
+    sheet = _read(file)
     try:
         if sheet.unsaved_formula:
             line, column = sheet.unsaved_formula
             hint = "Open the workbook in a spreadsheet program and save it, which computes its formulas."
-            raise CellError("the formula has no saved value", Row(line, []), column - 1, hint)
-        table = _table(sheet, source)
+            raise CellError("the formula has no saved value", SheetRow(line, []), column - 1, hint)
+        table = _table(sheet, file)
         for row in [table.header, *table.rows]:
             for position, cell in enumerate(row.cells):
                 if isinstance(cell, _Failure):
                     raise CellError(f"the formula gives the error {cell}", row, position, "Mend the formula.")
-        return table.records(None, source.options.get("trim", False), None)
+        return table.records(None, file.options.get("trim", False), None)
     except CellError as error:
         raise LoadError.first_of([_in_cell(each, sheet.name) for each in (error, *error.others)]) from None
 
@@ -49,20 +49,22 @@ def _in_cell(error: CellError, sheet: str) -> LoadError:
     return LoadError(message, line, column, error.hint)
 
 
-def locator(source: Source) -> Locator:
-    return _table(_read(source), source).locator(lambda row, position: (row.line, position + 1))
+def locator(file: RawFile) -> Locator:
+    return _table(_read(file), file).locator(lambda row, position: (row.line, position + 1))
 
 
-def _table(sheet: _Sheet, source: Source) -> Table:
+def _table(sheet: _Worksheet, file: RawFile) -> Grid:
     rows = [
-        Row(line, cells) for line, cells in enumerate(sheet.grid, 1) if "".join(map(as_text, cells)).strip()
+        SheetRow(line, cells)
+        for line, cells in enumerate(sheet.grid, 1)
+        if "".join(map(as_text, cells)).strip()
     ]
-    may_be_cover = sheet.others and "sheet" not in source.options
+    may_be_cover = sheet.others and "sheet" not in file.options
     hint = (
         f"If the table is on another sheet ({', '.join(map(shown, sheet.others))}), set the `sheet` option."
     )
     try:
-        table = Table(rows, source.options)
+        table = Grid(rows, file.options)
     except LoadError as error:
         error.hint = f"{error.hint or ''} {hint}".lstrip() if may_be_cover else error.hint
         raise
@@ -76,10 +78,10 @@ def _table(sheet: _Sheet, source: Source) -> Table:
     return table
 
 
-def excerpts(source: Source) -> list[str]:
+def excerpts(file: RawFile) -> list[str]:
     """Each row of the sheet as one line of text."""
     try:
-        grid = _read(source).grid
+        grid = _read(file).grid
     except LoadError:
         return []
     return [" | ".join(map(as_text, cells)).replace("\n", " ").rstrip(" |") for cells in grid]
@@ -89,12 +91,12 @@ class _Failure(str):
     """A cell that shows an error, such as #DIV/0!."""
 
 
-def _read(source: Source) -> _Sheet:
-    archive = archive.open_archive(source.content)
+def _read(file: RawFile) -> _Worksheet:
+    zipped = archive.open_archive(file.content)
     try:
-        workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(source.content))
-        name = _sheet_name(workbook, source.options.get("sheet"))
-        unsaved = archive.inspect_sheet(archive, name)
+        workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.content))
+        name = _sheet_name(workbook, file.options.get("sheet"))
+        unsaved = archive.inspect_sheet(zipped, name)
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
         grid = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
     except (LoadError, KeyboardInterrupt, SystemExit):
@@ -103,7 +105,7 @@ def _read(source: Source) -> _Sheet:
         raise archive.damaged(error) from None
     grid = [[_plain(cell) for cell in cells] for cells in grid]
     others = [other for other in workbook.sheet_names if other != name]
-    return _Sheet(name, grid, sheet.merged_cell_ranges, unsaved, others)
+    return _Worksheet(name, grid, sheet.merged_cell_ranges, unsaved, others)
 
 
 def _sheet_name(workbook: calamine.CalamineWorkbook, wanted: str | int | None) -> str:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, time
 from typing import Any
 
-from fsmr.loaders.content import Source, position
+from fsmr.loaders.content import RawFile, position
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.limits import MAX_DEPTH, is_too_deep, too_deep
 from fsmr.loaders.positions import Locator
@@ -21,8 +21,8 @@ _HINTS = {
 }
 
 
-def load(source: Source) -> Any:
-    text = source.document()
+def load(file: RawFile) -> Any:
+    text = file.document()
     # tomllib takes quadratic time and memory over a long dotted key.
     if any(line.count(".") >= MAX_DEPTH for line in text.split("\n")):
         _check_structure(text)
@@ -39,8 +39,8 @@ def load(source: Source) -> Any:
     return _with_dates_as_text(data)
 
 
-def locator(source: Source) -> Locator:
-    return outline(source.document()).find
+def locator(file: RawFile) -> Locator:
+    return outline(file.document()).find
 
 
 def _check_structure(text: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from fsmr.loaders.errors import LoadError, duplicate_key
 from fsmr.loaders.limits import MAX_DEPTH, too_deep
-from fsmr.loaders.positions import Cursor, Place
+from fsmr.loaders.positions import Cursor, Outline
 
 _TOKEN = re.compile(
     r"""
@@ -27,12 +27,12 @@ class Malformed(LoadError):
     """The text is not TOML, and tomllib can say why."""
 
 
-def outline(text: str) -> Place:
+def outline(text: str) -> Outline:
     """The places of a TOML text. Raises for a duplicate key and for nesting past the limit."""
     return _Walker(text).document()
 
 
-def _tokens(text: str) -> Iterator[tuple[str, Place]]:
+def _tokens(text: str) -> Iterator[tuple[str, Outline]]:
     cursor = Cursor(text)
     for token in _TOKEN.finditer(text):
         if token[0][0] != "#":
@@ -43,11 +43,11 @@ def _tokens(text: str) -> Iterator[tuple[str, Place]]:
 class _Walker:
     def __init__(self, text: str) -> None:
         self._tokens = _tokens(text)
-        self._headed: set[Place] = set()
+        self._headed: set[Outline] = set()
         self._word, self._place = next(self._tokens)
 
-    def document(self) -> Place:
-        root = Place(1, 1, {})
+    def document(self) -> Outline:
+        root = Outline(1, 1, {})
         table, depth = root, 1
         while self._word != _END:
             if self._take("["):
@@ -67,12 +67,12 @@ class _Walker:
             self._advance()
         return found
 
-    def _header(self, root: Place) -> tuple[Place, int]:
+    def _header(self, root: Outline) -> tuple[Outline, int]:
         is_array = self._take("[")
         siblings, name, place, depth = self._key(root, 1)
         while self._take("]"):
             pass
-        table = siblings.setdefault(name, Place(place.line, place.column, [] if is_array else {}))
+        table = siblings.setdefault(name, Outline(place.line, place.column, [] if is_array else {}))
         if table in self._headed or not isinstance(table.value, list if is_array else dict):
             raise duplicate_key(name, place.line, place.column, table.line)
         depth += 2 if is_array else 1
@@ -86,7 +86,7 @@ class _Walker:
         self._headed.add(table)
         return table, depth
 
-    def _entry(self, table: Place, depth: int) -> None:
+    def _entry(self, table: Outline, depth: int) -> None:
         siblings, name, place, depth = self._key(table, depth)
         if not self._take("="):
             raise Malformed("invalid TOML")
@@ -95,7 +95,7 @@ class _Walker:
         siblings[name] = place
         self._value(place, depth)
 
-    def _key(self, table: Place, depth: int) -> tuple[dict[str, Place], str, Place, int]:
+    def _key(self, table: Outline, depth: int) -> tuple[dict[str, Outline], str, Outline, int]:
         """Follows a dotted key to the table that holds its last part, and that table's depth."""
         while True:
             name, place = self._name(), self._place
@@ -120,7 +120,7 @@ class _Walker:
         except tomllib.TOMLDecodeError:
             raise Malformed("invalid TOML") from None
 
-    def _value(self, place: Place, depth: int) -> None:
+    def _value(self, place: Outline, depth: int) -> None:
         if self._word not in ("[", "{"):
             self._advance()
             while self._word not in (",", "]", "}", "\n", _END):  # 1.5 and dates are several tokens.

@@ -9,10 +9,10 @@ import yaml
 
 from fsmr.loaders.errors import LoadError, duplicate_key, shown
 from fsmr.loaders.limits import MAX_DEPTH, too_deep
-from fsmr.loaders.positions import Place
+from fsmr.loaders.positions import Outline
 from fsmr.loaders.yaml import scalars
 from fsmr.loaders.yaml.scalars import SCALAR_TAGS, STANDARD_TAG
-from fsmr.loaders.yaml.syntax import Events
+from fsmr.loaders.yaml.syntax import YamlEvents
 
 # Aliases may add this many values to a file, and one more for each character in it.
 MAX_ALIASED_VALUES = 1_000_000
@@ -21,12 +21,12 @@ CHARACTERS_PER_VALUE = 64
 _COLLECTION_TAGS: dict[type, tuple[str, ...]] = {list: ("seq", "omap", "pairs"), dict: ("map", "set")}
 
 
-def compose(text: str, legacy: bool = False) -> list[Place]:
+def compose(text: str, legacy: bool = False) -> list[Outline]:
     """The documents of `text`, with YAML 1.1's scalars if `legacy`."""
     return _Composer(text, legacy).documents()
 
 
-def expand(place: Place) -> Any:
+def expand(place: Outline) -> Any:
     """The data at a place, with a copy for each alias."""
     value = place.value
     if type(value) is dict:
@@ -38,7 +38,7 @@ def expand(place: Place) -> Any:
 
 class _Composer:
     def __init__(self, text: str, legacy: bool) -> None:
-        self._events = Events(text, legacy)
+        self._events = YamlEvents(text, legacy)
         self._read = scalars.legacy_reader() if legacy else scalars.core
         # A value with its size and height. None while the anchored node is still being read.
         self._anchors: dict[str, tuple[Any, int, int] | None] = {}
@@ -46,7 +46,7 @@ class _Composer:
         self._deepest = 0
         self._limit = self._allowance = MAX_ALIASED_VALUES + len(text)
 
-    def documents(self) -> list[Place]:
+    def documents(self) -> list[Outline]:
         found = []
         while not isinstance(event := self._events.next(), yaml.StreamEndEvent):
             if isinstance(event, yaml.DocumentStartEvent):
@@ -54,9 +54,9 @@ class _Composer:
                 found.append(self._node(self._events.next(), 0))
         return found
 
-    def _node(self, event: Any, depth: int) -> Place:
+    def _node(self, event: Any, depth: int) -> Outline:
         """Reads the node that starts with `event` and lies inside `depth` collections."""
-        place = Place(event.start_mark.line + 1, event.start_mark.column + 1)
+        place = Outline(event.start_mark.line + 1, event.start_mark.column + 1)
         if type(event) is yaml.AliasEvent:
             self._alias(event, place, depth)
         elif event.anchor is None:
@@ -71,7 +71,7 @@ class _Composer:
             self._deepest = max(deepest, self._deepest)
         return place
 
-    def _alias(self, event: Any, place: Place, depth: int) -> None:
+    def _alias(self, event: Any, place: Outline, depth: int) -> None:
         self._events.check_anchor(event)
         name, line, column = event.anchor, place.line, place.column
         if name not in self._anchors:
@@ -87,12 +87,12 @@ class _Composer:
         if self._allowance < 0:
             raise LoadError(f"aliases expand to more than {self._limit:,} values", line, column)
 
-    def _reach(self, depth: int, place: Place) -> None:
+    def _reach(self, depth: int, place: Outline) -> None:
         if depth > MAX_DEPTH:
             raise too_deep(place.line, place.column)
         self._deepest = max(depth, self._deepest)
 
-    def _content(self, event: Any, place: Place, depth: int) -> None:
+    def _content(self, event: Any, place: Outline, depth: int) -> None:
         self._size += 1
         kind = None
         if event.tag == "!":
@@ -104,7 +104,7 @@ class _Composer:
                 depth += 1
                 self._reach(depth, place)
                 self._size += 1 + len(name) // CHARACTERS_PER_VALUE
-                place.value = {name: Place(place.line, place.column)}
+                place.value = {name: Outline(place.line, place.column)}
                 place, kind = place.value[name], None
         if type(event) is yaml.ScalarEvent:
             self._size += len(event.value) // CHARACTERS_PER_VALUE
@@ -120,7 +120,7 @@ class _Composer:
         if kind is not None and kind not in _COLLECTION_TAGS[type(place.value)]:
             raise LoadError(f"the tag !!{kind} does not fit this value", place.line, place.column)
 
-    def _scalar(self, event: Any, kind: str | None, place: Place) -> Any:
+    def _scalar(self, event: Any, kind: str | None, place: Outline) -> Any:
         text = self._events.text_of(event)
         if kind is not None and kind not in SCALAR_TAGS:
             raise LoadError(f"the tag !!{kind} does not fit this value", place.line, place.column)
@@ -133,8 +133,8 @@ class _Composer:
             hint = None if kind else "Put it in quotes if it is text."
             raise LoadError(f"cannot read {shown(text)}: {reason}", place.line, place.column, hint) from None
 
-    def _mapping(self, depth: int) -> dict[Any, Place]:
-        entries: dict[Any, Place] = {}
+    def _mapping(self, depth: int) -> dict[Any, Outline]:
+        entries: dict[Any, Outline] = {}
         merge = None
         while type(event := self._events.next()) is not yaml.MappingEndEvent:
             entry = self._node(event, depth)
@@ -154,9 +154,9 @@ class _Composer:
         return _merged(merge) | entries if merge else entries
 
 
-def _merged(merge: Place) -> dict[Any, Place]:
+def _merged(merge: Outline) -> dict[Any, Outline]:
     """The entries that `<<` brings. Of several mappings, the first wins."""
-    entries: dict[Any, Place] = {}
+    entries: dict[Any, Outline] = {}
     for source in reversed(merge.value) if isinstance(merge.value, list) else [merge]:
         if not isinstance(source.value, dict):
             hint = 'Write `<<: *name` or `<<: [*one, *other]`. For a key of that name, write "<<".'

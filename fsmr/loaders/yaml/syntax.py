@@ -41,7 +41,7 @@ _HINTS = {
 }
 
 
-class Events:
+class YamlEvents:
     def __init__(self, text: str, legacy: bool) -> None:
         if "\t" in text:
             text = _TABS_BEFORE_NOTHING.sub("", text)

@@ -10,7 +10,7 @@ from fsmr.config.model import Config, Loader
 from fsmr.diagnostics import Diagnostic
 from fsmr.sources.dependencies import UNKNOWN, agree, digest_of
 from fsmr.sources.origins import about_file, first_line_of, path_of, whole_file
-from fsmr.sources.routes import Roles
+from fsmr.sources.routes import Router
 from fsmr.store.values import merge, plain_packer
 from fsmr.tasks import Round
 from fsmr.worker.failures import NOT_THE_PLUGINS, Failure, describe
@@ -27,10 +27,10 @@ class Document:
     parsed: Parsed
 
     def __init__(
-        self, library: "Library", origin: bytes, loader: Loader, piece: Sequence[int] | None
+        self, documents: "Documents", origin: bytes, loader: Loader, piece: Sequence[int] | None
     ) -> None:
-        self._library, self.origin, self.loader, self._piece = library, origin, loader, piece
-        self.about = about_file(library.config.sources, origin)
+        self._documents, self.origin, self.loader, self._piece = documents, origin, loader, piece
+        self.about = about_file(documents.config.sources, origin)
         self.path = self.about.path or ""
         self.first_line = first_line_of(origin)
         self.digest = UNKNOWN
@@ -55,7 +55,7 @@ class Document:
             raise self.failure("it changed while its pieces were being read", "Build again.")
         self.digest = digest
         if not self._piece:
-            agree(self._library.digests, {self.origin: digest})
+            agree(self._documents.digests, {self.origin: digest})
         return content
 
     def data(self, read_only: bool, is_last: bool = False) -> Any:
@@ -109,13 +109,13 @@ class Document:
         return loaders.locator(self.loader.use, self.content, self.loader.options, self.first_line)
 
 
-class Library:
+class Documents:
     """The documents of one build, in one worker."""
 
     def __init__(
-        self, config: Config, roles: Roles, round: Round, call: Callable[[Loader, Document], Any]
+        self, config: Config, router: Router, round: Round, call: Callable[[Loader, Document], Any]
     ) -> None:
-        self.config, self.roles, self._round, self._call_plugin = config, roles, round, call
+        self.config, self.router, self._round, self._call_plugin = config, router, round, call
         self.pack = plain_packer()
         self._lasting = cache.Cache(round.cache) if round.cache else None
         self._passing = cache.Cache(round.scratch)  # for parses that only this build can use again
@@ -196,7 +196,7 @@ class Library:
 
     def loader_of(self, origin: bytes) -> Loader:
         path = path_of(origin)
-        return self.roles.loader(path, self.roles.of_path(path))
+        return self.router.loader(path, self.router.of_path(path))
 
     def inherited(self, parents: Sequence[Document]) -> Parsed:
         key = tuple(parent.origin for parent in parents)

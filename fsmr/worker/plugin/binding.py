@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fsmr.config.model import FILE_MAPPERS, ROW_MAPPERS, Config, Job, Loader
 from fsmr.sources.dependencies import CONTENT, LISTING
-from fsmr.sources.routes import Roles
+from fsmr.sources.routes import Router
 from fsmr.worker.builtin import mappers
 from fsmr.worker.builtin.checks import Schema, check_references, check_row
 from fsmr.worker.failures import Failure
@@ -30,8 +30,8 @@ class Bound(NamedTuple):
 
 
 class Plugins:
-    def __init__(self, config: Config, roles: Roles, code: CodeTracker) -> None:
-        self._config, self._roles, self._code = config, roles, code
+    def __init__(self, config: Config, router: Router, code: CodeTracker) -> None:
+        self._config, self._router, self._code = config, router, code
         self._bound: dict[str, Bound | Failure] = {}
         self._loaders: dict[str, Function] = {}
 
@@ -76,17 +76,17 @@ class Plugins:
         )
         named = {"map": job.map, "reduce": job.reduce, "combine": job.combine}
         defined_at = {}
-        for role, name in named.items():
+        for step, name in named.items():
             if isinstance(name, str) and ":" in name:
-                functions[role] = find_function(
-                    self._config, self._code, job.name, name, ("jobs", job.name, role)
+                functions[step] = find_function(
+                    self._config, self._code, job.name, name, ("jobs", job.name, step)
                 )
-                defined_at[role] = definition_of(self._config, functions[role])
+                defined_at[step] = definition_of(self._config, functions[step])
         # A command is sent a copy.
         read_only = job.map in _BUILT_IN or "map" not in functions or is_read_only(functions["map"])
         calls = with_parameters(self._config.text, job, functions, read_only)
         commands = {
-            role: self._start(job, role, words) for role, words in named.items() if isinstance(words, list)
+            step: self._start(job, step, words) for step, words in named.items() if isinstance(words, list)
         }
         mapper = calls.get("map") or commands["map"].map
         return Bound(mapper, read_only, calls.get("reduce"), calls.get("combine"), commands, defined_at)
@@ -102,7 +102,7 @@ class Plugins:
 
         def check_file(file: File) -> None:
             data = list(file.data) if file._document.loader.use == "lines" else file.data
-            for path in self._roles.of_path(file.path).schemas:
+            for path in self._router.of_path(file.path).schemas:
                 for message, at, hint in schemas[path].violations(data):
                     file._fail(message, at or [None], hint)
 
@@ -117,7 +117,7 @@ class Plugins:
             else:
                 self._code.add(job.name, CONTENT + path)
 
-    def _start(self, job: Job, role: str, words: list[str]) -> Any:
+    def _start(self, job: Job, step: str, words: list[str]) -> Any:
         from fsmr.worker.plugin.command import Command
 
         # A word may be an option with a file, as in --rules=rules.json.
@@ -131,6 +131,6 @@ class Plugins:
         try:
             command.start()
         except InputError as error:
-            at = ("jobs", job.name, role)
+            at = ("jobs", job.name, step)
             raise Failure(self._config.text.problem(at, error.message, error.hint)) from None
         return command

@@ -16,7 +16,7 @@ from fsmr.suggest import did_you_mean
 from fsmr.tasks import Finding, Note
 from fsmr.wording import show
 from fsmr.worker.failures import Failure
-from fsmr.worker.parsing.documents import Document, Library
+from fsmr.worker.parsing.documents import Document, Documents
 from fsmr.worker.plugin.lookups import Lookups
 
 _UNSET: Any = object()
@@ -43,13 +43,13 @@ class Scope:
         self,
         job: Job,
         read_only: bool,
-        library: Library,
+        documents: Documents,
         lookups: Lookups,
-        probes: dict[str, bytes],
+        dependencies: dict[str, bytes],
         depend_on_loader: Callable[[str, Loader], None],
     ) -> None:
         self.job, self.read_only = job, read_only
-        self.library, self.lookups, self.probes = library, lookups, probes
+        self.documents, self.lookups, self.dependencies = documents, lookups, dependencies
         self.read_prefixes = {table: lookup_read(number, b"") for number, table in enumerate(job.needs)}
         self._depend_on_loader = depend_on_loader
 
@@ -164,7 +164,7 @@ class File(Input):
     def inherited(self) -> dict[Any, Any]:
         """The directory files' data, merged. The nearest wins."""
         if self._inherited is _UNSET:
-            merged = self._scope.library.inherited(self._parent_documents)
+            merged = self._scope.documents.inherited(self._parent_documents)
             self._inherited = merged.shared() if self._scope.read_only else merged.copy()
         return self._inherited  # type: ignore[no-any-return]
 
@@ -175,21 +175,21 @@ class File(Input):
 
     def read(self, path: str) -> Any:
         """Another file's parsed content. The path is relative to this file's folder."""
-        origin, probe = self._beside(path, CONTENT)
-        self._scope.use_loader(self._scope.library.loader_of(origin))
+        origin, dependency = self._beside(path, CONTENT)
+        self._scope.use_loader(self._scope.documents.loader_of(origin))
         try:
-            document = self._scope.library.kept(origin)
+            document = self._scope.documents.kept(origin)
         except Failure:
-            self._depend(origin, probe, digest := measure(probe))
+            self._depend(origin, dependency, digest := measure(dependency))
             if digest == MISSING:
                 raise FileNotFoundError(f"there is no file {show(path)} beside {show(self.path)}") from None
             raise
-        self._depend(origin, probe, document.digest)
+        self._depend(origin, dependency, document.digest)
         return document.data(self._scope.read_only)
 
     def exists(self, path: str) -> bool:
-        origin, probe = self._beside(path, EXISTS)
-        self._depend(origin, probe, digest := measure(probe))
+        origin, dependency = self._beside(path, EXISTS)
+        self._depend(origin, dependency, digest := measure(dependency))
         return digest == PRESENT
 
     def __repr__(self) -> str:
@@ -202,11 +202,11 @@ class File(Input):
                 f"{show(path)} is not a path inside the source tree", hint="Paths use / and are relative."
             )
         origin = file_origin(source_of(self._origin), inside)
-        return origin, kind + absolute_path(self._scope.library.config.sources, origin)
+        return origin, kind + absolute_path(self._scope.documents.config.sources, origin)
 
-    def _depend(self, origin: bytes, probe: str, digest: bytes) -> None:
-        self._reads[file_read(kind_of(probe), origin)] = None
-        agree(self._scope.probes, {probe: digest})
+    def _depend(self, origin: bytes, dependency: str, digest: bytes) -> None:
+        self._reads[file_read(kind_of(dependency), origin)] = None
+        agree(self._scope.dependencies, {dependency: digest})
 
     def _note(self, level: str, message: str, at: Sequence[Any], hint: str | None = None) -> Diagnostic:
         return self._document.diagnostic(message, at or None, hint)._replace(job=self._scope.job.shown_name)
@@ -252,7 +252,7 @@ class Row(Input):
         except (LookupError, TypeError):
             value = {}
         is_short = not isinstance(value, dict) and (not isinstance(value, list) or (at and len(value) < 9))
-        packed = self._scope.library.pack(value) if is_short else None
+        packed = self._scope.documents.pack(value) if is_short else None
         return self._finding(level, message, hint=hint)._replace(field=at, value=packed)
 
 

@@ -16,27 +16,27 @@ from fsmr.worker.plugin.functions import Function
 def with_parameters(
     text: ConfigText, job: Job, functions: dict[str, Function], read_only: bool
 ) -> dict[str, Function]:
-    """`functions` are by role: "map", "reduce" or "combine". `read_only` is about the mapper."""
-    takes = {role: _names(text, job, role, function) for role, function in functions.items()}
+    """`functions` are by step: "map", "reduce" or "combine". `read_only` is about the mapper."""
+    takes = {step: _names(text, job, step, function) for step, function in functions.items()}
     known = [name for names in takes.values() for name in names]
     has_command = isinstance(job.map, list) or isinstance(job.reduce, list)  # which is given them all
     if not has_command and (unknown := [name for name in job.params if name not in known]):
         raise ConfigFailure(*(_unknown(text, job, name, known) for name in unknown))
     bound = {}
-    for role, function in functions.items():
-        given = {name: job.params[name] for name in takes[role] if name in job.params}
-        bound[role] = _bind(function, given, read_only and role == "map") if given else function
+    for step, function in functions.items():
+        given = {name: job.params[name] for name in takes[step] if name in job.params}
+        bound[step] = _bind(function, given, read_only and step == "map") if given else function
     return bound
 
 
-def _names(text: ConfigText, job: Job, role: str, function: Function) -> list[str]:
+def _names(text: ConfigText, job: Job, step: str, function: Function) -> list[str]:
     """The names that a function takes beyond its positional arguments."""
     try:
         signature = inspect.signature(function)
     except ValueError:  # some functions written in C have none
         return []
-    plugin, at = getattr(job, role), ("jobs", job.name, role)
-    arguments = ["file" if job.files else "row"] if role == "map" else ["key", "values"]
+    plugin, at = getattr(job, step), ("jobs", job.name, step)
+    arguments = ["file" if job.files else "row"] if step == "map" else ["key", "values"]
     try:
         positional = signature.bind_partial(*arguments).arguments
     except TypeError:

@@ -11,7 +11,7 @@ from typing import Any
 from fsmr.paths import is_inside
 from fsmr.sources.dependencies import CONTENT, EXISTS, LISTING, Seen, look_again
 from fsmr.store.environment import BOOKKEEPING, DATA_FILE, LOCK_FILE
-from fsmr.worker.tracking.graph import Dependencies, is_library
+from fsmr.worker.tracking.graph import DependencyGraph, is_library
 
 Listener = Callable[[str, tuple[Any, ...], FrameType | None], None]
 
@@ -27,7 +27,7 @@ _WRITING = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
 
 
 class Accesses:
-    def __init__(self, graph: Dependencies, output: str) -> None:
+    def __init__(self, graph: DependencyGraph, output: str) -> None:
         self._graph, self._stat = graph, os.stat
         self._seen: dict[str, Seen] = {}
         ours = [os.path.join(output, name) for name in (BOOKKEEPING, DATA_FILE, LOCK_FILE)]
@@ -64,10 +64,10 @@ class Accesses:
             if self._graph.is_surely_plugin(nodes):
                 self._note_writing(path)
         else:
-            probe = _READS[event] + path
-            seen = self._seen[probe] = look_again(probe, self._seen.get(probe, Seen(b"", b"")))
+            dependency = _READS[event] + path
+            seen = self._seen[dependency] = look_again(dependency, self._seen.get(dependency, Seen(b"", b"")))
             for node in nodes:
-                self._graph.add(node, probe, seen.digest)
+                self._graph.add(node, dependency, seen.digest)
 
     def _note_writing(self, path: str) -> None:
         """Were a plugin's own writing a dependency, each build would make the next one necessary."""

@@ -26,50 +26,50 @@ def job_node(job: str) -> str:
     return f":{job}"
 
 
-class Dependencies:
+class DependencyGraph:
     def __init__(self, owns_process: bool) -> None:
         self._owns_process = owns_process
         self._edges: dict[str, set[str]] = defaultdict(set)
-        self._probes: dict[str, dict[str, bytes]] = defaultdict(dict)
+        self._dependencies: dict[str, dict[str, bytes]] = defaultdict(dict)
         self._libraries: set[str] = set()
         self._lock = threading.RLock()
         self.project: set[str] = set()  # modules loaded here from source
-        self.own_work: set[str] = set()  # probes that only show what plugins themselves wrote
+        self.own_work: set[str] = set()  # dependencies that only show what plugins themselves wrote
 
-    def add(self, node: str, probe: str, digest: bytes | None = None) -> None:
+    def add(self, node: str, dependency: str, digest: bytes | None = None) -> None:
         with self._lock:
-            agree(self._probes[node], {probe: digest or measure(probe)})
+            agree(self._dependencies[node], {dependency: digest or measure(dependency)})
 
-    def add_once(self, node: str, probe: str) -> None:
-        if probe not in self._probes[node]:
-            self.add(node, probe)
+    def add_once(self, node: str, dependency: str) -> None:
+        if dependency not in self._dependencies[node]:
+            self.add(node, dependency)
 
     def forget(self, path: str) -> None:
         with self._lock:
-            for probes in self._probes.values():
-                for probe in (CONTENT + path, EXISTS + path):
-                    if probes.get(probe) == MISSING:
-                        del probes[probe]
-                    elif probe in probes:  # it was there once, so plugins make and remove it
-                        self.own_work.add(probe)
+            for dependencies in self._dependencies.values():
+                for dependency in (CONTENT + path, EXISTS + path):
+                    if dependencies.get(dependency) == MISSING:
+                        del dependencies[dependency]
+                    elif dependency in dependencies:  # it was there once, so plugins make and remove it
+                        self.own_work.add(dependency)
 
     def link(self, node: str, needed: str) -> None:
         with self._lock:
             self._edges[node].add(needed)
 
     def of_job(self, job: str) -> dict[str, bytes]:
-        """Every probe that the job can reach, with its digest when it was used."""
+        """Every dependency that the job can reach, with its digest when it was used."""
         with self._lock:
-            probes: dict[str, bytes] = {}
+            dependencies: dict[str, bytes] = {}
             waiting = [job_node(job), _EVERYONE]
             reached = set(waiting)
             while waiting:
                 node = waiting.pop()
                 self._examine_library(node)
-                agree(probes, self._probes[node])
+                agree(dependencies, self._dependencies[node])
                 waiting += self._edges[node] - reached
                 reached |= self._edges[node]
-            return probes | dict.fromkeys(self.own_work.intersection(probes), OWN_WORK)
+            return dependencies | dict.fromkeys(self.own_work.intersection(dependencies), OWN_WORK)
 
     def node(self, module: str) -> str | None:
         """None for Python's own modules and fsmr's."""
@@ -102,8 +102,8 @@ class Dependencies:
         if path or (node == top and node not in sys.modules):
             # Also for a failed import: installing the package later changes what the plugin does.
             packages = _packages().get(top, [] if path else [top])
-            for probe in [PACKAGE + package for package in packages] or [f"{CONTENT}{path}"]:
-                self.add(node, probe)
+            for dependency in [PACKAGE + package for package in packages] or [f"{CONTENT}{path}"]:
+                self.add(node, dependency)
 
 
 @cache

@@ -12,14 +12,14 @@ from types import CodeType, FrameType
 from typing import Any
 
 from fsmr.sources.dependencies import CONTENT, EXISTS, digest_of
-from fsmr.worker.tracking.graph import Dependencies, is_library, job_node
+from fsmr.worker.tracking.graph import DependencyGraph, is_library, job_node
 
 _RESERVED = sys.stdlib_module_names | {"yaml"}
 _ALIAS = "project_"
 
 
 class Imports:
-    def __init__(self, graph: Dependencies, plugin_path: list[str]) -> None:
+    def __init__(self, graph: DependencyGraph, plugin_path: list[str]) -> None:
         self._graph, self._plugin_path, self._own_path = graph, plugin_path, sys.path
         self._import, self._import_module = builtins.__import__, importlib.import_module
         self._get_code = SourceFileLoader.get_code

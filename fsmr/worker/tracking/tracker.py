@@ -5,13 +5,13 @@ from typing import Any
 
 from fsmr.config.model import Config
 from fsmr.worker.tracking.accesses import Accesses
-from fsmr.worker.tracking.graph import Dependencies, job_node
+from fsmr.worker.tracking.graph import DependencyGraph, job_node
 from fsmr.worker.tracking.imports import Imports
 
 
 class CodeTracker:
     def __init__(self, config: Config, owns_process: bool) -> None:
-        self._graph = Dependencies(owns_process)
+        self._graph = DependencyGraph(owns_process)
         self._imports = Imports(self._graph, config.plugin_path)
         self._accesses = Accesses(self._graph, config.output)
         self._undo = ExitStack()
@@ -27,15 +27,15 @@ class CodeTracker:
     def load(self, job: str, module: str) -> Any:
         return self._imports.load(job, module)
 
-    def add(self, job: str, probe: str, digest: bytes | None = None) -> None:
+    def add(self, job: str, dependency: str, digest: bytes | None = None) -> None:
         """Make a job depend on something more."""
-        self._graph.add(job_node(job), probe, digest)
+        self._graph.add(job_node(job), dependency, digest)
 
     def share(self, job: str, other: str) -> None:
         """Make a job depend on all that another does."""
         self._graph.link(job_node(job), job_node(other))
 
-    def probes_of(self, job: str) -> dict[str, bytes]:
+    def dependencies_of(self, job: str) -> dict[str, bytes]:
         return self._graph.of_job(job)
 
     def _patch(self, owner: object, name: str, value: object) -> None:

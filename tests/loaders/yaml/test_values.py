@@ -4,6 +4,8 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from fsmr.loaders.yaml import composer
+
 SCALARS = {
     **{"~": None, "Null": None, "": None, "TRUE": True, "false": False},
     **{"010": 10, "+7": 7, "0x1F": 31, "-0x1F": -31, "0o17": 15, str(2**70): 2**70},
@@ -111,7 +113,7 @@ def test_aliases_are_copies(read):
     ids=["lists", "merges", "text"],
 )
 def test_alias_expansion_is_refused_unexpanded(refusal, monkeypatch, text):
-    monkeypatch.setattr(yaml_events, "expand", pytest.fail)
+    monkeypatch.setattr(composer, "expand", pytest.fail)
     assert "aliases expand to more than" in refusal("yaml", text)
 
 
