@@ -3,8 +3,9 @@
 import os
 from collections.abc import Mapping
 
+from fsmr.config.export_model import EXPORT_FORMATS, Export
 from fsmr.config.jobs import read_function, read_tables
-from fsmr.config.model import EXPORT_FORMATS, Export, Job, Source
+from fsmr.config.model import Job, Source
 from fsmr.config.section import Section, choice_hint
 from fsmr.paths import is_inside
 from fsmr.wording import show

@@ -13,8 +13,8 @@ _FOR_FILES = ("files", "exclude", "directory_files", "loader", "split")
 JOB_KEYS = (
     *_FOR_FILES,
     *("from", "uses", "map", "reduce", "combine", "params", "schema", "refs", "depends", "timeout"),
+    *("stateless", "extends", "abstract"),
 )
-SPLITTABLE = ("lines", "jsonl")
 
 
 def read_job(name: str, job: Section, tables: Collection[str], directory_files: list[str]) -> Job:
@@ -36,7 +36,7 @@ def read_job(name: str, job: Section, tables: Collection[str], directory_files: 
     if job.has("combine") and reduce in REDUCERS:
         job.wrong(("combine",), '"combine" goes only with a plugin reducer', "Built-in ones combine unaided.")
     loader, split = read_loader(job, "loader"), job.size("split")
-    if split and loader and loader.use not in SPLITTABLE:
+    if split and loader and not loader.format.splittable:
         job.wrong(("split",), '"split" goes only with the loaders lines and jsonl')
     return Job(
         name,
@@ -53,7 +53,10 @@ def read_job(name: str, job: Section, tables: Collection[str], directory_files: 
         uses=read_tables(job, "uses", tables),
         schema=_only(job.existing("schema")) if job.text("schema") else None,
         refs=_read_refs(job.section("refs"), tables),
-        depends=job.existing("depends"),
+        depends=job.existing("depends") if job.has("depends") else None,
+        stateless=job.switch("stateless"),
+        extends=job.text("extends"),
+        abstract=job.text("abstract"),
         timeout=_read_timeout(job),
     )
 

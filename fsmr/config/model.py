@@ -6,20 +6,29 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from fsmr import loaders
+from fsmr.config.export_model import Export
 from fsmr.diagnostics import Diagnostic
+from fsmr.loaders.format import Format
 
 FILE_MAPPERS = ("records", "entries")
 ROW_MAPPERS = ("index",)
-REDUCERS = ("unique", "list", "set", "sum", "count", "min", "max", "first", "last", "merge")
-EXPORT_FORMATS = ("lmdb", "sqlite", "json", "jsonl", "csv")
+REDUCERS = ("unique", "list", "set", "sum", "count", "min", "max", "first", "last", "merge", "patch")
 
 # A built-in's name, "module:function", or the words of a command.
 Plugin = str | list[str]
+
+# A plugin loader's result depends on its code, and on what that reads, so it is not cached.
+_PLUGIN_FORMAT = Format("plugin", "", cacheable=False)
 
 
 class Loader(NamedTuple):
     use: str  # a built-in's name or "module:function"
     options: dict[str, Any]
+
+    @property
+    def format(self) -> Format:
+        format: Format = loaders.FORMATS.get(self.use, _PLUGIN_FORMAT)
+        return format
 
 
 class Source(NamedTuple):
@@ -48,7 +57,10 @@ class Job(NamedTuple):
     uses: Sequence[str] = ()
     schema: str | None = None
     refs: Sequence[Ref] = ()
-    depends: Sequence[str] = ()
+    depends: Sequence[str] | None = None  # even an empty list is the author's word that it is complete
+    stateless: bool = False
+    extends: str | None = None
+    abstract: str | None = None
     timeout: float | None = None
     # Set on the jobs that fsmr adds to check another job's rows, or ("") the source files.
     checks: str | None = None
@@ -62,21 +74,6 @@ class Job(NamedTuple):
     def shown_name(self) -> str | None:
         """The job that its errors and warnings name."""
         return self.name if self.checks is None else self.checks or None
-
-
-class Export(NamedTuple):
-    name: str
-    path: str
-    format: str | None  # exactly one of `format` and `use` is set
-    use: str | None
-    tables: list[str]
-    drop: dict[str, list[str]]
-
-    @property
-    def receipt(self) -> str:
-        """The file that lists what fsmr wrote at `path`."""
-        parent, name = os.path.split(os.path.realpath(self.path))
-        return os.path.join(parent, f".{name}.fsmr")
 
 
 class ConfigText(NamedTuple):

@@ -77,6 +77,12 @@ class Section:
                 self.wrong((key, index), f"{key} takes text or a list of it, not {show(item)}")
         return good
 
+    def switch(self, key: str) -> bool:
+        value = self.data.get(key)
+        if not isinstance(value, bool | None):
+            self.wrong((key,), f"{key} must be true or false, not {show(value)}")
+        return value is True
+
     def choice(self, key: str, choices: Collection[str]) -> str | None:
         value = self.text(key)
         if value is not None and value not in choices:

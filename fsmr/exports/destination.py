@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import Self
 
-from fsmr.config.model import Export
+from fsmr.config.export_model import Export
 from fsmr.store.environment import DATA_FILE, EXPORT_SEAL, LOCK_FILE
 
 # Files are named by their path from the export's parent folder, with `/`.

@@ -9,7 +9,8 @@ from functools import partial
 
 import lmdb
 
-from fsmr.config.model import Config, Export
+from fsmr.config.export_model import Export
+from fsmr.config.model import Config
 from fsmr.diagnostics import Diagnostic, in_order
 from fsmr.exports.destination import Destination, InTheWay
 from fsmr.exports.finalizer import FinalizerFailed, run_finalizer

@@ -1,23 +1,21 @@
 """The built-in loaders: a file's bytes to plain data, and a place in that data back to its line.
 
-Each format has a module with `load(file)` and, where it has lines, `locator(file)`.
-A module is imported on first use, since the parsers together take longer to import than a
-build with nothing to do takes to run.
+Each format has a folder that declares its traits. Its parser is imported on first use, since the
+parsers together take longer to import than a build with nothing to do takes to run.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
-from fsmr.loaders.catalog import FORMATS, by_extension, version
+from fsmr.loaders.catalog import FORMATS, by_extension, check_options, version
 from fsmr.loaders.checkout import conflict_marker, lfs_pointer
 from fsmr.loaders.content import RawFile, splittable, with_line_feeds
 from fsmr.loaders.errors import LoadError, OptionError
-from fsmr.loaders.options import check_options
 
 __all__ = [
+    "FORMATS",
     "NAMES",
-    "OPTIONS",
     "LoadError",
     "OptionError",
     "by_extension",
@@ -30,7 +28,6 @@ __all__ = [
 ]
 
 NAMES: tuple[str, ...] = tuple(FORMATS)
-OPTIONS: Mapping[str, tuple[str, ...]] = {name: entry.options for name, entry in FORMATS.items()}
 
 
 def load(name: str, content: bytes, options: Mapping[str, Any], first_line: int = 1) -> Any:
@@ -39,7 +36,7 @@ def load(name: str, content: bytes, options: Mapping[str, Any], first_line: int 
     A `first_line` above 1 marks `content` as a later piece of a split `lines` or `jsonl` file.
     """
     file = RawFile(name, content, options, first_line)
-    if name in ("text", "lines", "bytes"):
+    if not FORMATS[name].structured:
         return _module(name).load(file)
     # Looked for first, because a pointer is valid YAML and valid CSV.
     if pointer := lfs_pointer(file):
@@ -61,7 +58,7 @@ def locator(
     A place that does not exist gives its deepest ancestor that does. Binary formats, and files
     that do not parse, give None.
     """
-    if name not in ("bytes", "msgpack"):
+    if hasattr(_module(name), "locator"):
         try:
             return _module(name).locator(RawFile(name, content, options, first_line))  # type: ignore[no-any-return]
         except LoadError:
@@ -74,15 +71,10 @@ def excerpter(
 ) -> Callable[[int], str | None]:
     """A function from a line number to that line as an error shows it, whatever the content."""
     file = RawFile(name, content, options, first_line)
-    lines: list[str]
-    if name in ("bytes", "msgpack"):
-        lines = []
-    elif name == "xlsx":
-        lines = _module(name).excerpts(file)
-    elif name in ("text", "lines", "jsonl"):
-        lines = file.text("replace").replace("\r\n", "\n").split("\n")
+    if hasattr(module := _module(name), "excerpts"):
+        lines: list[str] = module.excerpts(file)
     else:
-        lines = with_line_feeds(file.text("replace")).split("\n")
+        lines = with_line_feeds(file.text("replace")).split("\n") if hasattr(module, "locator") else []
     return lambda line: lines[line - first_line] if 0 <= line - first_line < len(lines) else None
 
 

@@ -1,51 +1,19 @@
-"""What loaders there are: the module, options, extensions and libraries of each."""
+"""The table of built-in loaders."""
 
 import os
 import sys
+from collections.abc import Mapping
 from functools import cache
-from typing import NamedTuple
+from typing import Any
 
-# Raise this when a change in this package makes any loader read the same bytes differently.
-REVISION = 1
-
-
-class Format(NamedTuple):
-    module: str
-    options: tuple[str, ...] = ("encoding",)
-    libraries: tuple[str, ...] = ()
-
-
-_TABLE = ("columns", "header", "nest", "trim", "decimal", "date_format", "list_separator")
-_CSV = Format("sheets.delimited", ("encoding", "delimiter", "short_rows", *_TABLE))
-_YAML = Format("yaml.loader", libraries=("yaml_rs", "yaml"))
+from fsmr.loaders import json, msgpack, plain, sheets, toml, yaml
+from fsmr.loaders.errors import OptionError, shown
+from fsmr.suggest import did_you_mean
 
 FORMATS = {
-    "yaml": _YAML,
-    "yaml-docs": _YAML,
-    "yaml-1.1": _YAML,
-    "json": Format("json.strict"),
-    "json5": Format("json.relaxed", libraries=("pyjson5",)),
-    "jsonl": Format("json.lines"),
-    "toml": Format("toml.loader"),
-    "csv": _CSV,
-    "tsv": _CSV,
-    "xlsx": Format("sheets.workbook", ("sheet", *_TABLE), ("python_calamine",)),
-    "msgpack": Format("msgpack", (), ("msgpack",)),
-    "text": Format("plain"),
-    "lines": Format("plain"),
-    "bytes": Format("plain", ()),
+    each.name: each for folder in (yaml, json, toml, sheets, msgpack, plain) for each in folder.FORMATS
 }
-
-_EXTENSIONS = {
-    **{name: name for name in ("yaml", "json", "json5", "jsonl", "toml", "csv", "tsv", "xlsx", "msgpack")},
-    "yml": "yaml",
-    "jsonc": "json5",
-    "ndjson": "jsonl",
-    "xlsm": "xlsx",
-    "mpk": "msgpack",
-    "txt": "text",
-    "md": "text",
-}
+_EXTENSIONS = {extension: each.name for each in FORMATS.values() for extension in each.extensions}
 
 
 def by_extension(path: str) -> str:
@@ -54,11 +22,24 @@ def by_extension(path: str) -> str:
     return _EXTENSIONS.get(extension.lower(), "bytes") if dot else "bytes"
 
 
+def check_options(name: str, options: Mapping[str, Any]) -> None:
+    """Raises OptionError for the first option that loader `name` cannot take."""
+    known = FORMATS[name].options
+    for option, value in options.items():
+        if option not in known:
+            takes = f"It takes {', '.join(known)}." if known else "It takes no options."
+            hint = did_you_mean(str(option), known) or takes
+            raise OptionError(f'loader "{name}" has no option {shown(option)}', (option,), hint)
+        is_valid, expected = known[option]
+        if not is_valid(value):
+            raise OptionError(f'"{option}" cannot be {shown(value)}', (option,), f"It must be {expected}.")
+
+
 @cache
 def version(name: str) -> str:
     """Text that changes whenever the loader's result for the same bytes could."""
     python = "python-{}.{}.{}".format(*sys.version_info)
-    return " ".join([str(REVISION), python, *map(_installed, FORMATS[name].libraries)])
+    return " ".join([str(FORMATS[name].version), python, *map(_installed, FORMATS[name].libraries)])
 
 
 def _installed(module: str) -> str:

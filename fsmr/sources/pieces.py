@@ -26,9 +26,7 @@ def cut(path: str, size: int, loader: Loader) -> tuple[list[Piece], bytes]:
     whole, line, offset = xxhash.xxh3_128(), 1, 0
     try:
         with open(path, "rb") as file:
-            if loader.use not in ("lines", "jsonl") or not loaders.splittable(
-                file.peek(4)[:4], loader.options
-            ):
+            if not loader.format.splittable or not loaders.splittable(file.peek(4)[:4], loader.options):
                 return [], b""
             while True:
                 digest, length, lines, is_complete = xxhash.xxh3_128(), 0, 0, False

@@ -3,7 +3,6 @@
 import heapq
 import time
 
-from fsmr.config.jobs import SPLITTABLE
 from fsmr.config.model import Loader
 from fsmr.runs.spill import Spill
 from fsmr.sources.origins import about_file, path_of, whole_file
@@ -61,7 +60,7 @@ class _Mapping:
             job = collector.scope.job
             loader = router.loader(path, route, job) if job.loader or name == SCHEMAS_JOB else usual
             group = next((group for each, group in groups if each == loader), None)
-            if job.split and loader.use not in SPLITTABLE:
+            if job.split and not loader.format.splittable:
                 message = (
                     f'"split" goes only with the loaders lines and jsonl, and this file has {loader.use}'
                 )

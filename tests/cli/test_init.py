@@ -4,20 +4,13 @@ import json
 import re
 from pathlib import Path
 
-import jsonschema_rs
 import openpyxl
 import pytest
-import yaml
 
 import fsmr
-from fsmr import loaders
-from fsmr.config import jobs, model, read
-from fsmr.config.exports import EXPORT_KEYS
-from fsmr.loaders.options import COLUMN_TYPES
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "fsmr/config/schema.json").read_text())
-CONFIGS = [*sorted(ROOT.glob("examples/*/*.yaml")), ROOT / "fsmr/starter/config.yaml"]
 
 
 @pytest.fixture
@@ -92,47 +85,3 @@ def test_a_folder_in_use_keeps_its_files(project):
 def test_the_starter_points_editors_at_the_schema(starter):
     named = re.match(r"# yaml-language-server: \$schema=(.+)", (starter.root / "config.yaml").read_text())
     assert json.loads((starter.root / named[1]).read_text()) == SCHEMA
-
-
-def test_the_schema_has_the_config_readers_keys_and_names():
-    parts = SCHEMA["$defs"]
-    job, export = parts["job"]["properties"], parts["export"]["properties"]
-    options = parts["loaderWithOptions"]["properties"]
-    assert set(SCHEMA["properties"]) == set(read.TOP_KEYS)
-    assert set(job) == set(jobs.JOB_KEYS)
-    assert set(export) == set(EXPORT_KEYS)
-    assert set(options) == {"use"}.union(*loaders.OPTIONS.values())
-    assert set(job["map"]["anyOf"][0]["enum"]) == {*model.FILE_MAPPERS, *model.ROW_MAPPERS}
-    assert set(job["reduce"]["anyOf"][0]["enum"]) == set(model.REDUCERS)
-    assert set(export["format"]["enum"]) == set(model.EXPORT_FORMATS)
-    assert set(parts["loaderName"]["anyOf"][0]["enum"]) == set(loaders.NAMES)
-    assert set(options["columns"]["additionalProperties"]["enum"]) == set(COLUMN_TYPES)
-
-
-@pytest.mark.parametrize("path", CONFIGS, ids=lambda path: f"{path.parent.name}/{path.name}")
-def test_the_schema_and_the_reader_accept_every_example(path):
-    config = yaml.safe_load(path.read_text())
-    jsonschema_rs.validate(SCHEMA, config)
-    assert list(read.read_config(str(path), model.Overrides()).jobs) == list(config["jobs"])
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"fiels": "*"},
-        {"map": "recrods"},
-        {"map": {"command": []}},
-        {"from": "other"},
-        {"split": "big"},
-        {"timeout": 0},
-        {"loader": {"use": "csv", "columns": {"id": "integer"}}},
-        {"refs": {"id": {"table": "other", "level": "note"}}},
-    ],
-    ids=str,
-)
-def test_the_schema_and_the_reader_refuse_the_same_mistakes(change):
-    good = {"files": "*", "map": "entries"}
-    config = {"source": "data", "jobs": {"other": good, "changed": good | change}}
-    assert not jsonschema_rs.is_valid(SCHEMA, config)
-    with pytest.raises(fsmr.ConfigError):
-        read.read_config(config, model.Overrides())

@@ -2,7 +2,8 @@
 
 import pytest
 
-from fsmr.loaders import LoadError, load, plain, splittable
+from fsmr.loaders import LoadError, load, splittable
+from fsmr.loaders.plain import loader as plain
 
 
 def test_text_and_bytes_keep_their_line_ends(read):

@@ -105,7 +105,8 @@ def relocate(setup: Setup, move: Any) -> Setup:
     config = setup.config
     jobs = {
         name: job._replace(
-            schema=job.schema and move(job.schema), depends=[move(path) for path in job.depends]
+            schema=job.schema and move(job.schema),
+            depends=job.depends and [move(path) for path in job.depends],
         )
         for name, job in setup.jobs.items()
     }

@@ -8,6 +8,7 @@ from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import MAX_ERRORS, LoadError
 from fsmr.loaders.json.outline import outline
 from fsmr.loaders.json.strict import parse
+from fsmr.loaders.plain.loader import excerpts as excerpts
 from fsmr.loaders.positions import Locator, Outline, item_index
 
 

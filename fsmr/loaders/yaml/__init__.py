@@ -1,1 +1,11 @@
 """YAML."""
+
+from fsmr.loaders.format import Format
+
+_YAML = Format("yaml", "yaml.loader", libraries=("yaml_rs", "yaml"))
+
+FORMATS = (
+    _YAML._replace(extensions=("yaml", "yml")),
+    _YAML._replace(name="yaml-docs"),
+    _YAML._replace(name="yaml-1.1"),
+)

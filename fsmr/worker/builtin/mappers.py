@@ -17,7 +17,7 @@ _BLANK = (None, "")
 def records(file: File, key: str | list[str], inherit: bool = False) -> Pairs:
     """The file is one record or a list of them."""
     fields = key if isinstance(key, list) else [key]
-    data, is_sheet = file.data, file._document.loader.use in ("csv", "tsv", "xlsx")
+    data, is_sheet = file.data, file._document.loader.format.tabular
     listed = enumerate(data) if isinstance(data, list) else [] if data is None else [(None, data)]
     for number, record in listed:
         at = [] if number is None else [number]

@@ -22,13 +22,6 @@ _MAX_BLOB_BYTES = 999_000_000  # just below SQLite's own limit
 _BATCH_BYTES = 1 << 20
 _PAGE_BYTES = 16 << 10
 _WAIT_SECONDS = 5.0
-# Reading these again costs no more than reading the cache.
-_NOT_WORTH_IT = ("bytes", "text", "lines", "msgpack")
-
-
-def is_cached(loader: Loader) -> bool:
-    """A plugin loader is not: its result depends on its code, and on what that reads."""
-    return loader.use in loaders.NAMES and loader.use not in _NOT_WORTH_IT
 
 
 def entry_name(digest: bytes, loader: Loader) -> bytes:

@@ -60,15 +60,15 @@ class Document:
 
     def data(self, read_only: bool, is_last: bool = False) -> Any:
         """The data for one mapper. The last to be given a file may do with it as it likes."""
-        if self.loader.use == "lines":  # an iterator, so each job needs its own
-            return loaders.load("lines", self.content, self.loader.options, self.first_line)
+        if self.loader.format.streamed:  # an iterator, so each job needs its own
+            return loaders.load(self.loader.use, self.content, self.loader.options, self.first_line)
         if read_only or (is_last and not self.is_kept):
             return self.parsed.shared()
         return self.parsed.copy() if self.is_kept else self.parsed.lend()
 
     def shed(self) -> int:
         """Let go of the content, unless it is the data. Returns about the size of what is left."""
-        if self.loader.use == "lines":
+        if self.loader.format.streamed:
             return len(self.content)
         return len(self.__dict__.pop("content", None) or self.parsed.snapshot or b"")
 
@@ -145,12 +145,12 @@ class Documents:
         """Raises Failure. With the content's `digest` and a cached parse, the file is not even read."""
         document = Document(self, origin, loader, piece)
         document.digest = digest
-        if digest == UNKNOWN or loader.use == "lines":
+        if digest == UNKNOWN or loader.format.streamed:
             _ = document.content
-        if loader.use == "lines":
+        if loader.format.streamed:
             self.parsed.append(whole_file(origin))
             return document
-        lasting = self._lasting if cache.is_cached(loader) and not piece else None
+        lasting = self._lasting if loader.format.cacheable and not piece else None
         parses = lasting or self._passing
 
         def entry() -> bytes:

@@ -67,7 +67,7 @@ class Plugins:
                 command.close()
 
     def _bind(self, job: Job) -> Bound:
-        self._track(job, job.depends)
+        self._track(job, job.depends or ())
         if job.loader and ":" in job.loader.use:
             self._code.share(job.name, job.loader.use)
             self.loader(job.loader)
@@ -101,7 +101,7 @@ class Plugins:
             return Bound(partial(check_row, schema=schemas[job.schema]), read_only=True)
 
         def check_file(file: File) -> None:
-            data = list(file.data) if file._document.loader.use == "lines" else file.data
+            data = list(file.data) if file._document.loader.format.streamed else file.data
             for path in self._router.of_path(file.path).schemas:
                 for message, at, hint in schemas[path].violations(data):
                     file._fail(message, at or [None], hint)

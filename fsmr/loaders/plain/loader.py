@@ -39,6 +39,8 @@ def load(file: RawFile) -> bytes | str | Iterator[str]:
 
 
 def locator(file: RawFile) -> Locator:
+    if file.loader == "bytes":
+        return lambda at: None
     count = 0
     if file.loader == "lines":
         text = file.text("replace")
@@ -48,6 +50,11 @@ def locator(file: RawFile) -> Locator:
         return file.first_line + (item_index(at, count) or 0), 1
 
     return locate
+
+
+def excerpts(file: RawFile) -> list[str]:
+    """A lone carriage return ends no line here."""
+    return [] if file.loader == "bytes" else file.text("replace").replace("\r\n", "\n").split("\n")
 
 
 def _blocks(file: RawFile) -> Iterator[str]:

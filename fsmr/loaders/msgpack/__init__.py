@@ -1,0 +1,7 @@
+"""MessagePack."""
+
+from fsmr.loaders.format import Format
+
+FORMATS = (
+    Format("msgpack", "msgpack.loader", ("msgpack", "mpk"), {}, libraries=("msgpack",), cacheable=False),
+)

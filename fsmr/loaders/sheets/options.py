@@ -1,0 +1,72 @@
+"""The options of the sheet loaders."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fsmr.loaders.errors import OptionError, shown
+from fsmr.loaders.format import SWITCH, TEXT_OPTIONS, Option
+from fsmr.suggest import did_you_mean
+
+COLUMN_TYPES = ("str", "int", "float", "bool", "date", "json", "list")
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and value != ""
+
+
+def _is_position(value: Any) -> bool:
+    return type(value) is int and value >= 1
+
+
+def _is_names(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(map(_is_text, value)) and 0 < len(value) == len(set(value))
+
+
+def _is_date_format(value: Any) -> bool:
+    from datetime import UTC, datetime
+
+    try:
+        datetime.strptime(datetime(2001, 2, 3, tzinfo=UTC).strftime(value), value)
+    except Exception:  # A repeated directive raises re.error.
+        return False
+    return "%" in value
+
+
+def _are_columns(columns: Any) -> bool:
+    for column, kind in columns.items() if isinstance(columns, Mapping) else ():
+        at = ("columns", column)
+        if not isinstance(column, str):
+            raise OptionError(f"the column name {shown(column)} is not text", at, "Put it in quotes.")
+        if kind not in COLUMN_TYPES:
+            hint = did_you_mean(str(kind), COLUMN_TYPES) or f"The types are {', '.join(COLUMN_TYPES)}."
+            raise OptionError(f"column {shown(column)} has the unknown type {shown(kind)}", at, hint)
+    return isinstance(columns, Mapping)
+
+
+_GRID_OPTIONS = {
+    "columns": Option(_are_columns, "a mapping such as {id: int, chance: float}"),
+    "header": Option(
+        lambda value: _is_position(value) or _is_names(value),
+        "the header's line, counting from 1, or a list of distinct names for a file without a header",
+    ),
+    "nest": SWITCH,
+    "trim": SWITCH,
+    "decimal": Option(lambda value: value in (".", ","), '"." or ","'),
+    "date_format": Option(_is_date_format, 'a strptime pattern such as "%d/%m/%Y"'),
+    "list_separator": Option(_is_text, 'text such as "|"'),
+}
+DELIMITED_OPTIONS = {
+    **TEXT_OPTIONS,
+    "delimiter": Option(
+        lambda value: isinstance(value, str) and len(value) == 1 and value not in '"\r\n\0',
+        'one character, such as ";" or "\\t" (in double quotes)',
+    ),
+    "short_rows": SWITCH,
+    **_GRID_OPTIONS,
+}
+WORKBOOK_OPTIONS = {
+    "sheet": Option(
+        lambda value: _is_text(value) or _is_position(value), "a name, or a position counting from 1"
+    ),
+    **_GRID_OPTIONS,
+}

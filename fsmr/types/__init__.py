@@ -1,0 +1,1 @@
+"""Declared types: their model, and the readers and checks that are compiled from it."""
