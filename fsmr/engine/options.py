@@ -28,3 +28,13 @@ class Listener:
 
     def progress(self, phase: str, done: int, total: int) -> None:
         pass
+
+    def slow_calls(self, calls: list[str]) -> None:
+        """Describes the plugin calls that have run for over 10 s. An empty list says that they have ended."""
+
+    def check(self) -> None:
+        """Called every 0.1 s during a build. Raise `Abandoned` to give the build up."""
+
+
+class Abandoned(Exception):
+    """The listener no longer wants the build. No table has changed."""
