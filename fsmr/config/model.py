@@ -89,7 +89,9 @@ class ConfigText(NamedTuple):
         position = loaders.locator("yaml", self.content, {})(at) if self.file else None
         if position is None:
             return found
-        return found.at(*position, loaders.excerpter("yaml", self.content, {})(position[0]))
+        return found.at(
+            position.line, position.column, loaders.excerpter("yaml", self.content, {})(position.line)
+        )
 
 
 class Config(NamedTuple):

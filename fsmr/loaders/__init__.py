@@ -4,7 +4,7 @@ Each format has a folder that declares its traits. Its parser is imported on fir
 parsers together take longer to import than a build with nothing to do takes to run.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -12,12 +12,15 @@ from fsmr.loaders.catalog import FORMATS, by_extension, check_options, version
 from fsmr.loaders.checkout import conflict_marker, lfs_pointer
 from fsmr.loaders.content import RawFile, splittable, with_line_feeds
 from fsmr.loaders.errors import LoadError, OptionError
+from fsmr.loaders.positions import Locator, Position
 
 __all__ = [
     "FORMATS",
     "NAMES",
     "LoadError",
+    "Locator",
     "OptionError",
+    "Position",
     "by_extension",
     "check_options",
     "excerpter",
@@ -50,10 +53,8 @@ def load(name: str, content: bytes, options: Mapping[str, Any], first_line: int 
         raise conflict_marker(file) or error from None
 
 
-def locator(
-    name: str, content: bytes, options: Mapping[str, Any], first_line: int = 1
-) -> Callable[[Sequence[Any]], tuple[int, int] | None]:
-    """A function from a place in the loaded data to its line and column.
+def locator(name: str, content: bytes, options: Mapping[str, Any], first_line: int = 1) -> Locator:
+    """A function from a place in the loaded data to its position.
 
     A place that does not exist gives its deepest ancestor that does. Binary formats, and files
     that do not parse, give None.

@@ -2,6 +2,8 @@
 
 from typing import Any, Self
 
+from fsmr.loaders.positions import Position
+
 MAX_ERRORS = 100  # in one file whose cells or lines can be read apart
 
 
@@ -16,7 +18,20 @@ class LoadError(Exception):
         self.line = line
         self.column = column
         self.hint = hint
+        self.cell: str | None = None
+        self.excerpt: str | None = None
+        self.caret: int | None = None
         self.others: list[Self] = []  # further faults in the same file
+
+    @classmethod
+    def at(cls, position: Position, message: str, hint: str | None = None) -> Self:
+        error = cls(message, position.line, position.column, hint)
+        error.cell, error.excerpt, error.caret = position.cell, position.excerpt, position.caret
+        return error
+
+    @property
+    def position(self) -> Position | None:
+        return Position(self.line, self.column, self.cell, self.excerpt, self.caret) if self.line else None
 
     @classmethod
     def first_of(cls, errors: list[Self]) -> Self:

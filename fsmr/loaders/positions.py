@@ -1,9 +1,20 @@
 """A tree with the shape of a file's data that says where each part is written."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-Locator = Callable[[Sequence[Any]], tuple[int, int] | None]
+
+class Position(NamedTuple):
+    """Where something is written. `line` and `column` count from 1; in a workbook they count cells."""
+
+    line: int
+    column: int | None
+    cell: str | None = None  # such as "Items!C7"
+    excerpt: str | None = None  # what an error shows, if not the file's own line
+    caret: int | None = None  # how many characters of that excerpt come before the place
+
+
+Locator = Callable[[Sequence[Any]], Position | None]
 
 
 class Outline:
@@ -16,7 +27,7 @@ class Outline:
         self.column = column
         self.value = value
 
-    def find(self, at: Sequence[Any]) -> tuple[int, int]:
+    def find(self, at: Sequence[Any]) -> Position:
         place = self
         for step in at:
             if not isinstance(place.value, list | dict):
@@ -25,7 +36,7 @@ class Outline:
                 place = place.value[step]
             except (LookupError, TypeError):
                 break
-        return place.line, place.column
+        return Position(place.line, place.column)
 
 
 def item_index(at: Sequence[Any], count: int) -> int | None:

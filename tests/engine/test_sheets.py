@@ -52,7 +52,7 @@ def test_a_mistyped_reference_is_shown_at_its_cell(project, save):
     name = save(["id", "next"], ["axe", "axe"], ["bow", "axx"], job={"refs": {"next": "items"}})
     *_, excerpt, caret, hint = project.errors()[0].render("error").splitlines()
     assert excerpt[caret.index("^") :] == "axx"
-    assert caret.endswith("^ cell B3" if name.endswith("xlsx") else "^")
+    assert caret.endswith("^ cell Sheet!B3" if name.endswith("xlsx") else "^")
     assert hint == '  Did you mean "axe"?'
 
 

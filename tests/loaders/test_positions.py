@@ -2,7 +2,7 @@
 
 import pytest
 
-from fsmr.loaders import excerpter, locator
+from fsmr.loaders import Position, excerpter, locator
 
 YAML = """\
 base: &base
@@ -66,17 +66,17 @@ CSV = 'Title;;\nid;note;s.hp\n\n1;"a;\nb";5\n2;;6\n'
 )
 def test_places(name, text, places):
     locate = locator(name, text.encode(), {})
-    assert {at: locate(at) for at in places} == places
+    assert {at: (found := locate(at)) and found[:2] for at in places} == places
 
 
 def test_nested_columns():
     locate = locator("csv", CSV.encode(), {"nest": True})
-    assert locate((1, "s", "hp")) == locate((1, "s")) == locate((1, "s", "hp", [])) == (6, 4)
+    assert locate((1, "s", "hp")) == locate((1, "s")) == locate((1, "s", "hp", [])) == Position(6, 4)
 
 
 @pytest.mark.parametrize("name", ["lines", "jsonl"])
 def test_a_later_piece(name):
-    assert locator(name, b"1\r\n2\r\n", {}, first_line=40)((1,)) == (41, 1)
+    assert locator(name, b"1\r\n2\r\n", {}, first_line=40)((1,)) == Position(41, 1)
     excerpt = excerpter(name, b"1\r\n2\r\n", {}, first_line=40)
     assert [excerpt(line) for line in (39, 41, 50)] == [None, "2", None]
 

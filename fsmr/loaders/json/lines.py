@@ -9,7 +9,7 @@ from fsmr.loaders.errors import MAX_ERRORS, LoadError
 from fsmr.loaders.json.outline import outline
 from fsmr.loaders.json.strict import parse
 from fsmr.loaders.plain.loader import excerpts as excerpts
-from fsmr.loaders.positions import Locator, Outline, item_index
+from fsmr.loaders.positions import Locator, Outline, Position, item_index
 
 
 def load(file: RawFile) -> list[Any]:
@@ -41,9 +41,9 @@ def locator(file: RawFile) -> Locator:
         except LoadError:
             return Outline(line, 1)
 
-    def locate(at: Sequence[Any]) -> tuple[int, int]:
+    def locate(at: Sequence[Any]) -> Position:
         index = item_index(at, len(lines))
-        return (file.first_line, 1) if index is None else record(index).find(at[1:])
+        return Position(file.first_line, 1) if index is None else record(index).find(at[1:])
 
     return locate
 

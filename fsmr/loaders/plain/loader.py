@@ -7,7 +7,7 @@ from typing import Any, cast
 import webencodings
 
 from fsmr.loaders.content import RawFile
-from fsmr.loaders.positions import Locator, item_index
+from fsmr.loaders.positions import Locator, Position, item_index
 
 _CHUNK = 1 << 14  # enough to hide Python's loop, and little enough to stay in the processor's cache
 
@@ -46,8 +46,8 @@ def locator(file: RawFile) -> Locator:
         text = file.text("replace")
         count = text.count("\n") + (not text.endswith("\n"))
 
-    def locate(at: Sequence[Any]) -> tuple[int, int]:
-        return file.first_line + (item_index(at, count) or 0), 1
+    def locate(at: Sequence[Any]) -> Position:
+        return Position(file.first_line + (item_index(at, count) or 0), 1)
 
     return locate
 

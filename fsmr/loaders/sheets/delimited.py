@@ -11,7 +11,7 @@ from typing import Any
 from fsmr.loaders.checkout import conflict_marker
 from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import LoadError, shown
-from fsmr.loaders.positions import Cursor, Locator
+from fsmr.loaders.positions import Cursor, Locator, Position
 from fsmr.loaders.sheets.grid import Grid
 from fsmr.loaders.sheets.headers import SEARCHED_ROWS, CellError, SheetRow, typed_header
 
@@ -36,7 +36,7 @@ def load(file: RawFile) -> list[dict[str, Any]]:
         return table.records("," if sheet.delimiter == ";" else ".", sheet.trim, "")
     except CellError as error:
         placed = [
-            LoadError(each.message, *sheet.where(each.row, each.position), each.hint)
+            LoadError.at(sheet.where(each.row, each.index), each.message, each.hint)
             for each in (error, *error.others)
         ]
         raise LoadError.first_of(placed) from None
@@ -77,10 +77,10 @@ class _Delimited:
     def table(self) -> Grid:
         return Grid(list(self._rows(self.delimiter, self.trim, strict=True)), self._options)
 
-    def where(self, row: SheetRow, position: int) -> tuple[int, int]:
+    def where(self, row: SheetRow, position: int) -> Position:
         """Where a cell starts; for one that the row lacks, where the row ends."""
         starts = self._starts(row.line, sum(cell.count("\n") for cell in row.cells) + 1)
-        return starts[min(position, len(starts) - 1)]
+        return Position(*starts[min(position, len(starts) - 1)])
 
     def _cell_starts(self, line: int, line_count: int) -> list[tuple[int, int]]:
         text = "".join(self._lines[line - 1 : line - 1 + line_count])

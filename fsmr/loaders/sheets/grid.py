@@ -5,7 +5,7 @@ from typing import Any
 
 from fsmr.loaders.errors import MAX_ERRORS, shown
 from fsmr.loaders.limits import is_too_deep, too_deep
-from fsmr.loaders.positions import Locator, item_index
+from fsmr.loaders.positions import Locator, Position, item_index
 from fsmr.loaders.sheets.cells import Converter, Unreadable, as_text, decimal_mark
 from fsmr.loaders.sheets.headers import (
     HEADER_HINT,
@@ -80,8 +80,8 @@ class Grid:
             inner[column.path[-1]] = flat[column.name]
         return record
 
-    def locator(self, where: Callable[[SheetRow, int], tuple[int, int]]) -> Locator:
-        """`where` gives the line and column of a row's cell."""
+    def locator(self, where: Callable[[SheetRow, int], Position]) -> Locator:
+        """`where` gives the position of a row's cell."""
         # A group of nested columns stands at the first of them.
         positions = {
             column.path[:length]: column.position
@@ -89,10 +89,10 @@ class Grid:
             for length in range(1, len(column.path) + 1)
         }
 
-        def locate(at: Sequence[Any]) -> tuple[int, int]:
+        def locate(at: Sequence[Any]) -> Position:
             index = item_index(at, len(self.rows))
             if index is None:
-                return self.header.line, 1
+                return where(self.header, 0)
             position = self.columns[0].position
             path: tuple[str, ...] = ()
             for step in at[1:]:

@@ -32,7 +32,7 @@ class CellError(LoadError):
     def __init__(self, message: str, row: SheetRow, position: int, hint: str | None = None) -> None:
         super().__init__(message, row.line, None, hint)
         self.row = row
-        self.position = position
+        self.index = position
 
 
 def filled(row: SheetRow) -> list[int]:

@@ -8,7 +8,7 @@ import python_calamine as calamine
 
 from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import LoadError, shown
-from fsmr.loaders.positions import Locator
+from fsmr.loaders.positions import Locator, Position
 from fsmr.loaders.sheets import archive
 from fsmr.loaders.sheets.cells import as_text
 from fsmr.loaders.sheets.grid import Grid
@@ -40,17 +40,27 @@ def load(file: RawFile) -> list[dict[str, Any]]:
                     raise CellError(f"the formula gives the error {cell}", row, position, "Mend the formula.")
         return table.records(None, file.options.get("trim", False), None)
     except CellError as error:
-        raise LoadError.first_of([_in_cell(each, sheet.name) for each in (error, *error.others)]) from None
+        raise LoadError.first_of([_in_cell(each, sheet) for each in (error, *error.others)]) from None
 
 
-def _in_cell(error: CellError, sheet: str) -> LoadError:
-    line, column = error.row.line, error.position + 1
-    message = f"cell {archive.cell_name(line, column)} of sheet {shown(sheet)}: {error.message}"
-    return LoadError(message, line, column, error.hint)
+def _in_cell(error: CellError, sheet: _Worksheet) -> LoadError:
+    line, column = error.row.line, error.index + 1
+    message = f"cell {archive.cell_name(line, column)} of sheet {shown(sheet.name)}: {error.message}"
+    return LoadError.at(_position(sheet, line, column), message, error.hint)
+
+
+def _position(sheet: _Worksheet, line: int, column: int) -> Position:
+    cell = f"{sheet.name}!{archive.cell_name(line, column)}"
+    if line > len(sheet.grid):
+        return Position(line, column, cell)
+    texts = [as_text(each).replace("\n", " ") for each in sheet.grid[line - 1]]
+    caret = sum(len(text) + len(" | ") for text in texts[: column - 1])
+    return Position(line, column, cell, " | ".join(texts).rstrip(" |"), caret)
 
 
 def locator(file: RawFile) -> Locator:
-    return _table(_read(file), file).locator(lambda row, position: (row.line, position + 1))
+    sheet = _read(file)
+    return _table(sheet, file).locator(lambda row, position: _position(sheet, row.line, position + 1))
 
 
 def _table(sheet: _Worksheet, file: RawFile) -> Grid:

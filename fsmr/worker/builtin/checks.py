@@ -43,7 +43,9 @@ class Schema:
             at = getattr(error, "instance_path", None)
             message = f"this is not a valid JSON Schema: {getattr(error, 'message', error)}"
             position = loaders.locator(_loader(path), content, {})(at) if at else None
-            raise self._failure or self._fail(path, content, message, *position or ()) from None
+            raise self._failure or self._fail(
+                path, content, message, *(position[:2] if position else ())
+            ) from None
 
     def violations(self, value: Any) -> Iterator[Violation]:
         try:

@@ -78,7 +78,7 @@ class Document:
         """A diagnostic about this file, at a place in its data."""
         found = self.about._replace(message=message, hint=hint)
         position = self._locator(at) if at is not None and self.loader.use in loaders.NAMES else None
-        return self._at(found, *position) if position else found
+        return self._at(found, position) if position else found
 
     def failure(self, message: str, hint: str | None = None) -> Failure:
         return Failure(self.diagnostic(message, hint=hint)._replace(shared=True))
@@ -87,25 +87,20 @@ class Document:
         found = []
         for each in (error, *error.others):
             about = self.about._replace(message=each.message, hint=each.hint, shared=True)
-            found.append(self._at(about, each.line, each.column) if each.line else about)
+            found.append(self._at(about, each.position) if each.position else about)
         return Failure(*found)
 
-    def _at(self, found: Diagnostic, line: int, column: int | None) -> Diagnostic:
-        text = self.excerpt(line)
-        if self.loader.use != "xlsx" or not (text and column):
-            return found.at(line, column, text)
-        from fsmr.loaders.sheets.archive import cell_name
-
-        # There a column counts cells, and the caret counts characters.
-        start = sum(len(cell) + len(" | ") for cell in text.split(" | ")[: column - 1])
-        return found.at(line, start + 1, text)._replace(column=column, cell=cell_name(line, column))
+    def _at(self, found: Diagnostic, position: loaders.Position) -> Diagnostic:
+        line, column, cell, excerpt, caret = position
+        text = self.excerpt(line) if excerpt is None else excerpt
+        return found.at(line, column if caret is None else caret + 1, text)._replace(column=column, cell=cell)
 
     @cached_property
     def excerpt(self) -> Callable[[int], str | None]:
         return loaders.excerpter(self.loader.use, self.content, self.loader.options, self.first_line)
 
     @cached_property
-    def _locator(self) -> Callable[[Sequence[Any]], tuple[int, int] | None]:
+    def _locator(self) -> loaders.Locator:
         return loaders.locator(self.loader.use, self.content, self.loader.options, self.first_line)
 
 

@@ -124,5 +124,6 @@ def test_files_that_are_no_workbook(refusal):
 def test_places_and_excerpts():
     content = workbook([["Title"], [None, "id", "s.hp"], [], [None, 1, 5]])
     locate = locator("xlsx", content, {"nest": True})
-    assert [locate((0, "s", "hp")), locate((0, "nope")), locate(())] == [(4, 3), (4, 2), (2, 1)]
+    assert locate((0, "s", "hp")) == (4, 3, "First!C4", " | 1 | 5", 7)
+    assert [locate((0, "nope"))[:2], locate(())[:2]] == [(4, 2), (2, 1)]
     assert [excerpter("xlsx", content, {})(line) for line in (1, 4, 5)] == ["Title", " | 1 | 5", None]
