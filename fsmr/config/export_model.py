@@ -12,6 +12,7 @@ class Export(NamedTuple):
     format: str | None  # exactly one of `format` and `use` is set
     use: str | None
     tables: list[str]
+    keep: dict[str, list[str]]
     drop: dict[str, list[str]]
 
     @property

@@ -10,7 +10,7 @@ from fsmr.config.section import Section, choice_hint
 from fsmr.paths import is_inside
 from fsmr.wording import show
 
-EXPORT_KEYS = ("format", "use", "path", "tables", "drop")
+EXPORT_KEYS = ("format", "use", "path", "tables", "keep", "drop")
 
 
 def read_exports(
@@ -49,17 +49,27 @@ def _read_export(name: str, export: Section, jobs: Mapping[str, Job]) -> Export:
     if "tables" in export.data and not export.data["tables"]:
         export.wrong(("tables",), '"tables" is empty', "Leave it out to export every table.")
     tables = read_tables(export, "tables", jobs) if "tables" in export.data else list(jobs)
-    drop = export.section("drop")
-    for table in drop.names():
-        if table not in tables:
-            drop.wrong((table,), f"the export has no table {show(table)}", choice_hint(table, tables))
-        elif not drop.data[table]:
-            drop.wrong((table,), f"no field to drop from {show(table)} is named")
+    if "tables" not in export.data and (hiding := [key for key in ("keep", "drop") if export.data.get(key)]):
+        message = f'the export {show(name)} has "{hiding[0]}", so it must list its "tables"'
+        export.wrong((hiding[0],), message, "Otherwise each new table would ship whole.")
     return Export(
         name,
         path=export.path("path") or "",
         format=export.choice("format", EXPORT_FORMATS),
         use=read_function(export, "use"),
         tables=tables,
-        drop={table: drop.texts(table) for table in drop.data},
+        keep=_read_paths(export, "keep", tables),
+        drop=_read_paths(export, "drop", tables),
     )
+
+
+def _read_paths(export: Section, option: str, tables: list[str]) -> dict[str, list[str]]:
+    if option == "keep" and option in export.data and not export.data[option]:  # it would keep everything
+        export.wrong((option,), '"keep" is empty', "Write it as keep: {TABLE: [FIELD, ...]}.")
+    section = export.section(option)
+    for table in section.names():
+        if table not in tables:
+            section.wrong((table,), f"the export has no table {show(table)}", choice_hint(table, tables))
+        elif not section.data[table]:
+            section.wrong((table,), f"no field to {option} from {show(table)} is named")
+    return {table: section.texts(table) for table in section.data}

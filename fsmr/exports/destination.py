@@ -13,6 +13,7 @@ from contextlib import ExitStack, suppress
 from typing import Self
 
 from fsmr.config.export_model import Export
+from fsmr.exports.renames import exchange, link_or_copy, move, replace
 from fsmr.store.environment import DATA_FILE, EXPORT_SEAL, LOCK_FILE
 
 # Files are named by their path from the export's parent folder, with `/`.
@@ -78,16 +79,55 @@ class Destination:
                 os.fsync(file.fileno())
         # Whenever the process dies from here on, the receipt covers what is there.
         self._write_receipt([*self._outgoing.items(), *self._incoming.items()])
-        if self._outgoing.keys() >= set(_files(self._parent, self._name)):
-            going = [self._name] if os.path.lexists(os.path.join(self._parent, self._name)) else []
-            coming = [self._name]
-        else:  # a folder that is shared, with an editor's .meta files perhaps, stays where it is
-            going, coming = list(self._outgoing), list(self._incoming)
-        # Nothing is renamed over: Windows refuses that for an open file, and LMDB's readers misread it.
+        names = sorted({*self._outgoing, *self._incoming})
+        changed = [name for name in names if self._outgoing.get(name) != self._incoming.get(name)]
+        path = os.path.join(self._parent, self._name)
+        if not os.path.lexists(path):
+            move(self.staged, path, undo)
+        elif os.path.isdir(path) != os.path.isdir(self.staged):
+            self._swap([self._name], [self._name], undo)
+        elif len(changed) == 1:
+            self._change(changed, self._parent, undo)
+        else:
+            self._change_folder(changed, undo)
+
+    def _change_folder(self, changed: list[str], undo: ExitStack) -> None:
+        """Change several files as one. A twin stands in for the folder while that is changed aside.
+
+        So the folder itself lives on, for whoever watches it or has other files in it.
+        """
+        aside = os.path.join(self.scratch, "aside")
+        path, twin = os.path.join(self._parent, self._name), os.path.join(aside, self._name)
+        shutil.copytree(path, twin, symlinks=True, copy_function=link_or_copy)
+        if exchange(twin, path, undo):
+            self._change(changed, aside, undo)
+            if not exchange(twin, path, undo):
+                raise OSError("its folder cannot be renamed")
+        elif self._outgoing.keys() >= set(_files(self._parent, self._name)) and len(changed) >= len(
+            self._incoming
+        ):
+            self._swap([self._name], [self._name], undo)
+        else:
+            going = [name for name in changed if name in self._outgoing]
+            self._swap(going, [name for name in changed if name in self._incoming], undo)
+
+    def _change(self, names: list[str], parent: str, undo: ExitStack) -> None:
+        # Removals come first: a name may differ from a new one only in case.
+        for name in sorted(names, key=self._incoming.__contains__):
+            new, present, old = (os.path.join(folder, name) for folder in (self._new, parent, self._old))
+            if name not in self._incoming:
+                move(present, old, undo)
+            elif name in self._outgoing:
+                replace(new, present, old, undo)
+            else:
+                move(new, present, undo)
+
+    def _swap(self, going: list[str], coming: list[str], undo: ExitStack) -> None:
+        """All out and then all in, so that two builds are never mixed."""
         for name in going:
-            _move(name, self._parent, self._old, undo)
+            move(os.path.join(self._parent, name), os.path.join(self._old, name), undo)
         for name in coming:
-            _move(name, self._new, self._parent, undo)
+            move(os.path.join(self._new, name), os.path.join(self._parent, name), undo)
 
     def settle(self) -> None:
         """Forget the files that have been replaced."""
@@ -121,10 +161,3 @@ def _files(parent: str, name: str) -> Iterator[str]:
 def _digest(parent: str, name: str) -> str:
     with open(os.path.join(parent, name), "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _move(name: str, origin: str, target: str, undo: ExitStack) -> None:
-    before, after = os.path.join(origin, name), os.path.join(target, name)
-    os.makedirs(os.path.dirname(after), exist_ok=True)
-    os.rename(before, after)
-    undo.callback(os.rename, after, before)

@@ -27,9 +27,9 @@ def is_one_file(format: str, path: str) -> bool:
 
 def write_lmdb(tables: Selections, path: str) -> None:
     # Written afresh and never copied from the store, whose free pages still hold deleted rows.
-    env = lmdb.open(
-        path, map_size=1 << 20, max_dbs=len(tables), lock=False, sync=False, mode=0o777, lib_version=0
-    )
+    os.mkdir(path)  # py-lmdb's own mkdir fails on Windows for names that are not ASCII
+    options: dict[str, Any] = {"create": False, "lock": False, "sync": False, "mode": 0o777, "lib_version": 0}
+    env = lmdb.open(os.fsencode(path), map_size=1 << 20, max_dbs=len(tables), **options)
     with env:
         for name, table in tables.items():
             for batch, size in _batches(table.raw()):

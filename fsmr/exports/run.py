@@ -11,11 +11,14 @@ import lmdb
 
 from fsmr.config.export_model import Export
 from fsmr.config.model import Config
+from fsmr.config.section import Mistake
 from fsmr.diagnostics import Diagnostic, in_order
+from fsmr.exports.checks import check_leaks, check_names, check_paths
 from fsmr.exports.destination import Destination, InTheWay
 from fsmr.exports.finalizer import FinalizerFailed, run_finalizer
-from fsmr.exports.formats import WRITERS, is_one_file, write_lmdb
+from fsmr.exports.formats import WRITERS, write_lmdb
 from fsmr.exports.jsonform import allow_deep_values
+from fsmr.exports.renames import signals_held
 from fsmr.exports.selection import Selection
 from fsmr.paths import is_inside
 from fsmr.sources.routes import Router
@@ -40,7 +43,7 @@ def write_exports(config: Config, names: Sequence[str]) -> list[Diagnostic]:
             staged = []
             with Tables(config.output) as store, store.snapshot() as build:
                 for export in exports:
-                    errors += [*_check_path(config, export), *_check_tables(config, export, build)]
+                    errors += [_problem(config, export, *mistake) for mistake in _check(export, build)]
                 for export in [] if errors else exports:
                     try:
                         staged.append((export, _stage(config, export, build, scratch)))
@@ -53,31 +56,23 @@ def write_exports(config: Config, names: Sequence[str]) -> list[Diagnostic]:
     return in_order(errors)
 
 
-def _check_path(config: Config, export: Export) -> Iterator[Diagnostic]:
-    if (
-        export.format in ("csv", "jsonl")
-        and is_one_file(export.format, export.path)
-        and len(export.tables) > 1
-    ):
-        message = f"a .{export.format} file holds one table, and there are {len(export.tables)}"
-        hint = 'Name one in "tables", or leave the extension out to get a folder with a file for each.'
-        yield _problem(config, export, ["path"], message, hint)
+def _check(export: Export, build: Mapping[str, Table]) -> list[Mistake]:
+    hint = "Another build has dropped it. Export again."
+    if missing := [name for name in export.tables if name not in build]:
+        return [Mistake(("tables",), f"the store has no table {show(name)}", hint) for name in missing]
+    wrong_paths = list(check_paths(export, build))
+    return [*check_names(export), *(wrong_paths or check_leaks(export, _select(export, build)))]
 
 
-def _check_tables(config: Config, export: Export, build: Mapping[str, Table]) -> Iterator[Diagnostic]:
-    for name in export.tables:
-        if name not in build:
-            message = f"the store has no table {show(name)}"
-            yield _problem(config, export, ["tables"], message, "Another build has dropped it. Export again.")
-        elif paths := export.drop.get(name):
-            table = Selection(build[name], paths)
-            for path in table.unmatched():
-                message = f"the path {show(path)} matches nothing in the table {show(name)}"
-                yield _problem(config, export, ["drop", name, paths.index(path)], message, table.hint(path))
+def _select(export: Export, build: Mapping[str, Table]) -> dict[str, Selection]:
+    return {
+        name: Selection(build[name], export.keep.get(name), export.drop.get(name, ()))
+        for name in export.tables
+    }
 
 
 def _stage(config: Config, export: Export, build: Mapping[str, Table], scratch: ExitStack) -> Destination:
-    tables = {name: Selection(build[name], export.drop.get(name, ())) for name in export.tables}
+    tables = _select(export, build)
     with _explained(config, export):
         destination = scratch.enter_context(Destination(export))
         if export.use:
@@ -103,7 +98,7 @@ def _refuse_sources(config: Config, paths: list[str]) -> None:
 
 
 def _publish(config: Config, staged: list[tuple[Export, Destination]]) -> None:
-    with ExitStack() as undo:
+    with signals_held(), ExitStack() as undo:
         for export, destination in staged:
             with _explained(config, export):
                 destination.publish(undo)
@@ -132,5 +127,7 @@ def _explained(config: Config, export: Export) -> Iterator[None]:
         raise _Failed(_problem(config, export, ["path"], message, hint)) from None
 
 
-def _problem(config: Config, export: Export, at: list[object], message: str, hint: str | None) -> Diagnostic:
+def _problem(
+    config: Config, export: Export, at: Sequence[object], message: str, hint: str | None
+) -> Diagnostic:
     return config.text.problem(("exports", export.name, *at), f"export {show(export.name)}: {message}", hint)

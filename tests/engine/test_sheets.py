@@ -57,7 +57,7 @@ def test_a_mistyped_reference_is_shown_at_its_cell(project, save):
 
 
 def test_a_dotted_column_is_dropped_by_its_name(project, save):
-    export = {"format": "json", "path": "out.json", "drop": {"items": "stats.secret"}}
+    export = {"format": "json", "path": "out.json", "tables": "items", "drop": {"items": "stats.secret"}}
     save(["id", "stats.secret"], ["a", "5"], exports={"client": export})
     project.cli("export", check=True)
     assert "secret" not in json.dumps(json.loads((project.root / "out.json").read_text()))

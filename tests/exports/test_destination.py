@@ -3,14 +3,16 @@
 import errno
 import os
 import shutil
+import signal
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import count, product
 
 import pytest
 
 import fsmr
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
+from fsmr.exports import renames
 from fsmr.exports.run import write_exports
 from harness import require
 from stores import export, files_under
@@ -115,31 +117,113 @@ def test_a_link_does_not_hide_an_overlap(tmp_path):
         export(tmp_path, OLD, out={"format": "lmdb", "path": "link"})
 
 
-def test_a_failure_at_any_rename_brings_every_old_export_back(tmp_path, monkeypatch):
+def three_exports(root):
     exports = {"folder": FOLDER, "file": FILE, "shared": {"format": "csv", "path": "dist/shared"}}
-    put(tmp_path / "dist/shared/notes.txt")
-    assert export(tmp_path, OLD, **exports) == []
-    before, rename = visible(tmp_path / "dist"), os.rename
+    put(root / "dist/shared/notes.txt")
+    assert export(root, NEW, **exports) == []
+    new = visible(root / "dist")
+    assert export(root, OLD, **exports) == []
+    return exports, visible(root / "dist"), new
 
-    def failing_at(step):
-        calls = count()
 
-        def like_windows(origin, target):
-            assert not os.path.exists(target)
-            if next(calls) == step:
-                raise PermissionError(errno.EACCES, "Access is denied")
-            rename(origin, target)
+def around_renames(patch, before=lambda: None, after=lambda: None):
+    def watched(rename):
+        def call(origin, target):
+            is_counted = not origin.endswith("receipt")
+            is_counted and before()
+            result = rename(origin, target)
+            is_counted and after()
+            return result
 
-        return like_windows
+        return call
 
-    for step in range(8):
-        monkeypatch.setattr(os, "rename", failing_at(step))
-        [error] = export(tmp_path, NEW, **exports)
+    for module, name in ((os, "rename"), (os, "replace"), (renames, "_exchange")):
+        patch.setattr(module, name, watched(getattr(module, name)))
+
+
+def failing_at(step, error):
+    calls = count()
+
+    def fail():
+        if next(calls) == step:
+            raise error
+
+    return fail
+
+
+@pytest.mark.parametrize("can_exchange", [True, False])
+def test_a_failure_or_interruption_at_any_rename_brings_every_old_export_back(
+    tmp_path, monkeypatch, can_exchange
+):
+    if not can_exchange:
+        monkeypatch.setattr(renames, "_exchange", lambda *_: False)
+    exports, old, new = three_exports(tmp_path)
+    for step in range(9):
+        with monkeypatch.context() as patch:
+            around_renames(patch, before=failing_at(step, PermissionError(errno.EACCES, "Access is denied")))
+            [error] = export(tmp_path, NEW, **exports)
         assert "open in another program" in error.hint
-        assert visible(tmp_path / "dist") == before
-    monkeypatch.setattr(os, "rename", failing_at(None))
+        assert visible(tmp_path / "dist") == old
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            around_renames(patch, after=failing_at(step, KeyboardInterrupt))
+            export(tmp_path, NEW, **exports)
+        assert visible(tmp_path / "dist") == old
     assert export(tmp_path, NEW, **exports) == []
-    assert "old" not in repr(files_under(tmp_path / "dist"))
+    assert visible(tmp_path / "dist") == new
+
+
+def test_ctrl_c_waits_for_the_renames(tmp_path, monkeypatch):
+    exports, _, new = three_exports(tmp_path)
+    around_renames(monkeypatch, after=lambda: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        export(tmp_path, NEW, **exports)
+    assert visible(tmp_path / "dist") == new
+
+
+def test_each_export_is_whole_wherever_a_kill_comes(tmp_path, monkeypatch):
+    require(os.name == "posix", "Windows cannot swap two folders")
+    exports, old, new = three_exports(tmp_path)
+    folder, moments = (tmp_path / "dist/shared").stat().st_ino, []
+    around_renames(monkeypatch, after=lambda: moments.append(visible(tmp_path / "dist")))
+    assert export(tmp_path, NEW, **exports) == []
+    assert len(moments) > 3
+    for moment, start in product(moments, ("out/", "out.json", "shared/")):
+        found, *whole = (
+            {n: v for n, v in files.items() if n.startswith(start)} for files in (moment, old, new)
+        )
+        assert found in whole
+    assert (tmp_path / "dist/shared").stat().st_ino == folder
+
+
+def test_only_the_changed_files_of_a_folder_are_touched(tmp_path):
+    assert export(tmp_path, {**OLD, "c": {}}, out=FOLDER) == []
+    os.utime(tmp_path / "dist/out/c.jsonl", (5, 5))
+    assert export(tmp_path, {**NEW, "c": {}}, out=FOLDER) == []
+    assert (tmp_path / "dist/out/c.jsonl").stat().st_mtime == 5
+
+
+@pytest.mark.parametrize(
+    ("format", "names", "message"),
+    [
+        ("sqlite", ["items", "Items"], 'the jobs "items" and "Items" would be one table'),
+        ("sqlite", ["SQLite_x"], 'the job "SQLite_x" starts with "sqlite_"'),
+        ("csv", ["items", "Items"], 'the jobs "items" and "Items" would be one file'),
+        ("json", ["Aux"], 'the job "Aux" would be a file that Windows takes for a device'),
+    ],
+)
+def test_names_that_a_format_cannot_hold_are_refused(tmp_path, format, names, message):
+    tables = {name: {} for name in names}
+    [error] = export(tmp_path, tables, out={"format": format, "path": "out"})
+    assert message in error.message
+    assert export(tmp_path, tables, out=FILE) == []
+
+
+def test_an_lmdb_export_is_near_its_datas_size_in_a_folder_of_any_name(tmp_path):
+    rows = dict.fromkeys(range(1000), "x" * 100)
+    assert export(tmp_path, {"a": rows}, out={"format": "lmdb", "path": "données/出力"}) == []
+    assert (tmp_path / "données/出力/data.mdb").stat().st_size < 250_000
+    with fsmr.open(tmp_path / "données/出力") as tables:
+        assert tables["a"] == rows
 
 
 def test_what_a_killed_export_left_is_cleared(tmp_path):

@@ -13,14 +13,16 @@ def everything(tables, path):
 """
 
 
-def client(paths):
-    return {"format": "lmdb", "path": "dist/out", "drop": {"items": paths}}
+def client(paths, option="drop"):
+    return {"format": "lmdb", "path": "dist/out", "tables": "items", option: {"items": paths}}
 
 
 @pytest.mark.parametrize(
     ("paths", "value", "kept"),
     [
-        (["a"], {"a": 1, "b": {"a": 2}}, {"b": {"a": 2}}),
+        (["a"], {"a": 1, "b": {"ab": "a"}}, {"b": {"ab": "a"}}),
+        (["r.0", "s.*"], {"r": [1, 2], "s": [3]}, {"r": [2], "s": []}),
+        (["r.*.cost"], {"cost": 1, "r": [{"cost": 2}]}, {"cost": 1, "r": [{}]}),
         (["r.*.cost"], {"r": [{"cost": 1, "n": 2}, {}, 3]}, {"r": [{"n": 2}, {}, 3]}),
         (["*.cost"], {"x": {"cost": None}, 7: {"cost": 2}}, {"x": {}, 7: {}}),
         (["7", "-1"], {7: 1, "7": 2, -1: 3, "07": 4}, {"07": 4}),
@@ -32,6 +34,57 @@ def test_paths_drop_what_they_name(tmp_path, paths, value, kept):
     assert export(tmp_path, {"items": {1: "no fields", 2: value}}, out=client(paths)) == []
     with fsmr.open(tmp_path / "dist/out") as tables:
         assert tables["items"] == {1: "no fields", 2: kept}
+
+
+@pytest.mark.parametrize(
+    ("paths", "value", "kept"),
+    [
+        (["a", "c"], {"c": [1], "b": 2, "a": {"x": 3}}, {"c": [1], "a": {"x": 3}}),
+        (["r.*.n"], {"r": [{"cost": 1, "n": 2}, {"N": 1}, 3, None]}, {"r": [{"n": 2}, {}, None]}),
+        (
+            ["r.*.n", "s.n"],
+            {"r": {"cost": 5, "x": {"n": 1}}, "s": 7, "s.n": 8},
+            {"r": {"x": {"n": 1}}, "s.n": 8},
+        ),
+        (["1"], ["x", "y", "z"], ["y"]),
+    ],
+)
+def test_keep_ships_only_what_it_names(tmp_path, paths, value, kept):
+    assert export(tmp_path, {"items": {1: "no fields", 2: value}}, out=client(paths, "keep")) == []
+    with fsmr.open(tmp_path / "dist/out") as tables:
+        assert tables["items"] == {1: None, 2: kept}
+
+
+def test_drop_narrows_what_keep_names(tmp_path):
+    out = {**client("stats", "keep"), "drop": {"items": "stats.luck"}}
+    assert export(tmp_path, {"items": {1: {"luck": 0, "stats": {"hp": 1, "luck": 2}}}}, out=out) == []
+    with fsmr.open(tmp_path / "dist/out") as tables:
+        assert tables["items"] == {1: {"stats": {"hp": 1}}}
+
+
+@pytest.mark.parametrize(
+    ("path", "odd", "place"),
+    [
+        ("recipe.*.cost", {"recipe": {"cost": 5}}, "recipe.cost"),
+        ("recipe.*.cost", {"Recipe": [{"Cost": 5}]}, "Recipe.0.Cost"),
+        ("recipe.*.cost", {"recipe": [[{"cost": 5}]]}, "recipe.0.0.cost"),
+        ("recipe.*.cost", [{"recipe": [{"cost": 5}]}], "0.recipe.0.cost"),
+        ("recipe.*.cost", {"Recipe.cost ": 5}, "Recipe.cost "),
+        ("recipe", {"gold": {"recipe": 5}}, "gold.recipe"),
+        ("recipe.*", {"recipe": 5}, "recipe"),
+        ("recipe.0", {"RECIPE": [5]}, "RECIPE.0"),
+    ],
+)
+def test_a_row_of_another_shape_fails_the_export(tmp_path, path, odd, place):
+    [error] = export(tmp_path, {"items": {"axe": {"recipe": [{"cost": 1}]}, "odd": odd}}, out=client(path))
+    assert f'the row "odd" of the table "items" has "{place}"' in error.message
+    assert not (tmp_path / "dist").exists()
+
+
+@pytest.mark.parametrize("option", ["keep", "drop"])
+def test_an_export_that_hides_fields_must_list_its_tables(tmp_path, option):
+    with pytest.raises(fsmr.ConfigError, match='must list its "tables"'):
+        export(tmp_path, {"items": {}}, out={"format": "json", "path": "out", option: {"items": "a"}})
 
 
 @pytest.mark.parametrize(
@@ -72,13 +125,13 @@ def test_nothing_left_out_remains_in_the_bytes(tmp_path, how):
 def test_the_command_builds_exports_and_points_at_a_wrong_path(project):
     config = (
         "source: data\njobs:\n  items: {files: '*.yaml', map: entries}\n"
-        "exports:\n  client:\n    format: lmdb\n    path: dist/client\n"
+        "exports:\n  client:\n    format: lmdb\n    path: dist/client\n    tables: [items]\n"
         "    drop:\n      items:\n        - rate\n"
     )
     project.write({"config.yaml": config + "        - cots\n", "data/a.yaml": "axe: {rate: 1, cost: 2}"})
     failed = project.cli("export", "config.yaml")
     assert failed.returncode != 0
-    assert "config.yaml:11:" in failed.stderr
+    assert "config.yaml:12:" in failed.stderr
     assert 'Did you mean "cost"?' in failed.stderr
 
     project.write({"config.yaml": config})

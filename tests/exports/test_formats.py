@@ -74,12 +74,6 @@ def test_sqlite_has_a_column_for_each_key_element_and_json_values(tmp_path):
         assert database.execute("SELECT * FROM empty").fetchall() == []
 
 
-def test_tables_that_sqlite_cannot_tell_apart_are_an_error(tmp_path):
-    [error] = export(tmp_path, {"a": {}, "A": {}}, out={"format": "sqlite", "path": "dist/out.db"})
-    assert "already exists" in error.message
-    assert files_under(tmp_path / "dist") == {}
-
-
 def test_json_as_one_file_json_as_a_folder_and_jsonl_hold_the_same_rows(tmp_path):
     whole = json.loads(exported(tmp_path, "json", path="all.json").read_bytes())
     assert whole["items"] == [{"key": key, "value": value} for key, value in TABLES["items"].items()]

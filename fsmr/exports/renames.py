@@ -1,0 +1,72 @@
+"""Renames that can be undone. Each undo is noted first, so that no interruption comes between the two."""
+
+import ctypes
+import os
+import shutil
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+_AT_FDCWD, _EXCHANGE = -100, 2  # Linux's RENAME_EXCHANGE and macOS's RENAME_SWAP are both 2
+
+
+def move(origin: str, target: str, undo: ExitStack) -> None:
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    undo.callback(_bring_back, origin, target, origin)
+    os.rename(origin, target)
+
+
+def replace(origin: str, target: str, backup: str, undo: ExitStack) -> None:
+    """Put a file in another's place in one step."""
+    os.makedirs(os.path.dirname(backup), exist_ok=True)
+    link_or_copy(target, backup)
+    undo.callback(_bring_back, origin, backup, target)
+    os.replace(origin, target)
+
+
+def _bring_back(moved: str, origin: str, target: str) -> None:
+    if not os.path.lexists(moved):  # or else the step was never taken
+        os.replace(origin, target)
+
+
+def exchange(one: str, other: str, undo: ExitStack) -> bool:
+    """Swap two folders in one step. Returns False where that cannot be done, as on Windows."""
+    before = os.stat(one).st_ino
+    undo.callback(lambda: os.stat(one).st_ino == before or _exchange(one, other))
+    return _exchange(one, other)
+
+
+def _exchange(one: str, other: str) -> bool:
+    if sys.platform == "win32":
+        return False
+    libc, first, second = ctypes.CDLL(None), os.fsencode(one), os.fsencode(other)
+    if hasattr(libc, "renameat2"):
+        return not libc.renameat2(_AT_FDCWD, first, _AT_FDCWD, second, _EXCHANGE)
+    return hasattr(libc, "renamex_np") and not libc.renamex_np(first, second, _EXCHANGE)
+
+
+def link_or_copy(origin: str, target: str) -> None:
+    try:
+        os.link(origin, target)
+    except OSError:  # a file system without hard links
+        shutil.copy2(origin, target)
+
+
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """Ctrl-C and a polite kill take effect after the block."""
+    if threading.current_thread() is not threading.main_thread():  # no other is ever interrupted
+        yield
+        return
+    held: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    handlers = [signal.signal(number, lambda number, _: held.append(number)) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, handlers, strict=True):
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
