@@ -1,6 +1,7 @@
 """What a build did, and the exceptions that carry it when it failed."""
 
 from collections.abc import Mapping, Sequence
+from enum import StrEnum
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -13,8 +14,23 @@ class FileCounts(NamedTuple):
     parsed: int = 0
 
 
+class JobStatus(StrEnum):
+    BUILT = "built"
+    UNCHANGED = "unchanged"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+class SpanKind(StrEnum):
+    PREPARE = "prepare"
+    MAP = "map"
+    MERGE = "merge"
+    REDUCE = "reduce"
+    LOCATE = "locate"
+
+
 class JobReport(NamedTuple):
-    status: str  # "built", "unchanged", "failed" or "skipped"
+    status: JobStatus
     reason: str  # why it ran, or why it was skipped
     mapped: int  # files or rows given to the mapper
     rows: int
@@ -28,7 +44,7 @@ class Span(NamedTuple):
     """One task on the timeline. Times are seconds from the start of the build."""
 
     worker: int
-    kind: str  # "prepare", "map", "merge", "reduce" or "locate"
+    kind: SpanKind
     label: str
     start: float
     end: float
@@ -60,7 +76,7 @@ class Report(NamedTuple):
             "build": self.build,
             "files": self.files._asdict(),
             "edited": list(self.edited),
-            "jobs": {name: job._asdict() for name, job in self.jobs.items()},
+            "jobs": {name: job._asdict() | {"status": str(job.status)} for name, job in self.jobs.items()},
             "cpu_seconds": {"host": round(self.host_cpu, 4), "workers": round(self.worker_cpu, 4)},
             "errors": [each.as_dict() for each in self.errors],
             "warnings": [each.as_dict() for each in self.warnings],

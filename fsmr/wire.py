@@ -1,6 +1,7 @@
-"""Length-prefixed msgpack frames, and the packing of fsmr's named tuples into them."""
+"""Length-prefixed msgpack frames, and the packing of fsmr's named tuples and enums into them."""
 
 from collections.abc import Mapping
+from enum import Enum, EnumType
 from typing import IO, Any
 
 import msgpack
@@ -13,7 +14,7 @@ _TYPES = {
     name: value
     for module in (diagnostics, model, report, tasks)
     for name, value in vars(module).items()
-    if hasattr(value, "_fields")
+    if hasattr(value, "_fields") or isinstance(value, EnumType)
 }
 
 
@@ -25,13 +26,15 @@ def encode(message: object) -> bytes:
 
 
 def decode(packed: bytes) -> Any:
-    """Named tuples come back as themselves, and plain ones as lists."""
+    """Named tuples and enums come back as themselves, and plain tuples as lists."""
     return msgpack.unpackb(packed, strict_map_key=False, object_hook=_revive, unicode_errors="surrogatepass")
 
 
 def _flatten(value: Any) -> object:
     if hasattr(value, "_fields"):
         return {_TAG: [type(value).__name__, *value]}
+    if isinstance(value, Enum) and _TYPES.get(type(value).__name__) is type(value):
+        return {_TAG: [type(value).__name__, value.value]}
     if isinstance(value, tuple):
         return list(value)
     return dict(value) if isinstance(value, Mapping) else str(value)

@@ -51,6 +51,15 @@ def make_parser() -> argparse.ArgumentParser:
         each.add_argument("--poll", action="store_true", help="watch by polling, as network drives need")
     export.add_argument("names", nargs="*", metavar="NAME", help="the exports to write (default: all)")
 
+    types = command(
+        "types", "types", "draft types from the data, or write JSON Schemas for editors",
+        "config.yaml --infer", "config.yaml --json-schema schemas",
+    )  # fmt: skip
+    _add_build_options(types)
+    wanted = types.add_mutually_exclusive_group(required=True)
+    wanted.add_argument("--infer", action="store_true", help="print a draft of types for the untyped jobs")
+    wanted.add_argument("--json-schema", metavar="FOLDER", help="write a schema for each type")
+
     tables = command("tables", "reading", "list the tables with their rows and sizes", "build")
     get = command("get", "reading", "print one row as JSON", "build moons 40009081", "build names en sword")
     dump = command("dump", "reading", "print a whole table", "build items", "build words --format text")

@@ -8,7 +8,7 @@ import time
 from fsmr.diagnostics import Diagnostic
 from fsmr.engine.options import Listener
 from fsmr.paths import relative_if_inside
-from fsmr.report import Report
+from fsmr.report import JobStatus, Report
 from fsmr.wording import counted, duration
 
 PROBLEMS_SHOWN = 20
@@ -75,8 +75,9 @@ def show_summary(report: Report, verbose: bool) -> None:
     if report.jobs:
         rows = [("job", "mapped", "rows", "changed", "")]
         for name, job in report.jobs.items():
-            remark = {"built": "", "skipped": f"skipped: {job.reason}"}.get(job.status, job.status)
-            if verbose and job.reason and job.status != "skipped":
+            remarks = {JobStatus.BUILT: "", JobStatus.SKIPPED: f"skipped: {job.reason}"}
+            remark = remarks.get(job.status, job.status)
+            if verbose and job.reason and job.status is not JobStatus.SKIPPED:
                 remark = f"{remark}; {job.reason}" if remark else job.reason
             counts = (f"{job.rows:,}", f"{job.changed:,}") if report.ok else ("-", "-")
             rows.append((name, f"{job.mapped:,}", *counts, remark))
@@ -120,7 +121,7 @@ def _verdict(report: Report) -> str:
     warnings = f", {counted(len(report.warnings), 'warning')}" if report.warnings else ""
     if not report.ok:
         return f"failed with {counted(len(report.errors), 'error')}{warnings}; no table was changed"
-    is_built = any(job.status == "built" for job in report.jobs.values())
+    is_built = any(job.status is JobStatus.BUILT for job in report.jobs.values())
     return f"{'built' if is_built else 'up to date'}{warnings}"
 
 

@@ -16,7 +16,7 @@ from fsmr.engine.plan import Plan
 from fsmr.engine.reduce_phase import ReducePhase
 from fsmr.engine.staleness import Staleness, Work
 from fsmr.engine.unused import config_warnings
-from fsmr.report import ConfigError, FileCounts, JobReport, Report
+from fsmr.report import ConfigError, FileCounts, JobReport, JobStatus, Report
 from fsmr.sources.origins import path_of
 from fsmr.sources.routes import SCHEMAS_JOB
 from fsmr.sources.tree import Tree
@@ -184,9 +184,11 @@ class Build:
         name = run.job.name
         checks = [self._runs[check] for check in self._plan.checks_of[name]]
         if run.has_failed or any(check.has_failed for check in checks):
-            status = "failed"
+            status = JobStatus.FAILED
+        elif run.skipped_because:
+            status = JobStatus.SKIPPED
         else:
-            status = "skipped" if run.skipped_because else "built" if run.work else "unchanged"
+            status = JobStatus.BUILT if run.work else JobStatus.UNCHANGED
         rows, size = self._writer.measure(name)
         reason = run.skipped_because or (run.work.reason if run.work else "")
         seconds = round(run.seconds + sum(check.seconds for check in checks), 4)

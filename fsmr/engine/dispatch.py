@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from fsmr.report import Span
+from fsmr.report import Span, SpanKind
 from fsmr.runs.blocks import Damaged
 from fsmr.runs.spill import SpillError
 from fsmr.sources.dependencies import OWN_WORK, agree
@@ -94,17 +94,17 @@ class Dispatcher:
         return dict(self._writer.scan(lookup.table)) if is_small else None
 
 
-def _describe(task: Task) -> tuple[str, str]:
+def _describe(task: Task) -> tuple[SpanKind, str]:
     match task:
         case Prepare():
-            return "prepare", counted(len(task.jobs), "job")
+            return SpanKind.PREPARE, counted(len(task.jobs), "job")
         case MapFiles():
-            return "map", counted(len(task.inputs), "file")
+            return SpanKind.MAP, counted(len(task.inputs), "file")
         case MapRows():
-            return "map", f"{task.job}: {counted(len(task.origins), 'row')}"
+            return SpanKind.MAP, f"{task.job}: {counted(len(task.origins), 'row')}"
         case Merge():
-            return "merge", counted(len(task.runs), "run")
+            return SpanKind.MERGE, counted(len(task.runs), "run")
         case Reduce():
-            return "reduce", task.job
+            return SpanKind.REDUCE, task.job
         case Locate():
-            return "locate", counted(len(task.queries), "place")
+            return SpanKind.LOCATE, counted(len(task.queries), "place")

@@ -16,7 +16,7 @@ from contextlib import closing
 from fsmr.config.model import Config
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Listener, Options
-from fsmr.report import BuildError, Report
+from fsmr.report import BuildError, JobStatus, Report
 from fsmr.sources.dependencies import CONTENT, EXISTS, Watchlist, digest_of, measure, stamp_of, trusted_before
 from fsmr.sources.origins import absolute_path
 from fsmr.store.environment import DATA_FILE
@@ -50,7 +50,9 @@ def watch(
 def _is_news(report: Report, last: Report, is_polling: bool) -> bool:
     if (report.errors, report.warnings) != (last.errors, last.warnings):
         return True
-    has_worked = report.edit_count or any(job.status != "unchanged" for job in report.jobs.values())
+    has_worked = report.edit_count or any(
+        job.status is not JobStatus.UNCHANGED for job in report.jobs.values()
+    )
     # Polling looks twice at a fresh file, and must not tell of the same failure twice.
     return bool(has_worked) and (report.ok or not is_polling)
 

@@ -5,7 +5,7 @@ from graphlib import TopologicalSorter
 from statistics import fmean
 from xml.etree.ElementTree import Element
 
-from fsmr.report import JobReport
+from fsmr.report import JobReport, JobStatus
 from fsmr.web.markup import tag
 from fsmr.wording import counted
 
@@ -70,7 +70,7 @@ def _stack(feeds: dict[Slot, list[Slot]], columns: dict[str, int]) -> dict[Slot,
 
 
 def _card(name: str, job: JobReport, **attributes: str) -> Element:
-    detail = job.status if job.status in ("failed", "skipped") else counted(job.rows, "row")
+    detail = job.status if job.status in (JobStatus.FAILED, JobStatus.SKIPPED) else counted(job.rows, "row")
     title = f"{name}, from {', '.join(job.needs)}" if job.needs else name
     return tag(
         f"a.card.{job.status}",
