@@ -1,14 +1,16 @@
-"""Converts a table's cells to the types that its `columns` option names."""
+"""What a cell holds, and how its text is read as a number, a truth value, a date or a list."""
 
+import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
-from fsmr.loaders.errors import LoadError
-from fsmr.loaders.json import strict
+EXACT_INTEGERS = 2**53  # From here on, a workbook's number stands for several integers.
+_MAX_DIGITS = 100
 
 # Spreadsheets write TRUE and FALSE in the language of their menus.
 _BOOLS = {
@@ -22,8 +24,21 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _YEAR_FIRST = re.compile(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})(?:[ T](.+))?")
 _LIST_SEPARATORS = ",;|\n"
+
+
+class DateText(str):
+    """A workbook's own date, as ISO text. No `date_format` applies to it."""
+
+
+class Fault(NamedTuple):
+    """A workbook's cell that has no true value. It is an error only if it is read."""
+
+    shows: str
+    message: str
+    hint: str
 
 
 class Unreadable(Exception):
@@ -34,17 +49,8 @@ class Unreadable(Exception):
         self.hint = hint
 
 
-def decimal_mark(cells: Iterable[Any], usual: str | None) -> str | None:
-    """The decimal mark that a file's numbers show: `usual` if none does, and None if they disagree."""
-    marks: set[str] = set()
-    for cell in cells:
-        if isinstance(cell, str) and ("." in cell or "," in cell):
-            readings = _readings(cell.strip(), ".,")
-            if len(readings) == 1:
-                marks.update(readings)
-                if len(marks) > 1:
-                    return None
-    return marks.pop() if marks else usual
+def is_blank(cell: Any) -> bool:
+    return type(cell) is str and not cell.strip()
 
 
 def is_number(cell: Any) -> bool:
@@ -52,10 +58,19 @@ def is_number(cell: Any) -> bool:
 
 
 def as_text(cell: Any) -> str:
-    """A worksheet's cell as its CSV would hold it."""
+    """A cell as a spreadsheet shows it, without its format."""
     if isinstance(cell, bool):
         return "TRUE" if cell else "FALSE"
+    if isinstance(cell, float):
+        return repr(_as_shown(cell)).removesuffix(".0")
+    if isinstance(cell, Fault):
+        return cell.shows
     return "" if cell is None else str(cell)
+
+
+def _as_shown(number: float) -> float:
+    """A spreadsheet shows 15 digits, so 100 * 1.1 is 110 to whoever wrote the formula."""
+    return float(f"{number:.15g}")
 
 
 def _readings(text: str, marks: str) -> dict[str, Decimal]:
@@ -70,57 +85,47 @@ def _readings(text: str, marks: str) -> dict[str, Decimal]:
     return found
 
 
+def _check_exact(number: float) -> None:
+    if not abs(number) < EXACT_INTEGERS:
+        hint = "Format the cell as text, and type the number again."
+        raise Unreadable("has more digits than a spreadsheet keeps of a number", hint)
+
+
 class Converter:
-    """Reads the typed cells of one file. `likely_mark` settles whether 1,234 is a fraction."""
+    """Reads text, or a workbook's number or truth value, as one type. Each method raises Unreadable.
 
-    def __init__(self, options: Mapping[str, Any], likely_mark: str | None) -> None:
+    Without the `decimal` option, `usual_mark` says which of 1,250 and 1.250 is a fraction.
+    """
+
+    def __init__(
+        self, options: Mapping[str, Any] = MappingProxyType({}), usual_mark: str | None = "."
+    ) -> None:
         self._marks: str = options.get("decimal", ".,")
-        self._likely_mark = likely_mark
+        self._usual_mark: str | None = options.get("decimal", usual_mark)
         self._date_format: str | None = options.get("date_format")
-        self._list_separator: str | None = options.get("list_separator")
-        self._readers = {
-            "int": self._int,
-            "float": self._float,
-            "bool": self._bool,
-            "date": self._date,
-            "json": self._json,
-            "list": self._list,
-        }
+        self.list_separator: str | None = options.get("list_separator")
 
-    def convert(self, cell: Any, kind: str) -> Any:
-        """Raises Unreadable."""
-        if type(cell) in (int, float) and kind in ("int", "float"):
-            if kind == "int" and cell % 1:
-                raise Unreadable("is not a whole number")
-            return int(cell) if kind == "int" else float(cell)
-        if isinstance(cell, bool) and kind == "json":
+    def text(self, cell: Any) -> str:
+        if type(cell) is float:
+            _check_exact(cell)
+        return as_text(cell)
+
+    def integer(self, cell: Any) -> int:
+        if type(cell) is int:
             return cell
-        text = as_text(cell)
-        if not text or text.isspace():
-            return None
-        return text if kind == "str" else self._readers[kind](text.strip())
-
-    def _number(self, text: str, likely_mark: str | None) -> Decimal:
-        readings = _readings(text, self._marks)
-        if not readings:
-            hint = f'The `decimal` option is "{self._marks}".' if _readings(text, ".,") else None
-            raise Unreadable(
-                "is not a number", hint or "Write a number, or leave the cell empty for no value."
-            )
-        if len(set(readings.values())) == 1:
-            return readings.popitem()[1]
-        if likely_mark and likely_mark in text:
-            return readings[likely_mark]
-        hint = 'Say which mark starts a fraction with the option `decimal: "."` or `decimal: ","`.'
-        raise Unreadable("is ambiguous: the mark may start a fraction or group thousands", hint)
-
-    def _int(self, text: str) -> int:
-        if text.isascii() and text.isdigit() and len(text) < 100:
+        if type(cell) is float:
+            _check_exact(cell)
+            whole = cell if cell.is_integer() else _as_shown(cell)
+            if not whole.is_integer():
+                raise Unreadable("is not a whole number")
+            return int(whole)
+        text = as_text(cell).strip()
+        if text.isascii() and text.isdigit() and len(text) < _MAX_DIGITS:
             return int(text)
-        number = self._number(text, None)
+        number = self._decimal(text, None)
         if number != number.to_integral_value():
             raise Unreadable("is not a whole number")
-        if number.adjusted() >= 100:
+        if number.adjusted() >= _MAX_DIGITS:
             raise Unreadable("is too large")
         # Spreadsheets save a number of twelve digits or more as they show it: 1.23457E+11.
         if number.adjusted() >= 11 and int(number.as_tuple().exponent) > 0:
@@ -128,18 +133,28 @@ class Converter:
             raise Unreadable("may have lost digits to a spreadsheet's rounding", hint)
         return int(number)
 
-    def _float(self, text: str) -> float:
-        return float(self._number(text, self._likely_mark))
+    def number(self, cell: Any) -> float:
+        if type(cell) is float:
+            return cell
+        text = as_text(cell).strip()
+        if self._usual_mark == "." and _PLAIN_NUMBER.fullmatch(text):
+            return float(text)
+        number = float(self._decimal(text, self._usual_mark))
+        if math.isinf(number):
+            raise Unreadable("is too large")
+        return number
 
-    def _bool(self, text: str) -> bool:
-        if text.lower() not in _BOOLS:
+    def boolean(self, cell: Any) -> bool:
+        found = _BOOLS.get(as_text(cell).strip().lower())
+        if found is None:
             raise Unreadable("is not true or false", "Write true or false, yes or no, or 1 or 0.")
-        return _BOOLS[text.lower()]
+        return found
 
-    def _date(self, text: str) -> str:
-        moment = None
-        if self._date_format:
-            with suppress(ValueError):  # A worksheet's own dates are ISO text, whatever the format.
+    def date(self, cell: Any) -> str:
+        """ISO text, with a time unless it is midnight."""
+        text, moment = as_text(cell).strip(), None
+        if self._date_format and not isinstance(cell, DateText):
+            with suppress(ValueError):
                 moment = datetime.strptime(text, self._date_format)
         if moment is None and (match := _YEAR_FIRST.fullmatch(text)):
             year, month, day, clock = match.groups("00:00")
@@ -156,20 +171,27 @@ class Converter:
         is_day = moment.time() == time() and moment.tzinfo is None
         return moment.date().isoformat() if is_day else moment.isoformat()
 
-    def _json(self, text: str) -> Any:
-        try:
-            return strict.parse(text)
-        except LoadError as error:
-            raise Unreadable(f"is not JSON: {error.message.removeprefix('invalid JSON: ')}") from None
-
-    def _list(self, text: str) -> Any:
-        separator = self._list_separator
+    def split(self, text: str, separator: str | None = None) -> list[str]:
+        """A list's items, without the blank ones."""
+        separator = separator or self.list_separator
         if separator is None:
-            if text.startswith("[") and text.endswith("]"):
-                return self._json(text)
-            found = [mark for mark in _LIST_SEPARATORS if mark in text]
+            found = [mark for mark in _LIST_SEPARATORS if mark in text.strip()]
             if len(found) > 1:
                 hint = f'Say which with an option such as `list_separator: "{found[0]}"`.'
                 raise Unreadable("is ambiguous: it has two kinds of separator", hint)
             separator = found[0] if found else ","
         return [item for part in text.split(separator) if (item := part.strip())]
+
+    def _decimal(self, text: str, usual_mark: str | None) -> Decimal:
+        readings = _readings(text, self._marks)
+        if not readings:
+            hint = f'The `decimal` option is "{self._marks}".' if _readings(text, ".,") else None
+            raise Unreadable(
+                "is not a number", hint or "Write a number, or leave the cell empty for no value."
+            )
+        if len(set(readings.values())) == 1:
+            return readings.popitem()[1]
+        if usual_mark and usual_mark in text:
+            return readings[usual_mark]
+        hint = 'Say which mark starts a fraction with the option `decimal: "."` or `decimal: ","`.'
+        raise Unreadable("is ambiguous: the mark may start a fraction or group thousands", hint)

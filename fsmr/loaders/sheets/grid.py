@@ -6,7 +6,8 @@ from typing import Any
 from fsmr.loaders.errors import MAX_ERRORS, shown
 from fsmr.loaders.limits import is_too_deep, too_deep
 from fsmr.loaders.positions import Locator, Position, item_index
-from fsmr.loaders.sheets.cells import Converter, Unreadable, as_text, decimal_mark
+from fsmr.loaders.sheets.cells import Converter, Unreadable, as_text
+from fsmr.loaders.sheets.column_types import column_reader
 from fsmr.loaders.sheets.headers import (
     HEADER_HINT,
     CellError,
@@ -34,9 +35,7 @@ class Grid:
     def records(self, usual_mark: str | None, trim: bool, blank: str | None) -> list[dict[str, Any]]:
         """One dict for each row. `blank` stands for a cell that the row does not reach."""
         typed = [(column, column.kind) for column in self.columns if column.kind]
-        numeric = [column.position for column, kind in typed if kind in ("int", "float")]
-        numbers = (row.cells[at] for row in self.rows for at in numeric if at < len(row.cells))
-        convert = Converter(self._options, decimal_mark(numbers, usual_mark)).convert
+        converter = Converter(self._options, usual_mark)
         named = {column.position: column.name for column in self.columns}
         width = max(named, default=-1) + 1
         unnamed = [position for position in range(width) if position not in named]
@@ -55,7 +54,9 @@ class Grid:
             record = {name: cells[position] for position, name in named.items()}
             for column, kind in typed:
                 try:
-                    record[column.name] = convert(record[column.name], kind)
+                    value = record[column.name]
+                    is_given = as_text(value).strip()
+                    record[column.name] = column_reader(kind, converter)(value) if is_given else None
                 except Unreadable as error:
                     cell = shown(record[column.name])
                     message = f"column {shown(column.name)} holds {cell}, which {error.problem}"
