@@ -7,7 +7,7 @@ from fsmr.loaders.errors import LoadError
 
 
 def lfs_pointer(file: RawFile) -> LoadError | None:
-    if not file.content.startswith(b"version https://git-lfs.github.com/spec/"):
+    if file.first_line > 1 or not file.content.startswith(b"version https://git-lfs.github.com/spec/"):
         return None
     hint = "Install Git LFS and run `git lfs pull` to fetch the file."
     return LoadError("this is a Git LFS pointer, not the file's content", 1, 1, hint)

@@ -4,7 +4,7 @@ import json
 import re
 
 from fsmr.loaders.errors import LoadError, duplicate_key
-from fsmr.loaders.limits import MAX_DEPTH, MAX_DIGITS, too_deep
+from fsmr.loaders.limits import MAX_DEPTH, MAX_DIGITS, overflows, too_deep, too_large
 from fsmr.loaders.positions import Cursor, Outline
 
 _TOKEN = re.compile(
@@ -82,5 +82,7 @@ def _string(word: str, place: Outline, json5: bool) -> str:
 def _check_word(word: str, place: Outline, json5: bool) -> None:
     if not json5 and word in ("NaN", "Infinity", "-Infinity"):
         raise LoadError(f"JSON has no {word}", place.line, place.column, "The `json5` loader reads it.")
+    if overflows(word):
+        raise too_large(word, place.line, place.column)
     if len(word) > MAX_DIGITS and word.lstrip("+-").isdigit():
         raise LoadError(f"the number has more than {MAX_DIGITS} digits", place.line, place.column)

@@ -8,8 +8,10 @@ import pyjson5
 from fsmr.loaders.content import RawFile, position
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.json.outline import outline
-from fsmr.loaders.limits import MAX_DEPTH
+from fsmr.loaders.limits import MAX_DEPTH, overflows, too_large
 from fsmr.loaders.positions import Locator
+
+_WORD = re.compile(r"[-+.\w]+")
 
 
 def load(file: RawFile) -> Any:
@@ -33,6 +35,8 @@ def _reworded(message: str, text: str) -> LoadError:
     """pyjson5 writes, for example: Expected b'comma' or U+005d near 4, found U+0032."""
     near = re.search(r"(?: starting)? near (\d+)", message)
     offset = min(max(int(near[1]) - 1, 0), len(text)) if near else 0
+    if "NumericLiteral" in message and (word := _WORD.match(text, offset)) and overflows(word[0]):
+        return too_large(word[0], *position(text, offset))
     message = message.replace(near[0], "") if near else message
     message = re.sub(r"b'(\w+)'", r"\1", message).replace("Unclosed NumericLiteral", "Invalid number")
     message = message.replace("JSON5Value", "a value")

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.json.outline import outline
-from fsmr.loaders.limits import MAX_DEPTH, is_too_deep, too_deep
+from fsmr.loaders.limits import MAX_DEPTH, finite_float, is_too_deep, too_deep
 from fsmr.loaders.positions import Locator
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -36,7 +36,7 @@ def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"JSON has no {constant}")
 
 
-_decode = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_refuse).decode
+_decode = json.JSONDecoder(object_pairs_hook=_unique, parse_float=finite_float, parse_constant=_refuse).decode
 
 
 def parse(text: str, first_line: int = 1) -> Any:

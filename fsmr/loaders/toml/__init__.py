@@ -1,5 +1,5 @@
-"""TOML."""
+"""TOML 1.1."""
 
 from fsmr.loaders.format import Format
 
-FORMATS = (Format("toml", "toml.loader", ("toml",)),)
+FORMATS = (Format("toml", "toml.loader", ("toml",), version=2, libraries=("tomli",)),)

@@ -1,14 +1,15 @@
 """The `toml` loader. Dates and times become ISO 8601 text."""
 
 import re
-import tomllib
 from contextlib import suppress
 from datetime import date, time
 from typing import Any
 
+import tomli
+
 from fsmr.loaders.content import RawFile, position
 from fsmr.loaders.errors import LoadError
-from fsmr.loaders.limits import MAX_DEPTH, is_too_deep, too_deep
+from fsmr.loaders.limits import MAX_DEPTH, finite_float, is_too_deep, too_deep
 from fsmr.loaders.positions import Locator
 from fsmr.loaders.toml.outline import Malformed, outline
 
@@ -23,14 +24,14 @@ _HINTS = {
 
 def load(file: RawFile) -> Any:
     text = file.document()
-    # tomllib takes quadratic time and memory over a long dotted key.
+    # tomli takes quadratic time and memory over a long dotted key.
     if any(line.count(".") >= MAX_DEPTH for line in text.split("\n")):
         _check_structure(text)
     try:
-        data = tomllib.loads(text)
+        data = tomli.loads(text, parse_float=finite_float)
     except (ValueError, RecursionError) as error:
-        # For a duplicate, tomllib names no key and points at the end of its value.
-        if isinstance(error, RecursionError) or str(error).startswith(("Cannot", "Duplicate")):
+        # For a duplicate, tomli names no key and points at the end of its value. Other errors have no place.
+        if not isinstance(error, tomli.TOMLDecodeError) or str(error).startswith(("Cannot", "Duplicate")):
             _check_structure(text)
         raise _reworded(str(error), text) from None
     if is_too_deep(data):

@@ -1,11 +1,12 @@
-"""Finds where the parts of a TOML text are written, which tomllib does not tell."""
+"""Finds where the parts of a TOML text are written, which tomli does not tell."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 
+import tomli
+
 from fsmr.loaders.errors import LoadError, duplicate_key
-from fsmr.loaders.limits import MAX_DEPTH, too_deep
+from fsmr.loaders.limits import MAX_DEPTH, overflows, too_deep, too_large
 from fsmr.loaders.positions import Cursor, Outline
 
 _TOKEN = re.compile(
@@ -24,11 +25,11 @@ _END = ""
 
 
 class Malformed(LoadError):
-    """The text is not TOML, and tomllib can say why."""
+    """The text is not TOML, and tomli can say why."""
 
 
 def outline(text: str) -> Outline:
-    """The places of a TOML text. Raises for a duplicate key and for nesting past the limit."""
+    """The places of a TOML text. Raises for a duplicate key, and for a number or nesting too large."""
     return _Walker(text).document()
 
 
@@ -116,15 +117,22 @@ class _Walker:
         if self._word[:1] not in ('"', "'"):
             return self._word
         try:
-            return next(iter(tomllib.loads(f"{self._word} = 0")))
-        except tomllib.TOMLDecodeError:
+            return next(iter(tomli.loads(f"{self._word} = 0")))
+        except tomli.TOMLDecodeError:
             raise Malformed("invalid TOML") from None
+
+    def _scalar(self) -> None:
+        start, words = self._place, [self._word]
+        self._advance()
+        while self._word not in (",", "]", "}", "\n", _END):  # 1.5 and dates are several tokens.
+            words.append(self._word)
+            self._advance()
+        if overflows(word := "".join(words)):
+            raise too_large(word, start.line, start.column)
 
     def _value(self, place: Outline, depth: int) -> None:
         if self._word not in ("[", "{"):
-            self._advance()
-            while self._word not in (",", "]", "}", "\n", _END):  # 1.5 and dates are several tokens.
-                self._advance()
+            self._scalar()
             return
         if depth >= MAX_DEPTH:
             raise too_deep(self._place.line, self._place.column)
