@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
-from fsmr.loaders.catalog import FORMATS, by_extension, check_options, version
+from fsmr.loaders.catalog import FORMATS, by_extension, check_options, offered_for, version
 from fsmr.loaders.checkout import conflict_marker, lfs_pointer
 from fsmr.loaders.content import RawFile, splittable, with_line_feeds
 from fsmr.loaders.errors import LoadError, OptionError
@@ -26,6 +26,7 @@ __all__ = [
     "excerpter",
     "load",
     "locator",
+    "offered_for",
     "splittable",
     "version",
 ]
@@ -39,11 +40,11 @@ def load(name: str, content: bytes, options: Mapping[str, Any], first_line: int 
     A `first_line` above 1 marks `content` as a later piece of a split `lines` or `jsonl` file.
     """
     file = RawFile(name, content, options, first_line)
-    if not FORMATS[name].structured:
-        return _module(name).load(file)
     # Looked for first, because a pointer is valid YAML and valid CSV.
     if pointer := lfs_pointer(file):
         raise pointer
+    if not FORMATS[name].structured:
+        return _module(name).load(file)
     try:
         return _module(name).load(file)
     except LoadError as error:

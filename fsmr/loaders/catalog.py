@@ -6,13 +6,12 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from fsmr.loaders import json, msgpack, plain, sheets, toml, yaml
+from fsmr.loaders import json, msgpack, plain, sheets, toml, unity, xml, yaml
 from fsmr.loaders.errors import OptionError, shown
 from fsmr.suggest import did_you_mean
 
-FORMATS = {
-    each.name: each for folder in (yaml, json, toml, sheets, msgpack, plain) for each in folder.FORMATS
-}
+_FOLDERS = (yaml, json, toml, sheets, xml, unity, msgpack, plain)
+FORMATS = {each.name: each for folder in _FOLDERS for each in folder.FORMATS}
 _EXTENSIONS = {extension: each.name for each in FORMATS.values() for extension in each.extensions}
 
 
@@ -20,6 +19,12 @@ def by_extension(path: str) -> str:
     """The loader for a path that the config names none for."""
     _, dot, extension = path.rpartition(".")
     return _EXTENSIONS.get(extension.lower(), "bytes") if dot else "bytes"
+
+
+def offered_for(path: str) -> str | None:
+    """The loader to name in the config for a path whose extension picks none, if there is one."""
+    _, dot, extension = path.lower().rpartition(".")
+    return next((each.name for each in FORMATS.values() if dot and extension in each.offered_for), None)
 
 
 def check_options(name: str, options: Mapping[str, Any]) -> None:

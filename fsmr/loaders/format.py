@@ -44,4 +44,6 @@ class Format(NamedTuple):
     splittable: bool = False  # a file may be cut at line ends
     tabular: bool = False  # its records are rows of cells
     structured: bool = True  # False if any bytes or text are valid, even a merge conflict's markers
+    offered_for: tuple[str, ...] = ()  # extensions that it reads, but only when the config names it
+    implicit_lists: bool = False  # one item is written like a lone value, and "" like nothing at all
     streamed: bool = False  # its data is an iterator, so each mapper needs its own

@@ -27,6 +27,13 @@ class Outline:
         self.column = column
         self.value = value
 
+    def data(self) -> Any:
+        if type(self.value) is dict:
+            return {key: entry.data() for key, entry in self.value.items()}
+        if type(self.value) is list:
+            return [item.data() for item in self.value]
+        return self.value
+
     def find(self, at: Sequence[Any]) -> Position:
         place = self
         for step in at:

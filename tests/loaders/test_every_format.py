@@ -15,6 +15,8 @@ SAMPLES = {
     "json5": "{a: ['é', // c\n {b\\u0041: 0x1}],\n /* d */ c: null,}\n",
     "jsonl": '{"a": "é"}\n[1, 2]\n',
     "toml": "a = 'é'\n[[b]]\nc.\"d\" = [1.5, {e = 2024-01-02}]\n[b.f]\n",
+    "xml": '<r a="é">\n <b><![CDATA[<]]></b>\n <b c="1">&amp;</b>\n <d><e/></d>\n</r>\n',
+    "unity": "%YAML 1.1\n%TAG !u! tag:unity3d.com,2011:\n--- !u!1 &2\nA:\n  b: é\n  c:\n  - {d: 1.5}\n",
     "csv": 'a,b.c,d\né,"1,5",2024-01-02\nx,2,\n',
     "tsv": "a\tb\né\t1\n",
 }
@@ -51,7 +53,7 @@ def test_utf_16_without_a_mark_is_not_guessed(refusal):
     assert "`encoding: utf-16le`" in refusal("csv", "a,b\n".encode("utf-16-le"))
 
 
-@pytest.mark.parametrize("name", [*SAMPLES, "xlsx", "msgpack"])
+@pytest.mark.parametrize("name", [*SAMPLES, "xlsx", "msgpack", "bytes", "text", "lines"])
 def test_lfs_pointer(refusal, name):
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12\n"
     assert refusal(name, pointer).startswith("1:1: this is a Git LFS pointer")
@@ -79,6 +81,9 @@ NESTED = [
     ("toml", lambda n: "a = " + "[" * (n - 1) + "]" * (n - 1)),
     ("toml", lambda n: "a = " + "{a = " * (n - 1) + "1" + "}" * (n - 1)),
     ("toml", lambda n: "a." * (n - 1) + "a = 1"),
+    ("xml", lambda n: "<a>" * n + "<b/>" + "</a>" * n),
+    ("xml", lambda n: "<a>" * (n - 1) + "<b/><b/>" + "</a>" * (n - 1)),
+    ("unity", lambda n: "--- !u!1 &1\nA: " + "[" * (n - 2) + "]" * (n - 2)),
     ("msgpack", lambda n: b"\x91" * n + b"\x01"),
 ]
 
