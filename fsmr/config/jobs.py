@@ -13,7 +13,7 @@ _FOR_FILES = ("files", "exclude", "directory_files", "loader", "split")
 JOB_KEYS = (
     *_FOR_FILES,
     *("from", "uses", "map", "reduce", "combine", "params", "schema", "refs", "depends", "timeout"),
-    *("stateless", "extends", "abstract"),
+    *("stateless", "extends", "abstract", "type", "key_type", "single", "groups", "languages"),
 )
 
 
@@ -22,6 +22,7 @@ def read_job(name: str, job: Section, tables: Collection[str], directory_files: 
         job.wrong(
             (), "a job's name is up to 100 bytes of letters, digits, _, - and ., and starts with a letter"
         )
+    job.mend_cut_type()
     # A misspelt key would otherwise also be reported as a missing one.
     if job.allow(JOB_KEYS):
         if not job.data.get("files") and not job.data.get("from"):
@@ -38,6 +39,7 @@ def read_job(name: str, job: Section, tables: Collection[str], directory_files: 
     loader, split = read_loader(job, "loader"), job.size("split")
     if split and loader and not loader.format.splittable:
         job.wrong(("split",), '"split" goes only with the loaders lines and jsonl')
+    _check_typing(job)
     return Job(
         name,
         map=read_plugin(job, "map", ROW_MAPPERS if job.has("from") else FILE_MAPPERS) or "",
@@ -58,7 +60,28 @@ def read_job(name: str, job: Section, tables: Collection[str], directory_files: 
         extends=job.text("extends"),
         abstract=job.text("abstract"),
         timeout=_read_timeout(job),
+        type=job.text("type"),
+        key_type=job.texts("key_type"),
+        single=job.switch("single"),
+        groups=job.distinct("groups") if job.has("groups") else None,
+        languages=job.distinct("languages"),
     )
+
+
+def _check_typing(job: Section) -> None:
+    if job.data.get("languages"):
+        for key in ("key_type", "single"):
+            if job.data.get(key):
+                hint = "A string table has keys of (language, key)."
+                job.wrong((key,), f'"{key}" does not go with "languages"', hint)
+        if job.data.get("type") not in (None, "str"):
+            job.wrong(("type",), '"type" does not go with "languages"', "A string table holds text.")
+    elif job.data.get("map") == "translations":
+        job.wrong(("map",), '"translations" needs "languages"', "List them, as in `languages: [en, de]`.")
+    elif job.has("key_type") and job.data.get("single"):
+        job.wrong(("key_type",), '"key_type" does not go with "single"', "The one row has the key 0.")
+    elif job.has("key_type") and not job.has("type"):
+        job.wrong(("key_type",), '"key_type" needs "type"', "`type: any` leaves the rows unchecked.")
 
 
 def read_function(section: Section, key: str, builtins: Collection[str] = ()) -> str | None:
@@ -86,6 +109,8 @@ def read_plugin(section: Section, key: str, builtins: Collection[str]) -> Plugin
 def read_loader(section: Section, key: str) -> Loader | None:
     if isinstance(section.data.get(key), dict):
         given = section.section(key)
+        given.mend_cut_type()
+        given.text("type")
         use = read_function(given, "use", loaders.NAMES)
         options = {name: value for name, value in given.data.items() if name != "use"}
         if not given.has("use"):
@@ -96,7 +121,7 @@ def read_loader(section: Section, key: str) -> Loader | None:
         return None
     if use in loaders.NAMES:
         try:
-            loaders.check_options(use, options)
+            loaders.check_options(use, {name: value for name, value in options.items() if name != "type"})
         except loaders.OptionError as error:
             section.wrong((key, *error.at), error.message, error.hint)
     elif options and ":" in use:
@@ -120,7 +145,7 @@ def wrong_parameters(job: Job) -> Iterator[tuple[str, str]]:
         fields = value if name == "key" and isinstance(value, list) and value else [value]
         if name == "inherit" and not isinstance(value, bool):
             yield name, f"inherit must be true or false, not {show(value)}"
-        elif name in ("key", "field") and not all(isinstance(each, str) for each in fields):
+        elif name in ("key", "field", "at") and not all(isinstance(each, str) for each in fields):
             yield name, f"{name} must name a field, as text, not {show(value)}"
 
 

@@ -10,7 +10,7 @@ from fsmr.config.export_model import Export
 from fsmr.diagnostics import Diagnostic
 from fsmr.loaders.format import Format
 
-FILE_MAPPERS = ("records", "entries")
+FILE_MAPPERS = ("records", "entries", "translations")
 ROW_MAPPERS = ("index",)
 REDUCERS = ("unique", "list", "set", "sum", "count", "min", "max", "first", "last", "merge", "patch")
 
@@ -62,6 +62,11 @@ class Job(NamedTuple):
     extends: str | None = None
     abstract: str | None = None
     timeout: float | None = None
+    type: str | None = None
+    key_type: Sequence[str] = ()  # one for each part of the key
+    single: bool = False
+    groups: Sequence[str] | None = None
+    languages: Sequence[str] = ()
     # Set on the jobs that fsmr adds to check another job's rows, or ("") the source files.
     checks: str | None = None
 
@@ -69,6 +74,10 @@ class Job(NamedTuple):
     def needs(self) -> list[str]:
         """The tables that it may look up."""
         return list(dict.fromkeys([*self.tables, *self.uses]))
+
+    @property
+    def is_typed(self) -> bool:
+        return self.type is not None or bool(self.languages)
 
     @property
     def shown_name(self) -> str | None:
@@ -94,6 +103,14 @@ class ConfigText(NamedTuple):
         )
 
 
+class Declared(NamedTuple):
+    """A project's types as they are written. `fsmr.types.system` makes the model from them."""
+
+    declarations: Mapping[str, Any] = MappingProxyType({})
+    files: Mapping[str, str] = MappingProxyType({})  # each one that they were read from, and its digest
+    patterns: Sequence[str] = ()  # that found those files
+
+
 class Config(NamedTuple):
     text: ConfigText
     folder: str
@@ -106,6 +123,26 @@ class Config(NamedTuple):
     schemas: dict[str, str]
     jobs: dict[str, Job]
     exports: dict[str, Export]
+    types: Declared = Declared()
+    assets: Mapping[str, str] = MappingProxyType({})  # each name's folder
+
+    @property
+    def loader_types(self) -> dict[tuple[str, ...], str]:
+        """Each loader's `type`, by its place in the config."""
+        places: dict[tuple[str, ...], Loader | None] = {
+            **{("loaders", glob): loader for glob, loader in self.loaders.items()},
+            **{("jobs", name, "loader"): job.loader for name, job in self.jobs.items()},
+        }
+        return {
+            (*place, "type"): loader.options["type"]
+            for place, loader in places.items()
+            if loader and isinstance(loader.options.get("type"), str)
+        }
+
+    @property
+    def is_typed(self) -> bool:
+        jobs = self.jobs.values()
+        return bool(self.types.declarations or self.loader_types or any(job.is_typed for job in jobs))
 
 
 class Overrides(NamedTuple):

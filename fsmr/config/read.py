@@ -11,6 +11,7 @@ from fsmr.config.exports import read_exports
 from fsmr.config.jobs import read_job, read_loader, wrong_parameters
 from fsmr.config.model import Config, ConfigText, Job, Overrides, Source
 from fsmr.config.section import Mistake, Section, choice_hint
+from fsmr.config.types import TypeFiles, read_assets
 from fsmr.diagnostics import Diagnostic, in_order
 from fsmr.paths import is_inside
 from fsmr.report import ConfigError, Report
@@ -19,7 +20,7 @@ from fsmr.wording import show
 
 TOP_KEYS = (
     *("source", "output", "plugin_path", "directory_files", "exclude"),
-    *("loaders", "schemas", "jobs", "exports"),
+    *("loaders", "schemas", "types", "assets", "jobs", "exports"),
 )
 
 
@@ -28,9 +29,15 @@ def read_config(given: str | Mapping[str, Any], overrides: Overrides, folder: st
     text, data = _read_file(given) if isinstance(given, str) else (ConfigText(), _plain(given))
     folder = os.path.abspath(folder or os.path.dirname(text.file or ""))
     mistakes: list[Mistake] = []
-    config = _read(Section(data, (), folder, mistakes), text, overrides)
-    if mistakes:
-        raise ConfigError(Report(errors=in_order(text.problem(*mistake) for mistake in mistakes)))
+    top = Section(data, (), folder, mistakes)
+    types = TypeFiles(top, text)
+    config = _read(top, text, overrides)._replace(types=types.declared, assets=read_assets(top))
+    if config.is_typed and not types.errors:  # a file that cannot be read may declare any name
+        from fsmr.types.system import check_types
+
+        mistakes += check_types(config)
+    if mistakes or types.errors:
+        raise ConfigError(Report(errors=in_order([*types.errors, *map(types.locate, mistakes)])))
     return config
 
 

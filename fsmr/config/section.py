@@ -48,6 +48,21 @@ class Section:
             self.wrong((key,), f"unknown key {show(key)}", choice_hint(key, keys))
         return not unknown
 
+    def mend_cut_type(self) -> None:
+        """Reports and rejoins `{a: map<str, int>}`, which YAML reads as two entries."""
+        mended: dict[Any, Any] = {}
+        for key, value in self.data.items():
+            last = next(reversed(mended), None)
+            start = mended.get(last)
+            if value is None and isinstance(start, str) and start.count("<") > start.count(">"):
+                mended[last] = f"{start}, {key}"
+                if mended[last].count("<") <= mended[last].count(">"):
+                    hint = f'Inside {{...}}, a type with a comma needs quotes: "{mended[last]}".'
+                    self.wrong((last,), f"the type {mended[last]} is cut in two at its comma", hint)
+            else:
+                mended[key] = value
+        self.data = mended
+
     def section(self, key: str) -> "Section":
         return Section(self.data.get(key), (*self.at, key), self.folder, self.mistakes)
 
@@ -76,6 +91,14 @@ class Section:
             else:
                 self.wrong((key, index), f"{key} takes text or a list of it, not {show(item)}")
         return good
+
+    def distinct(self, key: str) -> list[str]:
+        """As `texts`, with none listed twice."""
+        items = self.texts(key)
+        for index, item in enumerate(items):
+            if item in items[:index]:
+                self.wrong((key, index), f"{show(item)} is listed twice")
+        return list(dict.fromkeys(items))
 
     def switch(self, key: str) -> bool:
         value = self.data.get(key)

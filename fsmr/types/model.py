@@ -65,6 +65,20 @@ class Named:
 Type = Scalar | ListOf | MapOf | Nullable | RefTo | AssetIn | TextIn | Named
 
 
+INT_RANGES = {
+    Scalar.INT32: (-(2**31), 2**31 - 1),
+    Scalar.INT: (1 - 2**53, 2**53 - 1),
+    Scalar.INT64: (-(2**63), 2**63 - 1),
+    Scalar.UINT64: (0, 2**64 - 1),
+}
+FLOATS = (Scalar.FLOAT32, Scalar.FLOAT)
+
+
+def required(type: Type) -> Type:
+    """The type without its `?`."""
+    return type.inner if isinstance(type, Nullable) else type
+
+
 class Absent(Enum):
     """No value was given, which is not the same as None."""
 
@@ -146,9 +160,42 @@ class TableType:
     single: bool = False  # one row, under the key 0
     groups: tuple[str, ...] | None = None
     languages: tuple[str, ...] = ()  # a string table has keys of (language, key), and text values
+    is_key_implied: bool = False  # `entries` without `key_type`: its keys must be written as text
 
 
 @dataclass(frozen=True, eq=False)
 class TypeSystem:
     declarations: Mapping[str, Declaration]
     tables: Mapping[str, TableType]  # the typed ones
+
+    def declared(self, type: Type) -> Declaration | None:
+        return self.declarations[type.name] if isinstance(type, Named) else None
+
+    def structs_of(self, type: Type) -> list[Struct]:
+        """The struct that a type names, or each variant of the union."""
+        found = self.declared(type)
+        names = found.variants.values() if isinstance(found, Union) else [found.name] if found else []
+        return [each for name in names if isinstance(each := self.declarations[name], Struct)]
+
+    def key_of(self, ref: RefTo) -> tuple[Type, ...]:
+        """The parts of what a reference holds, each a scalar or an enum. It fits each of its tables."""
+        keys = [tuple(map(self.stored, self.tables[name].key)) for name in ref.tables]
+        if (Scalar.ANY,) in keys or len(set(map(len, keys))) > 1:
+            return (Scalar.ANY,)
+        return tuple(_widest(set(parts)) for parts in zip(*keys, strict=True))
+
+    def stored(self, type: Type) -> Type:
+        """What a row holds for an asset, a text or a reference of one part. Any other type is itself."""
+        if isinstance(type, RefTo) and len(key := self.key_of(type)) == 1:
+            return key[0]
+        return Scalar.STR if isinstance(type, AssetIn | TextIn) else type
+
+
+def _widest(types: set[Type]) -> Type:
+    if len(types) == 1:
+        return types.pop()
+    if all(each is Scalar.STR or isinstance(each, Named) for each in types):
+        return Scalar.STR
+    if types <= {Scalar.INT32, Scalar.INT, Scalar.INT64}:
+        return Scalar.INT64 if Scalar.INT64 in types else Scalar.INT
+    return Scalar.ANY

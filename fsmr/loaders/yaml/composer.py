@@ -13,6 +13,8 @@ from fsmr.loaders.positions import Outline
 from fsmr.loaders.yaml import scalars
 from fsmr.loaders.yaml.scalars import SCALAR_TAGS, STANDARD_TAG
 from fsmr.loaders.yaml.syntax import YamlEvents
+from fsmr.loaders.yaml.written import Written
+from fsmr.markers import UNSET
 
 # Aliases may add this many values to a file, and one more for each character in it.
 MAX_ALIASED_VALUES = 1_000_000
@@ -21,9 +23,9 @@ CHARACTERS_PER_VALUE = 64
 _COLLECTION_TAGS: dict[type, tuple[str, ...]] = {list: ("seq", "omap", "pairs"), dict: ("map", "set")}
 
 
-def compose(text: str, legacy: bool = False) -> list[Outline]:
-    """The documents of `text`, with YAML 1.1's scalars if `legacy`."""
-    return _Composer(text, legacy).documents()
+def compose(text: str, legacy: bool = False, keep_spelling: bool = False) -> list[Outline]:
+    """The documents of `text`, with YAML 1.1's scalars if `legacy`. `keep_spelling` makes some Written."""
+    return _Composer(text, legacy, keep_spelling).documents()
 
 
 def expand(place: Outline) -> Any:
@@ -37,7 +39,8 @@ def expand(place: Outline) -> Any:
 
 
 class _Composer:
-    def __init__(self, text: str, legacy: bool) -> None:
+    def __init__(self, text: str, legacy: bool, keep_spelling: bool) -> None:
+        self._keep_spelling = keep_spelling
         self._events = YamlEvents(text, legacy)
         self._read = scalars.legacy_reader() if legacy else scalars.core
         # A value with its size and height. None while the anchored node is still being read.
@@ -101,6 +104,8 @@ class _Composer:
             kind = event.tag.removeprefix(STANDARD_TAG)
             if kind == event.tag or kind not in (*SCALAR_TAGS, *_COLLECTION_TAGS[list], "map", "set"):
                 name = f"!!{kind}" if kind != event.tag else kind if kind[:1] == "!" else f"!<{kind}>"
+                if name == UNSET:
+                    return self._unset(event, place, depth)
                 depth += 1
                 self._reach(depth, place)
                 self._size += 1 + len(name) // CHARACTERS_PER_VALUE
@@ -109,7 +114,7 @@ class _Composer:
         if type(event) is yaml.ScalarEvent:
             self._size += len(event.value) // CHARACTERS_PER_VALUE
             place.value = self._scalar(event, kind, place)
-            return
+            return None
         self._reach(depth + 1, place)
         if type(event) is yaml.MappingStartEvent:
             place.value = self._mapping(depth + 1)
@@ -120,6 +125,13 @@ class _Composer:
         if kind is not None and kind not in _COLLECTION_TAGS[type(place.value)]:
             raise LoadError(f"the tag !!{kind} does not fit this value", place.line, place.column)
 
+    def _unset(self, event: Any, place: Outline, depth: int) -> None:
+        if type(event) is not yaml.ScalarEvent or event.value not in ("", "true"):
+            hint = "Write `field: !unset` to remove a field, or `!replace` before a new value."
+            raise LoadError("!unset takes no value", place.line, place.column, hint)
+        self._reach(depth + 1, place)
+        place.value = {UNSET: Outline(place.line, place.column, True)}
+
     def _scalar(self, event: Any, kind: str | None, place: Outline) -> Any:
         text = self._events.text_of(event)
         if kind is not None and kind not in SCALAR_TAGS:
@@ -127,11 +139,14 @@ class _Composer:
         try:
             if kind is not None:
                 return scalars.tagged(kind, text, self._read)
-            return text if event.style else self._read(text)
+            value = text if event.style else self._read(text)
         except (ValueError, OverflowError) as error:
             reason = str(error).partition(";")[0]
             hint = None if kind else "Put it in quotes if it is text."
-            raise LoadError(f"cannot read {shown(text)}: {reason}", place.line, place.column, hint) from None
+            value = LoadError(f"cannot read {shown(text)}: {reason}", place.line, place.column, hint)
+            if kind or not self._keep_spelling:
+                raise value from None
+        return Written(text, value) if self._keep_spelling and value is not None and value != text else value
 
     def _mapping(self, depth: int) -> dict[Any, Outline]:
         entries: dict[Any, Outline] = {}
@@ -145,7 +160,9 @@ class _Composer:
                 raise LoadError(message, entry.line, entry.column, hint)
             merges = key == "<<" and type(event) is yaml.ScalarEvent and event.implicit[0]
             if first := (merge if merges else entries.get(key)):
-                raise duplicate_key(key, entry.line, entry.column, first.line)
+                raise duplicate_key(
+                    key.text if type(key) is Written else key, entry.line, entry.column, first.line
+                )
             entry.value = self._node(self._events.next(), depth).value
             if merges:
                 merge = entry

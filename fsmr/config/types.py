@@ -1,0 +1,112 @@
+"""Gathers a config's declarations of types, from wherever they are written, and its asset folders."""
+
+import os
+from typing import Any
+
+from fsmr import loaders
+from fsmr.config.model import ConfigText, Declared
+from fsmr.config.section import Mistake, Section
+from fsmr.diagnostics import Diagnostic
+from fsmr.wording import show
+
+
+class TypeFiles:
+    """A mistake in a type has the place ("types", NAME, ...), whichever file declares it."""
+
+    def __init__(self, top: Section, config: ConfigText) -> None:
+        self.errors: list[Diagnostic] = []  # that keep some declarations from being read
+        self._top, self._config = top, config
+        self._declarations: dict[str, Any] = {}
+        self._homes: dict[Any, ConfigText] = {}
+        self._digests: dict[str, str] = {}
+        if isinstance(top.data.get("types"), dict):
+            self.declared = Declared(top.data["types"])
+            return
+        patterns = top.texts("types")
+        for index, pattern in enumerate(patterns):
+            paths = self._matches(pattern)
+            if not paths:
+                message, hint = f"no file matches {show(pattern)}", "Paths are relative to the config."
+                self.errors.append(config.problem(("types", index), message, hint))
+            for path in paths:
+                if path not in self._digests:
+                    self._read(path)
+        self.declared = Declared(self._declarations, self._digests, list(map(top.absolute, patterns)))
+
+    def locate(self, mistake: Mistake) -> Diagnostic:
+        at, message, hint = mistake
+        if at[:1] == ("types",) and len(at) > 1 and at[1] in self._homes:
+            return self._in_file(self._homes[at[1]], at[1:], message, hint)
+        return self._config.problem(at, message, hint)
+
+    def _matches(self, pattern: str) -> list[str]:
+        if os.path.isfile(path := self._top.absolute(pattern)):
+            return [path]
+        import glob
+
+        import bracex
+
+        folder = self._top.folder
+        try:
+            found = [glob.glob(each, root_dir=folder, recursive=True) for each in bracex.expand(pattern)]
+        except bracex.ExpansionLimitException:
+            return []
+        paths = {self._top.absolute(path) for paths in found for path in paths}
+        return sorted(
+            filter(os.path.isfile, paths - {self._config.file}), key=lambda path: path.split(os.sep)
+        )
+
+    def _read(self, path: str) -> None:
+        from hashlib import sha256
+
+        text = ConfigText(path)
+        try:
+            with open(path, "rb") as file:
+                text = ConfigText(path, file.read())
+            self._digests[path] = sha256(text.content).hexdigest()
+            data = loaders.load("yaml", text.content, {})
+        except OSError as error:
+            self.errors.append(self._in_file(text, None, f"cannot read the types: {error.strerror}"))
+            return
+        except loaders.LoadError as error:
+            excerpt = loaders.excerpter("yaml", text.content, {})(error.line or 0)
+            found = self._in_file(text, None, error.message, error.hint)
+            self.errors.append(found.at(error.line, error.column, excerpt))
+            return
+        if not isinstance(data, dict | None):
+            message = f"a file of types must map names to declarations, not be {show(data)}"
+            self.errors.append(self._in_file(text, (), message))
+            return
+        for name, declaration in (data or {}).items():
+            if name in self._homes:
+                hint = f"It is also declared in {self._shown(self._homes[name])}."
+                self.errors.append(
+                    self._in_file(text, (name,), f"the type {show(name)} is declared twice", hint)
+                )
+            else:
+                self._homes[name], self._declarations[name] = text, declaration
+
+    def _in_file(
+        self, text: ConfigText, at: tuple[Any, ...] | None, message: str, hint: str | None = None
+    ) -> Diagnostic:
+        found = (
+            Diagnostic(message, file=text.file, hint=hint) if at is None else text.problem(at, message, hint)
+        )
+        return found._replace(path=self._shown(text), job=None)
+
+    def _shown(self, text: ConfigText) -> str:
+        path = text.file or ""
+        same_drive = os.path.splitdrive(path)[0] == os.path.splitdrive(self._top.folder)[0]
+        return (os.path.relpath(path, self._top.folder) if same_drive else path).replace(os.sep, "/")
+
+
+def read_assets(top: Section) -> dict[str, str]:
+    section = top.section("assets")
+    folders = {name: section.path(name) or "" for name in section.names()}
+    for name, folder in folders.items():
+        if not section.has(name):
+            section.wrong((name,), f"{show(name)} needs the path of a folder")
+        elif folder and not os.path.isdir(folder):
+            message = f"{show(section.data[name])} is not a folder"
+            section.wrong((name,), message, "Paths are relative to the config.")
+    return folders

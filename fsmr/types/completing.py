@@ -1,0 +1,204 @@
+"""Compiles a type into the function that makes a finished row of a merged value, or of a plugin's."""
+
+import math
+from typing import Any
+
+from fsmr.loaders.limits import MAX_DEPTH
+from fsmr.markers import INVALID, marker_of
+from fsmr.types.limits import limits_check
+from fsmr.types.model import (
+    ABSENT,
+    INT_RANGES,
+    Enumeration,
+    Field,
+    Flags,
+    ListOf,
+    MapOf,
+    Named,
+    Nullable,
+    RefTo,
+    Scalar,
+    Struct,
+    Type,
+    TypeSystem,
+    Union,
+    required,
+)
+from fsmr.types.problems import (
+    Path,
+    Problem,
+    choices,
+    invalid,
+    subject,
+    undeclared,
+    unfit,
+)
+from fsmr.types.reading import Reading, is_none, readers_of
+from fsmr.types.records import disputed
+from fsmr.types.scalars import member_check, scalar_check
+from fsmr.types.steps import (
+    Complete,
+    Step,
+    flags_step,
+    from_top,
+    is_container,
+    key_step,
+    leaf_step,
+    list_step,
+    map_step,
+)
+from fsmr.types.syntax import spell
+
+
+class Completers:
+    def __init__(self, system: TypeSystem) -> None:
+        self._system = system
+        self._steps: dict[Type, Step] = {}
+
+    def of(self, type: Type) -> Complete:
+        return from_top(self._step(type), ())
+
+    def of_field(self, field: Field) -> Complete:
+        return from_top(self._field(field), (field.name,))
+
+    def _step(self, type: Type) -> Step:
+        if type not in self._steps:
+            self._steps[type] = self._compile(self._system.stored(type))
+        return self._steps[type]
+
+    def _compile(self, type: Type) -> Step:
+        match type:
+            case Scalar():
+                return leaf_step(scalar_check(type))
+            case Nullable(inner):
+                step = self._step(inner)
+                return lambda value, path, problems: None if value is None else step(value, path, problems)
+            case ListOf(item):
+                return list_step(self._step(item))
+            case MapOf(key, value):
+                return map_step(self._step(key), self._step(value))
+            case RefTo():
+                return key_step([self._step(part) for part in self._system.key_of(type)])
+        match declared := self._system.declared(type):
+            case Enumeration():
+                return leaf_step(member_check(declared))
+            case Flags():
+                return flags_step(declared)
+            case Struct():
+                return self._struct(declared)
+        assert isinstance(declared, Union)
+        return self._union(declared)
+
+    def _struct(self, struct: Struct) -> Step:
+        """Generated, as this runs for every row: a value that is already right costs no call."""
+        names = [field.name for field in struct.fields]
+
+        def unusual(row: Any, path: Path, problems: list[Problem]) -> bool:
+            if not is_container(row, dict, f"a mapping of the fields of {struct.name}", path, problems):
+                return True
+            problems += [undeclared((*path, name), struct.name, names) for name in row if name not in names]
+            return False
+
+        scope: dict[str, Any] = {"ABSENT": ABSENT, "names": frozenset(names), "unusual": unusual}
+        scope.update(invalid=invalid, inf=math.inf)
+        lines = [
+            "def complete(row, path, problems):",
+            f"  if type(row) is not dict or not names.issuperset(row) or len(path) >= {MAX_DEPTH}:",
+            "    if unusual(row, path, problems): return invalid()",
+        ]
+        for index, field in enumerate(struct.fields):
+            value, step = f"value{index}", f"step{index}"
+            scope[step] = self._on_first_use(field, scope, step)
+            lines.append(f"  {value} = row.get({field.name!r}, ABSENT)")
+            lines.append(f"  if not ({self._is_finished(field, value, scope)}):")
+            lines.append(f"    {value} = {step}({value}, (*path, {field.name!r}), problems)")
+        lines.append(
+            f"  return {{{', '.join(f'{name!r}: value{index}' for index, name in enumerate(names))}}}"
+        )
+        exec("\n".join(lines), scope)
+        complete: Step = scope["complete"]
+        return complete
+
+    def _on_first_use(self, field: Field, scope: dict[str, Any], name: str) -> Step:
+        """A field is compiled late, since it may be of the type that is being compiled."""
+
+        def step(value: Any, path: Path, problems: list[Problem]) -> Any:
+            scope[name] = self._field(field)
+            return scope[name](value, path, problems)
+
+        return step
+
+    def _is_finished(self, field: Field, value: str, scope: dict[str, Any]) -> str:
+        """Source text that is true only of a value that needs no more work."""
+        type = self._system.stored(required(field.type))
+        low = -math.inf if field.min is None else field.min
+        high = math.inf if field.max is None else field.max
+        if field.none is not ABSENT or field.pattern is not None:
+            test = "False"
+        elif isinstance(type, Scalar) and type in INT_RANGES:
+            least, most = INT_RANGES[type]
+            test = f"type({value}) is int and {max(low, least)!r} <= {value} <= {min(high, most)!r}"
+        elif type is Scalar.FLOAT:
+            test = f"type({value}) is float and {max(low, -1e308)!r} <= {value} <= {min(high, 1e308)!r}"
+        elif type in (Scalar.STR, Scalar.BOOL) and limits_check(field) is None:
+            test = f"type({value}) is {spell(type)}"
+        elif isinstance(declared := self._system.declared(type), Enumeration):
+            scope[f"{value}_names"] = frozenset(each.name for each in declared.members)
+            test = f"type({value}) is str and {value} in {value}_names"
+        else:
+            test = "False"
+        return f"{value} is None or {test}" if isinstance(field.type, Nullable) else test
+
+    def _field(self, field: Field) -> Step:
+        type, check_limits = required(field.type), limits_check(field)
+        step, is_optional = self._step(type), isinstance(field.type, Nullable)
+        fallback = field.default
+        if fallback is ABSENT and is_optional:
+            fallback = None
+        elif fallback is ABSENT and isinstance(type, MapOf):
+            fallback = {}
+        elif fallback is ABSENT and (
+            isinstance(type, ListOf) or isinstance(self._system.declared(type), Flags)
+        ):
+            fallback = []
+
+        def complete(value: Any, path: Path, problems: list[Problem]) -> Any:
+            is_missing = value is ABSENT or (value is None and not is_optional and type is not Scalar.ANY)
+            if is_missing:
+                if fallback is ABSENT:
+                    hint = f"Give it a value of type {spell(type)}, or declare a default."
+                    problems.append(Problem(path, f"{subject(path)} is missing", hint, is_missing=True))
+                    return invalid()
+                value = fallback
+            if value is None or (field.none is not ABSENT and is_none(value, field.none)):
+                return None
+            value = step(value, path, problems)
+            if check_limits and not marker_of(value) and (problem := check_limits(value, path)):
+                problems.append(problem._replace(is_missing=is_missing))
+            return value
+
+        return complete
+
+    def _union(self, union: Union) -> Step:
+        tag, unread = union.tag, disputed(self._system.structs_of(Named(union.name)))
+
+        def complete(row: Any, path: Path, problems: list[Problem]) -> Any:
+            if not is_container(row, dict, f"a mapping with the {tag} of {union.name}", path, problems):
+                return invalid()
+            fields = dict(row)
+            name, place = fields.pop(tag, None), (*path, tag)
+            if not isinstance(name, str) or name not in union.variants:
+                hint = choices(name or "", union.variants)
+                if name is None:
+                    problems.append(Problem(place, f"{subject(place)} is missing", hint, is_missing=True))
+                elif marker_of(name) != INVALID:
+                    problems.append(unfit(place, name, f"is not a variant of {union.name}", hint))
+                return invalid()
+            variant = Named(union.variants[name])
+            if late := {key: fields.pop(key) for key in unread if key in fields}:
+                # They may come from a record without a tag, where they could not be read.
+                fields |= readers_of(self._system).of(variant)(late, path, reading := Reading())
+                problems += reading.problems
+            return {tag: name, **self._step(variant)(fields, path, problems)}
+
+        return complete

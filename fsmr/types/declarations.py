@@ -1,0 +1,246 @@
+"""Reads declarations into the model, each by itself. `system` checks what takes several of them."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from fsmr.config.model import Config
+from fsmr.config.section import Section, choice_hint
+from fsmr.suggest import did_you_mean
+from fsmr.types.model import (
+    ABSENT,
+    AssetIn,
+    Declaration,
+    Enumeration,
+    Field,
+    Flags,
+    Member,
+    Named,
+    Nullable,
+    RefTo,
+    Scalar,
+    Struct,
+    TextIn,
+    Type,
+    Union,
+    required,
+)
+from fsmr.types.syntax import GENERICS, SCALARS, BadType, folded, parse_type, parts_of
+from fsmr.wording import show
+
+MAX_FLAGS = 64
+KINDS = ("fields", "enum", "flags", "union")
+FIELD_KEYS = (
+    *("type", "default", "doc", "aliases", "min", "max", "pattern"),
+    *("unique", "none", "separator", "level", "groups"),
+)
+_OTHER_WORDS = {"string": "str", "integer": "int", "long": "int64", "double": "float", "number": "float"}
+
+Place = tuple[Any, ...]
+
+
+def read_type(config: Config, section: Section, at: Place, text: str) -> Type:
+    """A bad type is reported and stands as `any`, about which nothing more can be wrong."""
+    try:
+        found = parse_type(text)
+        for part in parts_of(found):
+            _check_names(config, part)
+    except BadType as error:
+        section.wrong(at, error.message, error.hint)
+        return Scalar.ANY
+    return found
+
+
+def _check_names(config: Config, type: Type) -> None:
+    declared, jobs = config.types.declarations, config.jobs
+    if isinstance(type, Named) and type.name not in declared:
+        word = _OTHER_WORDS.get(type.name.lower(), type.name)
+        hint = did_you_mean(word, [*SCALARS, *map(str, declared)]) or 'Declare it under "types".'
+        raise BadType(f"there is no type {show(type.name)}", hint)
+    if isinstance(type, AssetIn) and type.root not in config.assets:
+        hint = (
+            choice_hint(type.root, config.assets) or f"Add `assets: {{{type.root}: FOLDER}}` to the config."
+        )
+        raise BadType(f"there is no folder of assets named {show(type.root)}", hint)
+    for table in type.tables if isinstance(type, RefTo) else [type.table] if isinstance(type, TextIn) else []:
+        if table not in jobs:
+            raise BadType(f"no job makes the table {show(table)}", choice_hint(table, jobs))
+        if isinstance(type, TextIn) and not jobs[table].languages:
+            raise BadType(f"{show(table)} is not a string table", 'Its job needs "languages".')
+        if not jobs[table].is_typed:
+            raise BadType(
+                f"the table {show(table)} has no type", 'Give its job a "type", so that its keys have one.'
+            )
+
+
+def read_declarations(config: Config, types: Section) -> dict[str, Declaration]:
+    """A default is still as it was written."""
+    names = list(types.names())
+    _check_distinct(types, [((name,), name) for name in names])
+    for name in names:
+        if name in SCALARS or name in GENERICS:
+            types.wrong((name,), f"{show(name)} is the name of a built-in type")
+        elif not name.isidentifier():
+            types.wrong((name,), "a type's name is letters, digits and _, and does not start with a digit")
+    return {name: _declaration(config, name, types) for name in names}
+
+
+def kind_of(declaration: Any) -> str | None:
+    kinds = [kind for kind in KINDS if isinstance(declaration, dict) and kind in declaration]
+    return kinds[0] if len(kinds) == 1 else None
+
+
+def _declaration(config: Config, name: str, types: Section) -> Declaration:
+    kind = kind_of(types.data[name])
+    if kind is None:
+        keys = types.data[name] if isinstance(types.data[name], dict) else ()
+        near = next(
+            (hint for key in keys if key not in KINDS and (hint := did_you_mean(str(key), KINDS))), None
+        )
+        hint = near or "A struct is written as in `Cost: {fields: {count: int}}`."
+        types.wrong((name,), f'{name} must have exactly one of "fields", "enum", "flags" and "union"', hint)
+        return Struct(name, ())
+    section = types.section(name)
+    section.allow([kind, "doc", *(["tag"] if kind == "union" else [])])
+    doc = section.text("doc")
+    if kind == "fields":
+        return Struct(name, _fields(config, section.section("fields")), doc)
+    if not section.data[kind]:
+        section.wrong((kind,), f"{name} has no names")
+    if kind == "union":
+        return _union(config, name, section, doc)
+    return (Flags if kind == "flags" else Enumeration)(name, _members(section, kind), doc)
+
+
+def _fields(config: Config, section: Section) -> tuple[Field, ...]:
+    section.mend_cut_type()
+    fields = tuple(_field(config, section, name) for name in section.names())
+    names: list[tuple[Place, str]] = [((field.name,), field.name) for field in fields]
+    for field in fields:
+        # An alias may be another spelling of its own field.
+        aliases = {folded(alias): alias for alias in field.aliases if folded(alias) != folded(field.name)}
+        names += [((field.name, "aliases"), alias) for alias in aliases.values()]
+    _check_distinct(section, names)
+    return fields
+
+
+def _field(config: Config, fields: Section, name: str) -> Field:
+    given = fields.data[name]
+    if name.startswith("!"):
+        fields.wrong((name,), 'a field\'s name cannot start with "!"')
+    if isinstance(given, str):
+        return Field(name, read_type(config, fields, (name,), given))
+    if not isinstance(given, dict):
+        hint = "A list is written as in list<int>." if isinstance(given, list) else None
+        fields.wrong((name,), f"the field {show(name)} needs a type, not {show(given)}", hint)
+        return Field(name, Scalar.ANY)
+    section = fields.section(name)
+    section.mend_cut_type()
+    if section.allow(FIELD_KEYS) and not section.has("type"):
+        section.wrong((), f'the field {show(name)} needs "type"')
+    type = read_type(config, section, ("type",), section.text("type") or "any")
+    none = section.data["none"] if section.has("none") else ABSENT
+    if not isinstance(none, str | int | float) and none is not ABSENT:
+        section.wrong(("none",), f"none must be a number or text, not {show(none)}")
+        none = ABSENT
+    return Field(
+        name,
+        type if none is ABSENT else Nullable(required(type)),
+        default=section.data.get("default", ABSENT),
+        doc=section.text("doc"),
+        aliases=tuple(section.distinct("aliases")),
+        min=_bound(section, "min"),
+        max=_bound(section, "max"),
+        pattern=_pattern(section),
+        unique=section.switch("unique"),
+        none=none,
+        separator=section.text("separator"),
+        is_warning=section.choice("level", ["error", "warning"]) == "warning",
+        groups=tuple(section.distinct("groups")) if section.has("groups") else None,
+    )
+
+
+def _bound(section: Section, key: str) -> float | None:
+    bound: float | None = section.data.get(key)
+    if bound is None or (type(bound) in (int, float) and -math.inf < bound < math.inf):
+        return bound
+    section.wrong((key,), f"{key} must be a number, not {show(bound)}")
+    return None
+
+
+def _pattern(section: Section) -> str | None:
+    pattern = section.text("pattern")
+    try:
+        re.compile(pattern or "")
+    except (re.error, OverflowError, RecursionError) as error:
+        section.wrong(("pattern",), f"the pattern is not a regular expression: {error}")
+        return None
+    return pattern
+
+
+def _members(declaration: Section, kind: str) -> tuple[Member, ...]:
+    given, is_flags = declaration.data[kind], kind == "flags"
+    members: dict[Place, Member] = {}
+    value = 1 if is_flags else 0
+    if not isinstance(given, list | dict | None):
+        declaration.wrong((kind,), f"{kind} must be a list of names or a mapping, not {show(given)}")
+        return ()
+    for index, name in enumerate(given or ()):
+        at = (kind, name if isinstance(given, dict) else index)
+        if not isinstance(name, str) or not name or name != name.strip():
+            declaration.wrong(at, f"the name {show(name)} must be text", "Put it in quotes.")
+            continue
+        details = given[name] if isinstance(given, dict) else None
+        details = details if isinstance(details, dict) else {"value": details}
+        section = Section(details, (*declaration.at, *at), declaration.folder, declaration.mistakes)
+        section.allow(["value", "aliases", "doc"])
+        if section.has("value") and type(details["value"]) is not int:
+            section.wrong(("value",), f"the value of {show(name)} must be a whole number")
+        elif section.has("value"):
+            value = details["value"]
+        if is_flags and (not 0 < value < 2**MAX_FLAGS or value.bit_count() > 1):
+            section.wrong((), f"the value of {show(name)} must be one of {MAX_FLAGS} bits: 1, 2, 4, 8, ...")
+        elif not is_flags and not -(2**31) <= value < 2**31:
+            section.wrong((), f"the value of {show(name)} is outside the range of int32")
+        elif twin := next((each for each in members.values() if each.value == value), None):
+            hint = "For a second name, use `aliases`."
+            section.wrong((), f"{show(name)} and {show(twin.name)} both have the value {value}", hint)
+        members[at] = Member(name, value, tuple(section.distinct("aliases")), section.text("doc"))
+        value = value * 2 if is_flags else value + 1
+    _check_distinct(declaration, [(at, each.name) for at, each in members.items()])
+    owners = {each.name: each.name for each in members.values()}
+    for at, member in members.items():
+        for alias in member.aliases:
+            if owners.setdefault(alias, member.name) != member.name:
+                declaration.wrong((*at, "aliases"), f"{show(alias)} already stands for {show(owners[alias])}")
+    return tuple(members.values())
+
+
+def _union(config: Config, name: str, section: Section, doc: str | None) -> Union:
+    if not section.has("tag"):
+        section.wrong((), f'{name} needs "tag"', "Name the field that says which variant it is: `tag: kind`.")
+    given, variants = section.section("union"), {}
+    for variant in given.names():
+        text = given.text(variant)
+        before = len(given.mistakes)
+        type = read_type(config, given, (variant,), text or "any")
+        if isinstance(type, Named) and kind_of(config.types.declarations[type.name]) in ("fields", None):
+            variants[variant] = type.name
+        elif len(given.mistakes) == before and (text or not given.has(variant)):
+            given.wrong((variant,), f"the variant {show(variant)} must name a type that has fields")
+    _check_distinct(given, [((variant,), variant) for variant in variants])
+    return Union(name, section.text("tag") or "", variants, doc)
+
+
+def _check_distinct(section: Section, names: Iterable[tuple[Place, str]]) -> None:
+    """Columns find their fields by folded names, and generated code changes their case."""
+    seen: dict[str, str] = {}
+    for at, name in names:
+        if (first := seen.get(folded(name))) is None:
+            seen[folded(name)] = name
+        elif first == name:
+            section.wrong(at, f"the name {show(name)} is used twice")
+        else:
+            hint = "Names must differ by more than letter case, spaces, _ and -."
+            section.wrong(at, f"{show(name)} is too like {show(first)}", hint)

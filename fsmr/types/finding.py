@@ -1,0 +1,150 @@
+"""Finds the references, assets, texts and unique values in finished rows."""
+
+from collections.abc import Callable
+from enum import Flag, auto
+from typing import Any
+
+from fsmr.markers import INVALID
+from fsmr.types.model import (
+    AssetIn,
+    Field,
+    ListOf,
+    MapOf,
+    Named,
+    RefTo,
+    TextIn,
+    Type,
+    TypeSystem,
+    Union,
+    required,
+)
+from fsmr.types.problems import Path
+from fsmr.types.reach import named_in
+from fsmr.types.syntax import parts_of
+
+# Its place, the innermost field that holds it, its type without "?", and the value.
+Found = tuple[Path, Field | None, Type, Any]
+_Visit = Callable[[Any, Path, list[Found]], None]
+
+
+class Wanted(Flag):
+    REFS = auto()
+    ASSETS = auto()
+    TEXTS = auto()
+    UNIQUE = auto()  # the whole value of each such field
+
+
+_KINDS = {Wanted.REFS: RefTo, Wanted.ASSETS: AssetIn, Wanted.TEXTS: TextIn}
+
+
+def finder(system: TypeSystem, type: Type, wanted: Wanted) -> Callable[[Any], list[Found]] | None:
+    """None if no row of this type can hold any. What is None or invalid is passed over."""
+    visit = _Compiler(system, type, wanted).visitor(type, None)
+    if visit is None:
+        return None
+
+    def find(row: Any) -> list[Found]:
+        found: list[Found] = []
+        visit(row, (), found)
+        return found
+
+    return find
+
+
+class _Compiler:
+    def __init__(self, system: TypeSystem, top: Type, wanted: Wanted) -> None:
+        self._system, self._wants_unique = system, Wanted.UNIQUE in wanted
+        self._kinds = tuple(kind for flag, kind in _KINDS.items() if flag in wanted)
+        # The fields to visit in each struct or union that can hold something wanted.
+        self._fields: dict[str, list[tuple[str, _Visit]]] = {}
+        names = named_in(system, [top])
+        while more := [name for name in names if name not in self._fields and self._holds_any(name)]:
+            self._fields.update((name, []) for name in more)
+        for name, visits in self._fields.items():
+            if not isinstance(system.declarations[name], Union):
+                [struct] = system.structs_of(Named(name))
+                visits += [(field.name, visit) for field in struct.fields for visit in self._of_field(field)]
+
+    def _holds_any(self, name: str) -> bool:
+        return any(
+            (field.unique and self._wants_unique)
+            or isinstance(part, self._kinds)
+            or (isinstance(part, Named) and part.name in self._fields)
+            for struct in self._system.structs_of(Named(name))
+            for field in struct.fields
+            for part in parts_of(field.type)
+        )
+
+    def _of_field(self, field: Field) -> list[_Visit]:
+        type = required(field.type)
+        visit = self.visitor(type, field)
+        visits = [visit] if visit else []
+        if field.unique and self._wants_unique and not isinstance(type, self._kinds):
+            visits.append(_leaf(field, type))
+        return visits
+
+    def visitor(self, type: Type, field: Field | None) -> _Visit | None:
+        type = required(type)
+        if isinstance(type, self._kinds):
+            return _leaf(field, type)
+        if isinstance(type, ListOf):
+            visit = self.visitor(type.item, field)
+            return _items(visit) if visit else None
+        if isinstance(type, MapOf):
+            of_key, of_value = self.visitor(type.key, field), self.visitor(type.value, field)
+            return _entries(of_key, of_value) if of_key or of_value else None
+        if not isinstance(type, Named) or type.name not in self._fields:
+            return None
+        declared = self._system.declarations[type.name]
+        if isinstance(declared, Union):
+            variants = {name: _fields(self._fields.get(each, [])) for name, each in declared.variants.items()}
+            return _variant(declared.tag, variants)
+        return _fields(self._fields[type.name])
+
+
+def _is_mapping(value: Any) -> bool:
+    return isinstance(value, dict) and INVALID not in value
+
+
+def _leaf(field: Field | None, of: Type) -> _Visit:
+    def visit(value: Any, path: Path, found: list[Found]) -> None:
+        if value is not None and (type(value) is not dict or INVALID not in value):
+            found.append((path, field, of, value))
+
+    return visit
+
+
+def _items(of_item: _Visit) -> _Visit:
+    def visit(value: Any, path: Path, found: list[Found]) -> None:
+        for index, item in enumerate(value if isinstance(value, list) else ()):
+            of_item(item, (*path, index), found)
+
+    return visit
+
+
+def _entries(of_key: _Visit | None, of_value: _Visit | None) -> _Visit:
+    def visit(value: Any, path: Path, found: list[Found]) -> None:
+        for key, item in value.items() if _is_mapping(value) else ():
+            if of_key:
+                of_key(key, (*path, key), found)
+            if of_value:
+                of_value(item, (*path, key), found)
+
+    return visit
+
+
+def _fields(visits: list[tuple[str, _Visit]]) -> _Visit:
+    def visit(value: Any, path: Path, found: list[Found]) -> None:
+        if isinstance(value, dict):
+            for name, of_field in visits:
+                of_field(value.get(name), (*path, name), found)
+
+    return visit
+
+
+def _variant(tag: str, variants: dict[str, _Visit]) -> _Visit:
+    def visit(value: Any, path: Path, found: list[Found]) -> None:
+        if _is_mapping(value) and (of_variant := variants.get(value.get(tag))):
+            of_variant(value, path, found)
+
+    return visit

@@ -1,0 +1,129 @@
+"""Reads the values that hold no others, and cuts up the text of one cell."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fsmr.loaders.errors import LoadError
+from fsmr.loaders.sheets.cells import Converter, Unreadable, as_text
+from fsmr.loaders.yaml.written import Written, resolved
+from fsmr.markers import REPLACE, marker_of
+from fsmr.types.model import Enumeration, Flags, Scalar
+from fsmr.types.problems import Path, Problem, Unfit, invalid, unfit
+from fsmr.types.scalars import PLAIN_TEXT, QUOTE_HINT, from_text, member_check, scalar_check
+
+
+class Reading:
+    """The reading of one file. A `converter` says that its values are cells, and how they are written."""
+
+    def __init__(self, converter: Converter | None = None) -> None:
+        self.converter = converter
+        self.problems: list[Problem] = []
+        self.needs_spelling = False  # a number or a bool stood where text may belong
+
+    def refuse(self, path: Path, value: Any, error: Unfit) -> Any:
+        self.problems.append(unfit(path, _shown(value), error.reason, error.hint))
+        return invalid()
+
+    def text(self, value: Any) -> Any:
+        """The text that a scalar was written as, if that is known. Otherwise the value itself."""
+        if type(value) is Written:
+            return value.text
+        if isinstance(value, int | float):
+            if self.converter:
+                return as_text(value)
+            self.needs_spelling = True
+        return value
+
+    def split(self, text: str, separator: str | None) -> list[str]:
+        if separator:
+            return [item for part in text.split(separator) if (item := part.strip())]
+        try:
+            return (self.converter or PLAIN_TEXT).convert(text, "list") or []
+        except Unreadable as error:
+            raise Unfit(error.problem, "Say which with `separator` in the field's declaration.") from None
+
+
+Read = Callable[[Any, Path, Reading], Any]
+
+
+def reader(convert: Read) -> Read:
+    """`convert` with what every reader does: None and markers pass, and Unfit becomes a problem."""
+
+    def read(value: Any, path: Path, reading: Reading) -> Any:
+        if value is None:
+            return None
+        if type(value) is dict and (marker := marker_of(value)):
+            return {
+                marker: read(value[marker], path, reading) if marker == REPLACE else _shown(value[marker])
+            }
+        try:
+            return convert(value, path, reading)
+        except Unfit as error:
+            return reading.refuse(path, value, error)
+
+    return read
+
+
+def scalar_reader(scalar: Scalar) -> Read:
+    check = scalar_check(scalar)
+
+    def read_any(value: Any, path: Path, reading: Reading) -> Any:
+        return _resolved(structured(value) if reading.converter else value)
+
+    def read_text(value: Any, path: Path, reading: Reading) -> Any:
+        if isinstance(value := reading.text(value), int | float):
+            raise Unfit("is not text", QUOTE_HINT)
+        return check(value)
+
+    def read_other(value: Any, path: Path, reading: Reading) -> Any:
+        if scalar in (Scalar.DATE, Scalar.BYTES):
+            value = reading.text(value)
+        elif type(value) is Written:
+            value = _resolved(value)
+        if type(value) is str:
+            value = from_text(scalar, value, reading.converter)
+        elif scalar is Scalar.BOOL and type(value) is int and value in (0, 1):
+            value = bool(value)
+        return check(value)
+
+    return reader({Scalar.ANY: read_any, Scalar.STR: read_text}.get(scalar, read_other))
+
+
+def member_reader(declared: Enumeration | Flags) -> Read:
+    check = member_check(declared)
+
+    def read(value: Any, path: Path, reading: Reading) -> Any:
+        value = reading.text(value)
+        return check(value.strip() if type(value) is str else value)
+
+    return reader(read)
+
+
+def structured(value: Any) -> Any:
+    """The list or mapping that a text spells in YAML, if it starts with a bracket. Otherwise the value."""
+    if type(value) is not str or not value.lstrip().startswith(("[", "{")):
+        return value
+    from fsmr.loaders.yaml.composer import compose, expand
+
+    try:
+        documents = compose(value.strip(), keep_spelling=True)
+    except LoadError as error:
+        reason = error.message.removeprefix("invalid YAML: ")
+        raise Unfit(f"starts with a bracket but is not YAML: {reason}", error.hint) from None
+    if len(documents) > 1:
+        raise Unfit("holds more than one YAML document")
+    return expand(documents[0])
+
+
+def _resolved(value: Any) -> Any:
+    try:
+        return resolved(value)
+    except LoadError as error:
+        raise Unfit(f"YAML cannot hold: {error.message}", error.hint) from None
+
+
+def _shown(value: Any) -> Any:
+    try:
+        return resolved(value)
+    except LoadError:
+        return value.text if type(value) is Written else "..."

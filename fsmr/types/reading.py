@@ -1,0 +1,195 @@
+"""Compiles a type into its reader, which turns what a source holds into a part of a row.
+
+A reader converts, and leaves to `completing` all that a later merge could change: missing fields and limits.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from types import MappingProxyType
+from typing import Any
+
+from fsmr.loaders.limits import MAX_DEPTH
+from fsmr.loaders.yaml.written import Written
+from fsmr.markers import REPLACE, marker_of
+from fsmr.types.leaves import Read, Reading, member_reader, reader, scalar_reader, structured
+from fsmr.types.model import (
+    ABSENT,
+    Enumeration,
+    Field,
+    Flags,
+    ListOf,
+    MapOf,
+    Nullable,
+    RefTo,
+    Scalar,
+    Struct,
+    Type,
+    TypeSystem,
+    Union,
+)
+from fsmr.types.problems import Path, Problem, Unfit, as_key, subject
+from fsmr.types.records import StructReader, UnionReader
+from fsmr.wording import show
+
+__all__ = ["NO_FIELDS", "Read", "Readers", "Reading", "is_none", "parts_reader", "read_entries", "readers_of"]
+
+NO_FIELDS: Mapping[str, Type] = MappingProxyType({})
+
+
+class Readers:
+    def __init__(self, system: TypeSystem) -> None:
+        self.system = system
+        self._compiled: dict[tuple[Any, ...], Read] = {}
+
+    def of(
+        self, type: Type, extra_fields: Mapping[str, Type] = NO_FIELDS, separator: str | None = None
+    ) -> Read:
+        """A struct or union also takes the `extra_fields` that it does not declare itself."""
+        key = (type, separator, *extra_fields.items())
+        if key not in self._compiled:
+            self._compiled[key] = self._compile(self.system.stored(type), extra_fields, separator)
+        return self._compiled[key]
+
+    def of_field(self, field: Field) -> Read:
+        read = self.of(field.type, separator=field.separator)
+        return read if field.none is ABSENT else _with_none(read, field.none)
+
+    def _compile(self, type: Type, extra_fields: Mapping[str, Type], separator: str | None) -> Read:
+        match type:
+            case Scalar():
+                return scalar_reader(type)
+            case Nullable(inner):
+                read = self.of(inner, extra_fields, separator)
+                return read if inner in (Scalar.STR, Scalar.ANY) else _blank_as_none(read)
+            case ListOf(item):
+                return _list(self.of(item), separator)
+            case MapOf(key, value):
+                return _map(self.of(key), self.of(value), separator)
+            case RefTo():
+                return parts_reader([self.of(part) for part in self.system.key_of(type)], separator)
+        extra = [Field(name, each) for name, each in extra_fields.items()]
+        match declared := self.system.declared(type):
+            case Enumeration():
+                return member_reader(declared)
+            case Flags():
+                return _list(member_reader(declared), separator)
+            case Struct():
+                return StructReader(self.system, declared, extra, self.of_field, separator).read
+        assert isinstance(declared, Union)
+        return UnionReader(self.system, declared, extra, self.of_field, separator).read
+
+
+@lru_cache(maxsize=4)
+def readers_of(system: TypeSystem) -> Readers:
+    return Readers(system)
+
+
+def is_none(value: Any, none: Any) -> bool:
+    """Whether a value is what a field's `none` names, or spells it."""
+    if type(value) is Written:
+        return is_none(value.text, none)
+    if isinstance(value, str):
+        return value.strip() == str(none) or (isinstance(none, bool) and value.lower() == show(none))
+    return isinstance(value, bool) == isinstance(none, bool) and bool(value == none)
+
+
+def _read_key(read: Read, key: Any, path: Path, reading: Reading) -> Any:
+    """A key of the mapping at `path`, or ABSENT if it is bad."""
+    before = len(reading.problems)
+    found = read(key, (), reading)
+    if found is None:
+        reading.refuse((), key, Unfit("cannot be a key", "Put it in quotes if it is text."))
+    if len(reading.problems) == before:
+        return found
+    place = (*path, key.text if type(key) is Written else key)
+    reading.problems[before:] = [as_key(each, place) for each in reading.problems[before:]]
+    return ABSENT
+
+
+def _with_none(read: Read, none: Any) -> Read:
+    def read_or_none(value: Any, path: Path, reading: Reading) -> Any:
+        if marker_of(value) == REPLACE and is_none(value[REPLACE], none):
+            return None
+        if is_none(value, none):
+            return None
+        found = read(value, path, reading)
+        return None if is_none(found, none) else found
+
+    return read_or_none
+
+
+def _blank_as_none(read: Read) -> Read:
+    return lambda value, path, reading: None if value == "" else read(value, path, reading)
+
+
+def _list(read_item: Read, separator: str | None) -> Read:
+    def read(value: Any, path: Path, reading: Reading) -> Any:
+        if len(path) >= MAX_DEPTH:
+            raise Unfit(f"is nested more than {MAX_DEPTH} levels deep")
+        value = structured(value)
+        if type(value) is str:
+            value = reading.split(value, separator)
+        elif isinstance(value, dict):
+            raise Unfit("is not a list", 'Start each item with "- ", or put the items in [...].')
+        elif type(value) is not list:
+            value = [value]
+        return [read_item(item, (*path, index), reading) for index, item in enumerate(value)]
+
+    return reader(read)
+
+
+def _map(read_name: Read, read_value: Read, separator: str | None) -> Read:
+    def read(value: Any, path: Path, reading: Reading) -> Any:
+        value = structured(value)
+        if type(value) is str:
+            pairs = [item.partition(":") for item in reading.split(value, separator)]
+            if not all(colon for _, colon, _ in pairs):
+                raise Unfit("is not a mapping", "Write each entry as key:value.")
+            entries = [(key.strip(), item.strip()) for key, _, item in pairs]
+        elif isinstance(value, dict):
+            entries = list(value.items())
+        else:
+            raise Unfit("is not a mapping")
+        return read_entries(
+            entries, read_name, lambda key, item: read_value(item, (*path, key), reading), path, reading
+        )
+
+    return reader(read)
+
+
+def read_entries(
+    entries: list[tuple[Any, Any]],
+    read_name: Read,
+    read_value: Callable[[Any, Any], Any],
+    path: Path,
+    reading: Reading,
+) -> dict[Any, Any]:
+    found = {}
+    for written, value in entries:
+        key = _read_key(read_name, written, path, reading)
+        if key is ABSENT:
+            continue
+        key = tuple(key) if type(key) is list else key
+        if key in found:
+            place = (*path, written.text if type(written) is Written else written)
+            reading.problems.append(
+                Problem(place, f"{subject(path) if path else 'the mapping'} has the key {show(key)} twice")
+            )
+        found[key] = read_value(key, value)
+    return found
+
+
+def parts_reader(parts: list[Read], separator: str | None = None) -> Read:
+    """A key of several parts."""
+
+    def read(value: Any, path: Path, reading: Reading) -> Any:
+        value = structured(value)
+        if type(value) is str:
+            value = [part.strip() for part in value.split(separator or ":", len(parts) - 1)]
+        if type(value) not in (list, tuple) or len(value) != len(parts) or None in value:
+            raise Unfit(
+                f"is not a key of {len(parts)} parts", 'Write them as a list, or with ":" between them.'
+            )
+        return [each(value[index], (*path, index), reading) for index, each in enumerate(parts)]
+
+    return reader(read)

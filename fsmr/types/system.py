@@ -1,0 +1,198 @@
+"""Makes the model of a config's types, and checks what no declaration shows by itself."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from fsmr.config.model import Config, Job
+from fsmr.config.section import Mistake, Section
+from fsmr.types.declarations import Place, read_declarations, read_type
+from fsmr.types.model import (
+    ABSENT,
+    FLOATS,
+    INT_RANGES,
+    AssetIn,
+    Field,
+    Flags,
+    ListOf,
+    MapOf,
+    Named,
+    Nullable,
+    RefTo,
+    Scalar,
+    Struct,
+    TextIn,
+    Type,
+    TypeSystem,
+    Union,
+    required,
+)
+from fsmr.types.problems import Problem, invalid
+from fsmr.types.syntax import folded, parts_of, spell
+from fsmr.types.tables import KEY_HINT, can_be_key, read_tables
+from fsmr.wording import show
+
+
+def type_system(config: Config) -> TypeSystem:
+    """The types of a config that has been checked."""
+    top = Section({}, (), config.folder, [])
+    return _with_defaults(_draft(config, top), top)
+
+
+def check_types(config: Config) -> list[Mistake]:
+    top = Section({}, (), config.folder, [])
+    system = _draft(config, top)
+    uses = [(at, read_type(config, top, at, text)) for at, text in config.loader_types.items()]
+    uses += [(("jobs", name, "type"), table.value) for name, table in system.tables.items()]
+    for at, field in _fields(system):
+        uses.append(((*at, "type"), field.type))
+        if not any(mistake.at[: len(at)] == at for mistake in top.mistakes):
+            for key, message in _unfit_options(system, field):
+                top.wrong((*at, key), message)
+    for at, type in uses:
+        _check_use(system, type, at, top)
+    _check_tags(system, top)
+    _check_finite(system, top)
+    _with_defaults(system, top)
+    return top.mistakes
+
+
+def extra_fields(job: Job) -> dict[str, Type]:
+    """The fields that a typed job's records may have without a declaration."""
+    fields: dict[str | None, Type] = {
+        job.extends: Nullable(RefTo((job.name,))),
+        job.abstract: Nullable(Scalar.BOOL),
+    }
+    return {name: type for name, type in fields.items() if name}
+
+
+def _draft(config: Config, top: Section) -> TypeSystem:
+    types = Section(dict(config.types.declarations), ("types",), top.folder, top.mistakes)
+    return read_tables(config, read_declarations(config, types), top.section("jobs"))
+
+
+def _fields(system: TypeSystem) -> Iterator[tuple[Place, Field]]:
+    for name, declared in system.declarations.items():
+        for field in declared.fields if isinstance(declared, Struct) else ():
+            yield ("types", name, "fields", field.name), field
+
+
+def _unfit_options(system: TypeSystem, field: Field) -> Iterator[tuple[str, str]]:
+    type = system.stored(required(field.type))
+    is_collection = isinstance(type, ListOf | MapOf) or isinstance(system.declared(type), Flags)
+    has_size = is_collection or type in (*INT_RANGES, *FLOATS, Scalar.STR, Scalar.BYTES)
+    has_parts = is_collection or isinstance(type, RefTo) or bool(system.structs_of(type))
+    points = any(isinstance(part, RefTo | AssetIn | TextIn) for part in parts_of(field.type))
+    for key, is_given, fits, what in (
+        ("min", field.min is not None, has_size, "a number, or what has a length"),
+        ("max", field.max is not None, has_size, "a number, or what has a length"),
+        ("pattern", field.pattern is not None, type is Scalar.STR, "text"),
+        ("separator", field.separator is not None, has_parts, "a list, a map, flags or a struct"),
+        ("level", field.is_warning, points, "a reference, an asset or a text"),
+    ):
+        if is_given and not fits:
+            yield key, f'"{key}" goes with {what}, not with {spell(field.type)}'
+    if field.min is not None and field.max is not None and field.min > field.max:
+        yield "min", f"min is {field.min}, which is more than max"
+
+
+def _check_use(system: TypeSystem, type: Type, at: Place, top: Section) -> None:
+    for part in parts_of(type):
+        if isinstance(part, MapOf) and (part.key is Scalar.ANY or not can_be_key(system, part.key)):
+            top.wrong(at, f"a map's key cannot be of type {spell(part.key)}", KEY_HINT)
+        elif isinstance(part, RefTo) and Scalar.ANY in system.key_of(part):
+            keys = {name: system.key_of(RefTo((name,))) for name in part.tables}
+            if not any(Scalar.ANY in key for key in keys.values()):
+                listed = "; ".join(f"{name} has {', '.join(map(spell, key))}" for name, key in keys.items())
+                top.wrong(at, f"the tables of {spell(part)} have keys of different types: {listed}")
+
+
+def _check_tags(system: TypeSystem, top: Section) -> None:
+    for name, union in system.declarations.items():
+        for struct in system.structs_of(Named(name)) if isinstance(union, Union) else ():
+            assert isinstance(union, Union)
+            if any(
+                folded(each) == folded(union.tag)
+                for field in struct.fields
+                for each in (field.name, *field.aliases)
+            ):
+                hint = f"The union adds its tag to the row: remove the field from {struct.name}."
+                top.wrong(
+                    ("types", name, "tag"),
+                    f"the tag {show(union.tag)} is also a field of {struct.name}",
+                    hint,
+                )
+
+
+def _check_finite(system: TypeSystem, top: Section) -> None:
+    """A struct ends if all that it must hold does, and a union if one of its variants does."""
+    endless = {name for name, each in system.declarations.items() if isinstance(each, Struct | Union)}
+
+    def needs(name: str) -> set[str]:
+        declared = system.declarations[name]
+        if isinstance(declared, Struct):
+            return {field.type.name for field in declared.fields if isinstance(field.type, Named)} & endless
+        variants = set(declared.variants.values()) if isinstance(declared, Union) else set()
+        return variants if variants <= endless else set()
+
+    while ending := {name for name in endless if not needs(name)}:
+        endless -= ending
+    # What only holds an endless type is not at fault.
+    while bystanders := endless - {each for name in endless for each in needs(name)}:
+        endless -= bystanders
+    for at, field in _fields(system):
+        if at[1] in endless and isinstance(field.type, Named) and field.type.name in endless:
+            hint = f"Make the field optional, as {field.type.name}?, or a list."
+            top.wrong(at, f"every {at[1]} would have to hold another, without end", hint)
+
+
+def _with_defaults(draft: TypeSystem, top: Section) -> TypeSystem:
+    """All defaults are read before any is completed, since one may need those of its own fields."""
+    if all(field.default is ABSENT for _, field in _fields(draft)):
+        return draft
+    from fsmr.types.completing import Completers
+    from fsmr.types.reading import Readers, Reading
+
+    def read(field: Field, problems: list[Problem]) -> Any:
+        reading = Reading()
+        value = readers.of_field(field)(field.default, (field.name,), reading)
+        problems += reading.problems
+        if value is None and not isinstance(field.type, Nullable) and field.type is not Scalar.ANY:
+            problems.append(
+                Problem((), f"{field.name} cannot be null", f"Its type would be {spell(field.type)}?.")
+            )
+            return invalid()
+        return value
+
+    readers = Readers(draft)
+    partial = _map_defaults(draft, read, top)
+    completers = Completers(partial)
+
+    def complete(field: Field, problems: list[Problem]) -> Any:
+        return completers.of_field(field)(field.default, problems)
+
+    return _map_defaults(partial, complete, top)
+
+
+def _map_defaults(
+    system: TypeSystem, change: Callable[[Field, list[Problem]], Any], top: Section
+) -> TypeSystem:
+    def changed(struct: Struct, field: Field) -> Field:
+        if any(_unfit_options(system, field)):  # reported already; no check could be compiled from them
+            field = replace(field, min=None, max=None, pattern=None)
+        if field.default is ABSENT:
+            return field
+        problems: list[Problem] = []
+        default = change(field, problems)
+        for each in problems:
+            at = ("types", struct.name, "fields", field.name, "default", *each.path[1:])
+            top.wrong(at, f"the default does not fit: {each.message}", each.hint)
+        return replace(field, default=default)
+
+    declarations = {
+        name: replace(each, fields=tuple(changed(each, field) for field in each.fields))
+        if isinstance(each, Struct)
+        else each
+        for name, each in system.declarations.items()
+    }
+    return TypeSystem(declarations, system.tables)
