@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from fsmr.loaders.errors import LoadError
-from fsmr.loaders.sheets.cells import Converter, Unreadable, as_text
+from fsmr.loaders.format import Format
+from fsmr.loaders.sheets.cells import Converter, Unreadable
 from fsmr.loaders.yaml.written import Written, resolved
 from fsmr.markers import REPLACE, marker_of
 from fsmr.types.model import Enumeration, Flags, Scalar
@@ -15,8 +16,10 @@ from fsmr.types.scalars import PLAIN_TEXT, QUOTE_HINT, from_text, member_check, 
 class Reading:
     """The reading of one file. A `converter` says that its values are cells, and how they are written."""
 
-    def __init__(self, converter: Converter | None = None) -> None:
+    def __init__(self, converter: Converter | None = None, format: Format | None = None) -> None:
         self.converter = converter
+        self.implicit_lists = bool(format and format.implicit_lists)
+        self._ints_are_text = bool(format and format.name == "unity")
         self.problems: list[Problem] = []
         self.needs_spelling = False  # a number or a bool stood where text may belong
 
@@ -30,15 +33,18 @@ class Reading:
             return value.text
         if isinstance(value, int | float):
             if self.converter:
-                return as_text(value)
+                try:
+                    return self.converter.text(value)
+                except Unreadable as error:
+                    raise Unfit(error.problem, error.hint) from None
+            if self._ints_are_text and type(value) is int:
+                return str(value)
             self.needs_spelling = True
-        return value
+        return str(value) if isinstance(value, str) else value  # a workbook's date is of a subclass
 
     def split(self, text: str, separator: str | None) -> list[str]:
-        if separator:
-            return [item for part in text.split(separator) if (item := part.strip())]
         try:
-            return (self.converter or PLAIN_TEXT).convert(text, "list") or []
+            return (self.converter or PLAIN_TEXT).split(text, separator)
         except Unreadable as error:
             raise Unfit(error.problem, "Say which with `separator` in the field's declaration.") from None
 
@@ -68,7 +74,9 @@ def scalar_reader(scalar: Scalar) -> Read:
     check = scalar_check(scalar)
 
     def read_any(value: Any, path: Path, reading: Reading) -> Any:
-        return _resolved(structured(value) if reading.converter else value)
+        if reading.converter and isinstance(value, str):
+            value = structured(str(value))
+        return _resolved(value)
 
     def read_text(value: Any, path: Path, reading: Reading) -> Any:
         if isinstance(value := reading.text(value), int | float):
@@ -76,11 +84,9 @@ def scalar_reader(scalar: Scalar) -> Read:
         return check(value)
 
     def read_other(value: Any, path: Path, reading: Reading) -> Any:
-        if scalar in (Scalar.DATE, Scalar.BYTES):
-            value = reading.text(value)
-        elif type(value) is Written:
-            value = _resolved(value)
-        if type(value) is str:
+        if type(value) is Written:
+            value = value.text if scalar in (Scalar.DATE, Scalar.BYTES) else _resolved(value)
+        if isinstance(value, str) or (reading.converter and isinstance(value, int | float)):
             value = from_text(scalar, value, reading.converter)
         elif scalar is Scalar.BOOL and type(value) is int and value in (0, 1):
             value = bool(value)
@@ -103,7 +109,7 @@ def structured(value: Any) -> Any:
     """The list or mapping that a text spells in YAML, if it starts with a bracket. Otherwise the value."""
     if type(value) is not str or not value.lstrip().startswith(("[", "{")):
         return value
-    from fsmr.loaders.yaml.composer import compose, expand
+    from fsmr.loaders.yaml.composer import compose
 
     try:
         documents = compose(value.strip(), keep_spelling=True)
@@ -112,7 +118,7 @@ def structured(value: Any) -> Any:
         raise Unfit(f"starts with a bracket but is not YAML: {reason}", error.hint) from None
     if len(documents) > 1:
         raise Unfit("holds more than one YAML document")
-    return expand(documents[0])
+    return documents[0].data()
 
 
 def _resolved(value: Any) -> Any:

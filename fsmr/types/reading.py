@@ -28,7 +28,7 @@ from fsmr.types.model import (
     Union,
 )
 from fsmr.types.problems import Path, Problem, Unfit, as_key, subject
-from fsmr.types.records import StructReader, UnionReader
+from fsmr.types.records import StructReader, UnionReader, own_names, wrapper_of
 from fsmr.wording import show
 
 __all__ = ["NO_FIELDS", "Read", "Readers", "Reading", "is_none", "parts_reader", "read_entries", "readers_of"]
@@ -62,7 +62,7 @@ class Readers:
                 read = self.of(inner, extra_fields, separator)
                 return read if inner in (Scalar.STR, Scalar.ANY) else _blank_as_none(read)
             case ListOf(item):
-                return _list(self.of(item), separator)
+                return _list(self.of(item), separator, own_names(self.system, item))
             case MapOf(key, value):
                 return _map(self.of(key), self.of(value), separator)
             case RefTo():
@@ -72,7 +72,7 @@ class Readers:
             case Enumeration():
                 return member_reader(declared)
             case Flags():
-                return _list(member_reader(declared), separator)
+                return _list(member_reader(declared), separator, frozenset())
             case Struct():
                 return StructReader(self.system, declared, extra, self.of_field, separator).read
         assert isinstance(declared, Union)
@@ -122,13 +122,17 @@ def _blank_as_none(read: Read) -> Read:
     return lambda value, path, reading: None if value == "" else read(value, path, reading)
 
 
-def _list(read_item: Read, separator: str | None) -> Read:
+def _list(read_item: Read, separator: str | None, item_names: frozenset[str] | None) -> Read:
     def read(value: Any, path: Path, reading: Reading) -> Any:
         if len(path) >= MAX_DEPTH:
             raise Unfit(f"is nested more than {MAX_DEPTH} levels deep")
         value = structured(value)
         if type(value) is str:
             value = reading.split(value, separator)
+        elif type(value) is dict and reading.implicit_lists:
+            if (wrapper := wrapper_of(value, item_names)) is not None:
+                value = value[wrapper]
+            value = value if type(value) is list else [value]
         elif isinstance(value, dict):
             raise Unfit("is not a list", 'Start each item with "- ", or put the items in [...].')
         elif type(value) is not list:

@@ -1,6 +1,7 @@
 """The readers of structs and unions."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ from fsmr.types.model import (
     ABSENT,
     INT_RANGES,
     Field,
+    MapOf,
     Named,
     Scalar,
     Struct,
@@ -29,10 +31,26 @@ _AS_IT_IS: dict[Type, type] = {
     Scalar.STR: str,
     Scalar.BOOL: bool,
 }
+_MAY_BE_EMPTY = (Scalar.STR, Scalar.BYTES, Scalar.ANY)
 
 
 def spellings(fields: Sequence[Field]) -> dict[str, Field]:
     return {name: field for field in fields for name in (field.name, *field.aliases)}
+
+
+def own_names(system: TypeSystem, type: Type) -> frozenset[str] | None:
+    """The keys that a value of this type may have, or None if it may have any."""
+    type = required(type)
+    if isinstance(type, MapOf):
+        return None
+    tags = [union.tag] if isinstance(union := system.declared(type), Union) else []
+    return frozenset([*tags, *(name for each in system.structs_of(type) for name in spellings(each.fields))])
+
+
+def wrapper_of(mapping: dict[Any, Any], item_names: frozenset[str] | None) -> Any:
+    """The key around a list's items, as "li" is in XML's <tags><li>a</li></tags>. None if it is an item."""
+    is_wrapped = len(mapping) == 1 and item_names is not None and item_names.isdisjoint(mapping)
+    return next(iter(mapping)) if is_wrapped else None
 
 
 def disputed(structs: Sequence[Struct]) -> frozenset[str]:
@@ -77,7 +95,9 @@ class StructReader:
             if found is record:
                 found = record.copy()
             field = self.fields.get(name)
-            if field is not None and field.name == name:
+            if reading.implicit_lists and value == "" and field and required(field.type) not in _MAY_BE_EMPTY:
+                del found[name]
+            elif field is not None and field.name == name:
                 found[name] = self._readers[name](value, (*path, name), reading)
             else:
                 self._rename(found, name, path, reading)
@@ -158,7 +178,10 @@ class UnionReader:
             return self._variants[name].read(record, path, reading)
         # The other fields stay, so that the record keeps its key and references to it hold.
         rest = {key: value for key, value in record.items() if key != self._union.tag}
-        found = self._read_untagged(rest, path, Reading(reading.converter))
+        quiet = copy(reading)
+        quiet.problems = []
+        found = self._read_untagged(rest, path, quiet)
+        reading.needs_spelling |= quiet.needs_spelling
         return {self._union.tag: reading.refuse((*path, self._union.tag), tag, self._unknown(name)), **found}
 
     def _unknown(self, name: Any) -> Unfit:

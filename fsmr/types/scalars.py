@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from fsmr.loaders.sheets.cells import Converter, Unreadable
+from fsmr.loaders.sheets.cells import Converter, Unreadable, as_text
 from fsmr.types.model import FLOATS, INT_RANGES, Enumeration, Flags, Scalar
 from fsmr.types.problems import Unfit, choices
 
@@ -19,11 +19,11 @@ PLAIN_TEXT = Converter({"decimal": "."}, ".")
 QUOTE_HINT = "Put it in quotes."
 
 _FLOAT32 = struct.Struct("<f")
-_CELL_KINDS = {
-    **dict.fromkeys(INT_RANGES, "int"),
-    **dict.fromkeys(FLOATS, "float"),
-    Scalar.BOOL: "bool",
-    Scalar.DATE: "date",
+_CONVERSIONS: dict[Scalar, Callable[[Converter, Any], Any]] = {
+    **dict.fromkeys(INT_RANGES, Converter.integer),
+    **dict.fromkeys(FLOATS, Converter.number),
+    Scalar.BOOL: Converter.boolean,
+    Scalar.DATE: Converter.date,
 }
 
 
@@ -45,23 +45,20 @@ def member_check(declared: Enumeration | Flags) -> Check:
     return check
 
 
-def from_text(type: Scalar, text: str, cells: Converter | None) -> Any:
-    """The number, bool, date or bytes that a text spells."""
+def from_text(type: Scalar, text: Any, cells: Converter | None) -> Any:
+    """The number, bool, date or bytes that a text, or any cell, spells."""
     if type is Scalar.BYTES:
         try:
-            return base64.b64decode("".join(text.split()), validate=True)
+            return base64.b64decode("".join(as_text(text).split()), validate=True)
         except ValueError:
             raise Unfit("is not bytes in base64") from None
-    kind = _CELL_KINDS[type]
     try:
-        value = (cells or PLAIN_TEXT).convert(text, kind)
+        value = _CONVERSIONS[type](cells or PLAIN_TEXT, text)
     except Unreadable as error:
-        # The converter's hints speak of cells and of the sheet loaders' options.
-        hint = {"bool": error.hint, "date": "Write it as 2024-12-31."}.get(kind)
+        # The converter's other hints speak of cells and of the sheet loaders' options.
+        hint = {Scalar.BOOL: error.hint, Scalar.DATE: "Write it as 2024-12-31."}.get(type)
         raise Unfit(error.problem, error.hint if cells else hint) from None
-    if value is None:
-        raise Unfit("is blank")
-    if cells is None and "," in text and kind != "date":
+    if cells is None and "," in text and type is not Scalar.DATE:
         raise Unfit("is not a number", "Write it without commas, and start a fraction with a point.")
     return value
 

@@ -58,9 +58,9 @@ def check_types(config: Config) -> list[Mistake]:
 
 
 def extra_fields(job: Job) -> dict[str, Type]:
-    """The fields that a typed job's records may have without a declaration."""
+    """The fields that a typed job's records may have without a declaration. Parents are read as a list."""
     fields: dict[str | None, Type] = {
-        job.extends: Nullable(RefTo((job.name,))),
+        job.extends: Nullable(ListOf(RefTo((job.name,)))),
         job.abstract: Nullable(Scalar.BOOL),
     }
     return {name: type for name, type in fields.items() if name}

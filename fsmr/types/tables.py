@@ -105,7 +105,7 @@ def _with_key(config: Config, system: TypeSystem, job: Job, section: Section) ->
 
 def _with_record_key(system: TypeSystem, job: Job, section: Section, given: tuple[Type, ...]) -> TableType:
     table, named = system.tables[job.name], job.params.get("key")
-    paths = named if isinstance(named, list) else [named]
+    paths: list[Any] = named if isinstance(named, list) else [named]
     if not paths or not all(isinstance(path, str) for path in paths):
         return table  # reported with the mapper's other parameters
     if given and len(given) != len(paths):

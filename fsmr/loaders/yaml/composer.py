@@ -1,6 +1,6 @@
 """Reads any YAML from libyaml's events: anchors, merges and tags, with the place of everything.
 
-Aliases stay shared until `expand`, so a file that would grow past the limit is refused unexpanded.
+Aliases stay shared until `Outline.data`, so a file that would grow past the limit is refused unexpanded.
 """
 
 from typing import Any
@@ -26,16 +26,6 @@ _COLLECTION_TAGS: dict[type, tuple[str, ...]] = {list: ("seq", "omap", "pairs"),
 def compose(text: str, legacy: bool = False, keep_spelling: bool = False) -> list[Outline]:
     """The documents of `text`, with YAML 1.1's scalars if `legacy`. `keep_spelling` makes some Written."""
     return _Composer(text, legacy, keep_spelling).documents()
-
-
-def expand(place: Outline) -> Any:
-    """The data at a place, with a copy for each alias."""
-    value = place.value
-    if type(value) is dict:
-        return {key: expand(entry) for key, entry in value.items()}
-    if type(value) is list:
-        return [expand(item) for item in value]
-    return value
 
 
 class _Composer:
@@ -105,7 +95,8 @@ class _Composer:
             if kind == event.tag or kind not in (*SCALAR_TAGS, *_COLLECTION_TAGS[list], "map", "set"):
                 name = f"!!{kind}" if kind != event.tag else kind if kind[:1] == "!" else f"!<{kind}>"
                 if name == UNSET:
-                    return self._unset(event, place, depth)
+                    self._unset(event, place, depth)
+                    return
                 depth += 1
                 self._reach(depth, place)
                 self._size += 1 + len(name) // CHARACTERS_PER_VALUE

@@ -1,7 +1,7 @@
 """Reads YAML with yaml-rs, and declines any text that yaml-rs would misread or crash on.
 
 yaml-rs drops tags, does not merge `<<`, mishandles aliases, takes `_1` and `0b1` for
-numbers, makes tuples of keys that are lists, and overflows the stack on deep nesting.
+numbers and 1e4050 for infinity, makes tuples of keys that are lists, and overflows the stack on deep nesting.
 
 This scan sees every byte of a build. Any search for two characters, and any regular expression,
 costs 0.6 ms/MB or more, while a search for one character costs 0.015. So each check starts from
@@ -15,7 +15,7 @@ from typing import Any
 
 import yaml_rs
 
-from fsmr.loaders.limits import MAX_DEPTH, MAX_DIGITS, levels
+from fsmr.loaders.limits import MAX_DEPTH, levels
 
 # What stands between a line's start and a nested block: indentation and `- `, `? `, `: `.
 # Each column of it opens at most two levels, so narrower text stays within the limit.
@@ -23,7 +23,11 @@ _MARGIN = MAX_DEPTH // 2 - 4
 _WIDE_MARGIN = re.compile(rf"^[-?: \t]{{{_MARGIN}}}", re.MULTILINE)
 _STRIDE = 12
 _SAMPLE_CLASSES = bytes.maketrans(b"-?:\t123456789", b"    000000000")
-_LONG_NUMBER = re.compile(rf"(?<![0-9])[0-9]{{{MAX_DIGITS}}}")
+# With fewer digits than this, and two in its exponent, a float neither overflows nor vanishes.
+_MANY_DIGITS = 200
+_LONG_NUMBER = re.compile(rf"(?<![0-9])[0-9]{{{_MANY_DIGITS}}}")
+_EXPONENT_CLASSES = bytes.maketrans(b"123456789+-E", b"00000000000e")
+_LONG_EXPONENT = re.compile(r"(?<![^\s\[{,:])[-+]?[0-9.]++[eE][-+]?[0-9]{3,}+(?![^\s\]},:])")
 
 # A word that only yaml-rs takes for a number.
 _FALSE_NUMBER = re.compile(
@@ -50,7 +54,7 @@ def documents(text: str) -> list[Any] | None:
         suspects = set(_indicators(text))
         if suspects and _all_came_through(text, {text[at] for at in suspects}, found):
             suspects.clear()
-        suspects.update(_merge_keys(text), _false_numbers(text))
+        suspects.update(_merge_keys(text), _false_numbers(text), _long_exponents(text))
         if suspects:
             # `@` is allowed inside a string but cannot start a node, so this fails if a suspect does.
             cuts = pairwise([-1, *sorted(suspects), len(text)])
@@ -97,10 +101,10 @@ def _offsets(text: str, character: str) -> Iterator[int]:
 
 
 def _has_long_run(text: str) -> bool:
-    """Whether there is a wide margin, or a number that takes quadratic time to convert."""
+    """Whether there is a wide margin, or a number that may be too long to convert."""
     # Both show in a sample of every twelfth character, at a twelfth of the cost.
     sample = text[::_STRIDE].encode("ascii", "replace").translate(_SAMPLE_CLASSES)
-    if b"0" * (MAX_DIGITS // _STRIDE) in sample and _LONG_NUMBER.search(text):
+    if b"0" * (_MANY_DIGITS // _STRIDE) in sample and _LONG_NUMBER.search(text):
         return True
     run = b" " * (_MARGIN // _STRIDE)
     index = sample.find(run)
@@ -147,6 +151,15 @@ def _false_numbers(text: str) -> Iterator[int]:
             line_end = text.find("\n", hit.start()) % (len(text) + 1)
             yield from (match.start() for match in _FALSE_NUMBER.finditer(text, line_start, line_end))
             start = text.find(character, line_end)
+
+
+def _long_exponents(text: str) -> Iterator[int]:
+    """Where a number starts that a float may not hold. No rare character betrays one."""
+    classes = text.encode("ascii", "replace").translate(_EXPONENT_CLASSES)
+    end = 0
+    while (hit := classes.find(b"e000", end)) >= 0:
+        start, end = text.rfind("\n", 0, hit) + 1, text.find("\n", hit) % (len(text) + 1)
+        yield from (match.start() for match in _LONG_EXPONENT.finditer(text, start, end))
 
 
 def _has_brackets(text: str) -> bool:

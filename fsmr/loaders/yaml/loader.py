@@ -9,18 +9,17 @@ from fsmr.loaders.positions import Locator, Outline
 from fsmr.loaders.yaml import fast
 
 
-def load(file: RawFile) -> Any:
+def load(file: RawFile, keep_spelling: bool = False) -> Any:
+    """With `keep_spelling`, which is slow, each unquoted number or bool comes as Written."""
     text = file.document()
     several = file.loader == "yaml-docs"
-    documents = None if file.loader == "yaml-1.1" else fast.documents(text)
+    documents = None if keep_spelling or file.loader == "yaml-1.1" else fast.documents(text)
     if documents is None or (len(documents) > 1 and not several):
-        from fsmr.loaders.yaml.composer import expand
-
-        places = _compose(file, text)
+        places = _compose(file, text, keep_spelling)
         if len(places) > 1 and not several:
             hint = "Use the `yaml-docs` loader to read them as a list, or remove the `---` between them."
             raise LoadError("the file holds more than one YAML document", places[1].line, 1, hint)
-        documents = [expand(place) for place in places]
+        documents = [place.data() for place in places]
     # A conflict around a whole list is valid YAML: one long piece of text.
     if str in map(type, documents) and (conflict := conflict_marker(file)):
         raise conflict
@@ -30,13 +29,15 @@ def load(file: RawFile) -> Any:
 
 
 def locator(file: RawFile) -> Locator:
-    places = _compose(file, file.document())
-    if file.loader == "yaml-docs" or not places:
-        return Outline(1, 1, places).find
-    return places[0].find
+    return outline(file).find
 
 
-def _compose(file: RawFile, text: str) -> list[Outline]:
+def outline(file: RawFile, keep_spelling: bool = False) -> Outline:
+    places = _compose(file, file.document(), keep_spelling)
+    return Outline(1, 1, places) if file.loader == "yaml-docs" or not places else places[0]
+
+
+def _compose(file: RawFile, text: str, keep_spelling: bool) -> list[Outline]:
     from fsmr.loaders.yaml.composer import compose
 
-    return compose(text, legacy=file.loader == "yaml-1.1")
+    return compose(text, legacy=file.loader == "yaml-1.1", keep_spelling=keep_spelling)

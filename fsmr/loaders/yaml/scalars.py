@@ -1,6 +1,7 @@
 """Gives a YAML scalar its type, by the rules of YAML 1.2's core schema or of YAML 1.1."""
 
 import base64
+import math
 import re
 from collections.abc import Callable
 from datetime import date
@@ -36,7 +37,20 @@ def core(text: str) -> Any:
         return text
     if number.lastindex in (1, 2):
         return int(text, 10 if number.lastindex == 1 else 0)
-    return float(text if number.lastindex == 3 else text.replace(".", ""))
+    return _held(text, float(text)) if number.lastindex == 3 else float(text.replace(".", ""))
+
+
+def _held(text: str, number: float) -> float:
+    """Raises ValueError if a float cannot hold what is written. Such as 1e4050 are colours and hashes."""
+    if math.isinf(number) and "inf" not in text.lower():
+        raise ValueError("as a number, it is too large")
+    if number == 0:
+        digits, _, exponent = text.lower().partition("e")
+        if digits.strip("+-._:0"):
+            raise ValueError("as a number, it is too small")
+        if len(exponent.lstrip("+-0")) > 2:
+            raise ValueError("as a number, it is 0 with an exponent")
+    return number
 
 
 def legacy_reader() -> Callable[[str], Any]:
@@ -50,6 +64,8 @@ def legacy_reader() -> Callable[[str], Any]:
         if tag.endswith(("int", "float")) and text.count(":") > _MAX_SEXAGESIMAL:
             raise ValueError("too many digits")
         value = loader.yaml_constructors[tag](loader, yaml.ScalarNode(tag, text))
+        if isinstance(value, float):
+            return _held(text, value)
         return value.isoformat() if isinstance(value, date) else value
 
     return read

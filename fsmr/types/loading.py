@@ -1,0 +1,218 @@
+"""Loads a file as a type directs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from fsmr import loaders
+from fsmr.loaders import LoadError, Locator
+from fsmr.loaders.checkout import conflict_marker, lfs_pointer
+from fsmr.loaders.content import RawFile
+from fsmr.loaders.yaml import FORMATS as YAML_FORMATS
+from fsmr.loaders.yaml.written import Written, resolved
+from fsmr.types.model import ListOf, MapOf, Scalar, TableType, Type, TypeSystem, required
+from fsmr.types.paths import written_path
+from fsmr.types.problems import Path, Problem, Unfit
+from fsmr.types.reading import NO_FIELDS, Read, Reading, parts_reader, read_entries, readers_of
+from fsmr.wording import show
+
+
+@dataclass(frozen=True)
+class Records:
+    """One value or a list of them: the whole document, or what is at a dotted path in it."""
+
+    at: str | None = None
+
+
+@dataclass(frozen=True)
+class Entries:
+    """A mapping of a table's keys to values."""
+
+    table: TableType
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """A directory file: one value."""
+
+
+@dataclass(frozen=True)
+class Whole:
+    """One value, or a list of them if the type is a struct or a union."""
+
+
+Shape = Records | Entries | Defaults | Whole
+
+
+def load(
+    system: TypeSystem, type: Type, file: RawFile, shape: Shape, extra_fields: Mapping[str, Type] = NO_FIELDS
+) -> tuple[Any, list[LoadError]]:
+    """The data with a marker for each bad value, and their errors. Raises LoadError if it cannot be parsed."""
+    file, format = _untyped(file), loaders.FORMATS[file.loader]
+    if format.tabular:
+        from fsmr.types import sheets
+
+        return sheets.load(system, _record_type(type), file, extra_fields)
+    document, reading = _Document(system, type, shape, extra_fields), Reading(format=format)
+    refusal = None
+    try:
+        data = document.read(loaders.load(*file), reading)
+    except LoadError as error:
+        if format not in YAML_FORMATS:
+            raise
+        refusal = error  # 1e4050 may yet be text, and the keys 1.1 and 1.10 distinct
+    if (refusal or reading.needs_spelling) and format in YAML_FORMATS:
+        reading = Reading(format=format)
+        data = document.read(_load_spelt(file, refusal), reading)
+    if not reading.problems:
+        return data, []
+    locate, errors = locator(system, type, file, shape, extra_fields), []
+    for path, message, hint, _ in reading.problems:
+        position = locate(path)
+        errors.append(LoadError.at(position, message, hint) if position else LoadError(message, hint=hint))
+    return data, errors
+
+
+def locator(
+    system: TypeSystem, type: Type, file: RawFile, shape: Shape, extra_fields: Mapping[str, Type] = NO_FIELDS
+) -> Locator:
+    """Takes a place in what `load` gave, whatever names and forms the file uses."""
+    file, format = _untyped(file), loaders.FORMATS[file.loader]
+    if format.tabular:
+        from fsmr.types import sheets
+
+        return sheets.locator(system, _record_type(type), file, extra_fields)
+    find: Locator
+    try:
+        if format in YAML_FORMATS:
+            from fsmr.loaders.yaml.loader import outline
+
+            top = outline(file, keep_spelling=True)
+            data, find = top.data(), top.find
+        else:
+            data, find = loaders.load(*file), loaders.locator(*file)
+    except LoadError:
+        return lambda at: None
+    follow = written_path(system, format)
+
+    def locate(at: Sequence[Any]) -> Any:
+        start = _start(data, shape)
+        if start is None or tuple(at[: len(start)]) != start:
+            return find(follow(Scalar.ANY, data, at))
+        inner = data
+        for step in start:
+            inner = inner[step]
+        if isinstance(shape, Entries):
+            whole: Type = MapOf(shape.table.key[0] if len(shape.table.key) == 1 else Scalar.STR, type)
+        else:
+            whole = ListOf(type) if _is_list_of(system, type, inner, shape) else type
+        return find([*start, *follow(whole, inner, at[len(start) :])])
+
+    return locate
+
+
+def _untyped(file: RawFile) -> RawFile:
+    return file._replace(options={name: value for name, value in file.options.items() if name != "type"})
+
+
+def _record_type(type: Type) -> Type:
+    """A sheet is a list already."""
+    return required(type.item if isinstance(type, ListOf) else type)
+
+
+def _load_spelt(file: RawFile, refusal: LoadError | None) -> Any:
+    from fsmr.loaders.yaml import loader
+
+    if refusal and lfs_pointer(file):
+        raise refusal
+    try:
+        return loader.load(file, keep_spelling=True)
+    except LoadError as error:
+        # For the same fault, the first error has the better hints.
+        raise (refusal if refusal and refusal.line == error.line else conflict_marker(file) or error) from None
+
+
+def _start(data: Any, shape: Shape) -> Path | None:
+    """The place of the typed part of a document, or None if it has none."""
+    place: list[Any] = []
+    names = shape.at.split(".") if isinstance(shape, Records) and shape.at else []
+    while names:
+        if isinstance(data, list) and names[0].isdecimal() and int(names[0]) < len(data):
+            count, key = 1, int(names[0])
+        elif isinstance(data, dict):
+            # A key may have dots of its own.
+            keys = {each.text if type(each) is Written else str(each): each for each in data}
+            count = next((n for n in range(1, len(names) + 1) if ".".join(names[:n]) in keys), 0)
+            if not count:
+                return None
+            key = keys[".".join(names[:count])]
+        else:
+            return None
+        place.append(key)
+        data, names = data[key], names[count:]
+    return tuple(place)
+
+
+def _is_list_of(system: TypeSystem, type: Type, data: Any, shape: Shape) -> bool:
+    takes_list = isinstance(shape, Records) or (isinstance(shape, Whole) and system.structs_of(required(type)))
+    return bool(takes_list) and isinstance(data, list)
+
+
+class _Document:
+    """Reads the values of one file. Messages name a field in its record, and paths its place in the file."""
+
+    def __init__(self, system: TypeSystem, type: Type, shape: Shape, extra_fields: Mapping[str, Type]) -> None:
+        self._system, self._type, self._shape = system, type, shape
+        self._read = readers_of(system).of(type, extra_fields)
+
+    def read(self, data: Any, reading: Reading) -> Any:
+        start = _start(data, self._shape)
+        if start is None:
+            return resolved(data)  # the mapper says that there is nothing at that path
+        return _changed_at(data, start, partial(self._values, start, reading))
+
+    def _values(self, start: Path, reading: Reading, data: Any) -> Any:
+        if isinstance(self._shape, Entries):
+            if not isinstance(data, dict):
+                return resolved(data)
+            read_value = partial(self._value, reading=reading)
+            return read_entries(list(data.items()), self._key(self._shape.table), lambda key, value: read_value((key,), value), (), reading)
+        if _is_list_of(self._system, self._type, data, self._shape):
+            return [self._value((*start, index), value, reading) for index, value in enumerate(data)]
+        return self._value(start, data, reading)
+
+    def _value(self, place: Path, value: Any, reading: Reading) -> Any:
+        problems, before = reading.problems, len(reading.problems)
+        if isinstance(self._shape, Records) and not isinstance(value, dict):
+            return resolved(value)  # the mapper says that it is no record
+        value = self._read(value, (), reading)
+        if len(problems) > before:
+            problems[before:] = [each._replace(path=(*place, *each.path)) for each in problems[before:]]
+        return value
+
+    def _key(self, table: TableType) -> Read:
+        parts = [readers_of(self._system).of(part) for part in table.key]
+        if table.is_key_implied:
+            return _implied_key
+        return parts[0] if len(parts) == 1 else parts_reader(parts)
+
+
+def _implied_key(key: Any, path: Path, reading: Reading) -> Any:
+    if isinstance(key, str) or key is None:
+        return key
+    hint = "Say what the keys are in the job, as with `key_type: int` or `key_type: str`."
+    reading.problems.append(Problem(path, f"the value is {show(reading.text(key))}, which may or may not be text", hint))
+    return key
+
+
+def _changed_at(data: Any, place: Path, change: Callable[[Any], Any]) -> Any:
+    """The document with one part changed, and the rest as it is without a type."""
+    if not place:
+        return change(data)
+    inner = _changed_at(data[place[0]], place[1:], change)
+    rest = data.copy()
+    rest[place[0]] = None
+    rest = resolved(rest)
+    rest[resolved(place[0])] = inner
+    return rest
