@@ -13,7 +13,7 @@ from fsmr.loaders.yaml import FORMATS as YAML_FORMATS
 from fsmr.loaders.yaml.written import Written, resolved
 from fsmr.types.model import ListOf, MapOf, Scalar, TableType, Type, TypeSystem, required
 from fsmr.types.paths import written_path
-from fsmr.types.problems import Path, Problem, Unfit
+from fsmr.types.problems import Path, Problem
 from fsmr.types.reading import NO_FIELDS, Read, Reading, parts_reader, read_entries, readers_of
 from fsmr.wording import show
 
@@ -48,7 +48,7 @@ Shape = Records | Entries | Defaults | Whole
 def load(
     system: TypeSystem, type: Type, file: RawFile, shape: Shape, extra_fields: Mapping[str, Type] = NO_FIELDS
 ) -> tuple[Any, list[LoadError]]:
-    """The data with a marker for each bad value, and their errors. Raises LoadError if it cannot be parsed."""
+    """The data, with a marker for each bad value, and the errors. Raises LoadError if it does not parse."""
     file, format = _untyped(file), loaders.FORMATS[file.loader]
     if format.tabular:
         from fsmr.types import sheets
@@ -130,7 +130,9 @@ def _load_spelt(file: RawFile, refusal: LoadError | None) -> Any:
         return loader.load(file, keep_spelling=True)
     except LoadError as error:
         # For the same fault, the first error has the better hints.
-        raise (refusal if refusal and refusal.line == error.line else conflict_marker(file) or error) from None
+        raise (
+            refusal if refusal and refusal.line == error.line else conflict_marker(file) or error
+        ) from None
 
 
 def _start(data: Any, shape: Shape) -> Path | None:
@@ -155,14 +157,18 @@ def _start(data: Any, shape: Shape) -> Path | None:
 
 
 def _is_list_of(system: TypeSystem, type: Type, data: Any, shape: Shape) -> bool:
-    takes_list = isinstance(shape, Records) or (isinstance(shape, Whole) and system.structs_of(required(type)))
+    takes_list = isinstance(shape, Records) or (
+        isinstance(shape, Whole) and system.structs_of(required(type))
+    )
     return bool(takes_list) and isinstance(data, list)
 
 
 class _Document:
     """Reads the values of one file. Messages name a field in its record, and paths its place in the file."""
 
-    def __init__(self, system: TypeSystem, type: Type, shape: Shape, extra_fields: Mapping[str, Type]) -> None:
+    def __init__(
+        self, system: TypeSystem, type: Type, shape: Shape, extra_fields: Mapping[str, Type]
+    ) -> None:
         self._system, self._type, self._shape = system, type, shape
         self._read = readers_of(system).of(type, extra_fields)
 
@@ -177,7 +183,13 @@ class _Document:
             if not isinstance(data, dict):
                 return resolved(data)
             read_value = partial(self._value, reading=reading)
-            return read_entries(list(data.items()), self._key(self._shape.table), lambda key, value: read_value((key,), value), (), reading)
+            return read_entries(
+                list(data.items()),
+                self._key(self._shape.table),
+                lambda key, value: read_value((key,), value),
+                (),
+                reading,
+            )
         if _is_list_of(self._system, self._type, data, self._shape):
             return [self._value((*start, index), value, reading) for index, value in enumerate(data)]
         return self._value(start, data, reading)
@@ -202,7 +214,9 @@ def _implied_key(key: Any, path: Path, reading: Reading) -> Any:
     if isinstance(key, str) or key is None:
         return key
     hint = "Say what the keys are in the job, as with `key_type: int` or `key_type: str`."
-    reading.problems.append(Problem(path, f"the value is {show(reading.text(key))}, which may or may not be text", hint))
+    reading.problems.append(
+        Problem(path, f"the value is {show(reading.text(key))}, which may or may not be text", hint)
+    )
     return key
 
 

@@ -20,7 +20,9 @@ def written_path(system: TypeSystem, format: Format) -> Follow:
     def keys_of(mapping: dict[Any, Any], key_type: Type) -> dict[Any, Any]:
         if id(mapping) not in known_keys:
             read, reading = readers_of(system).of(key_type), Reading(format=format)
-            keys = {key: written for written in mapping if not isinstance(key := read(written, (), reading), dict)}
+            keys = {
+                key: written for written in mapping if not isinstance(key := read(written, (), reading), dict)
+            }
             spelt = {key.text if type(key) is Written else key: key for key in mapping}
             known_keys[id(mapping)] = keys | spelt
         return known_keys[id(mapping)]
@@ -66,4 +68,6 @@ def _child(system: TypeSystem, type: Type, mapping: dict[Any, Any], step: Any) -
     if isinstance(union, Union) and isinstance(tag := mapping.get(union.tag), str) and tag in union.variants:
         structs = [each for each in structs if each.name == union.variants[tag]]
     fields = [field for struct in structs for field in struct.fields if field.name == step]
-    return [step, *(alias for field in fields for alias in field.aliases)], fields[0].type if fields else Scalar.ANY
+    return [step, *(alias for field in fields for alias in field.aliases)], fields[
+        0
+    ].type if fields else Scalar.ANY

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from fsmr.config.model import Config, Job
 from fsmr.config.section import Section, choice_hint

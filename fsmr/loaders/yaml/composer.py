@@ -105,7 +105,7 @@ class _Composer:
         if type(event) is yaml.ScalarEvent:
             self._size += len(event.value) // CHARACTERS_PER_VALUE
             place.value = self._scalar(event, kind, place)
-            return None
+            return
         self._reach(depth + 1, place)
         if type(event) is yaml.MappingStartEvent:
             place.value = self._mapping(depth + 1)

@@ -19,7 +19,7 @@ NUMBER_FRAMES = ["%s", "k: %s\n", "[a,%s]", "{%s: 1}", '{"a":%s}', "- %s #", "%s
 
 
 def full_path(text):
-    return [composer.expand(place) for place in composer.compose(text)]
+    return [place.data() for place in composer.compose(text)]
 
 
 @pytest.mark.parametrize(("parts", "frames"), [(TOKENS, FRAMES), (NUMBER_PARTS, NUMBER_FRAMES)])

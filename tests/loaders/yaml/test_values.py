@@ -113,7 +113,7 @@ def test_aliases_are_copies(read):
     ids=["lists", "merges", "text"],
 )
 def test_alias_expansion_is_refused_unexpanded(refusal, monkeypatch, text):
-    monkeypatch.setattr(composer, "expand", pytest.fail)
+    monkeypatch.setattr(composer.Outline, "data", pytest.fail)
     assert "aliases expand to more than" in refusal("yaml", text)
 
 
