@@ -1,0 +1,112 @@
+"""Collects columns of cells in a temporary file, and then writes each in as few bits as it needs."""
+
+import hashlib
+import os
+import struct
+from array import array
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
+from operator import sub
+from typing import IO
+
+from fsmr.pack.layout import number
+
+_HELD = 4096  # cells of a column that stay in memory; a multiple of 8, so that each chunk fills whole bytes
+_SMALL = 1 << 31  # only such cells get a step, so that JavaScript's doubles add them up exactly
+
+
+class Columns:
+    """All columns of one file."""
+
+    def __init__(self, output: IO[bytes], spool: IO[bytes]) -> None:
+        self.output, self.spool = output, spool
+        self.cells = 0
+        self._written: dict[bytes, bytes] = {}
+
+    def write(self, column: "Column") -> bytes:
+        """Returns its entry for the directory. Equal columns, such as a key and its field, share bytes."""
+        self.cells += len(column)
+        digest = hashlib.sha256(column.typecode.encode())
+        for chunk in column.chunks():
+            digest.update(chunk)
+        if digest.digest() not in self._written:
+            self._written[digest.digest()] = self._write(column)
+        return self._written[digest.digest()]
+
+    def _write(self, column: "Column") -> bytes:
+        base, step, width = _encoding(column)
+        offset = self.output.tell() if width else 0
+        for index, chunk in enumerate(column.chunks() if width else ()):
+            if width == 64:
+                self.output.write(struct.pack(f"<{len(chunk)}{column.typecode}", *chunk))
+            else:
+                cells = map(sub, chunk, count(index * _HELD * step, step)) if step else iter(chunk)
+                self.output.write(_bits(cells, base, width)[: (len(chunk) * width + 7) // 8])
+        return number(width) + number(offset) + number(step) + (base % (1 << 64)).to_bytes(8, "little")
+
+
+class Column:
+    def __init__(self, columns: Columns, signed: bool = True) -> None:
+        self._spool = columns.spool
+        self.typecode = "q" if signed else "Q"
+        self._held = array(self.typecode)
+        self._spooled: list[int] = []  # where each full chunk is
+        self.first: int | None = None
+        self.last: int | None = None
+
+    def __len__(self) -> int:
+        return len(self._spooled) * _HELD + len(self._held)
+
+    def extend(self, cells: Iterable[int]) -> None:
+        held = self._held
+        held += array(self.typecode, cells)  # from a list, this is faster than `extend`
+        if held:
+            self.first, self.last = held[0] if self.first is None else self.first, held[-1]
+        if full := len(held) - len(held) % _HELD:
+            start = self._spool.seek(0, os.SEEK_END)
+            self._spool.write(held[:full])
+            self._spooled += range(start, start + 8 * full, 8 * _HELD)
+            del held[:full]
+
+    def chunks(self) -> Iterator["array[int]"]:
+        for start in self._spooled:
+            self._spool.seek(start)
+            yield array(self.typecode, self._spool.read(8 * _HELD))
+        if self._held:
+            yield self._held
+
+
+def _encoding(column: Column) -> tuple[int, int, int]:
+    """The base, step and width."""
+    if column.first is None or column.last is None:
+        return 0, 0, 0
+    low, high = _bounds(chunk.tolist() for chunk in column.chunks())
+    width = (high - low).bit_length()
+    if width > 32:
+        return 0, 0, 64
+    # Ids and offsets rise, and may stay closer to a line than to their lowest.
+    gaps = max(len(column) - 1, 1)
+    step = (column.last - column.first + gaps // 2) // gaps
+    if 0 < step < _SMALL and low >= -_SMALL and high < _SMALL:
+        line = count(0, step)
+        base, top = _bounds(list(map(sub, chunk, line)) for chunk in column.chunks())
+        if (top - base).bit_length() < width:
+            return base, step, (top - base).bit_length()
+    return low, 0, width
+
+
+def _bounds(chunks: Iterable[list[int]]) -> tuple[int, int]:
+    lows, highs = zip(*((min(chunk), max(chunk)) for chunk in chunks), strict=True)
+    return min(lows), max(highs)
+
+
+def _bits(cells: Iterator[int], base: int, width: int) -> bytes:
+    """Eight cells make `width` bytes. They are packed in one expression, as this runs for every cell."""
+    w1, w2, w3, w4, w5, w6, w7 = range(width, 8 * width, width)
+    bases = sum(base << shift for shift in range(0, 8 * width, width))
+    padded = chain(cells, [base] * 7)
+    groups = [
+        a + (b << w1) + (c << w2) + (d << w3) + (e << w4) + (f << w5) + (g << w6) + (h << w7) - bases
+        for a, b, c, d, e, f, g, h in zip(*[padded] * 8, strict=False)
+    ]
+    return b"".join([group.to_bytes(width, "little") for group in groups])

@@ -1,0 +1,150 @@
+"""Turns cells back into the values that a store holds."""
+
+from collections.abc import Callable
+from struct import Struct
+from struct import error as StructError
+from typing import Any
+
+from fsmr.pack.directory import Keys, PackFile, Slot
+from fsmr.pack.schema import Kind
+from fsmr.store.keys import Key
+from fsmr.store.values import unpack
+
+# The records that a row has reached so far. Each has one owner, so a second visit would be a cycle.
+Seen = set[tuple[str, int]]
+Read = Callable[[int, Seen], Any]
+
+# What a file can cause that is wrong although its checksum is right.
+MALFORMED = (ValueError, LookupError, TypeError, ZeroDivisionError, RecursionError, StructError)
+
+_FLOATS = {
+    Kind.FLOAT32: (Struct("<I").pack, Struct("<f").unpack),
+    Kind.FLOAT: (Struct("<Q").pack, Struct("<d").unpack),
+}
+_SIGN = 1 << 63
+
+
+class Decoder:
+    def __init__(self, file: PackFile) -> None:
+        self._file = file
+        self._fields: dict[str, list[tuple[str, Read]]] = {}
+
+    def keys(self, keys: Keys) -> Callable[[int], Key]:
+        parts, seen = [self.reader(slot) for slot in keys.slots], Seen()
+        first = parts[0]
+        if keys.slots[0].shape.kind is Kind.ANY:
+            return lambda index: _open_key(first(index, seen))
+        if len(parts) == 1:
+            return lambda index: first(index, seen)
+        return lambda index: tuple([part(index, seen) for part in parts])
+
+    def reader(self, slot: Slot) -> Read:
+        read = self._reader(slot)
+        if slot.present is None:
+            return read
+        present = slot.present.at
+        return lambda index, seen: read(index, seen) if present(index) else None
+
+    def _reader(self, slot: Slot) -> Read:
+        cell, kind, name, string = slot.cells.at, slot.shape.kind, slot.shape.name, self.string
+        definition = self._file.schema.definitions.get(name)
+        names = list(definition.members) if definition else []
+        match kind:
+            case Kind.BOOL:
+                return lambda index, _: cell(index) != 0
+            case Kind.INT32 | Kind.INT | Kind.INT64:
+                return lambda index, _: (cell(index) ^ _SIGN) - _SIGN
+            case Kind.UINT64:
+                return lambda index, _: cell(index)
+            case Kind.FLOAT32 | Kind.FLOAT:
+                to_bytes, to_float = _FLOATS[kind]
+                return lambda index, _: to_float(to_bytes(cell(index)))[0]
+            case Kind.STR | Kind.DATE:
+                return lambda index, _: string(cell(index)).decode()
+            case Kind.BYTES:
+                return lambda index, _: string(cell(index))
+            case Kind.ANY:
+                return lambda index, _: unpack(string(cell(index)))
+            case Kind.ENUM:
+                return lambda index, _: names[cell(index)]
+            case Kind.FLAGS:
+                return lambda index, _: _flags(cell(index), names)
+            case Kind.STRUCT:
+                return lambda index, seen: self._record(name, cell(index), seen)
+            case Kind.UNION:
+                return self._union(slot)
+        return self._container(slot)
+
+    def string(self, index: int) -> bytes:
+        starts, content = self._file.starts, self._file.content
+        if index + 1 < starts.length and (start := starts.at(index)) <= (end := starts.at(index + 1)) <= len(
+            content
+        ):
+            return content[start:end]
+        raise ValueError("a string lies outside it")
+
+    def _record(self, struct: str, index: int, seen: Seen) -> dict[str, Any]:
+        records = self._file.records[struct]
+        if index >= records.length or (struct, index) in seen:
+            raise ValueError("a record is missing, or holds itself")
+        seen.add((struct, index))
+        if struct not in self._fields:
+            self._fields[struct] = [(name, self.reader(slot)) for name, slot in records.fields.items()]
+        return {name: read(index, seen) for name, read in self._fields[struct]}
+
+    def _union(self, slot: Slot) -> Read:
+        union, cell = self._file.schema.definitions[slot.shape.name], slot.cells.at
+        variants = [(name, struct.name) for name, struct in union.members.items() if struct]
+
+        def read(index: int, seen: Seen) -> Any:
+            record, position = divmod(cell(index), len(variants))
+            variant, struct = variants[position]
+            return {union.tag: variant, **self._record(struct, record, seen)}
+
+        return read
+
+    def _container(self, slot: Slot) -> Read:
+        cell, kind, parts = slot.cells.at, slot.shape.kind, [self.reader(part) for part in slot.parts]
+
+        def read(index: int, seen: Seen) -> Any:
+            start = cell(index)
+            end = start + 1 if kind is Kind.TUPLE else cell(index + 1)
+            if not start <= end <= slot.inner:
+                raise ValueError("a list's items lie outside it")
+            if kind is Kind.TUPLE:
+                return [part(start, seen) for part in parts]
+            if kind is Kind.LIST:
+                return [parts[0](item, seen) for item in range(start, end)]
+            return {parts[0](item, seen): parts[1](item, seen) for item in range(start, end)}
+
+        return read
+
+    def size(self, slots: list[Slot]) -> int:
+        """The bytes of these slots and of all that they lead to."""
+        file, columns, strings, structs = self._file, {}, set[int](), set[str]()
+        while slots:
+            slot = slots.pop()
+            columns.update({each.offset: each.size for each in (slot.cells, slot.present) if each})
+            slots += slot.parts
+            if slot.shape.kind in (Kind.STR, Kind.DATE, Kind.BYTES, Kind.ANY):
+                indexes = range(slot.cells.length)
+                strings.update(
+                    map(slot.cells.at, filter(slot.present.at, indexes) if slot.present else indexes)
+                )
+            elif slot.shape.kind in (Kind.STRUCT, Kind.UNION):
+                variants = file.schema.definitions[slot.shape.name].members.values()
+                shapes = [slot.shape] if slot.shape.kind is Kind.STRUCT else filter(None, variants)
+                for name in {shape.name for shape in shapes} - structs:
+                    structs.add(name)
+                    slots += file.records[name].fields.values()
+        return sum(columns.values()) + sum(len(self.string(index)) for index in strings)
+
+
+def _flags(cell: int, names: list[str]) -> list[str]:
+    return [names[bit] for bit in range(cell.bit_length()) if cell >> bit & 1]
+
+
+def _open_key(parts: Any) -> Key:
+    if type(parts) is not list or not parts or not {*map(type, parts)} <= {int, str, bytes}:
+        raise ValueError("a key is malformed")
+    return tuple(parts) if len(parts) > 1 else parts[0]

@@ -1,0 +1,190 @@
+"""Turns values into cells, many values of one place at a time."""
+
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, chain, compress, count, islice, repeat
+from operator import is_not, itemgetter
+from typing import Any
+
+from msgpack import Packer
+
+from fsmr.pack.columns import Column, Columns
+from fsmr.pack.layout import MAX_FLAGS, MAX_SLOT_DEPTH, PackError, block, number, several, text
+from fsmr.pack.schema import CONTAINERS, DECLARED, Definition, Kind, Shape
+
+_REMEMBERED_BYTES = 24 << 20
+_ENTRY_BYTES = 150  # what remembering one string takes beside its content
+
+
+class Pool:
+    """Strings go straight to the file. One that was seen lately is not written again."""
+
+    def __init__(self, columns: Columns) -> None:
+        self._output = columns.output
+        self.starts = Column(columns)
+        self.starts.extend([self._output.tell()])
+        self._known: dict[str | bytes, int] = {}
+        self._weight = 0
+
+    def add(self, values: Sequence[Any], encode: Callable[[Any], bytes]) -> list[int]:
+        known = self._known
+        if fresh := [value for value in dict.fromkeys(values) if value not in known]:
+            encoded = list(map(encode, fresh))
+            known.update(zip(fresh, count(len(self.starts) - 1)))
+            self.starts.extend(islice(accumulate(map(len, encoded), initial=self.starts.last), 1, None))
+            self._weight += self._output.write(b"".join(encoded)) + _ENTRY_BYTES * len(fresh)
+        return list(map(known.__getitem__, values))
+
+    def trim(self) -> None:
+        if self._weight > _REMEMBERED_BYTES:
+            self._known, self._weight = {}, 0
+
+
+class Encoder:
+    """What the slots of one file share: its pool, and the records of each struct."""
+
+    def __init__(self, columns: Columns, definitions: dict[str, Definition]) -> None:
+        self.columns, self.definitions = columns, definitions
+        self.pool = Pool(columns)
+        self.indexes = {name: index for index, name in enumerate(definitions)}
+        self._counts = dict.fromkeys(definitions, 0)
+        self._waiting: dict[str, list[Any]] = {}
+        self._fields = {
+            name: {field: SlotWriter(shape, self) for field, shape in each.members.items() if shape}
+            for name, each in definitions.items()
+            if each.kind is Kind.STRUCT
+        }
+
+    def add_records(self, struct: str, records: Sequence[Any]) -> range:
+        """They are numbered now and taken apart by `settle`, so that recursive types keep their order."""
+        start = self._counts[struct]
+        self._counts[struct] += len(records)
+        self._waiting.setdefault(struct, []).extend(records)
+        return range(start, start + len(records))
+
+    def settle(self) -> None:
+        while self._waiting:
+            struct, records = self._waiting.popitem()
+            for field, slot in self._fields[struct].items():
+                slot.add(list(map(itemgetter(field), records)))
+        self.pool.trim()
+
+    def finish(self) -> bytes:
+        """Write the columns of the pool and the structs, and return their part of the directory."""
+        pool = number(len(self.pool.starts) - 1) + self.columns.write(self.pool.starts)
+        return pool + several([self._finish(name, each) for name, each in self.definitions.items()])
+
+    def _finish(self, name: str, definition: Definition) -> bytes:
+        members = definition.members
+        if definition.kind is Kind.STRUCT:
+            self.columns.cells += self._counts[name]
+            fields = [text(field) + slot.finish() for field, slot in self._fields[name].items()]
+            rest = number(self._counts[name]) + several(fields)
+        elif definition.kind is Kind.UNION:
+            variants = [
+                text(variant) + number(self.indexes[each.name]) for variant, each in members.items() if each
+            ]
+            rest = text(definition.tag) + several(variants)
+        elif definition.kind is Kind.FLAGS and len(members) > MAX_FLAGS:
+            raise PackError(f'"{name}" has {len(members)} flags, and a pack holds {MAX_FLAGS}')
+        else:
+            rest = several(list(map(text, members)))
+        return block(number(definition.kind), text(name), rest)
+
+
+class SlotWriter:
+    """The values of one place: a field, the items of a list, a part of a key."""
+
+    def __init__(self, shape: Shape, encoder: Encoder, depth: int = 1) -> None:
+        if depth > MAX_SLOT_DEPTH:
+            raise PackError(f"a type nests more than {MAX_SLOT_DEPTH} lists and maps")
+        self._shape, self._encoder = shape, encoder
+        self._parts = [SlotWriter(part, encoder, depth + 1) for part in shape.parts]
+        self._cells = Column(encoder.columns, signed=shape.kind not in (Kind.UINT64, Kind.FLOAT, Kind.FLAGS))
+        self._present = Column(encoder.columns)
+        self._owed = 0  # cells for the Nones that came before any value
+        self._inner = 0  # the values in each of its parts
+        if shape.kind in (Kind.LIST, Kind.MAP):
+            self._cells.extend([0])
+        members = encoder.definitions[shape.name].members if shape.kind in DECLARED else {}
+        self._positions = {name: position for position, name in enumerate(members)}
+
+    def add(self, values: Sequence[Any]) -> None:
+        if self._shape.optional:
+            self._add_optional(values)
+        elif values:
+            self._cells.extend(self._encode(values))
+
+    def _add_optional(self, values: Sequence[Any]) -> None:
+        present = list(map(is_not, values, repeat(None)))
+        self._present.extend(present)
+        cells = list(self._encode(list(compress(values, present)))) if any(present) else []
+        # A None repeats the cell before it, which keeps the column's range narrow.
+        if before := cells[:1] if self._cells.last is None else [self._cells.last]:
+            self._pay(before[0])
+            self._cells.extend(map((before + cells).__getitem__, accumulate(present)))
+        else:
+            self._owed += len(values)
+
+    def _pay(self, cell: int) -> None:
+        if self._owed:
+            self._cells.extend(repeat(cell, self._owed))
+            self._owed = 0
+
+    def _encode(self, values: Sequence[Any]) -> Iterable[int]:
+        shape, encoder, positions = self._shape, self._encoder, self._positions
+        match shape.kind:
+            case Kind.FLOAT32:
+                return array("I", array("f", values).tobytes()).tolist()
+            case Kind.FLOAT:
+                return array("Q", array("d", values).tobytes())
+            case Kind.STR | Kind.DATE:
+                return encoder.pool.add(values, str.encode)
+            case Kind.BYTES:
+                return encoder.pool.add(values, bytes.__bytes__)
+            case Kind.ANY:
+                return encoder.pool.add(list(map(Packer().pack, values)), bytes.__bytes__)
+            case Kind.LIST | Kind.MAP | Kind.TUPLE:
+                return self._encode_container(values)
+            case Kind.ENUM:
+                return list(map(positions.__getitem__, values))
+            case Kind.FLAGS:
+                return [sum({1 << positions[name] for name in names}) for names in values]
+            case Kind.STRUCT:
+                return encoder.add_records(shape.name, values)
+            case Kind.UNION:
+                union = encoder.definitions[shape.name]
+                structs = {name: each.name for name, each in union.members.items() if each}
+                variants = map(itemgetter(union.tag), values)
+                return [
+                    encoder.add_records(structs[variant], [value])[0] * len(structs) + positions[variant]
+                    for variant, value in zip(variants, values, strict=True)
+                ]
+        return values
+
+    def _encode_container(self, values: Sequence[Any]) -> Sequence[int]:
+        start = self._inner
+        if self._shape.kind is Kind.TUPLE:
+            for slot, column in zip(self._parts, zip(*values, strict=True), strict=True):
+                slot.add(column)
+            self._inner += len(values)
+            return range(start, self._inner)
+        self._parts[0].add(list(chain.from_iterable(values)))
+        if self._shape.kind is Kind.MAP:
+            self._parts[1].add(list(chain.from_iterable(map(dict.values, values))))
+        ends = list(accumulate(map(len, values), initial=start))[1:]
+        self._inner = ends[-1]
+        return ends
+
+    def finish(self) -> bytes:
+        """Write its columns, and return its description for the directory."""
+        shape, columns = self._shape, self._encoder.columns
+        self._pay(0)
+        pieces = [number(shape.kind), number(shape.optional), text(shape.target), columns.write(self._cells)]
+        if shape.optional:
+            pieces.append(columns.write(self._present))
+        if shape.kind in CONTAINERS:
+            pieces += [number(self._inner), several([part.finish() for part in self._parts])]
+        elif shape.kind in DECLARED:
+            pieces.append(number(self._encoder.indexes[shape.name]))
+        return block(*pieces)

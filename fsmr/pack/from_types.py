@@ -1,0 +1,93 @@
+"""Turns a project's types into a pack's. Generated code checks a pack against the same shapes."""
+
+from collections.abc import Sequence
+
+from fsmr.pack.schema import Definition, Kind, Schema, Shape, TableShape
+from fsmr.types.model import (
+    AssetIn,
+    Declaration,
+    Enumeration,
+    Flags,
+    ListOf,
+    MapOf,
+    Named,
+    Nullable,
+    RefTo,
+    Scalar,
+    Struct,
+    TableType,
+    TextIn,
+    Type,
+    TypeSystem,
+    Union,
+)
+
+_KINDS = {Struct: Kind.STRUCT, Enumeration: Kind.ENUM, Flags: Kind.FLAGS, Union: Kind.UNION}
+_ANY = Shape(Kind.ANY)
+
+
+def untyped_table(name: str) -> TableType:
+    return TableType(name, (Scalar.ANY,), Scalar.ANY)
+
+
+def schema_of(system: TypeSystem) -> Schema:
+    definitions = {name: _definition(each, system) for name, each in system.declarations.items()}
+    tables = {
+        name: TableShape(
+            key_shapes(table, system), shape_of(table.value, system), table.single, table.languages
+        )
+        for name, table in system.tables.items()
+    }
+    return Schema(definitions, tables)
+
+
+def shape_of(type_: Type, system: TypeSystem) -> Shape:
+    match type_:
+        case Scalar():
+            return Shape(Kind[type_.name])
+        case Nullable(inner):
+            return shape_of(inner, system)._replace(optional=True)
+        case ListOf(item):
+            return Shape(Kind.LIST, parts=(shape_of(item, system),))
+        case MapOf(key, value):
+            return Shape(Kind.MAP, parts=(shape_of(key, system), shape_of(value, system)))
+        case Named(name):
+            return Shape(_KINDS[type(system.declarations[name])], name=name)
+        case AssetIn():
+            return Shape(Kind.STR)
+        case RefTo(tables):
+            return _reference(key_shapes(system.tables[tables[0]], system), tables)
+        case TextIn(table):
+            return _reference(key_shapes(system.tables[table], system)[1:], [table])
+
+
+def key_shapes(table: TableType, system: TypeSystem) -> tuple[Shape, ...]:
+    """A shape for each part of the key; or one `any`, which holds the whole of it, if a part's is unknown."""
+    if table.single:
+        return (Shape(Kind.INT),)
+    shapes = [shape_of(part, system) for part in table.key]
+    parts = [part._replace(optional=False) for shape in shapes for part in shape.parts or [shape]]
+    return tuple(parts) if parts and all(part.kind is not Kind.ANY for part in parts) else (_ANY,)
+
+
+def _reference(key: tuple[Shape, ...], tables: Sequence[str]) -> Shape:
+    parts = tuple(part._replace(target="") for part in key) or (_ANY,)
+    shape = parts[0] if len(parts) == 1 else Shape(Kind.TUPLE, parts=parts)
+    return shape._replace(target="|".join(sorted(tables)))
+
+
+def _definition(declaration: Declaration, system: TypeSystem) -> Definition:
+    match declaration:
+        case Struct():
+            return Definition(
+                Kind.STRUCT, {each.name: shape_of(each.type, system) for each in declaration.fields}
+            )
+        case Enumeration():  # sorted, so that cells order keys as their names do
+            return Definition(Kind.ENUM, dict.fromkeys(sorted(each.name for each in declaration.members)))
+        case Flags():
+            return Definition(Kind.FLAGS, dict.fromkeys(each.name for each in declaration.members))
+        case Union():
+            variants = {
+                name: Shape(Kind.STRUCT, name=struct) for name, struct in declaration.variants.items()
+            }
+            return Definition(Kind.UNION, variants, declaration.tag)
