@@ -4,18 +4,18 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from typing import Any
 
 from fsmr import wire
 from fsmr.config.model import Config, Overrides
+from fsmr.config.params import with_storable_params
 from fsmr.config.read import read_config
 from fsmr.config.section import parse_size
-from fsmr.engine.builder import Builder
+from fsmr.engine.once import build_once
 from fsmr.engine.options import DEFAULT_MEMORY, EXECUTORS, Listener, Options
 from fsmr.executors.process import python_command
 from fsmr.report import BuildError, ConfigError, Report
-from fsmr.store.environment import claim
+from fsmr.store.connection import claim
 
 Path = str | os.PathLike[str]
 
@@ -28,6 +28,8 @@ def build(
     executor: str | None = None,
     scheduler: str | None = None,
     force: bool = False,
+    verify: bool = False,
+    strict: bool = False,
     source: Path | Sequence[Path] = (),
     output: Path | None = None,
     params: Mapping[str, Mapping[str, Any]] | None = None,
@@ -44,7 +46,8 @@ def build(
         [os.fspath(each) for each in sources], os.fspath(output or "") or None, params=params or {}
     )
     checked = read_config(config if isinstance(config, Mapping) else os.fspath(config), overrides)
-    options = Options(workers, size, executor, scheduler, force)
+    checked = with_storable_params(checked)
+    options = Options(workers, size, executor, scheduler, force, verify, strict)
     with claim(checked.output) as is_free:
         report = _build(checked, options) if is_free else _build_in_child(checked, options)
     if not report.ok:
@@ -53,13 +56,21 @@ def build(
 
 
 class _Notices(Listener):
+    def __init__(self) -> None:
+        self._named: list[str] = []
+
+    def slow_calls(self, calls: list[str]) -> None:
+        for call in calls:
+            if call not in self._named:
+                self.notice(f"still running: {call}")
+        self._named = calls
+
     def notice(self, text: str) -> None:
         print(f"fsmr: {text}", file=sys.stderr)
 
 
 def _build(config: Config, options: Options) -> Report:
-    with closing(Builder(config, options, _Notices())) as builder:
-        return builder.build()
+    return build_once(config, options, _Notices())
 
 
 def _build_in_child(config: Config, options: Options) -> Report:

@@ -84,7 +84,7 @@ class Report(NamedTuple):
 
 
 class BuildError(Exception):
-    """The build failed and changed no table."""
+    """The build failed. No table has changed, but for those that `verify` found to differ."""
 
     def __init__(self, report: Report) -> None:
         super().__init__(report)

@@ -4,13 +4,13 @@ import json
 import os
 import sys
 from argparse import Namespace
-from contextlib import closing
 
 from fsmr.cli.terminal import Progress, show_line, show_problems, show_summary
 from fsmr.config.model import Config, Overrides
+from fsmr.config.params import with_storable_params
 from fsmr.config.read import read_config
 from fsmr.config.section import choice_hint
-from fsmr.engine.builder import Builder
+from fsmr.engine.once import build_once
 from fsmr.engine.options import Options
 from fsmr.paths import relative_if_inside
 from fsmr.report import BuildError, ConfigError, Report
@@ -51,8 +51,7 @@ def _once(args: Namespace, exporting: bool) -> int:
     try:
         config = _read(args)
         names = _export_names(config, args.names) if exporting else []
-        with closing(Builder(config, options, progress)) as builder:
-            built = builder.build()
+        built = build_once(config, options, progress)
     except BuildError as error:
         built, status = error.report, 2 if isinstance(error, ConfigError) else 1
     finally:
@@ -73,14 +72,15 @@ def _once(args: Namespace, exporting: bool) -> int:
 
 
 def _read(args: Namespace) -> Config:
-    return read_config(os.path.abspath(args.config), Overrides(args.source, args.output, args.set))
+    overrides = Overrides(args.source, args.output, args.set)
+    return with_storable_params(read_config(os.path.abspath(args.config), overrides))
 
 
 def _options(args: Namespace) -> Options:
     executor = args.executor or ("dask" if args.scheduler else "process")
     if executor == "thread" and os.environ.get("PYTHONHASHSEED") != "0":
         _start_again_with_fixed_hashes()
-    return Options(args.workers, args.memory, executor, args.scheduler, args.force)
+    return Options(args.workers, args.memory, executor, args.scheduler, args.force, args.verify, args.strict)
 
 
 def _start_again_with_fixed_hashes() -> None:

@@ -1,5 +1,6 @@
 """The `fsmr` program: runs a command, and turns its exceptions into messages and an exit status."""
 
+import faulthandler
 import gc
 import io
 import os
@@ -26,6 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) == signal.SIG_DFL:  # and not ignored, as under nohup
             signal.signal(number, signal.default_int_handler)  # clean up as for Ctrl-C
+    if sys.stderr is not None and sys.stderr is sys.__stderr__:
+        faulthandler.enable()  # a failing disk can crash LMDB, which would end the process without a word
     gc.set_threshold(100_000)  # the walk makes many objects and no cycles
     try:
         status: int = getattr(import_module(f"fsmr.cli.{args.module}"), args.function)(args)

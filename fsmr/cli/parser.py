@@ -46,7 +46,14 @@ def make_parser() -> argparse.ArgumentParser:
     )
     for each in (build, watch, export):
         _add_build_options(each)
-    build.add_argument("--watch", action="store_true", help="the same as `fsmr watch`")
+    once_or_not = build.add_mutually_exclusive_group()
+    once_or_not.add_argument("--watch", action="store_true", help="the same as `fsmr watch`")
+    for group in (once_or_not, export):
+        group.add_argument(
+            "--verify", action="store_true", help="then build from nothing, and fail if any row differs"
+        )
+    for each in (build, watch, export):
+        each.add_argument("--strict", action="store_true", help="fail if there is any warning")
     for each in (build, watch):
         each.add_argument("--poll", action="store_true", help="watch by polling, as network drives need")
     export.add_argument("names", nargs="*", metavar="NAME", help="the exports to write (default: all)")
@@ -86,6 +93,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def _add_build_options(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(verify=False, strict=False)
     add = parser.add_argument
     add("config", metavar="CONFIG", nargs="?", default="config.yaml", help="(default: config.yaml)")
     add(

@@ -6,10 +6,14 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain, islice
 
 from fsmr.exports.jsonform import allow_deep_values, jsonable
-from fsmr.store.environment import StoreError
+from fsmr.runs.blocks import Damaged
+from fsmr.store import soundness
+from fsmr.store.connection import claim, file_id
+from fsmr.store.environment import EXPORT_SEAL, DamagedStore, StoreError
 from fsmr.store.keys import BadKey, Element, Key, elements_of
 from fsmr.store.reader import Table, Tables
 from fsmr.suggest import did_you_mean
@@ -61,17 +65,31 @@ def diff(args: Namespace) -> int:
     return 0 if comparison.same else 1
 
 
-def open_store(argument: str) -> Tables:
+@contextmanager
+def open_store(argument: str) -> Iterator[Tables]:
     """The store in a folder, or the one that a config builds."""
     allow_deep_values()
+    folder = _folder_of(argument)
+    with claim(folder) as is_free:
+        # An export has its seal instead.
+        if is_free and file_id(folder) and not os.path.exists(os.path.join(folder, EXPORT_SEAL)):
+            soundness.check(folder)
+    with Tables(folder) as store:
+        try:
+            yield store
+        except Damaged:
+            raise DamagedStore(folder, "damaged") from None
+
+
+def _folder_of(argument: str) -> str:
     is_config = os.path.isfile(argument) or argument.endswith((".yaml", ".yml"))
     if os.path.isdir(argument) or not is_config:
-        return Tables(argument)
+        return argument
     if argument.endswith(".mdb"):
         raise StoreError(f"{argument} is part of a store; name the folder that holds it")
     from fsmr.config.read import read_output
 
-    return Tables(read_output(argument))
+    return read_output(argument)
 
 
 def find_table(tables: Mapping[str, Table], name: str) -> Table:

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import time
+from contextlib import suppress
 
 from fsmr.diagnostics import Diagnostic
 from fsmr.engine.options import Listener
@@ -25,6 +26,8 @@ class Progress(Listener):
         self._interval = 0.1 if self._is_terminal else 2.0
         self._due: float | None = None
         self._has_bar = False
+        self._bar = ""
+        self._slow: list[str] = []
 
     def notice(self, text: str) -> None:
         self.clear()
@@ -35,20 +38,41 @@ class Progress(Listener):
         if self._due is not None and now < self._due:
             return
         is_first, self._due = self._due is None, now + self._interval
+        filled = _BAR_WIDTH * done // max(total, 1)
+        self._bar = f"{phase:<8} [{'#' * filled:-<{_BAR_WIDTH}}] {done:,}/{total:,}"
         if is_first:
             return
         if self._is_terminal:
-            filled = _BAR_WIDTH * done // max(total, 1)
-            sys.stderr.write(f"\r{phase:<8} [{'#' * filled:-<{_BAR_WIDTH}}] {done:,}/{total:,}\x1b[K")
-            self._has_bar = True
+            self._draw()
         else:
-            sys.stderr.write(f"{phase}: {done:,} of {total:,}\n")
-        sys.stderr.flush()
+            print(f"{phase}: {done:,} of {total:,}", file=sys.stderr, flush=True)
+
+    def slow_calls(self, calls: list[str]) -> None:
+        before, self._slow = self._slow, calls
+        if not self._is_terminal:
+            for call in calls:
+                if call not in before:
+                    print(printable(f"still running: {call}"), file=sys.stderr, flush=True)
+        elif calls != before:
+            self._draw()
 
     def clear(self) -> None:
         if self._has_bar:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-        self._due, self._has_bar = None, False
+        self._due, self._has_bar, self._slow = None, False, []
+
+    def _draw(self) -> None:
+        line = self._bar
+        if self._slow:  # in place of the bar, since a line that wraps cannot be drawn over
+            others = f" and {len(self._slow) - 1} more" if self._slow[1:] else ""
+            line = printable(f"still running: {self._slow[0]}{others}").replace("\n", " ")
+        width = 80
+        with suppress(OSError):  # Windows takes NUL for a terminal
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or width
+        if len(line) >= width:  # a call's end names its file
+            line = f"{line[: width // 2 - 2]}...{line[len(line) - width // 2 + 2 :]}"
+        print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
+        self._has_bar = True
 
 
 def show_problems(report: Report) -> None:
@@ -120,7 +144,9 @@ def printable(text: str) -> str:
 def _verdict(report: Report) -> str:
     warnings = f", {counted(len(report.warnings), 'warning')}" if report.warnings else ""
     if not report.ok:
-        return f"failed with {counted(len(report.errors), 'error')}{warnings}; no table was changed"
+        is_mended = any(job.changed for job in report.jobs.values())  # by --verify
+        effect = "the rows that differed were replaced" if is_mended else "no table was changed"
+        return f"failed with {counted(len(report.errors), 'error')}{warnings}; {effect}"
     is_built = any(job.status is JobStatus.BUILT for job in report.jobs.values())
     return f"{'built' if is_built else 'up to date'}{warnings}"
 

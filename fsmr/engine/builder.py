@@ -5,8 +5,6 @@ import time
 from collections.abc import Iterable
 from contextlib import closing
 
-import lmdb
-
 from fsmr.config.model import Config
 from fsmr.diagnostics import Diagnostic
 from fsmr.engine.build import Build
@@ -24,9 +22,12 @@ from fsmr.sources.tree import Tree
 from fsmr.state import header
 from fsmr.state.bookkeeping import OtherVersion
 from fsmr.state.folder import WRITE_ERRORS, OutputFolder
-from fsmr.state.writer import Unusable, Writer
-from fsmr.store.environment import StoreError
+from fsmr.state.owner import Owner
+from fsmr.state.writer import Writer
+from fsmr.store.environment import DamagedStore, StoreError
+from fsmr.store.soundness import DAMAGE_ERRORS
 from fsmr.tasks import Round
+from fsmr.wording import counted
 from fsmr.worker.parsing import cache
 
 
@@ -34,7 +35,7 @@ class Builder:
     def __init__(
         self, config: Config, options: Options, listener: Listener, is_watching: bool = False
     ) -> None:
-        self._is_watching = is_watching
+        self._is_watching, self._is_strict = is_watching, options.strict
         self.config, self._listener, self._force = config, listener, options.force
         self._plan, self.tree = Plan(config), Tree(config)
         self._fingerprints = {name: fingerprint(job, config) for name, job in self._plan.jobs.items()}
@@ -43,7 +44,9 @@ class Builder:
         # Files that may differ from the build with this token. They add up until a build commits.
         self._suspects: set[bytes] | None = None
         self._token = b""
+        self._code: dict[str, bytes] = {}
         self.watchlist = Watchlist()  # what the last attempt read, apart from the tree's own files
+        self.first_changes: dict[str, list[bytes]] = {}  # some keys that it changed in each table
 
     def close(self) -> None:
         self._workers.close()
@@ -64,6 +67,17 @@ class Builder:
             self._suspects |= concerned
         return is_due or bool(concerned)
 
+    @property
+    def suspects(self) -> set[bytes]:
+        """The files that have changed since the last successful build, as far as `look` was told."""
+        return self._suspects or set()
+
+    def runs_outdated_code(self) -> bool:
+        """During a build: whether code that its workers have loaded has changed since."""
+        loaded = Watchlist()
+        loaded.add(self._code)
+        return loaded.has_changed()
+
     def build(self) -> Report:
         """Raises ConfigError. After the first build, it knows only of changes passed to `look`."""
         started, cpu = time.perf_counter(), time.process_time()
@@ -74,7 +88,7 @@ class Builder:
             report = Report([Diagnostic(str(error))])
         except WRITE_ERRORS as error:
             message = f"cannot write to {self.config.output}: {getattr(error, 'strerror', None) or error}"
-            hint = "Is the disk full, or the folder read-only? The tables are as they were."
+            hint = "Is the disk full, the folder read-only, or a file in use? The tables are as they were."
             report = Report([Diagnostic(message, hint=hint)])
         host_cpu = time.process_time() - cpu - report.worker_cpu * self._workers.are_threads
         return report._replace(seconds=time.perf_counter() - started, host_cpu=host_cpu)
@@ -86,7 +100,7 @@ class Builder:
             reason, replace = "another version of fsmr built the store", False
         except Damaged:
             reason, replace = "the store's bookkeeping is damaged", False
-        except (Unusable, lmdb.CorruptedError, lmdb.PageNotFoundError):
+        except (DamagedStore, *DAMAGE_ERRORS):
             reason, replace = "the store's data file is damaged", True
         self._listener.notice(f"{reason}, so everything is built again")
         return self._attempt(folder, started, reason, replace)
@@ -95,8 +109,11 @@ class Builder:
         self, folder: OutputFolder, started: float, start_over: str | None, replace: bool = False
     ) -> Report:
         round = Round(folder.new_scratch(), folder.cache, not self._force and folder.has_cache())
-        writer = Writer(folder.path, os.path.join(round.scratch, "staging"), replace)
+        owner, staging = Owner(self.config), os.path.join(round.scratch, "staging")
+        writer = Writer(folder.path, staging, replace, folder.was_killed, doubt=self._force)
         with closing(writer), self._workers.building():
+            if refusal := owner.refusal(writer.names()):
+                return Report([refusal])
             state = header.start_over(writer) if start_over or writer.is_new else header.read_state(writer)
             staleness = Staleness(self.tree, writer, state, self._fingerprints, start_over or "first build")
             # When watching, the next save should find every plugin imported.
@@ -112,6 +129,7 @@ class Builder:
             staleness.files = FileChanges(self.tree, writer, suspects)
 
             dispatcher = Dispatcher(self._workers.pool, round, writer, started)
+            self._code = dispatcher.code
             build = Build(
                 self._plan, self.tree, writer, staleness, dispatcher, self._workers.memory, self._listener
             )
@@ -122,8 +140,12 @@ class Builder:
                 self.watchlist = Watchlist(staleness.dependencies.now)
                 self.watchlist.add(dispatcher.dependencies())
 
+            if self._is_strict and report.ok and report.warnings:
+                report = _failed_for_its_warnings(report)
+            self.first_changes = writer.first_changes
             number, outdated = header.build_number(writer), list[bytes]()
             if report.ok:
+                owner.record()
                 saved = [
                     staleness.files.save(dispatcher.files),
                     staleness.dependencies.save(dispatcher.dependencies()),
@@ -152,3 +174,9 @@ class Builder:
             ]
             names += {cache.entry_name(digest, loader) for loader in used if digest not in in_use}
         return names
+
+
+def _failed_for_its_warnings(report: Report) -> Report:
+    error = Diagnostic(f"the build has {counted(len(report.warnings), 'warning')}, and --strict allows none")
+    jobs = {name: job._replace(changed=0) for name, job in report.jobs.items()}
+    return report._replace(errors=[error], jobs=jobs)

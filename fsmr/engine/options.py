@@ -13,6 +13,8 @@ class Options(NamedTuple):
     executor: str = "process"
     scheduler: str | None = None
     force: bool = False
+    verify: bool = False
+    strict: bool = False
 
     @property
     def worker_count(self) -> int:

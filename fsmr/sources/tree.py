@@ -11,7 +11,7 @@ from fsmr.config.model import Config
 from fsmr.diagnostics import Diagnostic
 from fsmr.paths import is_inside
 from fsmr.sources.dependencies import stamp_of, trusted_before
-from fsmr.sources.origins import about_file, all_below, encode_path, file_origin, is_below
+from fsmr.sources.origins import about_file, absolute_path, all_below, encode_path, file_origin, is_below
 from fsmr.sources.routes import Route, Router
 from fsmr.wording import show
 
@@ -36,6 +36,7 @@ class Tree:
         self.files: dict[bytes, SourceFile] = {}
         self.errors: list[Diagnostic] = []
         self.links: dict[bytes, str] = {}  # each followed link's origin, and its real target
+        self.hard_linked: set[bytes] = set()  # files with another name, under which an edit sends no event
         self.route_counts: Counter[Route] = Counter()
         self._inner: dict[bytes, tuple[_Folder, Parents]] = {}  # by prefix, with the parents inside
         self._ours: list[str] = []
@@ -45,6 +46,7 @@ class Tree:
 
     def walk(self) -> None:
         self.files, self.errors, self.links, self._inner = {}, [], {}, {}
+        self.hard_linked = set()
         config = self.config
         self._ours = [
             os.path.realpath(path) for path in (config.output, *(e.path for e in config.exports.values()))
@@ -89,6 +91,25 @@ class Tree:
                 self._restat(origin, path, route, parents)
         outermost = [folder for prefix, folder in folders.items() if not is_below(prefix[:-1], folders)]
         return concerned | self._walk_again(outermost)
+
+    def is_outdated(self) -> bool:
+        """Whether a new walk would find anything else. Changes nothing."""
+        now = Tree(self.config)
+        now.walk()
+        if now.errors != self.errors or now.files.keys() != self.files.keys():
+            return True
+        return any(_differ(file[0], self.files[origin][0]) for origin, file in now.files.items())
+
+    def has_edited(self, origins: Iterable[bytes]) -> bool:
+        """Whether any of these files has changed since the tree last looked at it."""
+        for origin in filter(self.files.__contains__, origins):
+            try:
+                status = os.stat(absolute_path(self.config.sources, origin))
+            except OSError:
+                return True
+            if _differ(stamp_of(status, 0), self.files[origin][0]):
+                return True
+        return False
 
     def parents(self, origin: bytes, job: str) -> list[bytes]:
         """The directory files that apply to a file in a job."""
@@ -220,9 +241,17 @@ class Tree:
     def _add(self, origin: bytes, status: os.stat_result, route: Route, parents: Parents) -> bool:
         if is_regular := stat.S_ISREG(status.st_mode):
             self.files[origin] = stamp_of(status, self._before), route, parents
+            if status.st_nlink > 1:
+                self.hard_linked.add(origin)
         else:
             self._fail(origin, "it is not a regular file", "Remove it, or exclude it.")
         return is_regular
 
     def _fail(self, origin: bytes, message: str, hint: str | None = None) -> None:
         self.errors.append(about_file(self.config.sources, origin, message)._replace(hint=hint))
+
+
+def _differ(stamp: bytes, other: bytes) -> bool:
+    """Apart from whether they are old enough to trust. A listing on Windows gives no inode, so that too."""
+    end = -8 if os.name == "nt" else None
+    return stamp[1:end] != other[1:end]

@@ -25,7 +25,8 @@ class OutputFolder:
     def __enter__(self) -> "OutputFolder":
         os.makedirs(self.cache, exist_ok=True)
         self._lock = self._wait_for_lock()
-        _remove(self._scratch)  # a killed build's
+        self.was_killed = os.path.exists(self._scratch)  # said of the last builder
+        _remove(self._scratch)
         return self
 
     def __exit__(self, kind: object, error: object, _: object) -> None:

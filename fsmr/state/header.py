@@ -8,6 +8,7 @@ from fsmr.runs.blocks import Damaged
 from fsmr.state.bookkeeping import State
 from fsmr.state.writer import Writer
 from fsmr.store.environment import BOOKKEEPING, FORMAT, StoreError
+from fsmr.store.history import History
 
 
 def read_state(writer: Writer) -> State:
@@ -26,9 +27,7 @@ def start_over(writer: Writer) -> State:
     try:
         tables = list(State.decode(writer.get(BOOKKEEPING, b"state"))[0].fingerprints)
     except Damaged:
-        tables = list(_builds(writer)["tables"]) or [
-            name for name in names if not name.startswith(BOOKKEEPING)
-        ]
+        tables = list(_history(writer).tables) or [name for name in names if not name.startswith(BOOKKEEPING)]
     for name in names:
         if name.startswith(BOOKKEEPING) and name != BOOKKEEPING:
             writer.drop(name)
@@ -37,31 +36,25 @@ def start_over(writer: Writer) -> State:
 
 def write(writer: Writer, state: State, changed_tables: set[str]) -> int:
     """Returns the build's number."""
-    builds = _builds(writer)
-    if changed_tables:
-        builds["number"] += 1
-        builds["tables"] |= dict.fromkeys(sorted(changed_tables), builds["number"])
-    writer.put(BOOKKEEPING, [b"format", b"build"], [msgpack.packb(FORMAT), msgpack.packb(builds)])
-    writer.seal(BOOKKEEPING, b"state", state.encode(writer.number))
-    return int(builds["number"])
+    history = _history(writer).with_build(changed_tables)
+    writer.put(BOOKKEEPING, [b"format", b"build"], [msgpack.packb(FORMAT), msgpack.packb(history.encode())])
+    writer.seal(b"state", state.encode(writer.number))
+    return history.number
 
 
 def build_number(writer: Writer) -> int:
-    return int(_builds(writer)["number"])
+    return _history(writer).number
 
 
 def _entry(writer: Writer, key: bytes) -> Any:
     try:
         return msgpack.unpackb(writer.get(BOOKKEEPING, key) or b"")
-    except ValueError:
+    except (ValueError, TypeError):
         return None
 
 
-def _builds(writer: Writer) -> dict[str, Any]:
-    match _entry(writer, b"build"):
-        case {"number": int(number), "tables": dict(tables)}:
-            return {"number": number, "tables": tables}
-    return {"number": 0, "tables": {}}
+def _history(writer: Writer) -> History:
+    return History.decode(_entry(writer, b"build"))
 
 
 def _refuse_newer(writer: Writer) -> None:

@@ -3,51 +3,54 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import lmdb
 
+from fsmr.state.transaction import Transaction
+from fsmr.store import soundness
 from fsmr.store.environment import (
     BOOKKEEPING,
     DATA_FILE,
     EXPORT_SEAL,
     LOCK_FILE,
-    MAX_DATABASES,
     SIZE_FILE,
-    CutShort,
+    DamagedStore,
     StoreError,
     open_environment,
     recorded_size,
 )
-from fsmr.store.reader import database_size
+from fsmr.store.soundness import CHECKSUM_KEY, checksum_of
+from fsmr.store.table import database_size
 
+_KEYS_NOTED = 3
 _BATCH_BYTES = 16 << 20
 
 
 class Writer:
     """A first build has no readers, so it keeps its memory flat by committing batches to a staging folder."""
 
-    def __init__(self, output: str, staging: str, replace: bool = False) -> None:
+    def __init__(
+        self, output: str, staging: str, replace: bool = False, was_killed: bool = False, doubt: bool = False
+    ) -> None:
+        """Raises DamagedStore. `was_killed` is said of the last builder; `doubt` checks the whole file."""
         self._output, self._staging = output, staging
-        self._handles: dict[str, Any] = {}
         self._unsaved = 0
+        self.first_changes: dict[str, list[bytes]] = {}  # a few of the keys written or deleted in each table
         self.is_new = replace or not os.path.exists(os.path.join(output, DATA_FILE))
-        is_marked = recorded_size(output) is not None
+        os.makedirs(staging)
         if not self.is_new:
-            try:
-                self._begin(output)
-            except (CutShort, lmdb.InvalidError, lmdb.VersionMismatchError) as error:
-                raise Unusable(str(error)) if is_marked else self._not_ours() from None
-            if not is_marked and not any(name.startswith(BOOKKEEPING) for name in self.names()):
-                self.close()
+            if recorded_size(output) is None and not _has_bookkeeping(output):
                 raise self._not_ours()
-        else:
-            self._begin(staging)
-
-    def _begin(self, folder: str) -> None:
-        self._env = open_environment(folder, max_dbs=MAX_DATABASES, sync=not self.is_new)
-        self._env.reader_check()
-        self._transaction = self._env.begin(write=True)
+            soundness.check(output, even_if_untouched=doubt or was_killed)
+        folder = staging if self.is_new else output
+        self._transaction = Transaction(folder, staging, sync=not self.is_new, was_killed=was_killed)
+        try:
+            self._checksum = self._transaction.checksum()
+        except BaseException:
+            self._transaction.close()
+            raise
 
     def _not_ours(self) -> StoreError:
         what = (
@@ -60,22 +63,23 @@ class Writer:
     @property
     def number(self) -> int:
         """LMDB's count of commits, as it will be after this one."""
-        return int(self._transaction.id())
+        return int(self._transaction.lmdb.id())
 
     def names(self) -> list[str]:
-        return [name.decode() for name in self._transaction.cursor().iternext(values=False)]
+        return [name.decode() for name in self._transaction.lmdb.cursor().iternext(values=False)]
 
     def has(self, name: str) -> bool:
-        return name in self._handles or self._transaction.get(name.encode()) is not None
+        return self._transaction.has(name)
 
     def cursor(self, name: str) -> Any:
-        """Good until the next `put`. Makes the database if there is none."""
-        return self._transaction.cursor(self._handle(name))
+        """For reading, and good until the next write. Makes the database if there is none."""
+        return self._transaction.cursor(name)
 
     def get(self, name: str, key: bytes) -> bytes | None:
-        return self._transaction.get(key, None, self._handle(name)) if self.has(name) else None
+        return self._transaction.get(name, key)
 
     def scan(self, name: str, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        """Good until the next write."""
         if not self.has(name):
             return iter(())
         cursor = self.cursor(name)
@@ -85,52 +89,77 @@ class Writer:
         """A database's rows and bytes."""
         if not self.has(name):
             return 0, 0
-        stat = self._transaction.stat(self._handle(name))
+        stat = self._transaction.stat(name)
         return stat["entries"], database_size(stat)
 
     def put(self, name: str, keys: list[bytes], values: list[bytes], append: bool = False) -> None:
-        given, written = self.cursor(name).putmulti(zip(keys, values, strict=True), append=append)
-        assert given == written, "appending drops keys that are out of order"
+        if name != BOOKKEEPING:
+            if not append:
+                rows = dict(zip(keys, values, strict=True))
+                keys, values = list(rows), list(rows.values())
+                self._take_out_of_checksum(self.cursor(name).getmulti(keys))
+            self._checksum += checksum_of(keys) + checksum_of(values)
+        self._transaction.put(name, keys, values, append)
+        self._note(name, keys)
         if self.is_new:
             self._unsaved += sum(map(len, values)) + sum(map(len, keys))
             if self._unsaved > _BATCH_BYTES:
                 self._transaction.commit()
-                self._transaction, self._unsaved = self._env.begin(write=True), 0
+                self._transaction.begin()
+                self._unsaved = 0
 
-    def seal(self, name: str, key: bytes, value: bytes) -> None:
-        """The last write. Unlike `put` it never commits a batch, so `number` stays true."""
-        self.cursor(name).put(key, value)
+    def seal(self, key: bytes, value: bytes) -> None:
+        """A last write to `.fsmr`. Unlike `put` it never commits a batch, so `number` stays true."""
+        self._transaction.put(BOOKKEEPING, [key], [value], False)
 
     def delete(self, name: str, keys: Iterable[bytes]) -> list[bytes]:
         """Returns the keys that were there."""
         if not self.has(name):
             return []
-        handle = self._handle(name)
-        return [key for key in keys if self._transaction.delete(key, db=handle)]
+        get, found = self.cursor(name).get, []
+        for key in dict.fromkeys(keys):
+            if (value := get(key)) is not None:
+                self._checksum -= checksum_of((key, value))
+                found.append(key)
+        self._transaction.delete(name, found)
+        self._note(name, found)
+        return found
 
     def drop(self, name: str) -> None:
         if self.has(name):
-            self._transaction.drop(self._handle(name))
-            del self._handles[name]
+            self._take_out_of_checksum(self.scan(name))
+            self._transaction.drop(name)
 
     def commit(self) -> None:
+        self.seal(CHECKSUM_KEY, soundness.encode_checksum(self.number, self._checksum))
         self._transaction.commit()
         data = os.path.join(self._output, DATA_FILE)
         if self.is_new:
-            self._env.sync(True)
-            self._env.close()
+            self._transaction.sync()
+            self._transaction.close()
             self._record_size(0)
             # Readers of a deleted store may still hold its lock file, which must not serve the new one.
             for stale in (data, os.path.join(self._output, LOCK_FILE)):
                 with suppress(FileNotFoundError):
                     os.remove(stale)
             os.replace(os.path.join(self._staging, DATA_FILE), data)
+            soundness.vouch_for(self._output)
         with suppress(OSError):  # the build has happened, even if the disk is full now
             self._record_size(os.path.getsize(data))
 
     def close(self) -> None:
         """Abandons whatever is not committed."""
-        self._env.close()
+        self._transaction.close()
+        if not self.is_new:
+            soundness.vouch_for(self._output)
+
+    def _take_out_of_checksum(self, rows: Iterable[tuple[bytes, bytes]]) -> None:
+        self._checksum -= checksum_of(chain.from_iterable(rows))
+
+    def _note(self, name: str, keys: list[bytes]) -> None:
+        if keys and not name.startswith(BOOKKEEPING):
+            noted = self.first_changes.get(name, [])
+            self.first_changes[name] = sorted({*noted, *keys[:_KEYS_NOTED]})[:_KEYS_NOTED]
 
     def _record_size(self, size: int) -> None:
         if size != recorded_size(self._output):
@@ -139,11 +168,12 @@ class Writer:
                 file.write(str(size))
             os.replace(draft, os.path.join(self._output, SIZE_FILE))
 
-    def _handle(self, name: str) -> Any:
-        if name not in self._handles:
-            self._handles[name] = self._env.open_db(name.encode(), txn=self._transaction)
-        return self._handles[name]
 
-
-class Unusable(Exception):
-    """fsmr's own data file is past repair, and a new one must take its place."""
+def _has_bookkeeping(folder: str) -> bool:
+    """Only reads, so that another program's database stays as it is."""
+    try:
+        with open_environment(folder, readonly=True, lock=False) as env, env.begin() as transaction:
+            cursor, prefix = transaction.cursor(), BOOKKEEPING.encode()
+            return bool(cursor.set_range(prefix) and cursor.key().startswith(prefix))
+    except (DamagedStore, lmdb.Error):
+        return False

@@ -1,16 +1,9 @@
-"""Opens a store's LMDB environment, and shares it among the readers of one process.
-
-LMDB's locks belong to a process, so it may open an environment only once. Readers share one
-`Connection`; a builder `claim`s the folder, which it can only do while there are no readers.
-"""
+"""A store's files, and opening them as an LMDB environment with a map of the right size."""
 
 import os
-import threading
-import weakref
+import sys
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import repeat
+from contextlib import suppress
 from typing import Any
 
 import lmdb
@@ -22,26 +15,77 @@ EXPORT_SEAL = "export.seal"  # beside an export's data file: its format, size an
 SIZE_FILE = os.path.join(BOOKKEEPING, "size")  # the data file's size after the last build
 MAX_TABLES = 1000
 MAX_DATABASES = 8 * MAX_TABLES  # with their bookkeeping
-# Only address space: the file grows inside it, so neither readers nor the builder ever remap.
-MAP_SIZE = 1 << 40
+MAX_READERS = 1024
+# Where this is only address space, the file grows inside it and nobody ever maps it again.
+FULL_MAP = 1 << 40
+# Windows makes the file as large as a writer's map, and lets a reader map no more than the file.
+FILE_IS_MAP = sys.platform == "win32"
+_MIB = 1 << 20
 
 
 class StoreError(Exception):
     """The store is missing, damaged or not fsmr's, or a table has gone from it."""
 
 
-class CutShort(StoreError):
-    """Reading on would crash the process."""
+class DamagedStore(StoreError):
+    """The data file is past repair, and a new one must take its place."""
+
+    def __init__(self, folder: str, how: str) -> None:
+        super().__init__(
+            f"{os.path.join(folder, DATA_FILE)} is {how}; run `fsmr build --force`, or copy it again"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StoreError, self.args
 
 
 def open_environment(folder: str, **options: Any) -> lmdb.Environment:
-    env = lmdb.open(
-        os.fsencode(folder), map_size=MAP_SIZE, max_readers=1024, mode=0o777, lib_version=0, **options
-    )
+    """The folder must exist: py-lmdb cannot make one with a name beyond ASCII on Windows."""
+    try:
+        env = _open_with_largest_map(folder, options)
+    except lmdb.ReadersFullError:  # opening takes a slot, so LMDB cannot be asked to clear any
+        from fsmr.store.lock_file import free_a_dead_readers_slot
+
+        free_a_dead_readers_slot(folder)
+        env = _open_with_largest_map(folder, options)
     if _is_cut_short(folder, env):
         env.close()
-        raise CutShort(f"{os.path.join(folder, DATA_FILE)} is cut short; build or copy it again")
+        raise DamagedStore(folder, "cut short")  # reading on would crash the process
+    env.reader_check()
     return env
+
+
+def _open_with_largest_map(folder: str, options: dict[str, Any]) -> lmdb.Environment:
+    def mapped(size: int) -> lmdb.Environment:
+        return lmdb.open(
+            os.fsencode(folder), map_size=size, max_readers=MAX_READERS, max_dbs=MAX_DATABASES,
+            create=False, mode=0o777, lib_version=0, **options,
+        )  # fmt: skip
+
+    if not FILE_IS_MAP:
+        with suppress(lmdb.MemoryError, lmdb.InvalidParameterError, OverflowError):
+            return mapped(FULL_MAP)
+    elif _file_size(folder) >= FULL_MAP and not options.get("readonly"):
+        with suppress(lmdb.Error):  # a file that a reader has mapped cannot be made smaller
+            return mapped(_MIB)  # LMDB rounds it up to the data
+    return mapped(small_map(folder))
+
+
+def small_map(folder: str) -> int:
+    """A map that holds the data file as it is now, for where the full one cannot be had."""
+    size = _file_size(folder)
+    return (size or _MIB) if FILE_IS_MAP else larger_map(size + 32 * _MIB)
+
+
+def larger_map(size: int) -> int:
+    return (size * 3 // 2 // _MIB + 1) * _MIB
+
+
+def _file_size(folder: str) -> int:
+    try:
+        return os.path.getsize(os.path.join(folder, DATA_FILE))
+    except FileNotFoundError:
+        return 0
 
 
 def recorded_size(folder: str) -> int | None:
@@ -54,10 +98,9 @@ def recorded_size(folder: str) -> int | None:
 
 def _is_cut_short(folder: str, env: lmdb.Environment) -> bool:
     needed = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
-    size = os.path.getsize(os.path.join(folder, DATA_FILE))
     # A healthy file may end before its last page, if that page is free. It never shrinks, though.
     recorded = recorded_size(folder)
-    return size < (needed if recorded is None else min(needed, recorded))
+    return _file_size(folder) < (needed if recorded is None else min(needed, recorded))
 
 
 def export_seal(folder: str) -> bytes:
@@ -66,134 +109,3 @@ def export_seal(folder: str) -> bytes:
         while chunk := file.read(1 << 20):
             checksum, size = zlib.crc32(chunk, checksum), size + len(chunk)
     return f"fsmr-export {FORMAT} {size} {checksum:08x}\n".encode()
-
-
-def identity(folder: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(os.path.join(folder, DATA_FILE))
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
-
-
-class View:
-    """A way to get a read transaction: a new one each time, or always the same."""
-
-    def __init__(self, begin: Callable[[], Any], connection: "Connection | None" = None) -> None:
-        self.begin = begin
-        self.connection = connection  # kept alive, so that the process knows that it is still open
-        _views.add(self)
-
-    def pinned(self) -> "View":
-        transaction = self.begin()
-        return View(repeat(transaction).__next__, self.connection)  # as a lambda would, but in C
-
-    def end(self, why: str) -> None:
-        def refuse() -> Any:
-            raise StoreError(why)
-
-        self.begin, self.connection = refuse, None
-
-
-class Connection:
-    """One open environment. A store that is deleted and built again needs a new one."""
-
-    def __init__(self, folder: str) -> None:
-        self.identity = identity(folder)
-        if self.identity is None:
-            raise StoreError(f"there is no store in {folder}; run `fsmr build` first")
-        try:
-            # Nothing writes to an export, so it needs no lock file and may sit in a read-only folder.
-            lock = not self._is_sealed_export(folder)
-            self.env = open_environment(
-                folder, readonly=True, lock=lock, max_dbs=MAX_DATABASES, max_spare_txns=1
-            )
-        except (lmdb.Error, OSError) as error:
-            raise StoreError(f"cannot open the store in {folder}: {error}") from None
-        self.handles: dict[str, Any] = {}
-
-    def newest(self) -> View:
-        return View(self.env.begin, self)
-
-    def handle(self, name: str) -> Any:
-        """The database's handle, or None. Only transactions that begin later may use it."""
-        with _guard:
-            if name not in self.handles:
-                try:
-                    self.handles[name] = self.env.open_db(name.encode(), create=False)
-                except (lmdb.NotFoundError, lmdb.BadValsizeError):
-                    return None
-            return self.handles[name]
-
-    @staticmethod
-    def _is_sealed_export(folder: str) -> bool:
-        try:
-            with open(os.path.join(folder, EXPORT_SEAL), "rb") as file:
-                seal = file.read().split()
-        except FileNotFoundError:
-            return False
-        if seal != export_seal(folder).split():
-            raise StoreError(
-                f"the export in {folder} is truncated, damaged or from a newer fsmr: "
-                f"{DATA_FILE} does not match {EXPORT_SEAL}. Export or copy it again"
-            )
-        return True
-
-
-# Per process by nature, as LMDB's rule is.
-_guard = threading.Condition()
-_connections: "weakref.WeakValueDictionary[str, Connection]" = weakref.WeakValueDictionary()
-_views: "weakref.WeakSet[View]" = weakref.WeakSet()
-_claimed: set[str] = set()
-_held_over_fork: list[object] = []
-
-
-def connect(folder: str) -> Connection:
-    """This process's connection to a folder, given by its real path. It closes with its last holder."""
-    with _guard:
-        _guard.wait_for(lambda: folder not in _claimed)
-        connection = _connections.get(folder)
-        if connection is None or connection.identity != identity(folder):
-            connection = _connections[folder] = Connection(folder)
-        return connection
-
-
-@contextmanager
-def claim(folder: str) -> Iterator[bool]:
-    """Keep this process's readers out of a folder. Yields False if it is already in use here."""
-    folder = os.path.realpath(folder)
-    with _guard:
-        if free := folder not in _connections and folder not in _claimed:
-            _claimed.add(folder)
-    try:
-        yield free
-    finally:
-        if free:
-            with _guard:
-                _claimed.discard(folder)
-                _guard.notify_all()
-
-
-def _before_fork() -> None:
-    # A child that lets go of an environment aborts its spare transaction, and so frees a reader
-    # slot that is the parent's. Transactions in use are left alone, so use the spare one.
-    _held_over_fork.extend(connection.env.begin() for connection in _connections.values())
-
-
-def _forget_after_fork() -> None:
-    global _guard
-    _guard = threading.Condition()
-    _claimed.clear()
-    _held_over_fork.clear()
-    inherited = list(_connections.values())
-    for view in list(_views):
-        view.end("a snapshot or an iteration cannot go on in a forked process")
-    for connection in inherited:
-        del connection.env
-    _connections.clear()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before_fork, after_in_parent=_held_over_fork.clear, after_in_child=_forget_after_fork
-    )

@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from fsmr.paths import is_inside
 # A save is over in a moment. A checkout pauses between files, and is worth waiting for.
 _QUIET_AFTER_SAVE, _QUIET_AFTER_BURST, _LONGEST_GATHERING = 0.008, 0.1, 2.0
 _BURST_PATHS = 8
+# On Windows watchdog holds events back for its whole timeout, which is a second unless it is given.
+_OBSERVER_TIMEOUT = 0.01
 
 _WANTED: list[type[events.FileSystemEvent]] = [
     *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileAttribEvent, events.FileClosedEvent),
@@ -36,7 +39,7 @@ class Events(events.FileSystemEventHandler):
         self._is_lost = False
         self._aliases: set[tuple[str, str]] = set()
         self._watched: dict[str, object] = {}  # real folders, with what identified each
-        self._observer = Observer()
+        self._observer = Observer(timeout=_OBSERVER_TIMEOUT)
         self._observer.start()
         self._limit = _LimitHandler(self._lose)
         logging.getLogger("watchdog").addHandler(self._limit)
@@ -64,7 +67,7 @@ class Events(events.FileSystemEventHandler):
                 try:
                     self._observer.schedule(self, real, recursive=True, event_filter=_WANTED)
                 except OSError as error:
-                    if error.errno not in (errno.ENOENT, errno.ENOTDIR):
+                    if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES):
                         raise OutOfWatches from None
                     wanted.pop(real, None)
         return is_new or is_moved
@@ -92,9 +95,10 @@ class Events(events.FileSystemEventHandler):
         paths = {os.fsdecode(path) for path in (event.src_path, event.dest_path) if path}
         paths = {path for path in paths if not any(is_inside(path, ignored) for ignored in self._ignored)}
         with self._changed:
-            # A watch dies with its folder, even if a new folder has the same inode; and folders made
-            # while events were lost have none.
-            if isinstance(event, events.EventsLostEvent) or not paths.isdisjoint(self._watched):
+            # A watch dies with its folder, even if a new folder has the same inode. Folders made while
+            # events were lost have none, and on Linux nor has one that could not be read until now.
+            is_opened = sys.platform == "linux" and isinstance(event, events.DirAttribEvent) and paths
+            if is_opened or isinstance(event, events.EventsLostEvent) or not paths.isdisjoint(self._watched):
                 self._watched = {}
                 self._lose()
             elif paths:

@@ -1,7 +1,8 @@
 """Builds whenever something changes.
 
 Source trees are watched through events. The few things outside them (the config, plugins, schemas,
-linked files) are polled, which also works when they are replaced, missing or behind links.
+linked files) are polled, which also works when they are replaced, missing or behind links. Some edits
+send no event at all, so now and then an idle watcher also walks the trees.
 """
 
 import ctypes
@@ -12,19 +13,24 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
+from itertools import islice
 
 from fsmr.config.model import Config
 from fsmr.engine.builder import Builder
-from fsmr.engine.options import Listener, Options
+from fsmr.engine.options import Abandoned, Listener, Options
 from fsmr.report import BuildError, JobStatus, Report
 from fsmr.sources.dependencies import CONTENT, EXISTS, Watchlist, digest_of, measure, stamp_of, trusted_before
 from fsmr.sources.origins import absolute_path
 from fsmr.store.environment import DATA_FILE
 from fsmr.watch.events import Events, OutOfWatches
+from fsmr.watch.impatience import Impatience
 
 _TICK_SECONDS = 0.2
 # Idle checks rest this many times as long as they took, so their cost is bounded in any project.
 _REST, _REST_WHEN_POLLING = 200, 5
+_SWEEP_SECONDS = 1.0  # at least
+_FILES_RECHECKED = 100  # of those that a running build is for
 
 
 def watch(
@@ -32,6 +38,7 @@ def watch(
 ) -> Iterator[Report]:
     """Yields a report for the first build, and for each later one that has something to tell. Never ends."""
     last: Report | None = None
+    impatience = Impatience(listener)
     while True:
         try:
             config = read_config()
@@ -40,7 +47,7 @@ def watch(
                 yield (last := error.report)
             time.sleep(_TICK_SECONDS * 2)
             continue
-        with closing(_Watcher(config, options, listener, poll)) as watcher:
+        with closing(_Watcher(config, options, impatience, poll)) as watcher:
             for count, report in enumerate(watcher.builds()):
                 if not count or last is None or _is_news(report, last, watcher.is_polling):
                     yield (last := report)
@@ -60,11 +67,12 @@ def _is_news(report: Report, last: Report, is_polling: bool) -> bool:
 class _Watcher:
     """Watches for as long as the config stays the same."""
 
-    def __init__(self, config: Config, options: Options, listener: Listener, poll: bool) -> None:
+    def __init__(self, config: Config, options: Options, listener: Impatience, poll: bool) -> None:
         self._config, self._listener = config, listener
         self._builder = Builder(config, options, listener, is_watching=True)
         ours = [config.output, *(export.path for export in config.exports.values())]
         self._events = None if poll else Events(ours)
+        self._sweep_due = 0.0
         self._config_file, self._more = Watchlist(), Watchlist()
         self._config_file.add({f"{CONTENT}{config.text.file}": digest_of(config.text.content)})
 
@@ -81,17 +89,30 @@ class _Watcher:
         self._follow()
         is_due, rest = True, 0.0
         while True:
+            is_abandoned = False
             if is_due:
-                yield self._build()
+                try:
+                    report = self._build()
+                except Abandoned:
+                    self._listener.notice("a change has overtaken this build, so it starts again")
+                    is_abandoned = True
+                else:
+                    yield report
                 _return_memory()
+                self._sweep_due = max(self._sweep_due, time.monotonic() + _SWEEP_SECONDS)
             time.sleep(0 if self._events else rest)
             paths = self._events.wait(rest) if self._events else None
+            is_idle = paths == set() and rest > 0
+            if is_abandoned or (is_idle and self._sweep()):
+                paths = None
             started = time.perf_counter()
             if self._config_file.has_changed():
                 return
             if self._follow() or self._a_linked_file_changed():
                 paths = None
-            is_due = paths != set() and self._builder.look(paths)
+            if is_idle and self._builder.tree.has_edited(self._builder.tree.hard_linked):
+                paths = None
+            is_due = (paths != set() and self._builder.look(paths)) or is_abandoned
             is_due = is_due or self._builder.watchlist.has_changed() or self._more.has_changed()
             cost = time.perf_counter() - started
             if is_due or (paths != set() and self._events):
@@ -102,10 +123,14 @@ class _Watcher:
     def _build(self) -> Report:
         # A plugin that ends its worker never gets to say which files it loaded.
         likely = {dependency: measure(dependency) for dependency in self._likely_code()}
+        code = Watchlist()
+        code.add(likely)
+        self._listener.begin(partial(self._is_pointless, code))
         try:
             report = self._builder.build()
         except BuildError as error:
             report = error.report
+        self._listener.finished()
         self._more = Watchlist()
         if report.ok:
             dependency = EXISTS + os.path.join(self._config.output, DATA_FILE)
@@ -113,6 +138,23 @@ class _Watcher:
         else:
             self._more.add(likely)
         return report
+
+    def _is_pointless(self, code: Watchlist, is_stuck: bool) -> bool:
+        """Other edits wait their turn, unless a call is stuck: any of them may be its cure."""
+        builder = self._builder
+        if self._config_file.has_changed() or code.has_changed() or builder.runs_outdated_code():
+            return True
+        if is_stuck:
+            return builder.tree.is_outdated()
+        return builder.tree.has_edited(islice(builder.suspects, _FILES_RECHECKED))
+
+    def _sweep(self) -> bool:
+        """Whether something changed without an event, as it does through a hard link made since the walk."""
+        if (started := time.monotonic()) < self._sweep_due:
+            return False
+        is_outdated = self._builder.tree.is_outdated()
+        self._sweep_due = started + max(_SWEEP_SECONDS, (time.monotonic() - started) * _REST)
+        return is_outdated
 
     def _likely_code(self) -> Iterator[str]:
         config = self._config

@@ -1,0 +1,42 @@
+"""One build from start to end, and with `--verify` a second one to compare it with."""
+
+from contextlib import closing
+
+from fsmr.config.model import Config
+from fsmr.engine.builder import Builder
+from fsmr.engine.options import Listener, Options
+from fsmr.report import Report
+from fsmr.store.keys import decode_key
+from fsmr.wording import counted, show
+
+_HINT = (
+    "The store now has the rows of the second build. Unless a file changed in between, a plugin uses "
+    'something that fsmr cannot track, such as the clock, the network or a file missing from "depends", '
+    'or "stateless" is untrue.'
+)
+
+
+def build_once(config: Config, options: Options, listener: Listener) -> Report:
+    """Raises ConfigError."""
+    with closing(Builder(config, options, listener)) as builder:
+        report = builder.build()
+    return _verified(report, config, options, listener) if options.verify and report.ok else report
+
+
+def _verified(first: Report, config: Config, options: Options, listener: Listener) -> Report:
+    """A forced build writes only rows that differ, so whatever it writes was stale or left to chance."""
+    workers = options.worker_count - 1 or 2
+    with closing(Builder(config, options._replace(workers=workers, force=True), listener)) as builder:
+        second = builder.build()
+    seconds = first.seconds + second.seconds
+    how = f"built from nothing with {counted(workers, 'worker')}"
+    errors = list(second.errors)
+    for name, job in second.jobs.items():
+        if job.changed:
+            keys = ", ".join(show(decode_key(key)) for key in builder.first_changes[name])
+            message = f"its table differs in {counted(job.changed, 'row')} when {how}, first at {keys}"
+            errors.append(config.text.problem(("jobs", name), message, _HINT))
+    if errors:
+        return second._replace(errors=errors, seconds=seconds)
+    listener.notice(f"verified: the tables are the same when {how}")
+    return first._replace(seconds=seconds)
