@@ -100,7 +100,7 @@ class Completers:
             return False
 
         scope: dict[str, Any] = {"ABSENT": ABSENT, "names": frozenset(names), "unusual": unusual}
-        scope.update(invalid=invalid, inf=math.inf)
+        scope["invalid"] = invalid
         lines = [
             "def complete(row, path, problems):",
             f"  if type(row) is not dict or not names.issuperset(row) or len(path) >= {MAX_DEPTH}:",
@@ -167,7 +167,8 @@ class Completers:
             if is_missing:
                 if fallback is ABSENT:
                     hint = f"Give it a value of type {spell(type)}, or declare a default."
-                    problems.append(Problem(path, f"{subject(path)} is missing", hint, is_missing=True))
+                    state = "is missing" if value is ABSENT else "has no value"
+                    problems.append(Problem(path, f"{subject(path)} {state}", hint, is_missing=True))
                     return invalid()
                 value = fallback
             if value is None or (field.none is not ABSENT and is_none(value, field.none)):

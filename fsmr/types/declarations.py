@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable
 from typing import Any
 
 from fsmr.config.model import Config
 from fsmr.config.section import Section, choice_hint
 from fsmr.suggest import did_you_mean
+from fsmr.types.members import Place, check_distinct, read_members
 from fsmr.types.model import (
     ABSENT,
     AssetIn,
@@ -15,7 +15,6 @@ from fsmr.types.model import (
     Enumeration,
     Field,
     Flags,
-    Member,
     Named,
     Nullable,
     RefTo,
@@ -29,15 +28,12 @@ from fsmr.types.model import (
 from fsmr.types.syntax import GENERICS, SCALARS, BadType, folded, parse_type, parts_of
 from fsmr.wording import show
 
-MAX_FLAGS = 64
 KINDS = ("fields", "enum", "flags", "union")
 FIELD_KEYS = (
     *("type", "default", "doc", "aliases", "min", "max", "pattern"),
     *("unique", "none", "separator", "level", "groups"),
 )
 _OTHER_WORDS = {"string": "str", "integer": "int", "long": "int64", "double": "float", "number": "float"}
-
-Place = tuple[Any, ...]
 
 
 def read_type(config: Config, section: Section, at: Place, text: str) -> Type:
@@ -77,7 +73,7 @@ def _check_names(config: Config, type: Type) -> None:
 def read_declarations(config: Config, types: Section) -> dict[str, Declaration]:
     """A default is still as it was written."""
     names = list(types.names())
-    _check_distinct(types, [((name,), name) for name in names])
+    check_distinct(types, [((name,), name) for name in names])
     for name in names:
         if name in SCALARS or name in GENERICS:
             types.wrong((name,), f"{show(name)} is the name of a built-in type")
@@ -110,7 +106,7 @@ def _declaration(config: Config, name: str, types: Section) -> Declaration:
         section.wrong((kind,), f"{name} has no names")
     if kind == "union":
         return _union(config, name, section, doc)
-    return (Flags if kind == "flags" else Enumeration)(name, _members(section, kind), doc)
+    return (Flags if kind == "flags" else Enumeration)(name, read_members(section, kind), doc)
 
 
 def _fields(config: Config, section: Section) -> tuple[Field, ...]:
@@ -121,7 +117,7 @@ def _fields(config: Config, section: Section) -> tuple[Field, ...]:
         # An alias may be another spelling of its own field.
         aliases = {folded(alias): alias for alias in field.aliases if folded(alias) != folded(field.name)}
         names += [((field.name, "aliases"), alias) for alias in aliases.values()]
-    _check_distinct(section, names)
+    check_distinct(section, names)
     return fields
 
 
@@ -179,44 +175,6 @@ def _pattern(section: Section) -> str | None:
     return pattern
 
 
-def _members(declaration: Section, kind: str) -> tuple[Member, ...]:
-    given, is_flags = declaration.data[kind], kind == "flags"
-    members: dict[Place, Member] = {}
-    value = 1 if is_flags else 0
-    if not isinstance(given, list | dict | None):
-        declaration.wrong((kind,), f"{kind} must be a list of names or a mapping, not {show(given)}")
-        return ()
-    for index, name in enumerate(given or ()):
-        at = (kind, name if isinstance(given, dict) else index)
-        if not isinstance(name, str) or not name or name != name.strip():
-            declaration.wrong(at, f"the name {show(name)} must be text", "Put it in quotes.")
-            continue
-        details = given[name] if isinstance(given, dict) else None
-        details = details if isinstance(details, dict) else {"value": details}
-        section = Section(details, (*declaration.at, *at), declaration.folder, declaration.mistakes)
-        section.allow(["value", "aliases", "doc"])
-        if section.has("value") and type(details["value"]) is not int:
-            section.wrong(("value",), f"the value of {show(name)} must be a whole number")
-        elif section.has("value"):
-            value = details["value"]
-        if is_flags and (not 0 < value < 2**MAX_FLAGS or value.bit_count() > 1):
-            section.wrong((), f"the value of {show(name)} must be one of {MAX_FLAGS} bits: 1, 2, 4, 8, ...")
-        elif not is_flags and not -(2**31) <= value < 2**31:
-            section.wrong((), f"the value of {show(name)} is outside the range of int32")
-        elif twin := next((each for each in members.values() if each.value == value), None):
-            hint = "For a second name, use `aliases`."
-            section.wrong((), f"{show(name)} and {show(twin.name)} both have the value {value}", hint)
-        members[at] = Member(name, value, tuple(section.distinct("aliases")), section.text("doc"))
-        value = value * 2 if is_flags else value + 1
-    _check_distinct(declaration, [(at, each.name) for at, each in members.items()])
-    owners = {each.name: each.name for each in members.values()}
-    for at, member in members.items():
-        for alias in member.aliases:
-            if owners.setdefault(alias, member.name) != member.name:
-                declaration.wrong((*at, "aliases"), f"{show(alias)} already stands for {show(owners[alias])}")
-    return tuple(members.values())
-
-
 def _union(config: Config, name: str, section: Section, doc: str | None) -> Union:
     if not section.has("tag"):
         section.wrong((), f'{name} needs "tag"', "Name the field that says which variant it is: `tag: kind`.")
@@ -229,18 +187,5 @@ def _union(config: Config, name: str, section: Section, doc: str | None) -> Unio
             variants[variant] = type.name
         elif len(given.mistakes) == before and (text or not given.has(variant)):
             given.wrong((variant,), f"the variant {show(variant)} must name a type that has fields")
-    _check_distinct(given, [((variant,), variant) for variant in variants])
+    check_distinct(given, [((variant,), variant) for variant in variants])
     return Union(name, section.text("tag") or "", variants, doc)
-
-
-def _check_distinct(section: Section, names: Iterable[tuple[Place, str]]) -> None:
-    """Columns find their fields by folded names, and generated code changes their case."""
-    seen: dict[str, str] = {}
-    for at, name in names:
-        if (first := seen.get(folded(name))) is None:
-            seen[folded(name)] = name
-        elif first == name:
-            section.wrong(at, f"the name {show(name)} is used twice")
-        else:
-            hint = "Names must differ by more than letter case, spaces, _ and -."
-            section.wrong(at, f"{show(name)} is too like {show(first)}", hint)

@@ -84,8 +84,10 @@ def scalar_reader(scalar: Scalar) -> Read:
         return check(value)
 
     def read_other(value: Any, path: Path, reading: Reading) -> Any:
-        if type(value) is Written:
-            value = value.text if scalar in (Scalar.DATE, Scalar.BYTES) else _resolved(value)
+        if scalar is Scalar.BYTES:
+            value = reading.text(value)
+        elif type(value) is Written:
+            value = _resolved(value)
         if isinstance(value, str) or (reading.converter and isinstance(value, int | float)):
             value = from_text(scalar, value, reading.converter)
         elif scalar is Scalar.BOOL and type(value) is int and value in (0, 1):
@@ -125,7 +127,7 @@ def _resolved(value: Any) -> Any:
     try:
         return resolved(value)
     except LoadError as error:
-        raise Unfit(f"YAML cannot hold: {error.message}", error.hint) from None
+        raise Unfit(f"cannot be read: {error.message.rpartition(': ')[2]}") from None
 
 
 def _shown(value: Any) -> Any:

@@ -6,7 +6,8 @@ from typing import Any
 
 from fsmr.config.model import Config, Job
 from fsmr.config.section import Mistake, Section
-from fsmr.types.declarations import Place, read_declarations, read_type
+from fsmr.types.declarations import read_declarations, read_type
+from fsmr.types.members import Place
 from fsmr.types.model import (
     ABSENT,
     FLOATS,

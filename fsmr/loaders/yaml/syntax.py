@@ -8,16 +8,19 @@ import yaml
 from fsmr.loaders.content import position
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.limits import too_deep
+from fsmr.markers import UNSET
 
 # libyaml refuses control characters, takes NEL, LS and PS for line ends, and drops the `?` of
 # `[?a]`. To yaml-rs these are all ordinary text, so they pass through libyaml disguised as
-# characters of the last private plane.
+# characters of the last private plane. So does the `!` of `{a: !unset}`, where libyaml wants a space.
 _SPECIAL = "".join(
     map(chr, [*range(1, 9), 11, 12, *range(14, 32), *range(0x7F, 0xA0), 0x2028, 0x2029, 0xFFFE, 0xFFFF])
 )
-_DISGUISE = {character: chr(0x10FE00 + index) for index, character in enumerate(_SPECIAL + "?")}
+_DISGUISE = {character: chr(0x10FE00 + index) for index, character in enumerate(_SPECIAL + "?!")}
 _REVEAL = {ord(disguise): character for character, disguise in _DISGUISE.items()}
 _ANY_SPECIAL = re.compile(rf"[{_SPECIAL}?](?:(?<!\?)|(?<![^ \t\n,\[{{]\?)(?![ \t\n]|\Z))")
+_BARE_UNSET = re.compile(r"!(?=unset[\]}])")
+_DISGUISED_UNSET = UNSET.replace("!", _DISGUISE["!"])
 _ANY_DISGUISE = re.compile("[\U0010fe00-\U0010feff]|\\\\U0010[fF][eE]")
 
 # Editors leave tabs on blank lines and before comments. That is valid, but not to libyaml.
@@ -48,11 +51,14 @@ class YamlEvents:
         self._text, self._disguised = text, 0
         if not legacy and not _ANY_DISGUISE.search(text):
             self._text, self._disguised = _ANY_SPECIAL.subn(lambda match: _DISGUISE[match[0]], text)
+        if "!" in text and not _ANY_DISGUISE.search(text):
+            self._text, count = _BARE_UNSET.subn(_DISGUISE["!"], self._text)
+            self._disguised += count
         self._parser: Any = yaml.CBaseLoader(self._text)
 
     def next(self) -> Any:
         try:
-            return self._parser.get_event()
+            event = self._parser.get_event()
         except yaml.MarkedYAMLError as error:
             raise self._reworded(error) from None
         except yaml.reader.ReaderError as error:
@@ -60,6 +66,9 @@ class YamlEvents:
             raise LoadError(f"invalid YAML: {error.reason}", *position(before, len(before))) from None
         except UnicodeDecodeError:
             raise LoadError("invalid YAML: the % escapes in a tag are not UTF-8") from None
+        if self._disguised and getattr(event, "value", None) == _DISGUISED_UNSET and not event.style:
+            event.tag, event.value = UNSET, ""
+        return event
 
     def text_of(self, scalar: Any) -> str:
         text: str = scalar.value
