@@ -11,7 +11,7 @@ from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
 from fsmr.engine.options import Listener, Options
 from fsmr.watch.loop import watch as watch_reports
-from harness import require
+from harness import eventually, require
 
 JOB = {"files": "**/*.yaml", "map": "game:rows"}
 PLUGIN = "def rows(file):\n    yield file.path, file.data + file.inherited.get('bonus', {})"
@@ -164,3 +164,67 @@ def test_each_build_gets_a_line_for_people(project):
     assert "] a/1.yaml: rows changed: t 1 (" in line
     process.terminate()
     assert process.wait() == 0 or sys.platform == "win32"
+
+
+LOOPING = """
+import pathlib, time
+def rows(file):
+    while file.data == 13:
+        pathlib.Path("stuck").touch()
+        time.sleep(0.05)
+    yield file.path, file.data
+"""
+
+
+@pytest.mark.parametrize(
+    ("cure", "value"),
+    [
+        ({"game.py": PLUGIN.format(0)}, 13),
+        ({"data/a/1.yaml": "14"}, 14),
+        ({"config.yaml": "source: data\njobs: {t: {files: '**/*.yaml', map: 'other:rows'}}"}, 13),
+    ],
+    ids=["code", "data", "config"],
+)
+def test_a_mapper_that_never_returns_is_abandoned_once_it_is_mended(project, cure, value):
+    project.write({"game.py": LOOPING, "other.py": PLUGIN.format(0)})
+    watch = project.watch()
+    project.write({"data/a/1.yaml": "13"})
+    eventually((project.root / "stuck").exists)
+    project.write(cure)
+    watch.until({"t": {"a/1.yaml": value}})
+    assert "overtaken" in watch.stderr
+
+
+def test_edits_through_hard_links_made_before_and_after_the_start(project):
+    os.link(project.root / "data/a/1.yaml", project.root / "before")
+    project.write({"data/2.yaml": "2"})
+    watch = project.watch()
+    project.write({"before": "10"})
+    watch.until({"t": {"a/1.yaml": 10, "2.yaml": 2}})
+    os.link(project.root / "data/2.yaml", project.root / "after")
+    project.write({"after": "20"})
+    watch.until({"t": {"a/1.yaml": 10, "2.yaml": 20}})
+
+
+@pytest.mark.parametrize("folder", ["data/a", "data"])
+def test_a_folder_that_is_unreadable_at_the_start_is_watched_once_it_is_opened_up(
+    project, monkeypatch, folder
+):
+    require(os.name == "posix", "needs POSIX permissions")
+    # Without the sweep, only events can bring the edit.
+    code = "import fsmr.watch.loop as w, fsmr.cli.main as m; w._SWEEP_SECONDS = 999; m.main()"
+    command = [sys.executable, "-c", code]
+    if os.geteuid() == 0:  # root reads everything, unless it gives that up
+        require("setpriv")
+        command = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", *command]
+    monkeypatch.setattr("harness.FSMR", command)
+    (project.root / folder).chmod(0)
+    try:
+        watch = project.watch()
+    finally:
+        (project.root / folder).chmod(0o755)
+    assert "Permission denied" in watch.first["errors"][0]["message"]
+    watch.until({"t": {"a/1.yaml": 1}})
+    project.write({"data/a/1.yaml": "2"})
+    watch.until({"t": {"a/1.yaml": 2}})
+    assert "polling" not in watch.stderr

@@ -1,0 +1,39 @@
+import io
+from types import MappingProxyType
+
+import pytest
+
+from fsmr import wire
+from fsmr.diagnostics import Diagnostic
+from fsmr.report import JobReport, JobStatus, Report, Span, SpanKind
+
+
+def test_named_tuples_and_enums_come_back_as_themselves():
+    job = JobReport(JobStatus.FAILED, "why", 1, 2, 3, 4, 0.5, ["u"])
+    report = Report(
+        [Diagnostic("wrong", line=3)], jobs={"t": job}, timeline=[Span(0, SpanKind.MAP, "", 0, 1)]
+    )
+    back = wire.decode(wire.encode(report))
+    assert (type(back), back.errors[0].line, back.jobs) == (Report, 3, {"t": job})
+    assert back.jobs["t"].status is JobStatus.FAILED
+    assert back.timeline[0].kind is SpanKind.MAP
+    assert type(back.as_dict()["jobs"]["t"]["status"]) is str
+
+
+def test_plain_data_keeps_its_kinds():
+    message = MappingProxyType({1: (True, None), b"b": 1.0, "name": "caf\udce9", "big": 2**64 - 1})
+    assert repr(wire.decode(wire.encode(message))) == repr(dict(message) | {1: [True, None]})
+
+
+def test_frames_are_read_one_by_one():
+    stream, payloads = io.BytesIO(), [b"one", b"", b"x" * 70_000]
+    for payload in payloads:
+        wire.write_frame(stream, payload)
+    assert stream.getvalue().startswith(b"\0\0\0\x03one")
+    stream.seek(0)
+    assert [wire.read_frame(stream) for _ in range(4)] == [*payloads, None]
+
+
+@pytest.mark.parametrize("length", range(7))
+def test_a_cut_frame_is_no_frame(length):
+    assert wire.read_frame(io.BytesIO(b"\0\0\0\x03one"[:length])) is None
