@@ -1,5 +1,6 @@
 """`fsmr.build`."""
 
+import faulthandler
 import os
 import subprocess
 import sys
@@ -87,6 +88,7 @@ def _build_in_child(config: Config, options: Options) -> Report:
 
 
 def _serve_parent() -> None:
+    faulthandler.enable()
     config, options, sys.path[:] = wire.decode(sys.stdin.buffer.read())
     try:
         answer = _build(config, Options(*options)), False

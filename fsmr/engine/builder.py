@@ -35,7 +35,7 @@ class Builder:
     def __init__(
         self, config: Config, options: Options, listener: Listener, is_watching: bool = False
     ) -> None:
-        self._is_watching, self._is_strict = is_watching, options.strict
+        self._is_watching, self._is_strict, self._verifies = is_watching, options.strict, options.verify
         self.config, self._listener, self._force = config, listener, options.force
         self._plan, self.tree = Plan(config), Tree(config)
         self._fingerprints = {name: fingerprint(job, config) for name, job in self._plan.jobs.items()}
@@ -110,7 +110,7 @@ class Builder:
     ) -> Report:
         round = Round(folder.new_scratch(), folder.cache, not self._force and folder.has_cache())
         owner, staging = Owner(self.config), os.path.join(round.scratch, "staging")
-        writer = Writer(folder.path, staging, replace, folder.was_killed, doubt=self._force)
+        writer = Writer(folder.path, staging, replace, folder.was_killed, doubt=self._force or self._verifies)
         with closing(writer), self._workers.building():
             if refusal := owner.refusal(writer.names()):
                 return Report([refusal])

@@ -123,9 +123,8 @@ class Connection:
     def recover(self) -> None:
         with _guard:
             try:
-                self.env.begin()
-            except lmdb.ReadersFullError:
                 self.env.reader_check()
+                self.env.begin()
             except lmdb.MapResizedError:
                 self._map_again()
             except lmdb.Error:
