@@ -57,7 +57,7 @@ def load(
     document, reading = _Document(system, type, shape, extra_fields), Reading(format=format)
     refusal = None
     try:
-        data = document.read(loaders.load(*file), reading)
+        data = document.read(_load_plain(file), reading)
     except LoadError as error:
         if format not in YAML_FORMATS:
             raise
@@ -91,7 +91,7 @@ def locator(
             top = outline(file, keep_spelling=True)
             data, find = top.data(), top.find
         else:
-            data, find = loaders.load(*file), loaders.locator(*file)
+            data, find = _load_plain(file), loaders.locator(*file)
     except LoadError:
         return lambda at: None
     follow = written_path(system, format)
@@ -119,6 +119,11 @@ def _untyped(file: RawFile) -> RawFile:
 def _record_type(type: Type) -> Type:
     """A sheet is a list already."""
     return required(type.item if isinstance(type, ListOf) else type)
+
+
+def _load_plain(file: RawFile) -> Any:
+    data = loaders.load(*file)
+    return list(data) if loaders.FORMATS[file.loader].streamed else data
 
 
 def _load_spelt(file: RawFile, refusal: LoadError | None) -> Any:

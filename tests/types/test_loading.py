@@ -75,6 +75,11 @@ def test_every_format_gives_the_same_record(loader, text):
     )
 
 
+def test_lines_are_a_list():
+    data, errors = load("1\nx", "list<int>", Whole(), "lines")
+    assert (data, errors) == ([1, invalid()], [(2, 1, '1 is "x", which is not a number')])
+
+
 def test_at_leaves_the_rest_alone():
     data, errors = load("Header: {Version: 01}\nBody:\n- id: 01\n- idd: b", shape=Records("Body"))
     assert data == {"Header": {"Version": 1}, "Body": [{"id": "01"}, {}]}

@@ -26,7 +26,7 @@ _SAMPLE_CLASSES = bytes.maketrans(b"-?:\t123456789", b"    000000000")
 # With fewer digits than this, and two in its exponent, a float neither overflows nor vanishes.
 _MANY_DIGITS = 200
 _LONG_NUMBER = re.compile(rf"(?<![0-9])[0-9]{{{_MANY_DIGITS}}}")
-_EXPONENT_CLASSES = bytes.maketrans(b"123456789+-E", b"00000000000e")
+_EXPONENT_CLUES = {letter: re.compile(f"{letter}[-+0-9][0-9][0-9](?:(?<![-+]..)|[0-9])") for letter in "eE"}
 _LONG_EXPONENT = re.compile(r"(?<![^\s\[{,:])[-+]?[0-9.]++[eE][-+]?[0-9]{3,}+(?![^\s\]},:])")
 
 # A word that only yaml-rs takes for a number.
@@ -155,11 +155,11 @@ def _false_numbers(text: str) -> Iterator[int]:
 
 def _long_exponents(text: str) -> Iterator[int]:
     """Where a number starts that a float may not hold. No rare character betrays one."""
-    classes = text.encode("ascii", "replace").translate(_EXPONENT_CLASSES)
-    end = 0
-    while (hit := classes.find(b"e000", end)) >= 0:
-        start, end = text.rfind("\n", 0, hit) + 1, text.find("\n", hit) % (len(text) + 1)
-        yield from (match.start() for match in _LONG_EXPONENT.finditer(text, start, end))
+    for letter, clue in _EXPONENT_CLUES.items():
+        end = text.find(letter)
+        while end >= 0 and (hit := clue.search(text, end)):
+            start, end = text.rfind("\n", 0, hit.start()) + 1, text.find("\n", hit.start()) % (len(text) + 1)
+            yield from (match.start() for match in _LONG_EXPONENT.finditer(text, start, end))
 
 
 def _has_brackets(text: str) -> bool:
