@@ -1,20 +1,78 @@
-"""Readers for the types that the `columns` option names."""
+"""The types that the `columns` option and a `type_row` name, each as a reader of one cell."""
 
+import re
+import struct
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.json import strict
-from fsmr.loaders.sheets.cells import Converter, Unreadable, as_text
+from fsmr.loaders.sheets.cells import EXACT_INTEGERS, Converter, DateText, Unreadable, as_text
+
+Reader = Callable[[Any], Any]
+
+_LONGEST_NAME = 100
+_RANGES = {
+    **dict.fromkeys(("int", "integer"), range(1 - EXACT_INTEGERS, EXACT_INTEGERS)),
+    **dict.fromkeys(("int8", "sbyte"), range(-(2**7), 2**7)),
+    **dict.fromkeys(("int16", "short"), range(-(2**15), 2**15)),
+    "int32": range(-(2**31), 2**31),
+    **dict.fromkeys(("int64", "long"), range(-(2**63), 2**63)),
+    **dict.fromkeys(("uint8", "byte"), range(2**8)),
+    **dict.fromkeys(("uint16", "ushort"), range(2**16)),
+    **dict.fromkeys(("uint32", "uint"), range(2**32)),
+    **dict.fromkeys(("uint64", "ulong"), range(2**64)),
+}
+_OTHER_NAMES = {
+    **dict.fromkeys(("string", "text"), "str"),
+    **dict.fromkeys(("double", "number", "float64"), "float"),
+    "boolean": "bool",
+    "datetime": "date",
+    "array": "list",
+}
+_LIST = re.compile(r"(.+)\[\]|\[\](.+)|(?:list|array)(?:,(.+)|<(.+)>|\[(.+)\])")
+_MAP = re.compile(r"(?:map|dict|dictionary)(?:,(\w+),(.+)|<(\w+),(.+)>|\[(\w+)\](.+))")
 
 
-def column_reader(kind: str, converter: Converter) -> Callable[[Any], Any]:
+def column_reader(kind: str, converter: Converter) -> Reader:
+    """The reader for a type of the `columns` option."""
+    return _plain_readers(converter)[kind]
+
+
+def type_reader(name: str, converter: Converter) -> Reader | None:
+    """The reader for a type as a sheet's row spells it, or None if that is no built-in type."""
+    if len(name) > _LONGEST_NAME:
+        return None
+    name = "".join(name.casefold().split()).removesuffix("?")
+    if name in _RANGES:
+        return partial(_integer, converter, _RANGES[name])
+    if match := _MAP.fullmatch(name):
+        key, value = (type_reader(part, converter) for part in filter(None, match.groups()))
+        return key and value and partial(_map, converter, key, value)
+    if match := _LIST.fullmatch(name):
+        item = type_reader(next(filter(None, match.groups())), converter)
+        return item and partial(_list, converter, item)
+    readers: dict[str, Reader] = {
+        "any": _as_it_is,
+        "float32": partial(_float32, converter),
+        **_plain_readers(converter),
+    }
+    return readers.get(_OTHER_NAMES.get(name, name))
+
+
+def is_type_name(text: str) -> bool:
+    is_declared = text.startswith(("ref<", "asset<", "text<", "list<", "map<"))
+    return is_declared or type_reader(text, Converter()) is not None
+
+
+def _plain_readers(converter: Converter) -> dict[str, Reader]:
     def text_items(cell: Any) -> Any:
         text = converter.text(cell).strip()
         is_json = converter.list_separator is None and text.startswith("[") and text.endswith("]")
         return _json(text) if is_json else converter.split(text)
 
-    readers: dict[str, Callable[[Any], Any]] = {
+    return {
         "str": converter.text,
         "int": converter.integer,
         "float": converter.number,
@@ -23,11 +81,71 @@ def column_reader(kind: str, converter: Converter) -> Callable[[Any], Any]:
         "json": _json,
         "list": text_items,
     }
-    return readers[kind]
+
+
+def _as_it_is(cell: Any) -> Any:
+    return str(cell) if type(cell) is DateText else cell
+
+
+def _integer(converter: Converter, allowed: range, cell: Any) -> int:
+    if (number := converter.integer(cell)) not in allowed:
+        raise Unreadable(f"is not between {allowed[0]} and {allowed[-1]}")
+    return number
+
+
+def _float32(converter: Converter, cell: Any) -> float:
+    try:
+        return float(struct.unpack("<f", struct.pack("<f", converter.number(cell)))[0])
+    except OverflowError:
+        raise Unreadable("is too large for a float32") from None
+
+
+def _list(converter: Converter, item: Reader, cell: Any) -> list[Any]:
+    if isinstance(cell, list):
+        items = cell
+    elif type(cell) is not str:
+        items = [cell]
+    else:
+        items = _yaml(cell) if cell.lstrip().startswith("[") else converter.split(cell)
+    return [_part(item, each) for each in items]
+
+
+def _map(converter: Converter, key: Reader, value: Reader, cell: Any) -> dict[Any, Any]:
+    if isinstance(cell, dict) or as_text(cell).lstrip().startswith("{"):
+        pairs = list((cell if isinstance(cell, dict) else _yaml(cell)).items())
+    else:
+        pairs = [tuple(map(str.strip, each.split(":", 1))) for each in converter.split(as_text(cell))]
+    if any(len(pair) != 2 for pair in pairs):
+        raise Unreadable("is not a map", "Write its entries as key:value.")
+    entries = {_part(key, pair[0]): _part(value, pair[1]) for pair in pairs}
+    if len(entries) < len(pairs):
+        raise Unreadable("has a key twice")
+    return entries
+
+
+def _part(reader: Reader, part: Any) -> Any:
+    try:
+        return reader(part)
+    except Unreadable as error:
+        raise Unreadable(f"has a part, {as_text(part)}, that {error.problem}", error.hint) from None
+
+
+def _yaml(text: str) -> Any:
+    """A list or a mapping, with each scalar as the text that is written."""
+    import yaml
+
+    try:
+        if "&" not in text and text.count("[") + text.count("{") < 10_000:
+            found = yaml.load(text, yaml.BaseLoader)
+            if isinstance(found, list | dict):
+                return found
+    except (yaml.YAMLError, RecursionError):
+        pass
+    raise Unreadable("starts like YAML, but is not a list or a mapping")
 
 
 def _json(cell: Any) -> Any:
     try:
-        return strict.parse(as_text(cell).strip()) if isinstance(cell, str) else cell
+        return strict.parse(cell.strip()) if isinstance(cell, str) else cell
     except LoadError as error:
         raise Unreadable(f"is not JSON: {error.message.removeprefix('invalid JSON: ')}") from None

@@ -1,149 +1,153 @@
-"""The `csv` and `tsv` loaders: which delimiter a file uses, its rows, and where its cells are."""
+"""A CSV or TSV file as a sheet: its rows, and where in the text each cell is."""
 
 import csv
+import io
 import re
-from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import islice
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from itertools import accumulate, chain, islice
 from typing import Any
 
 from fsmr.loaders.checkout import conflict_marker
 from fsmr.loaders.content import RawFile
-from fsmr.loaders.errors import LoadError, shown
-from fsmr.loaders.positions import Cursor, Locator, Position
-from fsmr.loaders.sheets.grid import Grid
-from fsmr.loaders.sheets.headers import SEARCHED_ROWS, CellError, SheetRow, typed_header
+from fsmr.loaders.errors import LoadError
+from fsmr.loaders.positions import Cursor, Position
+from fsmr.loaders.sheets.delimiters import DELIMITERS, find_delimiter, is_spaced
+from fsmr.loaders.sheets.headers import SEARCHED_ROWS, may_be_header
+from fsmr.loaders.sheets.options import header_lines
+from fsmr.loaders.sheets.sheet import Block, Sheet, SheetRow, by_column, in_batches
 
 # The default refuses a cell over 128 KiB, and the csv module has only this global setting.
 csv.field_size_limit(2**31 - 1)
 
-_DELIMITERS = ",;\t|"
-_DELIMITER_HINT = 'Name the delimiter with an option such as `delimiter: ";"`.'
+_CHUNK = 1 << 16
 _SEP_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t]*\n?', re.IGNORECASE)
-_QUOTE_HINT = 'A cell that starts with a quote must end with one. Inside it, write a quote as "".'
+_QUOTE_HINT = (
+    'A cell that starts with a quote must end with one. Inside it, write a quote as "". '
+    "If quotes are ordinary characters in this file, set `quote: false`."
+)
 
 
-def load(file: RawFile) -> list[dict[str, Any]]:
-    # A conflict's markers can pass for a title and short rows.
-    if b"<" in file.content and (conflict := conflict_marker(file)):
-        raise conflict
-    sheet = _Delimited(file)
-    try:
-        table = sheet.table()
-        if not file.options.get("short_rows"):
-            _check_widths(table)
-        return table.records("," if sheet.delimiter == ";" else ".", sheet.trim, "")
-    except CellError as error:
-        placed = [
-            LoadError.at(sheet.where(each.row, each.index), each.message, each.hint)
-            for each in (error, *error.others)
-        ]
-        raise LoadError.first_of(placed) from None
+class DelimitedSheet(Sheet):
+    empty = ""
 
-
-def locator(file: RawFile) -> Locator:
-    sheet = _Delimited(file)
-    return sheet.table().locator(sheet.where)
-
-
-def _check_widths(table: Grid) -> None:
-    width = table.columns[-1].position + 1 if table.columns else 0
-    for row in table.rows:
-        if len(row.cells) < width:
-            message = f"the row ends after {len(row.cells)} of the header's {width} columns"
-            hint = "Add the missing cells, or set `short_rows: true` to read the last ones as empty."
-            raise CellError(message, row, len(row.cells), hint)
-
-
-class _Delimited:
     def __init__(self, file: RawFile) -> None:
+        super().__init__()
         if file.content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-            hint = "Save it as CSV, or as .xlsx for the `xlsx` loader."
+            hint = "Save it as CSV, or read it with the loader `xlsx`, `xls` or `ods`."
             raise LoadError("this is a workbook or an archive, not delimited text", hint=hint)
-        self._options = file.options
-        self._lines = [line + "\n" for line in file.document().split("\n")]
-        declared = _SEP_LINE.fullmatch(self._lines[0])
+        # A conflict's markers can pass for a title and short rows.
+        if b"<<<<<<<" in file.content.replace(b"\0", b"") and (conflict := conflict_marker(file)):
+            raise conflict
+        self._options, self._text = file.options, file.document()
+        self._is_turned = self._options.get("transpose", False)
+        self._quoting = self._options.get("quote", True)
+        if not self._text.strip() and (header_lines(self._options) or "header" not in self._options):
+            raise LoadError("the file is blank", hint="Restore it. A table with no rows still has a header.")
+        declared = _SEP_LINE.fullmatch(self._text[: self._text.find("\n") + 1 or None])
         if declared:
-            self._lines[0] = "\n"
-        self.delimiter: str = (
-            self._options.get("delimiter")
-            or (declared and declared[1])
-            or self._find_delimiter("\t" if file.loader == "tsv" else ",")
-        )
-        self.trim: bool = self._options.get("trim", _is_spaced(self._sample(self.delimiter)))
-        self._starts = lru_cache(maxsize=1024)(self._cell_starts)
+            self._text = "\n" + self._text[declared.end() :]
+        named = self._options.get("delimiter") or (declared and declared[1])
+        self._title = self._title_rows(named or DELIMITERS)
+        usual = "\t" if file.loader == "tsv" else ","
+        self._delimiter: str = named or find_delimiter(self._sample, usual, self._options)
+        self.usual_mark = "," if self._delimiter == ";" else "."
+        self.trim = self._options.get("trim", is_spaced(self._sample(self._delimiter)))
+        self._cell_starts = lru_cache(maxsize=1024)(self._find_cell_starts)
 
-    def table(self) -> Grid:
-        return Grid(list(self._rows(self.delimiter, self.trim, strict=True)), self._options)
-
-    def where(self, row: SheetRow, position: int) -> Position:
-        """Where a cell starts; for one that the row lacks, where the row ends."""
-        starts = self._starts(row.line, sum(cell.count("\n") for cell in row.cells) + 1)
-        return Position(*starts[min(position, len(starts) - 1)])
-
-    def _cell_starts(self, line: int, line_count: int) -> list[tuple[int, int]]:
-        text = "".join(self._lines[line - 1 : line - 1 + line_count])
-        end = re.escape(self.delimiter) + r"\n"
-        cell = rf'{" *+" if self.trim else ""}((?:"(?:[^"]++|"")*+")?[^{end}]*+)[{end}]'
-        cursor = Cursor(text, line)
-        offsets = [*(match.start(1) for match in re.finditer(cell, text)), len(text) - 1]
-        return [(place.line, place.column) for place in map(cursor.place, offsets)]
-
-    def _rows(self, delimiter: str, trim: bool = False, strict: bool = False) -> Iterator[SheetRow]:
-        header = self._options.get("header")
-        skipped = header - 1 if isinstance(header, int) else 0  # A title need not be valid CSV.
-        reader = csv.reader(self._lines[skipped:], delimiter=delimiter, skipinitialspace=trim, strict=strict)
-        line = skipped + 1
+    def blocks(self) -> Iterator[Block]:
+        title, reader = self._readers(self._delimiter, self.trim, strict=True)
+        text_lines = widest = 0
         try:
-            for cells in reader:
-                if "".join(cells).strip():
-                    yield SheetRow(line, cells)
-                line = skipped + reader.line_num + 1
+            for lines, rows in in_batches(chain(title, reader)):
+                # Only a quoted cell with a line break makes a row longer than a line of text.
+                if reader.line_num - text_lines != len(rows) or self._title:
+                    self._check_quotes(lines, rows)
+                text_lines = reader.line_num
+                widest = max(widest, *map(len, rows))
+                if min(map(len, rows)) < widest and not self._options.get("short_rows"):
+                    self.short_rows.update(
+                        (line, len(row)) for line, row in zip(lines, rows, strict=True) if len(row) < widest
+                    )
+                yield Block(lines, by_column(rows)).widened(widest)
         except csv.Error as error:
             problem = "is never closed" if "end of data" in str(error) else "has text after its closing quote"
-            raise LoadError(f"a quoted cell in this row {problem}", line, 1, _QUOTE_HINT) from None
+            message = f"a quoted cell in this row {problem}"
+            raise LoadError(message, self._row_starts[-1], 1, _QUOTE_HINT) from None
+
+    def position(self, line: int, index: int | None) -> Position:
+        """Where a cell starts; for one that the row lacks, where the row ends."""
+        line = min(line, max(len(self._row_starts) - 1, 1))
+        if index is None:
+            return Position(self._row_starts[line - 1], None)
+        starts = self._cell_starts(line)
+        return starts[min(index, len(starts) - 1)]
+
+    def _title_rows(self, delimiters: str) -> list[str]:
+        """The text of each row above the `header`. It need not be valid CSV."""
+        lines = [] if self._is_turned else header_lines(self._options)
+        other = rf"[^{re.escape(delimiters)}\n]"
+        quoted = rf'(?<!{other})"(?:[^"]++|"")*+"(?!{other})|' if self._quoting else ""
+        rows = re.finditer(rf"(?:{quoted}[^\n])*+(?:\n|\Z)", self._text)
+        return [row[0] for row in islice(rows, lines[0] - 1)] if lines else []
+
+    def _readers(self, delimiter: str, trim: bool, strict: bool) -> tuple[Iterator[list[str]], Any]:
+        """The title's rows, and a csv reader of the rest."""
+        style: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": trim}
+        style["quoting"] = csv.QUOTE_MINIMAL if self._quoting else csv.QUOTE_NONE
+        title = (next(csv.reader(row.split("\n"), **style)) for row in self._title)
+        lines = chain.from_iterable(self._chunks(sum(map(len, self._title))))
+        return title, csv.reader(lines, strict=strict, **style)
+
+    def _chunks(self, start: int) -> Iterator[io.StringIO]:
+        # A StringIO takes four bytes for each character, too many for the whole of a large file.
+        while start < len(self._text):
+            end = self._text.find("\n", start + _CHUNK) + 1 or len(self._text)
+            yield io.StringIO(self._text[start:end])
+            start = end
 
     def _sample(self, delimiter: str) -> list[SheetRow]:
-        return list(islice(self._rows(delimiter), SEARCHED_ROWS))
+        numbered = enumerate(chain(*self._readers(delimiter, trim=False, strict=False)), 1)
+        rows = (SheetRow(*row) for row in islice(numbered, len(self._title), None) if "".join(row[1]).strip())
+        fitting = (row for row in rows if self._is_turned or may_be_header(row, self._options))
+        return list(islice(fitting, SEARCHED_ROWS))
 
-    def _find_delimiter(self, usual: str) -> str:
-        """The delimiter that cuts the most rows into the same number of cells."""
-        samples = {delimiter: self._sample(delimiter) for delimiter in _DELIMITERS}
-        if fitting := [
-            mark for mark, rows in samples.items() if typed_header(rows, self._options) is not None
-        ]:
-            return usual if usual in fitting else fitting[0]
-        # Of two that cut as many rows, the one that cuts the first row, the likely header, wins.
-        scores = {
-            mark: (_regular_rows(rows), bool(rows) and len(rows[0].cells) > 1)
-            for mark, rows in samples.items()
-        }
-        best, second = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
-        if scores[best][0] == 0:
-            return usual
-        first, *rest = samples[best]
-        if scores[best] == scores[second]:
-            message = f"the delimiter is ambiguous: {shown(best)} and {shown(second)} fit equally well"
-            raise LoadError(message, first.line, 1, _DELIMITER_HINT)
-        # A title directly above a table, or the header of one column of text like "a;b" or "Doe, Jo"?
-        if len(first.cells) == 1 and rest[0].line == first.line + 1 and (best != usual or _is_spaced(rest)):
-            message = f"the delimiter is ambiguous: the rows hold {shown(best)}, but the first line does not"
-            hint = (
-                f"If this line is a title, set `delimiter: {shown(best)}`. "
-                f"If it is the header, set `delimiter: {shown(';' if best == usual else usual)}`."
-            )
-            raise LoadError(message, first.line, 1, hint)
-        return best
+    def _check_quotes(self, lines: range, rows: list[list[str]]) -> None:
+        """Refuses a row that is as likely to be several, which two stray quotes have joined."""
+        if "quote" in self._options:
+            return
+        mark = self._delimiter
+        for line, cells in zip(lines, rows, strict=True):
+            if "\n" not in (text := mark.join(cells)):
+                continue
+            counts = {part.count(mark) for part in text.split("\n") if part.strip()}
+            index = next(index for index, cell in enumerate(cells) if "\n" in cell)
+            is_prose = mark != "\t" and not self.trim and f"{mark} " in cells[index]
+            if len(counts) == 1 and mark in cells[index] and "\n" in text.strip("\n") and not is_prose:
+                message = "this quote joins several lines into one cell, though each line is a whole row"
+                hint = "If they are rows, set `quote: false`. If they are one cell, set `quote: true`."
+                raise self.error(message, line, index, hint)
 
+    @cached_property
+    def _row_starts(self) -> list[int]:
+        """The line of text on which each row starts, and that after the last row which can be read."""
+        starts = list(accumulate((max(row.count("\n"), 1) for row in self._title), initial=1))
+        first, (_, reader) = starts[-1], self._readers(self._delimiter, self.trim, strict=True)
+        with suppress(csv.Error):
+            for _ in reader:
+                starts.append(first + reader.line_num)
+        return starts
 
-def _is_spaced(rows: list[SheetRow]) -> bool:
-    """Whether the first rows are typed as `id, name`, or in aligned columns."""
-    spaced = [[cell[0] == " " for cell in row.cells[1:] if cell] for row in rows if any(row.cells[1:])]
-    # The second row confirms it, so that a title with a comma does not decide.
-    return bool(spaced) and all(spaced[0]) and all(map(any, spaced[1:2]))
+    @cached_property
+    def _text_lines(self) -> list[str]:
+        return self._text.split("\n")
 
-
-def _regular_rows(rows: list[SheetRow]) -> int:
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    return max(widths.values(), default=0)
+    def _find_cell_starts(self, line: int) -> list[Position]:
+        first, after = self._row_starts[line - 1], self._row_starts[min(line, len(self._row_starts) - 1)]
+        text = "\n".join(self._text_lines[first - 1 : after - 1]) + "\n"
+        end = re.escape(self._delimiter) + r"\n"
+        quoted = r'(?:"(?:[^"]++|"")*+")?' if self._quoting else ""
+        cell = rf"{' *+' if self.trim else ''}({quoted}[^{end}]*+)[{end}]"
+        offsets = [*(match.start(1) for match in re.finditer(cell, text)), len(text) - 1]
+        return [Position(place.line, place.column) for place in map(Cursor(text, first).place, offsets)]

@@ -1,112 +1,175 @@
-"""Turns the rows of a CSV file or a worksheet into records, and a place in them into a cell."""
+"""A sheet as its options have it read: the header's columns, and the rows that are data."""
 
-from collections.abc import Callable, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Any
 
-from fsmr.loaders.errors import MAX_ERRORS, shown
-from fsmr.loaders.limits import is_too_deep, too_deep
-from fsmr.loaders.positions import Locator, Position, item_index
-from fsmr.loaders.sheets.cells import Converter, Unreadable, as_text
-from fsmr.loaders.sheets.column_types import column_reader
-from fsmr.loaders.sheets.headers import (
-    HEADER_HINT,
-    CellError,
-    Column,
-    SheetRow,
-    find_header,
-    names,
-    read_columns,
-)
+from fsmr.loaders.errors import LoadError, shown
+from fsmr.loaders.sheets.cells import Converter, Fault, as_text, is_blank
+from fsmr.loaders.sheets.columns import Column, loosely, named_columns
+from fsmr.loaders.sheets.doubts import Doubts
+from fsmr.loaders.sheets.headers import HEADER_HINT, find_header
+from fsmr.loaders.sheets.options import listed
+from fsmr.loaders.sheets.sheet import Block, Sheet, SheetRow, Span, TurnedSheet
+from fsmr.suggest import did_you_mean
+
+MAX_BAD_CELLS = 10_000
+_FORMULA_ERRORS = frozenset(("#REF!", "#N/A", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"))
 
 
 class Grid:
-    def __init__(self, rows: Sequence[SheetRow], options: Mapping[str, Any]) -> None:
-        self._options = options
-        self.columns: list[Column] = []
-        self.header, self.rows = SheetRow(1, []), rows
-        if isinstance(options.get("header"), list | tuple):
-            self.header = SheetRow(1, options["header"])
-        elif rows or "header" in options:
-            index = find_header(rows, options)
-            self.header, self.rows = rows[index], rows[index + 1 :]
-        if self.header.cells:
-            self.columns = read_columns(self.header, options)
+    """Raises LoadError for a fault of the whole sheet. Those of single cells gather in `errors`."""
 
-    def records(self, usual_mark: str | None, trim: bool, blank: str | None) -> list[dict[str, Any]]:
-        """One dict for each row. `blank` stands for a cell that the row does not reach."""
-        typed = [(column, column.kind) for column in self.columns if column.kind]
-        converter = Converter(self._options, usual_mark)
-        named = {column.position: column.name for column in self.columns}
-        width = max(named, default=-1) + 1
-        unnamed = [position for position in range(width) if position not in named]
-        header = names(self.header)
-        records, errors = [], []
-        for row in self.rows:
-            cells = row.cells
-            if len(cells) < width:
-                cells = [*cells, *[blank] * (width - len(cells))]
-            if unnamed or len(cells) > width:
-                _check_unnamed(row, [*unnamed, *range(width, len(cells))])
-            if len(named) > 1 and cells[0] == self.header.cells[0] and names(row) == header:
-                raise CellError("the header is repeated here", row, 0, "Remove this row.")
-            if trim:
-                cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
-            record = {name: cells[position] for position, name in named.items()}
-            for column, kind in typed:
-                try:
-                    value = record[column.name]
-                    is_given = as_text(value).strip()
-                    record[column.name] = column_reader(kind, converter)(value) if is_given else None
-                except Unreadable as error:
-                    cell = shown(record[column.name])
-                    message = f"column {shown(column.name)} holds {cell}, which {error.problem}"
-                    errors.append(CellError(message, row, column.position, error.hint))
-            if len(errors) >= MAX_ERRORS:
-                break
-            records.append(self._nested(record) if self._options.get("nest") else record)
-        if errors:
-            raise CellError.first_of(errors)
-        if any(kind in ("json", "list") for _, kind in typed) and is_too_deep(records):
-            raise too_deep(
-                next(r.line for r, record in zip(self.rows, records, strict=True) if is_too_deep([record]))
+    def __init__(self, sheet: Sheet, options: Mapping[str, Any]) -> None:
+        self.sheet = TurnedSheet(sheet) if options.get("transpose") else sheet
+        self.options = options
+        self.converter = Converter(options, sheet.usual_mark)
+        self.errors: list[LoadError] = []
+        self.other_sheets_hint = ""  # for a header that is not the expected one
+        self.header = find_header(self.sheet, options)
+        self._comment: str | None = options.get("comment") or None
+        self._named = named_columns(self.sheet, self.header)
+        self.columns = [each for each in self._named if not any(map(self._is_comment, each.parts))]
+        # For `multi_row`, which must tell a row's own cells from merged ones, and see what was skipped.
+        self.merged_cells: set[tuple[int, int]] = set()
+        self.skipped: list[SheetRow] = []
+
+    def report(self, message: str, line: int, index: int | None, hint: str | None = None) -> None:
+        if len(self.errors) == MAX_BAD_CELLS:
+            message = f"the sheet has over {MAX_BAD_CELLS:,} bad cells, and the rest of it is not checked"
+            raise self.sheet.error(message, line, None)
+        self.errors.append(self.sheet.error(message, line, index, hint))
+
+    def is_ignored(self, name: str, by_star: bool = True) -> bool:
+        """Whether `ignore_columns` passes over an undeclared column of this name."""
+        patterns = [
+            each.casefold() for each in listed(self.options, "ignore_columns") if by_star or each != "*"
+        ]
+        return any(name.casefold() == each or fnmatchcase(name.casefold(), each) for each in patterns)
+
+    def lacks_column(self, name: str, option: str) -> LoadError:
+        names = [column.name for column in self.columns]
+        hint = did_you_mean(name, names) or f"It has {', '.join(map(shown, names))}. {HEADER_HINT}"
+        message = f"the header has no column {shown(name)}, which the `{option}` option names"
+        return self.sheet.error(
+            message, max(self.header[0].line, 1), 0, f"{hint} {self.other_sheets_hint}".rstrip()
+        )
+
+    def blocks(self, read: Sequence[int]) -> Iterator[Block]:
+        """The rows that have a value in the columns at `read`. No other column may lose one unnoticed."""
+        if not self.header:
+            return
+        doubts = Doubts(self.sheet, self.header, self.options)
+        skips = [self._cells_to_match(each) for each in self._skip_rows if isinstance(each, Mapping)]
+        # A named column that is not read is a comment, is ignored, or has had its error.
+        known = {*read, *(each.at for each in self._named if not each.is_merged or self._is_passed(each))}
+        for block in self._filled_blocks():
+            block = block.without(self._rows_to_skip(block, skips))
+            if block.lines:
+                doubts.check(block, self._first_cells(block))
+                self._check_widths(block, max(read, default=0))
+                if not self.is_ignored(""):
+                    self._check_unnamed(block, known)
+                if self.sheet.trim:
+                    block = Block(block.lines, [list(map(_trimmed, each)) for each in block.columns])
+                if (block := block.without(block.blank_rows(read))).lines:
+                    yield block
+
+    @property
+    def _skip_rows(self) -> list[Any]:
+        return listed(self.options, "skip_rows")
+
+    def _is_comment(self, cell: Any) -> bool:
+        return self._comment is not None and isinstance(cell, str) and cell.lstrip().startswith(self._comment)
+
+    def _is_passed(self, column: Column) -> bool:
+        return any(map(self._is_comment, column.parts)) or self.is_ignored(column.name)
+
+    def _filled_blocks(self) -> Iterator[Block]:
+        """The rows below the header that are not blank, each with the merged cells that it shows."""
+        last_header_line, width = self.header[-1].line, self._named[-1].at + 1
+        waiting = [span for span in self.sheet.merged if span.bottom > span.top > last_header_line]
+        waiting.sort(reverse=True)
+        values: dict[Span, Any] = {}
+        for block in self.sheet.blocks():
+            if not block.lines:
+                continue
+            block, last_line = block.widened(width), block.lines[-1]
+            while waiting and waiting[-1].top <= last_line:
+                span = waiting.pop()
+                if span.top in block.lines and span.left < len(block.columns):
+                    values[span] = block.columns[span.left][span.top - block.lines[0]]
+            block = block.without([*range(bisect_right(block.lines, last_header_line)), *block.blank_rows()])
+            if values:
+                block = self._with_merged(block, values)
+                values = {span: value for span, value in values.items() if span.bottom > last_line}
+            yield block
+
+    def _with_merged(self, block: Block, values: Mapping[Span, Any]) -> Block:
+        """The file holds a merged cell's value only once; a person sees it in every row that it spans."""
+        columns = [list(column) for column in block.columns]
+        for span, value in values.items():
+            for row in range(bisect_right(block.lines, span.top), bisect_right(block.lines, span.bottom)):
+                columns[span.left][row] = value
+                self.merged_cells.add((block.lines[row], span.left))
+        return Block(block.lines, list(columns))
+
+    def _first_cells(self, block: Block) -> Sequence[Any]:
+        """Each row's cell in the first named column, unless there is one to the left of that."""
+        cells = block.columns[self._named[0].at]
+        for column in reversed(block.columns[: self._named[0].at]):
+            cells = [right if is_blank(left) else left for left, right in zip(column, cells, strict=True)]
+        return cells
+
+    def _cells_to_match(self, values: Mapping[str, Any]) -> dict[int, str]:
+        cells = {}
+        for name, value in values.items():
+            fitting = [each for each in self._named if each.name == name]
+            fitting = fitting or [each for each in self._named if loosely(each.name) == loosely(name)]
+            if not fitting:
+                raise self.lacks_column(name, "skip_rows")
+            cells[fitting[0].at] = as_text(value).strip()
+        return cells
+
+    def _rows_to_skip(self, block: Block, skips: Sequence[Mapping[int, str]]) -> list[int]:
+        lines = {each for each in (*self._skip_rows, self.options.get("type_row")) if type(each) is int}
+        rows = {row for row, line in enumerate(block.lines) if line in lines} if lines else set()
+        for cells in skips:
+            matching: Sequence[int] = range(len(block.lines))
+            for at, text in cells.items():
+                matching = [row for row in matching if as_text(block.columns[at][row]).strip() == text]
+            rows.update(matching)
+        for row, cell in enumerate(self._first_cells(block)) if self._comment else ():
+            if self._is_comment(cell) and row not in rows:
+                rows.add(row)
+                if cell.strip() in _FORMULA_ERRORS:
+                    message = f"the row starts with {shown(cell)}, which is a formula's error and no comment"
+                    self.report(message, block.lines[row], block.row(row).filled()[0], "Mend the formula.")
+        if "multi_row" in self.options:
+            self.skipped.extend(map(block.row, sorted(rows)))
+        return list(rows)
+
+    def _check_widths(self, block: Block, last: int) -> None:
+        if self.sheet.short_rows:
+            hint = (
+                "Add the missing cells, or set `short_rows: true` to read the last ones as empty. "
+                "A row that is no data belongs in `skip_rows`."
             )
-        return records
+            for line in block.lines:
+                if (count := self.sheet.short_rows.get(line, last + 1)) <= last:
+                    message = f"the row ends after {count} of the header's {last + 1} columns"
+                    self.report(message, line, count, hint)
 
-    def _nested(self, flat: dict[str, Any]) -> dict[str, Any]:
-        record: dict[str, Any] = {}
-        for column in self.columns:
-            inner = record
-            for part in column.path[:-1]:
-                inner = inner.setdefault(part, {})
-            inner[column.path[-1]] = flat[column.name]
-        return record
-
-    def locator(self, where: Callable[[SheetRow, int], Position]) -> Locator:
-        """`where` gives the position of a row's cell."""
-        # A group of nested columns stands at the first of them.
-        positions = {
-            column.path[:length]: column.position
-            for column in reversed(self.columns)
-            for length in range(1, len(column.path) + 1)
-        }
-
-        def locate(at: Sequence[Any]) -> Position:
-            index = item_index(at, len(self.rows))
-            if index is None:
-                return where(self.header, 0)
-            position = self.columns[0].position
-            path: tuple[str, ...] = ()
-            for step in at[1:]:
-                if not isinstance(step, str) or (path := (*path, step)) not in positions:
-                    break
-                position = positions[path]
-            return where(self.rows[index], position)
-
-        return locate
+    def _check_unnamed(self, block: Block, known: Collection[int]) -> None:
+        hint = f'Name the column, clear the cell, or set `ignore_columns: [""]`. {HEADER_HINT}'
+        for at, column in enumerate(block.columns):
+            if at not in known and column.count("") < len(column):
+                for line, cell in zip(block.lines, column, strict=True):
+                    if not is_blank(cell):
+                        value = shown(cell.shows if isinstance(cell, Fault) else cell)
+                        self.report(f"{value} is in a column that has no name in the header", line, at, hint)
 
 
-def _check_unnamed(row: SheetRow, positions: list[int]) -> None:
-    for position in positions:
-        if position < len(row.cells) and as_text(row.cells[position]).strip():
-            message = f"{shown(row.cells[position])} is in a column that has no name in the header"
-            raise CellError(message, row, position, f"Name the column, or clear the cell. {HEADER_HINT}")
+def _trimmed(cell: Any) -> Any:
+    return cell.strip() if type(cell) is str else cell

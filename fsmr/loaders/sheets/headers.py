@@ -1,85 +1,72 @@
-"""Finds a table's header among its first rows, and reads the columns from it."""
+"""Finds a sheet's header among its first rows. What lies above it must be unable to be data."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any
 
-from fsmr.loaders.errors import LoadError, shown
-from fsmr.loaders.limits import MAX_DEPTH, too_deep
-from fsmr.loaders.sheets.cells import as_text, is_number
-from fsmr.suggest import did_you_mean
+from fsmr.loaders.errors import LoadError
+from fsmr.loaders.sheets.cells import is_number
+from fsmr.loaders.sheets.options import header_lines
+from fsmr.loaders.sheets.sheet import Sheet, SheetRow
 
 SEARCHED_ROWS = 50
 HEADER_HINT = "If the header is on another line, give its number with the `header` option."
+SECOND_HEADER = "this row is a second header"
+SECOND_HEADER_HINT = (
+    "Give each table a sheet or a file of its own. If the rows belong to one table, remove this row, "
+    "or list its line in `skip_rows`."
+)
 
 
-class SheetRow(NamedTuple):
-    """A row that is not blank. A worksheet's cells may be numbers and the like."""
-
-    line: int
-    cells: Sequence[Any]
-
-
-class Column(NamedTuple):
-    position: int
-    name: str
-    path: tuple[str, ...]
-    kind: str | None
-
-
-class CellError(LoadError):
-    """A fault in one cell, counted from 0. The format knows where that cell is written."""
-
-    def __init__(self, message: str, row: SheetRow, position: int, hint: str | None = None) -> None:
-        super().__init__(message, row.line, None, hint)
-        self.row = row
-        self.index = position
-
-
-def filled(row: SheetRow) -> list[int]:
-    return [position for position, cell in enumerate(row.cells) if as_text(cell).strip()]
-
-
-def names(row: SheetRow) -> list[str]:
-    return [as_text(cell).strip() for cell in row.cells]
-
-
-def find_header(rows: Sequence[SheetRow], options: Mapping[str, Any]) -> int:
-    """The index of the header. The rows above it are a title."""
+def find_header(sheet: Sheet, options: Mapping[str, Any]) -> list[SheetRow]:
+    """The header's rows, from the top: none for a blank sheet, and one on line 0 for given names."""
+    if lines := header_lines(options):
+        return [named_row(sheet, line, "header", may_be_blank=line != lines[0]) for line in lines]
     if "header" in options:
-        for index, row in enumerate(rows):
-            if row.line == options["header"]:
-                return index
-        raise LoadError(f"the `header` option names line {options['header']}, where no row starts")
-    first = rows[:SEARCHED_ROWS]
-    if (named := typed_header(first, options)) is not None:
-        return named
-    index = _after_title(first)
-    header = rows[index]
-    numbers = [position for position in filled(header) if is_number(header.cells[position])]
-    # Levels or years may name columns, but hardly the first one, and under a title it is a guess.
-    if numbers and (index or numbers[0] == filled(header)[0]):
-        hint = (
-            f"If it is the header, set `header: {header.line}`. Otherwise give `header` the header's "
-            "line, or a list of names for a file that has none."
-        )
-        raise CellError("the header is unclear: this row looks like data", header, numbers[0], hint)
-    below = {position for row in first[index + 1 :] for position in filled(row)}
-    if index and len(below) == 1:
-        hint = f"Set `header: {rows[0].line}` or `header: {header.line}`."
-        message = "the header is unclear: this may be it, or a row of one column with a note beside it"
-        raise CellError(message, header, filled(header)[-1], hint)
-    return index
+        return [SheetRow(0, options["header"])]
+    rows = list(islice((row for row in sheet.rows() if may_be_header(row, options)), SEARCHED_ROWS))
+    if not rows:
+        return []
+    index = naming_all_columns(rows, options)
+    if index is None:
+        index = _after_title(rows)
+        _check_header(sheet, rows, index)
+    _check_title(sheet, rows[:index], rows[index], options)
+    return [rows[index]]
 
 
-def typed_header(rows: Sequence[SheetRow], options: Mapping[str, Any]) -> int | None:
+def named_row(sheet: Sheet, line: int, option: str, may_be_blank: bool = False) -> SheetRow:
+    found = next((row for row in sheet.rows() if row.line >= line), None)
+    if found and found.line == line:
+        return found
+    if may_be_blank:
+        return SheetRow(line, [])
+    message = f"the `{option}` option names line {line}, where no row starts"
+    raise sheet.error(message, found.line, None) if found else LoadError(message)
+
+
+def may_be_header(row: SheetRow, options: Mapping[str, Any]) -> bool:
+    """Whether the options leave the row to be a title, a header or data."""
+    if row.line in header_lines(options):
+        return True
+    if row.line == options.get("type_row") or row.line in options.get("skip_rows", ()):
+        return False
+    comment = options.get("comment")
+    return not (comment and next(filter(None, row.texts())).startswith(comment))
+
+
+def naming_all_columns(rows: Sequence[SheetRow], options: Mapping[str, Any]) -> int | None:
     """The index of the first row that names every column of the `columns` option."""
     typed = {name.casefold() for name in options.get("columns", ())}
-    fitting = (index for index, row in enumerate(rows) if typed <= set(map(str.casefold, names(row))))
-    return next(fitting, None) if typed else None
+    return next((index for index, row in enumerate(rows) if typed <= names_in(row)), None) if typed else None
+
+
+def names_in(row: SheetRow) -> set[str]:
+    return {text.casefold() for text in row.texts() if text}
 
 
 def _after_title(rows: Sequence[SheetRow]) -> int:
-    widths = [len(filled(row)) for row in rows]
+    widths = [len(row.filled()) for row in rows]
     index = next((index for index, width in enumerate(widths) if width > 1), 0)
     # A title of several cells shows by a gap below it, and a wider row below that.
     for below in range(index + 1, len(rows)):
@@ -89,39 +76,43 @@ def _after_title(rows: Sequence[SheetRow]) -> int:
     return index
 
 
-def read_columns(header: SheetRow, options: Mapping[str, Any]) -> list[Column]:
-    kinds = options.get("columns", {})
-    columns: dict[str, Column] = {}
-    written = names(header)
-    # A typed column is found in any letter case, and is then spelled as the config spells it.
-    respelled = {name.casefold(): name for name in kinds if name not in written}
-    for position, name in enumerate(written):
-        name = name if name in kinds else respelled.get(name.casefold(), name)
-        if name in columns:
-            message = f"duplicate column {shown(name)}"
-            raise CellError(message, header, position, f"Rename or remove one of the two. {HEADER_HINT}")
-        if name:
-            path = tuple(part.strip() for part in name.split(".")) if options.get("nest") else (name,)
-            columns[name] = Column(position, name, path, kinds.get(name))
-    for name in kinds:
-        if name not in columns:
-            hint = did_you_mean(name, columns) or f"It has {', '.join(map(shown, columns))}. {HEADER_HINT}"
-            message = f"the header has no column {shown(name)}, which the `columns` option names"
-            raise LoadError(message, header.line, 1, hint)
-    if options.get("nest"):
-        _check_paths(header, list(columns.values()))
-    return list(columns.values())
+def _check_header(sheet: Sheet, rows: Sequence[SheetRow], index: int) -> None:
+    header = rows[index]
+    filled = header.filled()
+    numbers = [at for at in filled if is_number(header.cells[at])]
+    # Levels or years may name columns, but hardly the first one, and under a title it is a guess.
+    if numbers and (index or numbers[0] == filled[0]):
+        hint = (
+            f"If it is the header, set `header: {header.line}`. Otherwise give `header` the header's "
+            "line, or a list of names for a file that has none."
+        )
+        raise sheet.error("the header is unclear: this row looks like data", header.line, numbers[0], hint)
+    if index and len({at for row in rows[index + 1 :] for at in row.filled()}) == 1:
+        hint = f"Set `header: {rows[0].line}` or `header: {header.line}`."
+        message = "the header is unclear: this may be it, or a row of one column with a note beside it"
+        raise sheet.error(message, header.line, filled[-1], hint)
 
 
-def _check_paths(header: SheetRow, columns: list[Column]) -> None:
-    previous = None
-    for column in sorted(columns, key=lambda column: column.path):
-        if len(column.path) >= MAX_DEPTH:
-            raise too_deep(header.line)
-        if "" in column.path:
-            message = f"column {shown(column.name)} cannot nest: a part of its name is empty"
-            raise CellError(message, header, column.position, "Rename it, or turn off the `nest` option.")
-        if previous and column.path[: len(previous.path)] == previous.path:
-            message = f"column {shown(column.name)} cannot nest inside column {shown(previous.name)}"
-            raise CellError(message, header, column.position, "Rename one, or turn off the `nest` option.")
-        previous = column
+def _check_title(
+    sheet: Sheet, title: Sequence[SheetRow], header: SheetRow, options: Mapping[str, Any]
+) -> None:
+    hint = f"If all above it is a title, set `header: {header.line}`."
+    first = header.filled()[0]
+    # A row with these names, and with rows beneath it, heads a table of its own.
+    if any(names_in(row) & names_in(header) for row in title[:-1]):
+        raise sheet.error(SECOND_HEADER, header.line, first, f"{SECOND_HEADER_HINT} {hint}")
+    kinds = {name.casefold(): kind for name, kind in options.get("columns", {}).items()}
+    numeric = [at for at, name in enumerate(header.texts()) if kinds.get(name.casefold()) in ("int", "float")]
+    wide = [row for row in title if len(row.filled()) > 1 and not _has_text_in(row, numeric)]
+    if len(wide) > 1 or (wide and not _is_set_apart(wide[0], title, header)):
+        message = f"the header is unclear: this may be it, but line {wide[-1].line} above it may be data"
+        raise sheet.error(message, header.line, first, f"{hint} If not, move those rows below the header.")
+
+
+def _has_text_in(row: SheetRow, indexes: Sequence[int]) -> bool:
+    return any(at in indexes and not is_number(row.cells[at]) for at in row.filled())
+
+
+def _is_set_apart(row: SheetRow, title: Sequence[SheetRow], header: SheetRow) -> bool:
+    """Whether a row of several cells is too short to be data, with a gap between it and the header."""
+    return len(row.filled()) < len(header.filled()) and header.line > title[-1].line + 1

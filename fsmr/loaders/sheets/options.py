@@ -1,6 +1,6 @@
 """The options of the sheet loaders."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from fsmr.loaders.errors import OptionError, shown
@@ -20,6 +20,37 @@ def _is_position(value: Any) -> bool:
 
 def _is_names(value: Any) -> bool:
     return isinstance(value, list | tuple) and all(map(_is_text, value)) and 0 < len(value) == len(set(value))
+
+
+def _are_rising_lines(value: Any) -> bool:
+    is_list = isinstance(value, list | tuple) and value and all(map(_is_position, value))
+    return bool(is_list) and list(value) == sorted(set(value))
+
+
+def _is_row_to_skip(value: Any) -> bool:
+    if not isinstance(value, Mapping):
+        return _is_position(value)
+    return bool(value) and all(
+        _is_text(name) and isinstance(cell, str | int | float | None) for name, cell in value.items()
+    )
+
+
+def _list_of(is_item: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, list | tuple) and all(map(is_item, value))
+
+
+def _one_or_more(is_item: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: is_item(value) or (_list_of(is_item)(value) and bool(value))
+
+
+def listed(options: Mapping[str, Any], name: str) -> list[Any]:
+    """An option that takes one value or a list of them."""
+    value = options.get(name, ())
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def header_lines(options: Mapping[str, Any]) -> list[int]:
+    return [line for line in listed(options, "header") if isinstance(line, int)]
 
 
 def _is_date_format(value: Any) -> bool:
@@ -46,9 +77,23 @@ def _are_columns(columns: Any) -> bool:
 _GRID_OPTIONS = {
     "columns": Option(_are_columns, "a mapping such as {id: int, chance: float}"),
     "header": Option(
-        lambda value: _is_position(value) or _is_names(value),
-        "the header's line, counting from 1, or a list of distinct names for a file without a header",
+        lambda value: _is_position(value) or _are_rising_lines(value) or _is_names(value),
+        "the header's line, counting from 1; its lines, such as [1, 2]; "
+        "or a list of distinct names for a file without a header",
     ),
+    "type_row": Option(lambda value: value is False or _is_position(value), "a line, or false"),
+    "comment": Option(
+        lambda value: value is False or (_is_text(value) and value == value.lstrip()),
+        'a prefix in quotes, such as "#", or false',
+    ),
+    "skip_rows": Option(
+        _list_of(_is_row_to_skip), "a list of lines and of columns' values, such as [2, 3, {name: Total}]"
+    ),
+    "ignore_columns": Option(
+        _one_or_more(lambda value: isinstance(value, str)), 'a list of patterns, such as ["note*", ""]'
+    ),
+    "multi_row": Option(_one_or_more(_is_text), "a list of fields, such as [levels]"),
+    "transpose": SWITCH,
     "nest": SWITCH,
     "trim": SWITCH,
     "decimal": Option(lambda value: value in (".", ","), '"." or ","'),
@@ -61,12 +106,14 @@ DELIMITED_OPTIONS = {
         lambda value: isinstance(value, str) and len(value) == 1 and value not in '"\r\n\0',
         'one character, such as ";" or "\\t" (in double quotes)',
     ),
+    "quote": SWITCH,
     "short_rows": SWITCH,
     **_GRID_OPTIONS,
 }
 WORKBOOK_OPTIONS = {
     "sheet": Option(
-        lambda value: _is_text(value) or _is_position(value), "a name, or a position counting from 1"
+        _one_or_more(lambda value: _is_text(value) or _is_position(value)),
+        'a name, a position counting from 1, a pattern such as "*", or a list of those',
     ),
     **_GRID_OPTIONS,
 }

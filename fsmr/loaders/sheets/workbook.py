@@ -1,150 +1,157 @@
-"""The `xlsx` loader: one worksheet as a table. A line is a row of the sheet, and a column its column."""
+"""A workbook and its sheets, as calamine reads them."""
 
 import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date, time, timedelta
-from typing import Any, NamedTuple
+from functools import cache, cached_property
+from itertools import chain, repeat
+from typing import Any
 
 import python_calamine as calamine
 
 from fsmr.loaders.content import RawFile
-from fsmr.loaders.errors import LoadError, shown
-from fsmr.loaders.positions import Locator, Position
-from fsmr.loaders.sheets import archive
-from fsmr.loaders.sheets.cells import as_text
-from fsmr.loaders.sheets.grid import Grid
-from fsmr.loaders.sheets.headers import CellError, SheetRow
-from fsmr.suggest import did_you_mean
+from fsmr.loaders.errors import LoadError
+from fsmr.loaders.positions import Position
+from fsmr.loaders.sheets import ods
+from fsmr.loaders.sheets.cells import EXACT_INTEGERS, DateText, Fault, as_text
+from fsmr.loaders.sheets.findings import Findings, damaged, formula_error, open_archive
+from fsmr.loaders.sheets.sheet import Block, Sheet, Span, by_column, cell_name, in_batches
+from fsmr.loaders.sheets.xlsx import XlsxArchive
 
-_EXACT_INTEGERS = 2**53
-
-
-class _Worksheet(NamedTuple):
-    name: str
-    grid: list[list[Any]]  # From A1 on.
-    merged: list[tuple[tuple[int, int], tuple[int, int]]]
-    unsaved_formula: tuple[int, int] | None
-    others: list[str]
+_OLD_FORMAT = b"\xd0\xcf\x11\xe0"
+_NEGATIVE_TIME = Fault(
+    "#####",
+    "the cell is formatted as a date or a time of day, but is negative",
+    "Format it as a number, or as a duration such as [h]:mm.",
+)
 
 
-def load(file: RawFile) -> list[dict[str, Any]]:
-    sheet = _read(file)
-    try:
-        if sheet.unsaved_formula:
-            line, column = sheet.unsaved_formula
-            hint = "Open the workbook in a spreadsheet program and save it, which computes its formulas."
-            raise CellError("the formula has no saved value", SheetRow(line, []), column - 1, hint)
-        table = _table(sheet, file)
-        for row in [table.header, *table.rows]:
-            for position, cell in enumerate(row.cells):
-                if isinstance(cell, _Failure):
-                    raise CellError(f"the formula gives the error {cell}", row, position, "Mend the formula.")
-        return table.records(None, file.options.get("trim", False), None)
-    except CellError as error:
-        raise LoadError.first_of([_in_cell(each, sheet) for each in (error, *error.others)]) from None
+class Workbook:
+    """The content decides between the formats, since people rename files."""
+
+    def __init__(self, file: RawFile) -> None:
+        self._trim = file.options.get("trim", False)
+        self._xlsx: XlsxArchive | None = None
+        self._ods: dict[str, Findings] | None = None
+        is_old = file.content.startswith(_OLD_FORMAT)
+        if is_old and file.loader != "xls":
+            hint = "Save it as .xlsx, without a password. The loader `xls` reads the old format."
+            raise LoadError("the workbook has a password, or is in the old .xls format", hint=hint)
+        if not is_old and not file.content.startswith(b"PK"):
+            hint = f"Save it as .{file.loader}. If it is delimited text, read it with the `csv` loader."
+            raise LoadError(f"the file is not an {file.loader} workbook", hint=hint)
+        with _reading():
+            if not is_old:
+                archive = open_archive(file.content)
+                if "content.xml" in archive.namelist():
+                    self._ods = ods.inspect_sheets(archive)
+                else:
+                    self._xlsx = XlsxArchive(archive)
+            self._book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.content))
+        self.names = self._book.sheet_names
+        sheets = [each for each in self._book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
+        self.with_cells = [each.name for each in sheets]
+        self.visible = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
+
+    def sheet(self, name: str) -> "Worksheet":
+        xlsx = self._xlsx
+        with _reading():
+            found = xlsx.inspect(name) if xlsx else (self._ods or {}).get(name, Findings({}, []))
+            cells = self._book.get_sheet_by_name(name, load_merged_cells=self._ods is None)
+            if self._ods is None:
+                ranges = cells.merged_cell_ranges
+                found.merged.extend(Span(a[0] + 1, a[1], b[0] + 1, b[1]) for a, b in ranges)
+        sheet = Worksheet(cells, found, cache(lambda: xlsx.negative_cells(name) if xlsx else set()))
+        sheet.trim = self._trim
+        return sheet
 
 
-def _in_cell(error: CellError, sheet: _Worksheet) -> LoadError:
-    line, column = error.row.line, error.index + 1
-    message = f"cell {archive.cell_name(line, column)} of sheet {shown(sheet.name)}: {error.message}"
-    return LoadError.at(_position(sheet, line, column), message, error.hint)
+class Worksheet(Sheet):
+    def __init__(
+        self, cells: calamine.CalamineSheet, found: Findings, negative: Callable[[], set[tuple[int, int]]]
+    ) -> None:
+        super().__init__()
+        self._cells, self._negative, self.merged = cells, negative, found.merged
+        self._faults: dict[int, dict[int, Fault]] = {}
+        for (line, index), fault in found.faults.items():
+            self._faults.setdefault(line, {})[index] = fault
 
+    def blocks(self) -> Iterator[Block]:
+        for lines, rows in in_batches(self._rows()):
+            if not all(row.count("") == len(row) for row in rows):
+                columns = by_column(rows)
+                yield Block(lines, [self._plain_column(lines, *each) for each in enumerate(columns)])
 
-def _position(sheet: _Worksheet, line: int, column: int) -> Position:
-    cell = f"{sheet.name}!{archive.cell_name(line, column)}"
-    if line > len(sheet.grid):
-        return Position(line, column, cell)
-    texts = [as_text(each).replace("\n", " ") for each in sheet.grid[line - 1]]
-    caret = sum(len(text) + len(" | ") for text in texts[: column - 1])
-    return Position(line, column, cell, " | ".join(texts).rstrip(" |"), caret)
+    def position(self, line: int, index: int | None) -> Position:
+        cells = self._all_rows[line - 1] if line <= len(self._all_rows) else []
+        texts = [as_text(_plain(cell)).replace("\n", " ") for cell in cells]
+        excerpt = " | ".join(texts).rstrip(" |")
+        if index is None:
+            return Position(line, None, f"{self._cells.name}!{line}:{line}", excerpt)
+        caret = sum(map(len, texts[:index])) + index * len(" | ")
+        return Position(line, index + 1, f"{self._cells.name}!{cell_name(line, index)}", excerpt, caret)
 
+    def _rows(self) -> Iterator[list[Any]]:
+        """Each row from A1 on."""
+        rows: Iterator[list[Any]] = iter(())
+        if start := self._cells.start:
+            rows = _guarded(self._cells.iter_rows(preserve_errors=True))
+            if start[
+                1
+            ]:  # calamine gives the empty rows above the first value, but not the columns before it.
+                rows = ([""] * start[1] + row for row in rows)
+        return self._with_faults(rows) if self._faults else rows
 
-def locator(file: RawFile) -> Locator:
-    sheet = _read(file)
-    return _table(sheet, file).locator(lambda row, position: _position(sheet, row.line, position + 1))
+    def _with_faults(self, rows: Iterator[list[Any]]) -> Iterator[list[Any]]:
+        last = max(*self._faults, (self._cells.end or (0, 0))[0] + 1)
+        for line, row in zip(range(1, last + 1), chain(rows, repeat([])), strict=False):
+            for index, fault in self._faults.get(line, {}).items():
+                row = row + [""] * (index + 1 - len(row))
+                row[index] = fault
+            yield row
 
+    @cached_property
+    def _all_rows(self) -> list[list[Any]]:
+        return list(self._rows())
 
-def _table(sheet: _Worksheet, file: RawFile) -> Grid:
-    rows = [
-        SheetRow(line, cells)
-        for line, cells in enumerate(sheet.grid, 1)
-        if "".join(map(as_text, cells)).strip()
-    ]
-    may_be_cover = sheet.others and "sheet" not in file.options
-    hint = (
-        f"If the table is on another sheet ({', '.join(map(shown, sheet.others))}), set the `sheet` option."
-    )
-    try:
-        table = Grid(rows, file.options)
-    except LoadError as error:
-        error.hint = f"{error.hint or ''} {hint}".lstrip() if may_be_cover else error.hint
-        raise
-    if may_be_cover and not table.rows and len(table.columns) <= 1:
-        raise LoadError(f"the first sheet, {shown(sheet.name)}, holds no table", hint=hint)
-    # The file holds a merged cell's value only once; a person sees it in every row that it spans.
-    for (top, left), (bottom, _) in sheet.merged if table.rows else ():
-        if table.rows[0].line <= top + 1 <= len(sheet.grid) and left < len(sheet.grid[top]):
-            for cells in sheet.grid[top + 1 : bottom + 1]:
-                cells[left] = sheet.grid[top][left]
-    return table
-
-
-def excerpts(file: RawFile) -> list[str]:
-    """Each row of the sheet as one line of text."""
-    try:
-        grid = _read(file).grid
-    except LoadError:
-        return []
-    return [" | ".join(map(as_text, cells)).replace("\n", " ").rstrip(" |") for cells in grid]
-
-
-class _Failure(str):
-    """A cell that shows an error, such as #DIV/0!."""
-
-
-def _read(file: RawFile) -> _Worksheet:
-    zipped = archive.open_archive(file.content)
-    try:
-        workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.content))
-        name = _sheet_name(workbook, file.options.get("sheet"))
-        unsaved = archive.inspect_sheet(zipped, name)
-        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
-        grid = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
-    except (LoadError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # A panic in Rust is no Exception.
-        raise archive.damaged(error) from None
-    grid = [[_plain(cell) for cell in cells] for cells in grid]
-    others = [other for other in workbook.sheet_names if other != name]
-    return _Worksheet(name, grid, sheet.merged_cell_ranges, unsaved, others)
-
-
-def _sheet_name(workbook: calamine.CalamineWorkbook, wanted: str | int | None) -> str:
-    names = workbook.sheet_names
-    if wanted is None:
-        # The first that a person sees: a hidden sheet in front usually feeds drop-down lists.
-        for sheet in workbook.sheets_metadata:
-            if (sheet.visible, sheet.typ) == (
-                calamine.SheetVisibleEnum.Visible,
-                calamine.SheetTypeEnum.WorkSheet,
-            ):
-                return sheet.name
-        wanted = 1
-    if isinstance(wanted, int) and wanted <= len(names):
-        return names[wanted - 1]
-    if str(wanted) in names:
-        return str(wanted)
-    hint = did_you_mean(str(wanted), names) or f"Its sheets are {', '.join(map(shown, names))}."
-    raise LoadError(f"the workbook has no sheet {shown(wanted)}", hint=hint)
+    def _plain_column(self, lines: range, index: int, cells: Sequence[Any]) -> Sequence[Any]:
+        kinds = set(map(type, cells))
+        if kinds <= {float, str}:  # Most columns repeat a few values.
+            return list(map({cell: _plain(cell) for cell in set(cells)}.__getitem__, cells))
+        if time in kinds:
+            cells = [
+                _NEGATIVE_TIME if type(cell) is time and (line, index) in self._negative() else cell
+                for line, cell in zip(lines, cells, strict=True)
+            ]
+        return list(map(_plain, cells))
 
 
 def _plain(cell: Any) -> Any:
     if isinstance(cell, float):
-        return int(cell) if cell.is_integer() and abs(cell) <= _EXACT_INTEGERS else cell
+        return int(cell) if cell.is_integer() and abs(cell) < EXACT_INTEGERS else cell
     if isinstance(cell, str):
-        return cell.replace("\r\n", "\n") or None
+        return cell.replace("\r\n", "\n")
     if isinstance(cell, date | time):
-        return cell.isoformat()
+        return DateText(cell.isoformat())
     if isinstance(cell, timedelta):
         seconds = f"{abs(cell).total_seconds():f}".rstrip("0").rstrip(".")
         return f"{'-' if cell < timedelta() else ''}PT{seconds}S"
-    return _Failure(cell.value) if isinstance(cell, calamine.CellError) else cell
+    return formula_error(cell.value) if isinstance(cell, calamine.CellError) else cell
+
+
+def _guarded(rows: Iterator[list[Any]]) -> Iterator[list[Any]]:
+    with _reading():
+        yield from rows
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (LoadError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except calamine.PasswordError:
+        raise LoadError("the workbook has a password", hint="Save it without one.") from None
+    except BaseException as error:  # A panic in Rust is no Exception.
+        raise damaged(error) from None

@@ -36,7 +36,7 @@ def test_variations_give_the_clean_rows(read, variation):
 @pytest.mark.parametrize(
     ("text", "options", "expected"),
     [
-        ("", {}, []),
+        ("\n", {"header": ["id"]}, []),
         ("id,name\n", {}, []),
         ("name\nAxe\nBow\n", {}, [{"name": "Axe"}, {"name": "Bow"}]),
         ("id,tags\n1,a;b;c\n", {}, [{"id": "1", "tags": "a;b;c"}]),
@@ -79,7 +79,8 @@ def test_tsv_and_a_long_cell(read):
         ("a;b,c\nx;y,z\n", {}, "1:1: the delimiter is ambiguous*`delimiter*"),
         ("tags\na;b\nc;d\n", {}, "1:1: the delimiter is ambiguous*`delimiter*"),
         ("name\nDoe, Jo\nRoe, Al\n", {}, "1:1: the delimiter is ambiguous*`delimiter*"),
-        ("id,name\n1,Axe\nid,name\n", {}, "3:1: the header is repeated*"),
+        ("id,name\n1,Axe\nid,name\n", {}, "3:1: this row is a second header*"),
+        ("\ufeff\r\n", {}, "*the file is blank*"),
         ("id,price\n", {"columns": {"prize": "int"}}, '1:1: *no column "prize"*Did you mean "price"?'),
         ("id,name\n", {"header": 3}, "*line 3, where no row starts"),
         ("s,s.hp\n", {"nest": True}, '1:3: column "s.hp" cannot nest inside column "s"*'),
@@ -147,3 +148,32 @@ def test_unreadable_cells(refusal, kind, delimiter, cells, expected):
     message = refusal("csv", column(cells, delimiter), columns={"v": kind})
     assert message.startswith(f'2:3: column "v" holds "{cells[0]}"')
     assert expected in message
+
+
+def test_stray_quotes_do_not_join_rows(read, refusal):
+    text = 'id\ttext\n1\t"Run\n2\tWalk\n3\tNow!"\n'
+    assert fnmatchcase(refusal("tsv", text), "2:3: this quote joins*`quote: false`*`quote: true`*")
+    assert "`quote: false`" in refusal("csv", text.replace("\t", ","))
+    assert "`quote: false`" in refusal("tsv", 'a\tb\tc\n1\t"x\ty\n2\tz\tw"\n', short_rows=True)
+    assert [row["text"] for row in read("tsv", text, quote=False)] == ['"Run', "Walk", 'Now!"']
+    assert [row["text"] for row in read("tsv", text, quote=True)] == ["Run\n2\tWalk\n3\tNow!"]
+    assert read("csv", 'id,text\n1,"Run\nnow, Jo"\n') == [{"id": "1", "text": "Run\nnow, Jo"}]
+
+
+def test_options_count_rows_as_a_spreadsheet_does_and_errors_count_lines(read, refusal):
+    text = '"Its\nname",Health\nid,hp\n"a\nb",c\nrat,x\n'
+    assert read("csv", text, header=2, skip_rows=[3]) == [{"id": "rat", "hp": "x"}]
+    assert refusal("csv", text, header=2, skip_rows=[3], columns={"hp": "int"}).startswith("6:5: ")
+
+
+def test_comments_do_not_decide_the_delimiter(read):
+    assert read("csv", "# a,b,c\n# d,e,f\n# g,h,i\nid;v\n1;2\n", comment="#") == [{"id": "1", "v": "2"}]
+
+
+def test_a_failed_formula_is_no_comment(refusal):
+    assert "formula's error" in refusal("csv", "id,hp\n#REF!,1\n", comment="#")
+
+
+def test_a_short_line_of_a_turned_file(read, refusal):
+    assert refusal("csv", "id,a,b\nhp,1\n", transpose=True).startswith("2:5: the row ends")
+    assert read("csv", "id,a,b\nhp,1\n", transpose=True, short_rows=True)[1] == {"id": "b", "hp": ""}

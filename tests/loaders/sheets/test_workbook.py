@@ -1,40 +1,27 @@
 """Workbooks as spreadsheet programs save them."""
 
 import io
-import zipfile
+import re
 from datetime import date, datetime, time, timedelta
 
-import openpyxl
 import pytest
+import xlsxwriter
+from openpyxl.chart import BarChart
 
-from fsmr.loaders import excerpter, locator
+from fsmr.loaders import LoadError, locator
+from workbooks import rewritten, saved, workbook
 
 CLEAN = [["id", "name"], [1, "Axe"], [2, "Bow"]]
 ROWS = [{"id": 1, "name": "Axe"}, {"id": 2, "name": "Bow"}]
 
 
-def workbook(rows, change=None, **later_sheets):
-    book = openpyxl.Workbook()
-    book.active.title = "First"
-    for name, sheet_rows in {"First": rows, **later_sheets}.items():
-        sheet = book[name] if name in book else book.create_sheet(name)
-        for row in sheet_rows:
-            sheet.append(row)
-    if change:
-        change(book["First"])
-    content = io.BytesIO()
-    book.save(content)
-    return content.getvalue()
-
-
 def with_cell(xml):
-    """A workbook whose B2 is this XML, since openpyxl cannot save the result of a formula."""
-    original = zipfile.ZipFile(io.BytesIO(workbook([["id", "v"], [1, 777]])))
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as changed:
-        for name in original.namelist():
-            changed.writestr(name, original.read(name).replace(b'<c r="B2" t="n"><v>777</v></c>', xml))
-    return content.getvalue()
+    """A computed workbook whose B2 is this XML, since openpyxl cannot save the result of a formula."""
+
+    def change(part):
+        return part.replace(b'<c r="B2" t="n"><v>777</v></c>', xml).replace(b'fullCalcOnLoad="1"', b"")
+
+    return rewritten(workbook([["id", "v"], [1, 777]]), change)
 
 
 @pytest.mark.parametrize(
@@ -66,10 +53,10 @@ def test_typed_columns_take_numbers_and_text(read):
     assert repr(read("xlsx", content, columns=columns, date_format="%d/%m/%Y")) == repr(expected)
 
 
-def test_a_bad_cell_is_named(refusal):
+def test_a_bad_cell_is_placed(refusal):
     message = refusal("xlsx", workbook([["Title"], [], ["id", "hp"], [1, 2.5]]), columns={"hp": "int"})
-    assert message == '4:2: cell B4 of sheet "First": column "hp" holds 2.5, which is not a whole number'
-    assert refusal("xlsx", workbook([["id", "id"]])).startswith('1:2: cell B1 of sheet "First": duplicate')
+    assert message == '4:2: column "hp" holds 2.5, which is not a whole number'
+    assert refusal("xlsx", workbook([["id", "id"]])).startswith("1:2: duplicate")
 
 
 def test_formulas_give_their_saved_values(read):
@@ -80,13 +67,9 @@ def test_formulas_give_their_saved_values(read):
 
 def test_formulas_without_a_value_are_errors(refusal):
     failed = with_cell(b'<c r="B2" t="e"><f>1/0</f><v>#DIV/0!</v></c>')
-    assert refusal("xlsx", failed).startswith(
-        '2:2: cell B2 of sheet "First": the formula gives the error #DIV'
-    )
+    assert refusal("xlsx", failed).startswith("2:2: the formula gives the error #DIV")
     unsaved = workbook([["id", "v"], [1, "=A2*2"]])
-    assert refusal("xlsx", unsaved).startswith(
-        '2:2: cell B2 of sheet "First": the formula has no saved value'
-    )
+    assert refusal("xlsx", unsaved).startswith("2:2: the formula has no saved value")
 
 
 def test_choosing_a_sheet(read, refusal):
@@ -125,5 +108,124 @@ def test_places_and_excerpts():
     content = workbook([["Title"], [None, "id", "s.hp"], [], [None, 1, 5]])
     locate = locator("xlsx", content, {"nest": True})
     assert locate((0, "s", "hp")) == (4, 3, "First!C4", " | 1 | 5", 7)
-    assert [locate((0, "nope"))[:2], locate(())[:2]] == [(4, 2), (2, 1)]
-    assert [excerpter("xlsx", content, {})(line) for line in (1, 4, 5)] == ["Title", " | 1 | 5", None]
+    assert [locate((0, "nope"))[:2], locate(())[:2]] == [(4, None), (2, 1)]
+    assert locate((0,)) == (4, None, "First!4:4", " | 1 | 5", None)
+
+
+def test_a_stray_cell_at_the_bottom(refusal):
+    assert "cell S1048576 lies over" in refusal("xlsx", workbook(CLEAN, lambda s: s.cell(1_048_576, 19, "x")))
+
+
+def test_formulas_that_a_library_left_at_zero(read, refusal):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        for line, row in enumerate([["id", "v"], ["a", "=1+1"], ["Total", "=SUM(B2)"]]):
+            (book.worksheets() or [book.add_worksheet()])[0].write_row(line, 0, row)
+    assert refusal("xlsx", content.getvalue()).startswith("2:2: the formula has no saved value")
+    assert read("xlsx", content.getvalue(), ignore_columns=["v"], skip_rows=[3]) == [{"id": "a"}]
+
+
+@pytest.mark.parametrize("xml", [b'<c r="B2"><f>1</f></c>', b'<c r="B2" t="str"><f>"a"</f></c>'])
+def test_formulas_with_no_value_at_all(refusal, xml):
+    assert refusal("xlsx", with_cell(xml)).startswith("2:2: the formula has no saved value")
+
+
+def test_numbers_are_what_a_spreadsheet_shows(read, refusal):
+    computed = with_cell(b'<c r="B2"><f>100*1.1</f><v>110.00000000000001</v></c>')
+    kinds = {"int": 110, "str": "110", "float": 110.00000000000001}
+    assert {kind: read("xlsx", computed, columns={"v": kind})[0]["v"] for kind in kinds} == kinds
+    for kind in ("int", "str"):
+        long = with_cell(b'<c r="B2"><v>9007199254740993</v></c>')
+        assert "Format the cell as text" in refusal("xlsx", long, columns={"v": kind})
+
+
+def test_true_and_one_stay_apart(read):
+    assert repr([row["v"] for row in read("xlsx", workbook([["v"], [1], [True], [0], [False]]))]) == repr(
+        [1, True, 0, False]
+    )
+
+
+def test_a_negative_time(refusal):
+    content = workbook(
+        [["id", "at"], [1, -0.25]], lambda sheet: setattr(sheet["B2"], "number_format", "h:mm")
+    )
+    assert refusal("xlsx", content).startswith("2:2: the cell is formatted as a date or a time of day")
+
+
+def test_a_date_format_is_for_text_only(read):
+    content = workbook([["on"], [date(2024, 1, 2)], ["2024-01-02"]])
+    rows = read("xlsx", content, columns={"on": "date"}, date_format="%Y-%d-%m")
+    assert rows == [{"on": "2024-01-02"}, {"on": "2024-02-01"}]
+    assert type(read("xlsx", content)[0]["on"]) is str
+
+
+def test_a_chart_sheet(read, refusal):
+    content = workbook(CLEAN, lambda sheet: sheet.parent.create_chartsheet("Chart").add_chart(BarChart()))
+    assert 'sheet "Chart" is a chart' in refusal("xlsx", content, sheet="Chart")
+    assert 'sheet "Chart" is a chart' in refusal("xlsx", content, sheet=2)
+    assert read("xlsx", content, sheet="*") == read("xlsx", content) == ROWS
+
+
+@pytest.mark.parametrize("more", ["id,name / 3,Cap", "Name,ID / Cap,3", "Title / id,name,note / 3,Cap,x"])
+def test_a_second_sheet_with_the_same_header(read, refusal, more):
+    content = workbook(CLEAN, More=more)
+    assert '`sheet: ["First", "More"]`' in refusal("xlsx", content)
+    assert read("xlsx", content, sheet="First") == ROWS
+
+
+def test_several_sheets(read, refusal):
+    def hide(sheet):
+        sheet.parent["Part old"].sheet_state = "hidden"
+
+    content = workbook(CLEAN, hide, Part2="name,id / Cap,3", Blank=[], **{"Part old": "id,name / 4,Hat"})
+    cap = {"id": 3, "name": "Cap"}
+    assert read("xlsx", content, sheet="*") == [*ROWS, cap]
+    assert read("xlsx", content, sheet=["Part*", 1, "Part2"]) == [cap, *ROWS]
+    assert read("xlsx", content, sheet="Part old") == [{"id": 4, "name": "Hat"}]
+    assert 'no visible sheet like "Item*"' in refusal("xlsx", content, sheet="Item*")
+    assert locator("xlsx", content, {"sheet": "*"})((2, "id")) == (2, 2, "Part2!B2", "Cap | 3", 6)
+
+
+def test_the_errors_of_all_sheets_come_in_one_run(read):
+    content = workbook("id,hp / a,x", Second="id,id / a,b", Third="id,hp / b,y")
+    with pytest.raises(LoadError) as caught:
+        read("xlsx", content, sheet="*", columns={"hp": "int"})
+    assert [each.cell for each in (caught.value, *caught.value.others)] == [
+        "First!B2",
+        "Second!A1",
+        "Third!B2",
+    ]
+
+
+def test_archives_as_other_programs_write_them(read):
+    def rename(name):
+        return name.replace("worksheets/sheet", "worksheets\\Sheet")
+
+    assert read("xlsx", rewritten(workbook(CLEAN), lambda xml: xml, rename)) == ROWS
+    assert read("xlsx", rewritten(workbook(CLEAN), lambda xml: re.sub(rb' r="\w+"', b"", xml))) == ROWS
+
+
+@pytest.mark.parametrize("name", ["xls", "ods"])
+def test_other_formats(read, refusal, name):
+    content = saved(name, "Weapons / / ,kind,id / ,axe,1 / ,,2", ["B4:B5"])
+    assert repr(read(name, content)) == repr([{"kind": "axe", "id": 1}, {"kind": "axe", "id": 2}])
+    assert locator(name, content, {})((1, "id")).cell == "First!C5"
+    assert "cannot be read" in refusal(name, content[:600])
+
+
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        (b'table:formula="of:=1+1"/><table:table-cell', "2:2: the formula has no saved value"),
+        (
+            b'xmlns:c="urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0" '
+            b'c:value-type="error" office:value-type="string" office:string-value=""',
+            "2:2: the formula gives the error #DIV/0!",
+        ),
+    ],
+    ids=["uncomputed", "failed"],
+)
+def test_formulas_in_an_ods_file(refusal, attributes, expected):
+    cell = rb'office:value-type="string"(?=><text:p>#DIV)'
+    content = rewritten(saved("ods", "id,v / 1,#DIV/0!"), lambda xml: re.sub(cell, attributes, xml))
+    assert refusal("ods", content).startswith(expected)

@@ -1,0 +1,64 @@
+"""What a look inside a workbook finds that calamine does not tell, and the limits that protect it."""
+
+import io
+import zipfile
+from typing import NamedTuple
+
+from fsmr.loaders.errors import LoadError, shown
+from fsmr.loaders.positions import Position
+from fsmr.loaders.sheets.cells import Fault
+from fsmr.loaders.sheets.sheet import MAX_CELLS, Span, cell_name
+
+MAX_UNPACKED_BYTES = 1 << 30
+SMALL_SHEET = 2_000_000  # cells, of which any number may be empty
+_LONGEST_GAP = 100_000  # rows
+
+UNCOMPUTED = Fault(
+    "=",
+    "the formula has no saved value",
+    "Open the workbook in a spreadsheet program and save it, which computes its formulas.",
+)
+
+
+class Findings(NamedTuple):
+    faults: dict[tuple[int, int], Fault]  # by line and column's index
+    merged: list[Span]
+
+
+def formula_error(shows: str) -> Fault:
+    return Fault(shows, f"the formula gives the error {shows}", "Mend the formula.")
+
+
+class Extent:
+    """Follows a sheet's values, since calamine allocates the whole rectangle that they span."""
+
+    def __init__(self, sheet: str) -> None:
+        self._sheet = sheet
+        self._height = self._width = 0
+        self._stray: tuple[int, int] | None = None
+
+    def add(self, line: int, index: int) -> None:
+        if line > self._height + _LONGEST_GAP:
+            self._stray = self._stray or (line, index)
+        self._height, self._width = max(self._height, line), max(self._width, index + 1)
+        size = self._height * self._width
+        if size > MAX_CELLS:
+            raise self._error(line, index, f"makes sheet {shown(self._sheet)} span over {MAX_CELLS:,} cells")
+        if size > SMALL_SHEET and self._stray:
+            raise self._error(*self._stray, f"lies over {_LONGEST_GAP:,} rows below the rest of the sheet")
+
+    def _error(self, line: int, index: int, problem: str) -> LoadError:
+        name = cell_name(line, index)
+        position = Position(line, index + 1, f"{self._sheet}!{name}")
+        return LoadError.at(position, f"cell {name} {problem}", "Clear any stray cell, or split the sheet.")
+
+
+def damaged(error: BaseException) -> LoadError:
+    return LoadError(f"the workbook cannot be read: {error}", hint="Open it and save it again as .xlsx.")
+
+
+def open_archive(content: bytes) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise LoadError(f"the workbook unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB")
+    return archive

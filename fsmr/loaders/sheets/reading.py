@@ -1,0 +1,88 @@
+"""Reads a file's sheets into records by a layout, and finds the cell for a place in those records."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from fsmr.loaders.content import RawFile
+from fsmr.loaders.errors import LoadError
+from fsmr.loaders.positions import Locator, Position, item_index
+from fsmr.loaders.sheets.grid import Grid
+from fsmr.loaders.sheets.layout import OMITTED, Part
+from fsmr.loaders.sheets.sheet import Block
+
+LayOut = Callable[[Grid], Part]
+
+
+def record_blocks(file: RawFile, lay_out: LayOut, errors: list[LoadError]) -> Iterator[list[Any]]:
+    """The records, some thousands at a time. The errors of bad cells are added to `errors`.
+
+    A fault of a whole sheet is raised once the other sheets are read, with all errors as its `others`.
+    """
+    is_refused = False
+    for grid in _grids(file):
+        if isinstance(grid, LoadError):
+            errors.append(grid)
+            is_refused = True
+            continue
+        fault = []
+        try:
+            layout = lay_out(grid)
+            for block in _blocks(grid, layout):
+                yield [record for record in layout.read(block) if record is not OMITTED]
+        except LoadError as error:
+            fault, is_refused = [error], True
+        errors += sorted(grid.errors, key=lambda error: (error.line or 0, error.column or 0)) + fault
+    if is_refused:
+        raise LoadError.first_of(errors)
+
+
+def locator(file: RawFile, lay_out: LayOut) -> Locator:
+    grids = []
+    records: list[tuple[Grid, Part, Block, int]] = []
+    for grid in _grids(file):
+        if isinstance(grid, LoadError):
+            raise grid
+        grids.append(grid)
+        layout = lay_out(grid)
+        for block in _blocks(grid, layout):
+            rows = layout.rows_with_values(block)
+            records += [(grid, layout, block, row) for row in rows]
+
+    def locate(at: Sequence[Any]) -> Position | None:
+        number = item_index(at, len(records))
+        if number is None:
+            return grids[0].sheet.position(max(grids[0].header[0].line, 1), 0) if grids else None
+        grid, layout, block, row = records[number]
+        place = layout.find(at[1:], block, row) if len(at) > 1 else None
+        row, index = place or (row, None)
+        return grid.sheet.position(block.lines[row], index)
+
+    return locate
+
+
+def is_workbook(file: RawFile) -> bool:
+    return file.loader not in ("csv", "tsv")
+
+
+def _blocks(grid: Grid, layout: Part) -> Iterator[Block]:
+    blocks = grid.blocks(layout.indexes)
+    if "multi_row" not in grid.options:
+        yield from blocks
+    elif (whole := Block.joined(blocks)).lines:
+        yield whole
+
+
+def _grids(file: RawFile) -> Iterator[Grid | LoadError]:
+    """Each chosen sheet that is not blank, or why it cannot be read."""
+    if not file.content:
+        hint = "A save may have failed: restore the file. If it is not wanted, delete it."
+        raise LoadError("the file is empty", hint=hint)
+    if is_workbook(file):
+        from fsmr.loaders.sheets.choice import chosen_grids
+
+        yield from chosen_grids(file)
+    else:
+        from fsmr.loaders.sheets.delimited import DelimitedSheet
+
+        if (grid := Grid(DelimitedSheet(file), file.options)).header:
+            yield grid
