@@ -46,4 +46,5 @@ class Format(NamedTuple):
     structured: bool = True  # False if any bytes or text are valid, even a merge conflict's markers
     offered_for: tuple[str, ...] = ()  # extensions that it reads, but only when the config names it
     implicit_lists: bool = False  # one item is written like a lone value, and "" like nothing at all
+    bare_text: bool = False  # text is written without quotes, so a whole number may be text
     streamed: bool = False  # its data is an iterator, so each mapper needs its own

@@ -2,4 +2,6 @@
 
 from fsmr.loaders.format import Format
 
-FORMATS = (Format("unity", "unity.loader", libraries=("yaml",), offered_for=("asset", "prefab", "unity")),)
+_EXTENSIONS = ("asset", "prefab", "unity")
+
+FORMATS = (Format("unity", "unity.loader", libraries=("yaml",), offered_for=_EXTENSIONS, bare_text=True),)
