@@ -1,0 +1,51 @@
+"""`fsmr types`."""
+
+from argparse import Namespace
+from contextlib import closing
+from pathlib import Path
+
+from fsmr.cli.building import _options, _read
+from fsmr.cli.terminal import Progress, show_problems
+from fsmr.config.model import Config
+from fsmr.engine.builder import Builder
+from fsmr.report import ConfigError, Report
+from fsmr.store import reader
+from fsmr.wording import counted, show
+
+
+def types(args: Namespace) -> int:
+    config = _read(args)
+    return _infer(config, args) if args.infer else _write_schemas(config, args.json_schema)
+
+
+def _infer(config: Config, args: Namespace) -> int:
+    from fsmr.types.drafts.infer import as_yaml, infer
+
+    progress = Progress()
+    try:
+        with closing(Builder(config, _options(args), progress)) as builder:
+            report = builder.build()
+    finally:
+        progress.clear()
+    show_problems(report)
+    if not report.ok:
+        return 1
+    with reader.open(config.output) as tables, tables.snapshot() as snapshot:
+        draft = infer(config, snapshot)
+    for name, job in config.jobs.items():
+        if job.checks is None and not job.is_typed and name not in draft["jobs"]:
+            progress.notice(f"job {show(name)} has no rows to draft a type from")
+    print(as_yaml(draft), end="")
+    return 0
+
+
+def _write_schemas(config: Config, folder: str) -> int:
+    from fsmr.types.drafts.json_schema import schemas
+    from fsmr.types.drafts.schema_folder import write_schemas
+
+    if not (found := schemas(config)):
+        hint = "`fsmr types CONFIG --infer` drafts some from the data."
+        raise ConfigError(Report([config.text.problem([], 'the config has no "types"', hint)]))
+    write_schemas(found, Path(folder))
+    print(f"wrote {counted(len(found), 'schema')} to {folder}")
+    return 0
