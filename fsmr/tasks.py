@@ -23,6 +23,7 @@ class Round(NamedTuple):
     scratch: str
     cache: str | None
     cache_is_useful: bool
+    is_serial: bool = False  # one job has a fresh worker to itself
 
 
 class Finding(NamedTuple):
@@ -163,6 +164,8 @@ class Done(NamedTuple):
     answer: Any
     observed: Observed
     cpu: float
+    is_spent: bool = False  # the worker's modules have changed, so it must be replaced
+    holds_caches: bool = False  # it must be replaced before another build
 
 
 class Crash(NamedTuple):
@@ -180,7 +183,14 @@ class Fault(NamedTuple):
     detail: str
 
 
-Outcome = Done | Crash | Fault
+class KeptState(NamedTuple):
+    """A plugin changed what later calls would see. The task does not count, and the worker is spent."""
+
+    jobs: list[str]
+    variable: str
+
+
+Outcome = Done | Crash | Fault | KeptState
 
 
 class Lookup(NamedTuple):

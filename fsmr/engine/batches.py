@@ -125,8 +125,10 @@ class Batches:
                 yield piece.size, part._replace(jobs=jobs, previous=previous.get(origin, {}))
 
 
-def file_tasks(inputs: list[tuple[int, FileInput]], workers: int) -> Iterator[MapFiles]:
-    """Very large files first, and then the rest in path order, which keeps folders together."""
+def file_tasks(inputs: list[tuple[int, FileInput]], workers: int, in_order: bool) -> Iterator[MapFiles]:
+    """Unless order matters, very large files first. The rest in path order, which keeps folders together."""
+    if in_order:
+        inputs = [(min(weight, MAX_TASK_BYTES), file) for weight, file in inputs]
     large = sorted((each for each in inputs if each[0] > MAX_TASK_BYTES), key=lambda each: -each[0])
     yield from (MapFiles([file]) for _, file in large)
     rest = [each for each in inputs if each[0] <= MAX_TASK_BYTES]

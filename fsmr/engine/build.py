@@ -14,7 +14,9 @@ from fsmr.engine.map_phase import GaveUp, MapPhase
 from fsmr.engine.options import Listener
 from fsmr.engine.plan import Plan
 from fsmr.engine.reduce_phase import ReducePhase
+from fsmr.engine.serial import SerialJobs
 from fsmr.engine.staleness import Staleness, Work
+from fsmr.engine.unseen import UnseenCode
 from fsmr.engine.unused import config_warnings
 from fsmr.report import ConfigError, FileCounts, JobReport, JobStatus, Report
 from fsmr.sources.origins import path_of
@@ -50,6 +52,8 @@ class Build:
         self._reducing = ReducePhase(
             self._config, writer, dispatcher, memory, partial(listener.progress, "reducing")
         )
+        self._serial = SerialJobs(self._config, writer, staleness, dispatcher, listener.notice)
+        self._unseen = UnseenCode(self._config, staleness, dispatcher, listener.notice)
         self.changed_tables: set[str] = set()
 
     def run(self, to_prepare: list[Job]) -> tuple[Report, State]:
@@ -63,6 +67,9 @@ class Build:
             self._errors.append(Diagnostic(str(error)))
             for run in self._runs.values():
                 run.skipped_because = run.skipped_because or "the build was stopped"
+        for run in self._runs.values():
+            if refusal := self._unseen.cover(run.job):
+                run.fail([], [refusal])
         return self._conclude()
 
     def _remove_old_jobs(self) -> None:
@@ -103,26 +110,41 @@ class Build:
             elif work := self._staleness.of(run.job):
                 run.begin(work)
                 working[run.job.name] = run
-        if working:
-            self._mapping.run(working)
-        for run in stage:
-            # A part of the tree that could not be walked may have held any job's files.
-            run.has_failed |= bool(self._tree.errors and run.job.files and not run.skipped_because)
-            run.end_mapping()
-
-        reducible = [run for run in working.values() if run.has_rows]
-        updates = {
-            name: TableUpdate(self._writer, name, run.starts_over, name in self._plan.needed)
-            for name, run in working.items()
-            if run.has_rows and run.job.checks is None
-        }
-        self._reducing.run(reducible, updates)
+        updates: dict[str, TableUpdate] = {}
+        self._map_and_reduce(
+            {name: run for name, run in working.items() if not self._serial.holds(run)}, updates
+        )
+        for name, run in working.items():
+            if self._serial.holds(run):
+                self._runs[name] = self._serial.run(
+                    run, lambda run: self._map_and_reduce({run.job.name: run}, updates)
+                )
+        for run in [self._runs[each.job.name] for each in stage]:
+            self._fail_if_unwalked(run)
         for name, update in updates.items():
             update.finish()
             self._runs[name].changed = update.count
             if update.count or update.is_new:
                 self.changed_tables.add(name)
                 self._staleness.tables[name] = update.keys
+
+    def _map_and_reduce(self, working: dict[str, JobRun], updates: dict[str, TableUpdate]) -> None:
+        if working:
+            self._mapping.run(working)
+        for name, run in working.items():
+            self._fail_if_unwalked(run)
+            run.end_mapping()
+            if name in updates:
+                updates[name].start_over()
+            elif run.has_rows and run.job.checks is None:
+                updates[name] = TableUpdate(self._writer, name, run.starts_over, name in self._plan.needed)
+        self._reducing.run([run for run in working.values() if run.has_rows], updates)
+
+    def _fail_if_unwalked(self, run: JobRun) -> None:
+        """A part of the tree that could not be walked may have held any job's files."""
+        if self._tree.errors and run.job.files and not run.skipped_because:
+            run.fail([], [])
+            run.has_rows &= run.job.reduce == "unique"
 
     def _obstacle(self, job: Job) -> str | None:
         """A table that the job needs and cannot have. A check makes do with the rows that did build."""

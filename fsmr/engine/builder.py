@@ -128,7 +128,7 @@ class Builder:
             suspects = self._suspects if state.token == self._token != b"" else None
             staleness.files = FileChanges(self.tree, writer, suspects)
 
-            dispatcher = Dispatcher(self._workers.pool, round, writer, started)
+            dispatcher = Dispatcher(self._workers.pool, round, writer, started, self._listener)
             self._code = dispatcher.code
             build = Build(
                 self._plan, self.tree, writer, staleness, dispatcher, self._workers.memory, self._listener

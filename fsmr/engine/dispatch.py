@@ -1,17 +1,24 @@
 """Sends a build's tasks to the pool, answers lookups, and keeps account of what workers did and saw."""
 
+import os
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from fsmr.engine.options import Listener
 from fsmr.report import Span, SpanKind
 from fsmr.runs.blocks import Damaged
 from fsmr.runs.spill import SpillError
 from fsmr.sources.dependencies import OWN_WORK, agree
+from fsmr.sources.origins import path_of, row_of
 from fsmr.state.writer import Writer
+from fsmr.store.keys import decode_key
 from fsmr.tasks import (
     Crash,
     Fault,
+    KeptState,
     Locate,
     Lookup,
     MapFiles,
@@ -23,16 +30,27 @@ from fsmr.tasks import (
     Round,
     Task,
 )
-from fsmr.wording import counted
+from fsmr.wording import counted, show
 
 if TYPE_CHECKING:
-    from fsmr.executors.pool import Pool
+    from fsmr.executors.pool import Pool, Running
 
 _SMALL_TABLE_BYTES = 8 << 20
+SLOW_SECONDS = 10
 
 
 class Dispatcher:
-    def __init__(self, pool: Callable[[], "Pool"], round: Round, writer: Writer, started: float) -> None:
+    def __init__(
+        self,
+        pool: Callable[[], "Pool"],
+        round: Round,
+        writer: Writer,
+        started: float,
+        listener: Listener,
+    ) -> None:
+        self._listener = listener
+        self._slow_told: float | None = None  # when the listener last heard of slow calls
+        self.stateful: dict[str, str] = {}  # jobs found to keep state, each with its variable
         self.pool, self.round, self._writer, self._started = pool, round, writer, started
         self.again: deque[Task] = deque()
         self.files: dict[bytes, bytes] = {}
@@ -42,22 +60,56 @@ class Dispatcher:
         self.code_of: dict[str, set[str]] = defaultdict(set)
         self._own_work: set[str] = set()
         self.cpu = 0.0
-        self.has_crashed = False
+        self.crashes = 0
         self.timeline: list[Span] = []
 
+    @property
+    def has_crashed(self) -> bool:
+        return bool(self.crashes)
+
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Any, Any]]:
-        """Each task with its answer, or with a Crash. Tasks added to `again` meanwhile are run too."""
-        for task, outcome, slot, start, end in self.pool().run(self.round, tasks, self.again, self._serve):
+        """Each task with its answer, or with a Crash. Tasks added to `again` meanwhile are run too.
+
+        What a task holds for a job in `stateful` is left out, and if that is all, so is the task.
+        """
+        wanted = filter(None, map(self._without_stateful, tasks))
+        finished = self.pool().run(self.round, wanted, self.again, self._serve, self._tick)
+        for task, outcome, slot, start, end in finished:
             self.timeline.append(Span(slot, *_describe(task), start - self._started, end - self._started))
             if isinstance(outcome, Fault):
                 raise {"disk": SpillError, "damage": Damaged}.get(outcome.kind, RuntimeError)(outcome.detail)
-            if isinstance(outcome, Crash):
-                self.has_crashed = True
+            if isinstance(outcome, KeptState):
+                # With no job named, the first is as good a start as any: the search goes on without it.
+                names = [name for name in outcome.jobs if name not in self.stateful]
+                for name in names or ([] if outcome.jobs else _jobs_of(task)[:1]):
+                    self.stateful.setdefault(name, outcome.variable)
+                self.again += filter(None, [self._without_stateful(task)])
+            elif isinstance(outcome, Crash):
+                self.crashes += 1
                 yield task, outcome
             else:
                 self._note(outcome.observed)
                 self.cpu += outcome.cpu
                 yield task, outcome.answer
+        self._tell_of_slow_calls([])
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Meanwhile tasks run in their order, in one fresh worker that may keep state."""
+        usual = self.pool, self.round
+        # A scratch folder of its own, so that it meets no result that another worker's loader made.
+        scratch = os.path.join(self.round.scratch, f"alone-{len(self.timeline)}")
+        os.makedirs(scratch, exist_ok=True)
+        with self.pool().alone() as pool:
+            self.pool, self.round = lambda: pool, self.round._replace(scratch=scratch, is_serial=True)
+            try:
+                yield
+            finally:
+                self.pool, self.round = usual
+
+    def depend(self, job: str, dependencies: dict[str, bytes]) -> None:
+        agree(self.code, dependencies)
+        self.code_of[job].update(dependencies)
 
     def run_twice(self, tasks: Iterable[Task]) -> Iterator[tuple[Any, Any]]:
         """As `run`, but a task has a second chance before its Crash is passed on."""
@@ -79,19 +131,59 @@ class Dispatcher:
         agree(self.reads, observed.reads)
         self.parsed.update(observed.parsed)
         for job, dependencies in observed.code.items():
-            agree(self.code, dependencies)
-            self.code_of[job].update(dependencies)
+            self.depend(job, dependencies)
             self._own_work.update(
                 dependency for dependency, digest in dependencies.items() if digest == OWN_WORK
             )
         for dependency in self._own_work:
             self.code.pop(dependency, None)
 
+    def _without_stateful(self, task: Task) -> Task | None:
+        if not self.stateful or self.round.is_serial:
+            return task
+        if isinstance(task, MapFiles):
+            files = [
+                file._replace(jobs=[name for name in file.jobs if name not in self.stateful])
+                for file in task.inputs
+            ]
+            files = [file for file in files if file.jobs]
+            return MapFiles(files) if files else None
+        return None if isinstance(task, MapRows | Reduce) and task.job in self.stateful else task
+
+    def _tick(self, running: list["Running"]) -> None:
+        self._listener.check()
+        self._tell_of_slow_calls([each for each in running if each.seconds >= SLOW_SECONDS])
+
+    def _tell_of_slow_calls(self, slow: list["Running"]) -> None:
+        now, told = time.monotonic(), self._slow_told
+        if (slow and (told is None or now - told >= 1)) or (told is not None and not slow):
+            self._slow_told = now if slow else None
+            self._listener.slow_calls([_describe_call(each) for each in slow])
+
     def _serve(self, lookup: Lookup) -> dict[bytes, bytes] | None:
         if lookup.keys is not None:
             return dict(self._writer.cursor(lookup.table).getmulti(lookup.keys))
         is_small = self._writer.measure(lookup.table)[1] <= _SMALL_TABLE_BYTES
         return dict(self._writer.scan(lookup.table)) if is_small else None
+
+
+def _jobs_of(task: Task) -> list[str]:
+    if isinstance(task, MapFiles):
+        return [name for file in task.inputs for name in file.jobs]
+    return [task.job] if isinstance(task, MapRows | Reduce) else []
+
+
+def _describe_call(running: "Running") -> str:
+    task, call, seconds = running
+    if not call.subject:
+        doing = "starting"
+    elif isinstance(task, Reduce):
+        doing = f"on key {show(decode_key(call.subject))}"
+    elif isinstance(task, MapRows):
+        doing = f"on row {show(decode_key(row_of(call.subject)[1]))}"
+    else:
+        doing = f"on {path_of(call.subject)}"
+    return f"job {show(call.job)} {doing} for {seconds:.0f} s"
 
 
 def _describe(task: Task) -> tuple[SpanKind, str]:

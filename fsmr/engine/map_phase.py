@@ -38,7 +38,8 @@ class MapPhase:
         inputs = self._batches.file_inputs(of_files) if of_files else []
         workers = len(self._dispatcher.pool().slots)
         tasks = chain[Task](
-            file_tasks(inputs, workers), *(self._batches.row_tasks(run, workers) for run in of_rows)
+            file_tasks(inputs, workers, self._dispatcher.round.is_serial),
+            *(self._batches.row_tasks(run, workers) for run in of_rows),
         )
         done, total = 0, len(inputs) + sum(map(self._batches.row_count, of_rows))
         for task, answer in self._dispatcher.run(tasks):

@@ -1,15 +1,14 @@
 """The one place that decides what a job must do again, and says why."""
 
-import sys
 from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from fsmr import loaders, wire
+from fsmr import wire
 from fsmr.config.model import Config, Job
 from fsmr.engine.changes import DependencyChanges, FileChanges
 from fsmr.paths import relative_if_inside
-from fsmr.sources.dependencies import PACKAGE, digest_of, subject_of
+from fsmr.sources.dependencies import Kind, digest_of, kind_of, subject_of, subjects_of
 from fsmr.sources.origins import all_below, folder_prefix, path_of, row_origin, whole_file
 from fsmr.sources.routes import SCHEMAS_JOB, Route
 from fsmr.sources.tree import Tree
@@ -28,10 +27,9 @@ class Work(NamedTuple):
 
 def fingerprint(job: Job, config: Config) -> bytes:
     """Covers all of the config that can change a job's rows or diagnostics."""
-    parts: list[object] = [sys.version_info[:2], config.plugin_path, job]
+    parts: list[object] = [config.plugin_path, job]
     if job.files:
         parts += [config.sources, config.exclude, config.directory_files, config.loaders, config.schemas]
-        parts += [loaders.version(name) for name in loaders.NAMES]
     if job.name == SCHEMAS_JOB:  # jobs decide which files it sees, and how they are loaded
         parts += [
             (each.files, each.exclude, each.directory_files, each.loader) for each in config.jobs.values()
@@ -76,8 +74,7 @@ class Staleness:
             return Work(reason, None)
         for table in job.needs:
             keys = self.tables.get(table, set())
-            # What a reducer in another language looks up is not tracked key by key.
-            if keys is None or (keys and isinstance(job.reduce, list) and table in job.uses):
+            if keys is None or (keys and self._depends_on_all_of(table, job)):
                 return Work(f'table "{table}" changed', None)
 
         causes: dict[str, set[bytes]] = {}
@@ -110,6 +107,15 @@ class Staleness:
         return (
             Work(", ".join(cause for cause, origins in causes.items() if origins), inputs) if inputs else None
         )
+
+    def known_state(self, job: Job) -> list[str]:
+        """The variables in which an earlier build saw this same code keep state."""
+        return [] if self.of_definition(job) else subjects_of(Kind.STATE, self.state.code[job.name])
+
+    def _depends_on_all_of(self, table: str, job: Job) -> bool:
+        """What a cache holds, or a reducer in another language looks up, is not tracked key by key."""
+        is_remembered = Kind.TABLE + table in self.state.code[job.name]
+        return is_remembered or (isinstance(job.reduce, list) and table in job.uses)
 
     @cached_property
     def _changed(self) -> dict[Route, list[bytes]]:
@@ -146,6 +152,13 @@ class Staleness:
         return {whole_file(origin) for origin in origins} if job.files else origins
 
     def _shown(self, dependency: str) -> str:
-        if dependency.startswith(PACKAGE):
-            return f"the package {subject_of(dependency)}"
-        return relative_if_inside(subject_of(dependency), self._tree.config.folder)
+        subject = subject_of(dependency)
+        match kind_of(dependency):
+            case Kind.PACKAGE:
+                return f"the package {subject}"
+            case Kind.VARIABLE:
+                return f"the environment variable {subject}" if subject else "the environment"
+            case Kind.SURROUNDINGS:
+                return "the list of the project's files"
+            case _:
+                return relative_if_inside(subject, self._tree.config.folder)

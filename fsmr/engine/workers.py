@@ -25,12 +25,13 @@ class Workers:
         self._setup = Setup(config, jobs, self.memory, [os.path.abspath(folder) for folder in sys.path])
         self._pool: Pool | None = None
         self._loaded = Watchlist()
+        self._variables: dict[str, str] = {}  # the environment that the workers were given
         self._build: ExitStack | None = None
         self._is_entered = self._is_spoilt = False
 
     @contextmanager
     def building(self) -> Iterator[None]:
-        if self._is_spoilt or self._loaded.has_changed():
+        if self._is_spoilt or self._loaded.has_changed() or (self._pool and self._variables != os.environ):
             self.close()
         self._is_entered = self._is_spoilt = False
         with ExitStack() as self._build:
@@ -43,6 +44,7 @@ class Workers:
 
     def pool(self) -> "Pool":
         if self._pool is None:
+            self._variables = dict(os.environ)
             self._pool = self._start()
         if self._build and not self._is_entered:
             self._is_entered = True
@@ -76,7 +78,6 @@ class Workers:
             from fsmr.executors.dask.cluster import ClusterPool
 
             return ClusterPool(self._setup, count, options.scheduler, self._notice)
-        from fsmr.executors.pool import Pool
-        from fsmr.executors.process import ProcessSlot
+        from fsmr.executors.process import ProcessPool
 
-        return Pool([ProcessSlot(self._setup) for _ in range(count)])
+        return ProcessPool(self._setup, count)

@@ -3,14 +3,16 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 from fsmr.tasks import Ask, Lookup, Outcome, Round, Task
+from fsmr.worker.status import Call
 
 _CHECK_SECONDS = 0.1
+_QUICK_SECONDS = 0.5  # a task is not asked for its call before it has run this long
 
 
 class Slot:
@@ -23,6 +25,10 @@ class Slot:
 
     def check(self) -> None:
         """Called now and then during a task, to end one that has run out of time."""
+
+    def call(self) -> Call | None:
+        """The call of plugin code that the task is in."""
+        return None
 
     def stop(self) -> None:
         """Begin an orderly end without waiting."""
@@ -39,10 +45,21 @@ class Finished(NamedTuple):
     end: float
 
 
+class Running(NamedTuple):
+    task: Task
+    call: Call
+    seconds: float  # that the call has run, at least
+
+
+class _Busy:
+    def __init__(self, task: Task) -> None:
+        self.task, self.since, self.call = task, time.monotonic(), 0  # the number of the call seen last
+
+
 class Pool:
     def __init__(self, slots: Sequence[Slot]) -> None:
         self.slots = slots
-        self._busy: set[int] = set()
+        self._busy: dict[int, _Busy] = {}
 
     def start(self) -> None:
         for slot in self.slots:
@@ -52,14 +69,26 @@ class Pool:
         """Entered for the length of each build."""
         return nullcontext()
 
+    def alone(self) -> AbstractContextManager["Pool"]:
+        """One fresh worker on this machine, for a job that keeps state."""
+        raise NotImplementedError
+
     @property
     def is_idle(self) -> bool:
         return not self._busy
 
-    def run(self, round: Round, tasks: Iterable[Task], again: deque[Task], serve: Ask) -> Iterator[Finished]:
+    def run(
+        self,
+        round: Round,
+        tasks: Iterable[Task],
+        again: deque[Task],
+        serve: Ask,
+        tick: Callable[[list[Running]], None] = lambda running: None,
+    ) -> Iterator[Finished]:
         """Yield tasks as they finish. The caller may add to `again` meanwhile; those go first.
 
-        `serve` is called on this thread, because an LMDB write transaction belongs to one.
+        `serve` is called on this thread, because an LMDB write transaction belongs to one. So is `tick`,
+        ten times a second.
         """
         events: SimpleQueue[Any] = SimpleQueue()
         waiting = iter(tasks)
@@ -70,7 +99,7 @@ class Pool:
                     task = again.popleft() if again else next(waiting, None)
                     if task is None:
                         return
-                    self._busy.add(number)
+                    self._busy[number] = _Busy(task)
                     threading.Thread(
                         target=self._work, args=(number, round, task, events), daemon=True
                     ).start()
@@ -82,6 +111,7 @@ class Pool:
                 checked = time.monotonic()
                 for number in self._busy:
                     self.slots[number].check()
+                tick(list(self._running(checked)))
             try:
                 event = events.get(timeout=_CHECK_SECONDS)
             except Empty:
@@ -89,7 +119,7 @@ class Pool:
             if isinstance(event, BaseException):
                 raise event
             if isinstance(event, Finished):
-                self._busy.remove(event.slot)
+                del self._busy[event.slot]
                 fill()  # before the caller's work, so that no worker waits for it
                 yield event
                 fill()
@@ -103,6 +133,13 @@ class Pool:
                 slot.stop()
         for slot in self.slots:
             slot.close()
+
+    def _running(self, now: float) -> Iterator[Running]:
+        for number, busy in self._busy.items():
+            if (busy.call or now - busy.since > _QUICK_SECONDS) and (call := self.slots[number].call()):
+                if call.number != busy.call:
+                    busy.call, busy.since = call.number, now
+                yield Running(busy.task, call, now - busy.since)
 
     def _work(self, number: int, round: Round, task: Task, events: SimpleQueue[Any]) -> None:
         def ask(lookup: Lookup) -> Any:

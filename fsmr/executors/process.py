@@ -6,25 +6,33 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, closing, suppress
 
 from fsmr import wire
 from fsmr.diagnostics import Diagnostic
-from fsmr.executors.pool import Slot
+from fsmr.executors.pool import Pool, Slot
 from fsmr.report import BuildError, Report
-from fsmr.tasks import Ask, Crash, Lookup, Outcome, Round, Setup, Task
-from fsmr.worker.status import read_call
+from fsmr.sources.dependencies import WORKER_VARIABLES
+from fsmr.tasks import Ask, Crash, Done, KeptState, Lookup, Outcome, Round, Setup, Task
+from fsmr.worker.status import Call, read_call
 
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _GRACE_SECONDS = 3
-# With huge pages, the YAML parser's allocator takes 36 MB more in each worker and is no faster.
-_ALLOCATOR = {"MIMALLOC_ALLOW_THP": "0"}
 
 
 def python_command(module: str, function: str) -> list[str]:
     """A command that calls one of fsmr's functions, without the working folder on its import path."""
     code = f"import sys; sys.path.append(sys.argv[1]); from {module} import {function}; {function}()"
     return [sys.executable, "-P", "-c", code, _PACKAGE_FOLDER]
+
+
+class ProcessPool(Pool):
+    def __init__(self, setup: Setup, workers: int) -> None:
+        super().__init__([ProcessSlot(setup) for _ in range(workers)])
+        self._setup = setup
+
+    def alone(self) -> AbstractContextManager[Pool]:
+        return closing(ProcessPool(self._setup, 1))
 
 
 class ProcessSlot(Slot):
@@ -37,6 +45,7 @@ class ProcessSlot(Slot):
         self._status_file: str | None = None
         self._call_seen = 0, 0.0  # a call's number, and when it was first seen
         self._timed_out: float | None = None
+        self._caches_of: Round | None = None  # the build whose data the worker's caches may hold
         self._lifeline: int | None = (
             None  # a pipe whose closing, even by this process's death, ends the worker
         )
@@ -62,7 +71,7 @@ class ProcessSlot(Slot):
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 cwd=self._setup.config.folder,
-                env={**_ALLOCATOR, **os.environ, "PYTHONHASHSEED": "0"},
+                env={**os.environ, **WORKER_VARIABLES},
                 start_new_session=True,
             )
         except OSError as error:
@@ -72,6 +81,8 @@ class ProcessSlot(Slot):
                 os.close(descriptor)
 
     def run(self, round: Round, task: Task, ask: Ask) -> Outcome:
+        if self._caches_of not in (None, round):
+            self._end()
         self.start()
         if (process := self._process) is None:
             return Crash("the build was stopped")
@@ -86,6 +97,10 @@ class ProcessSlot(Slot):
             while frame := wire.read_frame(process.stdout):
                 message = wire.decode(frame)
                 if not isinstance(message, Lookup):
+                    is_done = isinstance(message, Done)
+                    self._caches_of = round if is_done and message.holds_caches else None
+                    if isinstance(message, KeptState) or (is_done and message.is_spent):
+                        self._end()
                     return message  # type: ignore[no-any-return]
                 wire.write_frame(process.stdin, wire.encode(ask(message)))
         with suppress(subprocess.TimeoutExpired):
@@ -109,6 +124,9 @@ class ProcessSlot(Slot):
                     self._timed_out = call.timeout
                     _kill_with_children(self._process)
 
+    def call(self) -> Call | None:
+        return read_call(self._status_file) if self._status_file else None
+
     def stop(self) -> None:
         if self._process and self._process.stdin and self._has_setup:
             self._is_stopping = True
@@ -128,7 +146,7 @@ class ProcessSlot(Slot):
 
     def _end(self) -> None:
         with self._lock:
-            process, self._process = self._process, None
+            process, self._process, self._caches_of = self._process, None, None
             if process and process.stdin and process.stdout:
                 _kill_with_children(process)
                 process.wait()

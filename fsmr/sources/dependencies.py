@@ -5,14 +5,45 @@ same, so is the digest. A dependency names anything else that a build looked at,
 """
 
 import os
+import stat
 import struct
+import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from enum import StrEnum
+from functools import cache
 from typing import AnyStr, NamedTuple
 
 import xxhash
 
-CONTENT, EXISTS, LISTING, PACKAGE = "content:", "exists:", "listing:", "package:"
+from fsmr.sources import installed
+
+
+class Kind(StrEnum):
+    # The subject of these is a path.
+    CONTENT = "content:"
+    EXISTS = "exists:"
+    ENTRY = "entry:"  # a file, a folder or a link, and where the link points
+    SIZE = "size:"
+    STATUS = "status:"  # all that `stat` tells, but the time of the last read
+    ACCESS = "access:"
+    TARGET = "target:"  # where the path leads, with all links followed
+    LISTING = "listing:"
+    JOURNAL = "journal:"  # what a SQLite database keeps beside its file
+    # The subject of these is not.
+    VARIABLE = "variable:"  # of the environment; with no name, which ones there are
+    PACKAGE = "package:"
+    SURROUNDINGS = "surroundings:"
+    # Marks on a job, which never change by themselves.
+    TABLE = "table:"  # it may remember rows of this table
+    STATE = "state:"  # it keeps state in this variable
+    UNSEEN = "unseen:"  # it does this, and fsmr cannot see what is read
+
+
+CONTENT, EXISTS = Kind.CONTENT, Kind.EXISTS
+# What a worker process gets on top of the host's environment. The second is for the YAML parser's
+# allocator, which with huge pages takes 36 MB more in each worker and is no faster.
+WORKER_VARIABLES = {"PYTHONHASHSEED": "0", "MIMALLOC_ALLOW_THP": "0"}
 
 MISSING, UNREADABLE, PRESENT = b"missing", b"unreadable", b"present"
 OWN_WORK = b"own work"  # a worker's word that a dependency is no dependency after all
@@ -63,12 +94,30 @@ def digest_file(path: str) -> bytes:
     return digest.digest()
 
 
-def kind_of(dependency: str) -> str:
-    return dependency[: dependency.index(":") + 1]
+def digest_names(names: Iterable[str]) -> bytes:
+    return digest_of("\0".join(sorted(names)).encode("utf-8", "surrogatepass"))
+
+
+def digest_variable(name: str, variables: Mapping[str, str]) -> bytes:
+    if not name:
+        return digest_names(variables.keys() - WORKER_VARIABLES.keys())
+    if name not in variables:
+        return MISSING
+    from hashlib import sha256  # it may be a secret, and xxHash can be run backwards
+
+    return sha256(f"{name}={variables[name]}".encode("utf-8", "surrogatepass")).digest()
+
+
+def kind_of(dependency: str) -> Kind:
+    return Kind(dependency[: dependency.index(":") + 1])
 
 
 def subject_of(dependency: str) -> str:
     return dependency.partition(":")[2]
+
+
+def subjects_of(kind: Kind, dependencies: Iterable[str]) -> list[str]:
+    return sorted(subject_of(dependency) for dependency in dependencies if dependency.startswith(kind))
 
 
 def dependency_id(dependency: str) -> bytes:
@@ -77,21 +126,66 @@ def dependency_id(dependency: str) -> bytes:
 
 def measure(dependency: str) -> bytes:
     subject = subject_of(dependency)
-    if dependency.startswith(CONTENT):
-        return digest_file(subject)
-    if dependency.startswith(EXISTS):
-        return PRESENT if os.path.exists(subject) else MISSING
-    if dependency.startswith(LISTING):
-        try:
-            return digest_of(b"/".join(sorted(set(os.listdir(os.fsencode(subject))) - {b"__pycache__"})))
-        except OSError:
-            return MISSING
-    from importlib import metadata
+    match kind_of(dependency):
+        case Kind.CONTENT:
+            return digest_file(subject)
+        case Kind.EXISTS:
+            return PRESENT if os.path.exists(subject) else MISSING
+        case Kind.ENTRY:
+            link = _digest_answer(lambda: os.readlink(subject))
+            return _digest_answer(lambda: stat.S_IFMT(os.stat(subject).st_mode)) + link
+        case Kind.SIZE:
+            return _digest_answer(lambda: os.path.getsize(subject))
+        case Kind.STATUS:
+            link = _digest_answer(lambda: _without_read_time(os.lstat(subject)))
+            return _digest_answer(lambda: _without_read_time(os.stat(subject))) + link
+        case Kind.ACCESS:
+            return bytes(os.access(subject, mode) for mode in (os.F_OK, os.R_OK, os.W_OK, os.X_OK))
+        case Kind.TARGET:
+            return _digest_answer(lambda: (real := os.path.realpath(subject)) != subject and real)
+        case Kind.LISTING:
+            return _digest_answer(lambda: _listing(subject))
+        case Kind.JOURNAL:  # a reader makes an empty one, and removes it again
+            digests = [digest_file(subject + ending) for ending in ("-wal", "-journal")]
+            return b"".join(MISSING if digest == digest_of(b"") else digest for digest in digests)
+        case Kind.VARIABLE:
+            return digest_variable(subject, os.environ)
+        case Kind.PACKAGE:
+            return digest_of(b"".join(record)) if (record := installed.record_of(subject)) else MISSING
+        case Kind.SURROUNDINGS:
+            from fsmr.sources.surroundings import Surroundings
 
+            return digest_names(Surroundings.from_subject(subject).files())
+        case Kind.TABLE | Kind.STATE | Kind.UNSEEN:
+            return PRESENT
+
+
+def _digest_answer(ask: Callable[[], object]) -> bytes:
     try:
-        return metadata.version(subject).encode()
-    except metadata.PackageNotFoundError:
+        return digest_of(ascii(ask()).encode())
+    except OSError:
         return MISSING
+
+
+def _without_read_time(status: os.stat_result) -> tuple[int, ...]:
+    return *status[: stat.ST_ATIME], status.st_mtime_ns, status.st_ctime_ns
+
+
+def _listing(folder: str) -> list[tuple[str, bool]]:
+    with os.scandir(folder) as entries:
+        return sorted((entry.name, os.path.isdir(entry)) for entry in entries if entry.name != "__pycache__")
+
+
+@cache
+def engine_stamp() -> bytes:
+    """Of the files behind `installed.engine_digest`. UNKNOWN if any is too recent to trust."""
+    before, stamps = trusted_before(), []
+    for path in (*installed.own_files(), *installed.library_records()):
+        try:
+            stamps.append(stamp_of(os.stat(path), before))
+        except OSError:  # a package without a record, whose folder's name has its version
+            stamps.append(b"\1" + os.fsencode(path))
+    return digest_of(b"".join([sys.version.encode(), *stamps])) if all(map(is_trusted, stamps)) else UNKNOWN
 
 
 class Seen(NamedTuple):
@@ -101,7 +195,7 @@ class Seen(NamedTuple):
 
 def look_again(dependency: str, seen: Seen) -> Seen:
     stamp = NO_STAMP
-    if dependency.startswith(CONTENT):
+    if dependency.startswith(Kind.CONTENT):
         try:
             stamp = stamp_of(os.stat(subject_of(dependency)), trusted_before())
         except FileNotFoundError:

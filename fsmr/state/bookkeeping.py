@@ -15,11 +15,12 @@ from typing import Any, NamedTuple, Protocol
 
 import msgpack
 
-from fsmr import __version__, wire
+from fsmr import wire
 from fsmr.config.model import Config, Job
 from fsmr.diagnostics import Diagnostic
 from fsmr.runs.blocks import Damaged, Entry
-from fsmr.sources.dependencies import STAMP_SIZE, Seen, kind_of, subject_of
+from fsmr.sources.dependencies import STAMP_SIZE, UNKNOWN, Seen, engine_stamp, kind_of, subject_of
+from fsmr.sources.installed import engine_digest
 from fsmr.sources.origins import PIECE_MARK, origins_at, whole_file
 from fsmr.state.ledger import entries_of
 from fsmr.state.summaries import InputSummary, file_read, seal, short_name, unseal
@@ -32,7 +33,7 @@ JOB_DATABASES = ("inputs", "keys", "reads", "warnings", "key-warnings")
 
 
 class OtherVersion(Damaged):
-    """The bookkeeping is sound, but another version of fsmr wrote it."""
+    """The bookkeeping is sound, but other code wrote it: another fsmr, library or Python."""
 
 
 class State(NamedTuple):
@@ -47,13 +48,14 @@ class State(NamedTuple):
     token: bytes = b""  # differs for every commit
 
     def encode(self, commit: int) -> bytes:
-        return seal(msgpack.packb((__version__, commit, wire.encode(tuple(self)))))
+        engine = engine_stamp(), engine_digest()
+        return seal(msgpack.packb((engine, commit, wire.encode(tuple(self)))))
 
     @classmethod
     def decode(cls, record: bytes | None) -> tuple["State", int]:
         """The state, and LMDB's count of commits when it was written."""
-        version, commit, payload = msgpack.unpackb(unseal(record or b""))
-        if version != __version__:
+        engine, commit, payload = msgpack.unpackb(unseal(record or b""))
+        if not (engine[0] == engine_stamp() != UNKNOWN or engine[1] == engine_digest()):
             raise OtherVersion
         return cls(*wire.decode(payload)), commit
 

@@ -20,6 +20,15 @@ class TableUpdate:
         self.keys: set[bytes] | None = set() if is_needed and not self.is_new else None
         writer.cursor(table)
 
+    def start_over(self) -> None:
+        """The rows to come are the whole table after all, whatever has been written so far."""
+        self._replaces_all, self._next = True, b""
+        self._is_empty = self._writer.measure(self._table)[0] == 0
+        if self.is_new:
+            self._writer.drop(self._table)
+            self._writer.cursor(self._table)
+            self._is_empty, self.count = True, 0
+
     def write(self, keys: list[bytes], values: list[bytes], deleted: list[bytes]) -> None:
         writer, table = self._writer, self._table
         if self._is_empty:

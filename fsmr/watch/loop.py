@@ -20,7 +20,7 @@ from fsmr.config.model import Config
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Abandoned, Listener, Options
 from fsmr.report import BuildError, JobStatus, Report
-from fsmr.sources.dependencies import CONTENT, EXISTS, Watchlist, digest_of, measure, stamp_of, trusted_before
+from fsmr.sources.dependencies import Kind, Watchlist, digest_of, measure, stamp_of, trusted_before
 from fsmr.sources.origins import absolute_path
 from fsmr.store.environment import DATA_FILE
 from fsmr.watch.events import Events, OutOfWatches
@@ -74,7 +74,7 @@ class _Watcher:
         self._events = None if poll else Events(ours)
         self._sweep_due = 0.0
         self._config_file, self._more = Watchlist(), Watchlist()
-        self._config_file.add({f"{CONTENT}{config.text.file}": digest_of(config.text.content)})
+        self._config_file.add({f"{Kind.CONTENT}{config.text.file}": digest_of(config.text.content)})
 
     @property
     def is_polling(self) -> bool:
@@ -133,7 +133,7 @@ class _Watcher:
         self._listener.finished()
         self._more = Watchlist()
         if report.ok:
-            dependency = EXISTS + os.path.join(self._config.output, DATA_FILE)
+            dependency = Kind.EXISTS + os.path.join(self._config.output, DATA_FILE)
             self._more.add({dependency: measure(dependency)})
         else:
             self._more.add(likely)
@@ -165,9 +165,11 @@ class _Watcher:
                     if isinstance(plugin, list)
                     else [f"{plugin.partition(':')[0].replace('.', os.sep)}.py"]
                 )
-                yield from (CONTENT + os.path.join(config.folder, word) for word in words)
+                yield from (Kind.CONTENT + os.path.join(config.folder, word) for word in words)
         for folder in config.plugin_path:
-            yield from (CONTENT + os.path.join(folder, name) for name in glob.iglob("*.py", root_dir=folder))
+            yield from (
+                Kind.CONTENT + os.path.join(folder, name) for name in glob.iglob("*.py", root_dir=folder)
+            )
 
     def _follow(self) -> bool:
         if self._events is None:

@@ -1,7 +1,7 @@
 """Calls one job's mapper on each input of a task, and gathers what comes out into sorted runs."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import count, repeat
 from operator import itemgetter
 from types import GeneratorType
@@ -50,7 +50,16 @@ class Sorter:
 
 
 class Collector:
-    def __init__(self, scope: Scope, bound: Bound, sorter: Sorter, status: Status, scratch: str) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        bound: Bound,
+        sorter: Sorter,
+        status: Status,
+        scratch: str,
+        after_call: Callable[..., None] | None,
+    ) -> None:
+        self._after_call = after_call
         self.scope, self._job, self._mapper = scope, scope.job, bound.map
         self._sorter, self._status, self._pack = sorter, status, scope.documents.pack
         self._entries, runs = sorter.new_buffer()
@@ -79,6 +88,8 @@ class Collector:
         except BaseException as error:
             subject._errors += self._explain(error, subject, pairs)
         self._status.leave()
+        if self._after_call:
+            self._after_call(subject._reads)
         if subject._warnings:
             self._output.warnings[subject._origin] = subject._warnings
         if subject._errors:

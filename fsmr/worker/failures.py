@@ -6,6 +6,7 @@ import traceback
 from fsmr.diagnostics import Diagnostic
 from fsmr.runs.blocks import Damaged
 from fsmr.runs.spill import SpillError
+from fsmr.tasks import KeptState
 
 _ENGINE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -26,8 +27,15 @@ class CommandDied(Exception):
     """A plugin in another language stopped. The host retries, as it does when a worker dies."""
 
 
+class StateChanged(BaseException):
+    """Ends a task. It may pass through a plugin, which must not take it for an error of its own."""
+
+    def __init__(self, state: KeptState) -> None:
+        self.state = state
+
+
 # These pass through plugin code but are not its fault.
-NOT_THE_PLUGINS = (SpillError, Damaged, CommandDied, KeyboardInterrupt)
+NOT_THE_PLUGINS = (SpillError, Damaged, CommandDied, StateChanged, KeyboardInterrupt)
 
 
 def describe(error: BaseException) -> tuple[str, str | None]:

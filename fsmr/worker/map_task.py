@@ -138,11 +138,16 @@ class _Mapping:
                 bound.read_only,
                 session.documents,
                 session.lookups,
-                session.reads,
+                session.reads[name],
                 session.depend_on_loader,
             )
             self.collectors[name] = Collector(
-                scope, bound, self.sorter, session.status, session.round.scratch
+                scope,
+                bound,
+                self.sorter,
+                session.status,
+                session.round.scratch,
+                session.after_call(job, ("map", "combine"), bound),
             )
         return self.collectors[name]
 

@@ -60,6 +60,7 @@ class _Reduction:
         self._keeps_values = task.makes_rows and job.reduce != "unique"
         if self._keeps_values and not self._built_in:
             self._bound = session.bind(job)
+            self._after_call = session.after_call(job, ("reduce",), self._bound)
         # Keys that gained or lost an entry and have no new row yet. None when the job starts from nothing.
         self._touched: set[bytes] | None = None if task.old is None else set()
         self.sizes: list[int] = []
@@ -182,7 +183,11 @@ class _Reduction:
 
         self._session.status.enter(self._job.name, key, self._job.timeout)
         if self._bound.reduce:
-            value = self._bound.reduce(decode_key(key), values)
+            try:
+                value = self._bound.reduce(decode_key(key), values)
+            finally:
+                if self._after_call:
+                    self._after_call()
         else:
             value = self._bound.commands["reduce"].reduce(decode_key(key), values, warn, self._lookup)
         self._session.status.leave()

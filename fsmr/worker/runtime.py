@@ -24,12 +24,13 @@ from fsmr.tasks import (
     Setup,
     Task,
 )
-from fsmr.worker.failures import CommandDied, ConfigFailure, Failure
+from fsmr.worker.failures import CommandDied, ConfigFailure, Failure, StateChanged
 from fsmr.worker.locate_task import run_locate
 from fsmr.worker.map_task import run_map
 from fsmr.worker.plugin.binding import Plugins
 from fsmr.worker.reduce_task import run_merge, run_reduce
 from fsmr.worker.session import Session
+from fsmr.worker.status import Call
 from fsmr.worker.tracking.tracker import CodeTracker
 
 
@@ -48,12 +49,17 @@ class Runtime:
             gc.collect(1)  # a session has cycles, and a worker's collector seldom runs by itself
             self._session = Session(self._setup, round, self._router, self._plugins, self._code, self._ask)
         session = self._session
-        session.start_task()
+        memory = self._code.memory
+        memory.start_build(round)
+        session.start_task(makes_rows=not isinstance(task, Prepare | Locate))
         try:
             session.status.attach(status_file)
             answer = _dispatch(session, task)
             before, self._cpu = self._cpu, self._clock()
-            return Done(answer, session.observed(), self._cpu - before)
+            observed = session.observed()
+            return Done(answer, observed, self._cpu - before, memory.is_spent, memory.holds_caches)
+        except StateChanged as change:
+            return change.state
         except CommandDied as error:
             call = session.status.call()
             return Crash(str(error), call and call.job, call and call.subject)
@@ -67,6 +73,9 @@ class Runtime:
             return Fault("bug", traceback.format_exc())
         finally:
             session.end_task()
+
+    def call(self) -> Call | None:
+        return session.status.call() if (session := self._session) else None
 
     def close(self) -> None:
         self._plugins.close()

@@ -1,8 +1,12 @@
 """What a worker holds for the length of one build."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from fsmr.config.model import Job, Loader
+from fsmr.sources.dependencies import agree
 from fsmr.sources.routes import Router
 from fsmr.tasks import Ask, Observed, Round, Setup
 from fsmr.worker.parsing.documents import Document, Documents
@@ -20,12 +24,14 @@ class Session:
         self.documents = Documents(setup.config, router, round, self._call_loader)
         self.lookups = Lookups(ask, setup.memory)
         self.status = Status()
+        self._calls = code.new_calls()
         self._at_work = "", b""
-        self.start_task()
+        self.start_task(makes_rows=False)
 
-    def start_task(self) -> None:
+    def start_task(self, makes_rows: bool) -> None:
         self.documents.start_task()
-        self.reads: dict[str, bytes] = {}
+        self._calls.start_task(is_strict=makes_rows)
+        self.reads: dict[str, dict[str, bytes]] = defaultdict(dict)  # by job
         self._jobs: set[str] = set()
 
     def end_task(self) -> None:
@@ -33,16 +39,30 @@ class Session:
         self.documents.end_task()
 
     def observed(self) -> Observed:
+        """Raises StateChanged."""
+        self._calls.end_task(self.reads)
+        reads: dict[str, bytes] = {}
+        for some in self.reads.values():
+            agree(reads, some)
         code = {job: self._code.dependencies_of(job) for job in self._jobs}
-        return Observed(self.documents.digests, self.documents.parsed, self.reads, code)
+        return Observed(self.documents.digests, self.documents.parsed, reads, code)
 
     def bind(self, job: Job) -> Bound:
-        """Raises Failure."""
+        """Raises Failure, or StateChanged."""
         self._jobs.add(job.name)
+        if not self.plugins.is_bound(job):
+            self._calls.compare_whole()  # or an earlier call's change would pass for the import's
         self.status.enter(job.name, b"", job.timeout)
-        bound = self.plugins.of(job)
+        try:
+            bound = self.plugins.of(job)
+        finally:
+            self._calls.after_binding(job)
         self.status.leave()
         return bound
+
+    def after_call(self, job: Job, steps: tuple[str, ...], bound: Bound) -> Callable[..., None] | None:
+        """What must follow each call of these steps, if they may keep state. It takes the call's reads."""
+        return None if bound.watched.isdisjoint(steps) else partial(self._calls.after_call, job)
 
     def at_work(self, job: str, origin: bytes) -> None:
         """Note whose file is being loaded, in case that ends the process."""
@@ -54,7 +74,15 @@ class Session:
         self._code.share(job, loader.use)
 
     def _call_loader(self, loader: Loader, document: Document) -> Any:
-        job, origin = self._at_work
-        if job:
-            self.status.enter(job, origin, self.setup.jobs[job].timeout)
-        return self.plugins.loader(loader)(document.content, document.path)
+        call = self.status.call()  # a mapper's, if it is reading another file
+        name, origin = (call.job, call.subject) if call else self._at_work
+        if not (job := self.setup.jobs.get(name)):
+            return self.plugins.loader(loader)(document.content, document.path)
+        self.status.enter(name, origin, job.timeout)
+        self._code.share(name, loader.use)
+        try:
+            data = self.plugins.loader(loader)(document.content, document.path)
+            return list(data) if isinstance(data, Iterator) else data
+        finally:
+            if loader.use not in self.plugins.proven_loaders:
+                self._calls.after_loading(job)

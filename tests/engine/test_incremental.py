@@ -198,7 +198,7 @@ def test_a_new_version_of_an_installed_package(shop):
         shutil.rmtree(packages, ignore_errors=True)
         info = f"env/site-packages/rules-{version}.dist-info"
         shop.write({f"{info}/METADATA": f"Name: rules\nVersion: {version}", f"{info}/top_level.txt": "rules"})
-        shop.write({"env/site-packages/rules.py": f"BASE = {version}"})
+        shop.write({f"{info}/RECORD": "rules.py,,", "env/site-packages/rules.py": f"BASE = {version}"})
         output = shop.cli("build", "-v", env=os.environ | {"PYTHONPATH": str(packages)}).stdout
     assert "the package rules changed" in output
     assert shop.tables()["hp"] == {"all": 32}
@@ -294,7 +294,8 @@ def test_damage_leads_to_a_clean_build_and_a_notice(shop, damage):
 
 
 def test_another_version_rebuilds(shop, monkeypatch, capsys):
-    monkeypatch.setattr("fsmr.state.bookkeeping.__version__", "99")
+    for name in ("engine_stamp", "engine_digest"):
+        monkeypatch.setattr(f"fsmr.state.bookkeeping.{name}", lambda: b"other")
     assert shop.mapped() == {"items": 3, "hp": 3}
     assert "another version" in capsys.readouterr().err
 
@@ -313,8 +314,10 @@ def test_other_peoples_files_in_the_output_survive(project):
 
 
 def test_a_second_builder_waits_and_says_so(shop):
-    wait = "open('started', 'w').close()\n    while not os.access('go', os.F_OK): time.sleep(0.01)"
-    shop.write({"game.py": f"import os, time\ndef hp(file):\n    {wait}\n    yield 'all', 1"})
+    # By touching the file, since looking for it would be a dependency.
+    has_go = "def has_go():\n    try: return not os.utime('go')\n    except OSError: return False"
+    wait = "open('started', 'w').close()\n    while not has_go(): time.sleep(0.01)"
+    shop.write({"game.py": f"import os, time\n{has_go}\ndef hp(file):\n    {wait}\n    yield 'all', 1"})
     first = shop.start("build", stdout=subprocess.DEVNULL)
     eventually((shop.root / "started").exists)
     second = shop.start("build", stdout=subprocess.PIPE, stderr=subprocess.PIPE)

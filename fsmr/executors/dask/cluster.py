@@ -10,22 +10,25 @@ import os
 import threading
 import warnings
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from queue import LifoQueue
 from typing import Any
 
-from fsmr import __version__, wire
+from fsmr import wire
 from fsmr.diagnostics import Diagnostic
 from fsmr.executors.dask.mirror import release, relocate, run_remotely
 from fsmr.executors.dask.shipping import here, land, paths_behind, portable, ship
 from fsmr.executors.pool import Pool, Slot
-from fsmr.executors.process import ProcessSlot
+from fsmr.executors.process import ProcessPool, ProcessSlot
 from fsmr.report import BuildError, ConfigError, Report
-from fsmr.sources.dependencies import OWN_WORK, UNKNOWN, measure
+from fsmr.sources.dependencies import OWN_WORK, UNKNOWN, Kind, measure, subjects_of
+from fsmr.sources.installed import own_digest
 from fsmr.sources.origins import absolute_path
-from fsmr.tasks import Ask, Done, MapFiles, Outcome, Round, Setup, Task
+from fsmr.tasks import Ask, Done, KeptState, MapFiles, Outcome, Round, Setup, Task
+from fsmr.worker.status import Call
 
 CONNECT_SECONDS = 30
+_PATIENCE_SECONDS = 1  # how often a task that is waited for asks whether any worker is left
 _ATTEMPTS = 8  # each finds the next file that plugins read
 _TASKS_PER_THREAD = 2  # one running and one on its way; this bounds what is in flight
 
@@ -60,6 +63,9 @@ class ClusterPool(Pool):
                 slot.close()
             with suppress(Exception):  # the cluster may be gone
                 self._client.run(release, self._client.id, on_error="ignore")
+
+    def alone(self) -> AbstractContextManager[Pool]:
+        return closing(ProcessPool(self._setup, 1))
 
     def execute(self, slot: "_Slot", round: Round, task: Task, ask: Ask) -> Outcome:
         jobs, why = self._setup.jobs, None
@@ -104,16 +110,23 @@ class ClusterPool(Pool):
         task = MapFiles([file if file.piece else file._replace(digest=UNKNOWN) for file in task.inputs])
         for _ in range(_ATTEMPTS):
             request = wire.encode(
-                (__version__, task, inputs, [each for path in others for each in ship(path)])
+                (own_digest(), task, inputs, [each for path in others for each in ship(path)])
             )
             name, bundle, shipped = self._current_bundle(round)
             try:
                 future = self._client.submit(run_remotely, self._client.id, name, bundle, request, pure=False)
-                outcome, spills = wire.decode(future.result())
+                outcome, spills = wire.decode(self._result(future))
+            except _RunHere:
+                raise
             except Exception as error:
                 raise _RunHere(f"the cluster raised {type(error).__name__}: {error}") from None
+            if isinstance(outcome, KeptState):  # here, a file that it names has this machine's path
+                raise _RunHere("a plugin keeps state")
             if not isinstance(outcome, Done):
                 raise _RunHere(f"on the cluster {outcome[0]}")
+            for job, dependencies in outcome.observed.code.items():
+                if self._setup.jobs[job].depends is None and subjects_of(Kind.UNSEEN, dependencies):
+                    raise _RunHere(f'job "{job}" has no "depends" to say which files its code needs')
             observed = outcome.observed._replace(
                 reads=here(outcome.observed.reads),
                 code={job: here(dependencies) for job, dependencies in outcome.observed.code.items()},
@@ -135,6 +148,14 @@ class ClusterPool(Pool):
             self._add_code(paths_behind(code))
             others |= paths_behind(reads)
         raise _RunHere("their plugins read too long a chain of other files")
+
+    def _result(self, future: Any) -> bytes:
+        """Dask itself would wait for ever for a worker to join."""
+        while self._client.nthreads():
+            with suppress(TimeoutError):
+                return future.result(_PATIENCE_SECONDS)  # type: ignore[no-any-return]
+        future.cancel()
+        raise _RunHere("the cluster has no worker left")
 
     def _add_code(self, paths: set[str]) -> None:
         with self._lock:
@@ -190,6 +211,9 @@ class _Slot(Slot):
     def check(self) -> None:
         if local := self.local:
             local.check()
+
+    def call(self) -> Call | None:
+        return local.call() if (local := self.local) else None
 
 
 def _differing(dependencies: dict[str, bytes]) -> list[str]:

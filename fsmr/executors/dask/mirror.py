@@ -13,10 +13,11 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
-from fsmr import __version__, wire
+from fsmr import wire
 from fsmr.config.model import Source
 from fsmr.executors.pool import Pool
 from fsmr.executors.process import ProcessSlot
+from fsmr.sources.installed import own_digest
 from fsmr.tasks import Done, MapFiles, Round, Setup
 
 MARK = "@"  # starts each portable path
@@ -74,9 +75,9 @@ _mirrors: dict[tuple[str, int], _Mirror] = {}
 
 def run_remotely(client: str, name: str, bundle: bytes, request: bytes) -> bytes:
     """Run a map task. `name` differs for each build and bundle. Returns the outcome and the spill files."""
-    version, task, inputs, others = wire.decode(request)
-    if version != __version__:
-        raise RuntimeError(f"the cluster has fsmr {__version__}, and this machine {version}")
+    digest, task, inputs, others = wire.decode(request)
+    if digest != own_digest():
+        raise RuntimeError("its fsmr has other code than this machine's")
     key = client, threading.get_ident()
     if key in _mirrors and _mirrors[key].name != name:
         _mirrors.pop(key).close()

@@ -9,7 +9,7 @@ from fsmr.config.model import Source
 from fsmr.diagnostics import Diagnostic
 from fsmr.executors.dask.mirror import MARK, Shipped
 from fsmr.runs.spill import Run, SpillError
-from fsmr.sources.dependencies import LISTING, kind_of, subject_of
+from fsmr.sources.dependencies import Kind, kind_of, subject_of
 from fsmr.sources.origins import absolute_path
 from fsmr.tasks import Done, JobOutput, Mapped
 
@@ -53,7 +53,9 @@ def paths_behind(dependencies: Iterable[str]) -> set[str]:
     for dependency in dependencies:
         if os.path.isabs(path := subject_of(dependency)) and os.path.exists(path):
             paths.add(path)
-            if dependency.startswith(LISTING) and os.path.isdir(path):
+            if dependency.startswith(Kind.JOURNAL):
+                paths.update(filter(os.path.exists, (f"{path}-wal", f"{path}-journal")))
+            if dependency.startswith(Kind.LISTING) and os.path.isdir(path):
                 paths.update(os.path.join(path, name) for name in os.listdir(path))
     return paths
 

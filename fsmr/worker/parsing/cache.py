@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 import msgpack
 import xxhash
 
-from fsmr import loaders
 from fsmr.config.model import Loader
+from fsmr.sources.installed import engine_digest
 
 FILE = "parses.sqlite"
 MAX_BYTES = 1 << 30
@@ -25,8 +25,7 @@ _WAIT_SECONDS = 5.0
 
 
 def entry_name(digest: bytes, loader: Loader) -> bytes:
-    version = loaders.version(loader.use) if loader.use in loaders.NAMES else ""
-    return xxhash.xxh3_128_digest(digest + msgpack.packb((version, *loader)))
+    return xxhash.xxh3_128_digest(digest + engine_digest() + msgpack.packb(loader))
 
 
 class Cache:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from fsmr.config.model import FILE_MAPPERS, ROW_MAPPERS, Config, Job, Loader
-from fsmr.sources.dependencies import CONTENT, LISTING
+from fsmr.sources.dependencies import Kind
 from fsmr.sources.routes import Router
 from fsmr.worker.builtin import mappers
 from fsmr.worker.builtin.checks import Schema, check_references, check_row
@@ -14,7 +14,7 @@ from fsmr.worker.failures import Failure
 from fsmr.worker.plugin.functions import Function, definition_of, find_function
 from fsmr.worker.plugin.inputs import File, InputError
 from fsmr.worker.plugin.parameters import with_parameters
-from fsmr.worker.plugin.readonly import is_read_only
+from fsmr.worker.plugin.readonly import is_read_only, keeps_no_state
 from fsmr.worker.tracking.tracker import CodeTracker
 
 _BUILT_IN = (*FILE_MAPPERS, *ROW_MAPPERS)
@@ -27,6 +27,7 @@ class Bound(NamedTuple):
     combine: Function | None = None
     commands: dict[str, Any] = {}  # by "map" and "reduce"  # noqa: RUF012
     defined_at: dict[str, str] = {}  # noqa: RUF012
+    watched: frozenset[str] = frozenset()  # the steps that may keep state
 
 
 class Plugins:
@@ -34,18 +35,23 @@ class Plugins:
         self._config, self._router, self._code = config, router, code
         self._bound: dict[str, Bound | Failure] = {}
         self._loaders: dict[str, Function] = {}
+        self.proven_loaders: set[str] = set()  # to keep no state
 
     def of(self, job: Job) -> Bound:
         """Raises Failure."""
         if job.name not in self._bound:
             try:
-                self._bound[job.name] = self._bind(job) if job.checks is None else self._bind_check(job)
+                with self._code.memory.binding(job):
+                    self._bound[job.name] = self._bind(job) if job.checks is None else self._bind_check(job)
             except Failure as failure:
                 self._bound[job.name] = failure
         bound = self._bound[job.name]
         if isinstance(bound, Failure):
             raise type(bound)(*bound.diagnostics)
         return bound
+
+    def is_bound(self, job: Job) -> bool:
+        return job.name in self._bound
 
     def loader(self, loader: Loader) -> Function:
         if loader.use not in self._loaders:
@@ -55,6 +61,8 @@ class Plugins:
             ]
             places += [("jobs", name, "loader") for name, job in config.jobs.items() if job.loader == loader]
             self._loaders[loader.use] = find_function(config, self._code, loader.use, loader.use, places[0])
+            if keeps_no_state(self._loaders[loader.use]):
+                self.proven_loaders.add(loader.use)
         return self._loaders[loader.use]
 
     def forget_failures(self) -> None:
@@ -89,7 +97,10 @@ class Plugins:
             step: self._start(job, step, words) for step, words in named.items() if isinstance(words, list)
         }
         mapper = calls.get("map") or commands["map"].map
-        return Bound(mapper, read_only, calls.get("reduce"), calls.get("combine"), commands, defined_at)
+        watched = frozenset(step for step, function in functions.items() if not keeps_no_state(function))
+        return Bound(
+            mapper, read_only, calls.get("reduce"), calls.get("combine"), commands, defined_at, watched
+        )
 
     def _bind_check(self, job: Job) -> Bound:
         if job.refs:
@@ -111,11 +122,11 @@ class Plugins:
     def _track(self, job: Job, paths: Iterable[str]) -> None:
         for path in paths:
             if os.path.isdir(path):
-                self._code.add(job.name, LISTING + path)
+                self._code.add(job.name, Kind.LISTING + path)
                 inside = [os.path.join(path, name) for name in os.listdir(path) if name != "__pycache__"]
                 self._track(job, [each for each in inside if each != self._config.output])
             else:
-                self._code.add(job.name, CONTENT + path)
+                self._code.add(job.name, Kind.CONTENT + path)
 
     def _start(self, job: Job, step: str, words: list[str]) -> Any:
         from fsmr.worker.plugin.command import Command
@@ -127,6 +138,7 @@ class Plugins:
             for part in {word, word.partition("=")[2]}
         ]
         self._track(job, [os.path.abspath(path) for path in paths if os.path.isfile(path)])
+        self._code.add(job.name, f"{Kind.UNSEEN}runs a command")
         command = Command(words, job, self._config.folder)
         try:
             command.start()

@@ -41,13 +41,34 @@ _GROWING = ("append", "extend", "add", "update")
 
 
 def is_read_only(function: object) -> bool:
-    return isinstance(function, FunctionType) and _is_harmless(function, set())
+    return isinstance(function, FunctionType) and _is_harmless(function, {})
 
 
-def _is_harmless(value: Any, visited: set[int]) -> bool:
+def keeps_no_state(function: object) -> bool:
+    """Whether it is also proven to change nothing that outlives the call, and so needs no watching."""
+    if str(getattr(function, "__module__", "")).startswith("fsmr."):
+        return True
+    reached: dict[int, Any] = {}
+    if not (isinstance(function, FunctionType) and _is_harmless(function, reached)):
+        return False
+    # The first proof lets these pass, since parsed data has neither cells nor sets.
+    has_sets = any(type(value) is set for value in reached.values())
+    functions = [value for value in reached.values() if type(value) is FunctionType]
+    return not any(_may_keep(each.__code__, each.__code__.co_freevars, has_sets) for each in functions)
+
+
+def _may_keep(code: CodeType, cells: tuple[str, ...], has_sets: bool) -> bool:
+    return any(
+        (step.opname in ("STORE_DEREF", "DELETE_DEREF") and step.argval in cells)
+        or (has_sets and step.opname == "BINARY_OP" and step.argrepr in ("-=", "&=", "^="))
+        for step in dis.get_instructions(code)
+    ) or any(_may_keep(inner, cells, has_sets) for inner in code.co_consts if isinstance(inner, CodeType))
+
+
+def _is_harmless(value: Any, visited: dict[int, Any]) -> bool:
     if type(value) in _SCALARS or id(value) in _HARMLESS or id(value) in visited:
         return True
-    visited.add(id(value))
+    visited[id(value)] = value
     if type(value) in (tuple, list, set, frozenset):
         return all(_is_harmless(item, visited) for item in value)
     if type(value) is dict:
@@ -64,7 +85,7 @@ def _is_harmless(value: Any, visited: set[int]) -> bool:
     )
 
 
-def _only_reads(code: CodeType, namespace: dict[str, Any], visited: set[int]) -> bool:
+def _only_reads(code: CodeType, namespace: dict[str, Any], visited: dict[int, Any]) -> bool:
     module = None  # just loaded, so the next instruction must pick a name from it
     steps = list(dis.get_instructions(code))
     own = _own_changes(code, steps)

@@ -1,108 +1,161 @@
-"""Records the files that plugin code opens, the folders that it lists, and the paths that it tests."""
+"""Records what plugin code looks at: files, folders, the environment, and programs that it starts."""
 
 import os
 import sys
+from collections import deque
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from types import FrameType
 from typing import Any
 
 from fsmr.paths import is_inside
-from fsmr.sources.dependencies import CONTENT, EXISTS, LISTING, Seen, look_again
+from fsmr.sources.dependencies import MISSING, WORKER_VARIABLES, Kind, Seen, digest_variable, look_again
 from fsmr.store.environment import BOOKKEEPING, DATA_FILE, LOCK_FILE
-from fsmr.worker.tracking.graph import DependencyGraph, is_library
+from fsmr.worker.tracking.graph import DependencyGraph
+from fsmr.worker.tracking.wrappers import Patch, wrap_lookers
 
-Listener = Callable[[str, tuple[Any, ...], FrameType | None], None]
+Hearer = Callable[[str, tuple[Any, ...], FrameType | None], None]
 
-_READS = {
-    "open": CONTENT,
-    "sqlite3.connect": CONTENT,
-    "os.listdir": LISTING,
-    "os.scandir": LISTING,
-    "os.stat": EXISTS,
+_CHILDREN = {
+    *("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty"),
+    *("os.startfile", "_winapi.CreateProcess"),
 }
-_AUDITED = {*_READS, "os.mkdir", "tempfile.mkdtemp", "tempfile.mkstemp"}
-_WRITING = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
+_TEMPORARY = {"tempfile.mkdtemp", "tempfile.mkstemp"}
+_AUDITED = {
+    *("open", "sqlite3.connect", "os.listdir", "os.scandir", "os.mkdir", "os.rename", "os.remove"),
+    *("ctypes.dlopen", *_CHILDREN, *_TEMPORARY),
+}
+_REPLACING = os.O_TRUNC | os.O_EXCL
+_WRITING = os.O_WRONLY | os.O_RDWR | _REPLACING
+_NEVER_SEEN = Seen(b"", b"")
 
 
 class Accesses:
-    def __init__(self, graph: DependencyGraph, output: str) -> None:
-        self._graph, self._stat = graph, os.stat
+    def __init__(self, graph: DependencyGraph, output: str, on_rewrite: Callable[[str], None]) -> None:
+        """`on_rewrite` hears of a file that is about to be written after it was read."""
+        self._graph, self._on_rewrite = graph, on_rewrite
         self._seen: dict[str, Seen] = {}
         ours = [os.path.join(output, name) for name in (BOOKKEEPING, DATA_FILE, LOCK_FILE)]
         self._ignored = ["/proc", "/sys", "/dev", *ours]
-        self._temporary: set[str] = set()
+        self._scratch: set[str] = set()  # files and folders that plugins wrote before they looked at them
+        self._made: set[str] = set()  # those that they looked for first
+        self._opened: deque[str] = deque(maxlen=64)
+        self._variables = dict(os.environ)  # what a plugin sets itself is no dependency
 
-    def install(self, patch: Callable[[object, str, object], None], undo: ExitStack) -> None:
-        _listeners().append(self._on_access)
-        undo.callback(_listeners().remove, self._on_access)
-        # Testing whether a file exists raises no audit event.
-        patch(os, "stat", self._on_stat)
-        for name in ("supports_fd", "supports_dir_fd", "supports_follow_symlinks"):
-            if self._stat in (supported := getattr(os, name)):
-                patch(os, name, supported | {self._on_stat})
+    def install(self, patch: Patch, undo: ExitStack) -> None:
+        _hearers().append(self._on_event)
+        undo.callback(_hearers().remove, self._on_event)
+        wrap_lookers(patch, self)
 
-    def _on_stat(self, path: Any, **options: Any) -> os.stat_result:
-        if isinstance(path, str | bytes | os.PathLike) and options.get("dir_fd") is None:
-            self._on_access("os.stat", (path,), sys._getframe(1))
-        return self._stat(path, **options)
+    def is_plugin(self, frame: FrameType | None) -> bool:
+        return bool(self._graph.on_stack(frame))
 
-    def _on_access(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+    def path_of(self, status: os.stat_result) -> str | None:
+        """The open file that this is the status of."""
+        for path in reversed(self._opened):
+            with suppress(OSError):
+                if os.path.samestat(status, os.stat(path)):
+                    return path
+        return None
+
+    def on_look(self, kind: Kind, path: Any, frame: FrameType | None) -> None:
+        if (nodes := self._graph.on_stack(frame)) and (tracked := self._tracked(path)):
+            self._depend(nodes, kind + tracked)
+
+    def on_variable(self, name: str | None, frame: FrameType | None) -> None:
+        """None stands for the names of all of them."""
+        if name not in WORKER_VARIABLES and name != "" and (nodes := self._graph.on_stack(frame)):
+            name = (name or "").upper() if os.name == "nt" else name or ""
+            digest = digest_variable(name, self._variables)
+            for node in nodes:
+                self._graph.add(node, Kind.VARIABLE + name, digest)
+
+    def on_child(self, frame: FrameType | None) -> None:
+        self._graph.add_unseen(self._graph.on_stack(frame), "starts a child process")
+
+    def _on_event(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         if not (nodes := self._graph.on_stack(frame)):
             return
-        path = _path_of(event, arguments[0])
-        if (
-            is_library(path)
-            or self._is_temporary(path)
-            or any(is_inside(path, each) for each in self._ignored)
-        ):
+        if event in _CHILDREN:
+            self.on_child(frame)
+        elif event == "ctypes.dlopen":
+            if arguments[0] not in (None, "kernel32"):  # which importing ctypes loads
+                self._graph.add_unseen(nodes, "loads a native library")
+                self.on_look(Kind.CONTENT, arguments[0], frame)
+        elif not (path := self._tracked(_path_in(event, arguments))):
             return
-        if event.startswith("tempfile."):
-            self._temporary.add(path)
-        elif event == "os.mkdir" or (event == "open" and arguments[2] & _WRITING):
-            if self._graph.is_surely_plugin(nodes):
-                self._note_writing(path)
-        else:
-            dependency = _READS[event] + path
-            seen = self._seen[dependency] = look_again(dependency, self._seen.get(dependency, Seen(b"", b"")))
-            for node in nodes:
-                self._graph.add(node, dependency, seen.digest)
+        elif event in _TEMPORARY:
+            self._scratch.add(path)
+        elif event == "sqlite3.connect":
+            self._depend(nodes, Kind.CONTENT + path)
+            self._depend(nodes, Kind.JOURNAL + path)
+        elif event in ("os.listdir", "os.scandir"):
+            # The files that could change an import are recorded one by one.
+            if not (frame and frame.f_code.co_filename.startswith("<frozen importlib")):
+                self._depend(nodes, Kind.LISTING + path)
+        elif event == "open" and not arguments[2] & _WRITING:
+            self._opened.append(path)
+            self._depend(nodes, Kind.CONTENT + path)
+        elif self._graph.is_surely_plugin(nodes):
+            self._on_change(event, arguments[2] if event == "open" else _REPLACING, path, nodes)
 
-    def _note_writing(self, path: str) -> None:
-        """Were a plugin's own writing a dependency, each build would make the next one necessary."""
-        if not os.path.exists(path):  # such as default settings, which count from the next read on
-            self._graph.forget(path)
-            self._seen.pop(CONTENT + path, None)
-        elif CONTENT + path in self._seen:  # written after it was read: scratch space
-            self._graph.own_work.add(CONTENT + path)
+    def _on_change(self, event: str, flags: int, path: str, nodes: list[str]) -> None:
+        """Were all of a plugin's own writing a dependency, each build would make the next one necessary."""
+        if flags & os.O_RDWR and not flags & _REPLACING:
+            self._depend(nodes, Kind.CONTENT + path)
+        content, entry = self._seen.get(Kind.CONTENT + path), self._seen.get(Kind.ENTRY + path)
+        if event == "os.remove":
+            if path in self._made or (entry and not content):  # scratch space after all
+                self._scratch.add(path)
+                self._graph.disown(path)
+        elif event != "os.mkdir" and content and content.digest != MISSING:
+            self._on_rewrite(path)
+        elif (content or entry) and not os.path.exists(path):  # such as default settings
+            self._made.add(path)
+            self._seen.pop(Kind.CONTENT + path, None)
+            self._graph.expect(path, nodes, is_file=event != "os.mkdir")
+        elif event != "os.mkdir" and flags & _REPLACING:
+            self._scratch.add(path)
 
-    def _is_temporary(self, path: str) -> bool:
-        while self._temporary and path not in self._temporary:
-            if path == (path := os.path.dirname(path)):
-                return False
-        return bool(self._temporary)
+    def _depend(self, nodes: list[str], dependency: str) -> None:
+        seen = self._seen[dependency] = look_again(dependency, self._seen.get(dependency, _NEVER_SEEN))
+        for node in nodes:
+            self._graph.add(node, dependency, seen.digest)
+
+    def _tracked(self, given: Any) -> str | None:
+        """The absolute path, unless what is there can be no input."""
+        if not isinstance(given, str | bytes | os.PathLike):
+            return None
+        path = above = os.path.abspath(os.fsdecode(given))
+        if "\0" in path or self._graph.libraries.hold(path):
+            return None
+        while self._scratch and above not in self._scratch:
+            if above == (above := os.path.dirname(above)):
+                break
+        is_ignored = above in self._scratch or any(is_inside(path, each) for each in self._ignored)
+        return None if is_ignored else path
 
 
-def _path_of(event: str, argument: Any) -> str:
-    path = os.fsdecode(argument or ".")
-    if event == "sqlite3.connect" and path.startswith("file:"):
+def _path_in(event: str, arguments: tuple[Any, ...]) -> Any:
+    path = arguments[1] if event == "os.rename" else "." if arguments[0] is None else arguments[0]
+    if event == "sqlite3.connect" and (text := os.fsdecode(path)).startswith("file:"):
         from urllib.parse import urlsplit
         from urllib.request import url2pathname
 
-        path = url2pathname(urlsplit(path).path)
-    return os.path.abspath(path)
+        return url2pathname(urlsplit(text).path)
+    return path
 
 
 @cache
-def _listeners() -> list[Listener]:
-    """An audit hook cannot be removed, so a process gets one, and listeners come and go."""
-    listeners: list[Listener] = []
+def _hearers() -> list[Hearer]:
+    """An audit hook cannot be removed, so a process gets one, and those who hear it come and go."""
+    hearers: list[Hearer] = []
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _AUDITED and not isinstance(arguments[0], int):
-            for listener in listeners:
-                listener(event, arguments, sys._getframe().f_back)
+        if event in _AUDITED:
+            for hearer in hearers:
+                hearer(event, arguments, sys._getframe().f_back)
 
     sys.addaudithook(hook)
-    return listeners
+    return hearers

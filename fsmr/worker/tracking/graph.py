@@ -9,32 +9,39 @@ import sys
 import threading
 from collections import defaultdict
 from functools import cache
+from importlib.machinery import EXTENSION_SUFFIXES
 from types import FrameType
 
-from fsmr.paths import is_inside
-from fsmr.sources.dependencies import CONTENT, EXISTS, MISSING, OWN_WORK, PACKAGE, agree, measure
+from fsmr.sources.dependencies import OWN_WORK, Kind, agree, measure
+from fsmr.sources.installed import LIBRARIES, plain_name, record_of
+from fsmr.worker.tracking.libraries import Libraries
 
 _EVERYONE = ""  # the node for what a thread does with no plugin on its stack
-_STANDARD = os.path.dirname(os.__file__)
-
-
-def is_library(path: str) -> bool:
-    return "site-packages" in path or "dist-packages" in path or is_inside(path, _STANDARD)
+_NATIVE = tuple(f"{ending},".encode() for ending in (".so", ".pyd", ".dll", ".dylib"))
 
 
 def job_node(job: str) -> str:
     return f":{job}"
 
 
+def cache_node(module: str) -> str:
+    """For what calls read while they used one of this module's caches."""
+    return f"::{module}"
+
+
 class DependencyGraph:
-    def __init__(self, owns_process: bool) -> None:
-        self._owns_process = owns_process
+    def __init__(self, libraries: Libraries, owns_process: bool) -> None:
+        self.libraries, self._owns_process = libraries, owns_process
         self._edges: dict[str, set[str]] = defaultdict(set)
         self._dependencies: dict[str, dict[str, bytes]] = defaultdict(dict)
-        self._libraries: set[str] = set()
+        self._examined: set[str] = set()
+        self._records: dict[str, tuple[bytes, bool, bool]] = {}
         self._lock = threading.RLock()
-        self.project: set[str] = set()  # modules loaded here from source
-        self.own_work: set[str] = set()  # dependencies that only show what plugins themselves wrote
+        self.links = 0  # how many there are
+        self.project: set[str] = set()  # modules loaded here from source, and installed plugins
+        self._own_work: set[str] = set()  # dependencies that only show what plugins themselves wrote
+        self._expected: dict[str, set[str]] = defaultdict(set)  # dependencies yet to be measured, with nodes
+        self._unclaimed: dict[int, dict[str, set[str]]] = {}  # the same for unseen code, by thread
 
     def add(self, node: str, dependency: str, digest: bytes | None = None) -> None:
         with self._lock:
@@ -44,32 +51,63 @@ class DependencyGraph:
         if dependency not in self._dependencies[node]:
             self.add(node, dependency)
 
-    def forget(self, path: str) -> None:
+    def expect(self, path: str, nodes: list[str], is_file: bool) -> None:
+        """A plugin is making a file that it found missing. It depends on the file as it leaves it."""
         with self._lock:
-            for dependencies in self._dependencies.values():
-                for dependency in (CONTENT + path, EXISTS + path):
-                    if dependencies.get(dependency) == MISSING:
-                        del dependencies[dependency]
-                    elif dependency in dependencies:  # it was there once, so plugins make and remove it
-                        self.own_work.add(dependency)
+            for dependency in (Kind.ENTRY + path, Kind.CONTENT + path)[: 1 + is_file]:
+                lookers = [node for node, known in self._dependencies.items() if known.pop(dependency, None)]
+                self._expected[dependency].update(nodes, lookers)
+
+    def disown(self, path: str) -> None:
+        self._own_work |= {Kind.ENTRY + path, Kind.CONTENT + path}
+
+    def add_unseen(self, nodes: list[str], cause: str) -> None:
+        """It counts for these nodes, unless the call that is running claims it for its job."""
+        with self._lock:
+            unclaimed = self._unclaimed.setdefault(threading.get_ident(), {})
+            unclaimed.setdefault(Kind.UNSEEN + cause, set()).update(nodes)
+
+    def claim_unseen(self, nodes: list[str]) -> None:
+        if self._unclaimed:
+            with self._lock:
+                for dependency in self._unclaimed.pop(threading.get_ident(), ()):
+                    for node in nodes:
+                        self.add(node, dependency)
+
+    def settle(self) -> None:
+        """Add all that is expected or unclaimed."""
+        with self._lock:
+            for waiting in (self._expected, *self._unclaimed.values()):
+                while waiting:
+                    dependency, nodes = waiting.popitem()
+                    for node in nodes:
+                        self.add(node, dependency)
+            self._unclaimed.clear()
 
     def link(self, node: str, needed: str) -> None:
         with self._lock:
+            self.links += needed not in self._edges[node]
             self._edges[node].add(needed)
+
+    def reach(self, job: str) -> set[str]:
+        with self._lock:
+            waiting = [job_node(job), _EVERYONE]
+            reached = set(waiting)
+            while waiting:
+                new = self._edges[waiting.pop()] - reached
+                waiting += new
+                reached |= new
+            return reached
 
     def of_job(self, job: str) -> dict[str, bytes]:
         """Every dependency that the job can reach, with its digest when it was used."""
         with self._lock:
+            self.settle()
             dependencies: dict[str, bytes] = {}
-            waiting = [job_node(job), _EVERYONE]
-            reached = set(waiting)
-            while waiting:
-                node = waiting.pop()
+            for node in self.reach(job):
                 self._examine_library(node)
                 agree(dependencies, self._dependencies[node])
-                waiting += self._edges[node] - reached
-                reached |= self._edges[node]
-            return dependencies | dict.fromkeys(self.own_work.intersection(dependencies), OWN_WORK)
+            return dependencies | dict.fromkeys(self._own_work.intersection(dependencies), OWN_WORK)
 
     def node(self, module: str) -> str | None:
         """None for Python's own modules and fsmr's."""
@@ -94,16 +132,32 @@ class DependencyGraph:
         return self._owns_process or not self.project.isdisjoint(stack)
 
     def _examine_library(self, node: str) -> None:
-        if node in self.project or node in self._libraries or node.startswith(":") or node == _EVERYONE:
+        if node in self._examined or node.startswith(":") or node == _EVERYONE:
             return
-        self._libraries.add(node)
+        self._examined.add(node)
         path = getattr(sys.modules.get(node), "__file__", None)
         top = node.partition(".")[0]
-        if path or (node == top and node not in sys.modules):
-            # Also for a failed import: installing the package later changes what the plugin does.
-            packages = _packages().get(top, [] if path else [top])
-            for dependency in [PACKAGE + package for package in packages] or [f"{CONTENT}{path}"]:
-                self.add(node, dependency)
+        packages = _packages().get(top, []) if path and self.libraries.hold(path) else []
+        if node == top and node not in sys.modules and node not in self.project:
+            packages = [top, *_packages().get(top, [])]  # installing it later changes what the plugin does
+        is_native = bool(path and path.endswith(tuple(EXTENSION_SUFFIXES)))
+        is_recorded = False
+        for package in packages:
+            if package not in self._records:
+                self._records[package] = _look_at(package)
+            digest, has_files, has_native_files = self._records[package]
+            self.add(node, Kind.PACKAGE + package, digest)
+            is_recorded, is_native = is_recorded or has_files, is_native or has_native_files
+        if path and not is_recorded:
+            self.add_once(node, Kind.CONTENT + os.path.abspath(path))
+        if path and is_native and LIBRARIES.isdisjoint(map(plain_name, packages)):
+            self.add(node, f"{Kind.UNSEEN}uses the native library {top}")
+
+
+def _look_at(package: str) -> tuple[bytes, bool, bool]:
+    """Its digest, whether its files are on record, and whether any of them is native code."""
+    files = (record_of(package) or [])[1:]
+    return measure(Kind.PACKAGE + package), bool(files), any(each in b"".join(files) for each in _NATIVE)
 
 
 @cache

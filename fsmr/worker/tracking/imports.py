@@ -8,21 +8,27 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from types import CodeType, FrameType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-from fsmr.sources.dependencies import CONTENT, EXISTS, digest_of
-from fsmr.worker.tracking.graph import DependencyGraph, is_library, job_node
+from fsmr.sources.dependencies import Kind, digest_of
+from fsmr.worker.tracking.graph import DependencyGraph, job_node
+from fsmr.worker.tracking.memory import Memory
 
 _RESERVED = sys.stdlib_module_names | {"yaml"}
 _ALIAS = "project_"
 
 
 class Imports:
-    def __init__(self, graph: DependencyGraph, plugin_path: list[str]) -> None:
+    def __init__(
+        self, graph: DependencyGraph, memory: Memory, plugin_path: list[str], named: set[str]
+    ) -> None:
+        """`named` are the packages that the config names. Installed or not, they count as the project's."""
         self._graph, self._plugin_path, self._own_path = graph, plugin_path, sys.path
         self._import, self._import_module = builtins.__import__, importlib.import_module
-        self._get_code = SourceFileLoader.get_code
+        self._get_code, self._exec_module = SourceFileLoader.get_code, SourceFileLoader.exec_module
+        self._memory, self._is_library = memory, graph.libraries.hold
+        self._named = named
         self._recorded: set[object] = set()
 
     def install(self, patch: Callable[[object, str, object], None], undo: ExitStack) -> None:
@@ -33,7 +39,8 @@ class Imports:
         patch(builtins, "__import__", self._on_import)
         patch(importlib, "import_module", self._on_import_module)
         patch(SourceFileLoader, "get_code", lambda loader, name: self._on_get_code(loader, name))
-        for folder in [folder for folder in sys.path_importer_cache if not is_library(folder)]:
+        patch(SourceFileLoader, "exec_module", lambda loader, module: self._on_exec_module(loader, module))
+        for folder in [folder for folder in sys.path_importer_cache if not self._is_library(folder)]:
             del sys.path_importer_cache[folder]
 
     def load(self, job: str, module: str) -> Any:
@@ -59,22 +66,39 @@ class Imports:
         # In a caller's process, a plugin may be imported already, from an older version of its file.
         paths = {name: getattr(each, "__dict__", {}).get("__file__") for name, each in sys.modules.items()}
         mine = [
-            name for name, path in paths.items() if path and not is_library(path) and self._graph.node(name)
+            name
+            for name, path in paths.items()
+            if path and self._graph.node(name) and self._is_project(path, name)
         ]
         return {name: sys.modules.pop(name) for name in mine}
 
-    def _restore_modules(self, evicted: dict[str, Any]) -> None:
+    def forget_modules(self) -> None:
         for name in self._graph.project:
             sys.modules.pop(name, None)
+
+    def _restore_modules(self, evicted: dict[str, Any]) -> None:
+        self.forget_modules()
         sys.modules.update(evicted)
 
+    def _is_project(self, path: str, name: str) -> bool:
+        top = name.partition(".")[0]
+        return top in self._named or not (top == "fsmr" or self._is_library(os.path.abspath(path)))
+
+    def _on_exec_module(self, loader: SourceFileLoader, module: ModuleType) -> None:
+        if not self._is_project(loader.path, module.__name__):
+            return self._exec_module(loader, module)
+        for importer in self._graph.on_stack(sys._getframe(2))[:1]:
+            self._graph.link(importer, module.__name__)
+        with self._memory.importing(module):
+            return self._exec_module(loader, module)
+
     def _on_get_code(self, loader: SourceFileLoader, name: str) -> CodeType | None:
-        if is_library(loader.path) or name.partition(".")[0] == "fsmr":
+        if not self._is_project(loader.path, name):
             return self._get_code(loader, name)
         # Never a .pyc: Python trusts one after an edit of the same size within the same second.
         source = loader.get_data(loader.path)
         self._graph.project.add(name)
-        self._graph.add(name, CONTENT + os.path.abspath(loader.path), digest_of(source))
+        self._graph.add(name, Kind.CONTENT + os.path.abspath(loader.path), digest_of(source))
         for importer in self._graph.on_stack(sys._getframe(2))[:1]:
             self._graph.link(importer, name)
         return compile(source, loader.path, "exec", dont_inherit=True)
@@ -122,8 +146,8 @@ class Imports:
         """A file that appears in one of these places changes what the import means."""
         parent, _, name = module.rpartition(".")
         folders = getattr(sys.modules.get(parent), "__path__", ()) if parent else self._plugin_path
-        for base in [os.path.join(folder, name) for folder in folders if not is_library(folder)]:
-            self._graph.add_once(importer, f"{CONTENT}{base}.py")
-            self._graph.add_once(importer, CONTENT + os.path.join(base, "__init__.py"))
+        for base in [os.path.join(folder, name) for folder in folders if not self._is_library(folder)]:
+            self._graph.add_once(importer, f"{Kind.CONTENT}{base}.py")
+            self._graph.add_once(importer, Kind.CONTENT + os.path.join(base, "__init__.py"))
             if not getattr(sys.modules.get(module), "__file__", None):
-                self._graph.add_once(importer, EXISTS + base)
+                self._graph.add_once(importer, Kind.EXISTS + base)

@@ -1,0 +1,59 @@
+"""Makes a job depend on all the files around it, if fsmr cannot see into its code and it has no `depends`."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from fsmr.config.model import Config, Job
+from fsmr.diagnostics import Diagnostic
+from fsmr.engine.dispatch import Dispatcher
+from fsmr.engine.staleness import Staleness
+from fsmr.sources.dependencies import UNKNOWN, Kind, digest_names, measure, subjects_of
+from fsmr.wording import show
+
+_REMEDY = 'List the files that it reads in "depends", or write "depends: []" if there are none.'
+
+
+class UnseenCode:
+    def __init__(
+        self, config: Config, staleness: Staleness, dispatcher: Dispatcher, notice: Callable[[str], None]
+    ) -> None:
+        self._config, self._staleness, self._dispatcher, self._notice = config, staleness, dispatcher, notice
+        self._started = time.time_ns()
+
+    def cover(self, job: Job) -> Diagnostic | None:
+        """Call this when the job has run. Returns an error if there are too many files."""
+        causes = subjects_of(Kind.UNSEEN, self._dispatcher.code_of.get(job.name, ()))
+        if job.depends is not None or not causes:
+            return None
+        from fsmr.sources.surroundings import MAX_FILES, Surroundings
+
+        surroundings = Surroundings.of(job, self._config)
+        files = surroundings.files()
+        if len(files) > MAX_FILES:
+            message = (
+                f"it {causes[0]}, whose reads fsmr cannot see, "
+                f"and there are more than {MAX_FILES:,} files that it might read"
+            )
+            return self._config.text.problem(("jobs", job.name), message, _REMEDY)
+        digests = {Kind.CONTENT + path: self._digest(path) for path in files}
+        digests[Kind.SURROUNDINGS + surroundings.as_subject()] = digest_names(files)
+        self._dispatcher.depend(job.name, digests)
+        if not subjects_of(Kind.SURROUNDINGS, self._staleness.state.code.get(job.name, ())):
+            self._notice(
+                f"job {show(job.name)} {causes[0]}, whose reads fsmr cannot see, so a change to any "
+                f"other file of the project ({len(files):,} now) runs all of it again. {_REMEDY}"
+            )
+        return None
+
+    def _digest(self, path: str) -> bytes:
+        """As the file was when the build began."""
+        if seen := self._staleness.dependencies.now.get(Kind.CONTENT + path):
+            return seen.digest
+        digest = measure(Kind.CONTENT + path)
+        with suppress(OSError):
+            status = os.stat(path)
+            if self._started <= max(status.st_ctime_ns, status.st_mtime_ns * (os.name == "nt")):
+                return UNKNOWN
+        return digest

@@ -1,0 +1,91 @@
+"""Identifies installed code by its content: fsmr's own files, and a package by its record of files."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+import xxhash
+
+from fsmr.loaders import FORMATS
+
+# The packages that fsmr itself runs on. A test keeps this in step with pyproject.toml.
+LIBRARIES = frozenset(
+    [
+        *("bracex", "jinja2", "jsonschema_rs", "lmdb", "markupsafe", "msgpack", "ormsgpack", "pyjson5"),
+        *("python_calamine", "pyyaml", "rapidfuzz", "tomli", "watchdog", "webencodings", "xxhash", "yaml_rs"),
+    ]
+)
+_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def plain_name(package: str) -> str:
+    """A package's name as its metadata folder spells it."""
+    return re.sub(r"[-_.]+", "_", package).lower()
+
+
+def metadata_folders() -> Iterator[tuple[str, str]]:
+    """Each installed package's name and metadata folder. Importing importlib.metadata takes far longer."""
+    for folder in sys.path:
+        with suppress(OSError):
+            for name in os.listdir(folder or "."):
+                if name.endswith((".dist-info", ".egg-info")):
+                    yield plain_name(name.rpartition(".")[0].partition("-")[0]), os.path.join(folder, name)
+
+
+def record_of(package: str) -> list[bytes] | None:
+    """A package's name and version, and then its files with their hashes. None if it is not installed."""
+    wanted = plain_name(package)
+    return next((_record_in(folder) for name, folder in metadata_folders() if name == wanted), None)
+
+
+@cache
+def own_files() -> list[str]:
+    found, folders = [], [_PACKAGE_FOLDER]
+    while folders:
+        with os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                if entry.name.endswith(".py"):
+                    found.append(entry.path)
+                elif entry.name != "__pycache__" and entry.is_dir():
+                    folders.append(entry.path)
+    return sorted(found)
+
+
+@cache
+def library_records() -> list[str]:
+    """The RECORD files of the packages that fsmr and its loaders run on."""
+    wanted = LIBRARIES.union(plain_name(name) for each in FORMATS.values() for name in each.libraries)
+    folders = {os.path.abspath(folder) for name, folder in metadata_folders() if name in wanted}
+    return [os.path.join(folder, "RECORD") for folder in sorted(folders, key=os.path.basename)]
+
+
+@cache
+def own_digest() -> bytes:
+    """Of fsmr's code alone, so it is the same on every machine that has this fsmr."""
+    digests = [xxhash.xxh3_128_digest(_read(path).replace(b"\r\n", b"\n")) for path in own_files()]
+    return xxhash.xxh3_128_digest(b"".join(sorted(digests)))
+
+
+@cache
+def engine_digest() -> bytes:
+    """Of all that runs a build: fsmr, its libraries and Python."""
+    records = sorted({b"".join(_record_in(os.path.dirname(path))) for path in library_records()})
+    return xxhash.xxh3_128_digest(b"".join([own_digest(), sys.version.encode(), *records]))
+
+
+def _record_in(folder: str) -> list[bytes]:
+    lines = _read(os.path.join(folder, "RECORD")).splitlines()
+    # Scripts, compiled files and the installer's notes differ between installs of the same code.
+    code = [line for line in lines if not (line[:2] == b".." or b".dist-info/" in line or b".pyc," in line)]
+    return [os.fsencode(os.path.basename(folder)), *sorted(code)]
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except OSError:
+        return b""

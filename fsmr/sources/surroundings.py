@@ -1,0 +1,81 @@
+"""The files around a job: all that code which fsmr cannot see into might have read."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from fsmr.config.globs import Glob, Matcher, split_glob
+from fsmr.config.model import Config, Job
+
+MAX_FILES = 20_000
+_LEFT_OUT = ("__pycache__", "node_modules")
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+
+
+class Surroundings(NamedTuple):
+    roots: list[str]
+    written: list[str]  # by fsmr
+    sources: list[str]
+    inputs: list[str]  # the job's own patterns
+    excluded: list[str]
+
+    @classmethod
+    def of(cls, job: Job, config: Config) -> "Surroundings":
+        sources = [source.root for source in config.sources]
+        written = [config.output, *(export.path for export in config.exports.values())]
+        roots = list(dict.fromkeys([config.folder, *config.plugin_path, *sources]))
+        return cls(roots, written, sources, list(job.files), [*config.exclude, *job.exclude])
+
+    @classmethod
+    def from_subject(cls, subject: str) -> "Surroundings":
+        return cls(*json.loads(subject))
+
+    def as_subject(self) -> str:
+        """As the subject of a dependency, which can then be measured without the config."""
+        return json.dumps(self)
+
+    def files(self) -> list[str]:
+        """In order. It stops at one more than MAX_FILES."""
+        return sorted(islice(self._walk(), MAX_FILES + 1))
+
+    def _walk(self) -> Iterator[str]:
+        globs = [Glob(segments, shy=True) for pattern in self.inputs for segments in split_glob(pattern)]
+        wanted = len(globs)
+        for segments in (segments for pattern in self.excluded for segments in split_glob(pattern)):
+            globs += [Glob(segments, shy=False), Glob((*segments, "**", "*"), shy=False)]
+        at_source = Matcher.at_root(globs)
+
+        def is_input(matcher: Matcher, name: str) -> bool:
+            return max(matcher.matches(matcher.outcome(name)), default=wanted) < wanted
+
+        written = set(map(os.path.realpath, self.written))
+        sources = set(map(os.path.realpath, self.sources))
+        # The sources go first, so that a folder in one is met with its matcher. Links may lead anywhere.
+        waiting: list[tuple[str, Matcher | None]] = [(root, None) for root in self.roots]
+        visited: set[str] = set()
+        while waiting:
+            folder, matcher = waiting.pop()
+            if (real := os.path.realpath(folder)) in visited or real in written:
+                continue
+            visited.add(real)
+            matcher = at_source if real in sources else matcher
+            entries = _entries(folder)
+            if folder not in self.roots and any(entry.name in _ENVIRONMENT_MARKS for entry in entries):
+                continue
+            for entry in entries:
+                if os.path.isdir(entry):
+                    if not entry.name.startswith(".") and entry.name not in _LEFT_OUT:
+                        waiting.append((entry.path, matcher and matcher.enter(entry.name)))
+                elif os.path.join(real, entry.name) not in written and not (
+                    matcher and is_input(matcher, entry.name)
+                ):
+                    yield entry.path
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return sorted(entries, key=lambda entry: entry.name)
+    return []
