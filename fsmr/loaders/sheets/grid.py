@@ -7,7 +7,7 @@ from typing import Any
 
 from fsmr.loaders.errors import LoadError, shown
 from fsmr.loaders.sheets.cells import Converter, Fault, as_text, is_blank
-from fsmr.loaders.sheets.columns import Column, loosely, named_columns
+from fsmr.loaders.sheets.columns import loosely, named_columns
 from fsmr.loaders.sheets.doubts import Doubts
 from fsmr.loaders.sheets.headers import HEADER_HINT, find_header
 from fsmr.loaders.sheets.options import listed
@@ -26,6 +26,7 @@ class Grid:
         self.options = options
         self.converter = Converter(options, sheet.usual_mark)
         self.errors: list[LoadError] = []
+        self.is_refused = False  # the errors are such that its records are of no use
         self.other_sheets_hint = ""  # for a header that is not the expected one
         self.header = find_header(self.sheet, options)
         self._comment: str | None = options.get("comment") or None
@@ -63,7 +64,9 @@ class Grid:
         doubts = Doubts(self.sheet, self.header, self.options)
         skips = [self._cells_to_match(each) for each in self._skip_rows if isinstance(each, Mapping)]
         # A named column that is not read is a comment, is ignored, or has had its error.
-        known = {*read, *(each.at for each in self._named if not each.is_merged or self._is_passed(each))}
+        indexes = set(read)
+        names = {each.parts for each in self._named if each.at in indexes}
+        known = {*read, *(each.at for each in self._named if not (each.is_merged and each.parts in names))}
         for block in self._filled_blocks():
             block = block.without(self._rows_to_skip(block, skips))
             if block.lines:
@@ -82,9 +85,6 @@ class Grid:
 
     def _is_comment(self, cell: Any) -> bool:
         return self._comment is not None and isinstance(cell, str) and cell.lstrip().startswith(self._comment)
-
-    def _is_passed(self, column: Column) -> bool:
-        return any(map(self._is_comment, column.parts)) or self.is_ignored(column.name)
 
     def _filled_blocks(self) -> Iterator[Block]:
         """The rows below the header that are not blank, each with the merged cells that it shows."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from fsmr.loaders.checkout import lfs_pointer
 from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.positions import Locator, Position, item_index
@@ -30,7 +31,8 @@ def record_blocks(file: RawFile, lay_out: LayOut, errors: list[LoadError]) -> It
             for block in _blocks(grid, layout):
                 yield [record for record in layout.read(block) if record is not OMITTED]
         except LoadError as error:
-            fault, is_refused = [error], True
+            fault = [error]
+        is_refused = is_refused or grid.is_refused or bool(fault)
         errors += sorted(grid.errors, key=lambda error: (error.line or 0, error.column or 0)) + fault
     if is_refused:
         raise LoadError.first_of(errors)
@@ -77,6 +79,8 @@ def _grids(file: RawFile) -> Iterator[Grid | LoadError]:
     if not file.content:
         hint = "A save may have failed: restore the file. If it is not wanted, delete it."
         raise LoadError("the file is empty", hint=hint)
+    if pointer := lfs_pointer(file):
+        raise pointer
     if is_workbook(file):
         from fsmr.loaders.sheets.choice import chosen_grids
 

@@ -62,6 +62,9 @@ def _lay_out(grid: Grid) -> Part:
             if reader
             else UntypedCell(grid, column.at)
         )
+    if not cells:
+        hint = "Name those to read in `columns`, or narrow `comment` and `ignore_columns`."
+        raise grid.sheet.error("every column is passed over", max(grid.header[0].line, 1), None, hint)
     parts = dict(_nested(grid, cells, 0).parts)
     if not lists:
         return Group(parts)

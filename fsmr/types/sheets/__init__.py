@@ -1,0 +1,45 @@
+"""Reads a sheet's rows as a declared type, whichever way its columns lay that type out."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from fsmr.loaders import LoadError, Locator
+from fsmr.loaders.content import RawFile
+from fsmr.loaders.sheets import reading
+from fsmr.types.model import Type, TypeSystem
+from fsmr.types.reading import NO_FIELDS
+from fsmr.types.sheets.record import lay_out
+
+
+def load(
+    system: TypeSystem, record_type: Type, file: RawFile, extra_fields: Mapping[str, Type] = NO_FIELDS
+) -> tuple[list[Any], list[LoadError]]:
+    """The records, without their blank cells and with a marker for each bad one, and those cells' errors.
+
+    Raises LoadError for a fault of a whole sheet.
+    """
+    errors: list[LoadError] = []
+    found = blocks(system, record_type, file, extra_fields, errors)
+    return [record for block in found for record in block], errors
+
+
+def blocks(
+    system: TypeSystem,
+    record_type: Type,
+    file: RawFile,
+    extra_fields: Mapping[str, Type],
+    errors: list[LoadError],
+) -> Iterator[list[Any]]:
+    """What `load` gives, some thousands of records at a time. `errors` is complete after the last."""
+    return reading.record_blocks(file, partial(lay_out, system, record_type, extra_fields), errors)
+
+
+def locator(
+    system: TypeSystem, record_type: Type, file: RawFile, extra_fields: Mapping[str, Type] = NO_FIELDS
+) -> Locator:
+    """Takes a place in what `load` gave."""
+    try:
+        return reading.locator(file, partial(lay_out, system, record_type, extra_fields))
+    except LoadError:
+        return lambda at: None

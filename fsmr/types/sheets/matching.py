@@ -1,0 +1,236 @@
+"""Matches a header's columns with a type, and gives the parts that read them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from fsmr.loaders.limits import MAX_DEPTH
+from fsmr.loaders.sheets.cells import as_text
+from fsmr.loaders.sheets.grid import Grid
+from fsmr.loaders.sheets.layout import Group, Part
+from fsmr.types.model import (
+    Enumeration,
+    Field,
+    Flags,
+    ListOf,
+    MapOf,
+    Named,
+    RefTo,
+    Scalar,
+    Struct,
+    Type,
+    TypeSystem,
+    Union,
+    required,
+)
+from fsmr.types.problems import Path, Unfit, choices, subject
+from fsmr.types.reading import Read, Reading, readers_of
+from fsmr.types.records import disputed
+from fsmr.types.sheets.headings import Heading, Names
+from fsmr.types.sheets.parts import FlagColumns, Items, TypedCell, Variants
+from fsmr.types.syntax import folded, spell
+from fsmr.wording import show
+
+Headings = Sequence[Heading]
+
+
+class Misfit(NamedTuple):
+    """Why a column is not read. `reason` continues the sentence "column ... "."""
+
+    reason: str
+    hint: str | None
+    is_undeclared: bool
+
+
+class Matcher:
+    """Reports nothing, since a column that misses one variant of a union may fit another."""
+
+    def __init__(self, system: TypeSystem, grid: Grid) -> None:
+        self.system, self.grid = system, grid
+        self.misfits: dict[int, Misfit] = {}  # by the column's index
+        self._readers = readers_of(system)
+        self._made: dict[tuple[Any, ...], Part] = {}
+
+    def part(self, field: Field, headings: Headings, path: Path) -> Part:
+        # The variants of a recursive union would otherwise each match the same columns anew, at each level.
+        key = (field.type, field.separator, repr(field.none), path, *headings)
+        if key not in self._made:
+            self._made[key] = self._part(field, headings, path)
+        return self._made[key]
+
+    def struct(self, owner: str, fields: Sequence[Field], headings: Headings, path: Path) -> Group:
+        by_name = {field.name: field for field in fields}
+        groups = self._by_name(owner, {field.name: field.aliases for field in fields}, headings)
+        return Group({name: self.part(by_name[name], each, (*path, name)) for name, each in groups.items()})
+
+    def union(self, union: Union, extra: Sequence[Field], headings: Headings, path: Path) -> Part:
+        structs = dict(zip(union.variants, self.system.structs_of(Named(union.name)), strict=True))
+        if not any(heading.rest for heading in headings):
+            tags, rest = headings[:1], headings[1:]
+            variants = {name: self._in_order(each, rest, path) for name, each in structs.items()}
+            untagged = Group({})
+        else:
+            tags = [
+                each for each in headings if not each.rest or folded(".".join(each.rest)) == folded(union.tag)
+            ]
+            rest = [each for each in headings if each not in tags]
+            # A patch may leave the tag to a merge. What the variants disagree on is read after that.
+            unsure = disputed(list(structs.values()))
+            every = {field.name: field for each in structs.values() for field in each.fields}.values()
+            fields = [Field(f.name, Scalar.ANY, aliases=f.aliases) if f.name in unsure else f for f in every]
+            untagged = self.struct(union.name, [*extra, *fields], rest, path)
+            variants = {
+                name: self.struct(each.name, [*extra, *each.fields], rest, path)
+                for name, each in structs.items()
+            }
+        tag = self._cell(tags, (*path, union.tag), _tag_reader(union)) if tags else None
+        return Variants(self.grid, (union.tag, tag), variants, untagged)
+
+    def misfit(self, headings: Headings, reason: str, hint: str | None, is_undeclared: bool = False) -> None:
+        for heading in headings:
+            self.misfits.setdefault(heading.column.at, Misfit(reason, hint, is_undeclared))
+
+    def _part(self, field: Field, headings: Headings, path: Path) -> Part:
+        type = self.system.stored(required(field.type))
+        declared = self.system.declared(type)
+        named = [heading for heading in headings if heading.rest]
+        direct = [heading for heading in headings if not heading.rest]
+        if len(path) >= MAX_DEPTH // 2:
+            self.misfit(headings, f"is nested more than {MAX_DEPTH // 2} levels deep", None)
+            return Group({})
+        if isinstance(declared, Union) and (named or len(direct) > 1):
+            return self.union(declared, (), headings, path)
+        if named and (found := self._named_parts(type, named, path)):
+            hint = "Write the value in one cell, or give each of its parts a column."
+            self.misfit(direct, f"gives all of {subject(path)}, and other columns give parts of it", hint)
+            return found
+        reason = f"names a part of {subject(path)}, but {spell(field.type)} has no parts"
+        self.misfit(named, reason, None, is_undeclared=True)
+        if len(direct) > 1 and (found := self._repeated(field, type, direct, path)):
+            return found
+        return self._cell(direct, path, self._readers.of_field(field)) if direct else Group({})
+
+    def _cell(self, headings: Headings, path: Path, read: Read) -> Part:
+        self._surplus(
+            headings[1:], f"gives {subject(path)} again, after column {show(headings[0].column.name)}"
+        )
+        return TypedCell(self.grid, headings[0].column.at, path, read)
+
+    def _surplus(self, headings: Headings, reason: str) -> None:
+        # A merged name may be wider than its value. The grid sees to it that the rest stays blank.
+        self.misfit([each for each in headings if not each.column.is_merged], reason, "Rename or remove it.")
+
+    def _repeated(self, field: Field, type: Type, headings: Headings, path: Path) -> Part | None:
+        """One name over several columns."""
+        declared = self.system.declared(type)
+        if isinstance(declared, Struct):
+            return self._in_order(declared, headings, path)
+        if isinstance(declared, Flags):
+            return FlagColumns([self.part(field, [each], path) for each in headings])
+        if isinstance(type, ListOf):
+            # The columns set the items apart, so the separator is free to cut up each item.
+            item = Field(field.name, type.item, separator=field.separator)
+            return Items([self.part(item, [each], path) for each in headings])
+        if isinstance(type, RefTo):
+            key = tuple(Field(field.name, each) for each in self.system.key_of(type))
+            self._surplus(headings[len(key) :], f"is one more than the key of {spell(type)} has parts")
+            return Items([self.part(part, [each], path) for part, each in zip(key, headings, strict=False)])
+        return None
+
+    def _in_order(self, struct: Struct, headings: Headings, path: Path) -> Group:
+        self._surplus(headings[len(struct.fields) :], f"is repeated more often than {struct.name} has fields")
+        pairs = zip(struct.fields, headings, strict=False)
+        return Group({field.name: self.part(field, [each], (*path, field.name)) for field, each in pairs})
+
+    def _named_parts(self, type: Type, headings: Headings, path: Path) -> Part | None:
+        """Columns whose names go on into the value."""
+        match self.system.declared(type) or type:
+            case Struct() as struct:
+                return self.struct(struct.name, struct.fields, headings, path)
+            case Flags() as flags:
+                groups = self._by_name(flags.name, {m.name: m.aliases for m in flags.members}, headings)
+                return FlagColumns([self._flag(name, each, path) for name, each in groups.items()])
+            case ListOf(item):
+                return self._list(Field("", item), headings, path)
+            case MapOf(key, value):
+                return self._map(key, Field("", value), headings, path)
+            case Scalar.ANY:
+                return self._map(Scalar.STR, Field("", Scalar.ANY), headings, path)
+        return None
+
+    def _by_name(
+        self, owner: str, aliases: dict[str, tuple[str, ...]], headings: Headings
+    ) -> dict[str, list[Heading]]:
+        names = Names.of(aliases.items())
+        groups: dict[str, list[Heading]] = {}
+        for heading in headings:
+            if found := names.follow(heading):
+                groups.setdefault(found[0], []).append(found[1])
+            else:
+                hint = choices(heading.step()[0], aliases)
+                self.misfit([heading], f"is not a field of {owner}", hint, is_undeclared=True)
+        return groups
+
+    def _flag(self, name: str, headings: Headings, path: Path) -> Part:
+        read_bool = self._readers.of(Scalar.BOOL)
+        self.misfit([each for each in headings if each.rest], "names a part of a flag", None)
+        direct = [each for each in headings if not each.rest]
+
+        def read(cell: Any, place: Path, reading: Reading) -> Any:
+            return [name] if read_bool(cell, place, reading) is True else []
+
+        return self._cell(direct, (*path, name), read) if direct else Group({})
+
+    def _list(self, item: Field, headings: Headings, path: Path) -> Part:
+        numbered: dict[int, list[Heading]] = {}
+        others = []
+        for heading in headings:
+            number, rest = heading.step()
+            if number.isdecimal() and len(number) < 10:
+                numbered.setdefault(int(number), []).append(rest)
+            else:
+                others.append(heading)
+        if not numbered and self.system.structs_of(required(item.type)) and (runs := _equal_runs(others)):
+            return Items([self.part(item, each, path) for each in runs])
+        hint = f"Number the items, as in {subject(path)}.1, or list the field in `multi_row`."
+        self.misfit(others, f"does not say which item of {subject(path)} it is", hint)
+        return Items([self.part(item, numbered[number], (*path, number)) for number in sorted(numbered)])
+
+    def _map(self, key_type: Type, value: Field, headings: Headings, path: Path) -> Part:
+        value_type = self.system.stored(required(value.type))
+        is_plain = isinstance(self.system.declared(value_type) or value_type, Scalar | Enumeration)
+        members = getattr(self.system.declared(self.system.stored(key_type)), "members", ())
+        names = Names.of((member.name, member.aliases) for member in members)
+        groups: dict[Any, list[Heading]] = {}
+        for heading in headings:
+            # Where nothing can follow the key, it may hold dots itself.
+            written, rest = list(heading.steps())[-1 if is_plain and value_type is not Scalar.ANY else 0]
+            reading = Reading(self.grid.converter)
+            key = self._readers.of(key_type)(names.get(written) or written, (), reading)
+            if reading.problems:
+                reason = (
+                    f"names {show(written)}, which is no key of {subject(path)}: those are {spell(key_type)}"
+                )
+                self.misfit([heading], reason, reading.problems[0].hint, is_undeclared=True)
+            else:
+                groups.setdefault(tuple(key) if type(key) is list else key, []).append(rest)
+        return Group({key: self.part(value, each, (*path, key)) for key, each in groups.items()})
+
+
+def _equal_runs(headings: Headings) -> list[Headings] | None:
+    """The columns of each item, if they come as `item, count, item, count`."""
+    names = [(folded(".".join(heading.rest)), heading.column.is_merged) for heading in headings]
+    size = names.index(names[0], 1) if names[0] in names[1:] else len(names)
+    if names != names[:size] * (len(names) // size):
+        return None
+    return [headings[start : start + size] for start in range(0, len(headings), size)]
+
+
+def _tag_reader(union: Union) -> Read:
+    def read(cell: Any, path: Path, reading: Reading) -> Any:
+        if (name := as_text(cell).strip()) in union.variants:
+            return name
+        return reading.refuse(
+            path, cell, Unfit(f"is not a variant of {union.name}", choices(name, union.variants))
+        )
+
+    return read

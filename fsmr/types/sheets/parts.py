@@ -1,0 +1,119 @@
+"""The parts of a layout that need a type: typed cells, lists over several columns, flags and unions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fsmr.loaders.sheets.cells import Unreadable, as_text
+from fsmr.loaders.sheets.grid import Grid
+from fsmr.loaders.sheets.layout import OMITTED, Cell, Group, Part, Place
+from fsmr.loaders.sheets.multi_row import listed_items
+from fsmr.loaders.sheets.sheet import Block
+from fsmr.types.problems import Path, invalid
+from fsmr.types.reading import Read, Reading
+from fsmr.wording import show
+
+
+class TypedCell(Cell):
+    """One column, which a type's reader reads."""
+
+    def __init__(self, grid: Grid, index: int, path: Path, read: Read) -> None:
+        reading = Reading(grid.converter)
+
+        def reader(cell: Any) -> Any:
+            value = read(cell, path, reading)
+            if problems := reading.problems:
+                reading.problems = []
+                raise Unreadable("; ".join(each.message for each in problems[:5]), problems[0].hint)
+            return value
+
+        super().__init__(grid, index, "", reader)
+
+    def _message(self, cell: Any, error: Unreadable) -> str:
+        return error.problem
+
+
+class Items(Part):
+    """A list with a part for each item. Blank items are left out."""
+
+    def __init__(self, items: Sequence[Part]) -> None:
+        self._items = [item for item in items if item.indexes]
+        self.indexes = [index for item in items for index in item.indexes]
+
+    def read(self, block: Block) -> Sequence[Any]:
+        if not self._items:
+            return [OMITTED] * len(block.lines)
+        rows = zip(*(item.read(block) for item in self._items), strict=True)
+        given = ([item for item in row if item is not OMITTED] for row in rows)
+        return [self._joined(items) if items else OMITTED for items in given]
+
+    def find(self, at: Sequence[Any], block: Block, row: int) -> Place | None:
+        given = [item for item in self._items if block.has_value(row, item.indexes)]
+        if at and isinstance(at[0], int) and 0 <= at[0] < len(given):
+            return given[at[0]].find(at[1:], block, row)
+        return self.first_cell(block, row)
+
+    def _joined(self, items: list[Any]) -> Any:
+        return listed_items(items)
+
+
+class FlagColumns(Items):
+    """Flags from several columns, each of which gives a list of names."""
+
+    def find(self, at: Sequence[Any], block: Block, row: int) -> Place | None:
+        return self.first_cell(block, row)
+
+    def _joined(self, items: list[Any]) -> Any:
+        markers = [item for item in items if type(item) is dict]
+        return markers[0] if markers else [name for names in items for name in names or ()]
+
+
+class Variants(Part):
+    """A union: its tag's column, if there is one, says which variant's layout reads each row."""
+
+    def __init__(
+        self, grid: Grid, tag: tuple[str, Part | None], variants: Mapping[str, Group], untagged: Group
+    ) -> None:
+        self._grid, (self._tag_name, self._tag) = grid, tag
+        self._variants, self._untagged = variants, untagged
+        self._field_indexes = sorted({at for each in (*variants.values(), untagged) for at in each.indexes})
+        self.indexes = [*(self._tag.indexes if self._tag else ()), *self._field_indexes]
+
+    def read(self, block: Block) -> Sequence[Any]:
+        tags = self._tag.read(block) if self._tag else [OMITTED] * len(block.lines)
+        rows_of: dict[Group, list[int]] = {}
+        for row in range(len(block.lines)):
+            rows_of.setdefault(self._layout(block, row), []).append(row)
+        values: list[Any] = [OMITTED] * len(block.lines)
+        for layout, rows in rows_of.items():
+            others = sorted(set(self._field_indexes).difference(layout.indexes))
+            for row, fields in zip(rows, layout.read(block.only(rows)), strict=True):
+                values[row] = fields
+                if tags[row] is not OMITTED:
+                    values[row] = {self._tag_name: tags[row], **({} if fields is OMITTED else fields)}
+                # A tag that is no variant has had its error.
+                if block.has_value(row, others) and tags[row] != invalid():
+                    self._report_others(block, row, others, tags[row])
+                    values[row] = invalid() if values[row] is OMITTED else values[row]
+        return values
+
+    def find(self, at: Sequence[Any], block: Block, row: int) -> Place | None:
+        if not at:
+            return self.first_cell(block, row)
+        if at[0] == self._tag_name and self._tag:
+            return self._tag.first_cell(block, row)
+        return self._layout(block, row).find(at, block, row)
+
+    def _layout(self, block: Block, row: int) -> Group:
+        tag = as_text(block.columns[self._tag.indexes[0]][row]).strip() if self._tag else ""
+        return self._variants.get(tag, self._untagged)
+
+    def _report_others(self, block: Block, row: int, others: Sequence[int], tag: Any) -> None:
+        for at in others:
+            if block.has_value(row, [at]):
+                value, line = show(as_text(block.columns[at][row])), block.lines[row]
+                if isinstance(tag, str):
+                    message = f"{value} is in a column that is no field of the variant {show(tag)}"
+                    self._grid.report(message, line, at, f"Clear the cell, or change the {self._tag_name}.")
+                else:
+                    message = f"{value} cannot be read without the row's {self._tag_name}"
+                    self._grid.report(message, line, at, f"Choose from: {', '.join(self._variants)}.")

@@ -1,0 +1,103 @@
+"""The layout of a whole record, and the errors for columns that have no place in it."""
+
+from collections.abc import Mapping, Sequence
+
+from fsmr.loaders.sheets.grid import Grid
+from fsmr.loaders.sheets.headers import HEADER_HINT
+from fsmr.loaders.sheets.layout import Part
+from fsmr.loaders.sheets.multi_row import MultiRow
+from fsmr.loaders.sheets.options import listed
+from fsmr.types.model import Field, ListOf, Struct, Type, TypeSystem, Union, required
+from fsmr.types.problems import choices
+from fsmr.types.records import own_names
+from fsmr.types.sheets.headings import Heading, Names
+from fsmr.types.sheets.matching import Matcher
+from fsmr.types.syntax import spell
+from fsmr.wording import show
+
+
+def lay_out(system: TypeSystem, type: Type, extra_fields: Mapping[str, Type], grid: Grid) -> Part:
+    matcher, declared = Matcher(system, grid), system.declared(type)
+    headings = [Heading.of(column) for column in grid.columns]
+    extra = [Field(name, each) for name, each in extra_fields.items()]
+    layout: Part
+    if "multi_row" in grid.options:
+        fields = [*extra, *declared.fields] if isinstance(declared, Struct) else []
+        layout = _multi_row(matcher, spell(type), fields, headings)
+    elif isinstance(declared, Struct):
+        layout = matcher.struct(declared.name, [*extra, *declared.fields], headings, ())
+    elif isinstance(declared, Union):
+        layout = matcher.union(declared, extra, headings, ())
+    else:
+        layout = matcher.part(Field("", type), headings, ())
+    _report_misfits(matcher, set(layout.indexes), type)
+    return layout
+
+
+def _multi_row(matcher: Matcher, owner: str, fields: Sequence[Field], headings: Sequence[Heading]) -> Part:
+    items = _item_fields(matcher.grid, owner, fields)
+    names = Names.of((field.name, field.aliases) for field in fields)
+    names_in = {
+        name: Names.of((each, ()) for each in own_names(matcher.system, item.type) or ())
+        for name, item in items.items()
+    }
+    own: list[Heading] = []
+    groups: dict[str, list[Heading]] = {}
+    for heading in headings:
+        found = names.follow(heading)
+        lists = [] if found else [name for name, inner in names_in.items() if inner.follow(heading)]
+        if found and found[0] in items:
+            groups.setdefault(found[0], []).append(found[1])
+        elif len(lists) == 1:
+            groups.setdefault(lists[0], []).append(heading)
+        elif lists:
+            hint = f"Name it {' or '.join(show(f'{name}.{heading.column.name}') for name in lists)}."
+            matcher.misfit([heading], f"could belong to {' or to '.join(lists)}", hint)
+        else:
+            own.append(heading)
+    parts = {name: matcher.part(items[name], each, (name,)) for name, each in groups.items()}
+    return MultiRow(matcher.grid, matcher.struct(owner, fields, own, ()), parts, keep_empty=False)
+
+
+def _item_fields(grid: Grid, owner: str, fields: Sequence[Field]) -> dict[str, Field]:
+    """What one row gives of each list that `multi_row` names."""
+    items = {
+        field.name: Field(field.name, type.item, aliases=field.aliases, separator=field.separator)
+        for field in fields
+        if isinstance(type := required(field.type), ListOf)
+    }
+    names = Names.of((item.name, item.aliases) for item in items.values())
+    chosen = {}
+    for written in listed(grid.options, "multi_row"):
+        if (name := names.get(written)) is None:
+            message = f"the `multi_row` option names {show(written)}, which is not a list field of {owner}"
+            raise grid.sheet.error(message, max(grid.header[0].line, 1), None, choices(written, items))
+        chosen[name] = items[name]
+    return chosen
+
+
+def _report_misfits(matcher: Matcher, read: set[int], type: Type) -> None:
+    grid = matcher.grid
+    if not read:
+        names = sorted(own_names(matcher.system, type) or ())
+        hints = (
+            choices(grid.columns[0].name, names) if grid.columns else None,
+            HEADER_HINT,
+            grid.other_sheets_hint,
+        )
+        message = f"no column of this header is a field of {spell(type)}"
+        raise grid.sheet.error(message, max(grid.header[0].line, 1), 0, " ".join(filter(None, hints)))
+    reported = set()
+    for column in grid.columns:
+        misfit = matcher.misfits.get(column.at)
+        if misfit is None or column.at in read or (column.is_merged and column.name in reported):
+            continue
+        hint = misfit.hint
+        if misfit.is_undeclared:
+            if grid.is_ignored(column.name):
+                continue
+            hint = f"{hint or ''} To pass over the column, list it in `ignore_columns`.".lstrip()
+        reported.add(column.name)
+        grid.report(f"column {show(column.name)} {misfit.reason}", column.line, column.at, hint)
+        # Its cells are still checked, but each record would add an error for the field that it lacks.
+        grid.is_refused = True
