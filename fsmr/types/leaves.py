@@ -19,7 +19,7 @@ class Reading:
     def __init__(self, converter: Converter | None = None, format: Format | None = None) -> None:
         self.converter = converter
         self.implicit_lists = bool(format and format.implicit_lists)
-        self._ints_are_text = bool(format and format.name == "unity")
+        self._ints_are_text = bool(format and format.bare_text)
         self.problems: list[Problem] = []
         self.needs_spelling = False  # a number or a bool stood where text may belong
 
