@@ -1,4 +1,4 @@
-"""A project's types as templates see them: each has its `name` in the pack and its `identifier` in the code."""
+"""A project's types as templates see them. Each has a `name` in the pack and an `identifier` in the code."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
