@@ -1,9 +1,13 @@
 """A checked export."""
 
 import os
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-EXPORT_FORMATS = ("lmdb", "sqlite", "json", "jsonl", "csv")
+EXPORT_FORMATS = ("pack", "lmdb", "sqlite", "json", "jsonl", "csv")
+CODE_LANGUAGES = ("csharp", "cpp", "typescript", "python")
+DEFAULT_NAMESPACE = "GameData"
+EVERY_GROUP = "*"
 
 
 class Export(NamedTuple):
@@ -11,12 +15,31 @@ class Export(NamedTuple):
     path: str
     format: str | None  # exactly one of `format` and `use` is set
     use: str | None
-    tables: list[str]
+    tables: list[str]  # those of its group
     keep: dict[str, list[str]]
     drop: dict[str, list[str]]
+    group: str | None
+    omit_rows: dict[str, dict[str, list[Any]]]  # by table and field, the values that leave a row out
+    languages: list[str]  # none means all
+    code: dict[str, str]  # each language's folder
+    namespace: str
+
+    @property
+    def paths(self) -> list[str]:
+        """All that it writes: its own path, and the folders of its code."""
+        return list(dict.fromkeys([self.path, *self.code.values()]))
 
     @property
     def receipt(self) -> str:
-        """The file that lists what fsmr wrote at `path`."""
-        parent, name = os.path.split(os.path.realpath(self.path))
-        return os.path.join(parent, f".{name}.fsmr")
+        return receipt_of(self.path)
+
+
+def receipt_of(path: str) -> str:
+    """The file that lists what fsmr wrote at a path."""
+    parent, name = os.path.split(os.path.realpath(path))
+    return os.path.join(parent, f".{name}.fsmr")
+
+
+def is_in_group(group: str | None, groups: Sequence[str] | None) -> bool:
+    """Whether a field or job with these `groups` ships in an export of this `group`."""
+    return groups is None or group == EVERY_GROUP or group in groups

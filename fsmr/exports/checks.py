@@ -4,14 +4,16 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from fsmr.config.export_model import Export
+from fsmr.config.export_model import Export, is_in_group
+from fsmr.config.model import Config
 from fsmr.config.section import Mistake
-from fsmr.exports.formats import is_one_file
-from fsmr.exports.selection import Selection, path_hint, unmatched
+from fsmr.exports.formats import is_folder_of_tables
+from fsmr.exports.paths import split
+from fsmr.exports.pruning import fields_along
+from fsmr.exports.selection import ROWS_NAMED, Selection, path_hint, unmatched
 from fsmr.store.reader import Table
+from fsmr.types.model import Struct, TypeSystem
 from fsmr.wording import dotted, show
-
-ROWS_NAMED = 20  # for each table and kind of mistake
 
 _DEVICES = {"con", "prn", "aux", "nul", *(f"{port}{digit}" for port in ("com", "lpt") for digit in range(10))}
 _RENAME = 'Rename the job, or leave it out of "tables".'
@@ -19,8 +21,7 @@ _RENAME = 'Rename the job, or leave it out of "tables".'
 
 def check_names(export: Export) -> Iterator[Mistake]:
     """Whether the format can hold these tables under their names. An export travels, so on any system."""
-    is_text = export.format in ("json", "jsonl", "csv")
-    is_folder = is_text and not is_one_file(str(export.format), export.path)
+    is_folder = is_folder_of_tables(export)
     if export.format in ("csv", "jsonl") and not is_folder and len(export.tables) > 1:
         message = f"a .{export.format} file holds one table, and there are {len(export.tables)}"
         hint = 'Name one in "tables", or leave the extension out to get a folder with a file for each.'
@@ -42,23 +43,71 @@ def check_names(export: Export) -> Iterator[Mistake]:
             yield Mistake(("tables",), message, _RENAME)
 
 
-def check_paths(export: Export, build: Mapping[str, Table]) -> Iterator[Mistake]:
+def check_groups(config: Config, export: Export, system: TypeSystem) -> Iterator[Mistake]:
+    """A field of another group must not get out as a key."""
+    group, jobs = export.group, config.jobs
+    if group is None:
+        fields = [
+            field
+            for each in system.declarations.values()
+            if isinstance(each, Struct)
+            for field in each.fields
+        ]
+        if any(each.groups is not None for each in fields) or any(
+            job.groups is not None for job in jobs.values()
+        ):
+            yield Mistake(
+                (), 'it needs a "group", since this project has groups', 'Name one, or "*" for everything.'
+            )
+        return
+
+    def is_hidden(table: str, path: str) -> bool:
+        ways = (
+            fields_along(system, system.tables[table].value, split([path])[0])
+            if table in system.tables
+            else ()
+        )
+        return any(not is_in_group(group, field.groups) for fields, _ in ways for field in fields)
+
+    for name in export.tables:
+        for path in system.tables[name].key_fields if name in system.tables else ():
+            if is_hidden(name, path):
+                message = f"{show(path)} is not in the group {show(group)}, but it is the key of {show(name)}"
+                yield Mistake(("group",), message, 'Keys always ship. Give the job those "groups" instead.')
+        job = jobs[name]
+        for table in job.tables if job.map == "index" and job.groups is None else ():
+            if not is_in_group(group, jobs[table].groups) or is_hidden(table, job.params["field"]):
+                message = (
+                    f"the table {show(name)} is an index of {show(job.params['field'])} in {show(table)}, "
+                    f"which is not in the group {show(group)}"
+                )
+                yield Mistake(("group",), message, f'Give the job {show(name)} "groups" of its own.')
+
+
+def check_paths(export: Export, system: TypeSystem, tables: Mapping[str, Table]) -> Iterator[Mistake]:
     for option, listed in (("keep", export.keep), ("drop", export.drop)):
         for name, paths in listed.items():
-            for path in unmatched(build[name], paths) if option == "drop" or build[name] else ():
+            if name not in tables or (option == "keep" and not tables[name]):
+                continue
+            typed = system.tables.get(name)
+            undeclared = [
+                path
+                for path in paths
+                if not (typed and any(fields_along(system, typed.value, split([path])[0])))
+            ]
+            for path in unmatched(tables[name], undeclared):
                 message = f"the path {show(path)} matches nothing in the table {show(name)}"
-                hint = path_hint(build[name], path)
+                hint = path_hint(tables[name], path)
                 if option == "drop":
                     hint = hint or "A path that drops nothing could leak what it was meant to drop."
                 yield Mistake((option, name, paths.index(path)), message, hint)
 
 
-def check_leaks(export: Export, tables: Mapping[str, Selection]) -> Iterator[Mistake]:
-    for name, paths in export.drop.items():
-        for key, path, place in islice(tables[name].leaks(), ROWS_NAMED):
-            message = (
-                f"the row {show(key)} of the table {show(name)} has {show(dotted(place))}, "
-                f"which the path {show(path)} does not drop"
-            )
-            hint = 'Mend the row, or drop that path too. If it is meant to ship, use "keep" instead.'
-            yield Mistake(("drop", name, paths.index(path)), message, hint)
+def check_leaks(export: Export, name: str, table: Selection) -> Iterator[Mistake]:
+    for key, path, place in islice(table.leaks(), ROWS_NAMED):
+        message = (
+            f"the row {show(key)} of the table {show(name)} has {show(dotted(place))}, "
+            f"which the path {show(path)} does not drop"
+        )
+        hint = 'Mend the row, or drop that path too. If it is meant to ship, use "keep" instead.'
+        yield Mistake(("drop", name, export.drop[name].index(path)), message, hint)

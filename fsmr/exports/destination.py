@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import Self
 
-from fsmr.config.export_model import Export
+from fsmr.config.export_model import receipt_of
 from fsmr.exports.renames import exchange, link_or_copy, move, replace
 from fsmr.store.environment import DATA_FILE, EXPORT_SEAL, LOCK_FILE
 
@@ -27,15 +27,15 @@ class InTheWay(Exception):
 class Destination:
     """Write the export at `staged`, then call `plan`, then `publish`."""
 
-    def __init__(self, export: Export) -> None:
-        self._parent, self._name = os.path.split(os.path.realpath(export.path))
-        self._receipt = export.receipt
+    def __init__(self, path: str) -> None:
+        self._parent, self._name = os.path.split(os.path.realpath(path))
+        self._receipt = receipt_of(path)
         # Beside the export, because a rename cannot cross file systems.
         self.scratch = f"{self._receipt}-tmp"
         self._new, self._old = os.path.join(self.scratch, "new"), os.path.join(self.scratch, "old")
         self.staged = os.path.join(self._new, self._name)
         self._outgoing: Digests = {}
-        self._incoming: Digests = {}
+        self.incoming: Digests = {}
 
     def __enter__(self) -> Self:
         shutil.rmtree(self.scratch, ignore_errors=True)  # left by a killed export
@@ -45,15 +45,27 @@ class Destination:
     def __exit__(self, *_: object) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
+    def holds(self, files: Digests) -> bool:
+        """Whether these files are in place, unchanged, and all that the receipt lists."""
+        try:
+            is_listed = self._read_receipt() == sorted(files.items()) and not os.path.exists(self.scratch)
+            return is_listed and all(_digest(self._parent, name) == digest for name, digest in files.items())
+        except OSError:
+            return False
+
+    def reuse(self, file: str) -> None:
+        """Stage a file of the folder as it is."""
+        link_or_copy(os.path.join(self._parent, self._name, file), os.path.join(self.staged, file))
+
     def plan(self) -> list[str]:
         """Find what goes and what comes, and return the paths of other people's files, which stay.
 
         Raises InTheWay if someone's work would be lost.
         """
-        self._incoming = {name: _digest(self._new, name) for name in _files(self._new, self._name)}
+        self.incoming = {name: _digest(self._new, name) for name in _files(self._new, self._name)}
         present, written = set(_files(self._parent, self._name)), self._read_receipt()
-        if present == self._incoming.keys():
-            written += self._incoming.items()  # nothing is lost if a file has the very same bytes
+        if present == self.incoming.keys():
+            written += self.incoming.items()  # nothing is lost if a file has the very same bytes
         # A seal vouches for its folder even when the data is damaged: exporting again is the remedy.
         sealed = {f"{self._name}/{file}" for file in (DATA_FILE, LOCK_FILE, EXPORT_SEAL)}
         sealed = sealed if f"{self._name}/{EXPORT_SEAL}" in present else set()
@@ -63,24 +75,24 @@ class Destination:
             if name not in sealed and (name, digest) not in known:
                 raise InTheWay(f"replace {name}, which has changed or was not written by fsmr")
         # Windows and macOS ignore case. The export's own name is in the way of a file and a folder alike.
-        needed = {name.casefold() for name in (self._name, *self._incoming)}
+        needed = {name.casefold() for name in (self._name, *self.incoming)}
         others = sorted(present - self._outgoing.keys())
         for name in others:
-            if name.casefold() in needed or self._name in self._incoming:
+            if name.casefold() in needed or self._name in self.incoming:
                 raise InTheWay(f"replace {name}, which fsmr did not write")
         return [os.path.normpath(os.path.join(self._parent, name)) for name in others]
 
     def publish(self, undo: ExitStack) -> None:
         """Rename the files into place. Unwinding `undo` brings the old ones back."""
-        if self._outgoing == self._incoming:
+        if self._outgoing == self.incoming:
             return  # untouched files wake no importer or uploader
-        for name in self._incoming:  # a finalizer may leave a file read-only
+        for name in self.incoming:  # a finalizer may leave a file read-only
             with suppress(PermissionError), open(os.path.join(self._new, name), "r+b") as file:
                 os.fsync(file.fileno())
         # Whenever the process dies from here on, the receipt covers what is there.
-        self._write_receipt([*self._outgoing.items(), *self._incoming.items()])
-        names = sorted({*self._outgoing, *self._incoming})
-        changed = [name for name in names if self._outgoing.get(name) != self._incoming.get(name)]
+        self._write_receipt([*self._outgoing.items(), *self.incoming.items()])
+        names = sorted({*self._outgoing, *self.incoming})
+        changed = [name for name in names if self._outgoing.get(name) != self.incoming.get(name)]
         path = os.path.join(self._parent, self._name)
         if not os.path.lexists(path):
             move(self.staged, path, undo)
@@ -103,19 +115,17 @@ class Destination:
             self._change(changed, aside, undo)
             if not exchange(twin, path, undo):
                 raise OSError("its folder cannot be renamed")
-        elif self._outgoing.keys() >= set(_files(self._parent, self._name)) and len(changed) >= len(
-            self._incoming
-        ):
+        elif set(changed) >= set(_files(self._parent, self._name)) | self.incoming.keys():
             self._swap([self._name], [self._name], undo)
         else:
             going = [name for name in changed if name in self._outgoing]
-            self._swap(going, [name for name in changed if name in self._incoming], undo)
+            self._swap(going, [name for name in changed if name in self.incoming], undo)
 
     def _change(self, names: list[str], parent: str, undo: ExitStack) -> None:
         # Removals come first: a name may differ from a new one only in case.
-        for name in sorted(names, key=self._incoming.__contains__):
+        for name in sorted(names, key=self.incoming.__contains__):
             new, present, old = (os.path.join(folder, name) for folder in (self._new, parent, self._old))
-            if name not in self._incoming:
+            if name not in self.incoming:
                 move(present, old, undo)
             elif name in self._outgoing:
                 replace(new, present, old, undo)
@@ -132,7 +142,7 @@ class Destination:
     def settle(self) -> None:
         """Forget the files that have been replaced."""
         with suppress(OSError):  # the longer receipt is still true, and the export is in place
-            self._write_receipt(list(self._incoming.items()))
+            self._write_receipt(list(self.incoming.items()))
 
     def _read_receipt(self) -> list[tuple[str, str]]:
         try:

@@ -4,20 +4,52 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from importlib import import_module
 from typing import Any
 
 import lmdb
 
+from fsmr.config.export_model import Export
 from fsmr.exports.jsonform import json_lines, json_rows, to_json, to_tight_json
 from fsmr.exports.selection import Selection
 from fsmr.exports.sheet import csv_lines
+from fsmr.pack.from_types import schema_of
+from fsmr.pack.writer import Content, write_file
 from fsmr.store.environment import DATA_FILE, EXPORT_SEAL, export_seal
 from fsmr.store.keys import elements_of
+from fsmr.types.model import TypeSystem
 
 Selections = Mapping[str, Selection]
 
 _BATCH_BYTES = 4 << 20  # LMDB holds a transaction's pages in memory
 _ROW_OVERHEAD = 16
+
+
+class CodeRefused(Exception):
+    """A language has no way to name something."""
+
+
+def write_tables(export: Export, tables: Selections, types: TypeSystem, path: str) -> None:
+    if export.format == "pack":
+        write_file(path, schema_of(types), {name: Content(table.rows()) for name, table in tables.items()})
+    else:
+        _WRITERS[str(export.format)](tables, path)
+
+
+def write_code(languages: list[str], types: TypeSystem, namespace: str, folder: str) -> None:
+    generate = import_module("fsmr.exports.code").generate  # it loads a template engine
+    for language in languages:
+        try:
+            files: dict[str, str] = generate(language, types, namespace)
+        except ValueError as error:
+            raise CodeRefused(error) from None
+        for name, text in files.items():
+            os.makedirs(os.path.dirname(path := os.path.join(folder, name)), exist_ok=True)
+            _write_text(path, [text])
+
+
+def is_folder_of_tables(export: Export) -> bool:
+    return export.format in ("json", "jsonl", "csv") and not is_one_file(export.format, export.path)
 
 
 def is_one_file(format: str, path: str) -> bool:
@@ -133,7 +165,7 @@ def _write_text(path: str, pieces: Iterable[str], encoding: str = "utf-8") -> No
         file.writelines(pieces)
 
 
-WRITERS: Mapping[str, Callable[[Selections, str], None]] = {
+_WRITERS: Mapping[str, Callable[[Selections, str], None]] = {
     "lmdb": write_lmdb,
     "sqlite": write_sqlite,
     "json": write_json,

@@ -7,6 +7,10 @@ Path = tuple[str, ...]
 Place = tuple[Any, ...]
 
 
+def split(paths: Sequence[str]) -> list[Path]:
+    return [tuple(path.split(".")) for path in paths]
+
+
 def narrowed(value: Any, keep: Sequence[Path] | None, drop: Sequence[Path]) -> Any:
     """A copy with what `keep` names (None is everything), less what `drop` names."""
     if type(value) is dict:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
@@ -13,17 +13,19 @@ from fsmr.config.export_model import Export
 from fsmr.config.model import Config
 from fsmr.config.section import Mistake
 from fsmr.diagnostics import Diagnostic, in_order
-from fsmr.exports.checks import check_leaks, check_names, check_paths
 from fsmr.exports.destination import Destination, InTheWay
 from fsmr.exports.finalizer import FinalizerFailed, run_finalizer
-from fsmr.exports.formats import WRITERS, write_lmdb
+from fsmr.exports.formats import CodeRefused, is_folder_of_tables, write_code, write_lmdb, write_tables
 from fsmr.exports.jsonform import allow_deep_values
+from fsmr.exports.memo import Memo, Memos, recipe_of
 from fsmr.exports.renames import signals_held
-from fsmr.exports.selection import Selection
+from fsmr.exports.shipment import Shipment
+from fsmr.pack.layout import PackError
 from fsmr.paths import is_inside
 from fsmr.sources.routes import Router
 from fsmr.state.folder import OutputFolder
-from fsmr.store.reader import Table, Tables
+from fsmr.store.reader import Snapshot, Tables
+from fsmr.types.system import type_system
 from fsmr.wording import show
 
 
@@ -32,57 +34,90 @@ class _Failed(Exception):
         self.error = error
 
 
-def write_exports(config: Config, names: Sequence[str]) -> list[Diagnostic]:
-    """Returns the errors. If there are any, no export has changed."""
+def write_exports(config: Config, names: Sequence[str], force: bool = False) -> list[Diagnostic]:
+    """Returns the errors. If there are any, no export has changed. `force` redoes what is up to date."""
     allow_deep_values()
-    exports = [config.exports[name] for name in dict.fromkeys(names)]
-    errors: list[Diagnostic] = []
-    try:
-        # The builder's lock also keeps two exports out of each other's scratch folders.
-        with OutputFolder(config.output, partial(print, file=sys.stderr)), ExitStack() as scratch:
-            staged = []
-            with Tables(config.output) as store, store.snapshot() as build:
-                for export in exports:
-                    errors += [_problem(config, export, *mistake) for mistake in _check(export, build)]
-                for export in [] if errors else exports:
-                    try:
-                        staged.append((export, _stage(config, export, build, scratch)))
-                    except _Failed as failure:
-                        errors.append(failure.error)
-            if not errors:
-                _publish(config, staged)
-    except _Failed as failure:
-        errors.append(failure.error)
+    system, errors = type_system(config), list[Diagnostic]()
+    # The builder's lock also keeps two exports out of each other's scratch folders.
+    with OutputFolder(config.output, partial(print, file=sys.stderr)), ExitStack() as scratch:
+        memos = Memos(config)
+        with Tables(config.output) as store, store.snapshot() as build:
+            shipments = [
+                Shipment(config, config.exports[name], system, build) for name in dict.fromkeys(names)
+            ]
+            deliveries = [_Delivery(config, each, build, {} if force else memos) for each in shipments]
+            errors += [error for delivery in deliveries for error in delivery.check()]
+            for delivery in [] if errors else deliveries:
+                try:
+                    delivery.stage(scratch)
+                except _Failed as failure:
+                    errors.append(failure.error)
+        errors = errors or _publish(config, deliveries)
+        if not errors:
+            memos.update(memo for delivery in deliveries for memo in delivery.memos())
+            memos.save()
     return in_order(errors)
 
 
-def _check(export: Export, build: Mapping[str, Table]) -> list[Mistake]:
-    hint = "Another build has dropped it. Export again."
-    if missing := [name for name in export.tables if name not in build]:
-        return [Mistake(("tables",), f"the store has no table {show(name)}", hint) for name in missing]
-    wrong_paths = list(check_paths(export, build))
-    return [*check_names(export), *(wrong_paths or check_leaks(export, _select(export, build)))]
+class _Delivery:
+    """Takes one export from its checks to files that are ready to be renamed."""
 
+    def __init__(self, config: Config, shipment: Shipment, build: Snapshot, memos: dict[str, Memo]) -> None:
+        self._config, self._shipment, self.export = config, shipment, shipment.export
+        self._now = Memo(recipe_of(config, self.export), build.identity, build.build, {})
+        self.staged: dict[str, Destination] = {}
+        # The paths that still hold what this recipe last wrote.
+        self._intact = {
+            path: memo
+            for path in self.export.paths
+            if (memo := memos.get(path))
+            and memo.recipe == self._now.recipe
+            and Destination(path).holds(memo.files)
+        }
+        self._stale = self._stale_tables(build)
 
-def _select(export: Export, build: Mapping[str, Table]) -> dict[str, Selection]:
-    return {
-        name: Selection(build[name], export.keep.get(name), export.drop.get(name, ()))
-        for name in export.tables
-    }
+    def _stale_tables(self, build: Snapshot) -> list[str]:
+        export, memo = self.export, self._intact.get(self.export.path)
+        if export.use or memo is None or memo.store is None or memo.store != build.identity:
+            return export.tables  # nothing is known of what a finalizer depends on
+        changed = build.changed_since(memo.build)
+        return [name for name in export.tables if not changed.isdisjoint(self._shipment.inputs(name))]
 
+    def check(self) -> list[Diagnostic]:
+        return [_problem(self._config, self.export, each) for each in self._shipment.check(self._stale)]
 
-def _stage(config: Config, export: Export, build: Mapping[str, Table], scratch: ExitStack) -> Destination:
-    tables = _select(export, build)
-    with _explained(config, export):
-        destination = scratch.enter_context(Destination(export))
+    def stage(self, scratch: ExitStack) -> None:
+        export = self.export
+        for path in export.paths:
+            if self._stale if path == export.path else path not in self._intact:
+                with _explained(self._config, export, path):
+                    self.staged[path] = destination = scratch.enter_context(Destination(path))
+                    if path == export.path:
+                        self._write_tables(destination)
+                    else:
+                        languages = [language for language, folder in export.code.items() if folder == path]
+                        write_code(languages, self._shipment.types, export.namespace, destination.staged)
+                    _refuse_sources(self._config, destination.plan())
+
+    def _write_tables(self, destination: Destination) -> None:
+        export, tables = self.export, self._shipment.tables()
         if export.use:
-            # The finalizer gets a copy, so it can reach neither dropped fields nor a later build.
+            # The finalizer gets a copy, so it can reach neither hidden fields nor a later build.
             write_lmdb(tables, copy := os.path.join(destination.scratch, "tables"))
-            run_finalizer(config, export.use, copy, destination.staged, destination.scratch)
+            run_finalizer(self._config, export.use, copy, destination.staged, destination.scratch)
+        elif is_folder_of_tables(export):
+            write_tables(
+                export, {name: tables[name] for name in self._stale}, self._shipment.types, destination.staged
+            )
+            for name in set(tables) - set(self._stale):
+                destination.reuse(f"{name}.{export.format}")
         else:
-            WRITERS[str(export.format)](tables, destination.staged)
-        _refuse_sources(config, destination.plan())
-    return destination
+            write_tables(export, tables, self._shipment.types, destination.staged)
+
+    def memos(self) -> Iterator[tuple[str, Memo]]:
+        for path in self.export.paths:
+            files = self.staged[path].incoming if path in self.staged else self._intact[path].files
+            yield path, self._now._replace(files=files)
 
 
 def _refuse_sources(config: Config, paths: list[str]) -> None:
@@ -97,37 +132,47 @@ def _refuse_sources(config: Config, paths: list[str]) -> None:
                 raise InTheWay(f"share a folder with the source file {path}, which builds then leave out")
 
 
-def _publish(config: Config, staged: list[tuple[Export, Destination]]) -> None:
-    with signals_held(), ExitStack() as undo:
-        for export, destination in staged:
-            with _explained(config, export):
-                destination.publish(undo)
-        undo.pop_all()
-    for _, destination in staged:
-        destination.settle()
+def _publish(config: Config, deliveries: list[_Delivery]) -> list[Diagnostic]:
+    staged = [
+        (each.export, path, destination) for each in deliveries for path, destination in each.staged.items()
+    ]
+    with signals_held():
+        try:
+            with ExitStack() as undo:
+                for export, path, destination in staged:
+                    with _explained(config, export, path):
+                        destination.publish(undo)
+                undo.pop_all()
+        except _Failed as failure:
+            return [failure.error]
+        for _, _, destination in staged:
+            destination.settle()
+    return []
 
 
 @contextmanager
-def _explained(config: Config, export: Export) -> Iterator[None]:
+def _explained(config: Config, export: Export, path: str) -> Iterator[None]:
+    at = next((("code", language) for language, folder in export.code.items() if folder == path), ("path",))
     try:
         yield
     except InTheWay as error:
         hint = "Move or delete that file, or give the export another path."
-        raise _Failed(_problem(config, export, ["path"], f"it would {error}", hint)) from None
+        raise _Failed(_problem(config, export, Mistake(at, f"it would {error}", hint))) from None
     except FinalizerFailed as error:
-        problem = _problem(config, export, ["use"], f"{export.use} {error.message}", error.hint)
+        problem = _problem(config, export, Mistake(("use",), f"{export.use} {error.message}", error.hint))
         raise _Failed(problem._replace(trace=error.trace)) from None
+    except (PackError, CodeRefused) as error:
+        raise _Failed(_problem(config, export, Mistake(at, str(error), None))) from None
     except (OSError, lmdb.Error, sqlite3.Error) as error:
-        message = f"cannot write {export.path}: {getattr(error, 'strerror', None) or error}"
+        message = f"cannot write {path}: {getattr(error, 'strerror', None) or error}"
         hint = None
         if isinstance(error, PermissionError):
             hint = "Is it read-only, or open in another program?"
         elif "I/O" in message or "Input/output" in message:  # how SQLite and LMDB report a short write
             hint = "Is the disk full?"
-        raise _Failed(_problem(config, export, ["path"], message, hint)) from None
+        raise _Failed(_problem(config, export, Mistake(at, message, hint))) from None
 
 
-def _problem(
-    config: Config, export: Export, at: Sequence[object], message: str, hint: str | None
-) -> Diagnostic:
-    return config.text.problem(("exports", export.name, *at), f"export {show(export.name)}: {message}", hint)
+def _problem(config: Config, export: Export, mistake: Mistake) -> Diagnostic:
+    message = f"export {show(export.name)}: {mistake.message}"
+    return config.text.problem(("exports", export.name, *mistake.at), message, mistake.hint)

@@ -3,15 +3,15 @@
 Every format reads through here, so none of them ever holds a hidden field.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import islice
 from operator import getitem
-from typing import Any
+from typing import Any, Protocol
 
 from msgpack import packb
 
-from fsmr.exports.paths import LookAlike, Place, narrowed
+from fsmr.exports.paths import LookAlike, Place, narrowed, split
 from fsmr.fields import values_at
 from fsmr.store.keys import Key, decode_key, elements_of
 from fsmr.store.reader import Table
@@ -19,26 +19,52 @@ from fsmr.store.values import unpack
 from fsmr.suggest import did_you_mean
 from fsmr.wording import show
 
+ROWS_NAMED = 20  # in errors, for each table and kind of mistake
 _ROWS_FOR_A_HINT = 10_000
 
 
-class Selection:
-    def __init__(self, table: Table, keep: Sequence[str] | None = None, drop: Sequence[str] = ()) -> None:
-        self.table = table
-        self._keep = None if keep is None else [tuple(path.split(".")) for path in keep]
-        self._drop = [tuple(path.split(".")) for path in drop]
+class Rows(Protocol):
+    def raw(self) -> Iterator[tuple[bytes, bytes]]:
+        """Encoded keys and packed values, in key order."""
 
-    def rows(self) -> Iterator[tuple[Key, Any]]:
-        return ((decode_key(key), self._kept(packed)) for key, packed in self.table.raw())
+
+class Edited:
+    """A table in which some rows have other values, or are left out where that is None."""
+
+    def __init__(self, table: Rows, edits: Mapping[bytes, bytes | None]) -> None:
+        self._table, self._edits = table, edits
 
     def raw(self) -> Iterator[tuple[bytes, bytes]]:
-        rows = self.table.raw()
-        is_whole = self._keep is None and not self._drop
-        return rows if is_whole else ((key, packb(self._kept(packed))) for key, packed in rows)
+        for key, packed in self._table.raw():
+            if (edited := self._edits.get(key, packed)) is not None:
+                yield key, edited
+
+
+class Selection:
+    def __init__(
+        self,
+        table: Rows,
+        keep: Sequence[str] | None = None,
+        drop: Sequence[str] = (),
+        convert: Callable[[Any], Any] | None = None,
+        convert_key: Callable[[Key], Any] | None = None,
+    ) -> None:
+        self._table, self._convert, self._convert_key = table, convert, convert_key
+        self._keep, self._drop = None if keep is None else split(keep), split(drop)
+        self._is_whole = keep is None and not drop and not convert
+
+    def rows(self) -> Iterator[tuple[Key, Any]]:
+        value_of, convert = unpack if self._is_whole else self._kept, self._convert_key
+        rows = ((decode_key(key), value_of(packed)) for key, packed in self._table.raw())
+        return ((convert(key), value) for key, value in rows) if convert else rows
+
+    def raw(self) -> Iterator[tuple[bytes, bytes]]:
+        rows = self._table.raw()
+        return rows if self._is_whole else ((key, packb(self._kept(packed))) for key, packed in rows)
 
     def key_columns(self) -> list[str]:
         """Names for the elements of the longest key."""
-        width = max((len(elements_of(key)) for key in self.table), default=1)
+        width = max((len(elements_of(decode_key(key))) for key, _ in self._table.raw()), default=1)
         return ["key"] if width == 1 else [f"key{number + 1}" for number in range(width)]
 
     def leaks(self) -> Iterator[tuple[Key, str, Place]]:
@@ -50,7 +76,7 @@ class Selection:
                     yield decode_key(key), ".".join(search.path), place
 
     def _kept(self, packed: bytes) -> Any:
-        value = unpack(packed)
+        value = self._convert(unpack(packed)) if self._convert else unpack(packed)
         return value if self._keep is None and not self._drop else narrowed(value, self._keep, self._drop)
 
 

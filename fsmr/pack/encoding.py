@@ -13,6 +13,7 @@ from fsmr.pack.layout import MAX_FLAGS, MAX_SLOT_DEPTH, PackError, block, number
 from fsmr.pack.schema import CONTAINERS, DECLARED, Definition, Kind, Shape
 
 _REMEMBERED_BYTES = 24 << 20
+_VALUE_BYTES = 60  # roughly what a value takes in memory
 _ENTRY_BYTES = 150  # what remembering one string takes beside its content
 
 
@@ -25,9 +26,11 @@ class Pool:
         self.starts.extend([self._output.tell()])
         self._known: dict[str | bytes, int] = {}
         self._weight = 0
+        self.given = 0  # the length of all strings so far, repeats included
 
     def add(self, values: Sequence[Any], encode: Callable[[Any], bytes]) -> list[int]:
         known = self._known
+        self.given += sum(map(len, values))
         if fresh := [value for value in dict.fromkeys(values) if value not in known]:
             encoded = list(map(encode, fresh))
             known.update(zip(fresh, count(len(self.starts) - 1)))
@@ -47,6 +50,7 @@ class Encoder:
         self.columns, self.definitions = columns, definitions
         self.pool = Pool(columns)
         self.indexes = {name: index for index, name in enumerate(definitions)}
+        self.values = 0  # how many its slots have been given
         self._counts = dict.fromkeys(definitions, 0)
         self._waiting: dict[str, list[Any]] = {}
         self._fields = {
@@ -54,6 +58,11 @@ class Encoder:
             for name, each in definitions.items()
             if each.kind is Kind.STRUCT
         }
+
+    @property
+    def load(self) -> int:
+        """An estimate of the memory that all values so far took. It depends on nothing but them."""
+        return self.values * _VALUE_BYTES + self.pool.given
 
     def add_records(self, struct: str, records: Sequence[Any]) -> range:
         """They are numbered now and taken apart by `settle`, so that recursive types keep their order."""
@@ -110,6 +119,7 @@ class SlotWriter:
         self._positions = {name: position for position, name in enumerate(members)}
 
     def add(self, values: Sequence[Any]) -> None:
+        self._encoder.values += len(values)
         if self._shape.optional:
             self._add_optional(values)
         elif values:

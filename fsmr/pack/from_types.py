@@ -1,7 +1,5 @@
 """Turns a project's types into a pack's. Generated code checks a pack against the same shapes."""
 
-from collections.abc import Sequence
-
 from fsmr.pack.schema import Definition, Kind, Schema, Shape, TableShape
 from fsmr.types.model import (
     AssetIn,
@@ -23,7 +21,6 @@ from fsmr.types.model import (
 )
 
 _KINDS = {Struct: Kind.STRUCT, Enumeration: Kind.ENUM, Flags: Kind.FLAGS, Union: Kind.UNION}
-_ANY = Shape(Kind.ANY)
 
 
 def untyped_table(name: str) -> TableType:
@@ -56,24 +53,17 @@ def shape_of(type_: Type, system: TypeSystem) -> Shape:
         case AssetIn():
             return Shape(Kind.STR)
         case RefTo(tables):
-            return _reference(key_shapes(system.tables[tables[0]], system), tables)
+            parts = tuple(shape_of(part, system) for part in system.key_of(type_))
+            shape = parts[0] if len(parts) == 1 else Shape(Kind.TUPLE, parts=parts)
+            return shape._replace(target="|".join(sorted(tables)))
         case TextIn(table):
-            return _reference(key_shapes(system.tables[table], system)[1:], [table])
+            return Shape(Kind.STR, target=table)
 
 
 def key_shapes(table: TableType, system: TypeSystem) -> tuple[Shape, ...]:
     """A shape for each part of the key; or one `any`, which holds the whole of it, if a part's is unknown."""
-    if table.single:
-        return (Shape(Kind.INT),)
-    shapes = [shape_of(part, system) for part in table.key]
-    parts = [part._replace(optional=False) for shape in shapes for part in shape.parts or [shape]]
-    return tuple(parts) if parts and all(part.kind is not Kind.ANY for part in parts) else (_ANY,)
-
-
-def _reference(key: tuple[Shape, ...], tables: Sequence[str]) -> Shape:
-    parts = tuple(part._replace(target="") for part in key) or (_ANY,)
-    shape = parts[0] if len(parts) == 1 else Shape(Kind.TUPLE, parts=parts)
-    return shape._replace(target="|".join(sorted(tables)))
+    parts = (Shape(Kind.INT),) if table.single else tuple(shape_of(part, system) for part in table.key)
+    return (Shape(Kind.ANY),) if any(part.kind is Kind.ANY for part in parts) else parts
 
 
 def _definition(declaration: Declaration, system: TypeSystem) -> Definition:

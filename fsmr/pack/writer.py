@@ -31,7 +31,7 @@ from fsmr.pack.schema import Schema, TableShape
 from fsmr.store.keys import Key, elements_of, encode_key
 from fsmr.types.model import TypeSystem
 
-_BATCH = 256  # rows that are taken apart together
+_BATCH_BYTES = 1 << 20  # of the rows that are taken apart together
 
 
 class Content(NamedTuple):
@@ -90,14 +90,21 @@ class _TableWriter:
         self._values = SlotWriter(shape.value, encoder)
 
     def encode(self) -> None:
-        for rows in _batches(self._content.rows):
+        for rows in self._batches(self._content.rows):
             keys, values = zip(*rows, strict=True)
             self._keys.add(keys)
             self._values.add(values)
-            self._encoder.settle()
-        for removed in _batches(self._content.removed):
+        for removed in self._batches(self._content.removed):
             self._removed.add(removed)
-            self._encoder.settle()
+
+    def _batches(self, items: Iterable[Any]) -> Iterator[list[Any]]:
+        """Each batch is sized by how heavy the last one was."""
+        rest, size, encoder = iter(items), 16, self._encoder
+        while batch := list(islice(rest, size)):
+            before = encoder.load
+            yield batch
+            encoder.settle()
+            size = max(1, min(2 * size, size * _BATCH_BYTES // (encoder.load - before)))
 
     def finish(self) -> bytes:
         total = self._keys.count if self._content.total is None else self._content.total
@@ -121,11 +128,6 @@ class _KeyWriter:
 
     def finish(self) -> bytes:
         return number(self.count) + several([slot.finish() for slot in self._slots])
-
-
-def _batches(items: Iterable[Any]) -> Iterator[list[Any]]:
-    rest = iter(items)
-    return iter(lambda: list(islice(rest, _BATCH)), [])
 
 
 def _seal(output: IO[bytes], header: Header) -> None:

@@ -1,0 +1,49 @@
+"""Remembers, beside the store, what each export was last made from, so that it is not made again in vain."""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from fsmr.config.export_model import Export
+from fsmr.config.model import Config
+from fsmr.exports.destination import Digests
+from fsmr.store.environment import BOOKKEEPING
+
+
+class Memo(NamedTuple):
+    recipe: str  # a digest of all but rows that decides an export's bytes
+    store: str | None  # the store's identity
+    build: int
+    files: Digests
+
+
+class Memos(dict[str, Memo]):
+    """By the path that was written."""
+
+    def __init__(self, config: Config) -> None:
+        self._file = os.path.join(config.output, BOOKKEEPING, "exports.json")
+        with suppress(OSError, ValueError, TypeError, AttributeError), open(self._file, "rb") as file:
+            self.update({path: Memo(*memo) for path, memo in json.load(file).items()})
+
+    def save(self) -> None:
+        # An old or broken memo only costs time: the files' digests are compared before it is trusted.
+        with suppress(OSError), open(self._file, "w", encoding="ascii") as file:
+            json.dump(self, file)
+
+
+def recipe_of(config: Config, export: Export) -> str:
+    parts = (export, list(config.jobs.values()), config.types.declarations, _own_code())
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+@cache
+def _own_code() -> str:
+    digest, package = hashlib.sha256(), Path(__file__).parent.parent
+    for path in sorted(path for part in ("exports", "pack", "types") for path in (package / part).rglob("*")):
+        if "__pycache__" not in path.parts and path.is_file():
+            digest.update(path.read_bytes())
+    return digest.hexdigest()

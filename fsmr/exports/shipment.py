@@ -1,0 +1,148 @@
+"""All that one export ships of one build, and the reasons why it cannot."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from fsmr.config.export_model import EVERY_GROUP, Export, is_in_group
+from fsmr.config.model import Config
+from fsmr.config.section import Mistake
+from fsmr.exports.checks import check_groups, check_leaks, check_names, check_paths
+from fsmr.exports.converting import Converters
+from fsmr.exports.omitting import Omissions
+from fsmr.exports.paths import Place
+from fsmr.exports.pruning import Pruning
+from fsmr.exports.selection import ROWS_NAMED, Edited, Rows, Selection
+from fsmr.exports.strings import Translated
+from fsmr.fields import values_at
+from fsmr.store.keys import BadKey, Key, elements_of
+from fsmr.store.reader import Snapshot
+from fsmr.types.finding import Wanted, finder
+from fsmr.types.model import RefTo, TextIn, Type, TypeSystem
+from fsmr.wording import dotted, show
+
+
+class Shipment:
+    def __init__(self, config: Config, export: Export, system: TypeSystem, build: Snapshot) -> None:
+        self.export, self._config, self._system, self._build = export, config, system, build
+        self._pruning = Pruning(system, export)
+        self.types = self._pruning.system
+
+    def inputs(self, table: str) -> Collection[str]:
+        """The tables whose rows decide what ships of this one."""
+        if self.export.omit_rows:
+            return self._config.jobs
+        return [table, *self._system.tables] if self._config.jobs[table].languages else [table]
+
+    def check(self, tables: Collection[str]) -> list[Mistake]:
+        """Only the rows of these tables are checked."""
+        export, build = self.export, self._build
+        if missing := [name for name in {*export.tables, *export.omit_rows} if name not in build]:
+            hint = "Another build has dropped it. Export again."
+            return [Mistake(("tables",), f"the store has no table {show(name)}", hint) for name in missing]
+        mistakes = [*check_names(export), *check_groups(self._config, export, self._system)]
+        mistakes += self._pruning.mistakes if export.format == "pack" else []
+        if not tables:
+            return mistakes
+        mistakes += self._omissions.mistakes
+        if wrong_paths := list(check_paths(export, self._system, {name: build[name] for name in tables})):
+            return mistakes + wrong_paths
+        for name in tables:
+            mistakes += check_leaks(export, name, self._select(name))
+            mistakes += islice(self._check_references(name), ROWS_NAMED)
+        return mistakes
+
+    def tables(self) -> dict[str, Selection]:
+        is_json = self.export.format in ("json", "jsonl")
+        return {name: self._select(name, wide_as_text=is_json) for name in self.export.tables}
+
+    @cached_property
+    def _omissions(self) -> Omissions:
+        return Omissions(self._config, self.export, self._system, self._build)
+
+    def _select(self, name: str, wide_as_text: bool = False) -> Selection:
+        export, rows = self.export, self._rows(name)
+        keep = [*export.keep[name], *self._pruning.tags.get(name, ())] if name in export.keep else None
+        table, drop = self._system.tables.get(name), export.drop.get(name, ())
+        if table is None:
+            return Selection(rows, keep, drop)
+        converters = Converters(self._system, export.group, wide_as_text)
+        return Selection(rows, keep, drop, converters.of(table.value), converters.of_key(table.key))
+
+    def _rows(self, name: str) -> Rows:
+        table = self._build[name]
+        if languages := self._config.jobs[name].languages:
+            return Translated(
+                table, languages[0], self.export.languages or languages, self._hidden_strings[name]
+            )
+        return Edited(table, edits) if (edits := self._omissions.edits[name]) else table
+
+    @cached_property
+    def _hidden_strings(self) -> dict[str, set[str]]:
+        """The keys that some row names, but nothing that ships."""
+        export, jobs, hidden = self.export, self._config.jobs, defaultdict[str, set[str]](set)
+        others = [name for name in self._system.tables if not jobs[name].languages]
+        # An export of strings alone, such as one more language, serves all tables of its group.
+        is_alone = all(jobs[name].languages for name in export.tables)
+        shipped = [
+            name
+            for name in others
+            if (is_in_group(export.group, jobs[name].groups) if is_alone else name in export.tables)
+        ]
+        if (
+            export.group in (None, EVERY_GROUP)
+            and shipped == others
+            and not (export.keep or export.drop or export.omit_rows)
+        ):
+            return hidden
+        for name in others:
+            for _, _, type, key in self._find(name, self._build[name].items(), Wanted.TEXTS):
+                assert isinstance(type, TextIn)
+                hidden[type.table].add(key)
+        for name in shipped:
+            for _, _, type, key in self._find(name, self._select(name).rows(), Wanted.TEXTS):
+                assert isinstance(type, TextIn)
+                hidden[type.table].discard(key)
+        return hidden
+
+    def _find(
+        self, name: str, rows: Iterable[tuple[Key, Any]], wanted: Wanted
+    ) -> Iterator[tuple[Key, Place, Type, Any]]:
+        """The references or texts in these rows' keys and values."""
+        table, kind = self._system.tables[name], RefTo if wanted is Wanted.REFS else TextIn
+        find = finder(self._system, table.value, wanted)
+        parts = [(index, part) for index, part in enumerate(table.key) if isinstance(part, kind)]
+        for key, value in rows if find or parts else ():
+            for index, part in parts:
+                yield key, (), part, elements_of(key)[index]
+            for place, _, type, found in find(value) if find else ():
+                yield key, place, type, found
+
+    def _references(self, name: str) -> Iterator[tuple[Key, Place, str, Any]]:
+        """Each shipped row's key, the place of a reference in it, and the table and key that this names."""
+        selection = self._select(name)
+        if name in self._system.tables:
+            for key, place, type, target in self._find(name, selection.rows(), Wanted.REFS):
+                assert isinstance(type, RefTo)
+                yield from ((key, place, table, target) for table in type.tables)
+        for ref in self._config.jobs[name].refs:
+            for key, value in selection.rows():
+                for place, found in values_at(value, ref.field):
+                    # A list is several keys, or the parts of one.
+                    for target in [found, *found] if isinstance(found, list) else [found]:
+                        yield key, place, ref.table, target
+
+    def _check_references(self, name: str) -> Iterator[Mistake]:
+        omissions = self._omissions
+        for key, place, table, target in self._references(name) if self.export.omit_rows else ():
+            with suppress(BadKey):
+                if omissions.is_omitted(table, target):
+                    where = dotted(place) or "its key"
+                    message = (
+                        f"the row {show(key)} of the table {show(name)} refers, in {where}, "
+                        f"to the row {show(target)} of {show(table)}, which is left out"
+                    )
+                    yield Mistake(("omit_rows", table), message, "Leave out both rows, or neither.")
