@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 EXPORT_FORMATS = ("pack", "lmdb", "sqlite", "json", "jsonl", "csv")
 CODE_LANGUAGES = ("csharp", "cpp", "typescript", "python")
-DEFAULT_NAMESPACE = "GameData"
 EVERY_GROUP = "*"
 
 
@@ -22,7 +21,7 @@ class Export(NamedTuple):
     omit_rows: dict[str, dict[str, list[Any]]]  # by table and field, the values that leave a row out
     languages: list[str]  # none means all
     code: dict[str, str]  # each language's folder
-    namespace: str
+    namespace: str | None
 
     @property
     def paths(self) -> list[str]:

@@ -7,7 +7,6 @@ from typing import Any
 
 from fsmr.config.export_model import (
     CODE_LANGUAGES,
-    DEFAULT_NAMESPACE,
     EVERY_GROUP,
     EXPORT_FORMATS,
     Export,
@@ -165,11 +164,11 @@ def _read_code(export: Section) -> dict[str, str]:
     return {language: path for language in code.data if (path := code.path(language))}
 
 
-def _read_namespace(export: Section) -> str:
+def _read_namespace(export: Section) -> str | None:
     namespace = export.text("namespace")
     if namespace and not export.has("code"):
         export.wrong(("namespace",), '"namespace" goes only with "code"')
     elif namespace and not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", namespace, re.ASCII):
         hint = "Use names of letters, digits and _, joined by dots, such as Studio.GameData."
         export.wrong(("namespace",), f"{show(namespace)} cannot be a namespace", hint)
-    return namespace or DEFAULT_NAMESPACE
+    return namespace

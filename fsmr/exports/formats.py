@@ -4,12 +4,12 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
-from importlib import import_module
 from typing import Any
 
 import lmdb
 
 from fsmr.config.export_model import Export
+from fsmr.exports.code import generate
 from fsmr.exports.jsonform import json_lines, json_rows, to_json, to_tight_json
 from fsmr.exports.selection import Selection
 from fsmr.exports.sheet import csv_lines
@@ -25,10 +25,6 @@ _BATCH_BYTES = 4 << 20  # LMDB holds a transaction's pages in memory
 _ROW_OVERHEAD = 16
 
 
-class CodeRefused(Exception):
-    """A language has no way to name something."""
-
-
 def write_tables(export: Export, tables: Selections, types: TypeSystem, path: str) -> None:
     if export.format == "pack":
         write_file(path, schema_of(types), {name: Content(table.rows()) for name, table in tables.items()})
@@ -36,14 +32,9 @@ def write_tables(export: Export, tables: Selections, types: TypeSystem, path: st
         _WRITERS[str(export.format)](tables, path)
 
 
-def write_code(languages: list[str], types: TypeSystem, namespace: str, folder: str) -> None:
-    generate = import_module("fsmr.exports.code").generate  # it loads a template engine
+def write_code(languages: list[str], types: TypeSystem, namespace: str | None, folder: str) -> None:
     for language in languages:
-        try:
-            files: dict[str, str] = generate(language, types, namespace)
-        except ValueError as error:
-            raise CodeRefused(error) from None
-        for name, text in files.items():
+        for name, text in generate(language, types, namespace).items():
             os.makedirs(os.path.dirname(path := os.path.join(folder, name)), exist_ok=True)
             _write_text(path, [text])
 

@@ -13,9 +13,10 @@ from fsmr.config.export_model import Export
 from fsmr.config.model import Config
 from fsmr.config.section import Mistake
 from fsmr.diagnostics import Diagnostic, in_order
+from fsmr.exports.code import BadName
 from fsmr.exports.destination import Destination, InTheWay
 from fsmr.exports.finalizer import FinalizerFailed, run_finalizer
-from fsmr.exports.formats import CodeRefused, is_folder_of_tables, write_code, write_lmdb, write_tables
+from fsmr.exports.formats import is_folder_of_tables, write_code, write_lmdb, write_tables
 from fsmr.exports.jsonform import allow_deep_values
 from fsmr.exports.memo import Memo, Memos, recipe_of
 from fsmr.exports.renames import signals_held
@@ -161,7 +162,7 @@ def _explained(config: Config, export: Export, path: str) -> Iterator[None]:
     except FinalizerFailed as error:
         problem = _problem(config, export, Mistake(("use",), f"{export.use} {error.message}", error.hint))
         raise _Failed(problem._replace(trace=error.trace)) from None
-    except (PackError, CodeRefused) as error:
+    except (PackError, BadName) as error:
         raise _Failed(_problem(config, export, Mistake(at, str(error), None))) from None
     except (OSError, lmdb.Error, sqlite3.Error) as error:
         message = f"cannot write {path}: {getattr(error, 'strerror', None) or error}"

@@ -66,6 +66,11 @@ class Pack(Mapping[str, "PackTable"]):
         return self
 
     @property
+    def identity(self) -> str:
+        """The same for the same tables, whether they came whole or by patches."""
+        return self.files[-1].header.id.hex()
+
+    @property
     def changed(self) -> set[str]:
         return set()
 
