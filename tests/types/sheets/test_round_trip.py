@@ -184,4 +184,5 @@ def test_every_format_and_layout_gives_the_rows_back(seed):
     for loader in ("csv", "xlsx"):
         for lines, merged, options in sheets_of(rows, loader):
             content = saved(loader, [list(map(as_cell, line)) for line in lines], merged)
+            options |= {"decimal": "."} if loader == "xlsx" else {}  # for numbers inside text
             assert repr(loaded(loader, content, options)) == repr(rows), (loader, lines[0], options)
