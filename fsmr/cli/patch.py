@@ -10,5 +10,6 @@ from fsmr.wording import byte_size, counted
 def patch(args: Namespace) -> int:
     allow_deep_values()
     rows, removed, size = write_patch(args.old, args.new, args.output)
-    print(f"wrote {args.output}: {counted(rows, 'row')} added or changed, {removed:,} removed, {byte_size(size)}")
+    changes = f"{counted(rows, 'row')} added or changed, {removed:,} removed"
+    print(f"wrote {args.output}: {changes}, {byte_size(size)}")
     return 0
