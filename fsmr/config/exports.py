@@ -134,6 +134,8 @@ def _read_omit_rows(section: Section, jobs: Mapping[str, Job]) -> dict[str, dict
     omitted: dict[str, dict[str, list[Any]]] = {}
     for table in _known_tables(section, jobs):
         fields = section.section(table)
+        if jobs[table].single:
+            fields.wrong((), f"the table {show(table)} is single, so it cannot be without its row")
         for field in fields.names():
             values = given if isinstance(given := fields.data[field], list) else [given]
             if given is None or not values or any(isinstance(value, dict | list) for value in values):

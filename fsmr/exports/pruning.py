@@ -123,7 +123,9 @@ class Pruning:
             fields = [
                 replace(field, type=self._type(field.type, inner), default=ABSENT, aliases=(), groups=None)
                 for field in declared.fields
-                if is_in_group(self._export.group, field.groups) and (inner := place.into(field.name))
+                if is_in_group(self._export.group, field.groups)
+                and (inner := place.into(field.name))
+                and (inner.keep is None or self._has_parts(field.type))
             ]
             declared = replace(declared, fields=tuple(fields))
         elif isinstance(declared, Union):
@@ -140,6 +142,10 @@ class Pruning:
                 'Hide them wherever the type is used, as a field\'s "groups" does, or declare a second type.'
             )
             self._refuse(place, f"the type {name} would ship with different fields in different places", hint)
+
+    def _has_parts(self, type: Type) -> bool:
+        type = required(type)
+        return type is Scalar.ANY or isinstance(type, ListOf | MapOf) or bool(self._full.structs_of(type))
 
     def _refuse(self, place: _Place, message: str, hint: str) -> None:
         narrowing = [

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, chain, compress, count, islice, repeat
-from operator import is_not, itemgetter
+from operator import is_not, itemgetter, methodcaller
 from typing import Any
 
 from msgpack import Packer
@@ -75,7 +75,9 @@ class Encoder:
         while self._waiting:
             struct, records = self._waiting.popitem()
             for field, slot in self._fields[struct].items():
-                slot.add(list(map(itemgetter(field), records)))
+                # `keep` takes out an `any` that has none of the parts that it names.
+                get = methodcaller("get", field) if slot.is_any else itemgetter(field)
+                slot.add(list(map(get, records)))
         self.pool.trim()
 
     def finish(self) -> bytes:
@@ -108,6 +110,7 @@ class SlotWriter:
         if depth > MAX_SLOT_DEPTH:
             raise PackError(f"a type nests more than {MAX_SLOT_DEPTH} lists and maps")
         self._shape, self._encoder = shape, encoder
+        self.is_any = shape.kind is Kind.ANY
         self._parts = [SlotWriter(part, encoder, depth + 1) for part in shape.parts]
         self._cells = Column(encoder.columns, signed=shape.kind not in (Kind.UINT64, Kind.FLOAT, Kind.FLAGS))
         self._present = Column(encoder.columns)

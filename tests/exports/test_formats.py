@@ -5,6 +5,7 @@ import json
 import os
 import random
 import sqlite3
+import sys
 import tracemalloc
 from contextlib import closing
 
@@ -13,6 +14,7 @@ import pytest
 
 import fsmr
 from fsmr.config.export_model import EXPORT_FORMATS
+from harness import require
 from stores import export, files_under, write_store
 
 TABLES = {
@@ -133,3 +135,17 @@ def test_a_table_is_never_held_whole(tmp_path, format):
         assert tracemalloc.get_traced_memory()[1] < 12_000_000
     finally:
         tracemalloc.stop()
+
+
+def test_an_lmdb_export_is_written_and_read_in_4_gb_of_address_space(project):
+    resource = pytest.importorskip("resource")
+    require(sys.platform == "linux", "macOS does not enforce the limit")
+    project.write({"data/a.yaml": "axe: 30"})
+    exports = {"out": {"format": "lmdb", "path": "out"}}
+    project.config(jobs={"items": {"files": "a.yaml", "map": "entries"}}, exports=exports)
+    limited = {
+        "check": True,
+        "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30)),
+    }
+    project.cli("export", "-j1", **limited)
+    assert project.cli("get", "out", "items", "axe", **limited).stdout == "30\n"
