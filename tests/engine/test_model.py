@@ -1,6 +1,7 @@
-"""Random histories. After every step, an incremental build must equal a clean one, diagnostics included.
+"""Random histories. After every step, the tables must be those of a naive build that shares no code with
+the engine. Now and then the diagnostics, too, are compared with those of a clean build.
 
-FSMR_MODEL_STEPS sets the number of steps for each seed.
+FSMR_MODEL_STEPS sets the number of steps in all, and FSMR_MODEL_SEED picks other histories.
 """
 
 import json
@@ -17,12 +18,18 @@ from fsmr.config.read import read_config
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Listener, Options
 from harness import read_tables
+from naive import naive_build
 
-STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 60))
+STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 150))
+SEED = int(os.environ.get("FSMR_MODEL_SEED", 0))
 
 PLUGIN = """
+import functools, itertools, os, random
 import fsmr
 import helper
+
+ids = itertools.count()
+zones = {}
 
 def stats(file):
     record = file.data
@@ -61,19 +68,58 @@ def lines(key, values):
 
 def first_line(key, values):
     return min(values)
+
+def realm(file):
+    yield file.data["id"], os.getenv("MODEL_REALM") if file.data.get("kind") == "k" else None
+
+def numbered(file):
+    yield file.data["id"], [next(ids), random.random()]
+
+def rarely(file):
+    if file.data.get("hp") == 40 and "p" in file.data.get("tags", []):
+        helper.SEEN.append(file.path)
+    yield file.data["id"], len(helper.SEEN)
+
+def flipping(row, side=[0]):
+    side[0] ^= 1
+    yield row.key, side[0]
+
+def peeks(file):
+    yield file.data["id"], len(helper.SEEN)
+
+def ranked(key, values):
+    return [next(ids), list(values)]
+
+def remembering(file):
+    if not zones:
+        zones["north"] = file.lookup("zones", "north", None)
+    yield file.data["id"], zones["north"]
+
+class Asker:
+    def __init__(self, file):
+        self.file = file
+
+    __hash__, __eq__ = lambda self: 0, lambda self, other: True
+
+@functools.cache
+def south(asker):
+    return asker.file.lookup("zones", "south", None)
+
+def cached(file):
+    yield file.data["id"], south(Asker(file))
 """
 FOLDERS = ["", "a/", "a/b/", "a.b/", "c/"]
 NAMES = ["x.yaml", "y.yaml", "z.yaml"]
 
 
 def make_config(rng):
-    units = "**/?.yaml"
+    units, reducer = "**/?.yaml", rng.choice(["unique", "unique", "merge", "last"])
     jobs = {
         "units": {
             "files": units,
             "map": "records",
-            "params": {"key": "id", "inherit": rng.random() < 0.8},
-            "reduce": rng.choice(["unique", "unique", "merge", "last"]),
+            "params": {"key": "id", "inherit": reducer != "merge" and rng.random() < 0.8},
+            "reduce": reducer,
             "schema": "row.yaml",
             "refs": {"friend": {"table": "units", "level": "warning"}, "zone": "zones"},
         },
@@ -94,6 +140,16 @@ def make_config(rng):
         },
     }
     jobs.pop(rng.choice(["stats", "tags", "friends", "words", "none"]), None)
+    base = {"files": units, "reduce": "list"}
+    remembering = base | {"uses": "zones", "map": "game:remembering", "stateless": rng.random() < 0.6}
+    others = {
+        **{name: base | {"map": f"game:{name}"} for name in ("realm", "numbered", "rarely", "peeks")},
+        "flipping": {"from": "units", "map": "game:flipping"},
+        "ranked": base | {"map": "game:tags", "reduce": "game:ranked"},
+        "remembering": remembering,
+        "cached": base | {"uses": "zones", "map": "game:cached"},
+    }
+    jobs |= {name: others[name] for name in rng.sample(sorted(others), 3)}
     source = rng.choice([["base", "mod"], ["base", "mod"], ["mod", "base"]])
     config = {
         "source": source,
@@ -101,16 +157,17 @@ def make_config(rng):
         "schemas": {units: "file.yaml"},
         "jobs": jobs,
     }
-    return yaml.safe_dump(config)
+    return yaml.safe_dump(config, sort_keys=False)
 
 
 class World:
-    def __init__(self, project, rng):
+    def __init__(self, project, rng, monkeypatch):
+        self.monkeypatch = monkeypatch
         self.project, self.rng, self.touched, self.mends = project, rng, [], []
         self.ids = iter(range(10**6))
         self.write("config.yaml", make_config(rng))
         self.write("game.py", PLUGIN)
-        self.write("helper.py", "FACTOR = 1")
+        self.write("helper.py", "FACTOR, SEEN = 1, []")
         self.write("stamp.txt", "0")
         self.write("file.yaml", "{required: [id]}")
         self.write("row.yaml", "{properties: {hp: {maximum: 200}}}")
@@ -201,18 +258,23 @@ class World:
             self.move,
             rng.choice(
                 [
-                    lambda: self.write("helper.py", f"FACTOR = {rng.randrange(10)}"),
+                    lambda: self.write("helper.py", f"FACTOR, SEEN = {rng.randrange(10)}, []"),
                     lambda: self.write("stamp.txt", str(rng.randrange(10))),
-                    lambda: self.write("config.yaml", make_config(rng)),
+                    lambda: self.monkeypatch.setenv("MODEL_REALM", rng.choice("ab")),
+                    lambda: self.monkeypatch.delenv("MODEL_REALM", raising=False),
                 ]
             ),
+            lambda: self.write(
+                "base/zones.yaml", f"{{north: {rng.randrange(9)}, south: {rng.randrange(9)}}}"
+            ),
+            lambda: self.write("config.yaml", make_config(rng)),
         ]
         return rng.choice(actions)()
 
 
-def builder_for(project, output, rng):
+def builder_for(project, output, rng, executor):
     config = read_config(str(project.root / "config.yaml"), Overrides(output=str(project.root / output)))
-    options = Options(workers=rng.choice([1, 2]), memory=rng.choice([600, 1 << 20]), executor="thread")
+    options = Options(workers=rng.choice([1, 2]), memory=rng.choice([600, 1 << 20]), executor=executor)
     return Builder(config, options, Listener())
 
 
@@ -234,31 +296,52 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr("fsmr.engine.reduce_phase._MIN_RANGE_BYTES", 500)
 
 
-@pytest.mark.parametrize(("seed", "is_watching"), [(1, False), (2, True)])
-def test_incremental_equals_clean(project, seed, is_watching):
-    rng = random.Random(seed)
-    world, builder, last_good, verdicts = World(project, rng), None, None, set()
+def as_text(tables):
+    return {name: json.dumps(rows, sort_keys=True) for name, rows in tables.items()}
+
+
+def naive_tables(root):
     try:
-        for step in range(STEPS):
+        return as_text(naive_build(root))
+    except Exception as mistake:
+        return mistake
+
+
+# Starting a process takes as long as several steps on threads, so processes get fewer.
+@pytest.mark.timeout(0 if "FSMR_MODEL_STEPS" in os.environ else 300)
+@pytest.mark.parametrize(
+    ("executor", "is_watching", "share"),
+    [("thread", False, 0.42), ("thread", True, 0.5), ("process", False, 0.02), ("process", True, 0.06)],
+)
+def test_every_build_equals_a_naive_one(project, monkeypatch, executor, is_watching, share):
+    rng = random.Random(f"{SEED} {executor} {is_watching}")
+    world, builder, last_good, verdicts = World(project, rng, monkeypatch), None, None, set()
+    steps = round(STEPS * share)
+    try:
+        for step in range(steps):
             for _ in range(rng.choice([1, 1, 1, 3]) if step else 0):
                 world.step()
             if builder and (not is_watching or str(project.root / "config.yaml") in world.touched):
                 builder = builder.close()
-            builder = builder or builder_for(project, "build", rng)
+            builder = builder or builder_for(project, "build", rng, executor)
             builder.look(world.touched)
             world.touched.clear()
-            report = builder.build()
-
-            shutil.rmtree(project.root / "clean", ignore_errors=True)
-            with closing(builder_for(project, "clean", rng)) as clean:
-                expected = outcome(clean.build(), project.root / "clean")
-            assert outcome(report, project.root / "build") == expected, f"step {step}"
+            report, expected = builder.build(), naive_tables(project.root)
             if report.ok:
-                last_good = project.tables()
-            elif last_good:
-                assert project.tables() == last_good
+                last_good = as_text(project.tables())
+                assert last_good == expected, f"step {step}"
+            else:
+                assert isinstance(expected, Exception), f"step {step}: {report.errors}"
+                assert last_good is None or as_text(project.tables()) == last_good
             verdicts.add(report.ok)
+
+            if rng.random() < (0.03 if report.ok else 0.1):
+                shutil.rmtree(project.root / "clean", ignore_errors=True)
+                with closing(builder_for(project, "clean", rng, "thread")) as clean:
+                    expected = outcome(clean.build(), project.root / "clean")
+                assert outcome(report, project.root / "build") == expected, f"step {step}"
     finally:
         if builder:
             builder.close()
-    assert verdicts == {True, False}
+    assert True in verdicts
+    assert False in verdicts or steps < 50

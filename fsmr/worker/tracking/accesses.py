@@ -33,7 +33,7 @@ _NEVER_SEEN = Seen(b"", b"")
 
 class Accesses:
     def __init__(self, graph: DependencyGraph, output: str, on_rewrite: Callable[[str], None]) -> None:
-        """`on_rewrite` hears of a file that is about to be written after it was read."""
+        """`on_rewrite` hears of a file that is about to be written after it was read, or found missing."""
         self._graph, self._on_rewrite = graph, on_rewrite
         self._seen: dict[str, Seen] = {}
         ours = [os.path.join(output, name) for name in (BOOKKEEPING, DATA_FILE, LOCK_FILE)]
@@ -112,6 +112,8 @@ class Accesses:
         elif event != "os.mkdir" and content and content.digest != MISSING:
             self._on_rewrite(path)
         elif (content or entry) and not os.path.exists(path):  # such as default settings
+            if event != "os.mkdir":
+                self._on_rewrite(path)
             self._made.add(path)
             self._seen.pop(Kind.CONTENT + path, None)
             self._graph.expect(path, nodes, is_file=event != "os.mkdir")

@@ -56,7 +56,8 @@ class Memory:
     @property
     def holds_caches(self) -> bool:
         """Whether there are caches that cannot be cleared."""
-        return bool(self.holders) or any(each.has_cached_properties for each in self.snapshots.values())
+        has_properties = any(each.has_cached_properties for each in self.snapshots.values())
+        return has_properties or any(job.stateless for job in self.watched.values())
 
     @property
     def is_in_doubt(self) -> bool:
