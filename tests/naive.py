@@ -4,12 +4,12 @@ Each job gets freshly run modules and takes every input in order. Any mistake in
 """
 
 import builtins
-import copy
 import math
+import os
+import pickle
 import random
-from fnmatch import fnmatch
+from fnmatch import fnmatchcase
 from functools import cache, cached_property
-from pathlib import PurePosixPath
 from types import ModuleType, SimpleNamespace
 
 import yaml
@@ -29,6 +29,10 @@ compiled = cache(lambda text: compile(text, "plugin", "exec"))
 parsed = cache(lambda text: yaml.load(text, yaml.CSafeLoader))
 
 
+def copied(value):
+    return pickle.loads(pickle.dumps(value))
+
+
 class Mistake(Exception):
     pass
 
@@ -44,16 +48,19 @@ class Input:
         vars(self).update(attributes)
 
     def lookup(self, table, key, default):
-        return copy.deepcopy(self.tables[table].get(key, default))
+        return copied(self.tables[table].get(key, default))
 
     def warn(self, *_, **__):
         pass
 
     def exists(self, name):
-        return (self.folder / name).exists()
+        return self.beside(name) in self.files
 
     def read(self, name):
-        return (self.folder / name).read_text()
+        return self.files[self.beside(name)].decode()
+
+    def beside(self, name):
+        return self.source, (*self.path.split("/")[:-1], name)
 
     @cached_property
     def inherited(self):
@@ -67,20 +74,25 @@ class Input:
 def naive_build(root):
     config, tables = parsed((root / "config.yaml").read_text()), {}
     files = {
-        (source, PurePosixPath(path.relative_to(root / source).as_posix())): path.read_bytes()
+        (source, path): (root / source).joinpath(*path).read_bytes()
         for source in config["source"]
-        for path in sorted((root / source).rglob("*.*"), key=lambda path: path.parts)
-        if path.is_file()
+        for path in sorted(paths_below(root / source))
     }
+    schemas = {name: parsed((root / f"{name}.yaml").read_text()) for name in ("file", "row")}
     for (_, path), content in files.items():
-        if fnmatch(path.name, "?.yaml"):
-            check(parsed(content), parsed((root / "file.yaml").read_text()))
+        if fnmatchcase(path[-1], "?.yaml"):
+            check(parsed(content), schemas["file"])
     for name, job in config["jobs"].items():  # each comes after those that it needs
         tables[name] = run_job(root, job, files, tables)
     for unit in tables["units"].values():
-        check(unit, parsed((root / "row.yaml").read_text()))
+        check(unit, schemas["row"])
         require(unit.get("zone", "north") in tables["zones"])
     return tables
+
+
+def paths_below(folder):
+    for entry in os.scandir(folder):
+        yield from ((entry.name, *path) for path in (paths_below(entry) if entry.is_dir() else [()]))
 
 
 def check(record, schema):
@@ -99,16 +111,14 @@ def run_job(root, job, files, tables):
     }
     mapper = plugin.get("map") or {"records": records, "entries": entries, "index": index}[job["map"]]
     if "from" in job:
-        inputs = (
-            Input(tables, key=key, value=copy.deepcopy(row)) for key, row in tables[job["from"]].items()
-        )
+        inputs = (Input(tables, key=key, value=copied(row)) for key, row in tables[job["from"]].items())
     else:
-        inputs = file_inputs(root, job, files, tables)
+        inputs = file_inputs(job, files, tables)
     for each in inputs:
         own = {}
         for key, value in mapper(each, **job.get("params", {})):
             require(isinstance(key, int | str))
-            own.setdefault(key, []).append(copy.deepcopy(value))
+            own.setdefault(key, []).append(copied(value))
         for key, some in own.items():
             values.setdefault(key, []).extend([plugin["combine"](key, some)] if "combine" in job else some)
     rows = {}
@@ -122,18 +132,18 @@ def run_job(root, job, files, tables):
     return {key: row for key, row in rows.items() if row is not SKIP}
 
 
-def file_inputs(root, job, files, tables):
+def file_inputs(job, files, tables):
     for (source, path), content in files.items():
-        if not fnmatch(path.name, job["files"].removeprefix("**/")) or path.parts[0] == job.get("exclude"):
+        if not fnmatchcase(path[-1], job["files"].removeprefix("**/")) or path[0] == job.get("exclude"):
             continue
-        above = [(source, folder / "_dir.yaml") for folder in reversed(path.parents)]
+        above = [(source, (*path[:depth], "_dir.yaml")) for depth in range(len(path))]
         parents = [parsed(files[each]) for each in above if each in files]
-        common = {"path": str(path), "folder": root / source / path.parent, "parents": parents}
+        common = {"path": "/".join(path), "source": source, "files": files, "parents": parents}
         if "split" in job:
             for first_line, lines in pieces(content, job["split"]):
                 yield Input(tables, data=lines, first_line=first_line, **common)
         else:
-            yield Input(tables, data=copy.deepcopy(parsed(content)), **common)
+            yield Input(tables, data=copied(parsed(content)), **common)
 
 
 def pieces(content, size):

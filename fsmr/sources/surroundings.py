@@ -25,7 +25,7 @@ class Surroundings(NamedTuple):
     @classmethod
     def of(cls, job: Job, config: Config) -> "Surroundings":
         sources = [source.root for source in config.sources]
-        written = [config.output, *(export.path for export in config.exports.values())]
+        written = [config.output, *(path for export in config.exports.values() for path in export.paths)]
         roots = list(dict.fromkeys([config.folder, *config.plugin_path, *sources]))
         return cls(roots, written, sources, list(job.files), [*config.exclude, *job.exclude])
 
@@ -53,7 +53,7 @@ class Surroundings(NamedTuple):
 
         written = set(map(os.path.realpath, self.written))
         sources = set(map(os.path.realpath, self.sources))
-        # The sources go first, so that a folder in one is met with its matcher. Links may lead anywhere.
+        # By real path, since links may lead anywhere.
         waiting: list[tuple[str, Matcher | None]] = [(root, None) for root in self.roots]
         visited: set[str] = set()
         while waiting:

@@ -20,7 +20,7 @@ from fsmr.engine.options import Listener, Options
 from harness import read_tables
 from naive import naive_build
 
-STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 150))
+STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 200))
 SEED = int(os.environ.get("FSMR_MODEL_SEED", 0))
 
 PLUGIN = """
@@ -260,6 +260,7 @@ class World:
                 [
                     lambda: self.write("helper.py", f"FACTOR, SEEN = {rng.randrange(10)}, []"),
                     lambda: self.write("stamp.txt", str(rng.randrange(10))),
+                    *[lambda: self.write("config.yaml", make_config(rng))] * 2,
                     lambda: self.monkeypatch.setenv("MODEL_REALM", rng.choice("ab")),
                     lambda: self.monkeypatch.delenv("MODEL_REALM", raising=False),
                 ]
@@ -267,14 +268,13 @@ class World:
             lambda: self.write(
                 "base/zones.yaml", f"{{north: {rng.randrange(9)}, south: {rng.randrange(9)}}}"
             ),
-            lambda: self.write("config.yaml", make_config(rng)),
         ]
         return rng.choice(actions)()
 
 
 def builder_for(project, output, rng, executor):
     config = read_config(str(project.root / "config.yaml"), Overrides(output=str(project.root / output)))
-    options = Options(workers=rng.choice([1, 2]), memory=rng.choice([600, 1 << 20]), executor=executor)
+    options = Options(workers=rng.choice([1, 1, 2]), memory=rng.choice([600, 1 << 20]), executor=executor)
     return Builder(config, options, Listener())
 
 
@@ -311,7 +311,7 @@ def naive_tables(root):
 @pytest.mark.timeout(0 if "FSMR_MODEL_STEPS" in os.environ else 300)
 @pytest.mark.parametrize(
     ("executor", "is_watching", "share"),
-    [("thread", False, 0.42), ("thread", True, 0.5), ("process", False, 0.02), ("process", True, 0.06)],
+    [("thread", False, 0.25), ("thread", True, 0.7), ("process", False, 0.015), ("process", True, 0.035)],
 )
 def test_every_build_equals_a_naive_one(project, monkeypatch, executor, is_watching, share):
     rng = random.Random(f"{SEED} {executor} {is_watching}")

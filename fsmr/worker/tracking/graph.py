@@ -32,6 +32,7 @@ def cache_node(module: str) -> str:
 class DependencyGraph:
     def __init__(self, libraries: Libraries, owns_process: bool) -> None:
         self.libraries, self._owns_process = libraries, owns_process
+        self._host = None if owns_process else threading.get_ident()  # a thread that runs no plugin
         self._edges: dict[str, set[str]] = defaultdict(set)
         self._dependencies: dict[str, dict[str, bytes]] = defaultdict(dict)
         self._examined: set[str] = set()
@@ -118,6 +119,8 @@ class DependencyGraph:
     def on_stack(self, frame: FrameType | None) -> list[str]:
         """The plugin modules on a stack, innermost first, as far as the first frame of the engine's."""
         nodes: list[str] = []
+        if threading.get_ident() == self._host:
+            return nodes
         while frame:
             module = frame.f_globals.get("__name__", "")
             if module == "__main__" or (module.startswith("fsmr.") and not module.startswith("fsmr.plugins")):
