@@ -16,7 +16,7 @@ class Diagnostic(NamedTuple):
     column: int | None = None
     excerpt: str | None = None  # the source line, cut to EXCERPT_WIDTH around the column
     caret: int | None = None  # how many characters of the excerpt come before the column
-    cell: str | None = None  # such as "D4", in a workbook
+    cell: str | None = None  # such as "Items!D4", in a workbook
     hint: str | None = None
     trace: str | None = None  # the plugin's own frames
     shared: bool = False  # every job that meets this file reports the same, and once is enough
@@ -32,20 +32,31 @@ class Diagnostic(NamedTuple):
         return self._replace(line=line, column=column, excerpt=excerpt, caret=caret)
 
     def as_dict(self) -> dict[str, Any]:
-        names = ("path", "line", "column", "job", "message", "hint", "source", "file", "excerpt", "trace")
+        names = (
+            "path",
+            "line",
+            "column",
+            "cell",
+            "job",
+            "message",
+            "hint",
+            "source",
+            "file",
+            "excerpt",
+            "trace",
+        )
         return {name: getattr(self, name) for name in names}
 
     def render(self, level: str, shown_path: str | None = None) -> str:
         """The form for people: `path:line:column: level: message`, the source line and the remedy."""
         place = [shown_path or self.path or "fsmr", self.line, self.column if self.line else None]
-        job = f'job "{self.job}": ' if self.job else ""
+        job = (f'job "{self.job}": ' if self.job else "") + (f"{self.cell}: " if self.cell else "")
         lines = [f"{':'.join(str(part) for part in place if part)}: {level}: {job}{self.message}"]
         if self.excerpt is not None:
             gutter = f"{self.line:>5}"
             lines.append(f"{gutter} | {self.excerpt.expandtabs(1)}")
             if self.caret is not None:
-                label = f" cell {self.cell}" if self.cell else ""
-                lines.append(f"{' ' * len(gutter)} | {' ' * self.caret}^{label}")
+                lines.append(f"{' ' * len(gutter)} | {' ' * self.caret}^")
         lines += [f"  {line}" for text in (self.trace, self.hint) if text for line in text.splitlines()]
         return "\n".join(lines)
 
@@ -53,11 +64,11 @@ class Diagnostic(NamedTuple):
 def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     """Sorted by place and without repeats, so that the list does not depend on who found what first."""
     distinct: dict[Diagnostic, Diagnostic] = {}
-    for each in sorted(diagnostics, key=_order):
+    for each in sorted(diagnostics, key=order_of):
         distinct.setdefault(each._replace(job=None) if each.shared else each, each)
     return list(distinct.values())
 
 
-def _order(each: Diagnostic) -> tuple[Any, ...]:
+def order_of(each: Diagnostic) -> tuple[Any, ...]:
     place = (each.source or "", each.path or "", each.line or 0, each.column or 0)
     return (*place, each.job or "", each.message, each.trace or "")

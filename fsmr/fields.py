@@ -10,21 +10,53 @@ _NUMBER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 
 
 def values_at(value: Any, field: str) -> Found:
-    """Each place that the field names, with its value. A part of the way that is absent names none."""
-    return _follow(value, field.split("."), ())
+    """Each path that the field names, with its value. A part of the way that is absent names none."""
+    return _follow(value, field.split("."), (), any_shape=False)
 
 
-def _follow(value: Any, names: list[str], place: tuple[Any, ...]) -> Found:
+def values_in_any_shape(value: Any, field: str) -> Found:
+    """The same, but a lone item stands for a list of one, and a list's items are reached without a `*`.
+
+    So a reference or an index misses no row because it was written with more or fewer brackets.
+    """
+    return _follow(value, field.split("."), (), any_shape=True)
+
+
+def names_beside(value: Any, field: str) -> Iterator[str]:
+    """The field as it would be with each name that the value has where this one's way ends."""
+    names = field.split(".")
+    for size in range(len(names) - 1, -1, -1):
+        if found := [each for _, each in _follow(value, names[:size], (), any_shape=True)]:
+            if names[size] == "*":  # nothing is wrong with an empty list
+                yield field
+            for key in (key for each in found if isinstance(each, dict) for key in each):
+                yield ".".join([*names[:size], str(key), *names[size + 1 :]])
+            return
+
+
+def _follow(value: Any, names: list[str], path: tuple[Any, ...], any_shape: bool) -> Found:
     if not names:
-        yield place, value
+        yield path, value
+        return
+    name, rest = names[0], names[1:]
+    if any_shape and name == "*" and _is_lone_item(value, rest):
+        yield from _follow(value, rest, path, any_shape)
     elif isinstance(value, dict | list):
-        name, keys = names[0], value if isinstance(value, dict) else range(len(value))
+        keys = value if isinstance(value, dict) else range(len(value))
         steps = [(key, 1) for key in keys] if name == "*" else []
-        if _NUMBER.fullmatch(name) and int(name) in keys:
-            steps.append((int(name), 1))
+        if _NUMBER.fullmatch(name):
+            steps += [(int(name), 1)] * (int(name) in keys)
+        elif any_shape and name != "*" and isinstance(value, list):
+            steps = [(index, 0) for index in keys]
         if isinstance(value, dict):
             # A key may have dots of its own, as a sheet's column "stats.hp" does.
             joined = enumerate(accumulate(names, "{}.{}".format), 1)
             steps += [(key, count) for count, key in joined if key in value and key != "*"]
         for key, count in steps:
-            yield from _follow(value[key], names[count:], (*place, key))
+            yield from _follow(value[key], names[count:], (*path, key), any_shape)
+
+
+def _is_lone_item(value: Any, rest: list[str]) -> bool:
+    if isinstance(value, dict):
+        return bool(rest) and rest[0] in value and not isinstance(value[rest[0]], dict)
+    return not isinstance(value, list) and value != ""  # which is a blank cell, and so an empty list

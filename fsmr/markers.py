@@ -4,14 +4,15 @@ from typing import Any
 
 REPLACE = "!replace"  # {"!replace": VALUE} takes the place of what is beneath
 UNSET = "!unset"  # {"!unset": true} removes the field
-BLANK = "!blank"  # {"!blank": VALUE} is a blank cell: it overrides nothing, and by itself reads as VALUE
-DEFAULT = "!default"  # {"!default": VALUE} is from a directory file: it fills only what the row lacks
+BLANK = "\0blank"  # holds what a blank cell reads as if nothing is beneath it
+DEFAULT = "\0default"  # holds a directory file's value, which gives way to any that a record wrote
 INVALID = "!invalid"  # {"!invalid": true} stands for a value whose error has been reported
 
 MARKERS = frozenset((REPLACE, UNSET, BLANK, DEFAULT, INVALID))
 
 
 def marker_of(value: Any) -> str | None:
-    if type(value) is dict and len(value) == 1 and (name := next(iter(value))) in MARKERS:
-        return str(name)
-    return None
+    if type(value) is not dict or len(value) != 1:
+        return None
+    [name] = value
+    return name if name in MARKERS and (name != UNSET or value[name] is True) else None

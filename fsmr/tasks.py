@@ -1,6 +1,7 @@
 """What the host asks of workers, and what they answer. All of it is plain values that msgpack carries."""
 
 from collections.abc import Callable, Sequence
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 from fsmr.config.model import Config, Job
@@ -26,18 +27,29 @@ class Round(NamedTuple):
     is_serial: bool = False  # one job has a fresh worker to itself
 
 
-class Finding(NamedTuple):
-    """An error or warning about a row. The host follows it back to a file when the build ends."""
+class Absence(NamedTuple):
+    """What a finding misses. A file that could not be read may hold it, and then the finding is dropped."""
 
-    level: str
-    diagnostic: Diagnostic
+    tables: Sequence[str]
+    key: bytes | None  # None for a field of a row; empty for what cannot be a key
+
+
+class Finding(NamedTuple):
+    """An error or warning about a row or an input. The host follows it back to a line when the build ends."""
+
+    diagnostic: Diagnostic  # without a place, unless it is about a directory file
     job: str
-    inputs: Sequence[tuple[bytes, int]]  # of `job`: the origin, and which of its pairs
-    key: bytes | None = None  # as `job` emitted it
+    origin: bytes | None = None  # the input at fault; None for all that went into the row of `key`
+    key: bytes | None = None  # as `job` emitted it; None if the input is at fault as it stands
+    number: int = 0  # of the pair among the input's
     field: Sequence[Any] = ()
     value: bytes | None = None  # packed: what is wrong, if it is one value
-    missing_from: str | None = None  # the table that should have had `value` as a key
-    is_duplicate: bool = False  # each of `inputs` is a place to name
+    row: str | None = None  # its key as shown, for a message that does not name it
+    rows: int = 1  # how many it spoils
+    absence: Absence | None = None
+    duplicates: Sequence[tuple[bytes, int]] = ()  # the origins and numbers of pairs that are each to be named
+    other_key: bytes | None = None  # of a second row that is to be named
+    looked_up: Sequence[tuple[str, bytes]] = ()  # by an input that then failed
 
 
 Note = Diagnostic | Finding
@@ -83,7 +95,8 @@ class JobOutput(NamedTuple):
     read_runs: list[Run]
     origins: list[bytes]  # the inputs whose output differs from `previous`
     summaries: list[bytes]  # an InputSummary for each of them
-    failed: list[bytes]
+    failed: list[bytes]  # inputs of which nothing counts
+    partial: list[bytes]  # inputs that have left out a record
     errors: list[Note]
     warnings: dict[bytes, list[Note]]
 
@@ -122,30 +135,43 @@ class Reduced(NamedTuple):
 
 
 class Query(NamedTuple):
-    """Where in a file is this part of the row with this key?"""
+    """Where in a file is this part of the pair with this key and number?"""
 
-    key: bytes | None
+    key: bytes | None  # None asks where the mapper fails
     number: int
-    field: Sequence[Any]
-    value: bytes | None
+    field: Sequence[Any] = ()
+    value: bytes | None = None
+    is_as_written: bool = False  # no plugin has had a chance to reshape the record
+    is_about_key: bool = False
 
 
-CERTAIN = 600  # the least score of a place that has the very field and value
+class Certainty(IntEnum):
+    """How closely a position is known. Where several files offer one, the greatest wins."""
+
+    FILE = 0
+    RECORD = 1
+    TEXT = 2  # within the record's only text that holds the value
+    VALUE = 3  # at the record's only field with the value
+    DEFAULT = 4  # at the field in a directory file
+    PATH = 5  # at the field
+    FIELD = 6  # at the field, which has the very value
 
 
-class Place(NamedTuple):
-    score: int  # how sure it is, among the places that several files offer
+class Located(NamedTuple):
+    certainty: int
     diagnostic: Diagnostic
 
 
 class Locate(NamedTuple):
-    """The answer is a Place for each query."""
+    """The answer is a Located for each query."""
 
     job: str
     origin: bytes
     piece: Sequence[int] | None
     parents: Sequence[bytes]
     queries: list[Query]
+    has_state: bool = False  # so the mapper would not do the same again
+    digest: bytes = b""  # if given, a file with another has no positions
 
 
 Task = Prepare | MapFiles | MapRows | Merge | Reduce | Locate

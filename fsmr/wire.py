@@ -35,6 +35,8 @@ def _flatten(value: Any) -> object:
         return {_TAG: [type(value).__name__, *value]}
     if isinstance(value, Enum) and _TYPES.get(type(value).__name__) is type(value):
         return {_TAG: [type(value).__name__, value.value]}
+    if isinstance(value, int):  # an IntEnum
+        return int(value)
     if isinstance(value, tuple):
         return list(value)
     return dict(value) if isinstance(value, Mapping) else str(value)

@@ -36,7 +36,9 @@ def system_of(declarations, tables):
 
 def resealed(content):
     """The bytes with a right size and checksum, as a faulty writer would leave them."""
-    return bytes(content[:12]) + struct.pack("<II", len(content), zlib.crc32(content[20:])) + bytes(content[20:])
+    return (
+        bytes(content[:12]) + struct.pack("<II", len(content), zlib.crc32(content[20:])) + bytes(content[20:])
+    )
 
 
 SYSTEM = system_of(

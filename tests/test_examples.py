@@ -65,11 +65,11 @@ def test_the_mod_patches_and_extends_the_base_game(game):
     assert game.tables()["items"]["helium"]["price"] == 15
 
 
-def test_a_mods_directory_defaults_override_the_bases_values(game):
+def test_a_mods_directory_defaults_leave_the_bases_values(game):
     game.write({"mods/long_winter/items/ores/_defaults.yaml": "volume: 99"})
     game.build()
     items = game.tables()["items"]
-    assert (items["helium"]["volume"], items["iron_ore"]["volume"]) == (99, 10)
+    assert (items["helium"]["volume"], items["iron_ore"]["volume"]) == (25, 10)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def _infer(config: Config, args: Namespace) -> int:
     with reader.open(config.output) as tables, tables.snapshot() as snapshot:
         draft = infer(config, snapshot)
     for name, job in config.jobs.items():
-        if job.checks is None and not job.is_typed and name not in draft["jobs"]:
+        if not job.is_typed and name not in draft["jobs"]:
             progress.notice(f"job {show(name)} has no rows to draft a type from")
     print(as_yaml(draft), end="")
     return 0

@@ -24,6 +24,8 @@ _PLUGIN_FORMAT = Format("plugin", "", cacheable=False)
 class Loader(NamedTuple):
     use: str  # a built-in's name or "module:function"
     options: dict[str, Any]
+    typed: bytes = b""  # the digest of the type that directs it, if one does
+    is_defaults: bool = False  # it reads directory files by that type
 
     @property
     def format(self) -> Format:
@@ -67,8 +69,12 @@ class Job(NamedTuple):
     single: bool = False
     groups: Sequence[str] | None = None
     languages: Sequence[str] = ()
-    # Set on the jobs that fsmr adds to check another job's rows, or ("") the source files.
-    checks: str | None = None
+    # The rest is set by fsmr: see hidden_jobs.py.
+    part_of: str | None = None  # the config's job that a hidden one serves
+    is_check: bool = False  # it makes no table
+    assets: Sequence[str] = ()  # the folders that it checks paths against
+    reads_as: bytes = b""  # the digest of the type that directs the reading of its files
+    type_digest: bytes = b""  # of all else in the project's types that it depends on
 
     @property
     def needs(self) -> list[str]:
@@ -82,7 +88,12 @@ class Job(NamedTuple):
     @property
     def shown_name(self) -> str | None:
         """The job that its errors and warnings name."""
-        return self.name if self.checks is None else self.checks or None
+        return self.part_of or (None if self.is_check else self.name)
+
+    @property
+    def merges(self) -> bool:
+        """Whether one record may be laid over another, so that blank cells and defaults are marked."""
+        return self.reduce in ("merge", "patch") or bool(self.extends or self.abstract)
 
 
 class ConfigText(NamedTuple):

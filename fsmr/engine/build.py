@@ -1,31 +1,36 @@
 """One build, short of its commit. A clean build is an incremental one from an empty store."""
 
-from functools import partial
+from functools import cache, partial
 from heapq import nsmallest
 from itertools import chain
 
+from fsmr.config.hidden_jobs import SCHEMAS_JOB, Step, is_hidden, records_of
 from fsmr.config.model import ConfigText, Job
 from fsmr.diagnostics import Diagnostic, in_order
 from fsmr.engine.batches import Batches
 from fsmr.engine.dispatch import Dispatcher
-from fsmr.engine.job_run import JobRun
-from fsmr.engine.locating import Tracer
+from fsmr.engine.job_run import SHOW_MISTAKES_IN_PART, JobRun
+from fsmr.engine.locating import Locating
 from fsmr.engine.map_phase import GaveUp, MapPhase
 from fsmr.engine.options import Listener
 from fsmr.engine.plan import Plan
+from fsmr.engine.problems import Problems
 from fsmr.engine.reduce_phase import ReducePhase
 from fsmr.engine.serial import SerialJobs
 from fsmr.engine.staleness import Staleness, Work
+from fsmr.engine.table_checks import TableChecks
 from fsmr.engine.unseen import UnseenCode
 from fsmr.engine.unused import config_warnings
 from fsmr.report import ConfigError, FileCounts, JobReport, JobStatus, Report
-from fsmr.sources.origins import path_of
-from fsmr.sources.routes import SCHEMAS_JOB
+from fsmr.sources.origins import absolute_path, first_line_of, path_of, whole_file
+from fsmr.sources.pieces import cut
 from fsmr.sources.tree import Tree
-from fsmr.state.bookkeeping import JOB_DATABASES, State, decode_record, job_database
+from fsmr.state.bookkeeping import JOB_DATABASES, Bookkeeping, State, job_database
+from fsmr.state.remembered import Remembered
+from fsmr.state.trails import Trails
 from fsmr.state.updates import TableUpdate
 from fsmr.state.writer import Writer
-from fsmr.tasks import Crash, Note, Prepare
+from fsmr.tasks import Crash, Locate, Note, Prepare
 from fsmr.wording import show
 
 EDITS_NAMED = 100
@@ -54,6 +59,9 @@ class Build:
         )
         self._serial = SerialJobs(self._config, writer, staleness, dispatcher, listener.notice)
         self._unseen = UnseenCode(self._config, staleness, dispatcher, listener.notice)
+        self._remembered = Remembered(writer)
+        self._table_checks = TableChecks(self._config, self._runs, writer, self._remembered)
+        self._pieces = cache(self._cut_again)
         self.changed_tables: set[str] = set()
 
     def run(self, to_prepare: list[Job]) -> tuple[Report, State]:
@@ -74,7 +82,7 @@ class Build:
 
     def _remove_old_jobs(self) -> None:
         for name in self._state.fingerprints.keys() - self._plan.jobs.keys():
-            if self._writer.has(name):
+            if self._writer.has(name) and not is_hidden(name):
                 self.changed_tables.add(name)
             for database in (name, *(job_database(kind, name) for kind in JOB_DATABASES)):
                 self._writer.drop(database)
@@ -106,7 +114,7 @@ class Build:
         for run in [run for run in stage if not run.has_failed]:
             if obstacle := self._obstacle(run.job):
                 fate = "failed" if self._runs[obstacle].has_failed else "was skipped"
-                run.skipped_because = f"it needs {show(obstacle)}, which {fate}"
+                run.skipped_because = f"it needs {show(self._runs[obstacle].job.shown_name)}, which {fate}"
             elif work := self._staleness.of(run.job):
                 run.begin(work)
                 working[run.job.name] = run
@@ -123,10 +131,13 @@ class Build:
             self._fail_if_unwalked(run)
         for name, update in updates.items():
             update.finish()
-            self._runs[name].changed = update.count
+            run = self._runs[name]
+            run.changed, run.has_new_keys = update.count, update.has_new_keys
             if update.count or update.is_new:
-                self.changed_tables.add(name)
-                self._staleness.tables[name] = update.keys
+                self.changed_tables |= set() if is_hidden(name) else {name}
+                self._staleness.tables[name], self._staleness.lost[name] = update.keys, update.lost
+            if run.has_rows and (errors := list(self._table_checks.errors(run))):
+                run.fail([], errors)
 
     def _map_and_reduce(self, working: dict[str, JobRun], updates: dict[str, TableUpdate]) -> None:
         if working:
@@ -136,7 +147,7 @@ class Build:
             run.end_mapping()
             if name in updates:
                 updates[name].start_over()
-            elif run.has_rows and run.job.checks is None:
+            elif run.has_rows and not run.job.is_check:
                 updates[name] = TableUpdate(self._writer, name, run.starts_over, name in self._plan.needed)
         self._reducing.run([run for run in working.values() if run.has_rows], updates)
 
@@ -144,31 +155,49 @@ class Build:
         """A part of the tree that could not be walked may have held any job's files."""
         if self._tree.errors and run.job.files and not run.skipped_because:
             run.fail([], [])
-            run.has_rows &= run.job.reduce == "unique"
+            run.is_partial = True
+            run.has_rows &= run.job.reduce in SHOW_MISTAKES_IN_PART
 
     def _obstacle(self, job: Job) -> str | None:
-        """A table that the job needs and cannot have. A check makes do with the rows that did build."""
-        for table in job.needs:
-            run = self._runs[table]
-            is_usable = run.has_rows if job.checks and table not in job.uses else not run.has_failed
-            if run.skipped_because or not is_usable:
+        """A table that the job needs and cannot have. Hidden jobs make do with the rows that did build."""
+        makes_do = job.is_check or job.map == Step.EXTENDS
+        for table in job.tables if makes_do else job.needs:
+            run, records = self._runs[table], self._runs.get(records_of(table))
+            if run.skipped_because or not (run.has_rows if makes_do else not run.has_failed):
                 return table
+            if records and records.has_failed and not makes_do:
+                return records.job.name
         return None
+
+    def _locate_task(self, job: str, origin: bytes) -> Locate:
+        file = whole_file(origin)
+        piece = None if file == origin else self._pieces(job, file).get(first_line_of(origin), (0, 0))
+        has_state = self._serial.holds(self._runs[job])
+        return Locate(job, origin, piece, self._tree.parents(file, job), [], has_state)
+
+    def _cut_again(self, name: str, file: bytes) -> dict[int, tuple[int, int]]:
+        tree, job = self._tree, self._plan.jobs[name]
+        loader = tree.router.loader(path_of(file), tree.files[file][1], job)
+        pieces, _ = cut(absolute_path(tree.config.sources, file), job.split or 0, loader)
+        return {piece.first_line: (piece.offset, piece.size) for piece in pieces}
 
     def _conclude(self) -> tuple[Report, State]:
         state, dispatcher, runs, files = self._state, self._dispatcher, self._runs, self._staleness.files
         fingerprints = self._staleness.fingerprints
-        tracer = Tracer(self._plan, self._tree, files, self._writer, dispatcher, fingerprints, state.places)
+        trails = Trails(self._plan.jobs, Bookkeeping(self._writer))
+        locating = Locating(self._config, trails, self._locate_task, dispatcher.run_twice)
+        problems = Problems(runs, self._writer, locating, self._remembered)
         has_run = any(run.work or run.has_failed for run in runs.values())
         is_idle = fingerprints == state.fingerprints and not has_run
-        warnings = state.warnings if is_idle else in_order(tracer.resolve(self._warnings()))
-        places = dict(tracer.places)  # before those of errors are added
-        errors = in_order(tracer.resolve([*self._errors, *chain(*(run.errors for run in runs.values()))]))
+        warnings = problems.warnings(self._table_checks.missing_translations())
+        warnings += [*self._table_checks.unmatched_fields(), *config_warnings(self._tree)]
+        errors = problems.errors([*self._errors, *chain(*(run.errors for run in runs.values()))])
+        blamed = {each.job for each in errors}
         report = Report(
             errors,
-            in_order([*warnings, *config_warnings(self._tree)]),
+            in_order(warnings),
             files=FileCounts(len(self._tree.files), len(dispatcher.parsed)),
-            jobs={name: self._summary(runs[name], not errors) for name in self._config.jobs},
+            jobs={name: self._summary(runs[name], blamed, not errors) for name in self._config.jobs},
             edited=[path_of(origin) for origin in nsmallest(EDITS_NAMED, files.changed)],
             edit_count=len(files.changed),
             worker_cpu=dispatcher.cpu,
@@ -177,10 +206,11 @@ class Build:
         )
         if is_idle:
             return report, state
+        self._remembered.save()
         code = {name: self._code_of(job) for name, job in self._plan.jobs.items()}
         defined_at = {name: self._defined_at.get(name, {}) for name in runs}
         config = self._config._replace(text=ConfigText())
-        return report, State(config, fingerprints, code, defined_at, warnings, places)
+        return report, State(config, fingerprints, code, defined_at)
 
     def _code_of(self, job: Job) -> list[str]:
         """A job that ran in part still depends on all that its other inputs used."""
@@ -190,30 +220,20 @@ class Build:
         schemas = self._code_of(self._plan.jobs[SCHEMAS_JOB]) if is_checked else ()
         return sorted(self._dispatcher.code_of[job.name].union(earlier, schemas))
 
-    def _warnings(self) -> list[Note]:
-        """Those of unchanged inputs too."""
-        names = [
-            job_database(kind, name)
-            for name, run in self._runs.items()
-            for kind in ("warnings", "key-warnings")[: 1 + run.has_rows]
-            if not run.skipped_because
-        ]
-        return [
-            note for name in names for _, record in self._writer.scan(name) for note in decode_record(record)
-        ]
-
-    def _summary(self, run: JobRun, is_committed: bool) -> JobReport:
+    def _summary(self, run: JobRun, blamed: set[str | None], is_committed: bool) -> JobReport:
         name = run.job.name
-        checks = [self._runs[check] for check in self._plan.checks_of[name]]
-        if run.has_failed or any(check.has_failed for check in checks):
+        parts = [self._runs[part] for part in self._plan.parts_of[name]]
+        first = self._runs.get(records_of(name), run)  # the one that maps the job's inputs
+        work, skipped_because = first.work or run.work, first.skipped_because or run.skipped_because
+        if name in blamed or first.has_failed or run.has_failed:
             status = JobStatus.FAILED
-        elif run.skipped_because:
+        elif skipped_because:
             status = JobStatus.SKIPPED
         else:
-            status = JobStatus.BUILT if run.work else JobStatus.UNCHANGED
+            status = JobStatus.BUILT if work else JobStatus.UNCHANGED
         rows, size = self._writer.measure(name)
-        reason = run.skipped_because or (run.work.reason if run.work else "")
-        seconds = round(run.seconds + sum(check.seconds for check in checks), 4)
+        reason = skipped_because or (work.reason if work else "")
+        seconds = round(run.seconds + sum(part.seconds for part in parts), 4)
         return JobReport(
-            status, reason, run.mapped, rows, run.changed * is_committed, size, seconds, run.job.needs
+            status, reason, first.mapped, rows, run.changed * is_committed, size, seconds, first.job.needs
         )

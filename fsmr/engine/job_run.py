@@ -1,6 +1,7 @@
 """One job's share of one build: what it has done so far, and the bookkeeping of its inputs."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import takewhile
 
 from fsmr.config.model import Job
@@ -9,7 +10,10 @@ from fsmr.runs.spill import Run
 from fsmr.state.bookkeeping import JOB_DATABASES, Bookkeeping, encode_record, input_name, job_database
 from fsmr.state.summaries import InputSummary, as_indexed
 from fsmr.state.writer import Writer
-from fsmr.tasks import JobOutput, Note
+from fsmr.tasks import Finding, JobOutput, Note
+
+# With these reducers, the rows of the inputs that did map still show their mistakes. Partial sums do not.
+SHOW_MISTAKES_IN_PART = ("unique", "merge", "patch", "first", "last")
 
 
 class Stream:
@@ -34,6 +38,8 @@ class JobRun:
         self.skipped_because: str | None = None
         self.has_failed = False
         self.has_rows = True  # False if a failure has left its table meaningless
+        self.is_partial = False  # its table lacks what some input or record would have given
+        self.has_new_keys = False
         self.mapped = self.changed = 0
         self.seconds = 0.0
         self.errors: list[Note] = []
@@ -75,8 +81,9 @@ class JobRun:
         self.seconds += output.seconds
         self.keys.runs += output.runs
         self.reads.runs += output.read_runs
-        if output.failed:
+        if output.failed or output.errors:
             self.fail(output.failed, output.errors)
+        self.is_partial |= bool(output.partial)
         if not self.starts_over:
             self._forget(output.origins)
             for record in map(InputSummary.decode, output.summaries):
@@ -96,6 +103,7 @@ class JobRun:
     def fail(self, origins: list[bytes], errors: Iterable[Note]) -> None:
         self.has_failed = True
         self.errors += errors
+        self.is_partial |= bool(origins)
         self.failed_inputs += origins
         self._unconfirmed.update(origins)
 
@@ -103,9 +111,27 @@ class JobRun:
         """Forget the inputs that are gone or have failed."""
         if not self.starts_over:
             self._forget(self._unconfirmed)
-        # Rows of the inputs that did map still show duplicates and bad references. Partial sums show nothing.
-        if self.has_failed and self.job.reduce != "unique":
+        if self.has_failed and self.job.reduce not in SHOW_MISTAKES_IN_PART:
             self.has_rows = False
+
+    def may_lack(self, key: bytes | None) -> bool:
+        """Whether a failure may be why the table lacks this key, or with None a field of some row."""
+        if self.is_partial or self.skipped_because or not self.has_rows:
+            return True
+        return self.has_failed and key in self._keys_with_errors
+
+    @cached_property
+    def _keys_with_errors(self) -> set[bytes]:
+        """Of those that did not come to a row."""
+        keys = {each.key for each in self.errors if isinstance(each, Finding) and each.key}
+        return {key for key in keys if self._writer.get(self.job.name, key) is None}
+
+    def has_redone(self, origin: bytes) -> bool:
+        return self.work is not None and (self.work.inputs is None or origin in self.work.inputs)
+
+    def has_touched(self, key: bytes) -> bool:
+        """Whether the inputs of a row may have changed."""
+        return self.starts_over or self.keys.touched is None or key in self.keys.touched
 
     def _forget(self, origins: Iterable[bytes]) -> None:
         bookkeeping, names = Bookkeeping(self._writer), []

@@ -84,7 +84,7 @@ class MapPhase:
             about = about_file(self._config.sources, origin, f"mapping this file failed twice: {crash.cause}")
             return about._replace(job=job.shown_name, line=first_line_of(origin) if job.split else None)
         message = f"mapping row {show(decode_key(row_of(origin)[1]))} failed twice: {crash.cause}"
-        return Finding("error", Diagnostic(message, job.shown_name), job.name, [(origin, 0)])
+        return Finding(Diagnostic(message, job.shown_name), job.name, origin)
 
 
 def _origins(task: MapFiles | MapRows) -> list[bytes]:

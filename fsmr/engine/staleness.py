@@ -1,21 +1,27 @@
 """The one place that decides what a job must do again, and says why."""
 
+import re
 from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
 from fsmr import wire
+from fsmr.config.hidden_jobs import SCHEMAS_JOB, Step
 from fsmr.config.model import Config, Job
 from fsmr.engine.changes import DependencyChanges, FileChanges
 from fsmr.paths import relative_if_inside
 from fsmr.sources.dependencies import Kind, digest_of, kind_of, subject_of, subjects_of
 from fsmr.sources.origins import all_below, folder_prefix, path_of, row_origin, whole_file
-from fsmr.sources.routes import SCHEMAS_JOB, Route
+from fsmr.sources.routes import Route
 from fsmr.sources.tree import Tree
 from fsmr.state.bookkeeping import Bookkeeping, State, job_database, reads_of
 from fsmr.state.summaries import MANY_READS, lookup_read
 from fsmr.state.writer import Writer
+from fsmr.store.keys import decode_key, elements_of
+from fsmr.store.values import pack
 from fsmr.wording import counted
+
+_MAX_KEYS_SOUGHT = 100
 
 
 class Work(NamedTuple):
@@ -49,6 +55,7 @@ class Staleness:
         self.dependencies = DependencyChanges(writer)
         # For each table that this build has changed so far, the keys; None if there are too many to name.
         self.tables: dict[str, set[bytes] | None] = {}
+        self.lost: dict[str, set[bytes]] = {}  # those of the keys that were deleted
 
     def of_definition(self, job: Job) -> str | None:
         """Why the whole job must run again whatever its inputs did, if it must."""
@@ -103,6 +110,12 @@ class Staleness:
                 for read in reads_of(dependency, self._tree.config)
             ]
             causes["files that it reads changed"] = self._readers(job, reads)
+        if job.map == Step.REFERENCES and (
+            lost := [key for table in job.uses for key in self.lost.get(table, ())]
+        ):
+            if len(lost) > _MAX_KEYS_SOUGHT:
+                return Work("many keys were removed", None)
+            causes["keys were removed"] = self._holders(job.tables[0], lost)
         inputs = set().union(*causes.values())
         return (
             Work(", ".join(cause for cause, origins in causes.items() if origins), inputs) if inputs else None
@@ -138,6 +151,16 @@ class Staleness:
                 all_below(self._tree.files, {folder_prefix(origin) for origin in origins}),
             )
             for directory_set, origins in changed.items()
+        }
+
+    def _holders(self, table: str, keys: list[bytes]) -> set[bytes]:
+        """The rows that may refer to these keys. This search is rare, and spares every build a ledger."""
+        ends = [elements_of(decode_key(key))[-1] for key in keys]
+        in_value, in_key = (
+            re.compile(b"|".join(map(re.escape, some))).search for some in (map(pack, ends), keys)
+        )
+        return {
+            row_origin(0, key) for key, value in self._writer.scan(table) if in_value(value) or in_key(key)
         }
 
     def _readers(self, job: Job, reads: list[bytes]) -> set[bytes]:

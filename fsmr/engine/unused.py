@@ -3,9 +3,13 @@
 import os
 from collections.abc import Iterator
 
+from fsmr.config.globs import split_glob
+from fsmr.config.hidden_jobs import records_of
 from fsmr.diagnostics import Diagnostic
 from fsmr.paths import is_inside
+from fsmr.sources.origins import about_file, path_of
 from fsmr.sources.tree import Tree
+from fsmr.wording import show
 
 _PATTERN_HINT = "Patterns are relative to the source folder, and **/ matches any folders."
 
@@ -18,16 +22,37 @@ def config_warnings(tree: Tree) -> Iterator[Diagnostic]:
         {path for route in routes for path in route.schemas},
     )
     for name, job in config.jobs.items():
-        if job.files and name not in jobs:
+        if job.files and jobs.isdisjoint([name, records_of(name)]):
             yield problem(("jobs", name, "files"), "its patterns match no file", _PATTERN_HINT)
     for pattern, path in config.schemas.items():
         if path not in schemas:
             yield problem(("schemas", pattern), "this pattern matches no file", _PATTERN_HINT)
+    if any(route.misses for route in routes):
+        yield from _missed_directory_files(tree)
     for name, export in config.exports.items():
         is_in_source = any(is_inside(export.path, source.root) for source in config.sources)
         if is_in_source and _has_files(export.path) and not os.path.exists(export.receipt):
             message = "this path is in a source, and the files that were there are left out of builds"
             yield problem(("exports", name, "path"), message, "Give it a path of its own.")
+
+
+def _missed_directory_files(tree: Tree) -> Iterator[Diagnostic]:
+    """Where the pattern region.yaml is in use, a regions.yaml that some job maps is taken to be data."""
+    directing = [path_of(origin) for origin, (_, route, _) in tree.files.items() if route.directs]
+    names = {path.rpartition("/")[2].casefold() for path in directing}
+    for origin, (_, route, _) in tree.files.items():
+        if pattern := route.misses:
+            name = path_of(origin).rpartition("/")[2]
+            is_in_use = any(segments[-1].casefold() in names for segments in split_glob(pattern))
+            is_exact = any(segments[-1] == name for segments in split_glob(pattern))
+            if not is_in_use or (
+                not is_exact and (not route.jobs or name[0] == "_" or name.casefold() in names)
+            ):
+                message = f"this is no directory file, though the pattern {show(pattern)} all but matches it"
+                hint = f"Did you mean {show(name)} in the pattern? Otherwise rename the file, or exclude it."
+                yield about_file(tree.config.sources, origin, message)._replace(
+                    hint=_PATTERN_HINT if is_exact else hint
+                )
 
 
 def _has_files(path: str) -> bool:

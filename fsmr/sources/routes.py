@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from fsmr import loaders
 from fsmr.config.globs import Glob, Matcher, split_glob
+from fsmr.config.hidden_jobs import SCHEMAS_JOB, all_jobs, table_jobs
 from fsmr.config.model import Config, Job, Loader
 
-SCHEMAS_JOB = ":schemas"
 _NAMES_KEPT = 1000  # many trees use a few file names in every folder
 
 
@@ -17,10 +17,14 @@ class Route(NamedTuple):
     schemas: tuple[str, ...]
     # For each directory set that it belongs to: the set, and the place in it of the pattern that matched.
     directs: tuple[tuple[int, int], ...]
+    misses: str | None = None  # a pattern of directory files that all but matches it
 
     @property
     def is_wanted(self) -> bool:
-        return bool(self.jobs or self.directs)
+        return bool(self.jobs or self.directs or self.misses)
+
+
+_EXCLUDED = Route((), None, (), ())
 
 
 class _Meaning(NamedTuple):
@@ -34,7 +38,9 @@ class Router:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._jobs = {name: job for name, job in config.jobs.items() if job.files}
+        jobs = all_jobs(config) if config.is_typed else table_jobs(config)
+        self._jobs = {name: job for name, job in jobs.items() if job.files and not job.is_check}
+        self._loaders = _with_types(config) if config.loader_types else config.loaders
         lists = [config.directory_files, *(job.directory_files for job in self._jobs.values())]
         numbers = {patterns: number for number, patterns in enumerate(dict.fromkeys(map(tuple, lists)))}
         self.directory_sets = len(numbers)
@@ -58,6 +64,12 @@ class Router:
                     self._meanings.append(
                         _Meaning(kind, pattern if kind in ("loader", "schema") else owner, rank)
                     )
+        self._directory_names = [
+            (pattern, segments[-1].casefold())
+            for pattern in dict.fromkeys(pattern for patterns in numbers for pattern in patterns)
+            for segments in split_glob(pattern)
+            if Glob(segments, shy=False).is_literal
+        ]
         self.root = Matcher.at_root(self._globs)
         self._routes: dict[tuple[Matcher, tuple[int, ...]], Route] = {}
         self._named: dict[tuple[Matcher, str], Route] = {}
@@ -77,6 +89,9 @@ class Router:
         if route is None:
             key = matcher, matcher.outcome(name)
             route = self._routes[key] = self._routes.get(key) or self._route(matcher.matches(key[1]))
+            if self._directory_names and not route.directs and route is not _EXCLUDED:
+                near = (pattern for pattern, meant in self._directory_names if _is_near(name, meant))
+                route = route._replace(misses=pattern) if (pattern := next(near, None)) else route
             if len(self._named) < _NAMES_KEPT:
                 self._named[matcher, name] = route
         return route
@@ -89,11 +104,18 @@ class Router:
         return self.of_name(matcher, name)
 
     def loader(self, path: str, route: Route, job: Job | None = None) -> Loader:
-        if job and job.name == SCHEMAS_JOB:  # check the file as its first job reads it
-            job = next((self._jobs[name] for name in route.jobs if name != SCHEMAS_JOB), None)
+        is_check = job and job.is_check  # it sees the file as its first job does
+        job = (
+            next((self._jobs[name] for name in route.jobs if name != SCHEMAS_JOB), None) if is_check else job
+        )
         if job and job.loader:
-            return job.loader
-        return self._config.loaders[route.loader] if route.loader else Loader(loaders.by_extension(path), {})
+            loader = job.loader
+        else:
+            loader = self._loaders[route.loader] if route.loader else Loader(loaders.by_extension(path), {})
+        # A schema is for a file as it is written, but a sheet's layout may need its type.
+        if job and job.reads_as and not loader.format.streamed and (loader.format.tabular or not is_check):
+            return loader._replace(typed=job.reads_as)
+        return loader
 
     def _is(self, glob: int, kind: str) -> bool:
         return self._meanings[glob].kind == kind
@@ -105,7 +127,7 @@ class Router:
         loader = next((str(meaning.owner) for meaning, _ in found["loader"]), None)
         excluded = {meaning.owner for meaning, _ in found["exclude"]}
         if None in excluded:
-            return Route((), loader, (), ())
+            return Route((), loader, (), ()) if loader else _EXCLUDED
 
         directs: dict[int, int] = {}
         for meaning, _ in found["directory"]:
@@ -123,3 +145,22 @@ class Router:
         )
         ordered = [SCHEMAS_JOB] * bool(schemas) + sorted(jobs, key=self._order.__getitem__)
         return Route(tuple(ordered), loader, tuple(schemas), tuple(directs.items()))
+
+
+def _is_near(name: str, meant: str) -> bool:
+    """Whether a name is the other but for its case and one slip of a finger. The walk asks of every name."""
+    if not -1 <= len(name) - len(meant) <= 1 or (
+        (name := name.casefold())[:2] != meant[:2] and name[-6:] != meant[-6:]
+    ):
+        return False
+    start = next((n for n, (a, b) in enumerate(zip(name, meant, strict=False)) if a != b), len(meant) - 1)
+    one, other = name[start:], meant[start:]
+    return one[1:] in (other, other[1:]) or one == other[1:] or one == other[1::-1] + other[2:]
+
+
+def _with_types(config: Config) -> dict[str, Loader]:
+    from fsmr.types.jobs import with_type
+    from fsmr.types.system import type_system
+
+    system = type_system(config)
+    return {pattern: with_type(system, loader) for pattern, loader in config.loaders.items()}

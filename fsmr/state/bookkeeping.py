@@ -17,7 +17,6 @@ import msgpack
 
 from fsmr import wire
 from fsmr.config.model import Config, Job
-from fsmr.diagnostics import Diagnostic
 from fsmr.runs.blocks import Damaged, Entry
 from fsmr.sources.dependencies import STAMP_SIZE, UNKNOWN, Seen, engine_stamp, kind_of, subject_of
 from fsmr.sources.installed import engine_digest
@@ -25,7 +24,6 @@ from fsmr.sources.origins import PIECE_MARK, origins_at, whole_file
 from fsmr.state.ledger import entries_of
 from fsmr.state.summaries import InputSummary, file_read, seal, short_name, unseal
 from fsmr.store.environment import BOOKKEEPING
-from fsmr.tasks import Place
 
 FILES, DEPENDENCIES = f"{BOOKKEEPING}.files", f"{BOOKKEEPING}.dependencies"
 DIGEST_SIZE = 16
@@ -43,8 +41,6 @@ class State(NamedTuple):
     fingerprints: dict[str, bytes]
     code: dict[str, list[str]]  # the dependencies that each job as a whole depends on
     defined_at: dict[str, dict[str, str]]
-    warnings: list[Diagnostic]
-    places: dict[bytes, Place]  # where those were found, so that files need not be searched again
     token: bytes = b""  # differs for every commit
 
     def encode(self, commit: int) -> bytes:

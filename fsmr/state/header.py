@@ -31,7 +31,7 @@ def start_over(writer: Writer) -> State:
     for name in names:
         if name.startswith(BOOKKEEPING) and name != BOOKKEEPING:
             writer.drop(name)
-    return State(None, dict.fromkeys(tables, b""), {}, {}, [], {})
+    return State(None, dict.fromkeys(tables, b""), {}, {})
 
 
 def write(writer: Writer, state: State, changed_tables: set[str]) -> int:

@@ -17,6 +17,9 @@ class TableUpdate:
         self._is_empty = writer.measure(table)[0] == 0
         self._next = b""  # old rows below this have been dealt with
         self.count = 0
+        self._rows_before = writer.measure(table)[0]
+        self._deleted = 0
+        self.lost: set[bytes] = set()  # those of `keys` that were deleted
         self.keys: set[bytes] | None = set() if is_needed and not self.is_new else None
         writer.cursor(table)
 
@@ -43,7 +46,8 @@ class TableUpdate:
         get = writer.cursor(table).get
         rows = {key: value for key, value in zip(keys, values, strict=True) if get(key) != value}
         writer.put(table, list(rows), list(rows.values()))
-        self._changed([*rows, *writer.delete(table, deleted)])
+        self._changed(list(rows))
+        self._delete(deleted)
 
     def finish(self) -> None:
         if self._replaces_all and not self._is_empty:
@@ -54,8 +58,19 @@ class TableUpdate:
             old = takewhile(lambda key: key < stop, (key for key, _ in self._writer.scan(self._table, start)))
             if not (keys := list(islice(old, 10_000))):
                 return
-            self._changed(self._writer.delete(self._table, [key for key in keys if key not in kept]))
+            self._delete([key for key in keys if key not in kept])
             start = keys[-1] + b"\0"
+
+    @property
+    def has_new_keys(self) -> bool:
+        """Whether the set of keys has changed, and not only some rows."""
+        return bool(self._deleted) or self._writer.measure(self._table)[0] != self._rows_before
+
+    def _delete(self, keys: list[bytes]) -> None:
+        self._changed(deleted := self._writer.delete(self._table, keys))
+        self._deleted += len(deleted)
+        if self.keys is not None:
+            self.lost.update(deleted)
 
     def _changed(self, keys: list[bytes]) -> None:
         self.count += len(keys)

@@ -38,6 +38,14 @@ def encode_key(key: Any) -> bytes:
     return encoded
 
 
+def encode_if_key(value: Any) -> bytes:
+    """Empty for what cannot be a key."""
+    try:
+        return encode_key(value)
+    except BadKey:
+        return b""
+
+
 def encode_keys(keys: Sequence[Any]) -> list[bytes]:
     """Many keys. If all are text they are encoded as one string, and cut at a byte that UTF-8 lacks."""
     with suppress(TypeError, UnicodeEncodeError):

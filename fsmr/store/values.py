@@ -1,4 +1,4 @@
-"""Values as plain msgpack, and their merging."""
+"""Values as plain msgpack."""
 
 from collections.abc import Callable
 from typing import Any
@@ -59,19 +59,3 @@ def _as_text(value: object) -> str:
         f"holds a {type(value).__name__}; values are made of dicts, lists, text, bytes, numbers, "
         "booleans, dates and None"
     )
-
-
-def merge(under: Any, over: Any) -> Any:
-    """Merge mappings key by key at every depth; anything else is replaced. Neither is changed."""
-    if not (isinstance(under, dict) and isinstance(over, dict)):
-        return over
-    return merge_into(dict(under), over, merge)
-
-
-def merge_into(under: Any, over: Any, deeper: Callable[[Any, Any], Any] | None = None) -> Any:
-    """As `merge`, but changes `under`, so that merging many values in turn takes linear time."""
-    if not (isinstance(under, dict) and isinstance(over, dict)):
-        return over
-    for key, value in over.items():
-        under[key] = (deeper or merge_into)(under[key], value) if key in under else value
-    return under

@@ -74,6 +74,15 @@ def load(
     return data, errors
 
 
+def read(
+    system: TypeSystem, type: Type, data: Any, shape: Shape, extra_fields: Mapping[str, Type] = NO_FIELDS
+) -> tuple[Any, list[LoadError]]:
+    """As `load`, for data that is parsed already. Its errors have no lines."""
+    reading = Reading()
+    data = _Document(system, type, shape, extra_fields).read(data, reading)
+    return data, [LoadError(each.message, hint=each.hint) for each in reading.problems]
+
+
 def locator(
     system: TypeSystem, type: Type, file: RawFile, shape: Shape, extra_fields: Mapping[str, Type] = NO_FIELDS
 ) -> Locator:

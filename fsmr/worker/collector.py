@@ -1,24 +1,25 @@
 """Calls one job's mapper on each input of a task, and gathers what comes out into sorted runs."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
-from itertools import count, repeat
+from collections.abc import Callable, Iterator
+from itertools import count, filterfalse, islice, repeat
 from operator import itemgetter
-from types import GeneratorType
 from typing import Any
 
 from fsmr import loaders
+from fsmr.merging import with_blanks
 from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
 from fsmr.runs.spill import Run, Spill, into_blocks
 from fsmr.sources.dependencies import digest_of
 from fsmr.state.summaries import MAX_LISTED_KEYS, as_indexed, seal
+from fsmr.store.keys import encode_if_key
 from fsmr.store.values import BadValue, pack
-from fsmr.tasks import Finding, JobOutput, Note
+from fsmr.tasks import Absence, Finding, JobOutput, Note
 from fsmr.wording import show
 from fsmr.worker.builtin import combiners
 from fsmr.worker.failures import NOT_THE_PLUGINS, Failure, describe
 from fsmr.worker.plugin.binding import Bound
-from fsmr.worker.plugin.inputs import File, Input, InputError, MissingRow, Row, Scope
+from fsmr.worker.plugin.inputs import File, Input, InputError, MissingKey, MissingRow, Row, Scope
 from fsmr.worker.status import Status
 
 
@@ -60,13 +61,18 @@ class Collector:
         after_call: Callable[..., None] | None,
     ) -> None:
         self._after_call = after_call
-        self.scope, self._job, self._mapper = scope, scope.job, bound.map
+        self.scope, self._job, self.mapper = scope, scope.job, bound.map
         self._sorter, self._status, self._pack = sorter, status, scope.documents.pack
         self._entries, runs = sorter.new_buffer()
         self._read_entries, read_runs = sorter.new_buffer()
-        self._output = JobOutput(0, 0.0, runs, read_runs, [], [], [], [], {})
+        self._output = JobOutput(0, 0.0, runs, read_runs, [], [], [], [], [], {})
         self._mapped, self._seconds = 0, 0.0
-        if bound.combine:
+        self._marks_blanks = self._job.merges and self._job.map != "records"  # which does so itself
+        types = scope.documents.types
+        self._read_key = types and types.key_reader(self._job)
+        if combiners.numbers_records(self._job):
+            self._combine: combiners.Combiner = combiners.keep_all
+        elif bound.combine:
             self._combine = combiners.with_plugin(bound.combine, scratch)
         else:
             self._combine = combiners.BUILT_IN.get(str(self._job.reduce), combiners.keep_all)
@@ -79,23 +85,55 @@ class Collector:
         started = time.perf_counter()
         self._mapped += 1
         self._status.enter(self._job.name, subject._origin, self._job.timeout)
-        pairs = None
+        pairs, has_failed = None, False
         try:
-            pairs = _as_pairs(self._mapper(subject))
-            self._take(subject, pairs, previous)
+            columns = self._columns(subject) if self._marks_blanks else None
+            taken = pairs = combiners.as_pairs(self.mapper(subject))
+            if columns:
+                taken = _with_blanks(taken, columns)
+            self._take(subject, self._with_typed_keys(subject, taken) if self._read_key else taken, previous)
         except NOT_THE_PLUGINS:
             raise
         except BaseException as error:
             subject._errors += self._explain(error, subject, pairs)
+            has_failed = True
         self._status.leave()
         if self._after_call:
             self._after_call(subject._reads)
         if subject._warnings:
             self._output.warnings[subject._origin] = subject._warnings
-        if subject._errors:
+        if has_failed:
             self.fail(subject._origin, subject._errors)
+        elif subject._errors:  # its sound records count, so that later checks can find their mistakes too
+            self._output.errors.extend(subject._errors)
+            self._output.partial.extend([subject._origin] * bool(subject._skipped))
         self._seconds += time.perf_counter() - started
         return not subject._errors
+
+    @staticmethod
+    def _columns(subject: Input) -> set[Any] | None:
+        """A sheet's, whose blank cells override nothing also when a plugin passes them on."""
+        if not (isinstance(subject, File) and subject._document.has_blank_cells):
+            return None
+        return {name for row in subject._document.data(read_only=True)[:1] for name in row}
+
+    def _with_typed_keys(self, subject: Input, pairs: combiners.Pairs) -> Iterator[tuple[Any, Any]]:
+        assert self._read_key
+        problems: list[Any] = []
+        passed_on = 0
+        for pair in pairs:
+            written = combiners.key_of(pair)
+            key = self._read_key(pair[0], problems)
+            if not problems:
+                passed_on += 1
+                yield key, pair[1]
+                continue
+            number = passed_on + len(subject._skipped)
+            subject._skipped.add(number)
+            for problem in problems:
+                finding = _about(subject, problem.message, None, pair[0], problem.hint)
+                subject._errors.append(finding._replace(key=written, number=number))
+            problems.clear()
 
     def fail(self, origin: bytes, errors: list[Note]) -> None:
         self._output.failed.append(origin)
@@ -108,28 +146,30 @@ class Collector:
         size = passed_on = 0
         for batch in self._combine(pairs, pack, self._sorter.limit):
             if keys:
-                self._buffer(self._entries, origin, passed_on, (keys, values, size))
+                self._buffer(self._entries, origin, _numbers(subject, passed_on), (keys, values, size))
                 passed_on += len(keys)
             keys, values, size = batch
         reads = list(subject._reads)
-        if subject._errors or not (keys or reads or passed_on or previous is not None):
+        if not (keys or reads or passed_on or previous is not None):
             return
         is_listed = not passed_on and len(keys) <= MAX_LISTED_KEYS
-        digest = digest_of(pack([keys, values, reads])) if is_listed else b""
+        digest = digest_of(pack([keys, values, reads])) if is_listed and not subject._skipped else b""
         if digest and digest == previous:
             return
-        self._buffer(self._entries, origin, passed_on, (keys, values, size))
+        self._buffer(self._entries, origin, _numbers(subject, passed_on), (keys, values, size))
         if reads:
             indexed = as_indexed(reads)
             size = sum(map(len, indexed)) + ENTRY_OVERHEAD * len(indexed)
-            self._buffer(self._read_entries, origin, 0, (indexed, [b""] * len(indexed), size))
+            self._buffer(self._read_entries, origin, count(), (indexed, [b""] * len(indexed), size))
         summary = [digest, keys if is_listed else None, reads]
         self._output.origins.append(origin)
         self._output.summaries.append(seal(pack(summary)))  # an InputSummary
 
-    def _buffer(self, entries: list[Entry], origin: bytes, first_number: int, batch: combiners.Batch) -> None:
+    def _buffer(
+        self, entries: list[Entry], origin: bytes, numbers: Iterator[int], batch: combiners.Batch
+    ) -> None:
         keys, values, size = batch
-        entries += zip(keys, repeat(origin), count(first_number), values)
+        entries += zip(keys, repeat(origin), numbers, values)
         self._sorter.grew(size)
 
     def _explain(self, error: BaseException, subject: Input, pairs: Any) -> list[Note]:
@@ -137,40 +177,47 @@ class Collector:
             error = subject._document.load_failure(error)
         if isinstance(error, Failure):
             return [each._replace(job=self._job.shown_name) for each in error.diagnostics]
+        note = self._note_of(error, subject, pairs)
+        return [note._replace(looked_up=subject._looked_up()) if isinstance(note, Finding) else note]
+
+    def _note_of(self, error: BaseException, subject: Input, pairs: Any) -> Note:
+        if isinstance(error, MissingKey):
+            return subject._finding(error.message, error.at)._replace(absence=error.absence)
         if isinstance(error, InputError):
-            return [subject._note("error", error.message, error.at, error.hint)]
+            is_placed = error.at or ":" not in self._job.map
+            return (subject._note if is_placed else subject._finding)(error.message, error.at, error.hint)
         if isinstance(error, combiners.BadPair):
             frame = getattr(pairs, "gi_frame", None) if ":" in self._job.map else None
             trace = frame and f'Yielded at "{frame.f_code.co_filename}", line {frame.f_lineno}'
             finding = _about(subject, error.message, trace, error.culprit)
-            return [finding._replace(key=error.key, field=error.field)]
+            is_numbered = combiners.numbers_records(self._job)  # and the pair's number is not known
+            return finding._replace(key=None if is_numbered else error.key, number=-1, field=error.field)
         message, trace = describe(error)
         if isinstance(error, MissingRow):
             message = f"KeyError: {show(error.key)} is not a key of table {show(error.table)}"
-            return [_about(subject, message, trace, error.key)._replace(missing_from=error.table)]
+            finding = _about(subject, message, trace, error.key)
+            return finding._replace(absence=Absence([error.table], encode_if_key(error.key)))
         if isinstance(subject, Row):
-            return [
-                _about(subject, f"row {show(subject.key)} of {show(subject.table)}: {message}", trace, None)
-            ]
-        assert isinstance(subject, File)
-        return [subject._note("error", message, ())._replace(trace=trace)]
+            message = f"row {show(subject.key)} of {show(subject.table)}: {message}"
+        return _about(subject, message, trace, None)
 
 
-def _about(subject: Input, message: str, trace: str | None, culprit: Any) -> Finding:
-    """An error whose line is wherever the input has the culprit."""
-    finding = subject._finding("error", message)
+def _numbers(subject: Input, start: int) -> Iterator[int]:
+    skipped = subject._skipped
+    return islice(filterfalse(skipped.__contains__, count()), start, None) if skipped else count(start)
+
+
+def _with_blanks(pairs: combiners.Pairs, columns: set[Any]) -> Iterator[tuple[Any, Any]]:
+    for pair in pairs:
+        combiners.key_of(pair)
+        yield pair[0], with_blanks(pair[1], columns)
+
+
+def _about(subject: Input, message: str, trace: str | None, culprit: Any, hint: str | None = None) -> Finding:
+    """An error about the record that the mapper was at, and about the culprit if the record has it."""
+    finding = subject._finding(message, hint=hint)
     try:
         value = None if culprit is None or isinstance(culprit, dict) else pack(culprit)
     except BadValue:
         value = None
     return finding._replace(diagnostic=finding.diagnostic._replace(trace=trace), value=value)
-
-
-def _as_pairs(result: Any) -> combiners.Pairs:
-    if type(result) is GeneratorType:
-        return result
-    if isinstance(result, str | bytes | Mapping) or not isinstance(result, Iterable):
-        if result is None:
-            return ()
-        raise combiners.BadPair(f"the mapper returned {show(result)}; it must yield (key, value) pairs")
-    return result

@@ -2,14 +2,14 @@
 
 import heapq
 import time
+from collections.abc import Iterable
 
-from fsmr.config.model import Loader
+from fsmr.config.hidden_jobs import SCHEMAS_JOB
+from fsmr.config.model import Job, Loader
 from fsmr.runs.spill import Spill
 from fsmr.sources.origins import about_file, path_of, whole_file
-from fsmr.sources.routes import SCHEMAS_JOB
-from fsmr.store.values import unpack
-from fsmr.tasks import FileInput, MapFiles, Mapped, MapRows
-from fsmr.worker.builtin.checks import referenced_keys
+from fsmr.tasks import FileInput, Finding, MapFiles, Mapped, MapRows, Note
+from fsmr.worker.checks.references import References
 from fsmr.worker.collector import Collector, Sorter
 from fsmr.worker.failures import Failure
 from fsmr.worker.parsing.documents import Document
@@ -43,12 +43,13 @@ class _Mapping:
 
     def map_rows(self, task: MapRows) -> None:
         collector = self._collector(task.job)
-        job = collector.scope.job
-        if job.checks and job.refs:
-            keys = {key for value in task.values for key in referenced_keys(unpack(value), job)}
-            self._session.lookups.fetch(job.refs[0].table, keys)
-        for origin, value in zip(task.origins, task.values, strict=True):
-            collector.map(Row(collector.scope, origin, value), task.previous.get(origin))
+        numbers: Iterable[int] = range(len(task.origins))
+        if isinstance(check := collector.mapper, References):
+            suspects = check.screen(task.origins, task.values, self._session.lookups)
+            numbers = [each for each in numbers if each in suspects or task.origins[each] in task.previous]
+        for number in numbers:
+            origin = task.origins[number]
+            collector.map(Row(collector.scope, origin, task.values[number]), task.previous.get(origin))
 
     def map_file(self, file: FileInput) -> None:
         path, router = path_of(file.origin), self._documents.router
@@ -58,7 +59,7 @@ class _Mapping:
         for name in file.jobs:
             collector = self._collector(name)
             job = collector.scope.job
-            loader = router.loader(path, route, job) if job.loader or name == SCHEMAS_JOB else usual
+            loader = router.loader(path, route, job) if job.loader or job.reads_as or job.is_check else usual
             group = next((group for each, group in groups if each == loader), None)
             if job.split and not loader.format.splittable:
                 message = (
@@ -101,24 +102,29 @@ class _Mapping:
 
         # Mappers that only read go first and share the data. The last of the others may have it to keep.
         group.sort(key=lambda collector: not collector.scope.read_only)
-        parents: dict[int | None, list[Document]] = {None: []}
+        shared: dict[tuple[int | None, bytes], list[Document]] = {}
         for collector in group:
-            name = collector.scope.job.name
-            directory_set = documents.router.directory_set.get(name)
+            job = collector.scope.job
+            name, directory_set = job.name, documents.router.directory_set.get(job.name)
             try:
-                if directory_set is not None and directory_set not in parents:
+                if (parents := shared.get(way := (directory_set, job.reads_as))) is None:
                     session.at_work(name, file.origin)
-                    parents[directory_set] = [
-                        documents.kept(each)
-                        for each in file.parents[directory_set]
+                    origins = () if directory_set is None else file.parents[directory_set]
+                    parents = shared[way] = [
+                        documents.directory_file(each, job)
+                        for each in origins
                         if each != whole_file(file.origin)
                     ]
+                if document.errors and not job.reads_as:  # a plugin must not meet a bad value's marker
+                    raise Failure(*document.errors)
             except Failure as failure:
                 _fail(collector, file.origin, failure)
                 continue
-            for parent in parents[directory_set]:
+            for parent in parents:
                 collector.scope.use_loader(parent.loader)
-            subject = File(collector.scope, document, parents[directory_set], is_last=collector is group[-1])
+            subject = File(collector.scope, document, parents, is_last=collector is group[-1])
+            if job.reads_as:
+                subject._errors += _typing_errors(job, document, parents)
             if not collector.map(subject, file.previous.get(name)) and name == SCHEMAS_JOB:
                 # Mappers would only repeat, less clearly, what the schema has said.
                 for other in group[1:]:
@@ -150,6 +156,16 @@ class _Mapping:
                 session.after_call(job, ("map", "combine"), bound),
             )
         return self.collectors[name]
+
+
+def _typing_errors(job: Job, document: Document, parents: list[Document]) -> list[Note]:
+    """A bad value in a directory file is one mistake, which the host reports once with the count of rows."""
+    errors: list[Note] = [each._replace(job=job.shown_name) for each in document.errors]
+    if inherited := [each for parent in parents for each in parent.errors]:
+        data = document.data(read_only=True)
+        rows = len(data) if isinstance(data, list if job.map == "records" else dict) else 1
+        errors += [Finding(each._replace(job=job.shown_name), job.name, rows=rows) for each in inherited]
+    return errors
 
 
 def _fail(collector: Collector, origin: bytes, failure: Failure) -> None:

@@ -4,33 +4,32 @@ import time
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, compress, islice
+from itertools import chain, compress, groupby, islice
 from operator import eq, itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import ormsgpack
 
+from fsmr.config.model import REDUCERS
 from fsmr.diagnostics import Diagnostic
 from fsmr.runs.blocks import BLOCK_BYTES, BLOCK_ENTRIES, Entry, encode_block
 from fsmr.runs.merge import HugeKey, Sieve, merge, whole_keys
 from fsmr.runs.spill import Run, Spill, into_blocks
+from fsmr.sources.origins import source_of
 from fsmr.state.ledger import block_name
 from fsmr.store.keys import BadKey, decode_key, encode_key
 from fsmr.store.values import SKIP, BadValue, pack, unpack
 from fsmr.tasks import Finding, Merge, Note, Reduce, Reduced
 from fsmr.wording import show
 from fsmr.worker.builtin import reducers
+from fsmr.worker.checks.duplicates import duplicate
 from fsmr.worker.failures import NOT_THE_PLUGINS, describe
+from fsmr.worker.finishing import Finisher, Rows
 from fsmr.worker.plugin.inputs import InputError
 from fsmr.worker.session import Session
 
 PLACES_NAMED = 5  # of a key that is emitted many times
 _KEY, _VALUE = itemgetter(0), itemgetter(3)
-
-
-class Rows(NamedTuple):
-    keys: list[bytes]
-    values: list[bytes]
 
 
 _NO_ROWS = Rows([], [])
@@ -46,9 +45,8 @@ def run_reduce(session: Session, task: Reduce) -> Reduced:
     with Spill(session.round.scratch) as spill:
         reduction = _Reduction(session, task, spill)
         reduction.run()
-    return Reduced(
-        spill.path, reduction.sizes, time.perf_counter() - started, reduction.errors, reduction.warnings
-    )
+    errors = reduction.errors + reduction.finisher.errors
+    return Reduced(spill.path, reduction.sizes, time.perf_counter() - started, errors, reduction.warnings)
 
 
 class _Reduction:
@@ -58,11 +56,13 @@ class _Reduction:
         self._built_in = reducers.BUILT_IN.get(str(job.reduce))
         # A unique key's value is in the table, and a read has none.
         self._keeps_values = task.makes_rows and job.reduce != "unique"
-        if self._keeps_values and not self._built_in:
+        if self._keeps_values and job.reduce not in REDUCERS:
             self._bound = session.bind(job)
             self._after_call = session.after_call(job, ("reduce",), self._bound)
         # Keys that gained or lost an entry and have no new row yet. None when the job starts from nothing.
         self._touched: set[bytes] | None = None if task.old is None else set()
+        types = session.documents.types
+        self.finisher = Finisher(job, types.completer(job) if types else None)
         self.sizes: list[int] = []
         self.errors: list[Finding] = []
         self.warnings: dict[bytes, list[Note]] = {}
@@ -148,21 +148,22 @@ class _Reduction:
     def _reduce(self, key: bytes, entries: Iterator[Entry]) -> bytes | None:
         """The key's packed row, or None if it has none."""
         first = list(islice(entries, PLACES_NAMED))
-        values = map(_VALUE, chain(first, entries))
-        trace = hint = None
+        entries = chain(first, entries)
+        values, trace, hint = map(_VALUE, entries), None, None
         try:
+            if self._job.reduce == "patch":
+                return self._patched(key, list(entries))
+            if self._job.reduce == "merge":
+                return reducers.merged(entries)
             if self._built_in:
                 return self._built_in(values)
             if self._keeps_values:
-                value = self._call_plugin(key, first, map(unpack, values))
+                value = self._call_plugin(key, map(unpack, values))
                 return None if value is SKIP else pack(value)
             if len(first) == 1:
                 return first[0][3]
-            times = sum(1 for _ in values)
-            message = (
-                f"the key {show(decode_key(key))} is emitted {'twice' if times == 2 else f'{times:,} times'}"
-            )
-            hint = 'Give each its own key, or set "reduce" on the job, for example to list or merge.'
+            self._duplicate(key, first, sum(1 for _ in values))
+            return None
         except NOT_THE_PLUGINS:
             raise
         except BadValue as error:
@@ -172,14 +173,23 @@ class _Reduction:
         except BaseException as error:
             message, trace = describe(error)
             message = f"the reducer failed on key {show(decode_key(key))}: {message}"
-        self.errors.append(self._finding("error", Diagnostic(message, hint=hint, trace=trace), key, first))
+        self.errors.append(self._finding(Diagnostic(message, hint=hint, trace=trace), key))
         return None
 
-    def _call_plugin(self, key: bytes, first: list[Entry], values: Iterator[Any]) -> Any:
+    def _patched(self, key: bytes, entries: list[Entry]) -> bytes:
+        for _, group in groupby(entries, lambda entry: source_of(entry[1])):
+            if len(same_tree := list(group)) > 1:
+                self._duplicate(key, same_tree[:PLACES_NAMED], len(same_tree))
+        return reducers.merged(iter(entries))
+
+    def _duplicate(self, key: bytes, first: list[Entry], count: int) -> None:
+        self.errors.append(
+            duplicate(self._job, key, count)._replace(duplicates=[each[1:3] for each in first])
+        )
+
+    def _call_plugin(self, key: bytes, values: Iterator[Any]) -> Any:
         def warn(message: str) -> None:
-            self.warnings.setdefault(key, []).append(
-                self._finding("warning", Diagnostic(message), key, first)
-            )
+            self.warnings.setdefault(key, []).append(self._finding(Diagnostic(message), key))
 
         self._session.status.enter(self._job.name, key, self._job.timeout)
         if self._bound.reduce:
@@ -202,15 +212,13 @@ class _Reduction:
             return default
         return default if packed is None else unpack(packed)
 
-    def _finding(self, level: str, diagnostic: Diagnostic, key: bytes, entries: list[Entry]) -> Finding:
-        name, inputs = self._job.name, [entry[1:3] for entry in entries]
-        return Finding(
-            level, diagnostic._replace(job=name), name, inputs, key, is_duplicate=not self._keeps_values
-        )
+    def _finding(self, diagnostic: Diagnostic, key: bytes) -> Finding:
+        return Finding(diagnostic._replace(job=self._job.shown_name), self._job.name, key=key)
 
     def _write(
         self, blocks: dict[bytes, bytes], rows: Rows = _NO_ROWS, deleted: Iterable[bytes] = ()
     ) -> None:
+        rows = self.finisher.finish(rows)
         if self._touched is not None:
             self._touched.difference_update(rows.keys)
         batch = ormsgpack.packb((list(blocks), list(blocks.values()), *rows, list(deleted)))

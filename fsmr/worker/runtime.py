@@ -3,7 +3,7 @@
 import gc
 import time
 import traceback
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fsmr.diagnostics import Diagnostic
 from fsmr.runs.blocks import Damaged
@@ -25,7 +25,7 @@ from fsmr.tasks import (
     Task,
 )
 from fsmr.worker.failures import CommandDied, ConfigFailure, Failure, StateChanged
-from fsmr.worker.locate_task import run_locate
+from fsmr.worker.locating.task import run_locate
 from fsmr.worker.map_task import run_map
 from fsmr.worker.plugin.binding import Plugins
 from fsmr.worker.reduce_task import run_merge, run_reduce
@@ -33,12 +33,15 @@ from fsmr.worker.session import Session
 from fsmr.worker.status import Call
 from fsmr.worker.tracking.tracker import CodeTracker
 
+if TYPE_CHECKING:
+    from fsmr.worker.typed import Types
+
 
 class Runtime:
     def __init__(self, setup: Setup, code: CodeTracker, ask: Ask, owns_process: bool = True) -> None:
         self._setup, self._code, self._ask = setup, code, ask
         self._router = Router(setup.config)
-        self._plugins = Plugins(setup.config, self._router, code)
+        self._plugins = Plugins(setup.config, self._router, _types(setup), code)
         self._session: Session | None = None
         self._clock, self._cpu = time.process_time if owns_process else time.thread_time, 0.0
 
@@ -79,6 +82,14 @@ class Runtime:
 
     def close(self) -> None:
         self._plugins.close()
+
+
+def _types(setup: Setup) -> "Types | None":
+    if not setup.config.is_typed:
+        return None
+    from fsmr.worker.typed import Types
+
+    return Types(setup.config, setup.jobs)
 
 
 def _dispatch(session: Session, task: Task) -> Any:

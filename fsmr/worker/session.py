@@ -21,7 +21,7 @@ class Session:
         self, setup: Setup, round: Round, router: Router, plugins: Plugins, code: CodeTracker, ask: Ask
     ) -> None:
         self.setup, self.round, self.plugins, self._code = setup, round, plugins, code
-        self.documents = Documents(setup.config, router, round, self._call_loader)
+        self.documents = Documents(setup.config, router, plugins.types, round, self._call_loader)
         self.lookups = Lookups(ask, setup.memory)
         self.status = Status()
         self._calls = code.new_calls()

@@ -65,9 +65,10 @@ def test_deleting_a_target_fails_the_unchanged_file_without_checking_every_row(f
     forge.write({"data/items/ores.yaml": "- id: wood"})
     result = json.loads(forge.cli("build", "--json").stdout)
     assert [(each["path"], each["line"]) for each in result["errors"]] == [("items/sword.yaml", 4)]
-    forge.write({"data/items/ores.yaml": "- id: wood\n- id: iron"})
-    checked = [span.label for span in forge.build().timeline if "refs" in span.label and span.kind == "map"]
-    assert checked == ["items:refs:items: 2 rows"]  # iron, and the sword that refers to it
+    with pytest.raises(fsmr.BuildError) as failure:
+        forge.build()
+    checked = [span.label for span in failure.value.report.timeline if "references" in span.label]
+    assert checked[0] == "items:references: 1 row"  # the sword
 
 
 def test_text_is_not_a_number_and_none_passes(project):
@@ -210,10 +211,7 @@ def test_rows_with_made_up_keys_are_told_apart(project):
             "game.py": "def npcs(file):\n return [('n' + r['id'], {'item': r['gives']}) for r in file.data]",
         }
     )
-    assert [(each.line, each.message[-13:]) for each in project.errors()] == [
-        (1, '(in row "na")'),
-        (2, '(in row "nb")'),
-    ]
+    assert [(each.line, each.column) for each in project.errors()] == [(1, 11), (2, 11)]
 
 
 def test_checks_that_can_check_nothing_are_warned_of(forge):
@@ -222,9 +220,8 @@ def test_checks_that_can_check_nothing_are_warned_of(forge):
         directory_files="**/_dir.yaml",
         jobs={"items": ITEMS | {"refs": {"recipe.item": "items"}}},
     )
-    schemas, refs = forge.build().warnings
+    [schemas] = forge.build().warnings
     assert schemas.message == "this pattern matches no file"
-    assert 'write "recipe.*.item"' in refs.message
 
 
 def test_a_path_longer_than_a_key_builds_and_explains(project):

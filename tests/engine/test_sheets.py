@@ -50,9 +50,9 @@ def test_an_empty_key_cell_is_an_error(project, save):
 
 def test_a_mistyped_reference_is_shown_at_its_cell(project, save):
     name = save(["id", "next"], ["axe", "axe"], ["bow", "axx"], job={"refs": {"next": "items"}})
-    *_, excerpt, caret, hint = project.errors()[0].render("error").splitlines()
+    first, excerpt, caret, hint = project.errors()[0].render("error").splitlines()
     assert excerpt[caret.index("^") :] == "axx"
-    assert caret.endswith("^ cell Sheet!B3" if name.endswith("xlsx") else "^")
+    assert ("Sheet!B3: next is" in first) == name.endswith("xlsx")
     assert hint == '  Did you mean "axe"?'
 
 

@@ -5,7 +5,6 @@ import json
 import pytest
 
 import fsmr
-from fsmr.plugins import inherit
 
 
 def config(**params):
@@ -54,17 +53,12 @@ def test_the_later_parent_wins_but_a_shared_base_undoes_nothing():
     assert resolve(records)["both"] == {"id": "both", "hp": 9, "speed": 9, "name": "fast"}
 
 
-def test_a_chain_deeper_than_pythons_stack():
-    chain = [{"id": depth, "extends": depth - 1} for depth in range(1, 1100)]
-    written = {record["id"]: record for record in [{"id": 0, "hp": 5}, *chain]}
-
-    class Leaf:  # one row is enough, and all of them would make 600,000 lookups
-        table, key, value = "written", 1099, written[1099]
-
-        def lookup(self, table, key, default):
-            return written.get(key, default)
-
-    assert list(inherit.resolve(Leaf())) == [(1099, {"id": 1099, "hp": 5})]
+def test_a_chain_may_be_long_but_not_endless():
+    chain = [{"id": 0, "hp": 5}, *({"id": depth, "extends": depth - 1} for depth in range(1, 103))]
+    assert resolve(chain[:101])[100] == {"id": 100, "hp": 5}
+    errors = errors_of({"all.yaml": "".join(f"- {json.dumps(record)}\n" for record in chain)})
+    assert [line for _, line, _ in errors] == [102, 103]
+    assert "over 100 generations" in errors[0][2]
 
 
 def test_stacked_diamonds_visit_each_ancestor_once():

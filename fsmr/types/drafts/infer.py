@@ -27,9 +27,7 @@ _ALL_VALUES = ("list", "set")
 
 def infer(config: Config, tables: Mapping[str, Table]) -> dict[str, Any]:
     """The config's `types`, and each job's `type` and `key_type`. A job without rows is left out."""
-    jobs = [
-        job for job in config.jobs.values() if not job.is_typed and job.checks is None and tables[job.name]
-    ]
+    jobs = [job for job in config.jobs.values() if not job.is_typed and tables[job.name]]
     writings = _writings(config)
     key_shapes = {job.name: _observe_keys(tables[job.name], writings[job.name]) for job in jobs}
     key_types = {name: _key_type(parts, writings[name]) for name, parts in key_shapes.items()}

@@ -4,12 +4,14 @@ A batch ends when it outgrows the memory budget. Only operations that give the s
 batches end are done here: ints are added, but floats are passed on for an exact sum.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby, islice
 from operator import itemgetter
+from types import GeneratorType
 from typing import Any
 
+from fsmr.config.model import Job
 from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
 from fsmr.runs.merge import merge
 from fsmr.runs.spill import Spill, into_blocks
@@ -33,6 +35,22 @@ class BadPair(Exception):
     ) -> None:
         super().__init__(message)
         self.message, self.key, self.culprit, self.field = message, key, culprit, field
+
+
+def as_pairs(result: Any) -> Pairs:
+    if type(result) is GeneratorType:
+        return result
+    if isinstance(result, str | bytes | Mapping) or not isinstance(result, Iterable):
+        if result is None:
+            return ()
+        raise BadPair(f"the mapper returned {show(result)}; it must yield (key, value) pairs")
+    return result
+
+
+def numbers_records(job: Job) -> bool:
+    """Whether the number in each of the job's entries is that of a record. Then nothing is combined."""
+    is_kept = job.reduce not in ("sum", "count", "min", "max", "set") and not job.combine
+    return job.map in ("records", "entries") and is_kept
 
 
 def key_of(pair: Any) -> bytes:

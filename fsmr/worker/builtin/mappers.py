@@ -1,77 +1,186 @@
-"""The built-in mappers. They are plain plugins, and change nothing that they are given."""
+"""The built-in mappers. They change nothing that they are given.
 
-from collections.abc import Iterator
+`records` and `entries` yield one pair for each record, or say that they skip it. So the number in an
+entry is that of its record, and a row knows where it was written.
+"""
+
+import posixpath
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fsmr.fields import values_at
+from fsmr import loaders
+from fsmr.config.model import Job
+from fsmr.fields import values_at, values_in_any_shape
+from fsmr.markers import DEFAULT, INVALID, REPLACE, marker_of
+from fsmr.merging import merge, settle, with_blanks
 from fsmr.store.keys import BadKey, encode_key
-from fsmr.store.values import merge
+from fsmr.store.values import SKIP
 from fsmr.suggest import did_you_mean
 from fsmr.wording import show
 from fsmr.worker.plugin.inputs import File, InputError, Row
 
 Pairs = Iterator[tuple[Any, Any]]
-_BLANK = (None, "")
+Path = tuple[Any, ...]
+
+ROW_KEY, FILE_KEY = "@row", "@file"
+_SURELY_SHORT = 120  # characters, of up to four bytes each
 
 
-def records(file: File, key: str | list[str], inherit: bool = False) -> Pairs:
-    """The file is one record or a list of them."""
-    fields = key if isinstance(key, list) else [key]
-    data, is_sheet = file.data, file._document.loader.format.tabular
-    listed = enumerate(data) if isinstance(data, list) else [] if data is None else [(None, data)]
-    for number, record in listed:
-        at = [] if number is None else [number]
-        if not isinstance(record, dict):
-            file._fail(f"a record must be a mapping, not {show(record)}", at)
-            continue
-        if inherit:
-            record = merge(file.inherited, _filled(record, file.inherited) if is_sheet else record)
+def records(
+    file: File, key: str | list[str] | None = None, inherit: bool = False, at: str | None = None
+) -> Pairs:
+    """The file is one record or a list of them, or has them at the path `at`."""
+    if file._document.loader.use == "bytes":
+        raise _no_loader(file)
+    start, data = find_records(file.data, at)
+    fields = [] if key is None else key if isinstance(key, list) else [key]
+    only = (
+        fields[0]
+        if len(fields) == 1 and not file._scope.job.single and not fields[0].startswith("@")
+        else None
+    )
+    has_blanks = file._document.has_blank_cells and (inherit or file._scope.job.merges)
+    is_list = is_list_of_records(file._scope.job, data)
+    for number, record in enumerate(data if is_list else [] if data is None else [data]):
+        if type(record) is dict:
+            if has_blanks:
+                record = with_blanks(record, record)
+            if inherit:
+                record = _over_defaults(file, record)
+            # Most keys are fine at a glance, and this runs for every record.
+            kind = type(value := record.get(only))
+            if only and ((kind is int and abs(value) < 1 << 63) or (kind is str and _is_short(value))):
+                yield value, record
+                continue
+        path = (*start, number) if is_list else start
         try:
-            yield [_key_part(record, field, at, is_sheet) for field in fields], record
+            pair = _key(file, record, fields, number, path), record
         except InputError as error:  # go on, so that one build shows every bad record
-            file._fail(error.message, error.at, error.hint)
+            file._skip(number, error)
+        else:
+            if pair[0] is SKIP:
+                file._skip(number, None)
+            else:
+                yield pair
 
 
 def entries(file: File, inherit: bool = False) -> Pairs:
     """The file maps keys to values."""
+    if file._document.loader.use == "bytes":
+        raise _no_loader(file)
     if not isinstance(file.data, dict | None):
         raise InputError(f"the file must be a mapping, not {show(file.data)}")
-    for key, value in (file.data or {}).items():
+    for number, (key, value) in enumerate((file.data or {}).items()):
         try:
             encode_key(key)
         except BadKey as error:
-            file._fail(f"the key {show(key)} {error}", [key])
+            file._skip(number, InputError(f"the key {show(key)} {error}", [key]))
         else:
-            yield key, merge(file.inherited, value) if inherit else value
+            yield key, _over_defaults(file, value) if inherit else value
+
+
+def translations(file: File, key: str, at: str | None = None) -> Pairs:
+    """Each record has a text's key, and a field for each language."""
+    for name, record in records(file, key, at=at):
+        for language in file._scope.job.languages:
+            if (text := record.get(language)) not in (None, ""):
+                yield (language, name if isinstance(name, str) else name[0]), text
 
 
 def index(row: Row, field: str) -> Pairs:
     """A field's value, or each item of it, to the row's key."""
-    for _, value in values_at(row.value, field):
+    for _, value in values_in_any_shape(row.value, field):
         for item in value if isinstance(value, list) else [value]:
             if item is not None:
                 yield item, row.key
 
 
-def _filled(record: Any, defaults: Any) -> Any:
-    """A sheet cannot leave a field out, so an empty cell means the default where there is one."""
-    if not (isinstance(record, dict) and isinstance(defaults, dict)):
-        return record
-    given = {name: value for name, value in record.items() if not (value in _BLANK and name in defaults)}
-    return {name: _filled(value, defaults.get(name)) for name, value in given.items()}
+def find_records(data: Any, at: str | None) -> tuple[Path, Any]:
+    """The path that `at` names, and what is there."""
+    if at is None or data is None:
+        return (), data
+    found = list(values_at(data, at))
+    if len(found) != 1:
+        hint = did_you_mean(at, map(str, data)) if isinstance(data, dict) else None
+        raise InputError(f'the file has no {show(at)}, where "at" says that its records are', [None], hint)
+    return found[0]
 
 
-def _key_part(record: dict[Any, Any], field: str, at: list[Any], is_sheet: bool) -> Any:
-    found = [((field,), record[field])] if field in record else list(values_at(record, field))
+def is_list_of_records(job: Job, data: Any) -> bool:
+    """The one row of a single table may itself be a list."""
+    return isinstance(data, list) and not (job.single and (job.type or "").lstrip().startswith("list<"))
+
+
+def _is_short(text: str) -> bool:
+    return len(text) < _SURELY_SHORT and bool(text.strip())
+
+
+def _over_defaults(file: File, record: Any) -> Any:
+    if not file.inherited:
+        return record if file._scope.job.merges or not file._document.has_blank_cells else settle(record)
+    if file._scope.job.merges:
+        return merge({DEFAULT: file.inherited}, record)
+    merged = merge(file.inherited, record)
+    return settle(merged) if file._document.has_blank_cells else merged
+
+
+def _key(file: File, record: Any, fields: Sequence[str], number: int, path: Path) -> Any:
+    """SKIP if the record's error is known already."""
+    if marker_of(record) == INVALID:
+        return SKIP
+    if file._scope.job.single:
+        return 0
+    if marker_of(record) == REPLACE:
+        record, path = record[REPLACE], (*path, REPLACE)
+    if not isinstance(record, dict):
+        raise InputError(f"a record must be a mapping, not {show(record)}", path or [None])
+    parts = [_key_part(file, record, field, number, path) for field in fields]
+    if any(marker_of(part) == INVALID for part in parts):
+        return SKIP
+    try:
+        encode_key(parts)
+    except BadKey as error:
+        shown = show(parts[0] if len(parts) == 1 else tuple(parts))
+        raise InputError(f"the key {shown} {error}", [*path, *_faulty_field(record, fields)]) from None
+    return parts
+
+
+def _faulty_field(record: dict[Any, Any], fields: Sequence[str]) -> Path:
+    for path, value in (found for field in fields for found in values_at(record, field)):
+        try:
+            encode_key([value])
+        except BadKey:
+            return path
+    return ()
+
+
+def _key_part(file: File, record: dict[Any, Any], field: str, number: int, path: Path) -> Any:
+    if field == ROW_KEY:
+        if file.first_line > 1:
+            raise InputError(f'the key "{ROW_KEY}" does not go with "split"')
+        return number + 1
+    if field == FILE_KEY:
+        return posixpath.splitext(posixpath.basename(file.path))[0]
+    value = record.get(field, SKIP)
+    if type(value) is int or (type(value) is str and _is_short(value)):
+        return value
+    found = list(values_at(settle(record), field))
+    is_sheet = file._document.loader.format.tabular
+    if is_sheet and (found[0][1] in (None, "") if found else not file._document.has_blank_cells):
+        hint: str | None = "If this row is no record, list it in the loader's `skip_rows`."
+        where = found[0][0] if found else field.split(".")
+        raise InputError(f"{show(field)} is the key, and this row leaves it empty", [*path, *where], hint)
     if len(found) != 1:
         near = did_you_mean(field, map(str, record))
         hint = near and near.replace("Did you mean", "Is it misspelt as")
-        raise InputError(f"the record has no {show(field)}, which is its key", at or [None], hint)
-    [(place, value)] = found
-    if is_sheet and value in _BLANK:
-        raise InputError(f"{show(field)} is the key, and this row leaves it empty", [*at, *place])
-    try:
-        encode_key([value])
-    except BadKey as error:
-        raise InputError(f"the key {show(value)} {error}", [*at, *place]) from None
-    return value
+        raise InputError(f"the record has no {show(field)}, which is its key", path or [None], hint)
+    return found[0][1]
+
+
+def _no_loader(file: File) -> InputError:
+    extension = posixpath.splitext(file.path)[1]
+    if name := loaders.offered_for(file.path):
+        hint = f'Add this line to the config: loaders: {{"**/*{extension}": {name}}}'
+    else:
+        hint = f'Exclude it, or name its format in the config, as in: loaders: {{"**/*{extension}": yaml}}'
+    return InputError("no loader is named for this file, so it is only bytes", hint=hint)

@@ -3,13 +3,15 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
-from functools import reduce
 from typing import Any
 
 import msgpack
 
+from fsmr.merging import merge
+from fsmr.runs.blocks import Entry
+from fsmr.sources.origins import source_of
 from fsmr.store.keys import decode_key
-from fsmr.store.values import BadValue, merge_into, pack, unpack
+from fsmr.store.values import BadValue, pack, unpack
 from fsmr.wording import show
 
 
@@ -57,6 +59,15 @@ def _extreme(choose: Callable[..., Any]) -> Callable[[Iterator[bytes]], bytes]:
     return extreme
 
 
+def merged(entries: Iterator[Entry]) -> bytes:
+    """For `merge` and `patch`. A later source tree's defaults fill only what the row still lacks."""
+    _, first, _, packed = next(entries)
+    row = unpack(packed)
+    for _, origin, _, packed in entries:
+        row = merge(row, unpack(packed), in_place=True, keep_defaults=source_of(origin) != source_of(first))
+    return pack(row)
+
+
 BUILT_IN: dict[str, Callable[[Iterator[bytes]], bytes]] = {
     "list": _list,
     "set": lambda values: pack([decode_key(member) for member in sorted(set(values))]),
@@ -66,9 +77,8 @@ BUILT_IN: dict[str, Callable[[Iterator[bytes]], bytes]] = {
     "max": _extreme(max),
     "first": next,
     "last": lambda values: deque(values, maxlen=1)[0],
-    "merge": lambda values: pack(reduce(merge_into, map(unpack, values))),
 }
 
 # For these, a key's only value is its row as it stands, unless it is a sum that was passed on as text.
-KEEP_A_LONE_VALUE = ("sum", "count", "first", "last", "merge")
+KEEP_A_LONE_VALUE = ("sum", "count", "first", "last", "merge", "patch")
 TEXT_MARKS = frozenset([*range(0xA0, 0xC0), 0xD9, 0xDA, 0xDB])

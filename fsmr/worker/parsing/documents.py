@@ -3,19 +3,24 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fsmr import loaders
-from fsmr.config.model import Config, Loader
+from fsmr.config.model import Config, Job, Loader
 from fsmr.diagnostics import Diagnostic
+from fsmr.loaders.content import RawFile
+from fsmr.merging import merge, settle
 from fsmr.sources.dependencies import UNKNOWN, agree, digest_of
 from fsmr.sources.origins import about_file, first_line_of, path_of, whole_file
 from fsmr.sources.routes import Router
-from fsmr.store.values import merge, plain_packer
+from fsmr.store.values import SKIP, BadValue, plain_packer
 from fsmr.tasks import Round
 from fsmr.worker.failures import NOT_THE_PLUGINS, Failure, describe
 from fsmr.worker.parsing import cache
 from fsmr.worker.parsing.parsed import Parsed
+
+if TYPE_CHECKING:
+    from fsmr.worker.typed import Types
 
 MAX_FILE_BYTES = 2 << 30
 _KEPT_BYTES, _KEPT_AT_LEAST = 8 << 20, 16
@@ -35,6 +40,12 @@ class Document:
         self.first_line = first_line_of(origin)
         self.digest = UNKNOWN
         self.is_kept = False
+        self.errors: Sequence[Diagnostic] = ()  # of values that do not fit the loader's type
+
+    @property
+    def has_blank_cells(self) -> bool:
+        """Whether the data holds values for them. A job's type leaves them out instead."""
+        return self.loader.format.tabular and not self.loader.typed
 
     @cached_property
     def content(self) -> bytes:
@@ -61,7 +72,7 @@ class Document:
     def data(self, read_only: bool, is_last: bool = False) -> Any:
         """The data for one mapper. The last to be given a file may do with it as it likes."""
         if self.loader.format.streamed:  # an iterator, so each job needs its own
-            return loaders.load(self.loader.use, self.content, self.loader.options, self.first_line)
+            return loaders.load(*self.raw)
         if read_only or (is_last and not self.is_kept):
             return self.parsed.shared()
         return self.parsed.copy() if self.is_kept else self.parsed.lend()
@@ -97,27 +108,38 @@ class Document:
 
     @cached_property
     def excerpt(self) -> Callable[[int], str | None]:
-        return loaders.excerpter(self.loader.use, self.content, self.loader.options, self.first_line)
+        return loaders.excerpter(*self.raw)
 
     @cached_property
     def _locator(self) -> loaders.Locator:
-        return loaders.locator(self.loader.use, self.content, self.loader.options, self.first_line)
+        if self.loader.typed and (types := self._documents.types):
+            return types.locator(self.loader, self.raw)
+        return loaders.locator(*self.raw)
+
+    @property
+    def raw(self) -> RawFile:
+        return RawFile(self.loader.use, self.content, self.loader.options, self.first_line)
 
 
 class Documents:
     """The documents of one build, in one worker."""
 
     def __init__(
-        self, config: Config, router: Router, round: Round, call: Callable[[Loader, Document], Any]
+        self,
+        config: Config,
+        router: Router,
+        types: "Types | None",
+        round: Round,
+        call: Callable[[Loader, Document], Any],
     ) -> None:
         self.config, self.router, self._round, self._call_plugin = config, router, round, call
-        self.pack = plain_packer()
+        self.types, self.pack = types, plain_packer()
         self._lasting = cache.Cache(round.cache) if round.cache else None
         self._passing = cache.Cache(round.scratch)  # for parses that only this build can use again
-        self._kept: dict[bytes, tuple[Document | Failure, int]] = {}  # with their sizes
+        self._kept: dict[tuple[bytes, bytes], tuple[Document | Failure, int]] = {}  # with their sizes
         self._kept_digests: dict[bytes, bytes] = {}
         self._kept_bytes = 0
-        self._inherited: dict[tuple[bytes, ...], Parsed] = {}
+        self._inherited: dict[tuple[tuple[bytes, bytes], ...], Parsed] = {}
         self.start_task()
 
     def start_task(self) -> None:
@@ -159,15 +181,20 @@ class Documents:
                 agree(self.digests, {origin: document.digest})
             return document
         document.parsed = self._parse(document)
-        packed = document.parsed.snapshot if lasting or wanted_later else None
+        packed = document.parsed.snapshot if (lasting or wanted_later) and not document.errors else None
         if packed and (wanted_later or len(packed) <= cache.MAX_ENTRY_BYTES):
             parses.keep(entry(), packed)
         return document
 
-    def kept(self, origin: bytes) -> Document:
+    def directory_file(self, origin: bytes, job: Job) -> Document:
+        """As a job sees it: read by its type, if its records inherit."""
+        return self.kept(origin, job.reads_as if job.params.get("inherit") else b"")
+
+    def kept(self, origin: bytes, typed: bytes = b"") -> Document:
         """A directory file or a `file.read` target: parsed once for all the files that want it."""
-        found, weight = self._kept.pop(origin) if origin in self._kept else self._open_to_keep(origin)
-        self._kept[origin] = found, weight  # the most recently used go last
+        way = origin, typed
+        found, weight = self._kept.pop(way) if way in self._kept else self._open_to_keep(origin, typed)
+        self._kept[way] = found, weight  # the most recently used go last
         while self._kept_bytes > _KEPT_BYTES and len(self._kept) > _KEPT_AT_LEAST:
             self._kept_bytes -= self._kept.pop(next(iter(self._kept)))[1]
         if isinstance(found, Failure):
@@ -175,11 +202,14 @@ class Documents:
         agree(self.digests, {origin: found.digest})
         return found
 
-    def _open_to_keep(self, origin: bytes) -> tuple[Document | Failure, int]:
+    def _open_to_keep(self, origin: bytes, typed: bytes) -> tuple[Document | Failure, int]:
         """One that has been let go comes back from the parse cache."""
         loader, digest = self.loader_of(origin), self._kept_digests.get(origin, UNKNOWN)
+        loader = loader._replace(typed=typed, is_defaults=True) if typed else loader
         try:
             document = self.open(origin, loader, digest, wanted_later=":" in loader.use)
+            if document.errors and not typed:
+                raise Failure(*document.errors)
         except Failure as failure:
             if origin not in self.digests:  # nothing was parsed, so there is nothing to save
                 raise
@@ -194,7 +224,7 @@ class Documents:
         return self.router.loader(path, self.router.of_path(path))
 
     def inherited(self, parents: Sequence[Document]) -> Parsed:
-        key = tuple(parent.origin for parent in parents)
+        key = tuple((parent.origin, parent.loader.typed) for parent in parents)
         if key not in self._inherited:
             merged: dict[Any, Any] = {}
             for parent in parents:
@@ -202,6 +232,10 @@ class Documents:
                 if data is not None and not isinstance(data, dict):
                     raise parent.failure(f"a directory file must be a mapping, not a {type(data).__name__}")
                 merged = merge(merged, data or {})
+            try:
+                merged = {} if (settled := settle(merged)) is SKIP else settled
+            except BadValue as error:
+                raise parents[-1].failure(f"this directory file, or one above it, {error}") from None
             if len(self._inherited) >= 16:  # files come in path order, so old entries are of no more use
                 self._inherited.clear()
             self._inherited[key] = Parsed(
@@ -210,16 +244,22 @@ class Documents:
         return self._inherited[key]
 
     def _parse(self, document: Document) -> Parsed:
-        content, (use, options) = document.content, document.loader
+        loader, types = document.loader, self.types if document.loader.typed else None
+        use, raw = loader.use, document.raw
         self.parsed.append(whole_file(document.origin))
         if use in loaders.NAMES:
             try:
-                return Parsed(self.pack, loaders.load(use, content, options, document.first_line))
+                return Parsed(
+                    self.pack, _typed(document, *types.load(loader, raw)) if types else loaders.load(*raw)
+                )
             except loaders.LoadError as error:
                 raise document.load_failure(error) from None
         try:
             data = self._call_plugin(document.loader, document)
-            parsed = Parsed(self.pack, list(data) if isinstance(data, Iterator) else data, is_plain=False)
+            data = list(data) if isinstance(data, Iterator) else data
+            parsed = Parsed(
+                self.pack, _typed(document, *types.read(loader, data)) if types else data, is_plain=False
+            )
             # A copy, since the loader may share parts of its result between files.
             return Parsed(self.pack, parsed.copy(), parsed.snapshot, is_plain=False)
         except (Failure, *NOT_THE_PLUGINS):
@@ -228,3 +268,9 @@ class Documents:
             message, trace = describe(error)
             [found] = document.failure(f"the loader {use} raised {message}").diagnostics
             raise Failure(found._replace(trace=trace)) from None
+
+
+def _typed(document: Document, data: Any, errors: list[loaders.LoadError]) -> Any:
+    if errors:
+        document.errors = document.load_failure(loaders.LoadError.first_of(errors)).diagnostics
+    return data

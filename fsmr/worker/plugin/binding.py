@@ -3,19 +3,24 @@
 import os
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from fsmr.config.hidden_jobs import Step
 from fsmr.config.model import FILE_MAPPERS, ROW_MAPPERS, Config, Job, Loader
 from fsmr.sources.dependencies import Kind
 from fsmr.sources.routes import Router
 from fsmr.worker.builtin import mappers
-from fsmr.worker.builtin.checks import Schema, check_references, check_row
+from fsmr.worker.builtin.inheritance import inherit
+from fsmr.worker.checks.kinds import check_mapper
 from fsmr.worker.failures import Failure
 from fsmr.worker.plugin.functions import Function, definition_of, find_function
-from fsmr.worker.plugin.inputs import File, InputError
+from fsmr.worker.plugin.inputs import InputError
 from fsmr.worker.plugin.parameters import with_parameters
 from fsmr.worker.plugin.readonly import is_read_only, keeps_no_state
 from fsmr.worker.tracking.tracker import CodeTracker
+
+if TYPE_CHECKING:
+    from fsmr.worker.typed import Types
 
 _BUILT_IN = (*FILE_MAPPERS, *ROW_MAPPERS)
 
@@ -31,7 +36,8 @@ class Bound(NamedTuple):
 
 
 class Plugins:
-    def __init__(self, config: Config, router: Router, code: CodeTracker) -> None:
+    def __init__(self, config: Config, router: Router, types: "Types | None", code: CodeTracker) -> None:
+        self.types = types
         self._config, self._router, self._code = config, router, code
         self._bound: dict[str, Bound | Failure] = {}
         self._loaders: dict[str, Function] = {}
@@ -42,7 +48,8 @@ class Plugins:
         if job.name not in self._bound:
             try:
                 with self._code.memory.binding(job):
-                    self._bound[job.name] = self._bind(job) if job.checks is None else self._bind_check(job)
+                    bind = self._bind_hidden if job.map in tuple(Step) else self._bind
+                    self._bound[job.name] = bind(job)
             except Failure as failure:
                 self._bound[job.name] = failure
         bound = self._bound[job.name]
@@ -57,9 +64,13 @@ class Plugins:
         if loader.use not in self._loaders:
             config = self._config
             places: list[tuple[str, ...]] = [
-                ("loaders", glob) for glob, each in config.loaders.items() if each == loader
+                ("loaders", glob) for glob, each in config.loaders.items() if each.use == loader.use
             ]
-            places += [("jobs", name, "loader") for name, job in config.jobs.items() if job.loader == loader]
+            places += [
+                ("jobs", name, "loader")
+                for name, job in config.jobs.items()
+                if job.loader and job.loader.use == loader.use
+            ]
             self._loaders[loader.use] = find_function(config, self._code, loader.use, loader.use, places[0])
             if keeps_no_state(self._loaders[loader.use]):
                 self.proven_loaders.add(loader.use)
@@ -87,7 +98,7 @@ class Plugins:
         for step, name in named.items():
             if isinstance(name, str) and ":" in name:
                 functions[step] = find_function(
-                    self._config, self._code, job.name, name, ("jobs", job.name, step)
+                    self._config, self._code, job.name, name, ("jobs", job.shown_name or "", step)
                 )
                 defined_at[step] = definition_of(self._config, functions[step])
         # A command is sent a copy.
@@ -102,22 +113,11 @@ class Plugins:
             mapper, read_only, calls.get("reduce"), calls.get("combine"), commands, defined_at, watched
         )
 
-    def _bind_check(self, job: Job) -> Bound:
-        if job.refs:
-            return Bound(partial(check_references, job=job), read_only=True)
-        paths = [job.schema] if job.schema else self._config.schemas.values()
+    def _bind_hidden(self, job: Job) -> Bound:
+        if job.map == Step.EXTENDS:
+            return Bound(partial(inherit, field=job.extends, abstract=job.abstract), read_only=True)
         depend = partial(self._code.add, job.name)
-        schemas = {path: Schema(path, self._config.folder, depend) for path in paths}
-        if job.schema:
-            return Bound(partial(check_row, schema=schemas[job.schema]), read_only=True)
-
-        def check_file(file: File) -> None:
-            data = list(file.data) if file._document.loader.format.streamed else file.data
-            for path in self._router.of_path(file.path).schemas:
-                for message, at, hint in schemas[path].violations(data):
-                    file._fail(message, at or [None], hint)
-
-        return Bound(check_file, read_only=True)
+        return Bound(check_mapper(self._config, job, self._router, self.types, depend), read_only=True)
 
     def _track(self, job: Job, paths: Iterable[str]) -> None:
         for path in paths:
@@ -143,6 +143,6 @@ class Plugins:
         try:
             command.start()
         except InputError as error:
-            at = ("jobs", job.name, step)
+            at = ("jobs", job.shown_name, step)
             raise Failure(self._config.text.problem(at, error.message, error.hint)) from None
         return command

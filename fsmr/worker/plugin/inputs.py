@@ -9,11 +9,11 @@ from fsmr.config.model import Job, Loader
 from fsmr.diagnostics import Diagnostic
 from fsmr.sources.dependencies import CONTENT, EXISTS, MISSING, PRESENT, agree, kind_of, measure
 from fsmr.sources.origins import absolute_path, file_origin, row_of, source_of
-from fsmr.state.summaries import file_read, lookup_read
+from fsmr.state.summaries import file_read, lookup_read, split_read
 from fsmr.store.keys import BadKey, Key, decode_key, encode_key
-from fsmr.store.values import unpack
+from fsmr.store.values import pack, unpack
 from fsmr.suggest import did_you_mean
-from fsmr.tasks import Finding, Note
+from fsmr.tasks import Absence, Finding, Note
 from fsmr.wording import show
 from fsmr.worker.failures import Failure
 from fsmr.worker.parsing.documents import Document, Documents
@@ -28,6 +28,14 @@ class InputError(Exception):
     def __init__(self, message: str, at: Sequence[Any] | str | int = (), hint: str | None = None) -> None:
         super().__init__(message)
         self.message, self.at, self.hint = str(message), _as_place(at), hint
+
+
+class MissingKey(InputError):
+    """A mistake that is none if a broken file holds the key."""
+
+    def __init__(self, message: str, at: Sequence[Any], table: str, key: Key) -> None:
+        super().__init__(message, at)
+        self.absence = Absence([table], encode_key(key))
 
 
 class MissingRow(KeyError):
@@ -66,6 +74,7 @@ class Input:
         self._reads: dict[bytes, None] = {}
         self._warnings: list[Note] = []
         self._errors: list[Note] = []
+        self._skipped: set[int] = set()  # the numbers of records that gave no pair, for an error
 
     def lookup(self, table: str, key: Any, default: Any = _UNSET) -> Any:
         """A row of a table named in the job's `from` or `uses`."""
@@ -88,19 +97,27 @@ class Input:
 
     def warn(self, message: str, at: Sequence[Any] | str | int = ()) -> None:
         """Give a warning. `at`, such as (3, "price"), is a place in the data and gives the line."""
-        self._warnings.append(self._note("warning", str(message), _as_place(at)))
+        self._warnings.append(self._note(str(message), _as_place(at)))
+
+    def _has(self, table: str, key: bytes) -> bool:
+        """Only a miss is tracked: when a table loses a key, the rows that hold it are searched for."""
+        if (found := self._scope.lookups.get(table, key)) is None:
+            self._reads[self._scope.read_prefixes[table] + key] = None
+        return found is not None
 
     def _fail(self, message: str, at: Sequence[Any], hint: str | None = None) -> None:
-        self._errors.append(self._note("error", message, at, hint))
+        self._errors.append(self._note(message, at, hint))
 
-    def _note(self, level: str, message: str, at: Sequence[Any], hint: str | None = None) -> Note:
-        raise NotImplementedError
+    def _note(self, message: str, at: Sequence[Any], hint: str | None = None) -> Note:
+        return self._finding(message, at, hint)
 
-    def _finding(self, level: str, message: str, number: int = 0, hint: str | None = None) -> Finding:
+    def _finding(self, message: str, at: Sequence[Any] = (), hint: str | None = None) -> Finding:
         job = self._scope.job
-        return Finding(
-            level, Diagnostic(message, job.shown_name, hint=hint), job.name, [(self._origin, number)]
-        )
+        return Finding(Diagnostic(message, job.shown_name, hint=hint), job.name, self._origin, field=at)
+
+    def _looked_up(self) -> list[tuple[str, bytes]]:
+        needs = self._scope.job.needs
+        return [(needs[table], key) for table, key in map(split_read, self._reads) if table is not None]
 
 
 class Parent:
@@ -208,7 +225,13 @@ class File(Input):
         self._reads[file_read(kind_of(dependency), origin)] = None
         agree(self._scope.dependencies, {dependency: digest})
 
-    def _note(self, level: str, message: str, at: Sequence[Any], hint: str | None = None) -> Diagnostic:
+    def _skip(self, number: int, error: InputError | None) -> None:
+        """A built-in mapper's word that a record gives no pair. Without an error, one is known already."""
+        self._skipped.add(number)
+        if error:
+            self._fail(error.message, error.at, error.hint)
+
+    def _note(self, message: str, at: Sequence[Any], hint: str | None = None) -> Diagnostic:
         return self._document.diagnostic(message, at or None, hint)._replace(job=self._scope.job.shown_name)
 
 
@@ -244,16 +267,19 @@ class Row(Input):
     def _as_stored(self) -> Any:
         return unpack(self._packed)
 
-    def _note(self, level: str, message: str, at: Sequence[Any], hint: str | None = None) -> Finding:
-        value = self._as_stored
-        try:
-            for step in at:
-                value = value[step]
-        except (LookupError, TypeError):
-            value = {}
-        is_short = not isinstance(value, dict) and (not isinstance(value, list) or (at and len(value) < 9))
-        packed = self._scope.documents.pack(value) if is_short else None
-        return self._finding(level, message, hint=hint)._replace(field=at, value=packed)
+    def _finding(self, message: str, at: Sequence[Any] = (), hint: str | None = None) -> Finding:
+        return super()._finding(message, at, hint)._replace(value=packed_at(self._as_stored, at))
+
+
+def packed_at(row: Any, at: Sequence[Any]) -> bytes | None:
+    """The value at a path, if it is one that could be recognised in a file."""
+    try:
+        for step in at:
+            row = row[step]
+    except (LookupError, TypeError):
+        return None
+    is_short = not isinstance(row, dict) and (not isinstance(row, list) or (at and len(row) < 9))
+    return pack(row) if is_short else None
 
 
 def _as_place(at: Sequence[Any] | str | int | None) -> list[Any]:

@@ -35,7 +35,7 @@ def _names(text: ConfigText, job: Job, step: str, function: Function) -> list[st
         signature = inspect.signature(function)
     except ValueError:  # some functions written in C have none
         return []
-    plugin, at = getattr(job, step), ("jobs", job.name, step)
+    plugin, at = getattr(job, step), ("jobs", job.shown_name, step)
     arguments = ["file" if job.files else "row"] if step == "map" else ["key", "values"]
     try:
         positional = signature.bind_partial(*arguments).arguments
@@ -61,7 +61,7 @@ def _names(text: ConfigText, job: Job, step: str, function: Function) -> list[st
 
 def _unknown(text: ConfigText, job: Job, name: str, known: list[str]) -> Diagnostic:
     message = f"none of its functions takes the parameter {show(name)}"
-    return text.problem(("jobs", job.name, "params", name), message, did_you_mean(name, known))
+    return text.problem(("jobs", job.shown_name, "params", name), message, did_you_mean(name, known))
 
 
 def _bind(function: Function, params: dict[str, Any], read_only: bool) -> Function:

@@ -1,0 +1,150 @@
+"""Makes a build's errors and warnings ready for people: located, each cause once, and with suggestions."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+from fsmr.config.hidden_jobs import records_of
+from fsmr.diagnostics import Diagnostic, in_order, order_of
+from fsmr.engine.job_run import JobRun
+from fsmr.engine.locating import Locating, Traced
+from fsmr.engine.suggestions import Suggestions
+from fsmr.sources.origins import row_of, whole_file
+from fsmr.state.bookkeeping import decode_record, encode_record, job_database
+from fsmr.state.remembered import Remembered
+from fsmr.state.writer import Writer
+from fsmr.tasks import Absence, Certainty, Finding, Note
+from fsmr.wording import counted
+
+# Each suggestion searches a table. Warnings stand from build to build, so few of them get one.
+ERRORS_WITH_SUGGESTIONS, WARNINGS_WITH_SUGGESTIONS = 1000, 50
+
+
+class _Problem(NamedTuple):
+    diagnostic: Diagnostic
+    certainty: int = Certainty.FILE
+    row: str | None = None
+    rows: int = 1
+    absence: Absence | None = None
+
+
+class Problems:
+    def __init__(
+        self, runs: Mapping[str, JobRun], writer: Writer, locating: Locating, remembered: Remembered
+    ) -> None:
+        self._runs, self._writer, self._locating, self._remembered = runs, writer, locating, remembered
+        self._suggestions = Suggestions(writer)
+
+    def errors(self, notes: Sequence[Note]) -> list[Diagnostic]:
+        findings = [note for note in notes if isinstance(note, Finding) and self._is_sure(note.absence)]
+        if not findings and not any(isinstance(note, Diagnostic) for note in notes):
+            findings = [note for note in notes if isinstance(note, Finding)]  # a failure needs some error
+        jobs = [self._runs[each.job].job for each in findings]
+        checked = [job.tables[0] if job.is_check and job.tables else None for job in jobs]
+        bad_rows = {
+            (table, row_of(each.origin)[1])
+            for each, table in zip(findings, checked, strict=True)
+            if table and each.origin
+        }
+        problems = [_Problem(note) for note in notes if isinstance(note, Diagnostic)]
+        for finding, table, traced in zip(findings, checked, self._locating.resolve(findings), strict=True):
+            behind = [*map(tuple, finding.looked_up), *(row for trail in traced.trails for row in trail.rows)]
+            # Code that trips over a row which failed a check is innocent.
+            if not any(row in bad_rows and row[0] != table for row in behind):
+                problems.append(_problem(finding, traced))
+        return self._finish(problems, ERRORS_WITH_SUGGESTIONS)
+
+    def warnings(self, more: Iterable[Finding]) -> list[Diagnostic]:
+        """Those of unchanged inputs too. Where these are is remembered, so a save costs what it changed."""
+        problems: list[_Problem] = []
+        fresh: dict[bytes, list[Note]] = {}
+        databases = [
+            job_database(kind, name)
+            for name, run in self._runs.items()
+            for kind in (() if run.skipped_because else ("warnings", "key-warnings")[: 1 + run.has_rows])
+        ]
+        stored = (record for name in databases for _, record in self._writer.scan(name))
+        for record in chain(stored, (encode_record([each]) for each in more)):
+            known = self._remembered.get(record)
+            if known and not self._has_moved(known[1], known[2]):
+                problems += [_Problem(Diagnostic(*place), *rest) for place, *rest in known[0]]
+            else:
+                fresh[record] = decode_record(record)
+        findings = [note for notes in fresh.values() for note in notes if isinstance(note, Finding)]
+        resolved = iter(self._locating.resolve(findings))
+        for record, notes in fresh.items():
+            traced = [(note, next(resolved)) for note in notes if isinstance(note, Finding)]
+            found = [_Problem(note) for note in notes if isinstance(note, Diagnostic)]
+            found += [_problem(*each) for each in traced]
+            trails = [trail for _, each in traced for trail in each.trails]
+            files = sorted({(lead.job, whole_file(lead.origin)) for trail in trails for lead in trail.leads})
+            rows = sorted({row for trail in trails for row in trail.rows})
+            self._remembered.put(record, [[[[*each[0]], *each[1:]] for each in found], files, rows])
+            problems += found
+        sure = [each for each in problems if self._is_sure(each.absence)]
+        return self._finish(sure, WARNINGS_WITH_SUGGESTIONS)
+
+    def _has_moved(self, files: Iterable[Sequence[Any]], rows: Iterable[Sequence[Any]]) -> bool:
+        runs = self._runs
+        return any(job not in runs or runs[job].has_redone(origin) for job, origin in files) or any(
+            job not in runs or runs[job].has_touched(key) for job, key in rows
+        )
+
+    def _is_sure(self, absence: Absence | None) -> bool:
+        """Something is missing for sure only if no broken file or failed job might have held it."""
+        if absence is None:
+            return True
+        runs = [
+            self._runs[name]
+            for table in absence.tables
+            for name in (table, records_of(table))
+            if name in self._runs
+        ]
+        return not any(run.may_lack(absence.key) for run in runs)
+
+    def _finish(self, problems: list[_Problem], suggestions: int) -> list[Diagnostic]:
+        alike: dict[object, list[_Problem]] = defaultdict(list)
+        for each in sorted(problems, key=lambda each: (order_of(each.diagnostic), each.row or "")):
+            found = each.diagnostic
+            is_shared = each.certainty > Certainty.RECORD and found.line
+            alike[found, None if is_shared else each.row].append(each)
+        finished = []
+        for first, *others in alike.values():
+            named = {each.row for each in others if each.row} - {first.row}
+            found = _with_rows(
+                first, first.rows + len(named) + sum(each.rows for each in others if not each.row)
+            )
+            if (
+                first.absence
+                and first.absence.key
+                and not found.hint
+                and (suggestions := suggestions - 1) >= 0
+            ):
+                found = found._replace(hint=self._hint(first.absence.tables, first.absence.key))
+            finished.append(found)
+        return in_order(finished)
+
+    def _hint(self, tables: Sequence[str], key: bytes) -> str | None:
+        question = b"\0".join([b"nearest key", *map(str.encode, tables), key])
+        known = self._remembered.get(question)
+        if not known or any(self._runs[table].has_new_keys for table in tables):
+            self._remembered.put(question, known := [self._suggestions.hint(tables, key)])
+        return known[0]  # type: ignore[no-any-return]
+
+
+def _problem(finding: Finding, traced: Traced) -> _Problem:
+    return _Problem(traced.diagnostic, int(traced.certainty), finding.row, finding.rows, finding.absence)
+
+
+def _with_rows(problem: _Problem, rows: int) -> Diagnostic:
+    """Name the row unless the place does, and count the rows if one mistake has spoilt many."""
+    found, row = problem.diagnostic, problem.row
+    if problem.certainty <= Certainty.RECORD:
+        rows = 1
+    if rows > 1:
+        return found._replace(
+            message=f"{found.message} (in {counted(rows, 'row')}{f', such as {row}' if row else ''})"
+        )
+    is_own_field = problem.certainty >= Certainty.PATH
+    return found if not row or is_own_field else found._replace(message=f"{found.message} (in row {row})")

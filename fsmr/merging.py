@@ -1,0 +1,89 @@
+"""The one merge, for directory files, `inherit`, the reducers `merge` and `patch`, and `extends`.
+
+A merged value keeps its markers, since it may yet be laid over another. `settle` takes them out.
+"""
+
+from collections.abc import Container
+from typing import Any
+
+from fsmr.markers import BLANK, DEFAULT, INVALID, REPLACE, UNSET, marker_of
+from fsmr.store.values import SKIP, BadValue
+
+_WRITTEN = tuple(bytes([0xA0 + len(name)]) + name.encode() for name in (REPLACE, UNSET))
+_ALL = (*_WRITTEN, BLANK.encode(), DEFAULT.encode())
+
+
+def merge(under: Any, over: Any, in_place: bool = False, keep_defaults: bool = False) -> Any:
+    """Mappings merge key by key at every depth, and anything else is replaced.
+
+    `in_place` may change `under`, so that merging many values in turn takes linear time.
+    `keep_defaults` lets the defaults in `under` hold against those in `over`.
+    """
+    bottom, top = marker_of(under), marker_of(over)
+    if bottom == BLANK or top in (REPLACE, UNSET, INVALID):
+        return over
+    if top == BLANK:
+        return under
+    if bottom == REPLACE:
+        return {REPLACE: merge(under[REPLACE], over, in_place, keep_defaults)}
+    if bottom == top == DEFAULT and not keep_defaults:
+        return {DEFAULT: merge(under[DEFAULT], over[DEFAULT])}
+    lower, upper = _fields(under, bottom), _fields(over, top)
+    if lower is None or upper is None:
+        if top == DEFAULT:
+            return under
+        return {REPLACE: over} if bottom == UNSET and upper is not None else over
+    merged = lower if in_place else dict(lower)
+    for name, value in upper.items():
+        merged[name] = merge(merged[name], value, in_place, keep_defaults) if name in merged else value
+    return merged
+
+
+def _fields(value: Any, marker: str | None) -> dict[Any, Any] | None:
+    if marker == DEFAULT and isinstance(value[DEFAULT], dict) and not marker_of(value[DEFAULT]):
+        return {name: {DEFAULT: item} for name, item in value[DEFAULT].items()}
+    return value if marker is None and isinstance(value, dict) else None
+
+
+def settle(value: Any) -> Any:
+    """The value without markers, or SKIP if it is unset as a whole. Raises BadValue."""
+    # Loops, since comprehensions would halve the depth that Python's stack allows.
+    if type(value) is list:
+        items = []
+        for item in value:
+            if (item := settle(item)) is not SKIP:
+                items.append(item)
+        return items
+    if type(value) is not dict:
+        return value
+    if (marker := marker_of(value)) not in (None, INVALID):
+        return SKIP if marker == UNSET else settle(value[marker])
+    if REPLACE in value or UNSET in value:
+        name, form = (REPLACE, "VALUE") if REPLACE in value else (UNSET, "true")
+        raise BadValue(f'uses "{name}" wrongly: it stands alone, as {{"{name}": {form}}}')
+    fields = {}
+    for name, item in value.items():
+        if (item := settle(item)) is not SKIP:
+            fields[name] = item
+    return fields
+
+
+def may_have_markers(packed: bytes, is_merged: bool) -> bool:
+    """A quick test of one packed value, or of many joined. Only merging jobs have fsmr's own markers."""
+    return any(map(packed.__contains__, _ALL if is_merged else _WRITTEN))
+
+
+def with_blanks(record: Any, columns: Container[Any]) -> Any:
+    """A sheet's record with its blank cells marked. A sheet has no other way to leave a field out."""
+    if type(record) is not dict or marker_of(record):
+        return record
+    return {name: _marked(value) if name in columns else value for name, value in record.items()}
+
+
+def _marked(value: Any) -> Any:
+    if value is None or value == [] or (type(value) is str and not value.strip()):
+        return {BLANK: value}
+    if type(value) is not dict or not value:
+        return value
+    fields = with_blanks(value, value)
+    return {BLANK: value} if all(marker_of(each) == BLANK for each in fields.values()) else fields

@@ -1,0 +1,60 @@
+"""Says how a job's type directs the reading of its files."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import msgpack
+import xxhash
+
+from fsmr.config.model import Job
+from fsmr.types.loading import Defaults, Entries, Records, Shape, Whole
+from fsmr.types.model import Field, ListOf, Named, Nullable, Scalar, Struct, Type, TypeSystem, required
+from fsmr.types.reach import reachable
+from fsmr.types.syntax import parse_type
+from fsmr.types.system import extra_fields
+
+_TRANSLATION = "a translation"  # no declared type can have this name
+
+
+class Direction(NamedTuple):
+    system: TypeSystem
+    type: Type
+    shape: Shape
+    extra_fields: Mapping[str, Type]
+
+    def for_defaults(self) -> "Direction":
+        return self._replace(shape=Defaults())
+
+    @property
+    def digest(self) -> bytes:
+        """Equal for two that read every file alike."""
+        types = [self.type, *self.extra_fields.values()]
+        return digest_of_types(self.system, types, [repr(self.shape), list(self.extra_fields)])
+
+
+def direction_of_job(system: TypeSystem, job: Job) -> Direction | None:
+    """None if a plugin, or a reducer that computes, stands between the files and the rows."""
+    table = system.tables.get(job.name)
+    if table is None or job.map not in ("records", "entries", "translations"):
+        return None
+    records = Records(job.params.get("at"))
+    if job.map == "translations":
+        texts = [Field(language, Nullable(Scalar.STR)) for language in job.languages]
+        struct = Struct(_TRANSLATION, (Field(str(job.params.get("key")), Scalar.STR), *texts))
+        return Direction(TypeSystem({_TRANSLATION: struct}, {}), Named(_TRANSLATION), records, {})
+    type = table.value
+    if job.reduce in ("list", "set") and isinstance(listed := required(type), ListOf):
+        type = listed.item
+    elif job.reduce not in ("unique", "merge", "patch", "first", "last", "min", "max", "sum"):
+        return None
+    if job.single and not system.structs_of(required(type)) and not records.at:
+        return Direction(system, type, Whole(), {})
+    return Direction(system, type, records if job.map == "records" else Entries(table), extra_fields(job))
+
+
+def direction_of_loader(system: TypeSystem, type: str) -> Direction:
+    return Direction(system, parse_type(type), Whole(), {})
+
+
+def digest_of_types(system: TypeSystem, types: list[Type], more: Any = None) -> bytes:
+    return xxhash.xxh3_128_digest(msgpack.packb([reachable(system, types), more]))

@@ -1,0 +1,115 @@
+"""Inheritance by id: a record names its parents in a field, and comes out merged over them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from fsmr.config.hidden_jobs import is_hidden
+from fsmr.markers import INVALID, REPLACE, marker_of
+from fsmr.merging import merge, settle
+from fsmr.store.keys import BadKey, Key, decode_key, encode_key
+from fsmr.store.values import SKIP
+from fsmr.wording import show
+from fsmr.worker.plugin.inputs import InputError, MissingKey, Row
+
+MAX_GENERATIONS = 100  # each row walks all of its ancestors, so a longer chain would take quadratic time
+_CHAIN_ENDS = 5  # how many links an error shows at each end of a long chain
+_MISSING = object()
+
+Record = dict[Any, Any]
+
+
+class _Visit(NamedTuple):
+    record: Record
+    parents: Iterator[tuple[tuple[Any, ...], Any]]  # those still to visit, each with its path
+
+
+def inherit(row: Row, field: str | None, abstract: str | None) -> Iterator[tuple[Key, Record]]:
+    """A record whose `abstract` field is true is checked, but gets no row."""
+    if settle(row.value) is SKIP:
+        return
+    if not isinstance(_unwrapped(row.value), dict):
+        raise InputError(f"{show(row.key)} is {show(settle(row.value))}, and only mappings can inherit")
+    merged: Record = {}
+    for record in _ancestors(row, field):
+        _unwrapped(record).pop(field, None)
+        flag = settle(_unwrapped(record).pop(abstract, None)) if abstract else None
+        merged = merge(merged, _unwrapped(record), in_place=True)
+    if not _is_true(flag, abstract or ""):  # the last record is the row's own
+        yield row.key, merged
+
+
+def _ancestors(row: Row, field: str | None) -> list[Record]:
+    """The row's ancestors and then itself, each once and after all of its own parents.
+
+    So in a diamond the shared base cannot undo what the first parent changed. Nothing is kept between
+    rows: each must make its own lookups, which are what maps it again when an ancestor changes.
+    """
+    finished: dict[Key, Record] = {}
+    chain: dict[Key, _Visit] = {row.key: _visit(row.value, field)}
+    at: tuple[Any, ...] = ()
+
+    def broken(parent: Any, why: str) -> str:
+        return f"{field} leads to {show(parent)}, {why}: {_show([*chain, parent])}"
+
+    while chain:
+        link = next(next(reversed(chain.values())).parents, None)
+        if link is None:
+            key, visit = chain.popitem()
+            finished[key] = visit.record
+            continue
+        path, parent = link
+        if len(chain) == 1:
+            at = path
+        if marker_of(parent) == INVALID:
+            continue
+        try:
+            parent = decode_key(encode_key(parent))
+        except BadKey:
+            raise InputError(broken(parent, "which cannot be a key"), at) from None
+        if parent in chain:
+            raise InputError(broken(parent, "which closes a cycle"), at)
+        if len(chain) > MAX_GENERATIONS:
+            raise InputError(
+                f"{field} leads through over {MAX_GENERATIONS} generations, which is the limit", at
+            )
+        if parent not in finished:
+            record = row.lookup(row.table, parent, _MISSING)
+            if record is _MISSING or settle(record) is SKIP:
+                table = row._scope.job.name if is_hidden(row.table) else row.table
+                why = f"which is not a key of table {show(table)}"
+                raise MissingKey(broken(parent, why), at, row.table, parent)
+            if not isinstance(_unwrapped(record), dict):
+                raise InputError(broken(parent, "which is not a mapping"), at)
+            chain[parent] = _visit(record, field)
+    return list(finished.values())
+
+
+def _unwrapped(record: Any) -> Any:
+    """A record that replaced another of its own id still inherits from the parents that it names."""
+    return _unwrapped(record[REPLACE]) if marker_of(record) == REPLACE else record
+
+
+def _visit(record: Record, field: str | None) -> _Visit:
+    named = settle(_unwrapped(record).get(field)) if field else None
+    if isinstance(named, list):
+        return _Visit(record, (((field, index), parent) for index, parent in enumerate(named)))
+    # Outside a merge, a blank cell of a CSV is empty text.
+    is_blank = named is None or named is SKIP or (isinstance(named, str) and not named.strip())
+    return _Visit(record, iter([] if is_blank else [((field,), named)]))
+
+
+def _is_true(flag: Any, name: str) -> bool:
+    """An untyped cell is text, or a spreadsheet's number."""
+    spelled = str(flag).strip().lower()
+    if spelled in ("true", "1") or marker_of(flag) == INVALID:
+        return True
+    if flag is None or flag is SKIP or spelled in ("false", "0", ""):
+        return False
+    raise InputError(f"{name} must be true or false, not {show(flag)}", at=(name,))
+
+
+def _show(chain: Sequence[object]) -> str:
+    names = [show(key) for key in chain]
+    if len(names) > 2 * _CHAIN_ENDS + 1:
+        names[_CHAIN_ENDS:-_CHAIN_ENDS] = ["..."]
+    return " -> ".join(names)

@@ -1,0 +1,112 @@
+"""The checks that a type asks for beyond a row's own values: references, assets and unique fields."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from fsmr.sources.dependencies import Kind, digest_of
+from fsmr.store.keys import decode_key, elements_of
+from fsmr.store.values import pack
+from fsmr.suggest import did_you_mean
+from fsmr.types.finding import Wanted, finder
+from fsmr.types.model import AssetIn, RefTo, Struct, TableType, TextIn, TypeSystem
+from fsmr.wording import dotted, show
+from fsmr.worker.checks.references import Finder, Reference
+from fsmr.worker.plugin.inputs import Row
+
+_LONGEST_SHOWN = 120  # bytes of a unique value that fit in a key beside its digest
+
+
+def reference_finders(system: TypeSystem, table: TableType) -> Iterator[Finder]:
+    if find := finder(system, table.value, Wanted.REFS | Wanted.TEXTS):
+
+        def in_value(_: bytes, row: Any) -> Iterator[Reference]:
+            for path, field, type, value in find(row):
+                is_warning = field is not None and field.is_warning
+                if isinstance(type, RefTo):
+                    yield Reference(path, value, type.tables, is_warning)
+                elif isinstance(type, TextIn):
+                    yield Reference(
+                        path, value, (type.table,), is_warning, system.tables[type.table].languages[0]
+                    )
+
+        yield in_value
+    # A key that is made of the row's fields has been checked with them.
+    if parts := [
+        (n, part) for n, part in enumerate(table.key) if isinstance(part, RefTo) and not table.key_fields
+    ]:
+
+        def in_key(key: bytes, _: Any) -> Iterator[Reference]:
+            elements = elements_of(decode_key(key))
+            for number, part in parts:
+                yield Reference(None, elements[number], part.tables, False)
+
+        yield in_key
+
+
+def unique_values(system: TypeSystem, table: TableType) -> Callable[[Row], Iterator[tuple[Any, None]]]:
+    """A mapper that emits each value of a unique field, so that a second one is a duplicate key."""
+    find = finder(system, table.value, Wanted.UNIQUE) or (lambda row: [])
+    owners = {
+        field: name
+        for name, each in system.declarations.items()
+        if isinstance(each, Struct)
+        for field in each.fields
+    }
+
+    def values(row: Row) -> Iterator[tuple[Any, None]]:
+        for _, field, _, value in find(row.value):
+            assert field
+            digest, packed = digest_of(pack([owners[field], field.name, value])), pack(value)
+            yield (digest, field.name[:40], packed if len(packed) <= _LONGEST_SHOWN else b""), None
+
+    return values
+
+
+class Assets:
+    """Looks files up in their folders' listings, which have the exact letter case on every system."""
+
+    def __init__(
+        self, system: TypeSystem, table: TableType, roots: Mapping[str, str], depend: Callable[[str], None]
+    ) -> None:
+        self._find = finder(system, table.value, Wanted.ASSETS) or (lambda row: [])
+        self._roots, self._depend = roots, depend
+        self._listings: dict[str, dict[str, bool]] = {}
+
+    def __call__(self, row: Row) -> None:
+        for path, field, type, value in self._find(row.value):
+            assert isinstance(type, AssetIn)
+            if isinstance(value, str) and (fault := self._fault(type.root, value)):
+                message = f"{dotted(path) or 'the value'} is {show(value)}, which {fault[0]}"
+                finding = row._finding(message, path, fault[1])._replace(row=show(row.key))
+                (row._warnings if field and field.is_warning else row._errors).append(finding)
+
+    def _fault(self, root: str, path: str) -> tuple[str, str | None] | None:
+        folder, names = self._roots[root], path.split("/")
+        if "\\" in path or not {"", ".", ".."}.isdisjoint(names):
+            return f"is not a plain path inside the assets {show(root)}", "Write it as icons/axe.png, with /."
+        for depth, name in enumerate(names, 1):
+            listing, wants_folder = self._listing(folder), depth < len(names)
+            if listing.get(name) is not wants_folder:
+                alike = [each for each, is_folder in listing.items() if is_folder is wants_folder]
+                cased = [each for each in alike if each.casefold() == name.casefold()]
+                hint = (
+                    f"Letter case counts: the name is {show(cased[0])}."
+                    if cased
+                    else did_you_mean(name, alike)
+                )
+                return f"is not a file of the assets {show(root)}", hint
+            folder = os.path.join(folder, name)
+        return None
+
+    def _listing(self, folder: str) -> dict[str, bool]:
+        """Each name, and whether it is a folder. A worker is replaced when one of these changes."""
+        if folder not in self._listings:
+            self._depend(Kind.LISTING + folder)
+            try:
+                with os.scandir(folder) as entries:
+                    found = {each.name: each.is_dir() for each in entries if each.is_dir() or each.is_file()}
+            except OSError:
+                found = {}
+            self._listings[folder] = dict(sorted(found.items()))
+        return self._listings[folder]

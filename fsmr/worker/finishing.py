@@ -1,0 +1,79 @@
+"""Makes finished rows of reduced values: without a merge's markers, and complete if the job has a type."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fsmr.config.hidden_jobs import is_hidden
+from fsmr.config.model import Job
+from fsmr.diagnostics import Diagnostic
+from fsmr.merging import may_have_markers, settle
+from fsmr.store.keys import decode_key
+from fsmr.store.values import SKIP, BadValue, pack, plain_packer, unpack
+from fsmr.tasks import Absence, Finding
+from fsmr.wording import show
+from fsmr.worker.plugin.inputs import packed_at
+
+if TYPE_CHECKING:
+    from fsmr.types.problems import Problem
+
+
+class Rows(NamedTuple):
+    keys: list[bytes]
+    values: list[bytes]
+
+
+class Finisher:
+    def __init__(self, job: Job, complete: "Callable[[Any, list[Problem]], Any] | None") -> None:
+        self._job, self._complete, self._pack = job, complete, plain_packer()
+        self.errors: list[Finding] = []
+
+    def finish(self, rows: Rows) -> Rows:
+        job = self._job
+        if job.is_check or is_hidden(job.name):  # `extends` has yet to see the markers
+            return rows
+        if may_have_markers(b"".join(rows.values), job.merges):
+            rows = self._settled(rows)
+        return self._completed(rows) if self._complete else rows
+
+    def _settled(self, rows: Rows) -> Rows:
+        settled = Rows([], [])
+        for key, packed in zip(*rows, strict=True):
+            if may_have_markers(packed, self._job.merges):
+                try:
+                    if (value := settle(unpack(packed))) is SKIP:
+                        continue
+                except BadValue as error:
+                    message = f"the value for key {show(decode_key(key))} {error}"
+                    self.errors.append(Finding(Diagnostic(message, self._job.name), self._job.name, key=key))
+                    continue
+                packed = pack(value)
+            settled.keys.append(key)
+            settled.values.append(packed)
+        return settled
+
+    def _completed(self, rows: Rows) -> Rows:
+        complete, pack, values = self._complete, self._pack, []
+        assert complete
+        problems: list[Problem] = []
+        for key, value in zip(rows.keys, map(unpack, rows.values), strict=True):
+            values.append(pack(complete(value, problems)))
+            if problems:
+                self.errors += [self._finding(key, value, each) for each in problems]
+                problems.clear()
+        return Rows(rows.keys, values)
+
+    def _finding(self, key: bytes, row: Any, problem: "Problem") -> Finding:
+        job = self._job
+        # Only a row that is put together from several records can have lost a field with a broken file.
+        may_be_lost = problem.is_missing and job.reduce != "unique"
+        return Finding(
+            Diagnostic(problem.message, job.name, hint=problem.hint),
+            job.name,
+            key=key,
+            field=problem.path,
+            value=packed_at(row, problem.path),
+            row=show(decode_key(key)),
+            absence=Absence([job.name], None)
+            if may_be_lost or (problem.is_missing and job.extends)
+            else None,
+        )

@@ -1,0 +1,53 @@
+"""A worker's use of the project's types. A project without any never imports this."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from fsmr import loaders
+from fsmr.config.model import Config, Job, Loader
+from fsmr.loaders.content import RawFile
+from fsmr.types import loading
+from fsmr.types.completing import Completers
+from fsmr.types.keys import ReadKey, key_reader
+from fsmr.types.problems import Problem
+from fsmr.types.sources import Direction, direction_of_job, direction_of_loader
+from fsmr.types.system import type_system
+
+
+class Types:
+    def __init__(self, config: Config, jobs: Mapping[str, Job]) -> None:
+        self._config, self.system = config, type_system(config)
+        self._completers = Completers(self.system)
+        self._owners = {job.reads_as: job.shown_name for job in jobs.values() if job.reads_as}
+        self._directions: dict[bytes, Direction] = {}
+
+    def load(self, loader: Loader, file: RawFile) -> tuple[Any, list[loaders.LoadError]]:
+        system, type, shape, extra_fields = self._direction(loader)
+        return loading.load(system, type, file, shape, extra_fields)
+
+    def read(self, loader: Loader, data: Any) -> tuple[Any, list[loaders.LoadError]]:
+        """The same for what a plugin loader gave."""
+        system, type, shape, extra_fields = self._direction(loader)
+        return loading.read(system, type, data, shape, extra_fields)
+
+    def locator(self, loader: Loader, file: RawFile) -> loaders.Locator:
+        system, type, shape, extra_fields = self._direction(loader)
+        return loading.locator(system, type, file, shape, extra_fields)
+
+    def completer(self, job: Job) -> Callable[[Any, list[Problem]], Any] | None:
+        table = self.system.tables.get(job.name)
+        return self._completers.of(table.value) if table else None
+
+    def key_reader(self, job: Job) -> ReadKey | None:
+        """None if the job has no type, or its keys have theirs from the reading of its files."""
+        table = self.system.tables.get(job.shown_name or "")
+        is_read = job.reads_as and not job.key_type and (job.map != "entries" or not job.single)
+        return None if table is None or job.is_check or is_read else key_reader(self.system, table)
+
+    def _direction(self, loader: Loader) -> Direction:
+        if loader.typed not in self._directions:
+            owner = self._owners.get(loader.typed)
+            found = direction_of_job(self.system, self._config.jobs[owner]) if owner else None
+            self._directions[loader.typed] = found or direction_of_loader(self.system, loader.options["type"])
+        direction = self._directions[loader.typed]
+        return direction.for_defaults() if loader.is_defaults else direction
