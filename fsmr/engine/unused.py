@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from fsmr.config.export_model import receipt_of
 from fsmr.config.globs import split_glob
 from fsmr.config.hidden_jobs import records_of
 from fsmr.diagnostics import Diagnostic
@@ -30,10 +31,12 @@ def config_warnings(tree: Tree) -> Iterator[Diagnostic]:
     if any(route.misses for route in routes):
         yield from _missed_directory_files(tree)
     for name, export in config.exports.items():
-        is_in_source = any(is_inside(export.path, source.root) for source in config.sources)
-        if is_in_source and _has_files(export.path) and not os.path.exists(export.receipt):
-            message = "this path is in a source, and the files that were there are left out of builds"
-            yield problem(("exports", name, "path"), message, "Give it a path of its own.")
+        for path in export.paths:
+            is_in_source = any(is_inside(path, source.root) for source in config.sources)
+            if is_in_source and _has_files(path) and not os.path.exists(receipt_of(path)):
+                message = "this path is in a source, and the files that were there are left out of builds"
+                at = ("exports", name, "path" if path == export.path else "code")
+                yield problem(at, message, "Give it a path of its own.")
 
 
 def _missed_directory_files(tree: Tree) -> Iterator[Diagnostic]:

@@ -40,7 +40,6 @@ class Kind(StrEnum):
     UNSEEN = "unseen:"  # it does this, and fsmr cannot see what is read
 
 
-CONTENT, EXISTS = Kind.CONTENT, Kind.EXISTS
 # What a worker process gets on top of the host's environment. The second is for the YAML parser's
 # allocator, which with huge pages takes 36 MB more in each worker and is no faster.
 WORKER_VARIABLES = {"PYTHONHASHSEED": "0", "MIMALLOC_ALLOW_THP": "0"}

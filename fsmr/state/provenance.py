@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fsmr.config.model import Job, Plugin
 from fsmr.runs.blocks import Damaged
-from fsmr.sources.dependencies import CONTENT, subject_of
+from fsmr.sources.dependencies import Kind, subject_of
 from fsmr.sources.origins import (
     first_line_of,
     folder_prefix,
@@ -108,7 +108,7 @@ class Provenance:
             return self.row(job.needs[table], key, "looked up")
         dependency = self._files_read[read]
         origin = next(origins_at(self._config.sources, subject_of(dependency)))
-        return Node("read" if dependency.startswith(CONTENT) else "looked for", self._file(origin), [])
+        return Node("read" if dependency.startswith(Kind.CONTENT) else "looked for", self._file(origin), [])
 
     def _parents(self, job: Job, origin: bytes) -> Iterator[bytes]:
         directory_set = self._router.directory_set[job.name]

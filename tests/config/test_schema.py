@@ -26,7 +26,7 @@ def test_the_schema_has_the_config_readers_keys_and_names():
     assert set(SCHEMA["properties"]) == set(read.TOP_KEYS)
     assert set(job) == set(jobs.JOB_KEYS)
     assert set(export) == set(EXPORT_KEYS)
-    assert set(options) == {"use"}.union(*(each.options for each in loaders.FORMATS.values()))
+    assert set(options) == {"use", "type"}.union(*(each.options for each in loaders.FORMATS.values()))
     assert set(job["map"]["anyOf"][0]["enum"]) == {*model.FILE_MAPPERS, *model.ROW_MAPPERS}
     assert set(job["reduce"]["anyOf"][0]["enum"]) == set(model.REDUCERS)
     assert set(export["format"]["enum"]) == set(EXPORT_FORMATS)

@@ -12,13 +12,13 @@ from contextlib import closing
 
 import pytest
 import yaml
+from naive import naive_build
 
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Listener, Options
 from harness import read_tables
-from naive import naive_build
 
 STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 200))
 SEED = int(os.environ.get("FSMR_MODEL_SEED", 0))

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 import pytest
 from msgpack import packb
-from packs import ROWS, SYSTEM, record, resealed, system_of
 
 from fsmr.pack import encoding
 from fsmr.pack.layout import PackError
@@ -14,6 +13,7 @@ from fsmr.pack.reader import Pack
 from fsmr.pack.writer import write_pack
 from fsmr.store.keys import encode_key
 from fsmr.types.model import ListOf, Named, Nullable, Scalar, TableType
+from packs import ROWS, SYSTEM, record, resealed, system_of
 
 
 def written(folder, system=SYSTEM, rows=ROWS):

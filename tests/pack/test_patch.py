@@ -4,13 +4,13 @@ import random
 from dataclasses import replace
 
 import pytest
-from packs import PLAIN_ITEM, ROWS, SYSTEM
 
 from fsmr.pack.layout import Mode, PackError
 from fsmr.pack.patch import write_patch
 from fsmr.pack.reader import Pack
 from fsmr.pack.writer import write_pack
 from fsmr.types.model import Field, Member, Scalar, TypeSystem
+from packs import PLAIN_ITEM, ROWS, SYSTEM
 
 
 def grown(system, name, **more):

@@ -15,7 +15,7 @@ from fsmr.diagnostics import Diagnostic
 from fsmr.fields import values_at
 from fsmr.markers import INVALID
 from fsmr.merging import may_have_markers, settle
-from fsmr.sources.dependencies import CONTENT, MISSING, digest_of
+from fsmr.sources.dependencies import MISSING, Kind, digest_of
 from fsmr.store.values import BadValue
 from fsmr.suggest import did_you_mean
 from fsmr.tasks import Absence
@@ -142,9 +142,9 @@ class Schema:
             with open(path, "rb") as file:
                 content = file.read()
         except OSError as error:
-            self._depend(CONTENT + path, MISSING)
+            self._depend(Kind.CONTENT + path, MISSING)
             raise self._fail(path, b"", f"cannot read the schema: {error.strerror}") from None
-        self._depend(CONTENT + path, digest_of(content))
+        self._depend(Kind.CONTENT + path, digest_of(content))
         try:
             return _as_json(loaders.load(_loader(path), content, {})), content
         except loaders.LoadError as error:

@@ -7,7 +7,7 @@ from typing import Any
 
 from fsmr.config.model import Job, Loader
 from fsmr.diagnostics import Diagnostic
-from fsmr.sources.dependencies import CONTENT, EXISTS, MISSING, PRESENT, agree, kind_of, measure
+from fsmr.sources.dependencies import MISSING, PRESENT, Kind, agree, kind_of, measure
 from fsmr.sources.origins import absolute_path, file_origin, row_of, source_of
 from fsmr.state.summaries import file_read, lookup_read, split_read
 from fsmr.store.keys import BadKey, Key, decode_key, encode_key
@@ -192,7 +192,7 @@ class File(Input):
 
     def read(self, path: str) -> Any:
         """Another file's parsed content. The path is relative to this file's folder."""
-        origin, dependency = self._beside(path, CONTENT)
+        origin, dependency = self._beside(path, Kind.CONTENT)
         self._scope.use_loader(self._scope.documents.loader_of(origin))
         try:
             document = self._scope.documents.kept(origin)
@@ -205,7 +205,7 @@ class File(Input):
         return document.data(self._scope.read_only)
 
     def exists(self, path: str) -> bool:
-        origin, dependency = self._beside(path, EXISTS)
+        origin, dependency = self._beside(path, Kind.EXISTS)
         self._depend(origin, dependency, digest := measure(dependency))
         return digest == PRESENT
 

@@ -3,11 +3,11 @@
 from fnmatch import fnmatchcase
 
 import pytest
-from workbooks import saved
 
 from fsmr import loaders
 from fsmr.loaders.content import RawFile
 from fsmr.loaders.sheets import untyped
+from workbooks import saved
 
 HP = {"columns": {"hp": "int"}}
 RAT = [{"id": "rat", "hp": 2}]

@@ -7,9 +7,9 @@ from datetime import date, datetime, time, timedelta
 import pytest
 import xlsxwriter
 from openpyxl.chart import BarChart
-from workbooks import rewritten, saved, workbook
 
 from fsmr.loaders import LoadError, locator
+from workbooks import rewritten, saved, workbook
 
 CLEAN = [["id", "name"], [1, "Axe"], [2, "Bow"]]
 ROWS = [{"id": 1, "name": "Axe"}, {"id": 2, "name": "Bow"}]

@@ -4,12 +4,12 @@ from fnmatch import fnmatchcase
 
 import pytest
 from declared import system_of
-from workbooks import saved
 
 from fsmr.loaders import LoadError
 from fsmr.loaders.content import RawFile
 from fsmr.types import sheets
 from fsmr.types.model import Named, Scalar
+from workbooks import saved
 
 SYSTEM = system_of(
     """

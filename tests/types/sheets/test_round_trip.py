@@ -8,12 +8,12 @@ import pytest
 import yaml
 from declared import system_of
 from openpyxl.utils import get_column_letter
-from workbooks import saved
 
 from fsmr.loaders.content import RawFile
 from fsmr.types import loading
 from fsmr.types.completing import Completers
 from fsmr.types.model import Named
+from workbooks import saved
 
 SYSTEM = system_of(
     """
