@@ -24,6 +24,8 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
+# A typeset minus, and the wide digits and signs that East Asian keyboards type.
+_TO_ASCII = {0x2212: "-"} | {ord(each) + 0xFEE0: each for each in "0123456789.+-%"}
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _YEAR_FIRST = re.compile(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})(?:[ T](.+))?")
 _LIST_SEPARATORS = ",;|\n"
@@ -77,7 +79,7 @@ def _readings(text: str, marks: str) -> dict[str, Decimal]:
     """The number that `text` is under each decimal mark that can read it."""
     found = {}
     for mark in marks:
-        if match := _NUMBER[mark].fullmatch(text.replace("\u2212", "-")):
+        if match := _NUMBER[mark].fullmatch(text.translate(_TO_ASCII)):
             sign, whole, grouping, fraction, exponent, percent = match.groups("")
             if whole or fraction:
                 power = int(exponent[1:] or 0) - (2 if percent else 0)

@@ -21,7 +21,9 @@ def chosen_grids(file: RawFile) -> Iterator[Grid | LoadError]:
         if (grid := _first_grid(book, file.options)).header:
             yield grid
         return
-    for name in dict.fromkeys(name for each in listed(file.options, "sheet") for name in _names(book, each)):
+    for name in dict.fromkeys(
+        name for each in listed(file.options, "sheet") for name in _sheets_named(book, each)
+    ):
         try:
             grid = Grid(book.sheet(name), file.options)
         except LoadError as error:
@@ -32,7 +34,7 @@ def chosen_grids(file: RawFile) -> Iterator[Grid | LoadError]:
                 yield grid
 
 
-def _names(book: Workbook, wanted: str | int) -> list[str]:
+def _sheets_named(book: Workbook, wanted: str | int) -> list[str]:
     name = book.names[wanted - 1] if isinstance(wanted, int) and wanted <= len(book.names) else str(wanted)
     if name in book.with_cells:
         return [name]
@@ -48,7 +50,7 @@ def _names(book: Workbook, wanted: str | int) -> list[str]:
 
 def _first_grid(book: Workbook, options: Mapping[str, Any]) -> Grid:
     # The first that a person sees: a hidden sheet in front usually feeds drop-down lists.
-    first = (book.visible or book.with_cells or _names(book, 1))[0]
+    first = (book.visible or book.with_cells or _sheets_named(book, 1))[0]
     others = [name for name in book.with_cells if name != first]
     hint = f"If the table is on another sheet ({_quoted(others)}), set the `sheet` option."
     try:
@@ -58,21 +60,33 @@ def _first_grid(book: Workbook, options: Mapping[str, Any]) -> Grid:
         raise
     if others and len(grid.columns) <= 1 and not _has_rows(grid):
         raise LoadError(f"the first sheet, {shown(first)}, holds no table", hint=hint)
+    tables = list(_tables(book, [name for name in book.visible if name != first], options))
+    if len(grid.columns) == 1 and any(len(names) > 1 for _, names in tables):
+        message = f"the first sheet, {shown(first)}, has one column, so it may be only a cover"
+        raise LoadError(message, hint=f"{hint} If this is the table, set `sheet: {shown(first)}`.")
     grid.other_sheets_hint = hint if others else ""
-    if alike := [name for name in book.visible if name != first and _continues(book, name, grid)]:
+    if alike := [name for name, names in tables if _are_alike(_names_of(grid), names)]:
         hint = f"Set `sheet: [{_quoted([first, *alike])}]` to read them all, or `sheet: {shown(first)}`."
         message = f"sheet {shown(alike[0])} has the header of sheet {shown(first)}, but would not be read"
         raise LoadError(message, hint=hint)
     return grid
 
 
-def _continues(book: Workbook, name: str, first: Grid) -> bool:
-    """Whether a sheet has rows under all of the first one's names, or under nearly the same names."""
-    with suppress(LoadError):  # Then it is no table, or not one of this kind.
-        other = Grid(book.sheet(name), first.options)
-        own, others = ({loosely(column.name) for column in grid.columns} for grid in (first, other))
-        return (own <= others or 4 * len(own & others) >= 3 * len(own | others)) and _has_rows(other)
-    return False
+def _tables(book: Workbook, sheets: list[str], options: Mapping[str, Any]) -> Iterator[tuple[str, set[str]]]:
+    """Each of these sheets that has rows under a header, with its columns' names."""
+    for name in sheets:
+        with suppress(LoadError):  # Then it is no table, or not one that these options fit.
+            if _has_rows(grid := Grid(book.sheet(name), options)):
+                yield name, _names_of(grid)
+
+
+def _names_of(grid: Grid) -> set[str]:
+    return {loosely(column.name) for column in grid.columns}
+
+
+def _are_alike(first: set[str], other: set[str]) -> bool:
+    """Whether the other header has all of the first one's names, or nearly the same names."""
+    return first <= other or 4 * len(first & other) >= 3 * len(first | other)
 
 
 def _has_rows(grid: Grid) -> bool:

@@ -1,7 +1,7 @@
 """Finds a sheet's header among its first rows. What lies above it must be unable to be data."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 from fsmr.loaders.errors import LoadError
@@ -32,6 +32,8 @@ def find_header(sheet: Sheet, options: Mapping[str, Any]) -> list[SheetRow]:
         index = _after_title(rows)
         _check_header(sheet, rows, index)
     _check_title(sheet, rows[:index], rows[index], options)
+    if options.get("comment"):
+        _check_comments_above(sheet, rows[index], options)
     return [rows[index]]
 
 
@@ -107,6 +109,18 @@ def _check_title(
     if len(wide) > 1 or (wide and not _is_set_apart(wide[0], title, header)):
         message = f"the header is unclear: this may be it, but line {wide[-1].line} above it may be data"
         raise sheet.error(message, header.line, first, f"{hint} If not, move those rows below the header.")
+
+
+def _check_comments_above(sheet: Sheet, header: SheetRow, options: Mapping[str, Any]) -> None:
+    """Where comments are marked in a column of their own, the header often has that mark too."""
+    named = header.filled()
+    for row in takewhile(lambda row: row.line < header.line, sheet.rows()):
+        is_listed = row.line == options.get("type_row") or row.line in options.get("skip_rows", ())
+        filled = row.filled()
+        if not is_listed and filled[0] < named[0] and set(named) <= set(filled):
+            message = f"the header is unclear: it may be this comment, or line {header.line}"
+            hint = f"Set `header: {row.line}` or `header: {header.line}`."
+            raise sheet.error(message, row.line, filled[0], hint)
 
 
 def _has_text_in(row: SheetRow, indexes: Sequence[int]) -> bool:

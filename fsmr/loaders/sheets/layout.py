@@ -58,8 +58,9 @@ class Cell(Part):
         # Most columns repeat a few values, so each is read once. But as keys, True and 1 are the same.
         if len(kinds) > 1 and not kinds.isdisjoint((bool, DateText)):
             return self._read_each(block.lines, cells)
-        known = {}
-        for cell in set(cells):
+        distinct = set(cells)
+        known = self._obvious(distinct)
+        for cell in distinct.difference(known):
             try:
                 known[cell] = value = self._value(cell)
             except Unreadable:
@@ -70,6 +71,10 @@ class Cell(Part):
 
     def find(self, at: Sequence[Any], block: Block, row: int) -> Place | None:
         return row, self.indexes[0]
+
+    def _obvious(self, cells: set[Any]) -> dict[Any, Any]:
+        """The values of those cells that need no reader."""
+        return {}
 
     def _value(self, cell: Any) -> Any:
         if type(cell) is str:
@@ -88,7 +93,10 @@ class Cell(Part):
                 values.append(self._value(cell))
             except Unreadable as error:
                 message = error.problem if type(cell) is Fault else self._message(cell, error)
-                self._grid.report(message, line, self.indexes[0], error.hint)
+                hint = error.hint
+                if isinstance(cell, str) and self.indexes[0] == self._grid.columns[0].at:
+                    hint = f"{hint or ''} A heading or a total belongs in `skip_rows`.".lstrip()
+                self._grid.report(message, line, self.indexes[0], hint)
                 values.append({INVALID: True})
         return values
 
@@ -106,6 +114,9 @@ class UntypedCell(Cell):
         cells = block.columns[self.indexes[0]]
         is_text_file = self._grid.sheet.empty == ""
         return cells if is_text_file and UNSET not in "".join(cells) else super().read(block)
+
+    def _obvious(self, cells: set[Any]) -> dict[Any, Any]:
+        return {cell: cell for cell in cells if type(cell) is int or type(cell) is float}
 
     def _value(self, cell: Any) -> Any:
         return (cell or self._grid.sheet.empty) if is_blank(cell) else super()._value(cell)

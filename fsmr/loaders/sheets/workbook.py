@@ -117,6 +117,8 @@ class Worksheet(Sheet):
 
     def _plain_column(self, lines: range, index: int, cells: Sequence[Any]) -> Sequence[Any]:
         kinds = set(map(type, cells))
+        if kinds == {float} and all(map(float.is_integer, cells)) and max(map(abs, cells)) < EXACT_INTEGERS:
+            return list(map(int, cells))
         if kinds <= {float, str}:  # Most columns repeat a few values.
             return list(map({cell: _plain(cell) for cell in set(cells)}.__getitem__, cells))
         if time in kinds:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 from fsmr.loaders.sheets.columns import Column
@@ -36,6 +37,7 @@ class Names:
 
     def __init__(self, spellings: Mapping[str, str]) -> None:
         self._exact = spellings
+        self._most_steps = 1 + max((len(_STEP_END.findall(each)) for each in spellings), default=0)
         self._folded = {folded(spelling): name for spelling, name in spellings.items()}
 
     @classmethod
@@ -48,7 +50,7 @@ class Names:
 
     def follow(self, heading: Heading) -> tuple[str, Heading] | None:
         """The longest name that the heading starts with, since an alias may hold a dot."""
-        for written, rest in reversed(list(heading.steps())):
+        for written, rest in reversed(list(islice(heading.steps(), self._most_steps))):
             if name := self.get(written):
                 return name, rest
         return None

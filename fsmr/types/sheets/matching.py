@@ -8,6 +8,7 @@ from fsmr.loaders.sheets.cells import as_text
 from fsmr.loaders.sheets.grid import Grid
 from fsmr.loaders.sheets.layout import Group, Part
 from fsmr.types.model import (
+    ABSENT,
     Enumeration,
     Field,
     Flags,
@@ -107,13 +108,14 @@ class Matcher:
         self.misfit(named, reason, None, is_undeclared=True)
         if len(direct) > 1 and (found := self._repeated(field, type, direct, path)):
             return found
-        return self._cell(direct, path, self._readers.of_field(field)) if direct else Group({})
+        plain = type if field.none is ABSENT else None
+        return self._cell(direct, path, self._readers.of_field(field), plain) if direct else Group({})
 
-    def _cell(self, headings: Headings, path: Path, read: Read) -> Part:
+    def _cell(self, headings: Headings, path: Path, read: Read, plain: Type | None = None) -> Part:
         self._surplus(
             headings[1:], f"gives {subject(path)} again, after column {show(headings[0].column.name)}"
         )
-        return TypedCell(self.grid, headings[0].column.at, path, read)
+        return TypedCell(self.grid, headings[0].column.at, path, read, plain)
 
     def _surplus(self, headings: Headings, reason: str) -> None:
         # A merged name may be wider than its value. The grid sees to it that the rest stays blank.

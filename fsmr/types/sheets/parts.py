@@ -8,15 +8,18 @@ from fsmr.loaders.sheets.grid import Grid
 from fsmr.loaders.sheets.layout import OMITTED, Cell, Group, Part, Place
 from fsmr.loaders.sheets.multi_row import listed_items
 from fsmr.loaders.sheets.sheet import Block
+from fsmr.markers import UNSET
+from fsmr.types.model import INT_RANGES, Scalar, Type
 from fsmr.types.problems import Path, invalid
 from fsmr.types.reading import Read, Reading
 from fsmr.wording import show
 
 
 class TypedCell(Cell):
-    """One column, which a type's reader reads."""
+    """One column, which a type's reader reads. `plain` is that type, if the reader does nothing more."""
 
-    def __init__(self, grid: Grid, index: int, path: Path, read: Read) -> None:
+    def __init__(self, grid: Grid, index: int, path: Path, read: Read, plain: Type | None) -> None:
+        self._plain = plain
         reading = Reading(grid.converter)
 
         def reader(cell: Any) -> Any:
@@ -27,6 +30,19 @@ class TypedCell(Cell):
             return value
 
         super().__init__(grid, index, "", reader)
+
+    def _obvious(self, cells: set[Any]) -> dict[Any, Any]:
+        # Nearly all cells of large tables are these, and the reader took a third of the time to load them.
+        if self._plain is Scalar.STR:
+            return {cell: cell for cell in cells if type(cell) is str and cell.strip() not in ("", UNSET)}
+        if self._plain in INT_RANGES:  # Every integer type holds what has nine digits and no sign.
+            return {
+                cell: int(cell)
+                for cell in cells
+                if (type(cell) is int and 0 <= cell < 10**9)
+                or (type(cell) is str and len(cell) < 10 and cell.isascii() and cell.isdigit())
+            }
+        return {}
 
     def _message(self, cell: Any, error: Unreadable) -> str:
         return error.problem

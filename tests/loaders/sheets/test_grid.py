@@ -39,6 +39,7 @@ def loader(request):
         ("id,hp" + " / rat,2" * 70 + " / #old,1", {}, "72:1: *`comment*"),
         ("# by Jo,Monday / id,hp / rat,2", {}, "1:1: *`comment*`header: 1`*"),
         ("##,id,hp / ,rat,2", {}, '1:1: *`comment: "##"`*'),
+        ("##,id,name / ,rat,Rat / ,bat,Bat", {"comment": "##"}, "1:1: *`header: 1` or `header: 2`*"),
         ("id,hp / string,int / rat,2", {}, "2:1: *`skip_rows: [[]2]`*`type_row: 2`*"),
         ("id,hp,kind / Its name,Health,Sort / string,int32,Kind / rat,2,a", {}, "3:1: *`skip_rows*"),
         ("id,tags / long,[]int32 / 1,2", {}, "2:1: *`skip_rows*"),

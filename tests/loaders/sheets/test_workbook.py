@@ -78,6 +78,7 @@ def test_choosing_a_sheet(read, refusal):
     assert '("Items"), set the `sheet` option' in refusal("xlsx", content)
     assert "`sheet` option" in refusal("xlsx", content, columns={"id": "int"})
     assert 'Did you mean "Items"?' in refusal("xlsx", content, sheet="items")
+    assert "only a cover" in refusal("xlsx", workbook("Exported by Jo / on Monday", Items=CLEAN))
     assert read("xlsx", workbook(CLEAN, Notes=[["x"]])) == ROWS
 
 

@@ -159,6 +159,10 @@ def test_headings_and_totals(file):
     ]
 
 
+def test_a_bad_first_cell_may_be_a_heading(file):
+    assert "`skip_rows`" in errors_of(file("hp,max_mp / 1,2 / Total,2"), "Stats")[0]
+
+
 def test_a_union_as_the_record_with_extra_fields(file):
     sheet = file("Kind,amount,gift,abstract / heal,5,,yes / say,5,axe,")
     expected = [
@@ -204,7 +208,7 @@ def test_a_bad_cell_leaves_the_rest_to_be_checked(file):
         (
             "effect.kind,effect.gift / heel,axe",
             {},
-            ['2: effect.kind is "heel", which is not a variant*"heal"?'],
+            ['2: effect.kind is "heel", which is not a variant*"heal"?*'],
         ),
         (
             "effect.kind,effect.gift / heal,axe",
