@@ -7,20 +7,10 @@ a tree of Parts, reads those rows into records, a column at a time.
 from fsmr.loaders.format import Format
 from fsmr.loaders.sheets.options import DELIMITED_OPTIONS, WORKBOOK_OPTIONS
 
-
-def _delimited(name: str) -> Format:
-    return Format(name, "sheets.untyped", (name,), DELIMITED_OPTIONS, version=2, tabular=True)
-
-
-def _workbook(name: str) -> Format:
-    libraries = ("python_calamine",)
-    return Format(name, "sheets.untyped", (), WORKBOOK_OPTIONS, version=2, libraries=libraries, tabular=True)
-
-
 FORMATS = (
-    _delimited("csv"),
-    _delimited("tsv"),
-    _workbook("xlsx")._replace(extensions=("xlsx", "xlsm")),
-    _workbook("xls")._replace(offered_for=("xls",)),
-    _workbook("ods")._replace(offered_for=("ods",)),
+    Format("csv", "sheets.untyped", ("csv",), DELIMITED_OPTIONS, tabular=True),
+    Format("tsv", "sheets.untyped", ("tsv",), DELIMITED_OPTIONS, tabular=True),
+    Format("xlsx", "sheets.untyped", ("xlsx", "xlsm"), WORKBOOK_OPTIONS, tabular=True),
+    Format("xls", "sheets.untyped", (), WORKBOOK_OPTIONS, tabular=True, offered_for=("xls",)),
+    Format("ods", "sheets.untyped", (), WORKBOOK_OPTIONS, tabular=True, offered_for=("ods",)),
 )

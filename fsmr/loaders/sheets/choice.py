@@ -21,11 +21,15 @@ def chosen_grids(file: RawFile) -> Iterator[Grid | LoadError]:
         if (grid := _first_grid(book, file.options)).header:
             yield grid
         return
-    for name in dict.fromkeys(
-        name for each in listed(file.options, "sheet") for name in _sheets_named(book, each)
-    ):
+    wanted = listed(file.options, "sheet")
+    names = dict.fromkeys(name for each in wanted for name in _sheets_named(book, each))
+    for name in names:
         try:
-            grid = Grid(book.sheet(name), file.options)
+            sheet = book.sheet(name)
+            # A pattern finds the blank sheets that a new workbook has, too.
+            if name not in wanted and next(sheet.rows(), None) is None and len(names) > 1:
+                continue
+            grid = Grid(sheet, file.options)
         except LoadError as error:
             error.message = error.message if error.cell else f"sheet {shown(name)}: {error.message}"
             yield error

@@ -1,12 +1,13 @@
 """The types that the `columns` option and a `type_row` name, each as a reader of one cell."""
 
+import base64
 import re
 import struct
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from fsmr.loaders.errors import LoadError
+from fsmr.loaders.errors import LoadError, shown
 from fsmr.loaders.json import strict
 from fsmr.loaders.sheets.cells import EXACT_INTEGERS, Converter, DateText, Unreadable, as_text
 
@@ -55,6 +56,7 @@ def type_reader(name: str, converter: Converter) -> Reader | None:
         return item and partial(_list, converter, item)
     readers: dict[str, Reader] = {
         "any": _as_it_is,
+        "bytes": _bytes,
         "float32": partial(_float32, converter),
         **_plain_readers(converter),
     }
@@ -106,13 +108,13 @@ def _list(converter: Converter, item: Reader, cell: Any) -> list[Any]:
     elif type(cell) is not str:
         items = [cell]
     else:
-        items = _yaml(cell) if cell.lstrip().startswith("[") else converter.split(cell)
+        items = _yaml(cell, list) if cell.lstrip().startswith("[") else converter.split(cell)
     return [_part(item, each) for each in items]
 
 
 def _map(converter: Converter, key: Reader, value: Reader, cell: Any) -> dict[Any, Any]:
     if isinstance(cell, dict) or as_text(cell).lstrip().startswith("{"):
-        pairs = list((cell if isinstance(cell, dict) else _yaml(cell)).items())
+        pairs = list((cell if isinstance(cell, dict) else _yaml(cell, dict)).items())
     else:
         pairs = [tuple(map(str.strip, each.split(":", 1))) for each in converter.split(as_text(cell))]
     if any(len(pair) != 2 for pair in pairs):
@@ -125,23 +127,39 @@ def _map(converter: Converter, key: Reader, value: Reader, cell: Any) -> dict[An
 
 def _part(reader: Reader, part: Any) -> Any:
     try:
-        return reader(part)
+        if isinstance(part, list | dict) and getattr(reader, "func", reader) not in (_list, _map, _as_it_is):
+            raise Unreadable("is not a single value")
+        return None if part is None else reader(part)
     except Unreadable as error:
-        raise Unreadable(f"has a part, {as_text(part)}, that {error.problem}", error.hint) from None
+        raise Unreadable(f"has a part, {shown(part)}, that {error.problem}", error.hint) from None
 
 
-def _yaml(text: str) -> Any:
+def _yaml(text: str, kind: type) -> Any:
     """A list or a mapping, with each scalar as the text that is written."""
-    import yaml
+    from fsmr.loaders.yaml.composer import compose
+    from fsmr.loaders.yaml.written import Written
+
+    def spelt(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {spelt(key): spelt(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(spelt, value))
+        return value.text if type(value) is Written else value
 
     try:
-        if "&" not in text and text.count("[") + text.count("{") < 10_000:
-            found = yaml.load(text, yaml.BaseLoader)
-            if isinstance(found, list | dict):
-                return found
-    except (yaml.YAMLError, RecursionError):
-        pass
-    raise Unreadable("starts like YAML, but is not a list or a mapping")
+        documents = [each.data() for each in compose(text.strip(), keep_spelling=True)]
+    except LoadError as error:
+        raise Unreadable(f"is not YAML: {error.message.removeprefix('invalid YAML: ')}") from None
+    if list(map(type, documents)) != [kind]:
+        raise Unreadable("is not one list or mapping")
+    return spelt(documents[0])
+
+
+def _bytes(cell: Any) -> bytes:
+    try:
+        return base64.b64decode("".join(as_text(cell).split()), validate=True)
+    except ValueError:
+        raise Unreadable("is not bytes in base64") from None
 
 
 def _json(cell: Any) -> Any:

@@ -43,7 +43,8 @@ class DelimitedSheet(Sheet):
         self._options, self._text = file.options, file.document()
         self._is_turned = self._options.get("transpose", False)
         self._quoting = self._options.get("quote", True)
-        if not self._text.strip() and (header_lines(self._options) or "header" not in self._options):
+        has_own_header = header_lines(self._options) or "header" not in self._options
+        if has_own_header and (not self._text or self._text.isspace()):
             raise LoadError("the file is blank", hint="Restore it. A table with no rows still has a header.")
         declared = _SEP_LINE.fullmatch(self._text[: self._text.find("\n") + 1 or None])
         if declared:
@@ -58,7 +59,8 @@ class DelimitedSheet(Sheet):
 
     def blocks(self) -> Iterator[Block]:
         title, reader = self._readers(self._delimiter, self.trim, strict=True)
-        text_lines = widest = 0
+        names = [] if header_lines(self._options) or self._is_turned else self._options.get("header", [])
+        text_lines, widest = 0, len(names)
         try:
             for lines, rows in in_batches(chain(title, reader)):
                 # Only a quoted cell with a line break makes a row longer than a line of text.

@@ -12,7 +12,9 @@ from fsmr.loaders.sheets.sheet import Block, Sheet, SheetRow
 _COMMENT_MARKS = ("#", "//")
 _ROWS_UNDER_HEADER = 3  # Descriptions may stand between the names and the types.
 # Types that are also words which data may hold, unlike `int` or `list<string>`.
-_EVERYDAY_WORDS = frozenset(("string", "text", "number", "date", "long", "short", "double", "list", "any"))
+_EVERYDAY_WORDS = frozenset(
+    ("string", "text", "number", "date", "long", "short", "double", "list", "any", "byte", "bytes")
+)
 
 
 class Doubts:

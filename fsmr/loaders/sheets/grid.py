@@ -71,12 +71,12 @@ class Grid:
             block = block.without(self._rows_to_skip(block, skips))
             if block.lines:
                 doubts.check(block, self._first_cells(block))
-                self._check_widths(block, max(read, default=0))
                 if not self.is_ignored(""):
                     self._check_unnamed(block, known)
                 if self.sheet.trim:
                     block = Block(block.lines, [list(map(_trimmed, each)) for each in block.columns])
                 if (block := block.without(block.blank_rows(read))).lines:
+                    self._check_widths(block, max(read))
                     yield block
 
     @property

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from fsmr.loaders.sheets.column_types import is_type_name
 from fsmr.loaders.sheets.grid import Grid
-from fsmr.loaders.sheets.headers import HEADER_HINT
+from fsmr.loaders.sheets.headers import HEADER_HINT, named_row
 from fsmr.loaders.sheets.layout import Part
 from fsmr.loaders.sheets.multi_row import MultiRow
 from fsmr.loaders.sheets.options import listed
@@ -20,6 +21,7 @@ def lay_out(system: TypeSystem, type: Type, extra_fields: Mapping[str, Type], gr
     matcher, declared = Matcher(system, grid), system.declared(type)
     headings = [Heading.of(column) for column in grid.columns]
     extra = [Field(name, each) for name, each in extra_fields.items()]
+    _check_type_row(system, grid)
     layout: Part
     if "multi_row" in grid.options:
         fields = [*extra, *declared.fields] if isinstance(declared, Struct) else []
@@ -32,6 +34,15 @@ def lay_out(system: TypeSystem, type: Type, extra_fields: Mapping[str, Type], gr
         layout = matcher.part(Field("", type), headings, ())
     _report_misfits(matcher, set(layout.indexes), type)
     return layout
+
+
+def _check_type_row(system: TypeSystem, grid: Grid) -> None:
+    """The declaration gives the types, so this row is only passed over: it must not be a record."""
+    if line := grid.options.get("type_row"):
+        texts = named_row(grid.sheet, line, "type_row").texts()
+        if not any(is_type_name(text) or text.rstrip("?") in system.declarations for text in texts):
+            message = "the `type_row` option names this row, but it holds no type"
+            raise grid.sheet.error(message, line, None, "To pass over a row, list it in `skip_rows`.")
 
 
 def _multi_row(matcher: Matcher, owner: str, fields: Sequence[Field], headings: Sequence[Heading]) -> Part:

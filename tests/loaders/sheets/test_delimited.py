@@ -71,6 +71,8 @@ def test_tsv_and_a_long_cell(read):
         ("id,hp, id\n", {}, '1:7: duplicate column "id"*'),
         ("id,name\n1,Axe,big\n", {}, '2:7: "big" is in a column that has no name*'),
         (",name\n0,Axe\n", {}, "2:1: *header is unclear*`header: 2`*"),
+        ("1\n2\n", {"header": ["id", "hp"]}, "1:2: the row ends after 1 of*"),
+        ('a\nstr[]\n"[[x]]"\n', {"type_row": 2}, "3:1: *is not a single value"),
         ("id,name,hp\n1,5\n", {}, "2:4: the row ends after 2 of*short_rows*"),
         ('id,name\n1,"Axe\n2,Bow\n', {}, "2:1: *never closed*"),
         ('id,name\n1,"Big" axe\n', {}, "2:1: *after its closing quote*"),

@@ -180,7 +180,7 @@ def test_several_sheets(read, refusal):
 
     content = workbook(CLEAN, hide, Part2="name,id / Cap,3", Blank=[], **{"Part old": "id,name / 4,Hat"})
     cap = {"id": 3, "name": "Cap"}
-    assert read("xlsx", content, sheet="*") == [*ROWS, cap]
+    assert read("xlsx", content, sheet="*") == read("xlsx", content, sheet="*", header=1) == [*ROWS, cap]
     assert read("xlsx", content, sheet=["Part*", 1, "Part2"]) == [cap, *ROWS]
     assert read("xlsx", content, sheet="Part old") == [{"id": 4, "name": "Hat"}]
     assert 'no visible sheet like "Item*"' in refusal("xlsx", content, sheet="Item*")

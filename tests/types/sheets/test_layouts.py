@@ -222,6 +222,7 @@ def test_a_bad_cell_leaves_the_rest_to_be_checked(file):
             ['1: *could belong to drops or to effects*"drops.amount"*'],
         ),
         ("id,exp / a,1", {"multi_row": ["level"]}, ['1: *not a list field of Row Did you mean "levels"?']),
+        ("id,colour / a,b / c,d", {"type_row": 2}, ["2: *holds no type*"]),
         ("id,colour / string,string / a,b", {}, ["2: *`skip_rows*"]),
     ],
     ids=lambda value: value[:40] if isinstance(value, str) else "",
