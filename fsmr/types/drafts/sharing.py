@@ -102,7 +102,7 @@ def _is_recursive(outer: MappingShape, inner: MappingShape) -> bool:
         return _overlap(_paths(outer, inner), _paths(inner, outer))
     ours, theirs = _paths(outer, inner), _paths(inner, outer)
     if len(outer.groups) == len(inner.groups) == 1 and not outer.tag:
-        ours, theirs = ({path for path in each if len(path) == 1} for each in (ours, theirs))
+        ours, theirs = {path[:1] for path in ours}, {path[:1] for path in theirs}
     # The leaves of a tree may lack the field that holds the branches.
     return len(ours & theirs) >= 2 and len(ours ^ theirs) <= 1 + len(ours) // 5
 
