@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
-from fsmr.loaders.catalog import FORMATS, by_extension, check_options, offered_for, version
+from fsmr.loaders.catalog import FORMATS, by_extension, check_options, offered_for
 from fsmr.loaders.checkout import conflict_marker, lfs_pointer
 from fsmr.loaders.content import RawFile, splittable, with_line_feeds
 from fsmr.loaders.errors import LoadError, OptionError
@@ -28,7 +28,6 @@ __all__ = [
     "locator",
     "offered_for",
     "splittable",
-    "version",
 ]
 
 NAMES: tuple[str, ...] = tuple(FORMATS)

@@ -1,9 +1,6 @@
 """The table of built-in loaders."""
 
-import os
-import sys
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 from fsmr.loaders import json, msgpack, plain, sheets, toml, unity, xml, yaml
@@ -38,23 +35,3 @@ def check_options(name: str, options: Mapping[str, Any]) -> None:
         is_valid, expected = known[option]
         if not is_valid(value):
             raise OptionError(f'"{option}" cannot be {shown(value)}', (option,), f"It must be {expected}.")
-
-
-@cache
-def version(name: str) -> str:
-    """Text that changes whenever the loader's result for the same bytes could."""
-    python = "python-{}.{}.{}".format(*sys.version_info)
-    return " ".join([str(FORMATS[name].version), python, *map(_installed, FORMATS[name].libraries)])
-
-
-def _installed(module: str) -> str:
-    # Importing the library, or importlib.metadata, would cost more than a parse cache saves on
-    # a small build. The name of the metadata folder beside it holds the version.
-    from importlib.util import find_spec
-
-    spec = find_spec(module)
-    assert spec and spec.origin, f"{module} is a dependency"
-    prefix = "pyyaml-" if module == "yaml" else f"{module}-"
-    beside = os.listdir(os.path.dirname(os.path.dirname(spec.origin)))
-    found = sorted(name.rpartition(".")[0] for name in beside if name.lower().startswith(prefix))
-    return ",".join(found) or f"{prefix}{os.stat(spec.origin).st_mtime_ns}"

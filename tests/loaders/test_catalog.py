@@ -2,11 +2,10 @@
 
 import subprocess
 import sys
-from importlib import metadata
 
 import pytest
 
-from fsmr.loaders import NAMES, OptionError, by_extension, check_options, version
+from fsmr.loaders import OptionError, by_extension, check_options
 
 
 def test_by_extension():
@@ -40,20 +39,13 @@ def test_bad_options(name, options, at, hint):
     assert hint in caught.value.hint
 
 
-def test_versions_name_the_parsers():
-    assert all(version(name) for name in NAMES)
-    for name, library in [("yaml", "yaml-rs"), ("yaml", "pyyaml"), ("xlsx", "python-calamine")]:
-        assert metadata.version(library) in version(name)
-
-
 def test_parsers_are_imported_only_when_needed():
     script = """
 import sys
 before = set(sys.modules)
 from fsmr import loaders
-heavy = set("yaml_rs yaml json csv tomllib pyjson5 python_calamine dataclasses rapidfuzz".split())
+heavy = set("yaml_rs yaml json csv tomli xml pyjson5 python_calamine dataclasses rapidfuzz".split())
 loaders.check_options("csv", {"encoding": "cp1252", "columns": {"id": "int"}})
-loaders.version("yaml")
 print(sorted(heavy & set(sys.modules) - before))
 loaders.load("yaml", b'jobs:\\n  a: {files: ["**/*.yaml", "*.yml"], map: "m:f"}\\n', {})
 print(sorted(heavy & set(sys.modules) - before))

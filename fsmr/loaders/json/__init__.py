@@ -3,7 +3,7 @@
 from fsmr.loaders.format import Format
 
 FORMATS = (
-    Format("json", "json.strict", ("json",), version=2),
-    Format("json5", "json.relaxed", ("json5", "jsonc"), version=2, libraries=("pyjson5",)),
-    Format("jsonl", "json.lines", ("jsonl", "ndjson"), version=2, splittable=True),
+    Format("json", "json.strict", ("json",)),
+    Format("json5", "json.relaxed", ("json5", "jsonc")),
+    Format("jsonl", "json.lines", ("jsonl", "ndjson"), splittable=True),
 )

@@ -2,6 +2,4 @@
 
 from fsmr.loaders.format import Format
 
-FORMATS = (
-    Format("msgpack", "msgpack.loader", ("msgpack", "mpk"), {}, libraries=("msgpack",), cacheable=False),
-)
+FORMATS = (Format("msgpack", "msgpack.loader", ("msgpack", "mpk"), {}, cacheable=False),)

@@ -2,4 +2,4 @@
 
 from fsmr.loaders.format import Format
 
-FORMATS = (Format("toml", "toml.loader", ("toml",), version=2, libraries=("tomli",)),)
+FORMATS = (Format("toml", "toml.loader", ("toml",)),)
