@@ -9,7 +9,7 @@ from fsmr.cli.terminal import Progress, show_problems
 from fsmr.config.model import Config
 from fsmr.engine.builder import Builder
 from fsmr.report import ConfigError, Report
-from fsmr.store import reader
+from fsmr.store.reader import Tables
 from fsmr.wording import counted, show
 
 
@@ -30,7 +30,7 @@ def _infer(config: Config, args: Namespace) -> int:
     show_problems(report)
     if not report.ok:
         return 1
-    with reader.open(config.output) as tables, tables.snapshot() as snapshot:
+    with Tables(config.output) as tables, tables.snapshot() as snapshot:
         draft = infer(config, snapshot)
     for name, job in config.jobs.items():
         if not job.is_typed and name not in draft["jobs"]:

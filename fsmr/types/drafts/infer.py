@@ -11,6 +11,7 @@ from fsmr.sources.origins import path_of
 from fsmr.sources.tree import Tree
 from fsmr.store.keys import elements_of
 from fsmr.store.reader import Table
+from fsmr.types.drafts.columns import nested, with_points
 from fsmr.types.drafts.declaring import Declarer
 from fsmr.types.drafts.observing import Observer
 from fsmr.types.drafts.references import Keys, Target
@@ -72,9 +73,12 @@ def _writings(config: Config) -> dict[str, Writing]:
     for origin, (_, route, _) in tree.files.items():
         for job in (config.jobs[name] for name in route.jobs if name in config.jobs):
             if job.map in FILE_MAPPERS and not job.is_typed:
-                format = tree.router.loader(path_of(origin), route, job).format
-                if format.tabular or format.implicit_lists:
-                    found[job.name] = Writing.CELLS if format.tabular else Writing.MARKUP
+                loader = tree.router.loader(path_of(origin), route, job)
+                if loader.format.tabular:
+                    has_comma = loader.options.get("decimal") == ","
+                    found[job.name] = Writing.COMMA_CELLS if has_comma else Writing.CELLS
+                elif loader.format.implicit_lists:
+                    found[job.name] = Writing.MARKUP
     while derived := [
         name
         for name, job in config.jobs.items()
@@ -123,15 +127,15 @@ def _targets(config: Config, tables: Mapping[str, Table], drafted: Mapping[str, 
 
 
 def _observe_rows(job: Job, table: Table, observer: Observer, writing: Writing) -> Shape:
-    shape = Shape()
+    shape, named = Shape(), _key_paths(job)
     same_as_key: set[Any] | None = None  # the fields that repeat the key
     for batch in _batches(table.items(), table):
-        observer.observe(shape, [row for _, row in batch], writing)
+        rows = [nested(row, named) if writing.is_cells else row for _, row in batch]
+        observer.observe(shape, with_points(rows) if writing is Writing.COMMA_CELLS else rows, writing)
         for key, row in batch if same_as_key != set() else ():
             names = (row if same_as_key is None else same_as_key) if type(row) is dict else ()
             same_as_key = {name for name in names if row.get(name) == key}
     record = shape.items if shape.items and job.reduce in _ALL_VALUES else shape
-    named = _key_paths(job)
     for path in named or [name for name in same_as_key or () if type(name) is str]:
         _mark_key(record, path, is_whole=len(named) <= 1)
     if record.mapping and job.map == "records":

@@ -139,7 +139,7 @@ def _kind_of(text: str, writing: Writing) -> Kind | None:
     spelled = _SPELLED.fullmatch(text)
     if writing is Writing.DERIVED:
         return Kind.UNKNOWN if spelled or not text else Kind.TEXT
-    if not (text.strip() if writing is Writing.CELLS else text):
+    if not (text.strip() if writing.is_cells else text):
         return None
     kind = Kind[spelled.lastgroup] if spelled and spelled.lastgroup else Kind.TEXT
     return Kind.TEXT if kind is Kind.JOINED and writing is Writing.MARKUP else kind

@@ -11,12 +11,17 @@ class Writing(Enum):
 
     PLAIN = auto()  # text is text
     CELLS = auto()  # text may spell a number, a bool, a list or a blank
+    COMMA_CELLS = auto()  # the same, with a decimal comma
     MARKUP = auto()  # the same but for lists, of which one item is written like a lone value
     DERIVED = auto()  # a plugin's, from cells or markup: such text may change once those have types
 
     @property
+    def is_cells(self) -> bool:
+        return self in (Writing.CELLS, Writing.COMMA_CELLS)
+
+    @property
     def is_converted(self) -> bool:
-        return self in (Writing.CELLS, Writing.MARKUP)
+        return self.is_cells or self is Writing.MARKUP
 
 
 class Kind(Enum):
