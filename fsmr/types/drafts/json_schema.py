@@ -1,5 +1,6 @@
 """JSON Schemas of source files, for editors. They allow the short forms too, so fsmr checks more."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -35,6 +36,7 @@ SIGNATURE = "Written by `fsmr types --json-schema`, which replaces it. Edit the 
 _DIALECT = "http://json-schema.org/draft-07/schema#"  # the newest that editors all know
 _SCALAR = ["string", "number", "boolean"]  # YAML's are kept as written where text belongs
 _NUMERAL = r"^\W*[0-9][\W0-9eE]*$"
+_INDEX = re.compile("[0-9]{1,3}")
 _MARKER = {"type": "object", "propertyNames": {"enum": [REPLACE, UNSET]}, "minProperties": 1}
 _SCALARS: dict[Type, Schema] = {
     Scalar.BOOL: {"anyOf": [{"type": "boolean"}, {"enum": [0, 1]}, {"type": "string"}]},
@@ -73,7 +75,11 @@ def schemas(config: Config) -> dict[str, Schema]:
         elif at := job.params.get("at"):
             body = writer.records(record)
             for step in reversed(str(at).split(".")):
-                body = {"properties": {step: body}}
+                body = (
+                    {"items": [*[{}] * int(step), body]}
+                    if _INDEX.fullmatch(step)
+                    else {"properties": {step: body}}
+                )
         else:
             continue
         found[f"{job.name}.job{SUFFIX}"] = writer.document(job.name, record, body)

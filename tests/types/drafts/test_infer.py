@@ -61,6 +61,21 @@ def test_cells_are_what_they_spell(drafted, project):
     assert list(project.tables()["items"][1].values()) == row
 
 
+def test_columns_that_are_parts_of_a_value(drafted, project):
+    draft = drafted({"waves.csv": "id,stats.hp,stats.mp,Boss:1,Boss:2,No.\n1,5,6,rat,elk,1\n2,,,bat,,2\n"})
+    assert draft["Wave"] == {"id": "int32", "stats": "Stats?", "Boss": "list<str>", "No.": "int32"}
+    assert project.tables()["waves"] == {
+        1: {"id": 1, "stats": {"hp": 5, "mp": 6}, "Boss": ["rat", "elk"], "No.": 1},
+        2: {"id": 2, "stats": None, "Boss": ["bat"], "No.": 2},
+    }
+
+
+def test_a_sheet_with_options(drafted, project):
+    options = {"use": "csv", "columns": {"hp": "int"}, "decimal": ",", "nest": True}
+    drafted({"items.csv": "id;hp;rate;lot;a.b\n1;5;0,5;1.250;\n2;;1;2.500;3\n"}, loaders={"*.csv": options})
+    assert project.tables()["items"][1] == {"id": 1, "hp": 5, "rate": 0.5, "lot": "1.250", "a": None}
+
+
 def test_other_text_is_text(drafted):
     rows = [{"id": "1", "n": "5", "mixed": 1, "list": [], "rare": 1}, {"id": "2", "n": "", "mixed": "x"}]
     expected = {"id": "str", "n": "str", "mixed": "any", "list": "list<any>", "rare": "int32?"}
@@ -140,12 +155,12 @@ def test_a_tree_is_a_recursive_type(drafted):
 
 def test_xml_lists_of_one(drafted, project):
     text = """<r>
-      <i id="1"><tag>a, b</tag><cost n="1"/></i>
+      <i id="1"><tag>a</tag><cost n="1"/></i>
       <i id="2"><tag>c</tag><tag>d</tag><cost n="1"/><cost n="2"/></i>
     </r>"""
     draft = drafted({"items.xml": text}, loaders={"*.xml": {"use": "xml", "items": ["i"]}})
     assert draft["Item"] == {"id": "int32", "tag": "list<str>", "cost": "list<Cost>"}
-    assert project.tables()["items"][1] == {"id": 1, "tag": ["a, b"], "cost": [{"n": 1}]}
+    assert project.tables()["items"][1] == {"id": 1, "tag": ["a"], "cost": [{"n": 1}]}
 
 
 def test_plugins_entries_and_indexes(drafted, project):

@@ -93,6 +93,7 @@ def test_docs_are_descriptions(made):
     [
         ({"map": "entries", "params": {}}, lambda record: {"axe": record}),
         ({"params": {"key": "id", "at": "Body"}}, lambda record: {"Header": 1, "Body": [record]}),
+        ({"params": {"key": "id", "at": "1.fields"}}, lambda record: [{"fields": 0}, {"fields": record}]),
     ],
 )
 def test_files_that_hold_more_than_records(made, options, wrap):
