@@ -2,7 +2,7 @@
 
 from fsmr.loaders.format import Format
 
-_YAML = Format("yaml", "yaml.loader", version=2, libraries=("yaml_rs", "yaml"))
+_YAML = Format("yaml", "yaml.loader")
 
 FORMATS = (
     _YAML._replace(extensions=("yaml", "yml")),
