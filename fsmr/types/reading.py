@@ -26,6 +26,7 @@ from fsmr.types.model import (
     Type,
     TypeSystem,
     Union,
+    required,
 )
 from fsmr.types.problems import Path, Problem, Unfit, as_key, subject
 from fsmr.types.records import StructReader, UnionReader, own_names, wrapper_of
@@ -62,7 +63,8 @@ class Readers:
                 read = self.of(inner, extra_fields, separator)
                 return read if inner in (Scalar.STR, Scalar.ANY) else _blank_as_none(read)
             case ListOf(item):
-                return _list(self.of(item), separator, own_names(self.system, item))
+                is_text = self.system.stored(required(item)) in (Scalar.STR, Scalar.ANY)
+                return _list(self.of(item), separator, own_names(self.system, item), is_text)
             case MapOf(key, value):
                 return _map(self.of(key), self.of(value), separator)
             case RefTo():
@@ -122,10 +124,14 @@ def _blank_as_none(read: Read) -> Read:
     return lambda value, path, reading: None if value == "" else read(value, path, reading)
 
 
-def _list(read_item: Read, separator: str | None, item_names: frozenset[str] | None) -> Read:
+def _list(
+    read_item: Read, separator: str | None, item_names: frozenset[str] | None, is_text: bool = False
+) -> Read:
     def read(value: Any, path: Path, reading: Reading) -> Any:
         if len(path) >= MAX_DEPTH:
             raise Unfit(f"is nested more than {MAX_DEPTH} levels deep")
+        if reading.implicit_lists and is_text and not separator and type(value) is str:
+            return [value] if value else []  # a lone element reads as it would beside a second
         value = structured(value)
         if type(value) is str:
             value = reading.split(value, separator)

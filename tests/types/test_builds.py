@@ -56,16 +56,22 @@ def test_a_changed_type_reruns_only_the_jobs_that_use_it(typed):
 
 
 def test_one_run_reports_reading_limits_and_references(typed):
-    typed.write({"data/items.yaml": "- id: 1\n  amount: 12\n  rarity: rar\n- id: 2\n  parts: 1;77\n  cont: 1"})
+    typed.write(
+        {"data/items.yaml": "- id: 1\n  amount: 12\n  rarity: rar\n- id: 2\n  parts: 1;77\n  cont: 1"}
+    )
     assert places(typed.errors()) == [("items.yaml", line) for line in (2, 3, 5, 6)]
 
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("effects.yaml", "- {id: a, amount: 02}\n- {id: b, amount: 02}"), ("effects.csv", "id,amount\na,02\nb,02")],
+    [
+        ("effects.yaml", "- {id: a, amount: 02}\n- {id: b, amount: 02}"),
+        ("effects.csv", "id,amount\na,02\nb,02"),
+    ],
 )
 def test_a_mod_may_leave_out_the_tag(typed, name, text):
-    typed.config(source=["data", "mod"], types="types.yaml", jobs={"effects": {**EFFECTS, "reduce": "patch"}})
+    jobs = {"items": ITEMS, "effects": {**EFFECTS, "reduce": "patch"}}
+    typed.config(source=["data", "mod"], types="types.yaml", jobs=jobs)
     base = "- {id: a, kind: heal, amount: 1}\n- {id: b, kind: say, amount: x}"
     typed.write({"data/effects.yaml": base, f"mod/{name}": text})
     assert [row["amount"] for row in typed.rebuilt()["effects"].values()] == [2, "02"]

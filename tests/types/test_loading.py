@@ -75,6 +75,10 @@ def test_every_format_gives_the_same_record(loader, text):
     )
 
 
+def test_a_lone_xml_element_is_one_text():
+    assert load("<item><tags>a, b</tags></item>", loader="xml") == ({"tags": ["a, b"]}, [])
+
+
 def test_lines_are_a_list():
     data, errors = load("1\nx", "list<int>", Whole(), "lines")
     assert (data, errors) == ([1, invalid()], [(2, 1, '1 is "x", which is not a number')])
