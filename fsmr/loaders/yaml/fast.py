@@ -8,6 +8,7 @@ costs 0.6 ms/MB or more, while a search for one character costs 0.015. So each c
 single characters and looks closer only where it finds one.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -27,7 +28,9 @@ _SAMPLE_CLASSES = bytes.maketrans(b"-?:\t123456789", b"    000000000")
 _MANY_DIGITS = 200
 _LONG_NUMBER = re.compile(rf"(?<![0-9])[0-9]{{{_MANY_DIGITS}}}")
 _EXPONENT_CLUES = {letter: re.compile(f"{letter}[-+0-9][0-9][0-9](?:(?<![-+]..)|[0-9])") for letter in "eE"}
-_LONG_EXPONENT = re.compile(r"(?<![^\s\[{,:])[-+]?[0-9.]++[eE][-+]?[0-9]{3,}+(?![^\s\]},:])")
+_LONG_EXPONENT = re.compile(
+    r"(?<![^\s\[{,:])[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)[eE][-+]?[0-9]{3,}+(?![^\s\]},:])"
+)
 
 # A word that only yaml-rs takes for a number.
 _FALSE_NUMBER = re.compile(
@@ -154,12 +157,14 @@ def _false_numbers(text: str) -> Iterator[int]:
 
 
 def _long_exponents(text: str) -> Iterator[int]:
-    """Where a number starts that a float may not hold. No rare character betrays one."""
+    """Where a number starts that a float cannot hold. No rare character betrays one."""
     for letter, clue in _EXPONENT_CLUES.items():
         end = text.find(letter)
         while end >= 0 and (hit := clue.search(text, end)):
             start, end = text.rfind("\n", 0, hit.start()) + 1, text.find("\n", hit.start()) % (len(text) + 1)
-            yield from (match.start() for match in _LONG_EXPONENT.finditer(text, start, end))
+            for match in _LONG_EXPONENT.finditer(text, start, end):
+                if abs(float(match[0])) in (0, math.inf):
+                    yield match.start()
 
 
 def _has_brackets(text: str) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 
 from fsmr import loaders
+from fsmr.loaders.yaml import fast
 
 
 def load(text, loader="yaml"):
@@ -51,3 +52,9 @@ def test_yaml_1_1_too():
 def test_what_is_in_range_or_is_text():
     found = load("[1e308, 5e-324, 0e0, 0.0, -.inf, '1e4050', a 1e4050, 1e4050f]")
     assert found == [1e308, 5e-324, 0.0, 0.0, float("-inf"), "1e4050", "a 1e4050", "1e4050f"]
+
+
+def test_a_long_exponent_in_range_stays_with_the_fast_parser():
+    assert fast.documents("a: 8e-105\nb: [1.5E+300, 1.2.3e400]\n") == [
+        {"a": 8e-105, "b": [1.5e300, "1.2.3e400"]}
+    ]
