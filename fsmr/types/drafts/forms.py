@@ -16,10 +16,8 @@ _SPARSE_NAMES = 6
 
 def settle_list(shape: Shape, writing: Writing) -> None:
     """Where a lone value is how a list of one is written, makes it an item."""
-    if Kind.JOINED in shape.kinds and (shape.has_prose or shape.is_key or Kind.LIST in shape.kinds):
-        shape.kinds = shape.kinds - {Kind.JOINED} | {Kind.TEXT}
-        shape.is_sampled, shape.sample = True, Counter()  # the sample lacks those cells
-    elif Kind.JOINED in shape.kinds or (Kind.LIST in shape.kinds and writing is Writing.MARKUP):
+    is_joined = Kind.JOINED in shape.kinds and not (shape.has_prose or shape.is_key)
+    if (writing is Writing.MARKUP) if Kind.LIST in shape.kinds else is_joined:
         assert shape.items
         lone = replace(shape, kinds=shape.kinds - {Kind.JOINED, Kind.LIST}, nulls=0, items=None)
         lone.count = shape.sample.total()
