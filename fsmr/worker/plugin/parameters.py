@@ -22,6 +22,11 @@ def with_parameters(
     has_command = isinstance(job.map, list) or isinstance(job.reduce, list)  # which is given them all
     if not has_command and (unknown := [name for name in job.params if name not in known]):
         raise ConfigFailure(*(_unknown(text, job, name, known) for name in unknown))
+    if job.map == "records" and "key" not in job.params and not job.single:
+        hint = 'Add it to the job, as in params: {key: id}, or "single: true" for a table of one row.'
+        raise ConfigFailure(
+            text.problem(("jobs", job.shown_name, "map"), 'records needs the parameter "key"', hint)
+        )
     bound = {}
     for step, function in functions.items():
         given = {name: job.params[name] for name in takes[step] if name in job.params}
