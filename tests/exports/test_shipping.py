@@ -1,12 +1,13 @@
 """Groups, omitted rows and languages, from a real build to every format."""
 
 import json
+import os
 
 import pytest
 import yaml
 
 import fsmr
-from fsmr.config.export_model import EXPORT_FORMATS
+from fsmr.config.export_model import CODE_LANGUAGES, EXPORT_FORMATS
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
 from fsmr.exports.run import write_exports
@@ -119,6 +120,41 @@ def test_no_byte_of_what_is_hidden_ships(game, format):
     shipped = repr(files_under(game.root / "dist")).lower()
     assert "axt" in shipped
     assert "secret" not in shipped
+
+
+@pytest.mark.parametrize("language", CODE_LANGUAGES)
+def test_no_name_of_what_is_hidden_is_in_the_code(tmp_path, language):
+    game = Game(tmp_path)
+    assert game.export(**CLIENT, code={language: "code"}) == []
+    code = repr(files_under(tmp_path / "code")).lower()
+    assert "recipe" in code
+    assert "secret" not in code
+
+
+def test_code_shares_its_folder_and_is_touched_only_when_types_change(tmp_path):
+    game, folder = Game(tmp_path), tmp_path / "data/game"
+    game.write({"data/game/tables.py.meta": "mine"})
+    jobs = {"stray": {"files": ["**/*.py", "**/*.ts"], "map": "entries", "groups": ["server"]}}
+    options = {
+        **CLIENT,
+        "path": "data/game/game.pack",
+        "code": {"python": "data/game", "typescript": "data/game"},
+    }
+    assert game.export(jobs, **options) == []
+    before = files_under(folder)
+    assert {"tables.py", "tables.ts", "game.pack"} < before.keys()
+    os.utime(folder / "tables.py", (5, 5))
+    game.write({"data/items.yaml": ITEMS.replace("count: 2", "count: 3")})
+    assert game.export(jobs, **options) == []  # and the job `stray` did not meet the code
+    assert (folder / "tables.py").stat().st_mtime == 5
+    assert (folder / "game.pack").read_bytes() != before["game.pack"]
+
+    assert game.export(jobs, **options | {"group": "*"}) == []
+    assert b"secret_odds" in (folder / "tables.py").read_bytes()
+    assert (folder / "tables.py.meta").read_text() == "mine"
+    game.write({"data/game/tables.py": "edited"})
+    [error] = game.export(jobs, **options)
+    assert "it would replace game/tables.py" in error
 
 
 def test_a_clients_rows_are_all_the_rest(game):
