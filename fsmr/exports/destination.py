@@ -64,7 +64,7 @@ class Destination:
         """
         self.incoming = {name: _digest(self._new, name) for name in _files(self._new, self._name)}
         present, written = set(_files(self._parent, self._name)), self._read_receipt()
-        if present == self.incoming.keys():
+        if present >= self.incoming.keys():
             written += self.incoming.items()  # nothing is lost if a file has the very same bytes
         # A seal vouches for its folder even when the data is damaged: exporting again is the remedy.
         sealed = {f"{self._name}/{file}" for file in (DATA_FILE, LOCK_FILE, EXPORT_SEAL)}
@@ -72,7 +72,8 @@ class Destination:
         known = set(written)
         for name in sorted(present & (sealed | {name for name, _ in known})):
             self._outgoing[name] = digest = _digest(self._parent, name)
-            if name not in sealed and (name, digest) not in known:
+            is_ours = name in sealed or (name, digest) in known
+            if not is_ours and (name, _digest_with_lf(self._parent, name)) not in known:
                 raise InTheWay(f"replace {name}, which has changed or was not written by fsmr")
         # Windows and macOS ignore case. The export's own name is in the way of a file and a folder alike.
         needed = {name.casefold() for name in (self._name, *self.incoming)}
@@ -171,3 +172,12 @@ def _files(parent: str, name: str) -> Iterator[str]:
 def _digest(parent: str, name: str) -> str:
     with open(os.path.join(parent, name), "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _digest_with_lf(parent: str, name: str) -> str:
+    """Git on Windows checks text out with CRLF, which is nobody's edit."""
+    digest = hashlib.sha256()
+    with open(os.path.join(parent, name), "rb") as file:
+        for line in file:
+            digest.update(line.replace(b"\r\n", b"\n"))
+    return digest.hexdigest()

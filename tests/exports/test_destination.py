@@ -57,6 +57,14 @@ def test_an_export_that_someone_edited_is_not_replaced(tmp_path):
     assert files_under(tmp_path / "dist") == before
 
 
+def test_a_checkout_with_other_line_ends_is_no_edit(tmp_path):
+    assert export(tmp_path, OLD, out=FILE) == []
+    path = tmp_path / "dist/out.json"
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert export(tmp_path, NEW, out=FILE) == []
+    assert b"new" in path.read_bytes()
+
+
 def test_other_files_in_the_folder_stay_and_old_tables_go(tmp_path):
     put(tmp_path / "dist/out/a.jsonl.meta")
     assert export(tmp_path, OLD, out=FOLDER) == []
