@@ -7,6 +7,7 @@ from typing import Any
 from msgpack import packb
 
 from fsmr.config.export_model import Export
+from fsmr.config.hidden_jobs import table_jobs
 from fsmr.config.model import Config, Job
 from fsmr.config.section import Mistake
 from fsmr.exports.paths import split
@@ -41,19 +42,18 @@ _REDUCERS: dict[str, Callable[[list[Any]], Any]] = {
 class Omissions:
     def __init__(self, config: Config, export: Export, system: TypeSystem, build: Snapshot) -> None:
         self._export, self._system, self._build = export, system, build
+        jobs = table_jobs(config)
         self.mistakes: list[Mistake] = []
         # By table and key: None for a row that is left out, or else an index's row without its lost entries.
-        self.edits: dict[str, dict[bytes, bytes | None]] = {name: {} for name in config.jobs}
+        self.edits: dict[str, dict[bytes, bytes | None]] = {name: {} for name in jobs}
         # The rows that were made from an omitted row, each with that row.
-        self._traces: dict[str, dict[bytes, Row]] = {name: {} for name in config.jobs}
+        self._traces: dict[str, dict[bytes, Row]] = {name: {} for name in jobs}
         self._doubtful: dict[Row, str] = {}  # rows that nearly match, each with the field
         if export.omit_rows:
-            for name in TopologicalSorter(
-                {name: job.tables for name, job in config.jobs.items()}
-            ).static_order():
+            for name in TopologicalSorter({name: job.tables for name, job in jobs.items()}).static_order():
                 for field, values in export.omit_rows.get(name, {}).items():
                     self._omit(name, field, values)
-                self._follow(config.jobs[name])
+                self._follow(jobs[name])
             self._report_doubtful()
 
     def is_omitted(self, table: str, key: Key) -> bool:
@@ -136,11 +136,12 @@ class Omissions:
 
     def _inputs(self, job: Job) -> Iterator[tuple[bytes, list[Row]]]:
         """Each key of a job's table, with the rows that were mapped to it."""
-        ledger, decoded = self._build.database(job_database("keys", job.name)), dict[bytes, Any]()
-        for key, _ in self._build[job.name].raw():
+        table, ledger = self._build.database(job.name), self._build.database(job_database("keys", job.name))
+        decoded: dict[bytes, Any] = {}
+        for key, _ in table.raw() if table else ():
             assert ledger is not None, "a job that has rows has a ledger"
             origins = dict.fromkeys(entry[1] for entry in entries_of(key, ledger.raw(key), decoded))
-            yield key, [(job.tables[table], row) for table, row in map(row_of, origins)]
+            yield key, [(job.tables[number], row) for number, row in map(row_of, origins)]
 
     def _entries(self, job: Job, key: bytes, inputs: Sequence[Row]) -> list[Key]:
         """What these rows put under an index's key. One that has the value twice is there twice."""

@@ -260,6 +260,12 @@ def test_a_row_made_from_an_omitted_row_is_refused_at_any_remove(game):
     assert 'the row 12 of the table "copy" was made from the row "secret_sword" of "items"' in error
 
 
+def test_inheritance_does_not_hide_where_a_row_came_from(game):
+    copy = {"from": "items", "map": "game:same", "key_type": "str", "type": "Item", "extends": "parent"}
+    [error] = game.export({"copy": copy}, **CLIENT)
+    assert 'the row "secret_sword" of the table "copy" was made from' in error
+
+
 def test_an_index_of_a_hidden_field_is_refused(game):
     jobs = {"hints": {**INDEX, "params": {"field": "secret_hint"}, "type": "str"}}
     [error] = game.export(jobs, group="client")
