@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 from harness import places
+from workbooks import workbook
 
 ITEMS = {"files": "items.*", "map": "records", "params": {"key": "id", "inherit": True}}
 
@@ -61,3 +62,23 @@ def test_a_dotted_column_is_dropped_by_its_name(project, save):
     save(["id", "stats.secret"], ["a", "5"], exports={"client": export})
     project.cli("export", check=True)
     assert "secret" not in json.dumps(json.loads((project.root / "out.json").read_text()))
+
+
+def test_a_typed_workbook_of_several_sheets(project):
+    def build(last_drop):
+        content = workbook("Id,Item / rat,rat / ,bat", Flying=f"Id,Item / bat,rat / ,{last_drop}")
+        (project.root / "data").mkdir(exist_ok=True)
+        (project.root / "data/pests.xlsx").write_bytes(content)
+
+    loader = {"use": "xlsx", "sheet": "*", "multi_row": ["drops"]}
+    job = {"files": "pests.xlsx", "loader": loader, "map": "records", "params": {"key": "id"}, "type": "Pest"}
+    types = {
+        "Drop": {"fields": {"item": "ref<pests>"}},
+        "Pest": {"fields": {"id": "str", "drops": "list<Drop>"}},
+    }
+    project.config(types=types, jobs={"pests": job})
+    build("rat")
+    assert project.rebuilt()["pests"]["bat"] == {"id": "bat", "drops": [{"item": "rat"}, {"item": "rat"}]}
+    build("ratt")
+    [error] = project.errors()
+    assert (error.cell, error.excerpt) == ("Flying!B3", " | ratt")

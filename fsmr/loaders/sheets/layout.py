@@ -94,7 +94,8 @@ class Cell(Part):
             except Unreadable as error:
                 message = error.problem if type(cell) is Fault else self._message(cell, error)
                 hint = error.hint
-                if isinstance(cell, str) and self.indexes[0] == self._grid.columns[0].at:
+                is_word = isinstance(cell, str) and cell.lstrip()[:1].isalpha()
+                if is_word and self.indexes[0] == self._grid.columns[0].at:
                     hint = f"{hint or ''} A heading or a total belongs in `skip_rows`.".lstrip()
                 self._grid.report(message, line, self.indexes[0], hint)
                 values.append({INVALID: True})
