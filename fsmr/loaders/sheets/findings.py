@@ -4,7 +4,7 @@ import io
 import zipfile
 from typing import NamedTuple
 
-from fsmr.loaders.errors import LoadError, shown
+from fsmr.loaders.errors import LoadError
 from fsmr.loaders.positions import Position
 from fsmr.loaders.sheets.cells import Fault
 from fsmr.loaders.sheets.sheet import MAX_CELLS, Span, cell_name
@@ -43,14 +43,13 @@ class Extent:
         self._height, self._width = max(self._height, line), max(self._width, index + 1)
         size = self._height * self._width
         if size > MAX_CELLS:
-            raise self._error(line, index, f"makes sheet {shown(self._sheet)} span over {MAX_CELLS:,} cells")
+            raise self._error(line, index, f"makes the sheet span over {MAX_CELLS:,} cells")
         if size > SMALL_SHEET and self._stray:
             raise self._error(*self._stray, f"lies over {_LONGEST_GAP:,} rows below the rest of the sheet")
 
     def _error(self, line: int, index: int, problem: str) -> LoadError:
-        name = cell_name(line, index)
-        position = Position(line, index + 1, f"{self._sheet}!{name}")
-        return LoadError.at(position, f"cell {name} {problem}", "Clear any stray cell, or split the sheet.")
+        position = Position(line, index + 1, f"{self._sheet}!{cell_name(line, index)}")
+        return LoadError.at(position, f"this cell {problem}", "Clear any stray cell, or split the sheet.")
 
 
 def damaged(error: BaseException) -> LoadError:

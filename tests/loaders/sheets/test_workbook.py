@@ -94,7 +94,7 @@ def test_a_merged_cell_fills_its_rows(read):
 
 def test_a_far_cell_is_refused_but_its_formatting_is_not(read, refusal):
     stray = workbook(CLEAN, lambda sheet: sheet.cell(1_000_000, 16_000, "x"))
-    assert 'cell WQJ1000000 makes sheet "First" span over' in refusal("xlsx", stray)
+    assert "1000000:16000: this cell makes the sheet span over" in refusal("xlsx", stray)
     styled = workbook(CLEAN, lambda sheet: setattr(sheet.cell(1_000_000, 16_000), "number_format", "0.0"))
     assert read("xlsx", styled) == ROWS
 
@@ -114,7 +114,9 @@ def test_places_and_excerpts():
 
 
 def test_a_stray_cell_at_the_bottom(refusal):
-    assert "cell S1048576 lies over" in refusal("xlsx", workbook(CLEAN, lambda s: s.cell(1_048_576, 19, "x")))
+    assert "1048576:19: this cell lies over" in refusal(
+        "xlsx", workbook(CLEAN, lambda s: s.cell(1_048_576, 19, "x"))
+    )
 
 
 def test_formulas_that_a_library_left_at_zero(read, refusal):
