@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SMALL_MAP 1
+
 typedef struct {
     unsigned char bytes[482]; /* the longest encoded key */
     size_t size;
@@ -75,9 +77,14 @@ int main(int argc, char **argv) {
     MDB_val wanted = {key.size, key.bytes}, packed;
     check("lmdb", mdb_env_create(&env));
     check("lmdb", mdb_env_set_maxdbs(env, 1));
+    /* LMDB rounds a small map up to the data. A build may then outgrow it. */
+    check("lmdb", mdb_env_set_mapsize(env, SMALL_MAP));
     check(argv[1], mdb_env_open(env, argv[1], MDB_RDONLY | (is_export(argv[1]) ? MDB_NOLOCK : 0), 0666));
-    check(argv[1], mdb_txn_begin(env, NULL, MDB_RDONLY, &txn));
-    int status = mdb_dbi_open(txn, argv[2], 0, &table);
+    int status;
+    while ((status = mdb_txn_begin(env, NULL, MDB_RDONLY, &txn)) == MDB_MAP_RESIZED)
+        check(argv[1], mdb_env_set_mapsize(env, SMALL_MAP));
+    check(argv[1], status);
+    status = mdb_dbi_open(txn, argv[2], 0, &table);
     const char *missing = status == MDB_SUCCESS ? argv[3] : argv[2];
     if (status == MDB_SUCCESS) status = mdb_get(txn, table, &wanted, &packed);
 

@@ -129,7 +129,7 @@ def _identity(folder: str) -> object:
         status = os.stat(folder)
     except OSError:
         return None
-    return status.st_dev, status.st_ino
+    return status.st_dev, status.st_ino, os.access(folder, os.R_OK)  # watchdog skips what it cannot read
 
 
 def _above(path: str) -> list[str]:
