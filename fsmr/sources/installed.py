@@ -15,7 +15,8 @@ from fsmr.loaders import FORMATS
 LIBRARIES = frozenset(
     [
         *("bracex", "jinja2", "jsonschema_rs", "lmdb", "markupsafe", "msgpack", "ormsgpack", "pyjson5"),
-        *("python_calamine", "pyyaml", "rapidfuzz", "tomli", "watchdog", "webencodings", "xxhash", "yaml_rs"),
+        *("python_calamine", "pyyaml", "rapidfuzz", "starlette", "tomli", "uvicorn", "watchdog"),
+        *("webencodings", "xxhash", "yaml_rs"),
     ]
 )
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))

@@ -61,7 +61,7 @@ def test_typos_are_shown_at_their_cells(starter):
     assert 'Did you mean "rare"?' in failed.stderr
 
     save_workbook(starter.root / "data/items/arms.xlsx", [*rows[:2], ["axe", "Axe", "9O", "rare"]])
-    assert "cell C3" in starter.cli("build", "config.yaml").stderr
+    assert "Sheet!C3" in starter.cli("build", "config.yaml").stderr
 
 
 @pytest.mark.parametrize("mine", ["game/config.yaml", "game/data/items/sword.yaml", "game/schemas", "game"])
