@@ -31,12 +31,23 @@ def watch(args: Namespace) -> int:
     options, progress = _options(args), Progress()
     if not os.path.isfile(args.config):
         _read(args)  # a mistyped name is an error, not something to wait for
+    config: Config | None = None
+    names: list[str] = []
+
+    def read() -> Config:
+        nonlocal config, names
+        config = _read(args)
+        names = [] if args.export is None else _export_names(config, args.export)
+        return config
+
     try:
-        for count, report in enumerate(reports(lambda: _read(args), options, progress, args.poll)):
+        for count, built in enumerate(reports(read, options, progress, args.poll)):
             progress.clear()
+            report = _exported(built, config, names, args.force and not count) if config else built
             _publish(report, args)
             if not args.json:
-                (show_line if count else show_summary)(report, args.verbose)
+                (show_line if count else show_summary)(built, args.verbose)
+                _show_exports(built, report, config, names if not count or not report.ok else [])
             if not count:
                 progress.notice(f"{'polling' if args.poll else 'watching'} for changes; Ctrl-C stops")
     except KeyboardInterrupt:
@@ -46,6 +57,7 @@ def watch(args: Namespace) -> int:
 
 def _once(args: Namespace, exporting: bool) -> int:
     options, progress = _options(args), Progress()
+    config: Config | None = None
     names: list[str] = []
     status = 1
     try:
@@ -56,19 +68,29 @@ def _once(args: Namespace, exporting: bool) -> int:
         built, status = error.report, 2 if isinstance(error, ConfigError) else 1
     finally:
         progress.clear()
-    report = built
-    if names and built.ok:
-        from fsmr.exports.run import write_exports
-
-        report = built._replace(errors=write_exports(config, names))
+    report = _exported(built, config, names, args.force) if config else built
     _publish(report, args)
     if not args.json and built.jobs:
         show_summary(built, args.verbose)
-        for name in names if report.ok else ():
-            print(f"wrote {name} to {relative_if_inside(config.exports[name].path, os.getcwd())}")
-        if built.ok and not report.ok:
-            print("no export was written")
+        _show_exports(built, report, config, names)
     return 0 if report.ok else status
+
+
+def _exported(built: Report, config: Config, names: list[str], force: bool) -> Report:
+    """The report, with the errors of writing these exports."""
+    if not names or not built.ok:
+        return built
+    from fsmr.exports.run import write_exports
+
+    return built._replace(errors=write_exports(config, names, force))
+
+
+def _show_exports(built: Report, report: Report, config: Config | None, names: list[str]) -> None:
+    for export in [config.exports[name] for name in names] if config and report.ok else ():
+        paths = (relative_if_inside(path, os.getcwd()) for path in export.paths)
+        print(f"wrote {export.name} to {', '.join(paths)}", flush=True)
+    if built.ok and not report.ok:
+        print("no export was written", flush=True)
 
 
 def _read(args: Namespace) -> Config:

@@ -11,7 +11,7 @@ from msgpack import packb
 
 from fsmr.exports.jsonform import json_array, to_json
 from fsmr.store.keys import decode_key
-from fsmr.store.reader import Table
+from fsmr.store.reader import AnyTable
 from fsmr.store.values import unpack
 from fsmr.wording import counted
 
@@ -25,7 +25,7 @@ _ABSENT = object()
 class Comparison:
     """The counts, and so `same`, are final once one of the two outputs has been read to its end."""
 
-    def __init__(self, old: Mapping[str, Table], new: Mapping[str, Table]) -> None:
+    def __init__(self, old: Mapping[str, AnyTable], new: Mapping[str, AnyTable]) -> None:
         self._old, self._new = old, new
         self._tables = dict.fromkeys(sorted({*new} - {*old}), "added")
         self._tables |= dict.fromkeys(sorted({*old} - {*new}), "removed")
@@ -74,7 +74,7 @@ class Comparison:
             yield {"table": name, "key": decode_key(key), **change}
 
 
-def _labelled(table: Table | None, side: str) -> Iterator[tuple[bytes, str, bytes]]:
+def _labelled(table: "AnyTable | None", side: str) -> Iterator[tuple[bytes, str, bytes]]:
     return ((key, side, value) for key, value in (() if table is None else table.raw()))
 
 

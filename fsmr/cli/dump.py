@@ -11,10 +11,10 @@ from fsmr.exports.jsonform import json_lines, json_rows, jsonable, to_json
 from fsmr.exports.selection import Selection
 from fsmr.exports.sheet import csv_lines
 from fsmr.store.keys import Element, Key, elements_of
-from fsmr.store.reader import Table
+from fsmr.store.reader import AnyTable
 
 
-def dumped(table: Table, format: str) -> Iterator[bytes]:
+def dumped(table: AnyTable, format: str) -> Iterator[bytes]:
     """The output, piece by piece."""
     pieces: Iterable[str]
     match format:
@@ -61,7 +61,7 @@ def _word(element: Element) -> bytes:
     return element if isinstance(element, bytes) else str(element).encode()
 
 
-def _yaml(table: Table) -> Iterator[str]:
+def _yaml(table: AnyTable) -> Iterator[str]:
     import yaml
 
     class Dumper(yaml.CSafeDumper):

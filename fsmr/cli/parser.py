@@ -5,7 +5,7 @@ from typing import Any
 
 from fsmr import __version__
 
-_STORE = "an output folder, or the config that builds it"
+_STORE = "an output folder, the config that builds it, or a pack"
 _EXAMPLES = """\
 examples:
   fsmr init my-game                     start a project
@@ -56,6 +56,10 @@ def make_parser() -> argparse.ArgumentParser:
         each.add_argument("--strict", action="store_true", help="fail if there is any warning")
     for each in (build, watch):
         each.add_argument("--poll", action="store_true", help="watch by polling, as network drives need")
+    watch.add_argument(
+        "--export", nargs="*", metavar="NAME", help="write these exports, or all, after each good build"
+    )
+    build.set_defaults(export=None)
     export.add_argument("names", nargs="*", metavar="NAME", help="the exports to write (default: all)")
 
     types = command(
@@ -84,6 +88,15 @@ def make_parser() -> argparse.ArgumentParser:
     diff = command("diff", "reading", "compare two stores by table, key and field", "released build")
     diff.add_argument("old", metavar="OLD", help=_STORE)
     diff.add_argument("new", metavar="NEW", help=_STORE)
+    patch = command(
+        "patch",
+        "patch",
+        "write the rows that differ between two packs",
+        "1.0.pack dist/game.pack -o 1.1.patch",
+    )
+    patch.add_argument("old", metavar="OLD", help="the pack that players have")
+    patch.add_argument("new", metavar="NEW", help="the pack that they should have")
+    patch.add_argument("-o", "--output", metavar="FILE", required=True, help="where to write the patch")
     for each in (tables, explain, diff):
         each.add_argument("--json", action="store_true", help="print JSON")
     command("init", "init", "make a small working project", "my-game").add_argument(

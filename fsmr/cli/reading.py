@@ -15,7 +15,7 @@ from fsmr.store import soundness
 from fsmr.store.connection import claim, file_id
 from fsmr.store.environment import EXPORT_SEAL, DamagedStore, StoreError
 from fsmr.store.keys import BadKey, Element, Key, elements_of
-from fsmr.store.reader import Table, Tables
+from fsmr.store.reader import AnyTable, Tables, is_pack
 from fsmr.suggest import did_you_mean
 from fsmr.wording import byte_size, show
 
@@ -23,7 +23,7 @@ _KEYS_FOR_A_HINT = 50_000
 
 
 def tables(args: Namespace) -> int:
-    with open_store(args.store) as store, store.snapshot() as build:
+    with open_build(args.store) as build:
         found = {name: {"rows": len(table), "bytes": table.size} for name, table in build.items()}
     if args.json:
         print(json.dumps(found, ensure_ascii=False))
@@ -37,7 +37,7 @@ def tables(args: Namespace) -> int:
 
 
 def get(args: Namespace) -> int:
-    with open_store(args.store) as store, store.snapshot() as build:
+    with open_build(args.store) as build:
         key = find_row(build, args.table, args.key)
         print(json.dumps(jsonable(build[args.table][key]), ensure_ascii=False, indent=2))
     return 0
@@ -46,7 +46,7 @@ def get(args: Namespace) -> int:
 def dump(args: Namespace) -> int:
     from fsmr.cli.dump import dumped
 
-    with open_store(args.store) as store, store.snapshot() as build:
+    with open_build(args.store) as build:
         _write(dumped(find_table(build, args.table), args.format))
     return 0
 
@@ -54,15 +54,23 @@ def dump(args: Namespace) -> int:
 def diff(args: Namespace) -> int:
     from fsmr.cli.diff import Comparison
 
-    with (
-        open_store(args.old) as old_store,
-        open_store(args.new) as new_store,
-        old_store.snapshot() as old,
-        new_store.snapshot() as new,
-    ):
+    with open_build(args.old) as old, open_build(args.new) as new:
         comparison = Comparison(old, new)
         _write(piece.encode() for piece in (comparison.as_json() if args.json else comparison.as_text()))
     return 0 if comparison.same else 1
+
+
+@contextmanager
+def open_build(argument: str) -> Iterator[Mapping[str, AnyTable]]:
+    """The tables of a pack, or of a store's newest build."""
+    if is_pack(argument):
+        from fsmr.pack.reader import Pack
+
+        allow_deep_values()
+        yield Pack(argument)
+    else:
+        with open_store(argument) as store, store.snapshot() as build:
+            yield build
 
 
 @contextmanager
@@ -82,6 +90,8 @@ def open_store(argument: str) -> Iterator[Tables]:
 
 
 def _folder_of(argument: str) -> str:
+    if is_pack(argument):
+        raise StoreError(f"{argument} is a pack, which has no record of its build; name the store")
     is_config = os.path.isfile(argument) or argument.endswith((".yaml", ".yml"))
     if os.path.isdir(argument) or not is_config:
         return argument
@@ -92,14 +102,14 @@ def _folder_of(argument: str) -> str:
     return read_output(argument)
 
 
-def find_table(tables: Mapping[str, Table], name: str) -> Table:
+def find_table(tables: Mapping[str, AnyTable], name: str) -> AnyTable:
     if name in (names := list(tables)):
         return tables[name]
     listed = f"Its tables are: {', '.join(names)}." if 0 < len(names) <= 20 else None
     raise _missing(f"the store has no table {show(name)}", did_you_mean(name, names) or listed)
 
 
-def find_row(tables: Mapping[str, Table], table: str, words: list[str]) -> Key:
+def find_row(tables: Mapping[str, AnyTable], table: str, words: list[str]) -> Key:
     """The key that these words spell. Each is an int if that finds a row, or else text, or else bytes."""
     rows = find_table(tables, table)
     longer = None
@@ -118,7 +128,7 @@ def find_row(tables: Mapping[str, Table], table: str, words: list[str]) -> Key:
     raise _missing(message, did_you_mean(" ".join(words), spelt))
 
 
-def _first_keys(table: Table, start: tuple[Element, ...], words: list[str]) -> Iterator[Key]:
+def _first_keys(table: AnyTable, start: tuple[Element, ...], words: list[str]) -> Iterator[Key]:
     """For each reading of the words, the first key that starts with it. Dead ends are left early."""
     for element in _readings(words[0]):
         try:

@@ -49,7 +49,11 @@ class Tree:
         self.hard_linked = set()
         config = self.config
         self._ours = [
-            os.path.realpath(path) for path in (config.output, *(e.path for e in config.exports.values()))
+            os.path.realpath(path)
+            for path in (
+                config.output,
+                *(path for export in config.exports.values() for path in export.paths),
+            )
         ]
         self._skipped, self._before = set(), trusted_before()
         self.lacks_a_source = False

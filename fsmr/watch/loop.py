@@ -70,7 +70,7 @@ class _Watcher:
     def __init__(self, config: Config, options: Options, listener: Impatience, poll: bool) -> None:
         self._config, self._listener = config, listener
         self._builder = Builder(config, options, listener, is_watching=True)
-        ours = [config.output, *(export.path for export in config.exports.values())]
+        ours = [config.output, *(path for export in config.exports.values() for path in export.paths)]
         self._events = None if poll else Events(ours)
         self._sweep_due = 0.0
         self._config_file, self._more = Watchlist(), Watchlist()
