@@ -28,15 +28,15 @@ def export(args: Namespace) -> int:
 def watch(args: Namespace) -> int:
     from fsmr.watch.loop import watch as reports
 
-    options, progress = _options(args), Progress()
+    options, progress = options_from(args), Progress()
     if not os.path.isfile(args.config):
-        _read(args)  # a mistyped name is an error, not something to wait for
+        config_from(args)  # a mistyped name is an error, not something to wait for
     config: Config | None = None
     names: list[str] = []
 
     def read() -> Config:
         nonlocal config, names
-        config = _read(args)
+        config = config_from(args)
         names = [] if args.export is None else _export_names(config, args.export)
         return config
 
@@ -56,12 +56,12 @@ def watch(args: Namespace) -> int:
 
 
 def _once(args: Namespace, exporting: bool) -> int:
-    options, progress = _options(args), Progress()
+    options, progress = options_from(args), Progress()
     config: Config | None = None
     names: list[str] = []
     status = 1
     try:
-        config = _read(args)
+        config = config_from(args)
         names = _export_names(config, args.names) if exporting else []
         built = build_once(config, options, progress)
     except BuildError as error:
@@ -93,12 +93,12 @@ def _show_exports(built: Report, report: Report, config: Config | None, names: l
         print("no export was written", flush=True)
 
 
-def _read(args: Namespace) -> Config:
+def config_from(args: Namespace) -> Config:
     overrides = Overrides(args.source, args.output, args.set)
     return with_storable_params(read_config(os.path.abspath(args.config), overrides))
 
 
-def _options(args: Namespace) -> Options:
+def options_from(args: Namespace) -> Options:
     executor = args.executor or ("dask" if args.scheduler else "process")
     if executor == "thread" and os.environ.get("PYTHONHASHSEED") != "0":
         _start_again_with_fixed_hashes()

@@ -4,7 +4,7 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
-from fsmr.cli.building import _options, _read
+from fsmr.cli.building import config_from, options_from
 from fsmr.cli.terminal import Progress, show_problems
 from fsmr.config.model import Config
 from fsmr.engine.builder import Builder
@@ -14,7 +14,7 @@ from fsmr.wording import counted, show
 
 
 def types(args: Namespace) -> int:
-    config = _read(args)
+    config = config_from(args)
     return _infer(config, args) if args.infer else _write_schemas(config, args.json_schema)
 
 
@@ -23,7 +23,7 @@ def _infer(config: Config, args: Namespace) -> int:
 
     progress = Progress()
     try:
-        with closing(Builder(config, _options(args), progress)) as builder:
+        with closing(Builder(config, options_from(args), progress)) as builder:
             report = builder.build()
     finally:
         progress.clear()

@@ -6,12 +6,13 @@ On macOS the first test meets LMDB's semaphore. It does so on Linux with an lmdb
 
 import io
 import os
+import subprocess
 
 import pytest
 
 import fsmr
 from fsmr.store.lock_file import free_the_write_lock
-from harness import eventually, require
+from harness import FSMR, PATIENCE, eventually, require
 
 
 def test_a_build_follows_a_killed_one_while_a_game_has_the_store_open(project):
@@ -26,7 +27,8 @@ def test_a_build_follows_a_killed_one_while_a_game_has_the_store_open(project):
         killed.kill()
         killed.wait()
         project.write({"data/a.yaml": "2", "game.py": plugin.format("pass")})
-        assert project.start("build", "-j1").wait(20) == 0
+        # Unlike SIGTERM, the kill at the timeout ends a process that waits for a semaphore.
+        subprocess.run([*FSMR, "build", "-j1"], cwd=project.root, check=True, timeout=PATIENCE)
         assert tables["t"]["a"] == 2
 
 
