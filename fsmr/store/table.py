@@ -32,13 +32,13 @@ class Table(Mapping[Key, Any]):
             self._reconnect()
         try:
             packed = self._view.begin().get(encode_key(key), None, self._handle)
+            if packed is None and self._view.begin().get(self.name.encode()) is None:
+                raise self._dropped()
         except BadKey:
             raise KeyError(key) from None
         except (lmdb.Error, StoreError):  # the table was dropped, the file has grown, or the view has ended
             packed = self._read(lambda transaction, handle: transaction.get(encode_key(key), None, handle))
         if packed is None:
-            if not self._view.has(self.name):
-                raise self._dropped()
             raise KeyError(key)
         return unpackb(packed, strict_map_key=False)
 
