@@ -12,6 +12,7 @@ from fsmr.exports.code.model import (
     ReaderCode,
     StructCode,
     TableCode,
+    TagCode,
     UnionCode,
     VariantCode,
 )
@@ -53,6 +54,25 @@ def describe(system: TypeSystem, naming: Naming) -> ReaderCode:
     )
     namer.scope.check()
     return reader
+
+
+def name_tags(reader: ReaderCode, naming: Naming) -> dict[str, TagCode]:
+    """For a language in which a union's tag stands among its variants' fields. Raises BadName."""
+    tags = {}
+    for union in reader.unions:
+        identifier = naming.fields.apply(union.tag)
+        for struct in {variant.struct.name: variant.struct for variant in union.variants}.values():
+            scope = reader.scope.inner()
+            scope.claim(identifier, f"the tag {_quoted(union.tag)} of {union.name}")
+            for field in struct.fields:
+                for each in field.identifiers:
+                    scope.claim(each, f"field {_quoted(field.name)} of {struct.name}")
+        unrecognized = UNRECOGNIZED
+        while any(variant.name == unrecognized for variant in union.variants):
+            unrecognized += "_"
+        tags[union.name] = TagCode(identifier, unrecognized)
+    reader.scope.check()
+    return tags
 
 
 class _Namer:

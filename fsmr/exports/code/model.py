@@ -34,6 +34,11 @@ class LinkCode:
     is_text: bool  # the key lacks its first part, which is the current language
     may_miss: bool  # a key with no row gives None; otherwise that is an error
 
+    def row_shape(self, reference: Shape) -> Shape:
+        """What following one reference gives."""
+        value = self.table.value
+        return value._replace(optional=value.optional or reference.optional or self.may_miss)
+
 
 @dataclass(frozen=True)
 class FieldCode:
@@ -42,6 +47,10 @@ class FieldCode:
     shape: Shape
     doc: str | None
     links: tuple[LinkCode, ...]
+
+    @property
+    def identifiers(self) -> list[str]:
+        return [self.identifier, *(link.identifier for link in self.links)]
 
 
 @dataclass(frozen=True)
@@ -86,6 +95,12 @@ class UnionCode:
     tag: str
     variants: tuple[VariantCode, ...]
     unrecognized: str  # the identifier of the variant that stands for a newer pack's
+
+
+@dataclass(frozen=True)
+class TagCode:
+    identifier: str
+    unrecognized: str  # its value for a newer pack's variant
 
 
 @dataclass(frozen=True)

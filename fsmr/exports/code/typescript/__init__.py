@@ -1,0 +1,115 @@
+"""The TypeScript reader, `tables.ts`."""
+
+import json
+import re
+import textwrap
+from collections.abc import Mapping
+from functools import partial
+
+from fsmr.exports.code.describe import describe, name_tags
+from fsmr.exports.code.model import EnumCode, LinkCode, TableCode
+from fsmr.exports.code.names import Naming, Rule, camel, pascal, type_case
+from fsmr.exports.code.rendering import doc_lines, render, source
+from fsmr.pack.schema import Kind, Shape
+from fsmr.types.model import TypeSystem
+
+_RUNTIME = ("file", "dynamic", "types", "keys", "values", "table", "tables")
+_PUBLIC = "AnyValue Extension KeyPart PackError Table Tables"
+_GLOBALS = (
+    "Array ArrayBuffer BigInt DataView Error Int32Array Iterable IterableIterator Map Math Number Object "
+    "Promise ReadonlyMap String Symbol Uint8Array"
+)
+_OF_OBJECTS = "constructor hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString valueOf"
+NAMING = Naming(
+    "TypeScript",
+    types=Rule(type_case, f"{_PUBLIC} {_GLOBALS}".split()),
+    tables=Rule(camel, f"{_OF_OBJECTS} availableLanguages language packId".split()),
+    fields=Rule(camel, _OF_OBJECTS.split()),
+    members=Rule(pascal, ("Infinity", "NaN")),  # an enum's member may not have a number's name
+    variants=Rule(pascal),
+)
+_SCALARS = {
+    Kind.BOOL: "boolean",
+    **dict.fromkeys([Kind.INT32, Kind.INT, Kind.FLOAT32, Kind.FLOAT], "number"),
+    **dict.fromkeys([Kind.INT64, Kind.UINT64], "bigint"),
+    **dict.fromkeys([Kind.STR, Kind.DATE], "string"),
+    Kind.BYTES: "Uint8Array",
+    Kind.ANY: "AnyValue",
+}
+
+
+def generate(system: TypeSystem, namespace: str | None) -> dict[str, str]:
+    """The module is its own namespace."""
+    reader = describe(system, NAMING)
+    modules = (source(__name__, f"runtime/{name}.ts") for name in _RUNTIME)
+    runtime = re.sub(r"(?m)(^import .*\n)+\n", "", "\n".join(modules))
+    text = render(
+        __name__,
+        "tables.ts.jinja",
+        {
+            "literal": _literal,
+            "comment": _comment,
+            "shape": _shape,
+            "type": partial(_type, reader.identifiers),
+            "table_type": partial(_table_type, reader.identifiers),
+        },
+        reader=reader,
+        runtime=textwrap.indent(runtime, "  ").rstrip(),
+        tags=name_tags(reader, NAMING),
+        wide={flags.name for flags in reader.flags if _is_wide(flags)},
+    )
+    return {"tables.ts": text}
+
+
+def _is_wide(flags: EnumCode) -> bool:
+    """Whether they need bigints, since the bit operators of numbers stop at 31 bits and a sign."""
+    return not flags.unrecognized or any(each.value >= 2**31 for each in (*flags.members, flags.unrecognized))
+
+
+def _type(identifiers: Mapping[str, str], shape: Shape, link: LinkCode | None = None) -> str:
+    spell = partial(_type, identifiers)
+    if shape.kind is Kind.LIST:
+        item = spell(shape.parts[0], link)
+        text = f"readonly ({item})[]" if " " in item else f"readonly {item}[]"
+    elif shape.kind is Kind.MAP:
+        text = f"ReadonlyMap<{spell(shape.parts[0])}, {spell(shape.parts[1], link)}>"
+    elif link:
+        return spell(link.row_shape(shape))
+    elif shape.kind is Kind.TUPLE:
+        text = f"readonly [{', '.join(map(spell, shape.parts))}]"
+    else:
+        text = identifiers[shape.name] if shape.name else _SCALARS[shape.kind]
+    return f"{text} | null" if shape.optional else text
+
+
+def _table_type(identifiers: Mapping[str, str], table: TableCode) -> str:
+    spell = partial(_type, identifiers)
+    key = "KeyPart[]" if table.has_open_key else f"[{', '.join(map(spell, table.key))}]"
+    return spell(table.value) if table.single else f"Table<{key}, {spell(table.value)}>"
+
+
+def _shape(shape: Shape) -> str:
+    properties = [f"kind: runtime.Kind.{shape.kind.name.capitalize()}"]
+    if shape.name:
+        properties.append(f"name: {_literal(shape.name)}")
+    if shape.parts:
+        properties.append(f"parts: [{', '.join(map(_shape, shape.parts))}]")
+    if shape.target:
+        properties.append(f"target: {_literal(shape.target)}")
+    if shape.optional:
+        properties.append("optional: true")
+    return f"{{ {', '.join(properties)} }}"
+
+
+def _literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def _comment(doc: str, indent: int = 0) -> str:
+    # Compilers and bundlers obey some words after an @, such as @ts-ignore and @internal.
+    lines = [line.replace("*/", "*\\/").replace("@", "&#64;") for line in doc_lines(doc)]
+    if len(lines) <= 1:
+        return f"{' ' * indent}/** {''.join(lines)} */"
+    return textwrap.indent(
+        "\n".join(["/**", *(f" * {line}".rstrip() for line in lines), " */"]), " " * indent
+    )

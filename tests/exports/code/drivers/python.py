@@ -1,0 +1,48 @@
+import os
+import sys
+
+from exports.code.drivers import write_reader
+
+from fsmr.exports.code.describe import describe
+from fsmr.exports.code.python import NAMING
+from fsmr.exports.code.rendering import render
+from fsmr.pack.schema import Kind
+from toolchains import Program
+
+WRITERS = {
+    Kind.BOOL: "bool",
+    **dict.fromkeys([Kind.INT32, Kind.INT, Kind.INT64, Kind.UINT64], "whole"),
+    **dict.fromkeys([Kind.FLOAT32, Kind.FLOAT], "real"),
+    **dict.fromkeys([Kind.STR, Kind.DATE], "text"),
+    Kind.BYTES: "blob",
+    Kind.ANY: "dynamic",
+}
+
+
+def build(system, folder):
+    reader = describe(system, NAMING)
+
+    def write(shape, value, link=None, depth="depth"):
+        """An expression that gives the value as JSON. mypy checks it against the accessor's type."""
+        if link and shape.kind not in (Kind.LIST, Kind.MAP):
+            return write(link.row_shape(shape), value, depth="depth.linked()")
+        if shape.optional:
+            return f"optional({value}, lambda v: {write(shape._replace(optional=False), 'v', link, depth)})"
+        if shape.kind is Kind.LIST:
+            return f"listed({value}, lambda v: {write(shape.parts[0], 'v', link, depth)})"
+        if shape.kind is Kind.MAP:
+            key, item = write(shape.parts[0], "k"), write(shape.parts[1], "v", link, depth)
+            return f"mapped({value}, lambda k, v: [{key}, {item}])"
+        if shape.kind is Kind.TUPLE:
+            return f"[{', '.join(write(part, f'{value}[{at}]') for at, part in enumerate(shape.parts))}]"
+        if shape.name:
+            return f"write_{reader.identifiers[shape.name]}({value}, {depth})"
+        return f"{WRITERS[shape.kind]}({value})"
+
+    write_reader("python", system, folder)
+    driver = render(__package__, "driver.py.jinja", {}, reader=reader, write=write)
+    (folder / "driver.py").write_text(driver, encoding="utf-8")
+    mypy = Program([sys.executable, "-m", "mypy", "--strict", "--python-version=3.10", "--no-site-packages"])
+    mypy.run(f"--cache-dir={os.devnull}", "tables.py", "driver.py", cwd=folder)
+    # Without site-packages, so that it can use nothing but the standard library.
+    return Program([sys.executable, "-S", "-W", "error", "-X", "utf8", str(folder / "driver.py")])
