@@ -49,6 +49,10 @@ def test_the_game_builds_without_warnings_and_answers_its_questions(game):
     assert tables["items_by_tag"]["contraband"] == ["forged_permit", "harpoon", "hot_shield"]
     assert tables["used_in"]["lens"] == ["mining_laser", "pulse_laser", "scanner"]
     assert tables["ships"]["magpie"]["stats"] == {"hull": 140, "speed": 180, "cargo": 10, "power": 60}
+    assert tables["missions"][3]["goals"] == [
+        {"kind": "visit", "system": "barley"},
+        {"kind": "deliver", "item": "grain", "count": 60},
+    ]
     assert "fighter" not in tables["ships"]
     assert tables["best_offers"]["steel"] == {"station": 6011, "price": 20}
 
@@ -60,6 +64,7 @@ def test_the_mod_patches_and_extends_the_base_game(game):
     assert tables["ships"]["icebreaker"]["role"] == "mining"
     assert tables["market"][6004, "grain"] == {"price": 13, "stock": 700}
     assert "cold" in tables["text"]["en", "dock_granted"]
+    assert "Willkommen" in tables["text"]["de", "dock_granted"]
 
     assert game.cli("build", "config.yaml", "--source", "base").returncode == 0
     assert game.tables()["items"]["helium"]["price"] == 15
@@ -91,10 +96,12 @@ def test_a_designers_mistake_is_shown_at_its_line(game, path, old, new, line):
 def test_the_games_exports(game):
     exported = game.cli("export", "config.yaml")
     assert exported.returncode == 0, exported.stderr
-    with fsmr.open(game.root / "dist/client") as client:
+    with fsmr.open(game.root / "dist/client.pack") as client:
         assert client["items"]["railgun"]["price"] == 1150
         assert "market" not in client
-    assert b"drop_rate" not in (game.root / "dist/client/data.mdb").read_bytes()
+        assert list(client["missions"]) == [1, 2, 3, 101]
+    for secret in (b"drop_rate", b"Free Railguns"):
+        assert secret not in (game.root / "dist/client.pack").read_bytes()
     assert "| Steel Plate | 20 | Hammer Forge |" in (game.root / "dist/prices.md").read_text("utf-8")
 
 

@@ -3,12 +3,6 @@
 import fsmr
 
 
-def used_in(row):
-    """What can be made from this item?"""
-    for ingredient in row.value.get("recipe", []):
-        yield ingredient["item"], row.key
-
-
 def market(file):
     """What does a station charge? A new base price in an item's file reaches these rows too."""
     for index, offer in enumerate(file.data):

@@ -33,38 +33,42 @@ def contents(folder):
 
 def test_the_starter_builds_without_warnings_and_exports_no_secret(starter):
     assert not starter.build().warnings
-    sword = {"id": "sword", "name": "Iron Sword", "price": 120, "damage": 10, "rarity": "common"}
-    assert starter.tables()["items"]["sword"] == sword | {"drop_rate": 0.05}
+    sword = {"id": "sword", "name": "Iron Sword", "price": 120, "rarity": "common", "damage": 10}
+    sword["recipe"] = [{"item": "iron", "count": 2}]
+    items = starter.tables()["items"]
+    assert items["sword"] == sword | {"drop_rate": 0.05}
+    assert items["axe"]["recipe"] == [{"item": "iron", "count": 3}, {"item": "oak", "count": 1}]
     assert starter.cli("export", "config.yaml").returncode == 0
-    with fsmr.open(starter.root / "dist/client") as client:
+    with fsmr.open(starter.root / "dist/game.pack") as client:
         assert set(client) == {"items", "rarities"}
         assert client["items"]["sword"] == sword
+    assert list((starter.root / "dist/csharp").glob("*.cs"))
 
 
 def test_spreadsheets_need_only_be_dropped_in(starter):
-    save_workbook(starter.root / "data/items/Bows.XLSX", [["id", "name", "price"], ["bow", "Bow", 80]])
+    save_workbook(starter.root / "data/items/Bows.XLSX", [["id", "name", "price"], ["sling", "Sling", 80]])
     save_workbook(starter.root / "data/monsters.xlsx", [["id", "hp"], ["rat", 3]])
     starter.write({"data/items/food.csv": "id;name;price\npie;Pie;4\n", "data/tips.csv": "tip\nRun.\n"})
     starter.build()
     tables = starter.tables()
-    assert (tables["items"]["bow"]["price"], tables["items"]["pie"]["price"]) == (80, 4)
+    assert (tables["items"]["sling"]["price"], tables["items"]["pie"]["price"]) == (80, 4)
     assert tables["sheets"]["monsters", "rat"] == {"id": "rat", "hp": 3}
     assert tables["sheets"]["tips", 1] == {"tip": "Run."}
 
 
 def test_typos_are_shown_at_their_cells(starter):
-    rows = [["id", "name", "price", "rarity"], ["bow", "Bow", 80, "rare"], ["axe", "Axe", 90, "raer"]]
+    rows = [["id", "name", "price", "rarity"], ["cap", "Cap", 80, "rare"], ["hat", "Hat", 90, "raer"]]
     save_workbook(starter.root / "data/items/arms.xlsx", rows)
     failed = starter.cli("build", "config.yaml")
     assert failed.returncode == 1
     assert "arms.xlsx:3:4: error" in failed.stderr
     assert 'Did you mean "rare"?' in failed.stderr
 
-    save_workbook(starter.root / "data/items/arms.xlsx", [*rows[:2], ["axe", "Axe", "9O", "rare"]])
+    save_workbook(starter.root / "data/items/arms.xlsx", [*rows[:2], ["hat", "Hat", "9O", "rare"]])
     assert "Sheet!C3" in starter.cli("build", "config.yaml").stderr
 
 
-@pytest.mark.parametrize("mine", ["game/config.yaml", "game/data/items/sword.yaml", "game/schemas", "game"])
+@pytest.mark.parametrize("mine", ["game/config.yaml", "game/data/items/sword.yaml", "game/data", "game"])
 def test_a_file_in_the_way_is_named_and_nothing_is_written(project, mine):
     project.write({mine: "mine"})
     before = contents(project.root)

@@ -1,5 +1,5 @@
 # True of every item, unless a nearer file says otherwise.
 volume: 1
 tradable: true
-drop_rate: 0  # server only: the client export leaves it out
+drop_rate: 0
 tags: []

@@ -1,4 +1,4 @@
-# These reach only the mod's own new items. Above a patch, they would override the base game's values.
+# These fill in the mod's new items. They would override nothing that the base game has.
 category: goods
 volume: 3
 tradable: true

@@ -1,0 +1,2 @@
+- {id: iron, name: Iron Bar, price: 10}
+- {id: oak, name: Oak Plank, price: 3}
