@@ -38,7 +38,6 @@ class Format(NamedTuple):
     module: str  # below fsmr.loaders; imported on first use
     extensions: tuple[str, ...] = ()
     options: Mapping[str, Option] = TEXT_OPTIONS
-    version: int = 1  # raise it when the same bytes come to be read differently
     libraries: tuple[str, ...] = ()  # optional packages whose upgrade may change what it reads
     cacheable: bool = True  # False if reading it again costs no more than reading the parse cache
     splittable: bool = False  # a file may be cut at line ends

@@ -155,12 +155,12 @@ def test_a_tree_is_a_recursive_type(drafted):
 
 def test_xml_lists_of_one(drafted, project):
     text = """<r>
-      <i id="1"><tag>a</tag><cost n="1"/></i>
+      <i id="1"><tag>a, b</tag><cost n="1"/></i>
       <i id="2"><tag>c</tag><tag>d</tag><cost n="1"/><cost n="2"/></i>
     </r>"""
     draft = drafted({"items.xml": text}, loaders={"*.xml": {"use": "xml", "items": ["i"]}})
     assert draft["Item"] == {"id": "int32", "tag": "list<str>", "cost": "list<Cost>"}
-    assert project.tables()["items"][1] == {"id": 1, "tag": ["a"], "cost": [{"n": 1}]}
+    assert project.tables()["items"][1] == {"id": 1, "tag": ["a, b"], "cost": [{"n": 1}]}
 
 
 def test_plugins_entries_and_indexes(drafted, project):
