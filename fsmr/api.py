@@ -14,6 +14,7 @@ from fsmr.config.read import read_config
 from fsmr.config.section import parse_size
 from fsmr.engine.once import build_once
 from fsmr.engine.options import DEFAULT_MEMORY, EXECUTORS, Listener, Options
+from fsmr.engine.reminders import Reminders
 from fsmr.executors.process import python_command
 from fsmr.report import BuildError, ConfigError, Report
 from fsmr.store.connection import claim
@@ -58,13 +59,11 @@ def build(
 
 class _Notices(Listener):
     def __init__(self) -> None:
-        self._named: list[str] = []
+        self._reminders = Reminders()
 
     def slow_calls(self, calls: list[str]) -> None:
-        for call in calls:
-            if call not in self._named:
-                self.notice(f"still running: {call}")
-        self._named = calls
+        for line in self._reminders.lines(calls):
+            self.notice(line)
 
     def notice(self, text: str) -> None:
         print(f"fsmr: {text}", file=sys.stderr)

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from fsmr.diagnostics import Diagnostic
 from fsmr.engine.options import Listener
+from fsmr.engine.reminders import Reminders
 from fsmr.paths import relative_if_inside
 from fsmr.report import JobStatus, Report
 from fsmr.wording import counted, duration
@@ -28,6 +29,7 @@ class Progress(Listener):
         self._has_bar = False
         self._bar = ""
         self._slow: list[str] = []
+        self._reminders = Reminders()
 
     def notice(self, text: str) -> None:
         self.clear()
@@ -50,9 +52,8 @@ class Progress(Listener):
     def slow_calls(self, calls: list[str]) -> None:
         before, self._slow = self._slow, calls
         if not self._is_terminal:
-            for call in calls:
-                if call not in before:
-                    print(printable(f"still running: {call}"), file=sys.stderr, flush=True)
+            for line in self._reminders.lines(calls):
+                print(printable(line), file=sys.stderr, flush=True)
         elif calls != before:
             self._draw()
 

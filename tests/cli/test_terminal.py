@@ -3,11 +3,18 @@ from fsmr.cli.terminal import Progress
 CALL = 'job "t": the mapper, on ' + "deep/" * 30 + "a.yaml"
 
 
-def test_a_log_names_each_slow_call_once(capsys):
+def test_a_log_names_slow_calls_when_they_begin_and_then_seldom(capsys, monkeypatch):
     progress = Progress()
-    for calls in ([CALL], [CALL], [CALL, "other\x1b"], []):
+    for now, calls in [
+        (10, ["a 10"]),
+        (11, ["a 11"]),
+        (12, ["a 12", "b\x1b"]),
+        (13, ["a 13"]),
+        (50, ["a 50"]),
+    ]:
+        monkeypatch.setattr("fsmr.engine.reminders.monotonic", lambda now=now: now)
         progress.slow_calls(calls)
-    assert capsys.readouterr().err == f"still running: {CALL}\nstill running: other?\n"
+    assert capsys.readouterr().err.replace("still running: ", "") == "a 10\na 12\nb?\na 50\n"
 
 
 def test_a_terminal_names_slow_calls_in_one_line_that_fits(capsys, monkeypatch):
