@@ -62,6 +62,9 @@ def _has_same_fields(name: str, old: Schema, new: Schema) -> bool:
     """Whether a reader that fits the new table also fits the old one's rows."""
     if old.tables[name]._replace(languages=()) != new.tables[name]._replace(languages=()):
         return False
+    for enum in (part.name for part in new.tables[name].key if part.kind is Kind.ENUM):
+        if old.definitions[enum].members.keys() - new.definitions[enum].members.keys():
+            return False  # the patch would have no name for a removed key
     for each in set(old.reached([name])) & set(new.reached([name])):
         before, after = old.definitions[each], new.definitions[each]
         # Names and variants may come and go.

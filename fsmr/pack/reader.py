@@ -37,6 +37,9 @@ class Pack(Mapping[str, "PackTable"]):
                 beneath = layers.pop(name, [])
                 if entry and entry.mode is Mode.CHANGES and not beneath:
                     raise file.damaged(f'it changes the table "{name}", which is not there')
+                room = len(beneath) and beneath[0].entry.total
+                if entry and not entry.keys.length <= entry.total <= entry.keys.length + room:
+                    raise file.damaged(f'it miscounts the table "{name}"')
                 if entry:
                     layers[name] = [
                         _Layer(file, entry, decoder),

@@ -134,7 +134,7 @@ def test_no_name_of_what_is_hidden_is_in_the_code(tmp_path, language):
 def test_code_shares_its_folder_and_is_touched_only_when_types_change(tmp_path):
     game, folder = Game(tmp_path), tmp_path / "data/game"
     game.write({"data/game/tables.py.meta": "mine"})
-    jobs = {"stray": {"files": ["**/*.py", "**/*.ts"], "map": "entries", "groups": ["server"]}}
+    jobs = {"stray": {"files": ["**/*.py", "**/*.ts"], "map": "entries", "groups": ["tools"]}}
     options = {
         **CLIENT,
         "path": "data/game/game.pack",
@@ -149,7 +149,7 @@ def test_code_shares_its_folder_and_is_touched_only_when_types_change(tmp_path):
     assert (folder / "tables.py").stat().st_mtime == 5
     assert (folder / "game.pack").read_bytes() != before["game.pack"]
 
-    assert game.export(jobs, **options | {"group": "*"}) == []
+    assert game.export(jobs, **options | {"group": "server"}) == []
     assert b"secret_odds" in (folder / "tables.py").read_bytes()
     assert (folder / "tables.py.meta").read_text() == "mine"
     game.write({"data/game/tables.py": "edited"})

@@ -77,6 +77,14 @@ def test_a_table_whose_fields_changed_is_replaced_whole(tmp_path):
     assert Pack(old, [patch]).files[1].entries["empty"].mode is Mode.WHOLE
 
 
+def test_a_row_can_go_together_with_the_enum_name_that_is_its_key(tmp_path):
+    system = grown(SYSTEM, "Rarity", members=Member("cursed", 20))
+    old = packed(tmp_path / "old", {"by_rarity": {"cursed": [], "rare": [7]}}, system)
+    new = packed(tmp_path / "new", {"by_rarity": {"rare": [7]}})
+    write_patch(old, new, patch := str(tmp_path / "patch"))
+    assert Pack(old, [patch])["by_rarity"] == {"rare": [7]}
+
+
 def test_files_in_the_wrong_places_are_refused(tmp_path):
     old, new = packed(tmp_path / "old", ROWS), packed(tmp_path / "new", ROWS | {"loose": {}})
     write_patch(old, new, patch := str(tmp_path / "patch"))
