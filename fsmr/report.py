@@ -36,8 +36,18 @@ class JobReport(NamedTuple):
     rows: int
     changed: int  # rows added, removed or rewritten
     bytes: int
-    seconds: float  # in its mapper and reducer, over all workers
+    seconds: float  # parsing, mapping, reducing and checking, over all workers
     needs: Sequence[str]  # the tables of its `from` and `uses`
+    refs: Sequence[str] = ()  # the tables that its rows refer to
+    parsing: float = 0.0  # of `seconds`. Jobs that read a file alike share the time of parsing it
+
+
+class RowChange(NamedTuple):
+    """An encoded key and its packed values. None stands for no row."""
+
+    key: bytes
+    old: bytes | None
+    new: bytes | None
 
 
 class Span(NamedTuple):
@@ -63,6 +73,9 @@ class Report(NamedTuple):
     worker_cpu: float = 0.0
     timeline: Sequence[Span] = ()
     slowest: Sequence[tuple[str, float]] = ()  # (path, seconds), slowest first
+    # Some of the rows that changed, in the tables that were there before.
+    changes: Mapping[str, Sequence[RowChange]] = MappingProxyType({})
+    is_export_failure: bool = False  # the tables were built, and the errors are those of an export
 
     @property
     def ok(self) -> bool:

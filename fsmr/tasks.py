@@ -99,6 +99,7 @@ class JobOutput(NamedTuple):
     partial: list[bytes]  # inputs that have left out a record
     errors: list[Note]
     warnings: dict[bytes, list[Note]]
+    parsing: float = 0.0  # of `seconds`
 
 
 class Mapped(NamedTuple):

@@ -9,7 +9,7 @@ from fsmr.report import JobReport, JobStatus, Report, Span, SpanKind
 
 
 def test_named_tuples_and_enums_come_back_as_themselves():
-    job = JobReport(JobStatus.FAILED, "why", 1, 2, 3, 4, 0.5, ["u"])
+    job = JobReport(JobStatus.FAILED, "why", 1, 2, 3, 4, 0.5, ["u"], ["v"])
     report = Report(
         [Diagnostic("wrong", line=3)], jobs={"t": job}, timeline=[Span(0, SpanKind.MAP, "", 0, 1)]
     )

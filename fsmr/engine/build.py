@@ -21,7 +21,7 @@ from fsmr.engine.staleness import Staleness, Work
 from fsmr.engine.table_checks import TableChecks
 from fsmr.engine.unseen import UnseenCode
 from fsmr.engine.unused import config_warnings
-from fsmr.report import ConfigError, FileCounts, JobReport, JobStatus, Report
+from fsmr.report import ConfigError, FileCounts, JobReport, JobStatus, Report, RowChange
 from fsmr.sources.origins import absolute_path, first_line_of, path_of, whole_file
 from fsmr.sources.pieces import cut
 from fsmr.sources.tree import Tree
@@ -63,6 +63,7 @@ class Build:
         self._table_checks = TableChecks(self._config, self._runs, writer, self._remembered)
         self._pieces = cache(self._cut_again)
         self.changed_tables: set[str] = set()
+        self._changes: dict[str, list[RowChange]] = {}
 
     def run(self, to_prepare: list[Job]) -> tuple[Report, State]:
         """Brings the transaction up to date. With nothing to do, the state returned is the old one."""
@@ -133,6 +134,8 @@ class Build:
             update.finish()
             run = self._runs[name]
             run.changed, run.has_new_keys = update.count, update.has_new_keys
+            if update.count and not update.is_new and not is_hidden(name):
+                self._changes[name] = update.changes()
             if update.count or update.is_new:
                 self.changed_tables |= set() if is_hidden(name) else {name}
                 self._staleness.tables[name], self._staleness.lost[name] = update.keys, update.lost
@@ -203,6 +206,7 @@ class Build:
             worker_cpu=dispatcher.cpu,
             timeline=dispatcher.timeline,
             slowest=[(path_of(origin), seconds) for seconds, origin in self._mapping.slowest],
+            changes={} if errors else self._changes,
         )
         if is_idle:
             return report, state
@@ -233,7 +237,15 @@ class Build:
             status = JobStatus.BUILT if work else JobStatus.UNCHANGED
         rows, size = self._writer.measure(name)
         reason = skipped_because or (work.reason if work else "")
-        seconds = round(run.seconds + sum(part.seconds for part in parts), 4)
         return JobReport(
-            status, reason, first.mapped, rows, run.changed * is_committed, size, seconds, first.job.needs
+            status,
+            reason,
+            first.mapped,
+            rows,
+            run.changed * is_committed,
+            size,
+            seconds=round(run.seconds + sum(part.seconds for part in parts), 4),
+            needs=first.job.needs,
+            refs=[table for part in parts if part.job.map == Step.REFERENCES for table in part.job.uses],
+            parsing=round(first.parsing, 4),
         )

@@ -41,7 +41,7 @@ class JobRun:
         self.is_partial = False  # its table lacks what some input or record would have given
         self.has_new_keys = False
         self.mapped = self.changed = 0
-        self.seconds = 0.0
+        self.seconds = self.parsing = 0.0
         self.errors: list[Note] = []
         self.keys, self.reads = Stream("keys"), Stream("reads")
         self.failed_inputs: list[bytes] = []
@@ -79,6 +79,7 @@ class JobRun:
         job = self.job
         self.mapped += output.mapped
         self.seconds += output.seconds
+        self.parsing += output.parsing
         self.keys.runs += output.runs
         self.reads.runs += output.read_runs
         if output.failed or output.errors:

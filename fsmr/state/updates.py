@@ -1,11 +1,15 @@
 """Writes a job's rows to its table, leaving alone those whose bytes are the same."""
 
+from collections.abc import Iterable
 from itertools import islice, takewhile
 
+from fsmr.report import RowChange
 from fsmr.state.writer import Writer
 
 # Past this many changed keys, later stages start over instead of being told which.
 MAX_NAMED_KEYS = 500_000
+# So much of a table is remembered as it was, to show what a build changed.
+_ROWS_KEPT, _BYTES_KEPT = 200, 1 << 20
 
 
 class TableUpdate:
@@ -21,6 +25,8 @@ class TableUpdate:
         self._deleted = 0
         self.lost: set[bytes] = set()  # those of `keys` that were deleted
         self.keys: set[bytes] | None = set() if is_needed and not self.is_new else None
+        self._old: dict[bytes, bytes | None] = {}
+        self._room = 0 if self.is_new else _BYTES_KEPT
         writer.cursor(table)
 
     def start_over(self) -> None:
@@ -35,6 +41,7 @@ class TableUpdate:
     def write(self, keys: list[bytes], values: list[bytes], deleted: list[bytes]) -> None:
         writer, table = self._writer, self._table
         if self._is_empty:
+            self._keep_old(keys)
             writer.put(table, keys, values, append=True)
             self._changed(keys)
             return
@@ -45,6 +52,7 @@ class TableUpdate:
             self._delete_others(start, self._next, set(keys))
         get = writer.cursor(table).get
         rows = {key: value for key, value in zip(keys, values, strict=True) if get(key) != value}
+        self._keep_old(rows)
         writer.put(table, list(rows), list(rows.values()))
         self._changed(list(rows))
         self._delete(deleted)
@@ -66,7 +74,19 @@ class TableUpdate:
         """Whether the set of keys has changed, and not only some rows."""
         return bool(self._deleted) or self._writer.measure(self._table)[0] != self._rows_before
 
+    def changes(self) -> list[RowChange]:
+        """The first of the rows that changed."""
+        rows = (RowChange(key, old, self._writer.get(self._table, key)) for key, old in self._old.items())
+        return sorted(row for row in rows if row.old != row.new)
+
+    def _keep_old(self, keys: Iterable[bytes]) -> None:
+        for key in keys:
+            if self._room <= 0 or len(self._old) >= _ROWS_KEPT:
+                return
+            self._room -= len(self._old.setdefault(key, self._writer.get(self._table, key)) or b"")
+
     def _delete(self, keys: list[bytes]) -> None:
+        self._keep_old(keys)
         self._changed(deleted := self._writer.delete(self._table, keys))
         self._deleted += len(deleted)
         if self.keys is not None:

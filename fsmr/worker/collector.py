@@ -31,6 +31,7 @@ class Sorter:
         self.limit = memory // 2  # the other half is for the batch on its way in
         self._buffers: list[tuple[list[Entry], list[Run]]] = []
         self._size = 0
+        self.seconds = 0.0  # spent on runs
 
     def new_buffer(self) -> tuple[list[Entry], list[Run]]:
         self._buffers.append(([], []))
@@ -42,12 +43,14 @@ class Sorter:
             self.flush()
 
     def flush(self) -> None:
+        started = time.perf_counter()
         for entries, runs in self._buffers:
             if entries:
                 # They came in order of origin, and the sort is stable.
                 runs.append(self._spill.write_run(into_blocks(sorted(entries, key=itemgetter(0)))))
                 entries.clear()  # left unsorted, since freeing them in the order they were made is faster
         self._size = 0
+        self.seconds += time.perf_counter() - started
 
 
 class Collector:
@@ -67,6 +70,7 @@ class Collector:
         self._read_entries, read_runs = sorter.new_buffer()
         self._output = JobOutput(0, 0.0, runs, read_runs, [], [], [], [], [], {})
         self._mapped, self._seconds = 0, 0.0
+        self.parsing = 0.0  # its share of the seconds that its files took to open
         self._marks_blanks = self._job.merges and self._job.map != "records"  # which does so itself
         types = scope.documents.types
         self._read_key = types and types.key_reader(self._job)
@@ -78,7 +82,8 @@ class Collector:
             self._combine = combiners.BUILT_IN.get(str(self._job.reduce), combiners.keep_all)
 
     def output(self) -> JobOutput:
-        return self._output._replace(mapped=self._mapped, seconds=self._seconds)
+        seconds = self._seconds + self.parsing
+        return self._output._replace(mapped=self._mapped, seconds=seconds, parsing=self.parsing)
 
     def map(self, subject: Input, previous: bytes | None) -> bool:
         """Returns whether it succeeded. Output whose digest is `previous` is in the store already."""

@@ -1,6 +1,5 @@
 """Runs a map task: parses each file once, and hands it to every job that wants it."""
 
-import heapq
 import time
 from collections.abc import Iterable
 
@@ -12,28 +11,33 @@ from fsmr.tasks import FileInput, Finding, MapFiles, Mapped, MapRows, Note
 from fsmr.worker.checks.references import References
 from fsmr.worker.collector import Collector, Sorter
 from fsmr.worker.failures import Failure
+from fsmr.worker.file_timer import FileTimer
 from fsmr.worker.parsing.documents import Document
 from fsmr.worker.plugin.binding import Bound
 from fsmr.worker.plugin.inputs import File, Row, Scope
 from fsmr.worker.session import Session
 
-SLOWEST_KEPT = 10
-
 
 def run_map(session: Session, task: MapFiles | MapRows) -> Mapped:
+    started = time.perf_counter()
     with Spill(session.round.scratch) as spill:
         mapping = _Mapping(session, Sorter(spill, session.setup.memory))
-        timings = []
-        if isinstance(task, MapRows):
-            mapping.map_rows(task)
-        else:
-            for file in task.inputs:
-                started = time.perf_counter()
-                mapping.map_file(file)
-                timings.append((time.perf_counter() - started, file.origin))
+        with FileTimer(mapping.sorter) as timer:
+            if isinstance(task, MapRows):
+                mapping.map_rows(task)
+            else:
+                for file in task.inputs:
+                    timer.start()
+                    mapping.map_file(file)
+                    timer.stop(file.origin)
         mapping.sorter.flush()
     outputs = {name: collector.output() for name, collector in mapping.collectors.items()}
-    return Mapped(outputs, heapq.nlargest(SLOWEST_KEPT, timings))
+    # What was done for all of the task's jobs at once, such as sorting, is shared among them.
+    rest = time.perf_counter() - started - sum(output.seconds for output in outputs.values())
+    shared = {
+        name: each._replace(seconds=each.seconds + rest / len(outputs)) for name, each in outputs.items()
+    }
+    return Mapped(shared, timer.slowest())
 
 
 class _Mapping:
@@ -90,6 +94,7 @@ class _Mapping:
             for name in (*names, *later):
                 session.depend_on_loader(name, loader)
         session.at_work(names[0], file.origin)
+        started = time.perf_counter()
         try:
             if is_kept:
                 document = documents.kept(file.origin)
@@ -99,6 +104,10 @@ class _Mapping:
             for collector in group:
                 _fail(collector, file.origin, failure)
             return
+        finally:
+            share = (time.perf_counter() - started) / len(group)
+            for collector in group:
+                collector.parsing += share
 
         # Mappers that only read go first and share the data. The last of the others may have it to keep.
         group.sort(key=lambda collector: not collector.scope.read_only)

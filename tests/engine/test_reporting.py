@@ -1,0 +1,62 @@
+"""What a build's report says of time, references and changed rows."""
+
+import time
+
+import pytest
+
+from fsmr.store.keys import decode_key
+from fsmr.store.values import unpack
+
+# Each loaded file moves the clock on, so that no time has to pass.
+SLOW_LOADER = """
+    import time
+
+    def load(content, path):
+        time.late[0] += float(content)
+        return {path: 1}
+    """
+
+
+@pytest.fixture
+def project(project):
+    project.options["executor"] = "thread"
+    return project
+
+
+def changes(report):
+    return {
+        table: [(decode_key(key), old and unpack(old), new and unpack(new)) for key, old, new in rows]
+        for table, rows in report.changes.items()
+    }
+
+
+def test_a_report_has_the_changed_rows_as_they_were_and_are(project):
+    project.config(jobs={"items": {"files": "*.yaml", "map": "entries"}})
+    project.write({"data/items.yaml": "axe: 1\nbow: 2\ncap: 3"})
+    assert changes(project.build()) == {}
+    project.write({"data/items.yaml": "axe: 1\nbow: 5\ndart: 4"})
+    assert changes(project.build()) == {"items": [("bow", 2, 5), ("cap", 3, None), ("dart", None, 4)]}
+    project.write({"data/items.yaml": "".join(f"item{n}: 1\n" for n in range(1000))})
+    report = project.build(force=True)
+    assert (report.jobs["items"].changed, len(report.changes["items"])) == (1003, 200)
+
+
+def test_a_job_names_the_tables_that_it_refers_to(project):
+    shops = {"files": "shops.yaml", "map": "entries", "refs": {"sells": "items"}}
+    project.config(jobs={"items": {"files": "items.yaml", "map": "entries"}, "shops": shops})
+    project.write({"data/items.yaml": "axe: 1", "data/shops.yaml": "smith: {sells: axe}"})
+    assert {name: job.refs for name, job in project.build().jobs.items()} == {"items": [], "shops": ["items"]}
+
+
+def test_parsing_is_shared_by_the_jobs_of_a_file_and_the_slow_file_is_named(project, monkeypatch):
+    late, clock = [0.0], time.perf_counter
+    monkeypatch.setattr(time, "late", late, raising=False)
+    for name in ("time.perf_counter", "fsmr.worker.file_timer.perf_counter"):
+        monkeypatch.setattr(name, lambda: clock() + late[0])
+    job = {"files": "*.slow", "map": "entries"}
+    project.config(loaders={"*.slow": "slow:load"}, jobs={"one": job, "two": job})
+    project.write({"slow.py": SLOW_LOADER, "data/a.slow": "0", "data/b.slow": "600", "data/c.slow": "0"})
+    report = project.build()
+    for job in report.jobs.values():
+        assert 300 <= job.parsing <= job.seconds < 360
+    assert report.slowest[0] == ("b.slow", pytest.approx(600, rel=0.1))
