@@ -142,6 +142,14 @@ def test_unseen_code_depends_on_every_other_file(project, capsys, imports, expre
     assert project.mapped() == {"t": 2}
 
 
+def test_a_native_library_behind_one_that_the_caller_has_imported(project, capsys):
+    import openpyxl  # noqa: F401
+
+    prepare(project, "1", "openpyxl")
+    project.build()
+    assert "uses the native library" in capsys.readouterr().err
+
+
 def test_depends_is_the_authors_word_and_is_needed_among_very_many_files(project, monkeypatch, capsys):
     monkeypatch.setattr("fsmr.sources.surroundings.MAX_FILES", 3)
     prepare(project, CHILD, "subprocess, sys")

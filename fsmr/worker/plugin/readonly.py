@@ -36,7 +36,11 @@ _LOADS_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 _LOCAL_STORES = ("STORE_FAST", "STORE_DEREF", "DELETE_FAST", "DELETE_DEREF")
 _FORBIDDEN = ("STORE_", "DELETE_", "IMPORT_", "LOAD_NAME", "LOAD_BUILD_CLASS", "LOAD_SUPER", "MATCH_CLASS")
 _IN_PLACE = ("+=", "*=", "|=")  # the ones that lists and dicts have
-_MAKES_NEW = ("LOAD_CONST", "LIST_EXTEND", "BUILD_LIST", "BUILD_SET", "BUILD_MAP", "BUILD_CONST_KEY_MAP")
+_MAKES_NEW = (
+    *("LOAD_CONST", "LOAD_SMALL_INT", "LIST_EXTEND"),
+    *("BUILD_LIST", "BUILD_SET", "BUILD_MAP", "BUILD_CONST_KEY_MAP"),
+)
+_LOADS_LOCAL = ("LOAD_FAST", "LOAD_FAST_BORROW")
 _GROWING = ("append", "extend", "add", "update")
 
 
@@ -130,6 +134,6 @@ def _own_changes(code: CodeType, steps: list[dis.Instruction]) -> set[int]:
                 foreign.add(step.argval)
         elif step.opname.startswith("STORE_FAST_"):  # two instructions in one, from Python 3.13
             foreign.update(step.argval)
-        elif source == "LOAD_FAST" and step.opname in _LOADS_ATTRIBUTE and step.argval in _GROWING:
+        elif source in _LOADS_LOCAL and step.opname in _LOADS_ATTRIBUTE and step.argval in _GROWING:
             changes[step.offset] = before.argval
     return {offset for offset, name in changes.items() if name not in foreign}

@@ -10,7 +10,7 @@ import threading
 from collections import defaultdict
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
-from types import FrameType
+from types import FrameType, FunctionType, ModuleType
 
 from fsmr.sources.dependencies import OWN_WORK, Kind, agree, measure
 from fsmr.sources.installed import LIBRARIES, plain_name, record_of
@@ -105,8 +105,11 @@ class DependencyGraph:
         with self._lock:
             self.settle()
             dependencies: dict[str, bytes] = {}
-            for node in self.reach(job):
-                self._examine_library(node)
+            while unexamined := (reached := self.reach(job)) - self._examined:
+                self._examined |= unexamined
+                for node in unexamined:
+                    self._examine_library(node)
+            for node in reached:
                 agree(dependencies, self._dependencies[node])
             return dependencies | dict.fromkeys(self._own_work.intersection(dependencies), OWN_WORK)
 
@@ -134,10 +137,19 @@ class DependencyGraph:
         """In a caller's process, a stack may be that of one of the caller's own threads."""
         return self._owns_process or not self.project.isdisjoint(stack)
 
+    def _link_by_variables(self, library: str) -> None:
+        """A caller's process may have imported the library already, so its own imports were never seen."""
+        for value in list(getattr(sys.modules.get(library), "__dict__", {}).values()):
+            if issubclass(type(value), ModuleType | FunctionType | type):
+                home = value.__name__ if issubclass(type(value), ModuleType) else value.__module__
+                if isinstance(home, str) and home in sys.modules and self.node(home):
+                    self.link(library, home)
+
     def _examine_library(self, node: str) -> None:
-        if node in self._examined or node.startswith(":") or node == _EVERYONE:
+        if node.startswith(":") or node == _EVERYONE:
             return
-        self._examined.add(node)
+        if not self._owns_process and node not in self.project:
+            self._link_by_variables(node)
         path = getattr(sys.modules.get(node), "__file__", None)
         top = node.partition(".")[0]
         packages = _packages().get(top, []) if path and self.libraries.hold(path) else []

@@ -10,15 +10,16 @@ import operator
 import random
 import sys
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain, count, islice
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain, count
 from types import CodeType, FrameType, FunctionType, GeneratorType, ModuleType
 from typing import Any
 
 from fsmr.sources.dependencies import digest_of
+from fsmr.worker.tracking.comparing import Group, Namespace, Referents, attempt
 
-# So many items of a module are compared after every call. Of larger containers only the length is.
-NEAR_ITEMS = 400
+# So many items of a module are compared after every call, but of a large container only its length.
+_NEAR_ITEMS, _LARGE = 1000, 64
 
 _SCALARS = {type(None), bool, int, float, complex, str, bytes, range, CodeType, FrameType}
 # Their objects are values or services. What changes inside them, such as a path's text, changes no row.
@@ -28,82 +29,6 @@ _INERT_MODULES = {
     *("threading", "importlib", "_frozen_importlib", "_frozen_importlib_external", "fsmr", "sqlite3"),
 }
 _CACHE = type(functools.cache(int))
-_ABSENT = object()
-
-
-class _Namespace:
-    """The variables of a module, class or object, less those that Python fills in by itself."""
-
-    def __init__(self, name: str, variables: Mapping[str, Any], is_ignored: Callable[[str], bool]) -> None:
-        self._name, self._now, self._before, self._is_ignored = name, variables, dict(variables), is_ignored
-
-    def changes(self, is_exact: bool) -> list[str]:
-        if not is_exact and _are_equal(self._now, self._before):
-            return []
-        now, before = dict(self._now), self._before
-        changed = [
-            f"{self._name}.{key}"
-            for key in before | now
-            if (value := now.get(key, _ABSENT)) is not before.get(key, _ABSENT)
-            and not (self._is_ignored(key) or issubclass(type(value), ModuleType))
-        ]
-        self._before = before if changed else now
-        return changed
-
-
-class _Group:
-    """Objects that are compared in one go, with no Python step for each."""
-
-    def __init__(self) -> None:
-        self.namespaces: list[_Namespace] = []
-        self._sized: list[Any] = []
-        self._lengths: list[int] = []
-        self._sized_names: list[str] = []
-        self._views: list[Iterable[Any]] = []
-        self._items: list[Any] = []
-        self._view_names: list[tuple[str, int]] = []  # with the number of items
-        self._probes: list[tuple[str, Callable[[], Any], Any]] = []
-
-    def add_length(self, name: str, container: Any) -> None:
-        self._sized.append(container)
-        self._lengths.append(len(container))
-        self._sized_names.append(name)
-
-    def add_items(self, name: str, view: Iterable[Any], items: list[Any]) -> None:
-        self._views.append(view)
-        self._items += items
-        self._view_names.append((name, len(items)))
-
-    def add_probe(self, name: str, probe: Callable[[], Any]) -> None:
-        self._probes.append((name, probe, _attempt(probe)))
-
-    def changes(self, is_exact: bool) -> list[str]:
-        changed = []
-        for namespace in self.namespaces:
-            changed += namespace.changes(is_exact)
-        for name, probe, before in self._probes:
-            if _attempt(probe) != before:
-                changed.append(name)
-        if (lengths := list(map(len, self._sized))) != self._lengths:
-            pairs = zip(self._sized_names, lengths, self._lengths, strict=True)
-            changed += [name for name, now, before in pairs if now != before]
-        items = list(chain.from_iterable(self._views))
-        if not (_are_same if is_exact else _are_equal)(items, self._items):
-            old = iter(self._items)
-            for view, (name, size) in zip(self._views, self._view_names, strict=True):
-                if not _are_same(list(view), list(islice(old, size))):
-                    changed.append(name)
-        return changed
-
-
-class _Referents:
-    """What an object holds in slots, in a closure's cell or in C."""
-
-    def __init__(self, holder: object) -> None:
-        self._holder = holder
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(gc.get_referents(self._holder))
 
 
 class Snapshot:
@@ -118,7 +43,7 @@ class Snapshot:
         self.module, self._is_watched, self._owners, self._left_out = module, is_watched, owners, left_out
         self.caches: list[Any] = []  # functions with a functools cache
         self.has_cached_properties = self.reaches_random = False
-        self._near, self._far, self._room = _Group(), _Group(), NEAR_ITEMS
+        self._near, self._far, self._room = Group(), Group(), _NEAR_ITEMS
         self._waiting: deque[tuple[str, Any]] = deque()
         self._add_namespace(module.__name__, vars(module), _is_special)
         met: set[int] = set()
@@ -163,7 +88,7 @@ class Snapshot:
         if kind in (dict, list, set, tuple):
             return False
         if issubclass(kind, ModuleType) or (
-            issubclass(kind, io.IOBase) and _attempt(value.readable) is not True
+            issubclass(kind, io.IOBase) and attempt(value.readable) is not True
         ):
             return True
         if issubclass(kind, type):
@@ -187,7 +112,8 @@ class Snapshot:
         )
         cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
         for variable, value in chain(defaults, (function.__kwdefaults__ or {}).items(), cells):
-            self._follow(f"{name}.{variable}", [value])
+            if variable != "__classdict__":  # from Python 3.14; the class is watched as such
+                self._follow(f"{name}.{variable}", [value])
         self._add_container(name, vars(function), vars(function).values())
 
     def _visit_object(self, name: str, value: Any, kind: type) -> None:
@@ -197,12 +123,12 @@ class Snapshot:
         elif issubclass(kind, list | set | deque):
             self._add_container(name, value, value)
         elif probe := _probe_of(value, kind):
-            size = getattr(_attempt(lambda: memoryview(value)), "nbytes", 0) // 256
+            size = getattr(attempt(lambda: memoryview(value)), "nbytes", 0) // 256
             self._group(size + 5).add_probe(name, probe)
         if kind in (dict, list, set):
             return
         self._follow(name, [kind])
-        variables = _attempt(lambda: object.__getattribute__(value, "__dict__"))
+        variables = attempt(lambda: object.__getattribute__(value, "__dict__"))
         if type(variables) is dict:
             cached = {
                 key
@@ -215,7 +141,7 @@ class Snapshot:
         if not issubclass(kind, dict | list | set | deque):
             held = gc.get_referents(value)
             if type(variables) is not dict or getattr(kind, "__slots__", None):
-                self._group(len(held) + 5).add_items(name, _Referents(value), held)
+                self._group(len(held) + 5).add_items(name, Referents(value), held)
             known = set(map(id, [variables, *variables.values()] if type(variables) is dict else []))
             self._follow(name, [each for each in held if id(each) not in known])
 
@@ -227,7 +153,7 @@ class Snapshot:
 
         is_module = variables is vars(self.module)
         group = self._near if is_module else self._group(len(variables) + 5)
-        group.namespaces.append(_Namespace(name, variables, is_left_out))
+        group.namespaces.append(Namespace(name, variables, is_left_out))
         for key, value in list(variables.items()):
             if not is_ignored(key):
                 self._follow(f"{name}.{key}", [value])
@@ -242,8 +168,8 @@ class Snapshot:
     def _follow(self, name: str, values: Iterable[Any]) -> None:
         self._waiting += [(name, value) for value in values if type(value) not in _SCALARS]
 
-    def _group(self, size: int) -> _Group:
-        if size > self._room:
+    def _group(self, size: int) -> Group:
+        if size > min(self._room, _LARGE):
             return self._far
         self._room -= size
         return self._near
@@ -263,29 +189,10 @@ def _probe_of(value: Any, kind: type) -> Callable[[], Any] | None:
         return lambda: operator.length_hint(value)
     if hasattr(kind, "hexdigest"):
         return value.digest  # type: ignore[no-any-return]
-    if type(_attempt(lambda: memoryview(value))) is memoryview:
+    if type(attempt(lambda: memoryview(value))) is memoryview:
         return lambda: digest_of(memoryview(value).tobytes())
     return None
 
 
 def _is_special(name: str) -> bool:
     return isinstance(name, str) and len(name) > 2 and name[0] == name[-1] == "_"
-
-
-def _attempt(probe: Callable[[], Any]) -> Any:
-    try:
-        return probe()
-    except Exception as error:  # as a closed file's `tell` raises, which is a state like any other
-        return type(error)
-
-
-def _are_same(one: list[Any], other: list[Any]) -> bool:
-    return len(one) == len(other) and all(map(operator.is_, one, other))
-
-
-def _are_equal(one: Any, other: Any) -> bool:
-    """Ten times as fast as `_are_same` where the items are the same objects."""
-    try:
-        return bool(one == other)
-    except Exception:  # as comparing two arrays raises
-        return False
