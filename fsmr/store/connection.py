@@ -5,6 +5,7 @@ LMDB's locks belong to a process, so it may open an environment only once. Reade
 """
 
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
@@ -16,10 +17,9 @@ import lmdb
 
 from fsmr.store.environment import (
     DATA_FILE,
-    EXPORT_SEAL,
     DamagedStore,
     StoreError,
-    export_seal,
+    is_sealed_export,
     open_environment,
     small_map,
 )
@@ -102,7 +102,7 @@ class Connection:
             raise StoreError(f"there is no store in {folder}; run `fsmr build` first")
         try:
             # Nothing writes to an export, so it needs no lock file and may sit in a read-only folder.
-            lock = not _is_sealed_export(folder)
+            lock = not is_sealed_export(folder)
             self.env = open_environment(folder, readonly=True, lock=lock, max_spare_txns=1)
         except (lmdb.Error, OSError) as error:
             raise StoreError(f"cannot open the store in {folder}: {error}") from None
@@ -124,7 +124,12 @@ class Connection:
         with _guard:
             try:
                 self.env.reader_check()
-                self.env.begin()
+                _ = self.env.begin(), self.env.begin()  # the first may be the spare one, which has a slot
+            except lmdb.ReadersFullError:
+                if sys.platform == "win32":
+                    from fsmr.store.lock_file import free_dead_readers_slots
+
+                    free_dead_readers_slots(self.folder)
             except lmdb.MapResizedError:
                 self._map_again()
             except lmdb.Error:
@@ -165,20 +170,6 @@ def _discard(env: lmdb.Environment, folder: str) -> None:
 
     env.close()
     shutil.rmtree(folder, ignore_errors=True)
-
-
-def _is_sealed_export(folder: str) -> bool:
-    try:
-        with open(os.path.join(folder, EXPORT_SEAL), "rb") as file:
-            seal = file.read().split()
-    except FileNotFoundError:
-        return False
-    if seal != export_seal(folder).split():
-        raise StoreError(
-            f"the export in {folder} is truncated, damaged or from a newer fsmr: "
-            f"{DATA_FILE} does not match {EXPORT_SEAL}. Export or copy it again"
-        )
-    return True
 
 
 # Per process by nature, as LMDB's rule is.

@@ -44,9 +44,9 @@ def open_environment(folder: str, **options: Any) -> lmdb.Environment:
     try:
         env = _open_with_largest_map(folder, options)
     except lmdb.ReadersFullError:  # opening takes a slot, so LMDB cannot be asked to clear any
-        from fsmr.store.lock_file import free_a_dead_readers_slot
+        from fsmr.store.lock_file import free_dead_readers_slots
 
-        free_a_dead_readers_slot(folder)
+        free_dead_readers_slots(folder)
         env = _open_with_largest_map(folder, options)
     if _is_cut_short(folder, env):
         env.close()
@@ -109,3 +109,17 @@ def export_seal(folder: str) -> bytes:
         while chunk := file.read(1 << 20):
             checksum, size = zlib.crc32(chunk, checksum), size + len(chunk)
     return f"fsmr-export {FORMAT} {size} {checksum:08x}\n".encode()
+
+
+def is_sealed_export(folder: str) -> bool:
+    try:
+        with open(os.path.join(folder, EXPORT_SEAL), "rb") as file:
+            seal = file.read().split()
+    except FileNotFoundError:
+        return False
+    if seal != export_seal(folder).split():
+        raise StoreError(
+            f"the export in {folder} is truncated, damaged or from a newer fsmr: "
+            f"{DATA_FILE} does not match {EXPORT_SEAL}. Export or copy it again"
+        )
+    return True

@@ -1,7 +1,7 @@
 """Mends what killed processes leave in `lock.mdb`, where LMDB cannot.
 
 LMDB starts that file afresh when nobody has the store open, so all this matters only beside a game.
-Closing any handle on the file drops this process's locks on it.
+Except on Windows, closing any handle on the file drops this process's locks on it.
 """
 
 import os
@@ -15,23 +15,27 @@ _SLOT_BYTES, _PID_OFFSET, _PID_BYTES = 64, 8 if sys.maxsize > 2**32 else 4, 4
 _SEMAPHORE_PREFIX = b"/MDBw"
 
 
-def free_a_dead_readers_slot(folder: str) -> None:
-    """For a process that does not have the store open, and found every slot taken."""
+def free_dead_readers_slots(folder: str) -> None:
+    """For a process that found every slot taken. Except on Windows, it must not have the store open."""
+    has_room = False
     with open(os.path.join(folder, LOCK_FILE), "r+b", buffering=0) as file:
         for slot in range(file.seek(0, os.SEEK_END) - _SLOT_BYTES, _HEADER_BYTES - 1, -_SLOT_BYTES):
             file.seek(slot + _PID_OFFSET)
             pid = int.from_bytes(file.read(_PID_BYTES), sys.byteorder)
-            if not pid:
-                return  # another process has just made room
-            if not _is_reading(file, pid):
+            if pid and _is_reading(file, pid):
+                continue
+            has_room = True
+            if pid:
                 file.seek(slot + _PID_OFFSET)
                 file.write(bytes(_PID_BYTES))
-                return
-    raise StoreError(f"the store in {folder} has too many readers; close some programs or snapshots")
+            # One slot lets LMDB free the rest under its own lock, but on Windows it can miss the dead.
+            if not pid or sys.platform != "win32":
+                break
+    if not has_room:
+        raise StoreError(f"the store in {folder} has too many readers; close some programs or snapshots")
 
 
 def _is_reading(file: BinaryIO, pid: int) -> bool:
-    """LMDB's own test."""
     if sys.platform == "win32":
         import _winapi
 

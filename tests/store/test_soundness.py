@@ -50,7 +50,7 @@ def test_random_damage_gives_a_message_or_the_right_rows(project):
     found = 0
     for _ in range(TRIALS):
         with (output / "data.mdb").open("r+b") as file:
-            page = rng.randrange(file.seek(0, os.SEEK_END) // 4096)
+            page = rng.randrange(len(file.read().rstrip(b"\0")) // 4096)  # on Windows it ends in spare room
             file.seek(page * 4096 + rng.choice([0, rng.randrange(160), rng.randrange(4000)]))
             file.write(rng.randbytes(rng.choice([1, 8, 90, 4000])))
         try:
