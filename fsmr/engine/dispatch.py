@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from fsmr.config.hidden_jobs import records_of
 from fsmr.engine.options import Listener
 from fsmr.report import Span, SpanKind
 from fsmr.runs.blocks import Damaged
@@ -183,7 +184,7 @@ def _describe_call(running: "Running") -> str:
         doing = f"on row {show(decode_key(row_of(call.subject)[1]))}"
     else:
         doing = f"on {path_of(call.subject)}"
-    return f"job {show(call.job)} {doing} for {seconds:.0f} s"
+    return f"job {show(call.job.removeprefix(records_of('')))} {doing} for {seconds:.0f} s"
 
 
 def _describe(task: Task) -> tuple[SpanKind, str]:

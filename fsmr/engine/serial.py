@@ -37,7 +37,7 @@ class SerialJobs:
         dispatcher.depend(job.name, {Kind.STATE + variable: PRESENT})
         if not subjects_of(Kind.STATE, self._staleness.state.code.get(job.name, ())):
             self._notice(
-                f"job {show(job.name)} keeps state in {variable}, so one worker takes all its inputs "
+                f"job {show(job.shown_name)} keeps state in {variable}, so one worker takes all its inputs "
                 "in order, at every change. For speed, do without it or, if it is only a cache, "
                 'add "stateless: true" to the job.'
             )
@@ -52,5 +52,5 @@ class SerialJobs:
             if run.has_failed or dispatcher.crashes == crashes:
                 return run
         message = f"its worker died twice, and lost what it kept in {variable}"
-        run.fail([], [self._config.text.problem(("jobs", job.name), message)])
+        run.fail([], [self._config.text.problem(("jobs", job.shown_name), message)])
         return run

@@ -36,13 +36,13 @@ class UnseenCode:
                 f"it {causes[0]}, whose reads fsmr cannot see, "
                 f"and there are more than {MAX_FILES:,} files that it might read"
             )
-            return self._config.text.problem(("jobs", job.name), message, _REMEDY)
+            return self._config.text.problem(("jobs", job.shown_name), message, _REMEDY)
         digests = {Kind.CONTENT + path: self._digest(path) for path in files}
         digests[Kind.SURROUNDINGS + surroundings.as_subject()] = digest_names(files)
         self._dispatcher.depend(job.name, digests)
         if not subjects_of(Kind.SURROUNDINGS, self._staleness.state.code.get(job.name, ())):
             self._notice(
-                f"job {show(job.name)} {causes[0]}, whose reads fsmr cannot see, so a change to any "
+                f"job {show(job.shown_name)} {causes[0]}, whose reads fsmr cannot see, so a change to any "
                 f"other file of the project ({len(files):,} now) runs all of it again. {_REMEDY}"
             )
         return None

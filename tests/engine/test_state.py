@@ -213,6 +213,23 @@ def test_a_registry_that_is_read_and_written_back(project):
     assert project.rebuilt()["t"]["3.yaml"] == 30
 
 
+def test_locating_an_error_does_not_write_the_registry_again(project):
+    count = "import pathlib\nCOUNT = pathlib.Path('count')"
+    prepare(
+        project, emitting(count, "{'n': COUNT.write_text(COUNT.read_text() + 'x')}"), t={"refs": {"n": "t"}}
+    )
+    project.write({"count": ""})
+    assert [error.path for error in project.errors()] == NAMES
+    assert (project.root / "count").read_text() == "x" * len(NAMES)
+
+
+def test_a_job_with_extends_is_named_as_the_config_names_it(project, capsys):
+    code = emitting("seen = []", "{'n': seen.append(1) or len(seen)}")
+    prepare(project, code, t={"extends": "base"})
+    assert [row["n"] for row in project.rebuilt()["t"].values()] == [1, 2, 3, 4, 5, 6]
+    assert 'job "t" keeps state' in capsys.readouterr().err
+
+
 def test_a_worker_that_dies_once_does_not_lose_the_state(project):
     dies = "file.data == 3 and seen and not glob('died') and (os.mkdir('died'), os._exit(1))"
     setup = "import os\nfrom os import listdir\nglob = lambda name: name in listdir()\nseen = []"

@@ -126,7 +126,7 @@ class ClusterPool(Pool):
                 raise _RunHere(f"on the cluster {outcome[0]}")
             for job, dependencies in outcome.observed.code.items():
                 if self._setup.jobs[job].depends is None and subjects_of(Kind.UNSEEN, dependencies):
-                    raise _RunHere(f'job "{job}" has no "depends" to say which files its code needs')
+                    raise _RunHere('a job has no "depends" to say which files its unseen code needs')
             observed = outcome.observed._replace(
                 reads=here(outcome.observed.reads),
                 code={job: here(dependencies) for job, dependencies in outcome.observed.code.items()},

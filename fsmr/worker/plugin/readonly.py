@@ -50,7 +50,7 @@ def is_read_only(function: object) -> bool:
 
 def keeps_no_state(function: object) -> bool:
     """Whether it is also proven to change nothing that outlives the call, and so needs no watching."""
-    if str(getattr(function, "__module__", "")).startswith("fsmr."):
+    if isinstance(function, FunctionType) and function.__globals__.get("__name__", "").startswith("fsmr."):
         return True
     reached: dict[int, Any] = {}
     if not (isinstance(function, FunctionType) and _is_harmless(function, reached)):
