@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TOOLCHAINS := .venv/toolchains
 EXAMPLE := examples/static_data/config.yaml
 
-.PHONY: demo test
+.PHONY: demo test toolchains
 
 demo: .venv/has-fsmr
 	$(BIN)/fsmr build $(EXAMPLE)
@@ -13,6 +14,22 @@ test: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n auto
+
+# The compilers that the tests of generated code skip without, apart from g++. See tests/toolchains.py.
+toolchains: $(TOOLCHAINS)/has-typescript $(TOOLCHAINS)/has-dotnet
+
+$(TOOLCHAINS)/has-typescript: | $(BIN)/python
+	npm install --silent --no-package-lock --prefix $(TOOLCHAINS)/typescript typescript@7
+	touch $@
+
+$(TOOLCHAINS)/has-dotnet: | $(BIN)/python
+	mkdir -p $(TOOLCHAINS)
+	if ! dotnet --list-sdks 2>/dev/null | grep -q '^8\.'; then \
+		conda=$$(command -v micromamba || command -v mamba || command -v conda) \
+			|| { echo "Install the .NET 8 SDK, or micromamba to fetch it with" >&2; exit 1; }; \
+		"$$conda" create --yes --quiet --prefix "$(CURDIR)/$(TOOLCHAINS)/dotnet" --channel conda-forge dotnet-sdk=8; \
+	fi
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

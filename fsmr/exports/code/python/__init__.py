@@ -15,12 +15,13 @@ from fsmr.types.model import TypeSystem
 
 _RUNTIME = ("file", "dynamic", "types", "values", "tables")
 _PUBLIC = ("Extension", "PackError", "Table", "Tables", "Unrecognized")
-_IMPORTED = "Any Callable ClassVar Final Generic ItemsView Iterator Mapping NamedTuple NoReturn Sequence"
+_GLOBALS = (
+    "Any Callable ClassVar Final Generic ItemsView Iterator Mapping NamedTuple NoReturn Sequence TypeAlias "
+    "TypeVar ValuesView PythonFinalizationError WindowsError"  # not every Python has the last two built in
+)
 NAMING = Naming(
     "Python",
-    types=Rule(
-        type_case, {*_PUBLIC, *_IMPORTED.split(), "TypeAlias", "TypeVar", "ValuesView", *dir(builtins)}
-    ),
+    types=Rule(type_case, {*_PUBLIC, *_GLOBALS.split(), *dir(builtins)}),
     tables=Rule(snake, {*keyword.kwlist, "open", "from_bytes", "pack_id", "language", "available_languages"}),
     fields=Rule(snake, keyword.kwlist),
     members=Rule(upper_snake),

@@ -17,7 +17,7 @@ _RUNTIME = ("file", "dynamic", "types", "keys", "values", "table", "tables")
 _PUBLIC = "AnyValue Extension KeyPart PackError Table Tables"
 _GLOBALS = (
     "Array ArrayBuffer BigInt DataView Error Int32Array Iterable IterableIterator Map Math Number Object "
-    "Promise ReadonlyMap String Symbol Uint8Array"
+    "Promise ReadonlyMap String Symbol TextDecoder TextEncoder Uint8Array"
 )
 _OF_OBJECTS = "constructor hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString valueOf"
 NAMING = Naming(

@@ -1,0 +1,57 @@
+// The TypeScript reader, as a program uses it. `check` throws at the first thing that is wrong.
+
+import * as game from "./tables.js";
+
+function same<T>(actual: T, expected: T): void {
+  if (actual !== expected) throw new Error(`expected ${String(expected)}, and got ${String(actual)}`);
+}
+
+export function check(pack: Uint8Array, patch: ArrayBuffer, withBadIcon: Uint8Array): string {
+  const tables = game.Tables.fromBytes(pack, patch);
+  same(tables.rules.amount, 1);
+  same(tables.items.size, 3);
+  same(tables.prices.get("ash", 7), 30);
+  same(tables.prices.get("ash", -4), null);
+  same(tables.byRarity.get(game.Rarity.Rare)?.[0], 7);
+  same(tables.numbers.get(2n ** 63n)?.wide, -1n);
+  same(tables.loose.get("7", 1), "longer");
+  same(tables.links.get(1)?.oneRef.id, 8);
+
+  const ids = [];
+  for (const item of tables.items) ids.push(item.id);
+  same(ids.join(), "-4,7,8");
+
+  for (const key of [1.5, NaN, Infinity, 2 ** 32 + 1]) {
+    same(tables.links.has(key) || tables.items.has(key) || tables.loose.has(key), false);
+  }
+  same(tables.prices.get("\ud83d", 7), undefined);
+  // @ts-expect-error: the key is a number
+  same(tables.items.get("7"), undefined);
+  // @ts-expect-error: the key has two parts
+  same(tables.prices.get("ash"), undefined);
+
+  const bow = tables.items.get(7)!;
+  same(tables.prices.get(...bow.price!), bow.priceRef);
+  same(bow.elements, game.Element.Fire | game.Element.Ice);
+  same(bow.effect?.kind === "chain" && bow.effect.note, "outer");
+  same(bow.grid, bow.grid);
+  same(bow.nameText, "Bow");
+  tables.language = "de";
+  same(bow.nameText, "Bögen");
+  bow.blob.fill(9);
+  same(bow.blob.join(), "0,255");
+
+  const row = tables.language_.get("2024-01-31", game.Error_.Unknown)!;
+  same([row.class, row.constructor_, row._2d].join(), "0,4,9");
+  same(row.wide! & game.Wide.Top, 2n ** 63n);
+
+  // Only what is used is decoded.
+  const spoiled = game.Tables.fromBytes(withBadIcon).items.get(7)!;
+  same(spoiled.name, "bow");
+  try {
+    return `no error for ${spoiled.icon}`;
+  } catch (error) {
+    same(error instanceof game.PackError && error.message.includes("damaged"), true);
+  }
+  return tables.packId;
+}
