@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 
 from fsmr.cli.terminal import Progress, show_line, show_problems, show_summary
 from fsmr.config.model import Config, Overrides
@@ -25,10 +26,15 @@ def export(args: Namespace) -> int:
     return _once(args, exporting=True)
 
 
-def watch(args: Namespace) -> int:
+def watch(
+    args: Namespace,
+    progress: Progress | None = None,
+    on_report: Callable[[Report, Config | None], None] | None = None,
+) -> int:
+    """`on_report` hears of each build, with the last config that could be read."""
     from fsmr.watch.loop import watch as reports
 
-    options, progress = options_from(args), Progress()
+    options, progress = options_from(args), progress or Progress()
     if not os.path.isfile(args.config):
         config_from(args)  # a mistyped name is an error, not something to wait for
     config: Config | None = None
@@ -44,6 +50,8 @@ def watch(args: Namespace) -> int:
         for count, built in enumerate(reports(read, options, progress, args.poll)):
             progress.clear()
             report = _exported(built, config, names, args.force and not count) if config else built
+            if on_report:
+                on_report(report, config)
             _publish(report, args)
             if not args.json:
                 (show_line if count else show_summary)(built, args.verbose)
@@ -82,7 +90,8 @@ def _exported(built: Report, config: Config, names: list[str], force: bool) -> R
         return built
     from fsmr.exports.run import write_exports
 
-    return built._replace(errors=write_exports(config, names, force))
+    errors = write_exports(config, names, force)
+    return built._replace(errors=errors, is_export_failure=bool(errors))
 
 
 def _show_exports(built: Report, report: Report, config: Config | None, names: list[str]) -> None:

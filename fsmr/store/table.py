@@ -77,6 +77,12 @@ class Table(Mapping[Key, Any]):
         """Encoded keys and packed values, from `start` up to but not including `stop`."""
         return _scan(self._pin(), self.name, start, stop)
 
+    def raw_keys(self) -> list[bytes]:
+        """All encoded keys at once, several times faster than `raw` gives them."""
+        return list(
+            self._read(lambda transaction, handle: list(transaction.cursor(handle).iternext(values=False)))
+        )
+
     def _reconnect(self) -> None:
         view, handle = self._reach(self.name)
         if handle is None:
