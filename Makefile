@@ -19,7 +19,7 @@ test: .venv/has-dev
 toolchains: $(TOOLCHAINS)/has-typescript $(TOOLCHAINS)/has-dotnet
 
 $(TOOLCHAINS)/has-typescript: | $(BIN)/python
-	npm install --silent --no-package-lock --prefix $(TOOLCHAINS)/typescript typescript@7
+	npm install --silent --no-package-lock --prefix $(TOOLCHAINS)/typescript typescript@7 @types/node@20
 	touch $@
 
 $(TOOLCHAINS)/has-dotnet: | $(BIN)/python

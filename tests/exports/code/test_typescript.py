@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 from exports.code.drivers.typescript import compile_beside_reader
 from exports.code.samples import ROWS, SYSTEM
+from playwright.sync_api import sync_playwright
 
 import toolchains
 from harness import require

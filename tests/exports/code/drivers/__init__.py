@@ -13,8 +13,8 @@ with a line of JSON. FILES are the paths of a pack and of its patches.
     find OTHER FILES      for each table but single ones, and each key that it has in the pack OTHER:
                           [VALUE] if FILES have that key, or []
 
-If the reader reports an error, the answer is {"error": TEXT}. So it is if structs nest over 100 deep, as they
-do in a file with a cycle. Any other exception must end the driver.
+If the reader reports an error, the answer is {"error": TEXT}. So it is if structs nest over 100 deep,
+as in a file with a cycle. Any other exception must end the driver.
 
 Tables come in the order of `reader.tables`. A single one is its VALUE. Any other is
 {"size": N, "rows": [[[KEY PARTS], VALUE, FOUND]]}, where FOUND says whether looking up that key gives an equal
@@ -27,7 +27,7 @@ value. Values are written so that no language needs a JSON library:
     list, tuple, struct   [its items, parts or fields]
     map                   [[key, value]]
     union                 [the variant's position as declared, its struct], or [-1] if it is unrecognized
-    any                   as above, but a map is {"map": [[key, value]]} and an extension {"ext": [code, bytes]}
+    any                   as above, but a map is {"map": [[key, value]]}, an extension {"ext": [code, bytes]}
 """
 
 from pathlib import Path
