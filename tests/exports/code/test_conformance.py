@@ -10,6 +10,13 @@ from fsmr.pack.from_types import untyped_table
 from fsmr.types.model import Enumeration, Flags, ListOf, MapOf, Member, Named, Nullable, Scalar, TableType
 from packs import PLAIN_ITEM, record
 
+# C++ has no exceptions, so it refuses a whole pack in which a reference has no row.
+UNLINKED = ROWS | {
+    "links": {},
+    "items": ROWS["items"] | {7: ROWS["items"][7] | {"parts": {}, "price": None}},
+}
+CHANGING = [name for name, table in SYSTEM.tables.items() if not table.single and name != "strings"]
+
 
 def test_every_type_reads_back(driver, files):
     assert driver.ask("dump", files.pack()) == driver.expects(ROWS).dump()
@@ -58,7 +65,7 @@ def test_columns_of_every_width(driver, files):
             for at, row in enumerate(columns)
         }
 
-    versions = [ROWS | {"numbers": numbers(width)} for width in (*range(35), 53, 64)]
+    versions = [UNLINKED | {"numbers": numbers(width)} for width in (*range(35), 53, 64)]
     answers = driver.ask_all([("dump", files.pack(rows)) for rows in versions])
     assert answers == [driver.expects(rows).dump() for rows in versions]
 
@@ -75,7 +82,7 @@ def test_any_holds_all_of_messagepack(driver, files):
         *(["x" * size, b"x" * size, ExtType(1, b"x" * size), [0] * size] for size in sizes),
         *(dict.fromkeys(range(size)) for size in (15, 16, 65536)),
     ]
-    rows = ROWS | {"loose": dict(enumerate(values))}
+    rows = UNLINKED | {"loose": dict(enumerate(values))}
     assert driver.ask("dump", files.pack(rows)) == driver.expects(rows).dump()
 
 
@@ -83,7 +90,7 @@ def test_lookups_find_only_their_key(driver, files):
     texts = ["", "a", "a\0", "ab", "é", "\uff5e", "\ufffd", "😀"]
     ints = [-(2**31), -2, -1, 0, 1, 2, 3, 4, 2**31 - 1]
     parts = [-(2**63), -1, 0, 2**53, 2**53 + 1, 2**64 - 1, "", "7", "😀", "\uff5e", b"", b"7", b"\xff"]
-    every = ROWS | {
+    every = UNLINKED | {
         "items": {key: PLAIN_ITEM | {"id": key} for key in ints},
         "counts": {key: {} for key in (-(2**63), -1, 0, 1, 2, 2**32 + 1, 2**53, 2**53 + 1, 2**63 - 1)},
         "numbers": dict.fromkeys((0, 1, 2, 2**32, 2**63, 2**64 - 1), ROWS["numbers"][0]),
@@ -92,8 +99,7 @@ def test_lookups_find_only_their_key(driver, files):
         "loose": {key: 1 for part in parts for key in (part, (part, 0), (part, "a"))},
     }
     some = [
-        every
-        | {name: dict(list(every[name].items())[cut]) for name in every if not SYSTEM.tables[name].single}
+        every | {name: dict(list(every[name].items())[cut]) for name in CHANGING}
         for cut in (slice(0, None, 2), slice(1, None, 2), slice(1, 5), slice(3), slice(None))  # some are runs
     ]
     other = files.pack(every)
@@ -103,15 +109,15 @@ def test_lookups_find_only_their_key(driver, files):
 
 def test_patched_equals_rebuilt(driver, files):
     generator = random.Random(2)
-    keys = {name: list(rows) for name, rows in ROWS.items() if rows and not SYSTEM.tables[name].single}
+    keys = {name: list(UNLINKED[name]) for name in CHANGING if UNLINKED[name]}
     keys["items"] += range(12)
-    every = ROWS | {name: dict.fromkeys(keys[name], next(iter(ROWS[name].values()))) for name in keys}
-    other, rows, pack = files.pack(every), ROWS, files.pack()
+    every = UNLINKED | {name: dict.fromkeys(keys[name], next(iter(ROWS[name].values()))) for name in keys}
+    other, rows, pack = files.pack(every), UNLINKED, files.pack(UNLINKED)
     stack, requests, expected = [pack], [], []
     for step in range(12):
         rows = rows | {"rules": {0: {"amount": step // 2}}}
         for name in generator.sample(sorted(keys), 5):
-            values = list(ROWS[name].values())
+            values = list(UNLINKED[name].values())
             kept = [key for key in keys[name] if generator.random() < 0.7]
             rows[name] = {key: generator.choice([rows[name].get(key, values[0]), *values]) for key in kept}
         old, pack = pack, files.pack(rows)
@@ -131,6 +137,17 @@ def test_links_lead_from_any_file_into_the_whole_stack(driver, files):
     pack = files.pack()
     answer = driver.ask("links", "fr", pack, files.patch(pack, files.pack(rows, system)))
     assert answer == driver.expects(rows, "fr", {"words": ("de", "ja", "fr")}).dump(links=True)
+
+
+def test_rows_that_a_patch_removes_may_refer_to_each_other(driver, files):
+    rows = ROWS | {"links": {}, "items": {8: ROWS["items"][8]}, "prices": {}}
+    pack = files.pack()
+    whole, broken = (
+        files.patch(pack, files.pack(each)) for each in (rows, rows | {"links": ROWS["links"], "numbers": {}})
+    )
+    answer, error = driver.ask_all([("links", "", pack, whole), ("links", "", pack, broken)])
+    assert answer == driver.expects(rows).dump(links=True)
+    assert "numbers" in error
 
 
 def test_patches_must_come_in_order(driver, files):

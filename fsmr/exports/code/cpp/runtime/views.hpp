@@ -1,0 +1,205 @@
+#pragma once
+#include "cell.hpp"
+
+namespace game_data::runtime {
+
+/// Gives values, not references, since each is read from the pack when it is asked for.
+template <class T, class Position>
+class Iterator {
+public:
+    using iterator_category = std::input_iterator_tag;
+    using value_type = T;
+    using difference_type = std::ptrdiff_t;
+    using pointer = void;
+    using reference = T;
+
+    Iterator() = default;
+    explicit Iterator(const Position& at) : at_(at) {}
+
+    T operator*() const { return at_.read(); }
+    Iterator& operator++() { return at_.advance(), *this; }
+    Iterator operator++(int) { return std::exchange(*this, ++Iterator(*this)); }
+    friend bool operator==(const Iterator& a, const Iterator& b) { return a.at_.is(b.at_); }
+    friend bool operator!=(const Iterator& a, const Iterator& b) { return !(a == b); }
+
+private:
+    Position at_{};
+};
+
+/// A list in a pack.
+template <class T>
+class List {
+    struct Position {
+        Cell cell;
+
+        T read() const { return cell.as<T>(); }
+        void advance() { ++cell.index; }
+        bool is(const Position& other) const { return cell.index == other.cell.index; }
+    };
+
+public:
+    using iterator = Iterator<T, Position>;
+
+    List() = default;
+    explicit List(const Cell& list, std::size_t part = 0)
+        : first_{&list.slot->parts[part], list.position(), list.link, list.is_text},
+          size_(static_cast<std::size_t>(list.slot->cells[list.index + 1]) - first_.index) {}
+
+    std::size_t size() const { return size_; }
+    bool empty() const { return size_ == 0; }
+    iterator begin() const { return from(0); }
+    iterator end() const { return from(size_); }
+
+    /// The program stops if there is no such item.
+    T operator[](std::size_t index) const {
+        if (index >= size_) stop("an index is past the end of a list in the pack");
+        return *from(index);
+    }
+
+private:
+    iterator from(std::size_t index) const { return iterator(Position{{first_.slot, first_.index + index, first_.link, first_.is_text}}); }
+
+    Cell first_;
+    std::size_t size_ = 0;
+};
+
+/// A map in a pack, in the order in which it was written. A lookup compares its keys one by one.
+template <class K, class V>
+class Map {
+    struct Position {
+        typename List<K>::iterator key;
+        typename List<V>::iterator value;
+
+        std::pair<K, V> read() const { return {*key, *value}; }
+        void advance() { ++key, ++value; }
+        bool is(const Position& other) const { return key == other.key; }
+    };
+
+public:
+    using iterator = Iterator<std::pair<K, V>, Position>;
+
+    Map() = default;
+    explicit Map(const Cell& map) : keys_(Cell{map.slot, map.index}), values_(map, 1) {}
+
+    std::size_t size() const { return keys_.size(); }
+    bool empty() const { return keys_.empty(); }
+    iterator begin() const { return iterator(Position{keys_.begin(), values_.begin()}); }
+    iterator end() const { return iterator(Position{keys_.end(), values_.end()}); }
+    List<K> keys() const { return keys_; }
+    List<V> values() const { return values_; }
+
+    bool contains(const K& key) const { return index_of(key) < size(); }
+
+    std::optional<V> find(const K& key) const {
+        const std::size_t index = index_of(key);
+        return index < size() ? std::optional<V>(std::in_place, values_[index]) : std::nullopt;
+    }
+
+private:
+    std::size_t index_of(const K& key) const {
+        std::size_t index = 0;
+        while (index < size() && keys_[index] != key) ++index;
+        return index;
+    }
+
+    List<K> keys_;
+    List<V> values_;
+};
+
+/// Something of each row of a table, in key order.
+template <class T, T (*Read)(const FileTable&, std::size_t)>
+class EachRow {
+    struct Position {
+        const Run* run = nullptr;
+        std::size_t done = 0;
+
+        T read() const { return Read(*run->table, run->start + done); }
+        void advance() {
+            if (run->start + ++done == run->end) *this = {run + 1, 0};
+        }
+        bool is(const Position& other) const { return run == other.run && done == other.done; }
+    };
+
+public:
+    using iterator = Iterator<T, Position>;
+
+    explicit EachRow(const Rows& rows) : rows_(&rows) {}
+
+    std::size_t size() const { return rows_->newest().total; }
+    bool empty() const { return size() == 0; }
+    iterator begin() const { return iterator(Position{rows_->runs().data(), 0}); }
+    iterator end() const { return iterator(Position{rows_->runs().data() + rows_->runs().size(), 0}); }
+
+protected:
+    const Rows* rows_;
+};
+
+template <class Row>
+Row read_row(const FileTable& table, std::size_t row) {
+    return Cell{&table.values, row}.as<Row>();
+}
+
+/// Rows by their keys. A loop gives the rows in key order, and each is read in place, one field at a time.
+template <class Row, class... Parts>
+class Table : public EachRow<Row, read_row<Row>> {
+public:
+    using key_type = std::conditional_t<sizeof...(Parts) == 1, std::tuple_element_t<0, std::tuple<Parts...>>, std::tuple<Parts...>>;
+
+    explicit Table(const Rows& rows) : EachRow<Row, read_row<Row>>(rows) {}
+
+    std::optional<Row> find(const Parts&... parts) const { return row_at(key_of(parts...)); }
+    bool contains(const Parts&... parts) const { return this->rows_->find(key_of(parts...)).has_value(); }
+
+    auto keys() const { return EachRow<key_type, read_key>(*this->rows_); }
+    /// Pairs of a key and its row.
+    auto entries() const { return EachRow<std::pair<key_type, Row>, read_entry>(*this->rows_); }
+
+protected:
+    template <class... Given>
+    static Key key_of(const Given&... parts) {
+        Key key;
+        (add_to(key, parts), ...);
+        return key;
+    }
+
+    std::optional<Row> row_at(const Key& key) const {
+        const auto run = this->rows_->find(key);
+        return run ? std::optional<Row>(std::in_place, read_row<Row>(*run->table, run->start)) : std::nullopt;
+    }
+
+private:
+    template <class Part>
+    static void add_to(Key& key, const Part& part) {
+        if constexpr (std::is_same_v<Part, Any>) key.add_parts(part);
+        else key.add(part);
+    }
+
+    static key_type read_key(const FileTable& table, std::size_t row) {
+        const Slot* part = table.keys.parts.data();
+        return key_type{Cell{part++, row}.as<Parts>()...};  // braces evaluate from left to right
+    }
+
+    static std::pair<key_type, Row> read_entry(const FileTable& table, std::size_t row) {
+        return {read_key(table, row), read_row<Row>(table, row)};
+    }
+};
+
+/// A table whose keys have no declared type. It lists each key as an `Any` that is a list of its parts.
+template <class Row>
+class OpenTable : public Table<Row, Any> {
+public:
+    using Table<Row, Any>::Table;
+
+    /// Each part is an integer, text or bytes.
+    template <class... Parts>
+    std::optional<Row> find(const Parts&... parts) const {
+        return this->row_at(this->key_of(parts...));
+    }
+
+    template <class... Parts>
+    bool contains(const Parts&... parts) const {
+        return this->rows_->find(this->key_of(parts...)).has_value();
+    }
+};
+
+}  // namespace game_data::runtime

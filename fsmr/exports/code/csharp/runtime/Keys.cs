@@ -1,0 +1,222 @@
+namespace GameData.Runtime
+{
+    using global::System;
+    using global::System.Globalization;
+    using global::System.Text;
+
+    /// <summary>One part of a key of an untyped table. An integer, a string or bytes converts to it.</summary>
+    public readonly struct KeyPart
+    {
+        /// <summary>In the order in which keys sort. No row's key is <c>Nothing</c>.</summary>
+        internal enum Family { Nothing, Bytes, Text, Negative, Natural }
+
+        internal readonly Family Of;
+        internal readonly ulong Number;
+        private readonly string? _text;  // a caller's text, which is compared without being encoded
+        private readonly ReadOnlyMemory<byte> _bytes;
+
+        internal KeyPart(Family family, ulong number = 0, string? text = null, ReadOnlyMemory<byte> bytes = default)
+        {
+            Of = family;
+            Number = number;
+            _text = text;
+            _bytes = bytes;
+        }
+
+        public static implicit operator KeyPart(int number) => (long)number;
+
+        public static implicit operator KeyPart(long number) =>
+            new KeyPart(number < 0 ? Family.Negative : Family.Natural, unchecked((ulong)number));
+
+        public static implicit operator KeyPart(ulong number) => new KeyPart(Family.Natural, number);
+
+        public static implicit operator KeyPart(string? text) => text == null ? default : new KeyPart(Family.Text, text: text);
+
+        public static implicit operator KeyPart(ReadOnlyMemory<byte> bytes) => new KeyPart(Family.Bytes, bytes: bytes);
+
+        public static implicit operator KeyPart(byte[] bytes) => new KeyPart(Family.Bytes, bytes: bytes);
+
+        public override string ToString() => Of switch
+        {
+            Family.Bytes => BitConverter.ToString(_bytes.ToArray()),
+            Family.Text => "\"" + (_text ?? Encoding.UTF8.GetString(_bytes.Span)) + "\"",
+            Family.Negative => unchecked((long)Number).ToString(CultureInfo.InvariantCulture),
+            Family.Natural => Number.ToString(CultureInfo.InvariantCulture),
+            _ => "(unrecognized)",
+        };
+
+        /// <summary>This part comes from a file, so any text in it is bytes.</summary>
+        internal int CompareTo(in KeyPart other)
+        {
+            if (Of != other.Of) return Of - other.Of;
+            if (Of >= Family.Negative) return Number.CompareTo(other.Number);
+            return other._text == null ? _bytes.Span.SequenceCompareTo(other._bytes.Span) : Compare(_bytes.Span, other._text);
+        }
+
+        /// <summary>By UTF-8, whose order is not that of UTF-16. A lone surrogate equals nothing.</summary>
+        private static int Compare(ReadOnlySpan<byte> bytes, string text)
+        {
+            int at = 0;
+            for (int i = 0; i < text.Length; i++)
+            {
+                int point = char.IsHighSurrogate(text[i]) && char.IsSurrogatePair(text, i) ? char.ConvertToUtf32(text, i++) : text[i];
+                int rest = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+                int unit = rest == 0 ? point : ((0xFF80 >> rest) & 0xFF) | (point >> (6 * rest));
+                for (; ; unit = 0x80 | ((point >> (6 * --rest)) & 0x3F))
+                {
+                    if (at == bytes.Length) return -1;
+                    if (bytes[at++] != unit) return bytes[at - 1] - unit;
+                    if (rest == 0) break;
+                }
+            }
+            return bytes.Length - at;
+        }
+    }
+
+    /// <summary>A key to look up. Its first parts are held inline, so that a lookup makes no garbage.</summary>
+    internal struct Key
+    {
+        private const int Inline = 3;
+
+        public int Count;
+        private KeyPart _first, _second, _third;
+        private KeyPart[]? _rest;
+
+        public Key(KeyPart only) : this()
+        {
+            _first = only;
+            Count = 1;
+        }
+
+        public Key(KeyPart first, KeyPart second) : this()
+        {
+            _first = first;
+            _second = second;
+            Count = 2;
+        }
+
+        public Key(KeyPart first, KeyPart second, KeyPart third) : this(first, second) => Add(third);
+
+        public Key(params KeyPart[] parts) : this()
+        {
+            foreach (var part in parts) Add(part);
+        }
+
+        public Key(AnyValue parts) : this() => parts.AddTo(ref this);
+
+        public readonly KeyPart this[int index] =>
+            index == 0 ? _first : index == 1 ? _second : index == 2 ? _third : _rest![index - Inline];
+
+        public void Add(KeyPart part)
+        {
+            if (Count == 0) _first = part;
+            else if (Count == 1) _second = part;
+            else if (Count == 2) _third = part;
+            else
+            {
+                if (_rest == null || _rest.Length == Count - Inline) Array.Resize(ref _rest, 2 * Count);
+                _rest[Count - Inline] = part;
+            }
+            Count++;
+        }
+
+        public override readonly string ToString()
+        {
+            var parts = new string[Count];
+            for (int i = 0; i < Count; i++) parts[i] = this[i].ToString();
+            return Count == 1 ? parts[0] : "(" + string.Join(", ", parts) + ")";
+        }
+    }
+
+    /// <summary>The sorted keys of one file's rows, or of the rows that it removes.</summary>
+    internal sealed class Keys
+    {
+        public readonly int Count;
+        public readonly Slot[] Slots;
+
+        public Keys(Cursor cursor)
+        {
+            Count = cursor.Number();
+            Slots = cursor.Slots(Count, 1);
+        }
+
+        public Key At(int row)
+        {
+            Key key = default;
+            foreach (var slot in Slots) new Cell(slot, row).AddTo(ref key);
+            return key;
+        }
+
+        /// <summary>The row with this key, or else the complement of the row before which it belongs.</summary>
+        public int Search(in Key key, int low, int high)
+        {
+            var first = key[0];
+            if (Slots.Length == 1 && Slots[0].Kind >= Kind.Int32 && Slots[0].Kind <= Kind.Int64 && key.Count == 1)
+            {
+                long number = unchecked((long)first.Number);
+                if (first.Of == (number < 0 ? KeyPart.Family.Negative : KeyPart.Family.Natural))
+                    return Search(Slots[0].Cells, number, low, high);
+            }
+            while (low < high)
+            {
+                int middle = low + (high - low) / 2, order = Compare(middle, key);
+                if (order == 0) return middle;
+                if (order < 0) low = middle + 1;
+                else high = middle;
+            }
+            return ~low;
+        }
+
+        public int Compare(int row, in Key key)
+        {
+            if (Slots[0].Kind == Kind.Any) return Compare(At(row), key);
+            for (int i = 0; i < Slots.Length && i < key.Count; i++)
+            {
+                int order = new Cell(Slots[i], row).KeyPart.CompareTo(key[i]);
+                if (order != 0) return order;
+            }
+            return Slots.Length - key.Count;
+        }
+
+        private static int Compare(in Key stored, in Key key)
+        {
+            for (int i = 0; i < stored.Count && i < key.Count; i++)
+            {
+                int order = stored[i].CompareTo(key[i]);
+                if (order != 0) return order;
+            }
+            return stored.Count - key.Count;
+        }
+
+        /// <summary>Most keys are one id, and many ids count up without a gap.</summary>
+        private static int Search(in Column ids, long id, int low, int high)
+        {
+            ulong offset = unchecked((ulong)id - ids.Base);
+            if (ids.Width == 0 && ids.Step == 1 && offset >= (ulong)low && offset < (ulong)high) return (int)offset;
+            while (low < high)
+            {
+                int middle = low + (high - low) / 2;
+                long found = unchecked((long)ids[middle]);
+                if (found == id) return middle;
+                if (found < id) low = middle + 1;
+                else high = middle;
+            }
+            return ~low;
+        }
+    }
+
+    /// <summary>The key of one row, as the generated code reads it.</summary>
+    internal readonly struct RowKey
+    {
+        private readonly Keys _keys;
+        private readonly int _row;
+
+        public RowKey(Keys keys, int row)
+        {
+            _keys = keys;
+            _row = row;
+        }
+
+        public Cell this[int part] => new Cell(_keys.Slots[part], _row);
+    }
+}

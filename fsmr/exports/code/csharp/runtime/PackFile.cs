@@ -1,0 +1,145 @@
+namespace GameData.Runtime
+{
+    using global::System;
+    using global::System.Buffers.Binary;
+    using global::System.Runtime.CompilerServices;
+    using global::System.Text;
+    using global::System.Threading;
+
+    /// <summary>One pack or patch: its bytes, its directory and its pool of strings.</summary>
+    internal sealed class PackFile
+    {
+        private const int Version = 1, SmallestSize = 64, IdSize = 16;
+        private const int VersionAt = 8, SizeAt = 12, ChecksumAt = 16, DirectoryAt = 20, IdAt = 24, BaseAt = 40;
+        private const ulong Magic = 0x4B43_4150_524D_5346;  // FSMRPACK
+        private const int CellsPerByte = 64, StringsPerPage = 256;
+
+        // MethodImplOptions.AggressiveOptimization, which netstandard2.1 has no name for.
+        private const MethodImplOptions OptimizeAtOnce = (MethodImplOptions)512;
+
+        public readonly Pack Pack;
+        public readonly string Name;
+        public readonly byte[] Bytes;
+        public readonly Definition[] Definitions;
+        public readonly FileTable[] Tables;
+
+        private readonly int _strings;
+        private readonly Column _starts;
+        private readonly string?[]?[] _decoded;
+        private long _cells;
+
+        /// <summary>Checks the file, and reads its directory. <c>previous</c> is the file that a patch is laid over.</summary>
+        public PackFile(Pack pack, string name, byte[] bytes, PackFile? previous)
+        {
+            Pack = pack;
+            Name = name;
+            Bytes = bytes;
+            CheckHeader();
+            CheckBase(previous);
+
+            var directory = new Cursor(this, UInt32At(DirectoryAt), bytes.Length).Block();
+            _strings = directory.Number();
+            _starts = new Column(directory, _strings + 1L);
+            _decoded = new string?[]?[_strings / StringsPerPage + 1];
+            Definitions = new Definition[directory.Count()];
+            for (int i = 0; i < Definitions.Length; i++) Definitions[i] = new Definition(directory.Block());
+            Tables = new FileTable[directory.Count()];
+            for (int i = 0; i < Tables.Length; i++) Tables[i] = new FileTable(directory.Block());
+        }
+
+        public string Id => BitConverter.ToString(Bytes, IdAt, IdSize).Replace("-", "").ToLowerInvariant();
+
+        public PackException Damaged(string reason) => new PackException(Name + " is damaged: " + reason);
+
+        /// <summary>Constant columns take no room, so without this limit a tiny file could claim endless rows.</summary>
+        public void CountCells(long count)
+        {
+            _cells += count;
+            if (_cells > (long)CellsPerByte * Bytes.Length) throw Damaged("it claims more values than it can hold");
+        }
+
+        /// <summary>The cell as an index into something of <c>count</c> items.</summary>
+        public int Index(ulong cell, long count) =>
+            cell < (ulong)count ? (int)cell : throw Damaged("a value points at nothing");
+
+        public void Locate(ulong cell, out int start, out int length)
+        {
+            int index = Index(cell, _strings);
+            int end = Index(_starts[index + 1], Bytes.Length + 1L);
+            start = Index(_starts[index], end + 1L);
+            length = end - start;
+        }
+
+        /// <summary>Each string is decoded once, so that reading a name in every frame makes no garbage.</summary>
+        public string Text(ulong cell)
+        {
+            int index = Index(cell, _strings);
+            // Threads may race here. The worst outcome is that a string is decoded again.
+            var page = Volatile.Read(ref _decoded[index / StringsPerPage]);
+            if (page == null) Volatile.Write(ref _decoded[index / StringsPerPage], page = new string?[StringsPerPage]);
+            string? text = Volatile.Read(ref page[index % StringsPerPage]);
+            if (text != null) return text;
+            Locate(cell, out int start, out int length);
+            Volatile.Write(ref page[index % StringsPerPage], text = Encoding.UTF8.GetString(Bytes, start, length));
+            return text;
+        }
+
+        public static ulong UInt64At(byte[] bytes, int at) =>
+            BinaryPrimitives.ReadUInt64LittleEndian(new ReadOnlySpan<byte>(bytes, at, 8));
+
+        private long UInt32At(int at) => (long)(UInt64At(Bytes, at) & uint.MaxValue);
+
+        private void CheckHeader()
+        {
+            if (Bytes.Length < 8 || UInt64At(Bytes, 0) != Magic) throw new PackException(Name + " is not a pack");
+            if (Bytes.Length < SmallestSize) throw Damaged("it is cut short");
+            if (UInt32At(VersionAt) != Version) throw OtherVersion();
+            if (UInt32At(SizeAt) != Bytes.Length) throw OtherSize();
+            if (UInt32At(ChecksumAt) != Crc32(Bytes, DirectoryAt)) throw Damaged("its checksum is wrong");
+        }
+
+        private PackException OtherVersion() => new PackException(
+            $"{Name} has version {UInt32At(VersionAt)} of the pack format, and this code reads version {Version}");
+
+        private PackException OtherSize() => Damaged($"it has {Bytes.Length} bytes, and should have {UInt32At(SizeAt)}");
+
+        private void CheckBase(PackFile? previous)
+        {
+            bool isPatch = false, fits = true;
+            for (int i = 0; i < IdSize; i++)
+            {
+                isPatch |= Bytes[BaseAt + i] != 0;
+                fits &= Bytes[BaseAt + i] == (previous == null ? 0 : previous.Bytes[IdAt + i]);
+            }
+            if (fits) return;
+            if (previous == null) throw new PackException(Name + " is a patch: give its pack first");
+            if (!isPatch) throw new PackException(Name + " is a whole pack, not a patch");
+            throw new PackException(Name + " is a patch for another base than " + previous.Name);
+        }
+
+        /// <summary>zlib's checksum, eight bytes at a time. It runs once, so it cannot wait for the JIT's second tier.</summary>
+        [MethodImpl(OptimizeAtOnce)]
+        private static uint Crc32(byte[] bytes, int at)
+        {
+            var table = new uint[8 * 256];
+            for (uint i = 0; i < 256; i++)
+            {
+                uint entry = i;
+                for (int bit = 0; bit < 8; bit++) entry = (entry >> 1) ^ ((entry & 1) * 0xEDB88320);
+                table[i] = entry;
+            }
+            for (int i = 256; i < table.Length; i++) table[i] = (table[i - 256] >> 8) ^ table[table[i - 256] & 255];
+
+            uint crc = uint.MaxValue;
+            for (; at <= bytes.Length - 8; at += 8)
+            {
+                crc = table[3 * 256 + bytes[at + 4]] ^ table[2 * 256 + bytes[at + 5]]
+                    ^ table[1 * 256 + bytes[at + 6]] ^ table[bytes[at + 7]]
+                    ^ table[7 * 256 + ((crc ^ bytes[at]) & 255)] ^ table[6 * 256 + (((crc >> 8) ^ bytes[at + 1]) & 255)]
+                    ^ table[5 * 256 + (((crc >> 16) ^ bytes[at + 2]) & 255)] ^ table[4 * 256 + ((crc >> 24) ^ bytes[at + 3])];
+            }
+            for (; at < bytes.Length; at++) crc = (crc >> 8) ^ table[(crc ^ bytes[at]) & 255];
+            return ~crc;
+        }
+    }
+}

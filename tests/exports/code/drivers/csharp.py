@@ -1,0 +1,44 @@
+"""Builds the C# driver. Roslyn is called directly, since msbuild takes several times as long."""
+
+import json
+from pathlib import Path
+
+from exports.code.drivers import write_reader
+
+import toolchains
+from fsmr.exports.code.csharp.spelling import NAMING, Spelling
+from fsmr.exports.code.describe import describe
+from fsmr.exports.code.rendering import render
+
+STRICT = ["-langversion:9", "-nullable:enable", "-warn:9999", "-warnaserror", "-checked+", "-optimize+"]
+
+
+def _newest(pattern):
+    root = Path(toolchains.dotnet().environment["DOTNET_ROOT"])
+    return max(root.glob(pattern))
+
+
+def compile_program(folder, program):
+    """The reader is a netstandard2.1 library, so the program can use only what is public."""
+    dotnet = toolchains.dotnet()
+    compiler = dotnet.with_arguments(_newest("sdk/*/Roslyn/bincore/csc.dll"), "-nologo", "-nostdlib", *STRICT)
+    compiler = compiler.with_arguments(
+        f"-r:{_newest('packs/NETStandard.Library.Ref/*/ref/*/netstandard.dll')}"
+    )
+    reader = ["-target:library", "-out:Tables.dll", "-doc:Tables.xml", "Tables.cs", "Tables.Runtime.cs"]
+    compiler.run(*reader, cwd=folder)
+    Path(folder, "Program.cs").write_text(program, encoding="utf-8")
+    compiler.run("-r:Tables.dll", "-out:Program.exe", "Program.cs", cwd=folder)
+    framework = {"name": "Microsoft.NETCore.App", "version": _newest("shared/Microsoft.NETCore.App/*").name}
+    Path(folder, "Program.runtimeconfig.json").write_text(
+        json.dumps({"runtimeOptions": {"framework": framework}})
+    )
+    return dotnet.with_arguments(Path(folder, "Program.exe"))
+
+
+def build(system, folder):
+    write_reader("csharp", system, folder)
+    reader = describe(system, NAMING)
+    # The driver's own names must not meet the project's, so it spells those in full.
+    spelling = Spelling(reader, "GameData", hidden=reader.identifiers.values())
+    return compile_program(folder, render(__package__, "driver.cs.jinja", {}, reader=reader, cs=spelling))
