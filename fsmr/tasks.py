@@ -1,12 +1,14 @@
 """What the host asks of workers, and what they answer. All of it is plain values that msgpack carries."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from fsmr.config.model import Config, Job
 from fsmr.diagnostics import Diagnostic
 from fsmr.runs.spill import Run
+from fsmr.state.record_index import Edit
 
 
 class Setup(NamedTuple):
@@ -75,6 +77,8 @@ class FileInput(NamedTuple):
     parents: Sequence[Sequence[bytes]]  # by directory set
     previous: dict[str, bytes]  # by job: the digest of its last output
     later: Sequence[str]  # jobs of later stages that will want it parsed
+    size: int = 0
+    indexes: Mapping[str, bytes] = MappingProxyType({})  # by job: its last RecordIndex, if it is large
 
 
 class MapFiles(NamedTuple):
@@ -99,6 +103,7 @@ class JobOutput(NamedTuple):
     partial: list[bytes]  # inputs that have left out a record
     errors: list[Note]
     warnings: dict[bytes, list[Note]]
+    edits: dict[bytes, Edit]  # of large files, which are not among `origins`
     parsing: float = 0.0  # of `seconds`
 
 
@@ -125,6 +130,7 @@ class Reduce(NamedTuple):
     old: Run | None  # blocks taken out of the ledger; None if the job starts from nothing
     dropped: list[bytes]  # inputs whose entries in `old` do not count
     fences: list[bytes]  # last keys of blocks still in the ledger, which no new block may span
+    dropped_records: Mapping[bytes, Sequence[Sequence[int]]] = MappingProxyType({})  # see Edit.dropped
 
 
 class Reduced(NamedTuple):

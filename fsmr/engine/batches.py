@@ -55,8 +55,13 @@ class Batches:
                 jobs = [name for name in route.jobs if name in everything or name in stale[origin]]
             if jobs:
                 digest = self._observed.get(origin) or self._files.digest(origin)
-                whole = FileInput(origin, digest, None, jobs, parents, previous.get(origin, {}), later)
                 size = size_in(stamp)
+                indexes = {
+                    name: found for name in stale.get(origin, ()) if (found := runs[name].index_of(origin))
+                }
+                whole = FileInput(
+                    origin, digest, None, jobs, parents, previous.get(origin, {}), later, size, indexes
+                )
                 for part_size, each in self._pieces(whole, size, previous) if is_split else [(size, whole)]:
                     inputs.append((part_size + _CALL_BYTES * len(each.jobs), each))
                     for name in each.previous.keys() & each.jobs if each.previous else ():

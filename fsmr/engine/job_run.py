@@ -8,12 +8,15 @@ from fsmr.config.model import Job
 from fsmr.engine.staleness import Work
 from fsmr.runs.spill import Run
 from fsmr.state.bookkeeping import JOB_DATABASES, Bookkeeping, encode_record, input_name, job_database
-from fsmr.state.summaries import InputSummary, as_indexed
+from fsmr.state.record_index import Edit, RecordIndex
+from fsmr.state.summaries import MAX_LISTED_KEYS, InputSummary, as_indexed, seal
 from fsmr.state.writer import Writer
+from fsmr.store.values import pack
 from fsmr.tasks import Finding, JobOutput, Note
 
 # With these reducers, the rows of the inputs that did map still show their mistakes. Partial sums do not.
 SHOW_MISTAKES_IN_PART = ("unique", "merge", "patch", "first", "last")
+_OF_A_LARGE_FILE = seal(pack(InputSummary(b"", None, [])))  # its keys are in its index
 
 
 class Stream:
@@ -46,6 +49,7 @@ class JobRun:
         self.keys, self.reads = Stream("keys"), Stream("reads")
         self.failed_inputs: list[bytes] = []
         self.dropped_inputs: list[bytes] = []  # whose entries in the ledgers are out of date
+        self.dropped_records: dict[bytes, list[tuple[int, int]]] = {}  # the same, within large files
         self._unconfirmed: set[bytes] = set()  # recorded inputs that no task has been made for
 
     @property
@@ -55,8 +59,8 @@ class JobRun:
     def begin(self, work: Work) -> None:
         self.work = work
         if self.starts_over:
-            for kind in JOB_DATABASES:
-                self._writer.drop(job_database(kind, self.job.name))
+            # The ledgers stay until they are written anew, since most of their blocks may come out the same.
+            self._drop(kind for kind in JOB_DATABASES if kind not in (self.keys.kind, self.reads.kind))
 
     def recall(self, origin: bytes) -> dict[bytes, bytes]:
         """Start on a stale file or row. Returns the digests of what it, or its pieces, gave last time."""
@@ -71,6 +75,9 @@ class JobRun:
         digests = {each: record.digest for each, record in Bookkeeping(self._writer).summaries(job, origin)}
         self._unconfirmed.update(digests)
         return digests
+
+    def index_of(self, origin: bytes) -> bytes | None:
+        return self._writer.get(job_database("indexes", self.job.name), input_name(self.job, origin))
 
     def confirm(self, origin: bytes) -> None:
         self._unconfirmed.discard(origin)
@@ -93,6 +100,8 @@ class JobRun:
         if output.origins:
             names = [input_name(job, origin) for origin in output.origins]
             self._writer.put(job_database("inputs", job.name), names, output.summaries)
+        for origin, edit in output.edits.items():
+            self._absorb_edit(origin, edit)
         if output.warnings:
             names = [input_name(job, origin) for origin in output.warnings]
             self._writer.put(
@@ -100,6 +109,16 @@ class JobRun:
                 names,
                 [encode_record(each) for each in output.warnings.values()],
             )
+
+    def _absorb_edit(self, origin: bytes, edit: Edit) -> None:
+        if not self.starts_over:
+            if self.index_of(origin) is None:
+                self._forget([origin])
+            self.dropped_records[origin] = edit.dropped
+            self.keys.touch(edit.keys)
+        name = [input_name(self.job, origin)]
+        self._writer.put(job_database("inputs", self.job.name), name, [_OF_A_LARGE_FILE])
+        self._writer.put(job_database("indexes", self.job.name), name, [edit.new_index])
 
     def fail(self, origins: list[bytes], errors: Iterable[Note]) -> None:
         self.has_failed = True
@@ -114,6 +133,12 @@ class JobRun:
             self._forget(self._unconfirmed)
         if self.has_failed and self.job.reduce not in SHOW_MISTAKES_IN_PART:
             self.has_rows = False
+        if self.starts_over:
+            self._drop(each.kind for each in (self.keys, self.reads) if not (each.runs and self.has_rows))
+
+    def _drop(self, kinds: Iterable[str]) -> None:
+        for kind in kinds:
+            self._writer.drop(job_database(kind, self.job.name))
 
     def may_lack(self, key: bytes | None) -> bool:
         """Whether a failure may be why the table lacks this key, or with None a field of some row."""
@@ -139,7 +164,16 @@ class JobRun:
         for origin in origins:
             if record := bookkeeping.summary(self.job, origin):
                 self.dropped_inputs.append(origin)
-                self.keys.touch(record.keys)
+                self.keys.touch(self._indexed_keys(origin) if record.keys is None else record.keys)
                 self.reads.touch(as_indexed(record.reads))
                 names.append(input_name(self.job, origin))
-        self._writer.delete(job_database("inputs", self.job.name), names)
+        for kind in ("inputs", "indexes"):
+            self._writer.delete(job_database(kind, self.job.name), names)
+
+    def _indexed_keys(self, origin: bytes) -> list[bytes] | None:
+        index = RecordIndex.decode(record) if (record := self.index_of(origin)) else None
+        return (
+            list(index.keys_of(0, len(index.numbers), 0))
+            if index and len(index.numbers) <= MAX_LISTED_KEYS
+            else None
+        )

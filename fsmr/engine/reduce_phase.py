@@ -13,7 +13,7 @@ from fsmr.engine.job_run import JobRun, Stream
 from fsmr.runs.blocks import BLOCK_BYTES, BLOCK_ENTRIES, ENTRY_OVERHEAD
 from fsmr.runs.spill import READ_AHEAD_BYTES, Run, Spill, SpillError
 from fsmr.state.bookkeeping import encode_record, job_database
-from fsmr.state.ledger import take_out
+from fsmr.state.ledger import Rewrite, take_out
 from fsmr.state.updates import TableUpdate
 from fsmr.state.writer import Writer
 from fsmr.store.keys import decode_key
@@ -27,6 +27,8 @@ _MIN_RANGE_BYTES, _USUAL_RANGE_BYTES = 256 << 10, 4 << 20
 
 class _Target:
     """One ledger of one job, and the job's table if the ledger is that of its keys."""
+
+    rewrite: Rewrite
 
     def __init__(self, run: JobRun, stream: Stream, update: TableUpdate | None) -> None:
         self.run, self.stream, self.update = run, stream, update
@@ -64,6 +66,8 @@ class ReducePhase:
             while target.unwritten and target.unwritten[0] in target.finished:
                 self._write(target, target.finished.pop(target.unwritten.popleft()))
             self._progress(done, len(tasks))
+        for target in targets.values():
+            target.rewrite.finish()
 
     def _merge_down(self, streams: list[Stream]) -> None:
         """Merge in passes until no stream has more runs than one worker can merge within its memory."""
@@ -81,10 +85,13 @@ class ReducePhase:
 
     def _tasks(self, target: _Target) -> Iterator[Reduce]:
         run, runs = target.run, target.stream.runs
-        old, fences = None, list[bytes]()
-        if not run.starts_over:
+        writer, old, fences, taken = self._writer, None, list[bytes](), list[bytes]()
+        if run.starts_over:
+            taken += writer.cursor(target.ledger).iternext(values=False)
+        else:
             with Spill(self._dispatcher.round.scratch) as spill:
-                old = spill.write_run(take_out(self._writer, target.ledger, target.stream.touched, fences))
+                old = spill.write_run(take_out(writer, target.ledger, target.stream.touched, fences, taken))
+        target.rewrite = Rewrite(writer, target.ledger, taken)
         bounds = _cuts([*runs, old] if old else runs, len(self._dispatcher.pool().slots))
         for low, high in pairwise([b"", *bounds, None]):
             assert low is not None
@@ -92,7 +99,7 @@ class ReducePhase:
             parts = [part for each in runs if (part := each.between(low, high)).start < part.end]
             yield Reduce(
                 run.job.name, target.stream is run.keys, low, high, parts, run.failed_inputs,
-                old and old.between(low, high), run.dropped_inputs, fences,
+                old and old.between(low, high), run.dropped_inputs, fences, run.dropped_records,
             )  # fmt: skip
 
     def _write(self, target: _Target, reduced: Reduced | Crash) -> None:
@@ -112,7 +119,7 @@ class ReducePhase:
         with open(reduced.file, "rb") as file:
             for size in reduced.sizes:
                 names, blocks, keys, values, deleted = msgpack.unpackb(file.read(size))
-                writer.put(target.ledger, names, blocks, append=run.starts_over)
+                target.rewrite.put(names, blocks)
                 if target.update:
                     target.update.write(keys, values, deleted)
                     writer.delete(warnings, chain(keys, deleted))

@@ -4,6 +4,7 @@
 .fsmr.files         each source file's stamp and digest
 .fsmr.dependencies        the same for everything else that a build looked at
 .fsmr.inputs.JOB    each input's record
+.fsmr.indexes.JOB   the digests, numbers and keys of each large file's records
 .fsmr.keys.JOB      a ledger of which inputs emitted which keys, with the values if they are reduced
 .fsmr.reads.JOB     a ledger of which inputs read which rows and files
 .fsmr.warnings.JOB  each input's warnings; .fsmr.key-warnings.JOB has the reducer's
@@ -22,12 +23,13 @@ from fsmr.sources.dependencies import STAMP_SIZE, UNKNOWN, Seen, engine_stamp, k
 from fsmr.sources.installed import engine_digest
 from fsmr.sources.origins import PIECE_MARK, origins_at, whole_file
 from fsmr.state.ledger import entries_of
+from fsmr.state.record_index import RecordIndex
 from fsmr.state.summaries import InputSummary, file_read, seal, short_name, unseal
 from fsmr.store.environment import BOOKKEEPING
 
 FILES, DEPENDENCIES = f"{BOOKKEEPING}.files", f"{BOOKKEEPING}.dependencies"
 DIGEST_SIZE = 16
-JOB_DATABASES = ("inputs", "keys", "reads", "warnings", "key-warnings")
+JOB_DATABASES = ("inputs", "indexes", "keys", "reads", "warnings", "key-warnings")
 
 
 class OtherVersion(Damaged):
@@ -98,6 +100,7 @@ class Bookkeeping:
     def __init__(self, databases: Databases) -> None:
         self._databases = databases
         self._decoded: dict[str, dict[bytes, list[Entry]]] = defaultdict(dict)
+        self._indexes: dict[tuple[str, bytes], RecordIndex | None] = {}
 
     def summary(self, job: Job, origin: bytes) -> InputSummary | None:
         record = self._databases.get(job_database("inputs", job.name), input_name(job, origin))
@@ -113,6 +116,13 @@ class Bookkeeping:
                 if not name.startswith(prefix):
                     return
                 yield origin + PIECE_MARK + name[len(prefix) :], InputSummary.decode(packed)
+
+    def position(self, job: Job, origin: bytes, number: int) -> int:
+        """Which of its input's pairs an entry is. For a built-in mapper, that is which record."""
+        if job.map == "records" and (job.name, origin) not in self._indexes:
+            record = self._databases.get(job_database("indexes", job.name), input_name(job, origin))
+            self._indexes[job.name, origin] = RecordIndex.decode(record) if record else None
+        return index.position(number) if (index := self._indexes.get((job.name, origin))) else number
 
     def entries(self, kind: str, job: str, key: bytes) -> Iterator[Entry]:
         """From the ledger of "keys" or "reads". Not for use across a change to that ledger."""

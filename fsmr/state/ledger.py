@@ -35,18 +35,19 @@ def entries_of(
 
 
 def take_out(
-    writer: "Writer", ledger: str, keys: Iterable[bytes] | None, fences: list[bytes]
+    writer: "Writer", ledger: str, keys: Iterable[bytes] | None, fences: list[bytes], taken: list[bytes]
 ) -> Iterator[bytes]:
-    """Remove and yield, in order, the blocks that hold or would hold these keys; None takes them all.
+    """Yield, in order, the blocks that hold or would hold these keys; None takes them all.
 
-    Adds to `fences` the last key of each remaining block that comes just before a gap.
+    Adds their names to `taken`, for a Rewrite, and to `fences` the last key of each remaining block that
+    comes just before a gap.
     """
     cursor = writer.cursor(ledger)
     if keys is None:
-        yield from cursor.iternext(keys=False)
-        writer.drop(ledger)
+        for name, block in cursor:
+            taken.append(name)
+            yield block
         return
-    taken: list[bytes] = []
     covered = b""
     for key in sorted(keys):
         if key <= covered:
@@ -64,4 +65,22 @@ def take_out(
                 break
             taken.append(name)
             yield block
-    writer.delete(ledger, taken)
+
+
+class Rewrite:
+    """Puts new blocks in the place of some of a ledger's, leaving alone those whose bytes are the same."""
+
+    def __init__(self, writer: "Writer", ledger: str, old: Iterable[bytes]) -> None:
+        self._writer, self._ledger, self._old = writer, ledger, set(old)
+        self._is_empty = not writer.measure(ledger)[0]
+
+    def put(self, names: list[bytes], blocks: list[bytes]) -> None:
+        if self._old:
+            get = self._writer.cursor(self._ledger).get
+            fresh = {name: block for name, block in zip(names, blocks, strict=True) if get(name) != block}
+            self._old.difference_update(names)
+            names, blocks = list(fresh), list(fresh.values())
+        self._writer.put(self._ledger, names, blocks, append=self._is_empty)
+
+    def finish(self) -> None:
+        self._writer.delete(self._ledger, self._old)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -54,9 +55,8 @@ class Trails:
             other = self._inputs(job, finding.other_key, None, True)
             return [self._follow(finding, some, own) for some in (starts, other)]
         if finding.duplicates:
-            chosen = [
-                each for each in starts[::-1] if (each.origin, each.number) in map(tuple, finding.duplicates)
-            ]
+            named = {(origin, self._bookkeeping.position(job, origin, n)) for origin, n in finding.duplicates}
+            chosen = [each for each in starts[::-1] if (each.origin, each.number) in named]
             return [self._follow(finding, [each], own) for each in chosen]
         return [self._follow(finding, starts, own)]
 
@@ -69,7 +69,8 @@ class Trails:
             entries[:1] if job.reduce == "first" else entries[-1:] if job.reduce == "last" else entries[::-1]
         )
         some = some[-MAX_LEADS:] if job.reduce in ("unique", "patch") else some[:MAX_LEADS]
-        return [_Input(job, origin, number, key, is_as_written and is_kept) for _, origin, number, _ in some]
+        position = partial(self._bookkeeping.position, job)
+        return [_Input(job, each[1], position(*each[1:3]), key, is_as_written and is_kept) for each in some]
 
     def _follow(self, finding: Finding, starts: list[_Input], own: list[tuple[str, bytes]]) -> Trail:
         waiting, leads, seen = deque(starts), list[Lead](), dict.fromkeys(own)

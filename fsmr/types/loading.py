@@ -1,6 +1,6 @@
 """Loads a file as a type directs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -72,6 +72,20 @@ def load(
         position = locate(path)
         errors.append(LoadError.at(position, message, hint) if position else LoadError(message, hint=hint))
     return data, errors
+
+
+def blocks(
+    system: TypeSystem,
+    type: Type,
+    file: RawFile,
+    extra_fields: Mapping[str, Type],
+    errors: list[LoadError],
+    choose: Callable[[bytes, Sequence[Any]], Sequence[int]],
+) -> Iterator[list[Any]]:
+    """As `load`, for the chosen rows of a sheet, some thousands at a time."""
+    from fsmr.types import sheets
+
+    return sheets.blocks(system, _record_type(type), _untyped(file), extra_fields, errors, choose)
 
 
 def read(

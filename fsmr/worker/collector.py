@@ -1,8 +1,9 @@
 """Calls one job's mapper on each input of a task, and gathers what comes out into sorted runs."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
-from itertools import count, filterfalse, islice, repeat
+from itertools import compress, count, filterfalse, islice, repeat
 from operator import itemgetter
 from typing import Any
 
@@ -18,6 +19,7 @@ from fsmr.tasks import Absence, Finding, JobOutput, Note
 from fsmr.wording import show
 from fsmr.worker.builtin import combiners
 from fsmr.worker.failures import NOT_THE_PLUGINS, Failure, describe
+from fsmr.worker.large_files import Changes
 from fsmr.worker.plugin.binding import Bound
 from fsmr.worker.plugin.inputs import File, Input, InputError, MissingKey, MissingRow, Row, Scope
 from fsmr.worker.status import Status
@@ -68,7 +70,7 @@ class Collector:
         self._sorter, self._status, self._pack = sorter, status, scope.documents.pack
         self._entries, runs = sorter.new_buffer()
         self._read_entries, read_runs = sorter.new_buffer()
-        self._output = JobOutput(0, 0.0, runs, read_runs, [], [], [], [], [], {})
+        self._output = JobOutput(0, 0.0, runs, read_runs, [], [], [], [], [], {}, {})
         self._mapped, self._seconds = 0, 0.0
         self.parsing = 0.0  # its share of the seconds that its files took to open
         self._marks_blanks = self._job.merges and self._job.map != "records"  # which does so itself
@@ -85,18 +87,30 @@ class Collector:
         seconds = self._seconds + self.parsing
         return self._output._replace(mapped=self._mapped, seconds=seconds, parsing=self.parsing)
 
-    def map(self, subject: Input, previous: bytes | None) -> bool:
-        """Returns whether it succeeded. Output whose digest is `previous` is in the store already."""
+    def map(
+        self, subject: Input, previous: bytes | None, changes: Callable[[], Changes] | None = None
+    ) -> bool:
+        """Returns whether it succeeded. Output whose digest is `previous` is in the store already.
+
+        `changes` is for a large file of records.
+        """
         started = time.perf_counter()
         self._mapped += 1
         self._status.enter(self._job.name, subject._origin, self._job.timeout)
         pairs, has_failed = None, False
         try:
-            columns = self._columns(subject) if self._marks_blanks else None
-            taken = pairs = combiners.as_pairs(self.mapper(subject))
-            if columns:
-                taken = _with_blanks(taken, columns)
-            self._take(subject, self._with_typed_keys(subject, taken) if self._read_key else taken, previous)
+            if changes:
+                self._take_changes(subject, changes())
+            else:
+                columns = self._columns(subject) if self._marks_blanks else None
+                taken = pairs = combiners.as_pairs(self.mapper(subject))
+                if columns:
+                    taken = _with_blanks(taken, columns)
+                self._take(
+                    subject, self._with_typed_keys(subject, taken) if self._read_key else taken, previous
+                )
+            if self._job.reads_as and isinstance(subject, File):
+                subject._errors += _typing_errors(subject)
         except NOT_THE_PLUGINS:
             raise
         except BaseException as error:
@@ -133,7 +147,8 @@ class Collector:
                 passed_on += 1
                 yield key, pair[1]
                 continue
-            number = passed_on + len(subject._skipped)
+            is_numbered = combiners.numbers_records(self._job)
+            number = subject._record or 0 if is_numbered else passed_on + len(subject._skipped)
             subject._skipped.add(number)
             for problem in problems:
                 finding = _about(subject, problem.message, None, pair[0], problem.hint)
@@ -170,6 +185,24 @@ class Collector:
         self._output.origins.append(origin)
         self._output.summaries.append(seal(pack(summary)))  # an InputSummary
 
+    def _take_changes(self, subject: Input, changes: Changes) -> None:
+        origin = subject._origin
+        for pairs, positions, numbers in changes.batches():
+            pairs = self._with_typed_keys(subject, pairs) if self._read_key else pairs
+            [(keys, values, size)] = combiners.keep_all(pairs, self._pack, sys.maxsize)
+            all_keys = keys
+            if len(keys) < len(positions):
+                is_kept, kept = [each not in subject._skipped for each in positions], iter(keys)
+                all_keys, numbers = (
+                    [next(kept) if each else b"" for each in is_kept],
+                    [*compress(numbers, is_kept)],
+                )
+            # Counted double, since the file and its index are in memory too.
+            self._buffer(self._entries, origin, iter(numbers), (keys, values, 2 * size))
+            changes.matching.add_keys(all_keys)
+        subject._record = changes.matching.count - 1
+        self._output.edits[origin] = changes.matching.finish()
+
     def _buffer(
         self, entries: list[Entry], origin: bytes, numbers: Iterator[int], batch: combiners.Batch
     ) -> None:
@@ -205,6 +238,16 @@ class Collector:
         if isinstance(subject, Row):
             message = f"row {show(subject.key)} of {show(subject.table)}: {message}"
         return _about(subject, message, trace, None)
+
+
+def _typing_errors(file: File) -> list[Note]:
+    """A bad value in a directory file is one mistake, which the host reports once with the count of rows."""
+    job, rows = file._scope.job, 0 if file._record is None else file._record + 1
+    inherited = (each for parent in file._parent_documents for each in parent.errors)
+    return [
+        *(each._replace(job=job.shown_name) for each in file._document.errors),
+        *(Finding(each._replace(job=job.shown_name), job.name, rows=rows) for each in inherited),
+    ]
 
 
 def _numbers(subject: Input, start: int) -> Iterator[int]:

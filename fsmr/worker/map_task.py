@@ -2,16 +2,18 @@
 
 import time
 from collections.abc import Iterable
+from functools import partial
 
 from fsmr.config.hidden_jobs import SCHEMAS_JOB
-from fsmr.config.model import Job, Loader
+from fsmr.config.model import Loader
 from fsmr.runs.spill import Spill
 from fsmr.sources.origins import about_file, path_of, whole_file
-from fsmr.tasks import FileInput, Finding, MapFiles, Mapped, MapRows, Note
+from fsmr.tasks import FileInput, MapFiles, Mapped, MapRows
 from fsmr.worker.checks.references import References
 from fsmr.worker.collector import Collector, Sorter
 from fsmr.worker.failures import Failure
 from fsmr.worker.file_timer import FileTimer
+from fsmr.worker.large_files import Changes, can_stream, goes_by_records
 from fsmr.worker.parsing.documents import Document
 from fsmr.worker.plugin.binding import Bound
 from fsmr.worker.plugin.inputs import File, Row, Scope
@@ -94,10 +96,13 @@ class _Mapping:
             for name in (*names, *later):
                 session.depend_on_loader(name, loader)
         session.at_work(names[0], file.origin)
-        started = time.perf_counter()
+        started, job = time.perf_counter(), group[0].scope.job
+        is_alone = len(group) == 1 and not later
         try:
             if is_kept:
                 document = documents.kept(file.origin)
+            elif is_alone and goes_by_records(job, loader, file.size) and can_stream(job, loader):
+                document = documents.unread(file.origin, loader)
             else:
                 document = documents.open(file.origin, loader, file.digest, file.piece, bool(later))
         except Failure as failure:
@@ -132,9 +137,10 @@ class _Mapping:
             for parent in parents:
                 collector.scope.use_loader(parent.loader)
             subject = File(collector.scope, document, parents, is_last=collector is group[-1])
-            if job.reads_as:
-                subject._errors += _typing_errors(job, document, parents)
-            if not collector.map(subject, file.previous.get(name)) and name == SCHEMAS_JOB:
+            changes = None
+            if goes_by_records(job, loader, file.size):
+                changes = partial(Changes, subject, file.indexes.get(name))
+            if not collector.map(subject, file.previous.get(name), changes) and name == SCHEMAS_JOB:
                 # Mappers would only repeat, less clearly, what the schema has said.
                 for other in group[1:]:
                     other.fail(file.origin, [])
@@ -165,16 +171,6 @@ class _Mapping:
                 session.after_call(job, ("map", "combine"), bound),
             )
         return self.collectors[name]
-
-
-def _typing_errors(job: Job, document: Document, parents: list[Document]) -> list[Note]:
-    """A bad value in a directory file is one mistake, which the host reports once with the count of rows."""
-    errors: list[Note] = [each._replace(job=job.shown_name) for each in document.errors]
-    if inherited := [each for parent in parents for each in parent.errors]:
-        data = document.data(read_only=True)
-        rows = len(data) if isinstance(data, list if job.map == "records" else dict) else 1
-        errors += [Finding(each._replace(job=job.shown_name), job.name, rows=rows) for each in inherited]
-    return errors
 
 
 def _fail(collector: Collector, origin: bytes, failure: Failure) -> None:

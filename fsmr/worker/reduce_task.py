@@ -3,8 +3,8 @@
 import time
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import chain, compress, groupby, islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, compress, filterfalse, groupby, islice
 from operator import eq, itemgetter
 from typing import Any
 
@@ -29,7 +29,7 @@ from fsmr.worker.plugin.inputs import InputError
 from fsmr.worker.session import Session
 
 PLACES_NAMED = 5  # of a key that is emitted many times
-_KEY, _VALUE = itemgetter(0), itemgetter(3)
+_KEY, _LAST, _VALUE = itemgetter(0), itemgetter(1), itemgetter(3)
 
 
 _NO_ROWS = Rows([], [])
@@ -69,10 +69,10 @@ class _Reduction:
 
     def run(self) -> None:
         task = self._task
-        new = self._sieve(task.failed, touches_kept=True)
+        new = self._sieve(task.failed, {}, touches_kept=True)
         runs = [(run, new) for run in task.runs]
         if task.old:
-            runs.append((task.old, self._sieve(task.dropped, touches_kept=False)))
+            runs.append((task.old, self._sieve(task.dropped, task.dropped_records, touches_kept=False)))
         for part in whole_keys(merge(runs, task.low, task.high)):
             if isinstance(part, HugeKey):
                 self._reduce_huge(part)
@@ -81,15 +81,26 @@ class _Reduction:
         if self._touched and task.makes_rows:
             self._write({}, _NO_ROWS, sorted(self._touched))
 
-    def _sieve(self, unwanted: list[bytes], touches_kept: bool) -> Sieve | None:
-        origins, touched = set(unwanted), self._touched
+    def _sieve(
+        self, inputs: list[bytes], records: Mapping[bytes, Sequence[Sequence[int]]], touches_kept: bool
+    ) -> Sieve | None:
+        """Drops the entries of some inputs, and of some stretches of records."""
+        origins, touched = set(inputs), self._touched
+
+        def is_dropped(entry: Entry) -> bool:
+            stretches = records.get(entry[1], ())
+            found = bisect_left(stretches, entry[2], key=_LAST)
+            return entry[1] in origins or (found < len(stretches) and stretches[found][0] <= entry[2])
 
         def sieve(entries: list[Entry]) -> list[Entry]:
-            kept = [entry for entry in entries if entry[1] not in origins] if origins else entries
+            if records:
+                kept = list(filterfalse(is_dropped, entries))
+            else:
+                kept = [entry for entry in entries if entry[1] not in origins] if origins else entries
             if touched is not None and touches_kept:
                 touched.update(map(_KEY, kept))
             elif touched is not None and len(kept) < len(entries):
-                touched.update(entry[0] for entry in entries if entry[1] in origins)
+                touched.update(map(_KEY, filter(is_dropped, entries)))
             return kept
 
         return sieve if origins or touched is not None else None

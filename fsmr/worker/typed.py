@@ -1,7 +1,7 @@
 """A worker's use of the project's types. A project without any never imports this."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from fsmr import loaders
 from fsmr.config.model import Config, Job, Loader
@@ -12,6 +12,9 @@ from fsmr.types.keys import ReadKey, key_reader
 from fsmr.types.problems import Problem
 from fsmr.types.sources import Direction, direction_of_job, direction_of_loader
 from fsmr.types.system import type_system
+
+if TYPE_CHECKING:
+    from fsmr.loaders.sheets.reading import Choose
 
 
 class Types:
@@ -24,6 +27,12 @@ class Types:
     def load(self, loader: Loader, file: RawFile) -> tuple[Any, list[loaders.LoadError]]:
         system, type, shape, extra_fields = self._direction(loader)
         return loading.load(system, type, file, shape, extra_fields)
+
+    def blocks(
+        self, loader: Loader, file: RawFile, errors: list[loaders.LoadError], choose: "Choose"
+    ) -> Iterator[list[Any]]:
+        system, type, _, extra_fields = self._direction(loader)
+        return loading.blocks(system, type, file, extra_fields, errors, choose)
 
     def read(self, loader: Loader, data: Any) -> tuple[Any, list[loaders.LoadError]]:
         """The same for what a plugin loader gave."""

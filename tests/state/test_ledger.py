@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from fsmr.runs.blocks import decode_block, encode_block
-from fsmr.state.ledger import block_name, entries_of, take_out
+from fsmr.state.ledger import Rewrite, block_name, entries_of, take_out
 from fsmr.state.writer import Writer
 
 BLOCKS = ["bbc", "ef", "hh", "hhh", "jk", "mn"]  # each letter is an entry's key, and "h" is a huge one
@@ -46,9 +46,10 @@ def test_a_keys_entries_are_found_in_one_block_or_in_several(writer):
     ],
 )
 def test_only_the_blocks_that_would_hold_the_keys_are_taken_out(writer, keys, taken, fences):
-    found = []
+    found, names = [], []
     wanted = None if keys is None else [key.encode() for key in keys]
-    assert letters(take_out(writer, "ledger", wanted, found)) == taken
+    assert letters(take_out(writer, "ledger", wanted, found, names)) == taken
+    Rewrite(writer, "ledger", names).finish()
     assert b"".join(found).decode() == fences
     assert letters(block for _, block in writer.scan("ledger")) == [
         each for each in BLOCKS if each not in taken
@@ -56,4 +57,16 @@ def test_only_the_blocks_that_would_hold_the_keys_are_taken_out(writer, keys, ta
 
 
 def test_an_empty_ledger_has_nothing_to_take(writer):
-    assert list(take_out(writer, "new", [b"a"], [])) == []
+    assert list(take_out(writer, "new", [b"a"], [], [])) == []
+
+
+def test_a_block_that_comes_out_the_same_is_not_written(writer, monkeypatch):
+    names, blocks = map(list, zip(*writer.scan("ledger"), strict=True))
+    rewrite, put, written = Rewrite(writer, "ledger", names[:3]), writer.put, []
+    monkeypatch.setattr(
+        writer, "put", lambda name, keys, *more, **options: written.extend(keys) or put(name, keys, *more)
+    )
+    rewrite.put(names[:2], [blocks[0], blocks[4]])
+    rewrite.finish()
+    assert written == [names[1]]
+    assert letters(block for _, block in writer.scan("ledger")) == ["bbc", "jk", "hhh", "jk", "mn"]

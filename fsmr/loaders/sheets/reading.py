@@ -8,13 +8,18 @@ from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.positions import Locator, Position, item_index
 from fsmr.loaders.sheets.grid import Grid
+from fsmr.loaders.sheets.headers import named_row
 from fsmr.loaders.sheets.layout import OMITTED, Part
 from fsmr.loaders.sheets.sheet import Block
 
 LayOut = Callable[[Grid], Part]
+# Given a block's rows, and all else that decides how they are read, it picks the rows to read.
+Choose = Callable[[bytes, Sequence[Any]], Sequence[int]]
 
 
-def record_blocks(file: RawFile, lay_out: LayOut, errors: list[LoadError]) -> Iterator[list[Any]]:
+def record_blocks(
+    file: RawFile, lay_out: LayOut, errors: list[LoadError], choose: Choose | None = None
+) -> Iterator[list[Any]]:
     """The records, some thousands at a time. The errors of bad cells are added to `errors`.
 
     A fault of a whole sheet is raised once the other sheets are read, with all errors as its `others`.
@@ -28,7 +33,11 @@ def record_blocks(file: RawFile, lay_out: LayOut, errors: list[LoadError]) -> It
         fault = []
         try:
             layout = lay_out(grid)
+            context = _context(grid)
             for block in _blocks(grid, layout):
+                rows = choose(context, list(zip(*block.columns, strict=True))) if choose else block.lines
+                if len(rows) < len(block.lines):
+                    block = block.only(rows)
                 yield [record for record in layout.read(block) if record is not OMITTED]
         except LoadError as error:
             fault = [error]
@@ -64,6 +73,13 @@ def locator(file: RawFile, lay_out: LayOut) -> Locator:
 
 def is_workbook(file: RawFile) -> bool:
     return file.loader not in ("csv", "tsv")
+
+
+def _context(grid: Grid) -> bytes:
+    line = grid.options.get("type_row")
+    types = named_row(grid.sheet, line, "type_row").texts() if line else None
+    columns = [column._replace(line=0) for column in grid.columns]
+    return ascii((columns, types, grid.sheet.usual_mark, grid.sheet.empty)).encode()
 
 
 def _blocks(grid: Grid, layout: Part) -> Iterator[Block]:

@@ -24,7 +24,7 @@ def load(file: RawFile) -> list[dict[str, Any]]:
     return [record for block in blocks(file) for record in block]
 
 
-def blocks(file: RawFile) -> Iterator[list[dict[str, Any]]]:
+def blocks(file: RawFile, choose: reading.Choose | None = None) -> Iterator[list[dict[str, Any]]]:
     """The records, some thousands at a time. After a bad cell the rest is only checked, and then raises."""
     errors: list[LoadError] = []
     grids: list[Grid] = []
@@ -33,7 +33,7 @@ def blocks(file: RawFile) -> Iterator[list[dict[str, Any]]]:
         grids.append(grid)
         return _lay_out(grid)
 
-    for block in reading.record_blocks(file, lay_out, errors):
+    for block in reading.record_blocks(file, lay_out, errors, choose):
         if not errors and not grids[-1].errors:
             yield block
     if errors:

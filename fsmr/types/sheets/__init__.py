@@ -30,9 +30,10 @@ def blocks(
     file: RawFile,
     extra_fields: Mapping[str, Type],
     errors: list[LoadError],
+    choose: reading.Choose | None = None,
 ) -> Iterator[list[Any]]:
     """What `load` gives, some thousands of records at a time. `errors` is complete after the last."""
-    return reading.record_blocks(file, partial(lay_out, system, record_type, extra_fields), errors)
+    return reading.record_blocks(file, partial(lay_out, system, record_type, extra_fields), errors, choose)
 
 
 def locator(

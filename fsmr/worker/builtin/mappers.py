@@ -5,7 +5,7 @@ entry is that of its record, and a row knows where it was written.
 """
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from fsmr import loaders
@@ -33,28 +33,36 @@ def records(
     if file._document.loader.use == "bytes":
         raise _no_loader(file)
     start, data = find_records(file.data, at)
-    fields = [] if key is None else key if isinstance(key, list) else [key]
-    only = (
-        fields[0]
-        if len(fields) == 1 and not file._scope.job.single and not fields[0].startswith("@")
-        else None
-    )
-    has_blanks = file._document.has_blank_cells and (inherit or file._scope.job.merges)
     is_list = is_list_of_records(file._scope.job, data)
-    for number, record in enumerate(data if is_list else [] if data is None else [data]):
+    return keyed_records(file, enumerate(data if is_list else [] if data is None else [data]), start, is_list)
+
+
+def keyed_records(file: File, numbered: Iterable[tuple[int, Any]], start: Path, is_list: bool) -> Pairs:
+    """The pairs of some of a file's records, which are at `start`."""
+    job = file._scope.job
+    key, inherit = job.params.get("key", []), job.params.get("inherit")
+    fields = key if isinstance(key, list) else [key]
+    is_plain = not job.single and not any(field.startswith("@") for field in fields)
+    only = fields[0] if is_plain and len(fields) == 1 else None
+    has_blanks = file._document.has_blank_cells and (inherit or job.merges)
+    for number, record in numbered:
+        file._record = number
         if type(record) is dict:
             if has_blanks:
                 record = with_blanks(record, record)
             if inherit:
                 record = _over_defaults(file, record)
             # Most keys are fine at a glance, and this runs for every record.
-            kind = type(value := record.get(only))
-            if only and ((kind is int and abs(value) < 1 << 63) or (kind is str and _is_short(value))):
-                yield value, record
+            if only:
+                kind = type(value := record.get(only))
+                if (kind is int and abs(value) < 1 << 63) or (kind is str and _is_short(value)):
+                    yield value, record
+                    continue
+            elif is_plain and all(map(_is_plain_part, parts := tuple(map(record.get, fields)))):
+                yield parts, record
                 continue
-        path = (*start, number) if is_list else start
         try:
-            pair = _key(file, record, fields, number, path), record
+            pair = _key(file, record, fields, number, (*start, number) if is_list else start), record
         except InputError as error:  # go on, so that one build shows every bad record
             file._skip(number, error)
         else:
@@ -71,6 +79,7 @@ def entries(file: File, inherit: bool = False) -> Pairs:
     if not isinstance(file.data, dict | None):
         raise InputError(f"the file must be a mapping, not {show(file.data)}")
     for number, (key, value) in enumerate((file.data or {}).items()):
+        file._record = number
         try:
             encode_key(key)
         except BadKey as error:
@@ -109,6 +118,10 @@ def find_records(data: Any, at: str | None) -> tuple[Path, Any]:
 def is_list_of_records(job: Job, data: Any) -> bool:
     """The one row of a single table may itself be a list."""
     return isinstance(data, list) and not (job.single and (job.type or "").lstrip().startswith("list<"))
+
+
+def _is_plain_part(value: Any) -> bool:
+    return (type(value) is int and abs(value) < 1 << 63) or (type(value) is str and _is_short(value * 4))
 
 
 def _is_short(text: str) -> bool:

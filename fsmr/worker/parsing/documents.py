@@ -20,6 +20,7 @@ from fsmr.worker.parsing import cache
 from fsmr.worker.parsing.parsed import Parsed
 
 if TYPE_CHECKING:
+    from fsmr.loaders.sheets.reading import Choose
     from fsmr.worker.typed import Types
 
 MAX_FILE_BYTES = 2 << 30
@@ -39,7 +40,7 @@ class Document:
         self.path = self.about.path or ""
         self.first_line = first_line_of(origin)
         self.digest = UNKNOWN
-        self.is_kept = False
+        self.is_kept = self.is_unread = False
         self.errors: Sequence[Diagnostic] = ()  # of values that do not fit the loader's type
 
     @property
@@ -76,6 +77,17 @@ class Document:
         if read_only or (is_last and not self.is_kept):
             return self.parsed.shared()
         return self.parsed.copy() if self.is_kept else self.parsed.lend()
+
+    def record_blocks(self, choose: "Choose") -> Iterator[list[Any]]:
+        """The chosen rows of an unread sheet, which is never all in memory as records. Raises LoadError."""
+        from fsmr.loaders.sheets import untyped
+
+        errors: list[loaders.LoadError] = []
+        if self.loader.typed and (types := self._documents.types):
+            yield from types.blocks(self.loader, self.raw, errors, choose)
+        else:
+            yield from untyped.blocks(self.raw, choose)
+        _typed(self, None, errors)
 
     def shed(self) -> int:
         """Let go of the content, unless it is the data. Returns about the size of what is left."""
@@ -184,6 +196,13 @@ class Documents:
         packed = document.parsed.snapshot if (lasting or wanted_later) and not document.errors else None
         if packed and (wanted_later or len(packed) <= cache.MAX_ENTRY_BYTES):
             parses.keep(entry(), packed)
+        return document
+
+    def unread(self, origin: bytes, loader: Loader) -> Document:
+        """For `record_blocks`."""
+        document = Document(self, origin, loader, None)
+        document.is_unread = True
+        self.parsed.append(origin)
         return document
 
     def directory_file(self, origin: bytes, job: Job) -> Document:

@@ -74,6 +74,7 @@ class Input:
         self._reads: dict[bytes, None] = {}
         self._warnings: list[Note] = []
         self._errors: list[Note] = []
+        self._record: int | None = None  # the one that a built-in mapper is at
         self._skipped: set[int] = set()  # the numbers of records that gave no pair, for an error
 
     def lookup(self, table: str, key: Any, default: Any = _UNSET) -> Any:

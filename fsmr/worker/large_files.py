@@ -1,0 +1,82 @@
+"""Maps a large file of records a batch at a time, and of those only the ones that have changed.
+
+For the built-in `records`, whose pair depends on nothing but the record and its directory files.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import repeat
+from typing import Any
+
+import ormsgpack
+import xxhash
+
+from fsmr.config.model import Job, Loader
+from fsmr.state.record_index import Matching, RecordIndex
+from fsmr.worker.builtin import combiners, mappers
+from fsmr.worker.plugin.inputs import File
+
+LARGE_BYTES = 64 << 10
+_BATCH = 4096
+_MOST_KEYS = 50_000
+
+# Text that is a date, and a formula's error, must not pass for the plain text that they show.
+_pack = partial(
+    ormsgpack.packb,
+    default=lambda value: [type(value).__name__, repr(value)],
+    option=ormsgpack.OPT_NON_STR_KEYS
+    | ormsgpack.OPT_PASSTHROUGH_SUBCLASS
+    | ormsgpack.OPT_PASSTHROUGH_BIG_INT,
+)
+
+
+def goes_by_records(job: Job, loader: Loader, size: int) -> bool:
+    is_built_in = job.map == "records" and combiners.numbers_records(job) and ":" not in loader.use
+    return size >= LARGE_BYTES and is_built_in and loader.format.structured and not (job.single or job.split)
+
+
+def can_stream(job: Job, loader: Loader) -> bool:
+    """Whether a record is a row, which can be passed over before its cells are read."""
+    return loader.format.tabular and "multi_row" not in loader.options and "at" not in job.params
+
+
+class Changes:
+    def __init__(self, file: File, earlier: bytes | None) -> None:
+        self._file, self._params = file, file._scope.job.params
+        self.matching = Matching(RecordIndex.decode(earlier) if earlier else RecordIndex(), _MOST_KEYS)
+        self._seed = xxhash.xxh3_64_intdigest(_pack(file.inherited if self._params.get("inherit") else None))
+        key = self._params["key"]
+        self._counts = mappers.ROW_KEY in (key if isinstance(key, list) else [key])
+        self._positions: Sequence[int] = ()
+        self._numbers: Sequence[int] = ()
+
+    def batches(self) -> Iterator[tuple[combiners.Pairs, Sequence[int], Sequence[int]]]:
+        """The pairs of some changed records, and those records' positions and numbers."""
+        file, is_list = self._file, True
+        start: mappers.Path = ()
+        blocks: Iterator[Sequence[Any]]
+        if file._document.is_unread:
+            blocks = file._document.record_blocks(self._choose)
+        else:
+            start, data = mappers.find_records(file.data, self._params.get("at"))
+            is_list = isinstance(data, list)
+            blocks = self._chosen(data if is_list else [] if data is None else [data])
+        for records in blocks:
+            numbered = zip(self._positions, records, strict=True)
+            pairs = mappers.keyed_records(file, numbered, start, is_list)
+            yield pairs, self._positions, self._numbers
+
+    def _chosen(self, records: list[Any]) -> Iterator[list[Any]]:
+        for start in range(0, len(records), _BATCH):
+            batch = records[start : start + _BATCH]
+            yield [batch[place] for place in self._choose(b"", batch)]
+
+    def _choose(self, context: bytes, rows: Sequence[Any]) -> Sequence[int]:
+        """`context` is all else in the file that decides how these rows are read."""
+        first, seed = self.matching.count, xxhash.xxh3_64_intdigest(context, self._seed)
+        written = zip(range(first, first + len(rows)), rows, strict=True) if self._counts else rows
+        places, self._numbers = self.matching.choose(
+            list(map(xxhash.xxh3_64_digest, map(_pack, written), repeat(seed)))
+        )
+        self._positions = [first + place for place in places]
+        return places
