@@ -1,6 +1,7 @@
 """Values as plain msgpack."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import msgpack
@@ -22,8 +23,7 @@ SKIP: Any = _Skip()
 """A reducer returns this to give its key no row."""
 
 
-def unpack(packed: bytes) -> Any:
-    return msgpack.unpackb(packed, strict_map_key=False)
+unpack: Callable[[bytes], Any] = partial(msgpack.unpackb, strict_map_key=False)
 
 
 def plain_packer() -> Callable[[Any], bytes]:

@@ -1,7 +1,9 @@
 """Finds the references, assets, texts and unique values in finished rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import Flag, auto
+from functools import cache, partial
+from itertools import repeat
 from typing import Any
 
 from fsmr.markers import INVALID
@@ -12,6 +14,7 @@ from fsmr.types.model import (
     MapOf,
     Named,
     RefTo,
+    Struct,
     TextIn,
     Type,
     TypeSystem,
@@ -49,6 +52,37 @@ def finder(system: TypeSystem, type: Type, wanted: Wanted) -> Callable[[Any], li
         return found
 
     return find
+
+
+def column_finder(
+    system: TypeSystem, top: Type, wanted: Wanted
+) -> Callable[[list[Any]], Iterator[tuple[Type, list[Any]]]]:
+    """The same for many rows at once, a field at a time and without paths. None may be among the values."""
+    kinds = tuple(kind for flag, kind in _KINDS.items() if flag in wanted)
+    holds_any = cache(lambda type: finder(system, type, wanted) is not None)
+
+    def find(type: Type, values: list[Any]) -> Iterator[tuple[Type, list[Any]]]:
+        type = required(type)
+        if not values or not holds_any(type):
+            return
+        if isinstance(type, kinds):
+            yield type, values
+        elif isinstance(type, ListOf):
+            yield from find(type.item, [item for each in values if isinstance(each, list) for item in each])
+        elif isinstance(type, MapOf):
+            mappings = list(filter(_is_mapping, values))
+            yield from find(type.key, [key for each in mappings for key in each])
+            yield from find(type.value, [item for each in mappings for item in each.values()])
+        else:
+            mappings, declared = [each for each in values if isinstance(each, dict)], system.declared(type)
+            for name, struct in declared.variants.items() if isinstance(declared, Union) else ():
+                assert isinstance(declared, Union)
+                yield from find(Named(struct), [each for each in mappings if each.get(declared.tag) == name])
+            for field in declared.fields if isinstance(declared, Struct) else ():
+                if holds_any(field.type):
+                    yield from find(field.type, list(map(dict.get, mappings, repeat(field.name))))
+
+    return partial(find, top)
 
 
 class _Compiler:

@@ -188,3 +188,22 @@ def test_a_string_table_warns_once_for_each_language_with_gaps(game):
     project.write({"data/text.csv": text.replace("axe,", "axes,")})
     [error] = project.errors()
     assert (error.path, error.line, error.hint) == ("items.yaml", 2, 'Did you mean "axes"?')
+
+
+@pytest.mark.parametrize(
+    "effect",
+    ["{kind: give, items: [1, 9]}", "{kind: trade, prices: {9: 1}}", "{kind: trade, prices: {1: 9}}"],
+)
+def test_references_inside_unions_lists_and_maps_are_checked(game, effect):
+    types = (
+        TYPES
+        + """
+Give: {fields: {items: list<ref<items>>}}
+Trade: {fields: {prices: "map<ref<items>, ref<items>>"}}
+Effect: {union: {give: Give, trade: Trade}, tag: kind}
+"""
+    )
+    effects = {"files": "effects.yaml", "map": "entries", "type": "Effect"}
+    files = {"data/items.yaml": "{id: 1, name: A}", "data/effects.yaml": f"a: {{kind: give}}\nb: {effect}"}
+    [error] = game(files, types, effects=effects).errors()
+    assert (error.line, "is 9, which is not a key" in error.message) == (2, True)

@@ -32,7 +32,7 @@ def check_mapper(
     from fsmr.worker.checks import typed
 
     if job.map == Step.REFERENCES:
-        return References([*finders, *typed.reference_finders(types.system, table)])
+        return typed.references(types.system, table, finders)
     if job.map == Step.ASSETS:
         return typed.Assets(types.system, table, config.assets, depend)
     return typed.unique_values(types.system, table)

@@ -1,7 +1,6 @@
 """Checks that values are keys of tables."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fsmr.config.model import Ref
@@ -28,6 +27,7 @@ class Reference(NamedTuple):
         return encode_if_key((self.language, self.value) if self.language else self.value)
 
 
+Gatherer = Callable[[list[Any]], Iterator[Reference]]  # each distinct one in many rows, without its path
 Finder = Callable[[bytes, Any], Iterator[Reference]]  # from a row's encoded key and its value
 
 
@@ -44,23 +44,26 @@ def field_finder(refs: Sequence[Ref]) -> Finder:
 
 
 class References:
-    def __init__(self, finders: Sequence[Finder]) -> None:
-        self._finders = finders
+    def __init__(self, finders: Sequence[Finder], gather: Gatherer | None = None) -> None:
+        """`gather` finds all that the finders do, and spares them while nothing is wrong."""
+        self._finders, self._gather = finders, gather
 
     def screen(self, origins: Sequence[bytes], rows: Sequence[bytes], lookups: Lookups) -> set[int]:
         """Which rows need a closer look. Each distinct key is tested once, with one trip for each table."""
-        users: dict[Sequence[str], dict[bytes, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for number, (origin, row) in enumerate(zip(origins, map(unpack, rows), strict=True)):
-            for find in self._finders:
-                for reference in find(row_of(origin)[1], row):
-                    users[reference.tables][reference.key].append(number)
-        suspects: set[int] = set()
-        for tables, by_key in users.items():
-            lookups.fetch(tables[0], filter(None, by_key))
-            # With several tables, a row must hear of each that gains its key.
-            is_sound = (key for key in by_key if key and len(tables) == 1 and lookups.get(tables[0], key))
-            suspects.update(*map(by_key.__getitem__, by_key.keys() - is_sound))
-        return suspects
+        values = list(map(unpack, rows))
+        if self._gather and not _unsound_keys(
+            ((each.tables, each.key) for each in self._gather(values)), lookups
+        ):
+            return set()
+        found = [
+            (number, reference)
+            for number, (origin, row) in enumerate(zip(origins, values, strict=True))
+            for find in self._finders
+            for reference in find(row_of(origin)[1], row)
+        ]
+        keys = [(reference.tables, reference.key) for _, reference in found]
+        unsound = _unsound_keys(keys, lookups)
+        return {number for (number, _), key in zip(found, keys, strict=True) if key in unsound}
 
     def __call__(self, row: Row) -> None:
         for find in self._finders:
@@ -84,6 +87,20 @@ class References:
         )
         finding = finding._replace(value=pack(value), absence=Absence(tables, key), row=show(row.key))
         (row._warnings if is_warning else row._errors).append(finding)
+
+
+def _unsound_keys(
+    keys: Iterable[tuple[Sequence[str], bytes]], lookups: Lookups
+) -> set[tuple[Sequence[str], bytes]]:
+    """With several tables none counts as sound, since a row must hear of each that gains its key."""
+    distinct = set(keys)
+    for tables in {tables for tables, _ in distinct}:
+        lookups.fetch(tables[0], [key for each, key in distinct if key and each == tables])
+    return {
+        (tables, key)
+        for tables, key in distinct
+        if not (key and len(tables) == 1 and lookups.get(tables[0], key))
+    }
 
 
 def _hint(row: Row, reference: Reference) -> str | None:

@@ -8,40 +8,46 @@ from fsmr.sources.dependencies import Kind, digest_of
 from fsmr.store.keys import decode_key, elements_of
 from fsmr.store.values import pack
 from fsmr.suggest import did_you_mean
-from fsmr.types.finding import Wanted, finder
-from fsmr.types.model import AssetIn, RefTo, Struct, TableType, TextIn, TypeSystem
+from fsmr.types.finding import Wanted, column_finder, finder
+from fsmr.types.model import AssetIn, RefTo, Struct, TableType, TextIn, Type, TypeSystem
 from fsmr.wording import dotted, show
-from fsmr.worker.checks.references import Finder, Reference
+from fsmr.worker.checks.references import Finder, Reference, References
 from fsmr.worker.plugin.inputs import Row
 
 _LONGEST_SHOWN = 120  # bytes of a unique value that fit in a key beside its digest
 
 
-def reference_finders(system: TypeSystem, table: TableType) -> Iterator[Finder]:
-    if find := finder(system, table.value, Wanted.REFS | Wanted.TEXTS):
+def references(system: TypeSystem, table: TableType, finders: list[Finder]) -> References:
+    """`finders` are those of the job's `refs`."""
+    find = finder(system, table.value, Wanted.REFS | Wanted.TEXTS) or (lambda row: [])
+    find_columns = column_finder(system, table.value, Wanted.REFS | Wanted.TEXTS)
+    # A key that is made of the row's fields is checked with them.
+    parts = (
+        {} if table.key_fields else {n: each for n, each in enumerate(table.key) if isinstance(each, RefTo)}
+    )
 
-        def in_value(_: bytes, row: Any) -> Iterator[Reference]:
-            for path, field, type, value in find(row):
-                is_warning = field is not None and field.is_warning
-                if isinstance(type, RefTo):
-                    yield Reference(path, value, type.tables, is_warning)
-                elif isinstance(type, TextIn):
-                    yield Reference(
-                        path, value, (type.table,), is_warning, system.tables[type.table].languages[0]
-                    )
+    def reference(path: Any, value: Any, type: Type, is_warning: bool = False) -> Reference:
+        if isinstance(type, TextIn):
+            return Reference(path, value, (type.table,), is_warning, system.tables[type.table].languages[0])
+        assert isinstance(type, RefTo)
+        return Reference(path, value, type.tables, is_warning)
 
-        yield in_value
-    # A key that is made of the row's fields has been checked with them.
-    if parts := [
-        (n, part) for n, part in enumerate(table.key) if isinstance(part, RefTo) and not table.key_fields
-    ]:
+    def in_row(key: bytes, row: Any) -> Iterator[Reference]:
+        for path, field, type, value in find(row):
+            yield reference(path, value, type, field is not None and field.is_warning)
+        for number, part in parts.items():
+            yield reference(None, elements_of(decode_key(key))[number], part)
 
-        def in_key(key: bytes, _: Any) -> Iterator[Reference]:
-            elements = elements_of(decode_key(key))
-            for number, part in parts:
-                yield Reference(None, elements[number], part.tables, False)
+    def in_rows(rows: list[Any]) -> Iterator[Reference]:
+        for kind, values in find_columns(rows):
+            is_hashable = {list, dict}.isdisjoint(map(type, values))
+            yield from (
+                reference((), each, kind)
+                for each in (set(values) if is_hashable else values)
+                if each is not None
+            )
 
-        yield in_key
+    return References([*finders, in_row], None if finders or parts else in_rows)
 
 
 def unique_values(system: TypeSystem, table: TableType) -> Callable[[Row], Iterator[tuple[Any, None]]]:
