@@ -62,6 +62,7 @@ def dotnet():
         "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
         "DOTNET_NOLOGO": "1",
     }
-    if (program.parents[2:3] or [program])[0].joinpath("conda-meta").is_dir():
-        environment["LD_LIBRARY_PATH"] = str(program.parents[1])  # conda-forge keeps ICU and OpenSSL there
+    libraries = program.parent.parent
+    if (libraries.parent / "conda-meta").is_dir():
+        environment["LD_LIBRARY_PATH"] = str(libraries)  # conda-forge keeps ICU and OpenSSL there
     return Program([str(program)], environment)

@@ -17,8 +17,8 @@ If the reader reports an error, the answer is {"error": TEXT}. So it is if struc
 as in a file with a cycle. Any other exception must end the driver.
 
 Tables come in the order of `reader.tables`. A single one is its VALUE. Any other is
-{"size": N, "rows": [[[KEY PARTS], VALUE, FOUND]]}, where FOUND says whether looking up that key gives an equal
-value. Values are written so that no language needs a JSON library:
+{"size": N, "rows": [[[KEY PARTS], VALUE, FOUND]]}, where FOUND says whether looking up that key gives
+that value. Values are written so that no language needs a JSON library:
 
     None, bool, ints      null, true, -5
     float32, float        "f" and the 16 hex digits of its bits as a double
