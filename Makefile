@@ -3,6 +3,9 @@ BIN := .venv/bin
 TOOLCHAINS := .venv/toolchains
 EXAMPLE := examples/static_data/config.yaml
 
+# Without cached bytecode, each process that a test starts would compile fsmr again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test toolchains
 
 demo: .venv/has-fsmr
