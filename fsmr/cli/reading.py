@@ -52,7 +52,7 @@ def dump(args: Namespace) -> int:
 
 
 def diff(args: Namespace) -> int:
-    from fsmr.cli.diff import Comparison
+    from fsmr.desk.comparing import Comparison
 
     with open_build(args.old) as old, open_build(args.new) as new:
         comparison = Comparison(old, new)

@@ -19,7 +19,7 @@ from fsmr.wording import counted
 Change = dict[str, Any]
 
 _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
-_ABSENT = object()
+ABSENT = object()
 
 
 class Comparison:
@@ -63,10 +63,10 @@ class Comparison:
             packed = {side: value for _, side, value in found}
             if packed.get("old") == packed.get("new"):
                 continue
-            old, new = (unpack(packed[side]) if side in packed else _ABSENT for side in ("old", "new"))
+            old, new = (unpack(packed[side]) if side in packed else ABSENT for side in ("old", "new"))
             if len(packed) == 1:
                 change = _change(old, new)
-            elif fields := list(_fields(old, new, ())):
+            elif fields := list(changed_fields(old, new, ())):
                 change = {"change": "changed", "fields": fields}
             else:
                 continue  # only the order of fields differs
@@ -79,26 +79,28 @@ def _labelled(table: "AnyTable | None", side: str) -> Iterator[tuple[bytes, str,
 
 
 def _change(old: Any, new: Any) -> Change:
-    if old is _ABSENT:
+    if old is ABSENT:
         return {"change": "added", "new": new}
-    if new is _ABSENT:
+    if new is ABSENT:
         return {"change": "removed", "old": old}
     return {"change": "changed", "old": old, "new": new}
 
 
-def _fields(old: Any, new: Any, path: tuple[Any, ...]) -> Iterator[Change]:
+def changed_fields(old: Any, new: Any, path: tuple[Any, ...] = ()) -> Iterator[Change]:
     # Compared packed, where 1, 1.0 and true differ and NaN equals itself.
-    if old is not _ABSENT and new is not _ABSENT and packb(old) == packb(new):
+    if old is not ABSENT and new is not ABSENT and packb(old) == packb(new):
         return
     if type(old) is dict and type(new) is dict:
         for name in {**old, **new}:
-            yield from _fields(old.get(name, _ABSENT), new.get(name, _ABSENT), (*path, name))
+            yield from changed_fields(old.get(name, ABSENT), new.get(name, ABSENT), (*path, name))
     elif type(old) is list and type(new) is list:
         for before, after in _aligned(old, new):
             if after is None:
-                yield {"path": (*path, before), **_change(old[before], _ABSENT)}
+                yield {"path": (*path, before), **_change(old[before], ABSENT)}
             else:
-                yield from _fields(_ABSENT if before is None else old[before], new[after], (*path, after))
+                yield from changed_fields(
+                    ABSENT if before is None else old[before], new[after], (*path, after)
+                )
     else:
         yield {"path": path, **_change(old, new)}
 

@@ -1,0 +1,104 @@
+"""What a store remembers of the build that made it, for the commands that only read."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice, starmap
+
+from fsmr.config.hidden_jobs import all_jobs
+from fsmr.config.model import Job, Loader
+from fsmr.runs.blocks import Damaged
+from fsmr.sources.dependencies import STAMP_SIZE, Kind, subjects_of
+from fsmr.sources.origins import folder_prefix, path_of, whole_file
+from fsmr.sources.routes import Router
+from fsmr.state.bookkeeping import DIGEST_SIZE, FILES, Bookkeeping, OtherVersion, State, origin_in
+from fsmr.state.summaries import short_name
+from fsmr.store.environment import BOOKKEEPING, StoreError
+from fsmr.store.reader import Snapshot
+
+
+class NoBookkeeping(StoreError):
+    """The tables can be read, but not how they were built."""
+
+
+class _Databases:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    def get(self, name: str, key: bytes) -> bytes | None:
+        return next((value for _, value in islice(self.scan(name, key, key + b"\0"), 1)), None)
+
+    def scan(self, name: str, start: bytes = b"", stop: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
+        database = self._snapshot.database(name)
+        return iter(()) if database is None else database.raw(start, stop)
+
+
+class LastBuild:
+    """Raises NoBookkeeping. It is of use for as long as the snapshot is open."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.databases = _Databases(snapshot)
+        self.bookkeeping = Bookkeeping(self.databases)
+        try:
+            self.state, _ = State.decode(self.databases.get(BOOKKEEPING, b"state"))
+        except OtherVersion:
+            raise NoBookkeeping("another version of fsmr built this store; run `fsmr build`") from None
+        except Damaged:
+            message = "this store has no usable record of its build; use the output of `fsmr build`"
+            raise NoBookkeeping(message) from None
+        assert self.state.config
+        self.config = self.state.config
+        self._directory_files: dict[bytes, list[bytes]] = {}
+
+    @cached_property
+    def jobs(self) -> dict[str, Job]:
+        """The hidden ones too."""
+        return all_jobs(self.config)
+
+    @cached_property
+    def router(self) -> Router:
+        return Router(self.config)
+
+    def files(self) -> Iterator[bytes]:
+        """The origin of each source file that the build wanted."""
+        return starmap(origin_in, self.databases.scan(FILES))
+
+    def digest(self, origin: bytes) -> bytes:
+        record = self.databases.get(FILES, short_name(whole_file(origin))) or b""
+        return record[STAMP_SIZE : STAMP_SIZE + DIGEST_SIZE]
+
+    def loader(self, origin: bytes, job: Job | None = None) -> Loader:
+        path = path_of(origin)
+        return self.router.loader(path, self.router.of_path(path), job)
+
+    def keeps_state(self, job: Job) -> bool:
+        return bool(subjects_of(Kind.STATE, self.state.code.get(job.name, ())))
+
+    def parents(self, job: Job, origin: bytes) -> list[bytes]:
+        """The directory files that apply to a file in a job, outermost first."""
+        if not job.directory_files:
+            return []
+        origin, directory_set = whole_file(origin), self.router.directory_set[job.name]
+        prefixes = [origin[:2], *(origin[: end + 1] for end in range(2, len(origin)) if not origin[end])]
+        found = []
+        for prefix in prefixes:
+            ranks = {each: dict(self._directs(each)).get(directory_set) for each in self._directing(prefix)}
+            ranked = sorted((rank, each) for each, rank in ranks.items() if rank is not None)
+            found += [each for _, each in ranked if each != origin]
+        return found
+
+    def _directs(self, origin: bytes) -> tuple[tuple[int, int], ...]:
+        return self.router.of_path(path_of(origin)).directs
+
+    def _directing(self, prefix: bytes) -> list[bytes]:
+        """The directory files in one folder. Its subfolders are jumped over, since a tree may be huge."""
+        if prefix not in self._directory_files:
+            found, start = self._directory_files.setdefault(prefix, []), prefix
+            while start:
+                files, start = self.databases.scan(FILES, start, prefix + b"\xff"), b""
+                for origin in starmap(origin_in, files):
+                    if folder_prefix(origin) != prefix:
+                        start = origin[: origin.index(0, len(prefix))] + b"\1"
+                        break
+                    if self._directs(origin):
+                        found.append(origin)
+        return self._directory_files[prefix]
