@@ -44,7 +44,11 @@ def make_parser() -> argparse.ArgumentParser:
     export = command(
         "export", "building", "build, then write the config's exports", "config.yaml", "config.yaml client"
     )
-    for each in (build, watch, export):
+    serve = command("serve", "serve", "watch, and show the tables on a local web site", "config.yaml")
+    serve.add_argument(
+        "--port", type=_port, default=8700, metavar="N", help="0 takes any free one (default: 8700)"
+    )
+    for each in (build, watch, serve, export):
         _add_build_options(each)
     once_or_not = build.add_mutually_exclusive_group()
     once_or_not.add_argument("--watch", action="store_true", help="the same as `fsmr watch`")
@@ -52,13 +56,14 @@ def make_parser() -> argparse.ArgumentParser:
         group.add_argument(
             "--verify", action="store_true", help="then build from nothing, and fail if any row differs"
         )
-    for each in (build, watch, export):
+    for each in (build, watch, serve, export):
         each.add_argument("--strict", action="store_true", help="fail if there is any warning")
-    for each in (build, watch):
+    for each in (build, watch, serve):
         each.add_argument("--poll", action="store_true", help="watch by polling, as network drives need")
-    watch.add_argument(
-        "--export", nargs="*", metavar="NAME", help="write these exports, or all, after each good build"
-    )
+    for each in (watch, serve):
+        each.add_argument(
+            "--export", nargs="*", metavar="NAME", help="write these exports, or all, after each good build"
+        )
     build.set_defaults(export=None)
     export.add_argument("names", nargs="*", metavar="NAME", help="the exports to write (default: all)")
 
@@ -77,12 +82,24 @@ def make_parser() -> argparse.ArgumentParser:
     explain = command(
         "explain", "explain", "show the files, rows and plugins that made a row", "build items sword"
     )
-    for each in (tables, get, dump, explain):
+    find = command("find", "mentions", "list the rows that hold a text, with file and line", "build iron")
+    uses = command(
+        "uses", "mentions", "list what refers to a row, with file and line",
+        "build items iron", "build items --unused",
+    )  # fmt: skip
+    for each in (tables, get, dump, explain, find, uses):
         each.add_argument("store", metavar="STORE", help=_STORE)
-    for each in (get, dump, explain):
+    for each in (get, dump, explain, uses):
         each.add_argument("table", metavar="TABLE")
     for each in (get, explain):
         each.add_argument("key", nargs="+", metavar="KEY", help="several words make a tuple")
+    find.add_argument(
+        "text", type=_text, metavar="TEXT", help="in any letter case; a number finds that number too"
+    )
+    find.add_argument("--table", action="append", default=[], help="search only this table; may be repeated")
+    row_or_all = uses.add_mutually_exclusive_group(required=True)
+    row_or_all.add_argument("key", nargs="*", default=[], metavar="KEY", help="several words make a tuple")
+    row_or_all.add_argument("--unused", action="store_true", help="list the rows that nothing refers to")
     dump.add_argument("--format", choices=("jsonl", "json", "yaml", "csv", "text"), default="jsonl")
 
     diff = command("diff", "reading", "compare two stores by table, key and field", "released build")
@@ -97,7 +114,7 @@ def make_parser() -> argparse.ArgumentParser:
     patch.add_argument("old", metavar="OLD", help="the pack that players have")
     patch.add_argument("new", metavar="NEW", help="the pack that they should have")
     patch.add_argument("-o", "--output", metavar="FILE", required=True, help="where to write the patch")
-    for each in (tables, explain, diff):
+    for each in (tables, explain, find, uses, diff):
         each.add_argument("--json", action="store_true", help="print JSON")
     command("init", "init", "make a small working project", "my-game").add_argument(
         "folder", metavar="FOLDER"
@@ -151,6 +168,18 @@ def _page(text: str) -> str:
     if not text.lower().endswith((".html", ".htm")):  # so that `--report config.yaml` overwrites nothing
         raise argparse.ArgumentTypeError(f"{text!r} does not end in .html")
     return text
+
+
+def _text(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("it is empty")
+    return text
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 65535")
+    return int(text)
 
 
 def _count(text: str) -> int:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from fsmr.desk.layers import reading_job
 from fsmr.desk.model import Link, Mention, Path, Place, WrittenField
 from fsmr.desk.places import Places
 from fsmr.desk.search import search
@@ -60,7 +59,7 @@ class Desk:
 
     def records(self, table: str, key: Key) -> list[Place]:
         """The records that a row was made from. For a job over tables, the nearest behind it."""
-        if not reading_job(self.build, table).files:
+        if not self.build.reading_job(table).files:
             return list(filter(None, self.places([Mention(table, key, None)])))
         return [
             place for _, place in self._places.of_records(self.build, table, encode_key(key), MAX_RECORDS)

@@ -4,17 +4,15 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from fsmr.config.hidden_jobs import records_of
 from fsmr.config.model import Job
 from fsmr.desk.files import SourceFile, SourceFiles
 from fsmr.desk.model import Layer, Path, Place
 from fsmr.fields import values_at
 from fsmr.markers import BLANK, REPLACE, UNSET, marker_of
-from fsmr.merging import settle, with_blanks
+from fsmr.merging import with_blanks
 from fsmr.sources.origins import source_of
 from fsmr.state.last_build import LastBuild
-from fsmr.store.keys import decode_key, encode_if_key
-from fsmr.store.values import unpack
+from fsmr.store.keys import decode_key
 
 _KEEPING_RECORDS = ("unique", "merge", "patch", "first", "last", "list")
 
@@ -34,24 +32,10 @@ class _Search(Enum):
     HIDDEN = auto()  # it lacks the field, and hides what is beneath
 
 
-def reading_job(build: LastBuild, table: str) -> Job:
-    """The job that maps a table's inputs, which with `extends` is a hidden one."""
-    return build.jobs.get(records_of(table)) or build.jobs[table]
-
-
 def is_as_written(job: Job) -> bool:
     """Whether its rows are its files' records, at most merged or listed."""
     is_builtin = job.map in ("records", "entries", "translations")
     return is_builtin and job.reduce in _KEEPING_RECORDS and not job.combine
-
-
-def parents_named(job: Job, record: Any) -> list[tuple[Path, Any]]:
-    """What a record's `extends` field holds, each with its path."""
-    record = settle(record)
-    named = record.get(job.extends) if job.extends and isinstance(record, dict) else None
-    if isinstance(named, list):
-        return [((job.extends, index), parent) for index, parent in enumerate(named)]
-    return [] if named is None or not str(named).strip() else [((job.extends,), named)]
 
 
 def record_paths(job: Job, data: Any) -> list[Path]:
@@ -86,7 +70,7 @@ class Layers:
             Record(
                 job,
                 origin,
-                number,
+                self._build.bookkeeping.position(job, origin, number),
                 key,
                 Layer.MOD if is_laid_over and source_of(origin) > first_tree else layer,
             )
@@ -146,9 +130,9 @@ class Layers:
         finished: dict[bytes, None] = {}
 
         def visit(key: bytes) -> None:
-            if key not in finished and (packed := self._build.databases.get(job.name, key)):
-                for _, parent in parents_named(job, unpack(packed)):
-                    visit(encode_if_key(parent))
+            if key not in finished:
+                for parent in self._build.parents_of_row(job.shown_name or "", key):
+                    visit(parent)
                 finished[key] = None
 
         visit(key)

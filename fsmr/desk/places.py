@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from fsmr.config.model import Config
 from fsmr.desk.files import SourceFiles
-from fsmr.desk.layers import Layers, is_as_written, reading_job
+from fsmr.desk.layers import Layers, is_as_written
 from fsmr.desk.model import Layer, Mention, Place
 from fsmr.diagnostics import Diagnostic
 from fsmr.fields import values_in_any_shape
@@ -66,7 +66,7 @@ class Places:
         with self.files(build) as files:
             layers = Layers(build, files)
             for number, (table, key, field, _) in enumerate(mentions):
-                if is_as_written(job := reading_job(build, table)):
+                if is_as_written(job := build.reading_job(table)):
                     found[number] = layers.of_field(job, encode_key(key), field)
         rest = [number for number in range(len(mentions)) if number not in found]
         for number, some in zip(rest, self.candidates(build, [mentions[each] for each in rest]), strict=True):
@@ -75,7 +75,7 @@ class Places:
 
     def of_records(self, build: LastBuild, table: str, key: bytes, limit: int) -> list[tuple[bytes, Place]]:
         """The origin and place of the first records that a job over files made a row from."""
-        job = reading_job(build, table)
+        job = build.reading_job(table)
         with self.files(build) as files:
             layers = Layers(build, files)
             records = layers.records(job, key)[:limit]

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from fsmr.config.hidden_jobs import Step, check_of, records_of
-from fsmr.desk.layers import parents_named
 from fsmr.desk.model import Link, Mention
-from fsmr.state.last_build import LastBuild
+from fsmr.state.last_build import LastBuild, parents_named
 from fsmr.store.keys import Key, decode_key, elements_of, encode_if_key, encode_key
 from fsmr.store.values import pack, unpack
 from fsmr.worker.checks.references import Finder, Reference, field_finder
@@ -35,12 +34,12 @@ class ReferenceGraph:
 
     def in_row(self, table: str, key: bytes, row: Any) -> Iterator[Reference]:
         if table not in self._finders:
-            refs = self._jobs[table].refs
-            self._finders[table] = [field_finder(refs)] if refs else []
-            if self._types and table in self._types.tables:
-                from fsmr.worker.checks.typed import reference_finders
+            refs, typed = self._jobs[table].refs, self._types and self._types.tables.get(table)
+            finders = self._finders[table] = [field_finder(refs)] if refs else []
+            if self._types and typed:
+                from fsmr.desk.typed_references import typed_finder
 
-                self._finders[table] += reference_finders(self._types, self._types.tables[table])
+                finders.append(typed_finder(self._types, typed))
         for find in self._finders[table]:
             yield from find(key, row)
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice, starmap
+from typing import Any
 
-from fsmr.config.hidden_jobs import all_jobs
+from fsmr.config.hidden_jobs import all_jobs, records_of
 from fsmr.config.model import Job, Loader
+from fsmr.merging import settle
 from fsmr.runs.blocks import Damaged
 from fsmr.sources.dependencies import STAMP_SIZE, Kind, subjects_of
 from fsmr.sources.origins import folder_prefix, path_of, whole_file
@@ -13,11 +15,24 @@ from fsmr.sources.routes import Router
 from fsmr.state.bookkeeping import DIGEST_SIZE, FILES, Bookkeeping, OtherVersion, State, origin_in
 from fsmr.state.summaries import short_name
 from fsmr.store.environment import BOOKKEEPING, StoreError
+from fsmr.store.keys import encode_if_key
 from fsmr.store.reader import Snapshot
+from fsmr.store.values import unpack
+
+_UNCUT = 400  # bytes of a path that its name in the bookkeeping surely keeps
 
 
 class NoBookkeeping(StoreError):
     """The tables can be read, but not how they were built."""
+
+
+def parents_named(job: Job, record: Any) -> list[tuple[tuple[Any, ...], Any]]:
+    """What a record's `extends` field holds, each with its path."""
+    record = settle(record)
+    named = record.get(job.extends) if job.extends and isinstance(record, dict) else None
+    if isinstance(named, list):
+        return [((job.extends, index), parent) for index, parent in enumerate(named)]
+    return [] if named is None or not str(named).strip() else [((job.extends,), named)]
 
 
 class _Databases:
@@ -58,6 +73,16 @@ class LastBuild:
     def router(self) -> Router:
         return Router(self.config)
 
+    def reading_job(self, table: str) -> Job:
+        """The job that maps a table's inputs, which with `extends` is a hidden one."""
+        return self.jobs.get(records_of(table)) or self.jobs[table]
+
+    def parents_of_row(self, table: str, key: bytes) -> list[bytes]:
+        """The keys that a row's record, or an abstract one, `extends`."""
+        packed = self.databases.get(records_of(table), key)
+        named = parents_named(self.config.jobs[table], unpack(packed)) if packed else []
+        return [encode_if_key(parent) for _, parent in named]
+
     def files(self) -> Iterator[bytes]:
         """The origin of each source file that the build wanted."""
         return starmap(origin_in, self.databases.scan(FILES))
@@ -92,13 +117,14 @@ class LastBuild:
     def _directing(self, prefix: bytes) -> list[bytes]:
         """The directory files in one folder. Its subfolders are jumped over, since a tree may be huge."""
         if prefix not in self._directory_files:
-            found, start = self._directory_files.setdefault(prefix, []), prefix
+            found = self._directory_files[prefix] = []
+            start, stop = prefix[:_UNCUT], prefix[:_UNCUT] + b"\xff"
             while start:
-                files, start = self.databases.scan(FILES, start, prefix + b"\xff"), b""
+                files, start = self.databases.scan(FILES, start, stop), b""
                 for origin in starmap(origin_in, files):
-                    if folder_prefix(origin) != prefix:
-                        start = origin[: origin.index(0, len(prefix))] + b"\1"
+                    if folder_prefix(origin) == prefix:
+                        found += [origin] * bool(self._directs(origin))
+                    elif len(prefix) < _UNCUT and (end := origin.index(0, len(prefix))) < _UNCUT:
+                        start = origin[:end] + b"\1"
                         break
-                    if self._directs(origin):
-                        found.append(origin)
         return self._directory_files[prefix]

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import accumulate, chain, islice
@@ -52,13 +53,13 @@ class DelimitedSheet(Sheet):
         named = self._options.get("delimiter") or (declared and declared[1])
         self._title = self._title_rows(named or DELIMITERS)
         usual = "\t" if file.loader == "tsv" else ","
-        self._delimiter: str = named or find_delimiter(self._sample, usual, self._options)
-        self.usual_mark = "," if self._delimiter == ";" else "."
-        self.trim = self._options.get("trim", is_spaced(self._sample(self._delimiter)))
+        self.delimiter: str = named or find_delimiter(self._sample, usual, self._options)
+        self.usual_mark = "," if self.delimiter == ";" else "."
+        self.trim = self._options.get("trim", is_spaced(self._sample(self.delimiter)))
         self._cell_starts = lru_cache(maxsize=1024)(self._find_cell_starts)
 
     def blocks(self) -> Iterator[Block]:
-        title, reader = self._readers(self._delimiter, self.trim, strict=True)
+        title, reader = self._readers(self.delimiter, self.trim, strict=True)
         names = [] if header_lines(self._options) or self._is_turned else self._options.get("header", [])
         text_lines, widest = 0, len(names)
         try:
@@ -86,6 +87,25 @@ class DelimitedSheet(Sheet):
         starts = self._cell_starts(line)
         return starts[min(index, len(starts) - 1)]
 
+    def filled_lines(self, after: int) -> range | None:
+        starts = self._row_starts
+        body = (
+            "\n".join(["", *self._text_lines[starts[after] - 1 :]]).rstrip("\n")
+            if after < len(starts)
+            else ""
+        )
+        if not body or re.search(rf'\n"?[\s"{re.escape(self.delimiter)}]', body):
+            return None
+        return range(after + 1, bisect_right(starts, starts[after] + body.count("\n") - 1) + 1)
+
+    def block_of(self, line: int) -> Block:
+        text = self._text_lines[self._row_starts[line - 1] - 1 : self._row_starts[line] - 1]
+        return Block([line], by_column([next(csv.reader(text, **self._style(self.delimiter, self.trim)))]))
+
+    def _style(self, delimiter: str, trim: bool) -> dict[str, Any]:
+        quoting = csv.QUOTE_MINIMAL if self._quoting else csv.QUOTE_NONE
+        return {"delimiter": delimiter, "skipinitialspace": trim, "quoting": quoting}
+
     def _title_rows(self, delimiters: str) -> list[str]:
         """The text of each row above the `header`. It need not be valid CSV."""
         lines = [] if self._is_turned else header_lines(self._options)
@@ -96,8 +116,7 @@ class DelimitedSheet(Sheet):
 
     def _readers(self, delimiter: str, trim: bool, strict: bool) -> tuple[Iterator[list[str]], Any]:
         """The title's rows, and a csv reader of the rest."""
-        style: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": trim}
-        style["quoting"] = csv.QUOTE_MINIMAL if self._quoting else csv.QUOTE_NONE
+        style = self._style(delimiter, trim)
         title = (next(csv.reader(row.split("\n"), **style)) for row in self._title)
         lines = chain.from_iterable(self._chunks(sum(map(len, self._title))))
         return title, csv.reader(lines, strict=strict, **style)
@@ -119,7 +138,7 @@ class DelimitedSheet(Sheet):
         """Refuses a row that is as likely to be several, which two stray quotes have joined."""
         if "quote" in self._options:
             return
-        mark = self._delimiter
+        mark = self.delimiter
         for line, cells in zip(lines, rows, strict=True):
             if "\n" not in (text := mark.join(cells)):
                 continue
@@ -132,10 +151,12 @@ class DelimitedSheet(Sheet):
                 raise self.error(message, line, index, hint)
 
     @cached_property
-    def _row_starts(self) -> list[int]:
+    def _row_starts(self) -> Sequence[int]:
         """The line of text on which each row starts, and that after the last row which can be read."""
+        if '"' not in self._text:
+            return range(1, self._text.count("\n") + 2 + (self._text[-1:] not in "\n"))
         starts = list(accumulate((max(row.count("\n"), 1) for row in self._title), initial=1))
-        first, (_, reader) = starts[-1], self._readers(self._delimiter, self.trim, strict=True)
+        first, (_, reader) = starts[-1], self._readers(self.delimiter, self.trim, strict=True)
         with suppress(csv.Error):
             for _ in reader:
                 starts.append(first + reader.line_num)
@@ -148,7 +169,7 @@ class DelimitedSheet(Sheet):
     def _find_cell_starts(self, line: int) -> list[Position]:
         first, after = self._row_starts[line - 1], self._row_starts[min(line, len(self._row_starts) - 1)]
         text = "\n".join(self._text_lines[first - 1 : after - 1]) + "\n"
-        end = re.escape(self._delimiter) + r"\n"
+        end = re.escape(self.delimiter) + r"\n"
         quoted = r'(?:"(?:[^"]++|"")*+")?' if self._quoting else ""
         cell = rf"{' *+' if self.trim else ''}({quoted}[^{end}]*+)[{end}]"
         offsets = [*(match.start(1) for match in re.finditer(cell, text)), len(text) - 1]

@@ -79,6 +79,13 @@ class Grid:
                     self._check_widths(block, max(read))
                     yield block
 
+    def plain_lines(self, read: Sequence[int]) -> range | None:
+        """The line of each record, if that is known without reading them: no row is passed over."""
+        may_skip = (
+            any(map(self.options.get, ("skip_rows", "comment", "type_row"))) or "multi_row" in self.options
+        )
+        return None if may_skip or 0 not in read else self.sheet.filled_lines(self.header[-1].line)
+
     @property
     def _skip_rows(self) -> list[Any]:
         return listed(self.options, "skip_rows")

@@ -1,6 +1,7 @@
 """Reads a file's sheets into records by a layout, and finds the cell for a place in those records."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from fsmr.loaders.checkout import lfs_pointer
@@ -55,6 +56,8 @@ def locator(file: RawFile, lay_out: LayOut) -> Locator:
             raise grid
         grids.append(grid)
         layout = lay_out(grid)
+        if lines := grid.plain_lines(layout.indexes):  # only text has them, so there is no other sheet
+            return partial(_locate_in_lines, grid, layout, lines)
         for block in _blocks(grid, layout):
             rows = layout.rows_with_values(block)
             records += [(grid, layout, block, row) for row in rows]
@@ -62,13 +65,27 @@ def locator(file: RawFile, lay_out: LayOut) -> Locator:
     def locate(at: Sequence[Any]) -> Position | None:
         number = item_index(at, len(records))
         if number is None:
-            return grids[0].sheet.position(max(grids[0].header[0].line, 1), 0) if grids else None
-        grid, layout, block, row = records[number]
-        place = layout.find(at[1:], block, row) if len(at) > 1 else None
-        row, index = place or (row, None)
-        return grid.sheet.position(block.lines[row], index)
+            return _header_position(grids[0]) if grids else None
+        return _cell_position(at, *records[number])
 
     return locate
+
+
+def _locate_in_lines(grid: Grid, layout: Part, lines: range, at: Sequence[Any]) -> Position:
+    if (number := item_index(at, len(lines))) is None:
+        return _header_position(grid)
+    block = grid.sheet.block_of(lines[number]).widened(max(layout.indexes) + 1)
+    return _cell_position(at, grid, layout, block, 0)
+
+
+def _header_position(grid: Grid) -> Position:
+    return grid.sheet.position(max(grid.header[0].line, 1), 0)
+
+
+def _cell_position(at: Sequence[Any], grid: Grid, layout: Part, block: Block, row: int) -> Position:
+    place = layout.find(at[1:], block, row) if len(at) > 1 else None
+    row, index = place or (row, None)
+    return grid.sheet.position(block.lines[row], index)
 
 
 def is_workbook(file: RawFile) -> bool:

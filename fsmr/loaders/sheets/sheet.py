@@ -92,6 +92,14 @@ class Sheet(ABC):
     def position(self, line: int, index: int | None) -> Position:
         """Where a cell is written, or a whole row."""
 
+    def filled_lines(self, after: int) -> range | None:
+        """The lines below one, if it is quickly seen that each has a value in its first cell."""
+        return None
+
+    def block_of(self, line: int) -> Block:
+        """One of those lines alone."""
+        raise NotImplementedError
+
     def error(self, message: str, line: int, index: int | None, hint: str | None = None) -> LoadError:
         return LoadError.at(self.position(line, index), message, hint)
 
