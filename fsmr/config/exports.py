@@ -53,7 +53,16 @@ def read_exports(
                 section.wrong(
                     (name, "code", language), f"export {show(name)}: its code's folder {clash}", hint
                 )
+    if any(job.groups is not None for job in jobs.values()):
+        require_groups(section, exports)
     return exports
+
+
+def require_groups(section: Section, exports: Mapping[str, Export]) -> None:
+    """For a project that has groups, where an export without one would ship what they hide."""
+    for name in (name for name, export in exports.items() if export.group is None):
+        message = f'the export {show(name)} needs a "group", since this project has groups'
+        section.wrong((name,), message, 'Name one, or "*" for everything.')
 
 
 def _clashes(path: str, held: Mapping[str, str], apart: list[tuple[str, str]]) -> Iterator[str]:

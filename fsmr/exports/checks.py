@@ -12,7 +12,7 @@ from fsmr.exports.paths import split
 from fsmr.exports.pruning import fields_along
 from fsmr.exports.selection import ROWS_NAMED, Selection, path_hint, unmatched
 from fsmr.store.reader import Table
-from fsmr.types.model import Struct, TypeSystem
+from fsmr.types.model import TypeSystem
 from fsmr.wording import dotted, show
 
 _DEVICES = {"con", "prn", "aux", "nul", *(f"{port}{digit}" for port in ("com", "lpt") for digit in range(10))}
@@ -47,18 +47,6 @@ def check_groups(config: Config, export: Export, system: TypeSystem) -> Iterator
     """A field of another group must not get out as a key."""
     group, jobs = export.group, config.jobs
     if group is None:
-        fields = [
-            field
-            for each in system.declarations.values()
-            if isinstance(each, Struct)
-            for field in each.fields
-        ]
-        if any(each.groups is not None for each in fields) or any(
-            job.groups is not None for job in jobs.values()
-        ):
-            yield Mistake(
-                (), 'it needs a "group", since this project has groups', 'Name one, or "*" for everything.'
-            )
         return
 
     def is_hidden(table: str, path: str) -> bool:

@@ -3,12 +3,14 @@
 Every format reads through here, so none of them ever holds a hidden field.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import reduce
-from itertools import islice
+from itertools import chain, islice
 from operator import getitem
 from typing import Any, Protocol
 
+import ormsgpack
 from msgpack import packb
 
 from fsmr.exports.paths import LookAlike, Place, narrowed, split
@@ -21,6 +23,7 @@ from fsmr.wording import show
 
 ROWS_NAMED = 20  # in errors, for each table and kind of mistake
 _ROWS_FOR_A_HINT = 10_000
+_BATCH, _BATCH_BYTES = 128, 256 << 10
 
 
 class Rows(Protocol):
@@ -54,13 +57,11 @@ class Selection:
         self._is_whole = keep is None and not drop and not convert
 
     def rows(self) -> Iterator[tuple[Key, Any]]:
-        value_of, convert = unpack if self._is_whole else self._kept, self._convert_key
-        rows = ((decode_key(key), value_of(packed)) for key, packed in self._table.raw())
-        return ((convert(key), value) for key, value in rows) if convert else rows
+        return chain.from_iterable(self._batches())
 
     def raw(self) -> Iterator[tuple[bytes, bytes]]:
         rows = self._table.raw()
-        return rows if self._is_whole else ((key, packb(self._kept(packed))) for key, packed in rows)
+        return rows if self._is_whole else ((key, packb(self._kept(unpack(packed)))) for key, packed in rows)
 
     def key_columns(self) -> list[str]:
         """Names for the elements of the longest key."""
@@ -75,9 +76,29 @@ class Selection:
                 if search.may_be_in(packed) and (place := search.find(unpack(packed))) is not None:
                     yield decode_key(key), ".".join(search.path), place
 
-    def _kept(self, packed: bytes) -> Any:
-        value = self._convert(unpack(packed)) if self._convert else unpack(packed)
+    def _batches(self) -> Iterator[Iterator[tuple[Key, Any]]]:
+        rows = self._table.raw()
+        while batch := list(islice(rows, _BATCH)):
+            encoded, packed = zip(*batch, strict=True)
+            keys, values = map(decode_key, encoded), _unpack_all(packed)
+            yield zip(
+                map(self._convert_key, keys) if self._convert_key else keys,
+                values if self._is_whole else map(self._kept, values),
+                strict=True,
+            )
+
+    def _kept(self, value: Any) -> Any:
+        value = self._convert(value) if self._convert else value
         return value if self._keep is None and not self._drop else narrowed(value, self._keep, self._drop)
+
+
+def _unpack_all(packed: Sequence[bytes]) -> Iterable[Any]:
+    """Small rows are unpacked as one array, which takes half the time of a call for each."""
+    if sum(map(len, packed)) <= _BATCH_BYTES:
+        with suppress(ormsgpack.MsgpackDecodeError):  # it takes no extension types, and less depth
+            array = b"\xdd" + len(packed).to_bytes(4) + b"".join(packed)
+            return ormsgpack.unpackb(array, option=ormsgpack.OPT_NON_STR_KEYS)  # type: ignore[no-any-return]
+    return map(unpack, packed)
 
 
 def unmatched(table: Table, paths: Sequence[str]) -> Sequence[str]:

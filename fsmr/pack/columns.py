@@ -80,7 +80,7 @@ def _encoding(column: Column) -> tuple[int, int, int]:
     """The base, step and width."""
     if column.first is None or column.last is None:
         return 0, 0, 0
-    low, high = _bounds(chunk.tolist() for chunk in column.chunks())
+    low, high = _bounds((chunk.tolist() for chunk in column.chunks()), 32)
     width = (high - low).bit_length()
     if width > 32:
         return 0, 0, 64
@@ -89,15 +89,21 @@ def _encoding(column: Column) -> tuple[int, int, int]:
     step = (column.last - column.first + gaps // 2) // gaps
     if 0 < step < _SMALL and low >= -_SMALL and high < _SMALL:
         line = count(0, step)
-        base, top = _bounds(list(map(sub, chunk, line)) for chunk in column.chunks())
+        base, top = _bounds((list(map(sub, chunk, line)) for chunk in column.chunks()), width - 1)
         if (top - base).bit_length() < width:
             return base, step, (top - base).bit_length()
     return low, 0, width
 
 
-def _bounds(chunks: Iterable[list[int]]) -> tuple[int, int]:
-    lows, highs = zip(*((min(chunk), max(chunk)) for chunk in chunks), strict=True)
-    return min(lows), max(highs)
+def _bounds(chunks: Iterable[list[int]], widest: int) -> tuple[int, int]:
+    """The lowest and highest cell, or the first two that are more than `widest` bits apart."""
+    ends: list[int] = []
+    for chunk in chunks:
+        chunk += ends
+        ends = [min(chunk), max(chunk)]
+        if (ends[1] - ends[0]).bit_length() > widest:
+            break
+    return ends[0], ends[1]
 
 
 def _bits(cells: Iterator[int], base: int, width: int) -> bytes:

@@ -76,6 +76,8 @@ def _encode_element(element: object) -> bytes:
 
 
 def decode_key(encoded: bytes) -> Key:
+    if encoded and encoded[0] - _ZERO == len(encoded) - 1:  # one int, as most keys are
+        return int.from_bytes(encoded[1:])
     elements: list[Element] = []
     start = 0
     while start < len(encoded):

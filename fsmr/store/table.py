@@ -1,7 +1,8 @@
 """One table of a store, as a mapping."""
 
+from bisect import bisect_left
 from collections.abc import Callable, ItemsView, Iterator, Mapping, ValuesView
-from itertools import islice
+from itertools import chain, islice
 from time import monotonic
 from typing import Any
 
@@ -75,7 +76,7 @@ class Table(Mapping[Key, Any]):
 
     def raw(self, start: bytes = b"", stop: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
         """Encoded keys and packed values, from `start` up to but not including `stop`."""
-        return _scan(self._pin(), self.name, start, stop)
+        return chain.from_iterable(_scan(self._pin(), self.name, start, stop))
 
     def raw_keys(self) -> list[bytes]:
         """All encoded keys at once, several times faster than `raw` gives them."""
@@ -129,17 +130,17 @@ def _decoded(rows: Iterator[tuple[bytes, bytes]]) -> Iterator[tuple[Key, Any]]:
     return ((decode_key(key), unpack(packed)) for key, packed in rows)
 
 
-def _scan(view: View, name: str, start: bytes, stop: bytes | None) -> Iterator[tuple[bytes, bytes]]:
+def _scan(view: View, name: str, start: bytes, stop: bytes | None) -> Iterator[list[tuple[bytes, bytes]]]:
     def next_batch() -> list[tuple[bytes, bytes]]:
         # No cursor is held across a yield, so that a forked child can let go of the environment.
         cursor = view.begin().cursor(view.handle(name))
         return list(islice(cursor, 32)) if cursor.set_range(start) else []
 
     while batch := view.read(next_batch):
-        for row in batch:
-            if stop is not None and row[0] >= stop:
-                return
-            yield row
+        if stop is not None and batch[-1][0] >= stop:
+            yield batch[: bisect_left(batch, (stop,))]
+            return
+        yield batch
         if batch[-1][0] < start:
             raise StoreError(f'the keys of the table "{name}" are out of order; run `fsmr build --force`')
         start = batch[-1][0] + b"\0"

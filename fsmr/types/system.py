@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from fsmr.config.exports import require_groups
 from fsmr.config.model import Config, Job
 from fsmr.config.section import Mistake, Section
 from fsmr.types.declarations import read_declarations, read_type
@@ -52,6 +53,9 @@ def check_types(config: Config) -> list[Mistake]:
                 top.wrong((*at, key), message)
     for at, type in uses:
         _check_use(system, type, at, top)
+    has_groups = any(field.groups is not None for _, field in _fields(system))
+    if has_groups and all(job.groups is None for job in config.jobs.values()):
+        require_groups(top.section("exports"), config.exports)
     _check_tags(system, top)
     _check_finite(system, top)
     _with_defaults(system, top)

@@ -225,7 +225,6 @@ def test_keep_and_drop_narrow_a_packs_types(game):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, 'it needs a "group"'),
         (
             {"group": "client", "drop": {"items": "repair.count"}},
             "the type Cost would ship with different fields",
@@ -249,6 +248,15 @@ def test_keep_and_drop_narrow_a_packs_types(game):
 )
 def test_an_export_that_could_leak_or_dangle_is_refused(game, options, message):
     assert any(message in error for error in game.export(**options))
+
+
+@pytest.mark.parametrize("types", [yaml.safe_load(TYPES), None])
+def test_once_a_field_or_a_job_has_groups_every_export_names_one(project, types):
+    jobs = {name: JOBS[name] | {"groups": None} for name in JOBS} if types else {}
+    jobs["notes"] = {"files": "*.txt", "map": "file", "groups": None if types else ["server"]}
+    project.config(types=types, jobs=jobs, exports={"out": {"format": "json", "path": "dist/out"}})
+    with pytest.raises(fsmr.ConfigError, match='the export "out" needs a "group"'):
+        project.build()
 
 
 def test_a_row_made_from_an_omitted_row_is_refused_at_any_remove(game):
