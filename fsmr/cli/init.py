@@ -32,7 +32,9 @@ def init(args: Namespace) -> int:
 
     steps = ["fsmr build config.yaml", "fsmr get config.yaml items sword"]
     if not folder.samefile("."):
-        steps.insert(0, f"cd {shlex.quote(folder.as_posix())}")
+        name = folder.as_posix()
+        # Only double quotes mean the same to cmd and to PowerShell.
+        steps.insert(0, f'cd "{name}"' if sys.platform == "win32" else f"cd {shlex.quote(name)}")
     print(f"Made a project in {folder}. Try:", *steps, sep="\n  ")
     print("Then put your own .yaml, .csv or .xlsx files into data/items.")
     return 0

@@ -2,7 +2,6 @@
 
 import faulthandler
 import gc
-import io
 import os
 import signal
 import sys
@@ -10,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from fsmr.cli.parser import make_parser
+from fsmr.cli.streams import is_closed_pipe, use_utf8
 from fsmr.cli.terminal import show_problems
 from fsmr.report import BuildError, ConfigError
 from fsmr.store.environment import StoreError
@@ -18,13 +18,12 @@ INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    use_utf8()
     parser = make_parser()
     args = parser.parse_args(arguments)
     if getattr(args, "scheduler", None) and args.executor not in (None, "dask"):
         parser.error("--scheduler goes only with --executor dask")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+    for number in (signal.SIGTERM, signal.Signals["SIGBREAK" if sys.platform == "win32" else "SIGHUP"]):
         if signal.getsignal(number) == signal.SIG_DFL:  # and not ignored, as under nohup
             signal.signal(number, signal.default_int_handler)  # clean up as for Ctrl-C
     if sys.stderr is not None and sys.stderr is sys.__stderr__:
@@ -40,10 +39,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except StoreError as error:
         print(f"fsmr: error: {error}", file=sys.stderr)
         return 1
-    except BrokenPipeError:  # as with `| head`; without this, Python complains as it exits
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return int(args.function == "diff")
     except OSError as error:
+        if is_closed_pipe(error):  # without this, Python complains as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return int(args.function == "diff")
         print(f"fsmr: error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

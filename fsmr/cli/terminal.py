@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import suppress
 
+from fsmr.cli.streams import obeys_escapes
 from fsmr.diagnostics import Diagnostic
 from fsmr.engine.options import Listener
 from fsmr.engine.reminders import Reminders
@@ -23,7 +24,7 @@ class Progress(Listener):
     """A bar on a terminal, and elsewhere a line every few seconds. A quick build shows neither."""
 
     def __init__(self) -> None:
-        self._is_terminal = sys.stderr.isatty()
+        self._is_terminal = obeys_escapes(sys.stderr)
         self._interval = 0.1 if self._is_terminal else 2.0
         self._due: float | None = None
         self._has_bar = False
@@ -68,7 +69,7 @@ class Progress(Listener):
             others = f" and {len(self._slow) - 1} more" if self._slow[1:] else ""
             line = printable(f"still running: {self._slow[0]}{others}").replace("\n", " ")
         width = 80
-        with suppress(OSError):  # Windows takes NUL for a terminal
+        with suppress(OSError):
             width = os.get_terminal_size(sys.stderr.fileno()).columns or width
         if len(line) >= width:  # a call's end names its file
             line = f"{line[: width // 2 - 2]}...{line[len(line) - width // 2 + 2 :]}"
@@ -80,7 +81,7 @@ def show_problems(report: Report) -> None:
     """Errors come last, where the eye is."""
     in_actions = os.environ.get("GITHUB_ACTIONS") == "true"
     for level, problems in (("warning", report.warnings), ("error", report.errors)):
-        is_coloured = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
+        is_coloured = problems and not os.environ.get("NO_COLOR") and obeys_escapes(sys.stderr)
         label = f"\x1b[{_COLOURS[level]}m{level}\x1b[0m" if is_coloured else level
         for problem in problems[:PROBLEMS_SHOWN]:
             text = printable(problem.render(level, _shown_path(problem, os.getcwd())))

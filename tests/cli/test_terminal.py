@@ -18,7 +18,7 @@ def test_a_log_names_slow_calls_when_they_begin_and_then_seldom(capsys, monkeypa
 
 
 def test_a_terminal_names_slow_calls_in_one_line_that_fits(capsys, monkeypatch):
-    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setattr("fsmr.cli.terminal.obeys_escapes", lambda stream: True)
     progress = Progress()
     progress.progress("mapping", 1, 2)
     progress.slow_calls([CALL, "other"])
