@@ -14,9 +14,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-import yaml_rs
-
 from fsmr.loaders.limits import MAX_DEPTH, levels
+from fsmr.loaders.yaml.rust import yaml_rs
 
 # What stands between a line's start and a nested block: indentation and `- `, `? `, `: `.
 # Each column of it opens at most two levels, so narrower text stays within the limit.

@@ -1,6 +1,8 @@
 """The fast YAML path gives the answer of the full one, and takes the files that it should."""
 
 import random
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -89,3 +91,16 @@ def test_look_alikes_inside_text_stay_on_the_fast_path(text):
 )
 def test_fast_path_declines_what_it_would_misread(text):
     assert fast.documents(text) is None
+
+
+def test_the_thread_that_first_wanted_it_may_end():
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+
+for step in [lambda fast: None, *[lambda fast: fast.documents("a: [1, {b: c}]")] * 20]:
+    with ThreadPoolExecutor(1) as pool:
+        found = pool.submit(lambda: step(import_module("fsmr.loaders.yaml.fast"))).result()
+print(found)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[{'a': [1, {'b': 'c'}]}]\n"
