@@ -25,6 +25,7 @@ __all__ = [
     "check_options",
     "excerpter",
     "load",
+    "load_quickly",
     "locator",
     "offered_for",
     "splittable",
@@ -51,6 +52,13 @@ def load(name: str, content: bytes, options: Mapping[str, Any], first_line: int 
 
         error.hint = pasted_text_hint(file, error) or error.hint
         raise conflict_marker(file) or error from None
+
+
+def load_quickly(name: str, content: bytes, options: Mapping[str, Any], first_line: int = 1) -> Any:
+    """What `load` gives, if that costs no more than reading the parse cache. Otherwise NotImplemented."""
+    if not FORMATS[name].has_quick_parser:
+        return NotImplemented
+    return _module(name).load_quickly(RawFile(name, content, options, first_line))
 
 
 def locator(name: str, content: bytes, options: Mapping[str, Any], first_line: int = 1) -> Locator:

@@ -40,6 +40,7 @@ class Format(NamedTuple):
     options: Mapping[str, Option] = TEXT_OPTIONS
     libraries: tuple[str, ...] = ()  # optional packages whose upgrade may change what it reads
     cacheable: bool = True  # False if reading it again costs no more than reading the parse cache
+    has_quick_parser: bool = False  # the same holds for the files that its `load_quickly(file)` takes
     splittable: bool = False  # a file may be cut at line ends
     tabular: bool = False  # its records are rows of cells
     structured: bool = True  # False if any bytes or text are valid, even a merge conflict's markers

@@ -179,7 +179,7 @@ def _listing(folder: str) -> list[tuple[str, bool]]:
 def engine_stamp() -> bytes:
     """Of the files behind `installed.engine_digest`. UNKNOWN if any is too recent to trust."""
     before, stamps = trusted_before(), []
-    for path in (*installed.own_files(), *installed.library_records()):
+    for path in (*installed.own_files(), *installed.compiled_files(), *installed.library_records()):
         try:
             stamps.append(stamp_of(os.stat(path), before))
         except OSError:  # a package without a record, whose folder's name has its version

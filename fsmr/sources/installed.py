@@ -9,6 +9,7 @@ from functools import cache
 
 import xxhash
 
+from fsmr import native
 from fsmr.loaders import FORMATS
 
 # The packages that fsmr itself runs on. A test keeps this in step with pyproject.toml.
@@ -55,6 +56,10 @@ def own_files() -> list[str]:
     return sorted(found)
 
 
+def compiled_files() -> list[str]:
+    return [native.compiled.__file__] if native.compiled else []
+
+
 @cache
 def library_records() -> list[str]:
     """The RECORD files of the packages that fsmr and its loaders run on."""
@@ -65,16 +70,17 @@ def library_records() -> list[str]:
 
 @cache
 def own_digest() -> bytes:
-    """Of fsmr's code alone, so it is the same on every machine that has this fsmr."""
+    """Of fsmr's Python code alone, so it is the same on every machine that has this fsmr."""
     digests = [xxhash.xxh3_128_digest(_read(path).replace(b"\r\n", b"\n")) for path in own_files()]
     return xxhash.xxh3_128_digest(b"".join(sorted(digests)))
 
 
 @cache
 def engine_digest() -> bytes:
-    """Of all that runs a build: fsmr, its libraries and Python."""
+    """Of all that runs a build: fsmr, its C module if that is in use, its libraries and Python."""
+    compiled = native.compiled.SOURCE_DIGEST.encode() if native.compiled else b""
     records = sorted({b"".join(_record_in(os.path.dirname(path))) for path in library_records()})
-    return xxhash.xxh3_128_digest(b"".join([own_digest(), sys.version.encode(), *records]))
+    return xxhash.xxh3_128_digest(b"".join([own_digest(), compiled, sys.version.encode(), *records]))
 
 
 def _record_in(folder: str) -> list[bytes]:

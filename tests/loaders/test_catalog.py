@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from fsmr import native
 from fsmr.loaders import OptionError, by_extension, check_options
 
 
@@ -51,4 +52,4 @@ loaders.load("yaml", b'jobs:\\n  a: {files: ["**/*.yaml", "*.yml"], map: "m:f"}\
 print(sorted(heavy & set(sys.modules) - before))
 """
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert output.stdout.splitlines() == ["[]", "['yaml_rs']"]
+    assert output.stdout.splitlines() == ["[]", "[]" if native.compiled else "['yaml_rs']"]

@@ -2,7 +2,7 @@
 
 from fsmr.loaders.format import Format
 
-_YAML = Format("yaml", "yaml.loader")
+_YAML = Format("yaml", "yaml.loader", has_quick_parser=True)
 
 FORMATS = (
     _YAML._replace(extensions=("yaml", "yml")),

@@ -1,16 +1,30 @@
-"""The `yaml`, `yaml-docs` and `yaml-1.1` loaders: the fast parser where it is safe, else PyYAML's."""
+"""The `yaml`, `yaml-docs` and `yaml-1.1` loaders: the fastest of three parsers that is safe for the file."""
 
+from codecs import BOM_UTF8
 from typing import Any
 
+from fsmr import native
 from fsmr.loaders.checkout import conflict_marker
 from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.positions import Locator, Outline
-from fsmr.loaders.yaml import fast
+
+
+def load_quickly(file: RawFile) -> Any:
+    """The data by the C module's parser, or NotImplemented."""
+    if not native.compiled or file.encoding != "utf-8" or file.loader == "yaml-1.1":
+        return NotImplemented
+    content = file.content.removeprefix(BOM_UTF8)
+    data = native.compiled.parse_yaml(content.replace(b"\r\n", b"\n") if b"\r" in content else content)
+    return [data] if file.loader == "yaml-docs" and data is not NotImplemented else data
 
 
 def load(file: RawFile, keep_spelling: bool = False) -> Any:
     """With `keep_spelling`, which is slow, each unquoted number or bool comes as Written."""
+    if not keep_spelling and (data := load_quickly(file)) is not NotImplemented:
+        return data
+    from fsmr.loaders.yaml import fast
+
     text = file.document()
     several = file.loader == "yaml-docs"
     documents = None if keep_spelling or file.loader == "yaml-1.1" else fast.documents(text)

@@ -11,6 +11,7 @@ from operator import itemgetter
 from types import GeneratorType
 from typing import Any
 
+from fsmr import native
 from fsmr.config.model import Job
 from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
 from fsmr.runs.merge import merge
@@ -102,6 +103,20 @@ def _unpackable_part(value: Any) -> list[Any]:
 
 
 def keep_all(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
+    def encode(pair: Any) -> tuple[bytes, bytes]:
+        return (key := key_of(pair)), packed(key, pair[1], plain)
+
+    if not native.compiled:
+        yield from _keep_all_in_python(pairs, plain, limit)
+        return
+    rest, is_full = iter(pairs), True
+    while is_full:
+        batch = native.compiled.encode_pairs(rest, encode, limit, ENTRY_OVERHEAD)
+        is_full = batch[2] > limit
+        yield batch
+
+
+def _keep_all_in_python(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
     keys, values, size = [], [], 0
     for key, value in keyed(pairs):
         try:

@@ -41,6 +41,7 @@ class Document:
         self.first_line = first_line_of(origin)
         self.digest = UNKNOWN
         self.is_kept = self.is_unread = False
+        self.is_quick = False  # to parse again, so that the parse cache would save nothing
         self.errors: Sequence[Diagnostic] = ()  # of values that do not fit the loader's type
 
     @property
@@ -193,7 +194,8 @@ class Documents:
                 agree(self.digests, {origin: document.digest})
             return document
         document.parsed = self._parse(document)
-        packed = document.parsed.snapshot if (lasting or wanted_later) and not document.errors else None
+        is_wanted = wanted_later or (lasting and not document.is_quick)
+        packed = document.parsed.snapshot if is_wanted and not document.errors else None
         if packed and (wanted_later or len(packed) <= cache.MAX_ENTRY_BYTES):
             parses.keep(entry(), packed)
         return document
@@ -267,6 +269,9 @@ class Documents:
         use, raw = loader.use, document.raw
         self.parsed.append(whole_file(document.origin))
         if use in loaders.NAMES:
+            if not types and (data := loaders.load_quickly(*raw)) is not NotImplemented:
+                document.is_quick = True
+                return Parsed(self.pack, data)
             try:
                 return Parsed(
                     self.pack, _typed(document, *types.load(loader, raw)) if types else loaders.load(*raw)

@@ -61,7 +61,7 @@ def test_edits_do_not_make_it_grow(project):
     project.config(jobs={"t": {"files": "*.yaml", "map": "entries"}})
     sizes = set()
     for number in range(5):
-        project.write({"data/a.yaml": f"a: {str(number) * 50_000}x"})
+        project.write({"data/a.yaml": f"a: &slow {str(number) * 50_000}x"})
         project.build(executor="thread")
         sizes.add((project.root / "build/.fsmr/cache" / cache.FILE).stat().st_size)
     assert max(sizes) < min(sizes) + 50_000

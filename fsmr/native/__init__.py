@@ -1,0 +1,41 @@
+"""The optional C module. It gives up on whatever is unusual, so it changes no result and words no error.
+
+`compiled` is None if fsmr was installed without a compiler, or if FSMR_NO_NATIVE is set.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from importlib import import_module
+from typing import Any, Protocol, cast
+
+
+class Compiled(Protocol):
+    __file__: str
+    SOURCE_DIGEST: str  # of the C files. Unlike the binary, it is the same each time that they are compiled.
+
+    def parse_yaml(self, content: bytes, /) -> Any:
+        """The mapping or list in UTF-8 with line feeds and no byte-order mark, or NotImplemented."""
+
+    def encode_pairs(
+        self,
+        pairs: Iterator[Any],
+        encode_other: Callable[[Any], tuple[bytes, bytes]],
+        limit: int,
+        overhead: int,
+        /,
+    ) -> tuple[list[bytes], list[bytes], int]:
+        """Encoded keys, packed values and their size, with `overhead` for each pair.
+
+        It stops once the size is over `limit`. `encode_other` gets each pair that it gives up on.
+        """
+
+
+def _load() -> Compiled | None:
+    if not os.environ.get("FSMR_NO_NATIVE"):
+        with suppress(ImportError):
+            return cast(Compiled, import_module("fsmr.native._compiled"))
+    return None
+
+
+compiled = _load()

@@ -1,0 +1,24 @@
+/* What the module's files share.
+ *
+ * A function that gives up returns NULL, or false, with no exception set. With one set, memory ran out.
+ */
+#define Py_LIMITED_API 0x030B0000
+#include <Python.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Deeper data is left to Python, which has the limits that users are told of. */
+#define MAX_DEPTH 100
+
+Py_LOCAL_SYMBOL PyObject *parse_yaml(const char *text, Py_ssize_t size);
+
+/* Room to encode in. It starts as zeros, may be used many times, and its owner frees `bytes`. */
+typedef struct {
+    unsigned char *bytes;
+    size_t size, capacity;
+} Buffer;
+
+Py_LOCAL_SYMBOL PyObject *encode_key(Buffer *out, PyObject *key);
+Py_LOCAL_SYMBOL PyObject *encode_value(Buffer *out, PyObject *value);
