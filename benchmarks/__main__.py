@@ -17,13 +17,14 @@ from benchmarks.bench import Bench
 from benchmarks.chart import draw
 from benchmarks.process import Failure
 from benchmarks.results import Results
-from benchmarks.suites import clean, incremental, lookups, memory, prose, read, scaling, watch, words
+from benchmarks.suites import clean, incremental, lookups, memory, pack, prose, read, scaling, watch, words
+from fsmr.exports.code import LANGUAGES
 
 SUITES = {
     suite.__name__.rpartition(".")[2]: suite
-    for suite in (clean, incremental, watch, read, lookups, words, prose, memory, scaling)
+    for suite in (clean, incremental, watch, read, lookups, words, prose, memory, scaling, pack)
 }
-BASELINES = ("floor", "tuned", "doit", "dask", "pyyaml", "walk", "counter")
+BASELINES = ("floor", "tuned", "doit", "dask", "pyyaml", "walk", "counter", *LANGUAGES)
 
 
 def existing(path: str) -> Path:
@@ -44,6 +45,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--universe", type=existing, metavar="FOLDER", help="a region / constellation / solar system tree")
     add("--prose", type=existing, metavar="FOLDER", help="packs of .yml records, with _folder.yml files")
     add("--text", type=existing, metavar="FILE", help="UTF-8 text for the word count")
+    add("--project", type=existing, metavar="CONFIG", help="a typed project that exports a pack of all of it")
+    add("--peer-data", type=existing, metavar="FOLDER", help="what a peer exports for that project")
+    add("--peer-reader", metavar="COMMAND", help="its C# reader, built with benchmarks/readers/Measure.cs")
     add("--rounds", type=int, default=3, metavar="N", help="turns for each side (default: 3)")
     add("--scale", type=float, default=1, metavar="F", help="size of generated input, and number of edits")
     add("--skip", type=lambda text: text.split(","), default=[], help=f"any of {','.join(BASELINES)}")
@@ -55,6 +59,8 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"{unknown[0]} is not one of {', '.join(known)}")
     if options.rounds < 1 or options.scale <= 0:
         parser.error("--rounds and --scale must be above 0")
+    if (options.peer_reader and not options.peer_data) or (options.peer_data and not options.project):
+        parser.error("--peer-reader needs --peer-data, which needs --project")
     if options.chart and "clean" not in options.suites:
         parser.error("--chart draws the clean suite, so name that too")
     return options
@@ -80,8 +86,9 @@ def main() -> int:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["MIMALLOC_ALLOW_THP"] = "0"
     with TemporaryDirectory(prefix="fsmr-benchmark-") as scratch:
-        given = options.universe, options.prose, options.text
-        bench = Bench(Path(scratch), options.rounds, options.scale, options.skip, *given)
+        given = options.universe, options.prose, options.text, options.project
+        peer = {"peer_data": options.peer_data, "peer_reader": options.peer_reader}
+        bench = Bench(Path(scratch), options.rounds, options.scale, options.skip, *given, **peer)
         suites = {name: run_suite(name, bench) for name in options.suites}
     if options.json:
         found = {name: asdict(results) for name, results in suites.items()}

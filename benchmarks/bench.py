@@ -20,6 +20,9 @@ class Bench:
     given_universe: Path | None
     given_prose: Path | None
     given_text: Path | None
+    given_project: Path | None
+    peer_data: Path | None
+    peer_reader: str | None
 
     def scaled(self, count: int, least: int = 10) -> int:
         return max(least, round(count * self.scale))

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from xml.etree import ElementTree
 
 import msgpack
 import pytest
+
+import toolchains
 
 CHECKOUT = Path(__file__).parent.parent
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads /proc")
@@ -61,6 +64,25 @@ def test_suites_on_generated_input(tmp_path):
         "scaling": ["clean, growth with 10 times the files", "watch, growth with 10 times the jobs, memory"],
     }
     benchmark(tmp_path, figures)
+
+
+def test_the_pack_suite_with_a_peer(tmp_path):
+    from benchmarks.data.bestiary import write_bestiary
+
+    toolchains.dotnet()
+    write_bestiary(project := tmp_path / "project", scale=0.001)
+    (peer := tmp_path / "peer.py").write_text(
+        "import csv, sys\n"
+        "rows = csv.DictReader(open(sys.argv[1] + '/spawns.csv'))\n"
+        "levels = {row['id']: int(row['level']) for row in rows}\n"
+        "print(1, 1, 1, sum(levels[key] for key in open(sys.argv[2]).read().split()))\n"
+    )
+    options = ["--project", project / "config.yaml", "--peer-data", project / "data"]
+    options += ["--peer-reader", shlex.join([sys.executable, str(peer)]), "--skip=cpp,csharp,typescript"]
+    figures = ["fsmr / peer, bytes", "fsmr / peer, to the first row", "fsmr, heap beyond the file, MB"]
+    suite = benchmark(tmp_path, {"pack": figures}, *options)["pack"]
+    assert suite["agreed"]["the store and python"] == {"all tables": 510}
+    assert suite["figures"]["a patch for one row, bytes"] <= 1000
 
 
 @pytest.mark.parametrize(

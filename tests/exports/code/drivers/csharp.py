@@ -10,7 +10,7 @@ from fsmr.exports.code.csharp.spelling import NAMING, Spelling
 from fsmr.exports.code.describe import describe
 from fsmr.exports.code.rendering import render
 
-STRICT = ["-langversion:9", "-nullable:enable", "-warn:9999", "-warnaserror", "-checked+", "-optimize+"]
+STRICT = ["-langversion:9", "-nullable:enable", "-warn:9999", "-warnaserror", "-optimize+"]
 
 
 def _newest(pattern):
@@ -18,10 +18,26 @@ def _newest(pattern):
     return max(root.glob(pattern))
 
 
-def compile_program(folder, program):
+def sdk(scratch):
+    """`dotnet` for building a project: it asks no package feed, and leaves no server running."""
+    dotnet = toolchains.dotnet()
+    (feed := Path(scratch, "no-packages")).mkdir(exist_ok=True)
+    settings = {
+        "RestoreSources": str(feed),
+        "NuGetAudit": "false",
+        "UseSharedCompilation": "false",
+        "MSBUILDDISABLENODEREUSE": "1",
+        "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "true",
+        "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false",
+    }
+    return dotnet._replace(environment=dotnet.environment | settings)
+
+
+def compile_program(folder, program, checked=True):
     """The reader is a netstandard2.1 library, so the program can use only what is public."""
     dotnet = toolchains.dotnet()
     compiler = dotnet.with_arguments(_newest("sdk/*/Roslyn/bincore/csc.dll"), "-nologo", "-nostdlib", *STRICT)
+    compiler = compiler.with_arguments("-checked+" if checked else "-checked-")  # a project may have either
     compiler = compiler.with_arguments(
         f"-r:{_newest('packs/NETStandard.Library.Ref/*/ref/*/netstandard.dll')}"
     )
