@@ -107,6 +107,21 @@ def test_lookups_find_only_their_key(driver, files):
     assert answers == [driver.expects(rows).find(every) for rows in some]
 
 
+def test_ids_near_a_line_are_found(driver, files):
+    generator = random.Random(4)
+    every = UNLINKED | {
+        "counts": {key: {} for key in (-(2**63), -(2**31), *range(-60, 260), 2**31, 2**63 - 1)}
+    }
+    some = [
+        every | {"counts": {start + at * step + generator.randrange(step): {} for at in range(200 // step)}}
+        for start in (-50, 3)
+        for step in (1, 2, 3, 8, 21)
+    ]
+    other = files.pack(every)
+    answers = driver.ask_all([("find", other, files.pack(rows)) for rows in some])
+    assert answers == [driver.expects(rows).find(every) for rows in some]
+
+
 def test_patched_equals_rebuilt(driver, files):
     generator = random.Random(2)
     keys = {name: list(UNLINKED[name]) for name in CHANGING if UNLINKED[name]}

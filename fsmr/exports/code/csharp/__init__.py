@@ -12,6 +12,7 @@ _RUNTIME = (
     "Views",
     "AnyValue",
     "Pack",
+    "Rows",
     "PackFile",
     "Directory",
     "Matcher",

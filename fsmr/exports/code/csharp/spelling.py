@@ -138,6 +138,9 @@ class Spelling:
             return f"Runtime.OpenTable<{self.type(table.value)}>"
         return f"Runtime.Table<{', '.join(map(self.type, (*table.key, table.value)))}>"
 
+    def has_ids(self, table: TableCode) -> bool:
+        return len(table.key) == 1 and table.key[0].kind in (Kind.INT32, Kind.INT, Kind.INT64)
+
     def to_key(self, table: TableCode) -> str:
         """From a typed `key` to the runtime's. An enum is looked up by its name."""
         names = ["key"] if len(table.key) == 1 else [f"key.Item{at + 1}" for at in range(len(table.key))]

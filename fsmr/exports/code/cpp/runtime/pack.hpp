@@ -46,7 +46,7 @@ public:
     void add(Bytes bytes) {
         auto file = std::make_unique<File>();
         file->pack = pack_.get();
-        file->name = pack_->files.empty() ? "the pack" : "patch " + std::to_string(pack_->files.size());
+        file->name = pack_->files.empty() ? "the data" : "patch " + std::to_string(pack_->files.size());
         file->bytes = bytes;
         pack_->files.push_back(std::move(file));
     }

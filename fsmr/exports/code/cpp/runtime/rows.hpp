@@ -104,10 +104,16 @@ public:
         const auto number = size_ == 1 && keys.parts.size() == 1 ? first_[0].as_int() : std::nullopt;
         if (!number || ids.kind < Kind::Int32 || ids.kind > Kind::Int64)
             return bisect(low, high, [&](std::size_t row) { return compare(keys, row); });
-        // Most keys are one id, and many ids count up without a gap.
+        // Most keys are one id. Ids that count up are stored as their distance from a line, which leaves few rows to search.
         const std::int64_t wanted = *number;
-        const std::uint64_t offset = static_cast<std::uint64_t>(wanted) - ids.cells.base;
-        if (ids.cells.width == 0 && ids.cells.step == 1 && offset >= low && offset < high) return {static_cast<std::size_t>(offset), true};
+        if (ids.cells.step != 0 && wanted >= INT32_MIN && wanted <= INT32_MAX) {
+            const auto last_within = [&](std::uint64_t distance) {
+                const auto rise = from_bits<std::int64_t>(static_cast<std::uint64_t>(wanted) - ids.cells.base - distance);
+                return rise < 0 ? 0 : static_cast<std::uint64_t>(rise) / ids.cells.step;
+            };
+            high = static_cast<std::size_t>(std::clamp<std::uint64_t>(last_within(0) + 1, low, high));
+            low = static_cast<std::size_t>(std::clamp<std::uint64_t>(last_within(ids.cells.mask), low, high));
+        }
         return bisect(low, high, [&](std::size_t row) {
             const auto stored = from_bits<std::int64_t>(ids.cells[row]);
             return wanted == stored ? 0 : wanted < stored ? -1 : 1;

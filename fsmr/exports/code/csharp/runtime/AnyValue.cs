@@ -71,7 +71,7 @@ namespace GameData.Runtime
             _ => BitConverter.Int64BitsToDouble(unchecked((long)Expect(AnyKind.Float))),
         };
 
-        public string AsString => Encoding.UTF8.GetString(Content(AnyKind.Text).Span);
+        public string AsString => Encoding.UTF8.GetString(Content(AnyKind.Text).AsSpan());
 
         /// <summary>Bytes, or an extension's data.</summary>
         public ReadOnlyMemory<byte> AsBytes => Content(Kind == AnyKind.Extension ? Kind : AnyKind.Bytes);
@@ -104,7 +104,7 @@ namespace GameData.Runtime
             AnyKind.Int => AsInt64,
             AnyKind.UInt => _number,
             AnyKind.Text => new KeyPart(KeyPart.Family.Text, bytes: Content(Kind)),
-            AnyKind.Bytes => Content(Kind),
+            AnyKind.Bytes => new KeyPart(KeyPart.Family.Bytes, bytes: Content(Kind)),
             _ => default(KeyPart),
         };
 
@@ -131,10 +131,10 @@ namespace GameData.Runtime
 
         private ulong Expect(AnyKind kind) => Kind == kind ? _number : throw new InvalidCastException($"The value is {Kind}, not {kind}");
 
-        private ReadOnlyMemory<byte> Content(AnyKind kind)
+        private ArraySegment<byte> Content(AnyKind kind)
         {
             int length = (int)Expect(kind);
-            return new ReadOnlyMemory<byte>(_file.Bytes, _body, length);
+            return new ArraySegment<byte>(_file.Bytes, _body, length);
         }
 
         private AnyValue Inner(int at) => new AnyValue(_file, at, _limit, _depth + 1);

@@ -30,21 +30,14 @@ namespace GameData.Runtime
 
         public string Text => _slot.File.Text(UInt64);
 
-        public ReadOnlyMemory<byte> Bytes
-        {
-            get
-            {
-                _slot.File.Locate(UInt64, out int start, out int length);
-                return new ReadOnlyMemory<byte>(_slot.File.Bytes, start, length);
-            }
-        }
+        public ReadOnlyMemory<byte> Bytes => Pooled;
 
         public AnyValue Any
         {
             get
             {
-                _slot.File.Locate(UInt64, out int start, out int length);
-                return new AnyValue(_slot.File, start, start + length, 0);
+                var bytes = Pooled;
+                return new AnyValue(_slot.File, bytes.Offset, bytes.Offset + bytes.Count, 0);
             }
         }
 
@@ -80,12 +73,14 @@ namespace GameData.Runtime
         public KeyPart KeyPart => _slot.Kind switch
         {
             Kind.UInt64 => UInt64,
-            Kind.Str or Kind.Date => new KeyPart(KeyPart.Family.Text, bytes: Bytes),
-            Kind.Bytes => Bytes,
+            Kind.Str or Kind.Date => new KeyPart(KeyPart.Family.Text, bytes: Pooled),
+            Kind.Bytes => new KeyPart(KeyPart.Family.Bytes, bytes: Pooled),
             // By its name, which holds in every file, and also for a name that the code does not know.
             Kind.Enum => new KeyPart(KeyPart.Family.Text, bytes: _slot.Definition.Spellings[Position]),
             _ => Int64,
         };
+
+        private ArraySegment<byte> Pooled => _slot.File.Pooled(UInt64);
 
         private int Position => _slot.File.Index(UInt64, _slot.Definition.Members.Length);
 
@@ -126,14 +121,9 @@ namespace GameData.Runtime
         public Cell Follow(int table, bool isText = false, bool mayMiss = false)
         {
             if (!IsPresent(out _)) return default;
-            var pack = _slot.File.Pack;
-            var rows = pack.Tables[table];
-            Key key = default;
-            if (isText && rows.Languages.Length > 0)
-                key.Add(rows.Languages[Math.Max(0, Array.IndexOf(rows.Languages, pack.Language))]);
-            AddTo(ref key);
-            var row = rows.Find(key);
-            return row.IsMissing && !mayMiss ? throw new PackException(rows.NoRow(key) + ", which " + _slot.File.Name + " refers to") : row;
+            var rows = _slot.File.Pack.Tables[table];
+            var row = rows.HasIds ? rows.Find(Int64) : Find(rows, isText);
+            return row.IsMissing && !mayMiss ? throw NoRow(rows, isText) : row;
         }
 
         public void AddTo(ref Key key)
@@ -141,6 +131,21 @@ namespace GameData.Runtime
             if (_slot.Kind == Kind.Any) Any.AddTo(ref key);
             else if (_slot.Kind != Kind.Tuple) key.Add(KeyPart);
             else for (int i = 0; i < _slot.Parts.Length; i++) Part(i).AddTo(ref key);
+        }
+
+        private Cell Find(Rows rows, bool isText) => rows.Find(KeyIn(rows, isText));
+
+        private PackException NoRow(Rows rows, bool isText) =>
+            new PackException(rows.NoRow(KeyIn(rows, isText)) + ", which " + _slot.File.Name + " refers to");
+
+        /// <summary>A text's key starts with the current language, or with the table's first if it lacks that.</summary>
+        private Key KeyIn(Rows rows, bool isText)
+        {
+            Key key = default;
+            if (isText && rows.Languages.Length > 0)
+                key.Add(rows.Languages[Math.Max(0, Array.IndexOf(rows.Languages, _slot.File.Pack.Language))]);
+            AddTo(ref key);
+            return key;
         }
 
         private int Items(out int count)

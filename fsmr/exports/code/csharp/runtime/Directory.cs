@@ -74,10 +74,9 @@ namespace GameData.Runtime
     internal readonly struct Column
     {
         public readonly int Width;
-        public readonly ulong Base, Step;
+        public readonly ulong Base, Step, Mask;
         private readonly byte[] _bytes;
         private readonly int _offset;
-        private readonly ulong _mask;
 
         public Column(Cursor cursor, long count)
         {
@@ -86,7 +85,7 @@ namespace GameData.Runtime
             _offset = cursor.Number();
             Step = (ulong)cursor.Number();
             Base = PackFile.UInt64At(_bytes, cursor.Take(8));
-            _mask = Width == 64 ? ulong.MaxValue : (1UL << Width) - 1;
+            Mask = Width == 64 ? ulong.MaxValue : (1UL << Width) - 1;
             if ((Width > 32 && Width != 64) || _offset + (count * Width + 7) / 8 + 8 > _bytes.Length)
                 throw cursor.File.Damaged("a column does not fit in it");
             cursor.File.CountCells(count);
@@ -98,7 +97,7 @@ namespace GameData.Runtime
             {
                 long bit = (long)index * Width;
                 ulong bits = PackFile.UInt64At(_bytes, _offset + (int)(bit >> 3)) >> (int)(bit & 7);
-                return unchecked(Base + Step * (ulong)index + (bits & _mask));
+                return unchecked(Base + Step * (ulong)index + (bits & Mask));
             }
         }
     }

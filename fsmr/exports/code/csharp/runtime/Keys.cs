@@ -2,6 +2,7 @@ namespace GameData.Runtime
 {
     using global::System;
     using global::System.Globalization;
+    using global::System.Runtime.InteropServices;
     using global::System.Text;
 
     /// <summary>One part of a key of an untyped table. An integer, a string or bytes converts to it.</summary>
@@ -13,9 +14,9 @@ namespace GameData.Runtime
         internal readonly Family Of;
         internal readonly ulong Number;
         private readonly string? _text;  // a caller's text, which is compared without being encoded
-        private readonly ReadOnlyMemory<byte> _bytes;
+        private readonly ArraySegment<byte> _bytes;
 
-        internal KeyPart(Family family, ulong number = 0, string? text = null, ReadOnlyMemory<byte> bytes = default)
+        internal KeyPart(Family family, ulong number = 0, string? text = null, ArraySegment<byte> bytes = default)
         {
             Of = family;
             Number = number;
@@ -32,14 +33,15 @@ namespace GameData.Runtime
 
         public static implicit operator KeyPart(string? text) => text == null ? default : new KeyPart(Family.Text, text: text);
 
-        public static implicit operator KeyPart(ReadOnlyMemory<byte> bytes) => new KeyPart(Family.Bytes, bytes: bytes);
+        public static implicit operator KeyPart(ReadOnlyMemory<byte> bytes) =>
+            new KeyPart(Family.Bytes, bytes: MemoryMarshal.TryGetArray(bytes, out var array) ? array : bytes.ToArray());
 
         public static implicit operator KeyPart(byte[] bytes) => new KeyPart(Family.Bytes, bytes: bytes);
 
         public override string ToString() => Of switch
         {
-            Family.Bytes => BitConverter.ToString(_bytes.ToArray()),
-            Family.Text => "\"" + (_text ?? Encoding.UTF8.GetString(_bytes.Span)) + "\"",
+            Family.Bytes => BitConverter.ToString(_bytes.AsSpan().ToArray()),
+            Family.Text => "\"" + (_text ?? Encoding.UTF8.GetString(_bytes.AsSpan())) + "\"",
             Family.Negative => unchecked((long)Number).ToString(CultureInfo.InvariantCulture),
             Family.Natural => Number.ToString(CultureInfo.InvariantCulture),
             _ => "(unrecognized)",
@@ -50,11 +52,11 @@ namespace GameData.Runtime
         {
             if (Of != other.Of) return Of - other.Of;
             if (Of >= Family.Negative) return Number.CompareTo(other.Number);
-            return other._text == null ? _bytes.Span.SequenceCompareTo(other._bytes.Span) : Compare(_bytes.Span, other._text);
+            return other._text == null ? _bytes.AsSpan().SequenceCompareTo(other._bytes.AsSpan()) : Compare(_bytes, other._text);
         }
 
         /// <summary>By UTF-8, whose order is not that of UTF-16. A lone surrogate equals nothing.</summary>
-        private static int Compare(ReadOnlySpan<byte> bytes, string text)
+        private static int Compare(ArraySegment<byte> bytes, string text)
         {
             int at = 0;
             for (int i = 0; i < text.Length; i++)
@@ -64,12 +66,12 @@ namespace GameData.Runtime
                 int unit = rest == 0 ? point : ((0xFF80 >> rest) & 0xFF) | (point >> (6 * rest));
                 for (; ; unit = 0x80 | ((point >> (6 * --rest)) & 0x3F))
                 {
-                    if (at == bytes.Length) return -1;
+                    if (at == bytes.Count) return -1;
                     if (bytes[at++] != unit) return bytes[at - 1] - unit;
                     if (rest == 0) break;
                 }
             }
-            return bytes.Length - at;
+            return bytes.Count - at;
         }
     }
 
@@ -140,6 +142,10 @@ namespace GameData.Runtime
             Slots = cursor.Slots(Count, 1);
         }
 
+        public bool AreIds => Slots.Length == 1 && Slots[0].Kind >= Kind.Int32 && Slots[0].Kind <= Kind.Int64;
+
+        public long IdAt(int row) => unchecked((long)Slots[0].Cells[row]);
+
         public Key At(int row)
         {
             Key key = default;
@@ -150,13 +156,6 @@ namespace GameData.Runtime
         /// <summary>The row with this key, or else the complement of the row before which it belongs.</summary>
         public int Search(in Key key, int low, int high)
         {
-            var first = key[0];
-            if (Slots.Length == 1 && Slots[0].Kind >= Kind.Int32 && Slots[0].Kind <= Kind.Int64 && key.Count == 1)
-            {
-                long number = unchecked((long)first.Number);
-                if (first.Of == (number < 0 ? KeyPart.Family.Negative : KeyPart.Family.Natural))
-                    return Search(Slots[0].Cells, number, low, high);
-            }
             while (low < high)
             {
                 int middle = low + (high - low) / 2, order = Compare(middle, key);
@@ -188,11 +187,17 @@ namespace GameData.Runtime
             return stored.Count - key.Count;
         }
 
-        /// <summary>Most keys are one id, and many ids count up without a gap.</summary>
-        private static int Search(in Column ids, long id, int low, int high)
+        /// <summary>Likewise, where the key is one signed int, as most are.</summary>
+        public int Search(long id, int low, int high)
         {
-            ulong offset = unchecked((ulong)id - ids.Base);
-            if (ids.Width == 0 && ids.Step == 1 && offset >= (ulong)low && offset < (ulong)high) return (int)offset;
+            ref readonly var ids = ref Slots[0].Cells;
+            // Ids that count up are stored as their distance from a line, which leaves few rows to search.
+            if (ids.Step != 0 && id >= int.MinValue && id <= int.MaxValue)
+            {
+                long rise = unchecked(id - (long)ids.Base), step = (long)ids.Step;
+                high = (int)Math.Max(low, Math.Min(high - 1L, rise / step) + 1);
+                low = (int)Math.Min(high, Math.Max(low, unchecked(rise - (long)ids.Mask) / step));
+            }
             while (low < high)
             {
                 int middle = low + (high - low) / 2;

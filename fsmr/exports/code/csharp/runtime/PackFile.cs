@@ -62,12 +62,12 @@ namespace GameData.Runtime
         public int Index(ulong cell, long count) =>
             cell < (ulong)count ? (int)cell : throw Damaged("a value points at nothing");
 
-        public void Locate(ulong cell, out int start, out int length)
+        public ArraySegment<byte> Pooled(ulong cell)
         {
             int index = Index(cell, _strings);
             int end = Index(_starts[index + 1], Bytes.Length + 1L);
-            start = Index(_starts[index], end + 1L);
-            length = end - start;
+            int start = Index(_starts[index], end + 1L);
+            return new ArraySegment<byte>(Bytes, start, end - start);
         }
 
         /// <summary>Each string is decoded once, so that reading a name in every frame makes no garbage.</summary>
@@ -79,8 +79,8 @@ namespace GameData.Runtime
             if (page == null) Volatile.Write(ref _decoded[index / StringsPerPage], page = new string?[StringsPerPage]);
             string? text = Volatile.Read(ref page[index % StringsPerPage]);
             if (text != null) return text;
-            Locate(cell, out int start, out int length);
-            Volatile.Write(ref page[index % StringsPerPage], text = Encoding.UTF8.GetString(Bytes, start, length));
+            var bytes = Pooled(cell);
+            Volatile.Write(ref page[index % StringsPerPage], text = Encoding.UTF8.GetString(Bytes, bytes.Offset, bytes.Count));
             return text;
         }
 

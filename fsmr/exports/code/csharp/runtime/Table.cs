@@ -8,15 +8,17 @@ namespace GameData.Runtime
     /// <summary>Rows by their keys, in key order. A row is read in place, one field at a time.</summary>
     public class Table<TKey, TRow> : IReadOnlyCollection<TRow>
     {
-        private readonly Rows _rows;
+        private protected readonly Rows _rows;
         private readonly Func<TKey, Key> _toKey;
+        private readonly Func<TKey, long>? _toId;  // for a key that is one signed int
         private readonly Func<RowKey, TKey> _readKey;
         private readonly Func<Cell, TRow> _readRow;
 
-        internal Table(Rows rows, Func<TKey, Key> toKey, Func<RowKey, TKey> readKey, Func<Cell, TRow> readRow)
+        internal Table(Rows rows, Func<TKey, Key> toKey, Func<RowKey, TKey> readKey, Func<Cell, TRow> readRow, Func<TKey, long>? toId = null)
         {
             _rows = rows;
             _toKey = toKey;
+            _toId = toId;
             _readKey = readKey;
             _readRow = readRow;
         }
@@ -41,11 +43,11 @@ namespace GameData.Runtime
         }
 
         /// <exception cref="KeyNotFoundException">There is no such row.</exception>
-        public TRow this[TKey key] => Get(_toKey(key));
+        public TRow this[TKey key] => TryGet(key, out var row) ? row : throw NoRow(key);
 
-        public bool ContainsKey(TKey key) => Has(_toKey(key));
+        public bool ContainsKey(TKey key) => !Find(key).IsMissing;
 
-        public bool TryGet(TKey key, [MaybeNullWhen(false)] out TRow row) => Find(_toKey(key), out row);
+        public bool TryGet(TKey key, [MaybeNullWhen(false)] out TRow row) => Read(Find(key), out row);
 
         public Enumerator GetEnumerator() => new Enumerator(this);
 
@@ -53,13 +55,15 @@ namespace GameData.Runtime
 
         IEnumerator IEnumerable.GetEnumerator() => GetEnumerator();
 
-        private protected bool Has(in Key key) => !_rows.Find(key).IsMissing;
+        private Cell Find(TKey key) => _toId == null ? FindParts(key) : _rows.Find(_toId(key));
 
-        private protected TRow Get(in Key key) => Find(key, out var row) ? row : throw new KeyNotFoundException(_rows.NoRow(key));
+        // These two stand apart, so that a lookup by id need not clear a Key on its stack.
+        private Cell FindParts(TKey key) => _rows.Find(_toKey(key));
 
-        private protected bool Find(in Key key, [MaybeNullWhen(false)] out TRow row)
+        private KeyNotFoundException NoRow(TKey key) => new KeyNotFoundException(_rows.NoRow(_toKey(key)));
+
+        private protected bool Read(Cell cell, [MaybeNullWhen(false)] out TRow row)
         {
-            var cell = _rows.Find(key);
             row = cell.IsMissing ? default : _readRow(cell);
             return !cell.IsMissing;
         }
@@ -97,12 +101,13 @@ namespace GameData.Runtime
     {
         internal OpenTable(Rows rows, Func<Cell, TRow> readRow) : base(rows, key => new Key(key), key => key[0].Any, readRow) { }
 
-        public TRow this[params KeyPart[] key] => Get(new Key(key));
+        public TRow this[params KeyPart[] key] =>
+            TryGet(key, out var row) ? row : throw new KeyNotFoundException(_rows.NoRow(new Key(key)));
 
-        public bool ContainsKey(params KeyPart[] key) => Has(new Key(key));
+        public bool ContainsKey(params KeyPart[] key) => !_rows.Find(new Key(key)).IsMissing;
 
-        public bool TryGet(KeyPart key, [MaybeNullWhen(false)] out TRow row) => Find(new Key(key), out row);
+        public bool TryGet(KeyPart key, [MaybeNullWhen(false)] out TRow row) => Read(_rows.Find(new Key(key)), out row);
 
-        public bool TryGet(KeyPart[] key, [MaybeNullWhen(false)] out TRow row) => Find(new Key(key), out row);
+        public bool TryGet(KeyPart[] key, [MaybeNullWhen(false)] out TRow row) => Read(_rows.Find(new Key(key)), out row);
     }
 }

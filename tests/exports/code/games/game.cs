@@ -1,0 +1,48 @@
+// Uses the reader as a game would. test_csharp.py has what it must print.
+using System;
+using System.Collections.Generic;
+using System.IO;
+using System.Linq;
+using My.Runtime;
+
+var tables = Tables.FromBytes(File.ReadAllBytes(args[0]), File.ReadAllBytes(args[1]));
+var bow = tables.Items[7];
+Show(tables.PackId);
+Show(bow.Id, bow.Rarity, bow.Rarity.NameInPack(), bow.Elements.HasFlag(Element.Fire), bow.Icon, bow.Blob.Length);
+Show(tables.Prices["ash", 7], tables.Prices.TryGet("ash", 9, out _), tables.Prices.ContainsKey("\ud83d", 7));
+Show(tables.Items.Count, string.Concat(tables.Items.Select(item => item.Id)), tables.Items.Keys.First());
+Show(tables.Rules.Amount, bow.Price, bow.PriceRef, bow.Parts[8], tables.Links[1].OneRef == tables.Items[8], bow.Grid?[0][0]);
+Show(bow.Effect is Effect.Chain { First: Effect.Chain { Note: "inner" } }, (tables.Items[8].Effect as Effect.Heal)?.Amount);
+Show(bow.Extra["a"][1].AsDouble, bow.Extra["a"].Count, bow.Extra.TryGet("b", out _), tables.Loose["7", 1].AsString);
+Show(new HashSet<Item> { bow, tables.Items[7], tables.Items[8] }.Count, tables.ByRarity.ContainsKey(Rarity.Unrecognized));
+Show(bow.Name, bow.NameText);
+tables.Language = "de";
+Show(bow.NameText.Length, string.Concat(tables.AvailableLanguages));
+Fails(() => tables.Prices["oak", 1]);
+Fails(() => tables.Items[1]);
+Fails(() => bow.Extra.AsInt64);
+Fails(() => Tables.FromBytes(new byte[0]));
+
+Read();
+long before = GC.GetAllocatedBytesForCurrentThread();
+Read();
+long garbage = GC.GetAllocatedBytesForCurrentThread() - before;
+Show(garbage);
+
+void Read()
+{
+    foreach (var item in tables.Items)
+    {
+        _ = item.NameText.Length + tables.Items[item.Id].Added.Length + tables.Prices["ash", 7] + item.PriceRef;
+        foreach (var (part, _) in item.Parts) _ = tables.ByRarity.TryGet(tables.Items[part].Rarity, out _);
+    }
+}
+
+static void Show(params object?[] values) =>
+    Console.WriteLine(string.Join(" ", values.Select(value => FormattableString.Invariant($"{value}"))));
+
+static void Fails(Func<object?> read)
+{
+    try { read(); }
+    catch (Exception error) { Show(error.GetType().Name + ":", error.Message); }
+}
