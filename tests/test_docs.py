@@ -24,6 +24,7 @@ Blocks in any other language, such as `text`, are only shown.
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -33,6 +34,7 @@ from urllib.parse import unquote
 
 import pytest
 import yaml
+from exports.code.drivers.csharp import sdk
 
 from harness import require
 
@@ -52,14 +54,16 @@ class Reader:
     def __init__(self, scratch):
         self.scratch = scratch
         self.folder = scratch / "fsmr"
-        leftovers = shutil.ignore_patterns("build", "dist", "node_modules", "__pycache__")
+        leftovers = shutil.ignore_patterns("build", "dist", "node_modules", "__pycache__", "bin", "obj")
         shutil.copytree(ROOT / "examples", self.folder / "examples", ignore=leftovers)
         path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
         self.environment = {**os.environ, "PATH": path, "PYTHONUTF8": "1", "TMPDIR": str(scratch)}
         self.environment.pop("GITHUB_ACTIONS", None)  # annotations would join the output
 
     def follow(self, language, marks, text):
-        if "needs" in marks:
+        if marks.get("needs") == "dotnet":
+            self.add_dotnet()
+        elif "needs" in marks:
             need(marks["needs"])
         if "skip" in marks:
             return
@@ -82,6 +86,16 @@ class Reader:
             list(yaml.compose_all(text))
         elif language == "json":
             json.loads(text)
+
+    def add_dotnet(self):
+        """As a script, since other programs must not get its libraries."""
+        dotnet = sdk(self.scratch)
+        settings = [f"{name}={value}" for name, value in dotnet.environment.items()]
+        (script := self.scratch / "dotnet").write_text(
+            f'#!/bin/sh\nexec env {shlex.join([*settings, *dotnet.command])} "$@"\n', "utf-8"
+        )
+        script.chmod(0o755)
+        self.environment["PATH"] = os.pathsep.join([str(self.scratch), self.environment["PATH"]])
 
     def session(self, text, fails):
         steps = re.findall(r"^\$ ((?:.*\\\n)*.*\n)((?:(?!\$ ).*\n)*)", text, re.MULTILINE)

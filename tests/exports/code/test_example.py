@@ -4,6 +4,8 @@ import shutil
 import sys
 
 import pytest
+from exports.code.drivers.cpp import STRICT
+from exports.code.drivers.csharp import sdk
 
 import toolchains
 from fsmr.cli.main import main
@@ -43,6 +45,15 @@ def typescript(example):
     return toolchains.node().with_arguments(example / "game/typescript/build/game/typescript/main.js")
 
 
-@pytest.mark.parametrize("build", [python, typescript])
+def csharp(example):
+    return sdk(example.parent).with_arguments("run", "--project", example / "game/csharp", "--")
+
+
+def cpp(example):
+    toolchains.cxx().run(*STRICT, "-I", "dist/cpp", "game/cpp/main.cpp", "-o", "program", cwd=example)
+    return toolchains.Program([str(example / "program")])
+
+
+@pytest.mark.parametrize("build", [python, typescript, csharp, cpp])
 def test_the_program_reads_the_pack(example, build):
     assert build(example).run(example / "dist/client.pack", "de").startswith(START)
