@@ -210,9 +210,9 @@ def grown():
 def test_an_old_reader_opens_grown_types(driver, files):
     system, rows = grown()
     old, new = files.pack(), files.pack(rows, system)
-    stacks = [[new], [old, files.patch(old, new)]]
+    stacks = [[new], [old, files.patch(old, new)], [new, files.patch(new, old)]]
     answers = driver.ask_all([("links", "", *stack) for stack in stacks])
-    assert answers == [driver.expects(each).dump(links=True) for each in (rows, rows)]
+    assert answers == [driver.expects(each).dump(links=True) for each in (rows, rows, ROWS)]
 
 
 def test_names_may_go_and_keys_become_references(driver, files):
