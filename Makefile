@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TOOLCHAINS := .venv/toolchains
+NATIVE := setup.py $(wildcard fsmr/native/*.[ch])
 EXAMPLE := examples/static_data/config.yaml
 
 # Without cached bytecode, each process that a test starts would compile fsmr again.
@@ -17,6 +18,7 @@ test: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n auto
+	FSMR_NO_NATIVE=1 $(BIN)/pytest -n auto tests/loaders/yaml tests/worker tests/engine/test_model.py tests/engine/test_faults.py
 
 # The compilers that the tests of generated code skip without, apart from g++. See tests/toolchains.py.
 toolchains: $(TOOLCHAINS)/has-typescript $(TOOLCHAINS)/has-dotnet
@@ -37,10 +39,10 @@ $(TOOLCHAINS)/has-dotnet: | $(BIN)/python
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/has-fsmr: pyproject.toml | $(BIN)/python
+.venv/has-fsmr: pyproject.toml $(NATIVE) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -e .
 	touch $@
 
-.venv/has-dev: pyproject.toml | $(BIN)/python
+.venv/has-dev: pyproject.toml $(NATIVE) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -e '.[dev]'
 	touch $@
