@@ -5,6 +5,8 @@ import pytest
 from clusters import Cluster
 from harness import Project
 
+collect_ignore = [] if os.name == "nt" else ["windows"]
+
 
 @pytest.fixture(autouse=True)
 def outside_actions(monkeypatch):

@@ -15,7 +15,7 @@ class Family:
         options |= {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with ExitStack() as held, ExitStack() as passed:
             if sys.platform == "win32":
-                from fsmr.executors.job_object import JobObject
+                from fsmr.windows.job_object import JobObject
 
                 self._job = JobObject()
                 held.callback(self._job.close)

@@ -13,8 +13,9 @@ from contextlib import ExitStack, suppress
 from typing import Self
 
 from fsmr.config.export_model import receipt_of
-from fsmr.exports.renames import exchange, link_or_copy, move, replace
+from fsmr.exports.renames import CAN_EXCHANGE, exchange, link_or_copy, move, replace
 from fsmr.store.environment import DATA_FILE, EXPORT_SEAL, LOCK_FILE
+from fsmr.windows.files import remove_folder, rename_over
 
 # Files are named by their path from the export's parent folder, with `/`.
 Digests = dict[str, str]
@@ -32,18 +33,20 @@ class Destination:
         self._receipt = receipt_of(path)
         # Beside the export, because a rename cannot cross file systems.
         self.scratch = f"{self._receipt}-tmp"
-        self._new, self._old = os.path.join(self.scratch, "new"), os.path.join(self.scratch, "old")
+        self._new = os.path.join(self.scratch, "new")
+        # A new name each time: on Windows, a replaced file stays for as long as a game has it mapped.
+        self._old = os.path.join(self.scratch, f"old-{os.urandom(4).hex()}")
         self.staged = os.path.join(self._new, self._name)
         self._outgoing: Digests = {}
         self.incoming: Digests = {}
 
     def __enter__(self) -> Self:
-        shutil.rmtree(self.scratch, ignore_errors=True)  # left by a killed export
+        remove_folder(self.scratch)  # left by a killed export
         os.makedirs(self._new)
         return self
 
     def __exit__(self, *_: object) -> None:
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        remove_folder(self.scratch)
 
     def holds(self, files: Digests) -> bool:
         """Whether these files are in place, unchanged, and all that the receipt lists."""
@@ -101,8 +104,10 @@ class Destination:
             self._swap([self._name], [self._name], undo)
         elif len(changed) == 1:
             self._change(changed, self._parent, undo)
-        else:
+        elif CAN_EXCHANGE:
             self._change_folder(changed, undo)
+        else:  # nor can Windows rename a folder that a program is looking at
+            self._swap_files(changed, undo)
 
     def _change_folder(self, changed: list[str], undo: ExitStack) -> None:
         """Change several files as one. A twin stands in for the folder while that is changed aside.
@@ -119,8 +124,11 @@ class Destination:
         elif set(changed) >= set(_files(self._parent, self._name)) | self.incoming.keys():
             self._swap([self._name], [self._name], undo)
         else:
-            going = [name for name in changed if name in self._outgoing]
-            self._swap(going, [name for name in changed if name in self.incoming], undo)
+            self._swap_files(changed, undo)
+
+    def _swap_files(self, changed: list[str], undo: ExitStack) -> None:
+        going = [name for name in changed if name in self._outgoing]
+        self._swap(going, [name for name in changed if name in self.incoming], undo)
 
     def _change(self, names: list[str], parent: str, undo: ExitStack) -> None:
         # Removals come first: a name may differ from a new one only in case.
@@ -156,7 +164,7 @@ class Destination:
         draft = os.path.join(self.scratch, "receipt")
         with open(draft, "w", encoding="ascii", newline="") as file:
             file.write(json.dumps(sorted(files)) + "\n")
-        os.replace(draft, self._receipt)
+        rename_over(draft, self._receipt)
 
 
 def _files(parent: str, name: str) -> Iterator[str]:

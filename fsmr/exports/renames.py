@@ -7,40 +7,48 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
+from fsmr.windows.files import rename_over
+
+CAN_EXCHANGE = sys.platform != "win32"
 _AT_FDCWD, _EXCHANGE = -100, 2  # Linux's RENAME_EXCHANGE and macOS's RENAME_SWAP are both 2
 
 
 def move(origin: str, target: str, undo: ExitStack) -> None:
     os.makedirs(os.path.dirname(target), exist_ok=True)
     undo.callback(_bring_back, origin, target, origin)
-    os.rename(origin, target)
+    rename_over(origin, target)
 
 
 def replace(origin: str, target: str, backup: str, undo: ExitStack) -> None:
-    """Put a file in another's place in one step."""
+    """Put a file in another's place in one step, if Windows allows."""
     os.makedirs(os.path.dirname(backup), exist_ok=True)
     link_or_copy(target, backup)
     undo.callback(_bring_back, origin, backup, target)
-    os.replace(origin, target)
+    try:
+        os.replace(origin, target)
+    except PermissionError as error:
+        if not getattr(error, "winerror", None):
+            raise
+        # Windows replaces no file that is open or read-only, but may let that file be moved.
+        move(target, f"{backup}-{os.urandom(4).hex()}", undo)
+        move(origin, target, undo)
 
 
 def _bring_back(moved: str, origin: str, target: str) -> None:
     if not os.path.lexists(moved):  # or else the step was never taken
-        os.replace(origin, target)
+        rename_over(origin, target)
 
 
 def exchange(one: str, other: str, undo: ExitStack) -> bool:
-    """Swap two folders in one step. Returns False where that cannot be done, as on Windows."""
+    """Swap two folders in one step. Returns False where the file system cannot."""
     before = os.stat(one).st_ino
     undo.callback(lambda: os.stat(one).st_ino == before or _exchange(one, other))
     return _exchange(one, other)
 
 
 def _exchange(one: str, other: str) -> bool:
-    if sys.platform == "win32":
-        return False
     libc, first, second = ctypes.CDLL(None), os.fsencode(one), os.fsencode(other)
     if hasattr(libc, "renameat2"):
         return not libc.renameat2(_AT_FDCWD, first, _AT_FDCWD, second, _EXCHANGE)
@@ -48,10 +56,11 @@ def _exchange(one: str, other: str) -> bool:
 
 
 def link_or_copy(origin: str, target: str) -> None:
-    try:
-        os.link(origin, target)
-    except OSError:  # a file system without hard links
-        shutil.copy2(origin, target)
+    if sys.platform != "win32":  # there, a link to a file that is open could not be removed
+        with suppress(OSError):  # a file system without hard links
+            os.link(origin, target)
+            return
+    shutil.copy2(origin, target)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from fsmr.pack.reader import Pack, PackTable
 from fsmr.pack.schema import Kind, Schema
 from fsmr.pack.writer import Content, write_file
 from fsmr.store.keys import Key, decode_key
+from fsmr.windows.files import rename_over
 
 
 class PatchSummary(NamedTuple):
@@ -42,7 +43,7 @@ def write_patch(old_path: str, new_path: str, path: str) -> PatchSummary:
         with tempfile.TemporaryDirectory(prefix=".fsmr-", dir=folder) as scratch:
             draft = os.path.join(scratch, "patch")
             write_file(draft, after.schema, tables, before.header.id, after.header.id)
-            os.replace(draft, path)
+            rename_over(draft, path)
     except OSError as error:
         raise PackError(f"cannot write {path}: {error.strerror}") from None
     return PatchSummary(rows, removed, os.path.getsize(path))

@@ -9,6 +9,7 @@ import lmdb
 
 from fsmr.runs.spill import SpillError
 from fsmr.store.environment import BOOKKEEPING, StoreError
+from fsmr.windows.files import remove_folder
 
 WRITE_ERRORS = (OSError, SpillError, lmdb.Error)
 
@@ -26,14 +27,14 @@ class OutputFolder:
         os.makedirs(self.cache, exist_ok=True)
         self._lock = self._wait_for_lock()
         self.was_killed = os.path.exists(self._scratch)  # said of the last builder
-        _remove(self._scratch)
+        remove_folder(self._scratch)
         return self
 
     def __exit__(self, kind: object, error: object, _: object) -> None:
         try:
             if isinstance(error, WRITE_ERRORS):  # the disk may be full, and the cache can be spared
-                _remove(self.cache)
-            _remove(self._scratch)
+                remove_folder(self.cache)
+            remove_folder(self._scratch)
         finally:
             self._lock.close()
 
@@ -70,10 +71,3 @@ class OutputFolder:
                 self._notice(f"waiting for another build of {self.path} to finish")
             has_waited = True
             time.sleep(0.05)
-
-
-def _remove(folder: str) -> None:
-    if os.path.exists(folder):
-        import shutil
-
-        shutil.rmtree(folder, ignore_errors=True)

@@ -23,6 +23,7 @@ from fsmr.store.environment import (
 )
 from fsmr.store.soundness import CHECKSUM_KEY, checksum_of
 from fsmr.store.table import database_size
+from fsmr.windows.files import rename_over
 
 _KEYS_NOTED = 3
 _BATCH_BYTES = 16 << 20
@@ -142,7 +143,7 @@ class Writer:
             for stale in (data, os.path.join(self._output, LOCK_FILE)):
                 with suppress(FileNotFoundError):
                     os.remove(stale)
-            os.replace(os.path.join(self._staging, DATA_FILE), data)
+            rename_over(os.path.join(self._staging, DATA_FILE), data)
             soundness.vouch_for(self._output)
         with suppress(OSError):  # the build has happened, even if the disk is full now
             self._record_size(os.path.getsize(data))
@@ -166,7 +167,7 @@ class Writer:
             draft = os.path.join(os.path.dirname(self._staging), "size")
             with open(draft, "w") as file:
                 file.write(str(size))
-            os.replace(draft, os.path.join(self._output, SIZE_FILE))
+            rename_over(draft, os.path.join(self._output, SIZE_FILE))
 
 
 def _has_bookkeeping(folder: str) -> bool:

@@ -3,21 +3,22 @@
 import errno
 import logging
 import os
+import queue
 import sys
 import threading
 import time
 from collections.abc import Callable
 
 from watchdog import events
-from watchdog.observers import Observer
 
 from fsmr.paths import is_inside
+from fsmr.watch.observers import new_observer
+from fsmr.watch.spelling import are_spelt_as_listed, part_below
 
 # A save is over in a moment. A checkout pauses between files, and is worth waiting for.
 _QUIET_AFTER_SAVE, _QUIET_AFTER_BURST, _LONGEST_GATHERING = 0.008, 0.1, 2.0
 _BURST_PATHS = 8
-# On Windows watchdog holds events back for its whole timeout, which is a second unless it is given.
-_OBSERVER_TIMEOUT = 0.01
+_LONGEST_WAIT = 0.25  # on Windows, Ctrl-C does not end a wait
 
 _WANTED: list[type[events.FileSystemEvent]] = [
     *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileAttribEvent, events.FileClosedEvent),
@@ -39,7 +40,7 @@ class Events(events.FileSystemEventHandler):
         self._is_lost = False
         self._aliases: set[tuple[str, str]] = set()
         self._watched: dict[str, object] = {}  # real folders, with what identified each
-        self._observer = Observer(timeout=_OBSERVER_TIMEOUT)
+        self._observer = new_observer()
         self._observer.start()
         self._limit = _LimitHandler(self._lose)
         logging.getLogger("watchdog").addHandler(self._limit)
@@ -70,12 +71,17 @@ class Events(events.FileSystemEventHandler):
                     if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES):
                         raise OutOfWatches from None
                     wanted.pop(real, None)
+                except queue.Empty:  # how watchdog says on Windows that it could not open the folder
+                    raise OutOfWatches from None
         return is_new or is_moved
 
     def wait(self, seconds: float) -> set[str] | None:
         """The paths of the next burst, none if the time runs out first, or None if events were lost."""
         with self._changed:
-            if self._changed.wait_for(lambda: self._paths or self._is_lost, seconds):
+            deadline = time.monotonic() + seconds
+            while not (self._paths or self._is_lost) and (left := deadline - time.monotonic()) > 0:
+                self._changed.wait(min(left, _LONGEST_WAIT))
+            if self._paths or self._is_lost:
                 deadline = time.monotonic() + _LONGEST_GATHERING
                 while time.monotonic() < deadline:
                     if not self._changed.wait(
@@ -85,10 +91,13 @@ class Events(events.FileSystemEventHandler):
             paths, is_lost = self._paths, self._is_lost
             self._paths, self._is_lost = set(), False
             aliases = self._aliases
-        if is_lost:
+        if is_lost or (sys.platform != "linux" and not are_spelt_as_listed(paths, self._watched)):
             return None
         return {
-            alias + path[len(real) :] for path in paths for real, alias in aliases if is_inside(path, real)
+            alias + rest
+            for path in paths
+            for real, alias in aliases
+            if (rest := part_below(path, real)) is not None
         }
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:

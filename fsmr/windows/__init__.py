@@ -1,0 +1,1 @@
+"""What Windows needs done in its own way."""
