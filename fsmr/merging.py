@@ -3,7 +3,7 @@
 A merged value keeps its markers, since it may yet be laid over another. `settle` takes them out.
 """
 
-from collections.abc import Container
+from collections.abc import Mapping
 from typing import Any
 
 from fsmr.markers import BLANK, DEFAULT, INVALID, REPLACE, UNSET, marker_of
@@ -74,17 +74,27 @@ def may_have_markers(packed: bytes, is_merged: bool) -> bool:
     return max(map(packed.rfind, _ALL if is_merged else _WRITTEN)) >= 0
 
 
-def with_blanks(record: Any, columns: Container[Any]) -> Any:
-    """A sheet's record with its blank cells marked. A sheet has no other way to leave a field out."""
+def with_blanks(record: Any, options: Mapping[str, Any]) -> Any:
+    """A record of a sheet with these options, with its blank cells marked."""
+    return _with_blanks(record, options.get("columns", {}), "")
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (type(value) is str and not value.strip())
+
+
+def _with_blanks(record: Any, kinds: Mapping[str, Any], prefix: str) -> Any:
     if type(record) is not dict or marker_of(record):
         return record
-    return {name: _marked(value) if name in columns else value for name, value in record.items()}
+    return {name: _marked(value, kinds, f"{prefix}{name}") for name, value in record.items()}
 
 
-def _marked(value: Any) -> Any:
-    if value is None or value == [] or (type(value) is str and not value.strip()):
+def _marked(value: Any, kinds: Mapping[str, Any], column: str) -> Any:
+    if kinds.get(column) == "json":  # all that is inside it was written
+        return {BLANK: None} if value is None else value
+    if is_blank(value):
         return {BLANK: value}
     if type(value) is not dict or not value:
         return value
-    fields = with_blanks(value, value)
+    fields = _with_blanks(value, kinds, column + ".")
     return {BLANK: value} if all(marker_of(each) == BLANK for each in fields.values()) else fields

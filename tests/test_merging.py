@@ -52,6 +52,56 @@ def test_blank_cells_that_are_typed_nested_or_passed_on_by_a_plugin(game):
     assert items(game(files, {"map": "game:rows", "params": {}}, loaders=loaders)) == expected
 
 
+def test_a_plugin_passes_on_blank_cells_under_any_name_and_makes_no_others(game):
+    files = {
+        "base/a.csv": "id,Name,tags,hp\naxe,Axe,x y,1\n",
+        "mod/a.csv": "id,Name,tags,hp\naxe,,none,-\nbow,Bow,,\n",
+        "game.py": """
+def rows(file):
+    for r in file.data:
+        tags = [] if r["tags"] == "none" else r["tags"].split()
+        yield r["id"], {"name": r["Name"], "tags": tags, "hp": None if r["hp"] == "-" else r["hp"]}
+""",
+    }
+    assert items(game(files, {"map": "game:rows", "params": {}}))["axe"] == {
+        "name": "Axe",
+        "tags": [],
+        "hp": None,
+    }
+
+
+def test_what_a_json_cell_says_is_never_blank(game):
+    files = {
+        "base/a.yaml": "{id: axe, a: [1], b: {x: 1, y: [2]}, c: 3}",
+        "mod/a.csv": 'id,a,b,c\naxe,[],"{""x"": null, ""y"": []}",\n',
+    }
+    loaders = {"*.csv": {"use": "csv", "columns": dict.fromkeys("abc", "json")}}
+    assert items(game(files, loaders=loaders))["axe"] == {
+        "id": "axe",
+        "a": [],
+        "b": {"x": None, "y": []},
+        "c": 3,
+    }
+
+
+def test_a_plugin_reducer_meets_no_marker_of_blank_cells_or_defaults(game):
+    files = {
+        "base/_dir.yaml": "w: 1",
+        "base/a.csv": "id,name\naxe,\n",
+        "game.py": "def shown(key, values):\n    return {'all': repr(list(values))}",
+    }
+    shown = items(game(files, {"reduce": "game:shown", "extends": "like"}))["axe"]["all"]
+    assert shown == repr([{"w": 1, "id": "axe", "name": ""}])
+
+
+def test_errors_about_markers_name_only_what_users_wrote(game):
+    files = {"base/a.yaml": '- {id: a, w: {"!replace": 1, x: 2}}', "base/b.csv": "id,w\n!unset,1\n"}
+    assert [each.message for each in game(files, {"extends": "like"}).errors()] == [
+        'the value for key "a" uses "!replace" wrongly: it stands alone, as {"!replace": VALUE}',
+        '"id" is the key, so it cannot be unset',
+    ]
+
+
 def test_null_and_empty_text_in_other_formats_are_values(game):
     files = {"base/a.yaml": "{id: axe, a: 1, b: 2}", "mod/a.yaml": "{id: axe, a: null, b: ''}"}
     assert items(game(files))["axe"] == {"id": "axe", "a": None, "b": ""}

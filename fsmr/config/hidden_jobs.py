@@ -26,6 +26,10 @@ def records_of(name: str) -> str:
     return f"{BOOKKEEPING}.records.{name}"
 
 
+def shown_table(table: str) -> str:
+    return table.removeprefix(records_of(""))
+
+
 def is_hidden(table: str) -> bool:
     return table.startswith(BOOKKEEPING)
 

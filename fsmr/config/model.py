@@ -93,7 +93,8 @@ class Job(NamedTuple):
     @property
     def merges(self) -> bool:
         """Whether one record may be laid over another, so that blank cells and defaults are marked."""
-        return self.reduce in ("merge", "patch") or bool(self.extends or self.abstract)
+        is_built_in = ":" not in str(self.reduce) and not self.combine  # a plugin must not meet the marks
+        return is_built_in and (self.reduce in ("merge", "patch") or bool(self.extends or self.abstract))
 
 
 class ConfigText(NamedTuple):

@@ -171,7 +171,7 @@ def _in(record: Record, place: Place) -> Place:
 def _search(data: Any, field: Path, file: SourceFile) -> Path | _Search:
     """The field's path in a record. Mappings are merged with what is beneath, and all else replaces it."""
     if file.loader.format.tabular and not file.loader.typed:
-        data = with_blanks(data, data)
+        data = with_blanks(data, file.loader.options)
     path, missing = list[Any](), _Search.BENEATH
     for step in field:
         while marker_of(data) == REPLACE:

@@ -8,7 +8,9 @@ from fsmr.config.model import Config
 from fsmr.diagnostics import Diagnostic
 from fsmr.sources.origins import about_file
 from fsmr.state.trails import Trail, Trails
+from fsmr.store.keys import decode_key
 from fsmr.tasks import Certainty, Crash, Finding, Locate, Located
+from fsmr.wording import show
 
 
 class Traced(NamedTuple):
@@ -62,16 +64,19 @@ class Locating:
         if not places:
             places = [Located(Certainty.FILE, self._config.text.problem(("jobs", found.job), ""))]
         elif len(places) > 1:
-            listed = self._listed([each.diagnostic for each in places])
+            listed = self._listed([each.diagnostic for each in places], trails)
             found, places = found._replace(message=f"{found.message}: at {listed}"), places[1:]
         certainty, place = places[0]
         placed = place._replace(message=found.message, job=found.job, trace=found.trace, hint=found.hint)
         return Traced(placed, Certainty(certainty), trails)
 
-    def _listed(self, places: list[Diagnostic]) -> str:
+    def _listed(self, places: list[Diagnostic], trails: list[Trail]) -> str:
         several = len(self._config.sources) > 1
         names = [
             f"{f'{each.source}/' * several}{each.path}{f':{each.cell or each.line}' * bool(each.line)}"
             for each in places
         ]
+        rows = [decode_key(trail.rows[1][1]) for trail in trails if len(trail.rows) > 1]
+        if len(set(names)) < len(set(rows)) == len(names):  # the rows have inherited from one place
+            names = [f"{name} (row {show(row)})" for name, row in zip(names, rows, strict=True)]
         return f"{', '.join(names[:-1])} and {names[-1]}"

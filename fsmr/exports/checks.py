@@ -99,3 +99,9 @@ def check_leaks(export: Export, name: str, table: Selection) -> Iterator[Mistake
         )
         hint = 'Mend the row, or drop that path too. If it is meant to ship, use "keep" instead.'
         yield Mistake(("drop", name, export.drop[name].index(path)), message, hint)
+    for key, path, place in islice(table.losses(), ROWS_NAMED):
+        message = (
+            f"the row {show(key)} of the table {show(name)} has {show(dotted(place))}, "
+            f"which the path {show(path)} does not keep"
+        )
+        yield Mistake(("keep", name), message, "Mend the row, or keep or drop that path too.")

@@ -1,6 +1,7 @@
 """What `keep` and `drop` do to one value."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 Path = tuple[str, ...]
@@ -44,6 +45,11 @@ def below(paths: Sequence[Path], name: object) -> list[Path]:
             if all(step in (part, "*") for step, part in zip(path, parts, strict=False)):
                 rest.append(path[len(parts) :])
     return rest
+
+
+def covers(path: Path, place: Place) -> bool:
+    """Whether a path names this place, or one that holds it."""
+    return any(() in rest for rest in accumulate(place, below, initial=[path]))
 
 
 class LookAlike:

@@ -13,8 +13,8 @@ from typing import Any, Protocol
 import ormsgpack
 from msgpack import packb
 
-from fsmr.exports.paths import LookAlike, Place, narrowed, split
-from fsmr.fields import values_at
+from fsmr.exports.paths import LookAlike, Place, covers, narrowed, split
+from fsmr.fields import values_at, values_in_any_shape
 from fsmr.store.keys import Key, decode_key, elements_of
 from fsmr.store.reader import Table
 from fsmr.store.values import unpack
@@ -75,6 +75,16 @@ class Selection:
             for search in searches:
                 if search.may_be_in(packed) and (place := search.find(unpack(packed))) is not None:
                     yield decode_key(key), ".".join(search.path), place
+
+    def losses(self) -> Iterator[tuple[Key, str, Place]]:
+        """The rows that have a lone item where a kept path has `*`, and so would ship without it."""
+        paths = [".".join(path) for path in self._keep or () if "*" in path[:-1]]
+        for key, packed in self._table.raw() if paths else ():
+            value = self._convert(unpack(packed)) if self._convert else unpack(packed)
+            for path in paths:
+                for place, _ in values_in_any_shape(value, path):
+                    if not any(covers(each, place) for each in (*(self._keep or ()), *self._drop)):
+                        yield decode_key(key), path, place
 
     def _batches(self) -> Iterator[Iterator[tuple[Key, Any]]]:
         rows = self._table.raw()

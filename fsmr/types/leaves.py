@@ -1,5 +1,6 @@
 """Reads the values that hold no others, and cuts up the text of one cell."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -51,6 +52,8 @@ class Reading:
 
 Read = Callable[[Any, Path, Reading], Any]
 
+_REPLACING = re.compile(r'\s*\{\s*"!replace"\s*:')  # a cell that is that marker
+
 
 def reader(convert: Read) -> Read:
     """`convert` with what every reader does: None and markers pass, and Unfit becomes a problem."""
@@ -58,11 +61,12 @@ def reader(convert: Read) -> Read:
     def read(value: Any, path: Path, reading: Reading) -> Any:
         if value is None:
             return None
-        if type(value) is dict and (marker := marker_of(value)):
-            return {
-                marker: read(value[marker], path, reading) if marker == REPLACE else _shown(value[marker])
-            }
         try:
+            if reading.converter and type(value) is str and _REPLACING.match(value):
+                value = structured(value)
+            if type(value) is dict and (marker := marker_of(value)):
+                inner = value[marker]
+                return {marker: read(inner, path, reading) if marker == REPLACE else _shown(inner)}
             return convert(value, path, reading)
         except Unfit as error:
             return reading.refuse(path, value, error)

@@ -41,6 +41,8 @@ class Defaults:
 class Whole:
     """One value, or a list of them if the type is a struct or a union."""
 
+    at: str | None = None
+
 
 Shape = Records | Entries | Defaults | Whole
 
@@ -166,7 +168,7 @@ def _load_spelt(file: RawFile, refusal: LoadError | None) -> Any:
 def _start(data: Any, shape: Shape) -> Path | None:
     """The place of the typed part of a document, or None if it has none."""
     place: list[Any] = []
-    names = shape.at.split(".") if isinstance(shape, Records) and shape.at else []
+    names = shape.at.split(".") if isinstance(shape, Records | Whole) and shape.at else []
     while names:
         if isinstance(data, list) and names[0].isdecimal() and int(names[0]) < len(data):
             count, key = 1, int(names[0])

@@ -47,8 +47,8 @@ def direction_of_job(system: TypeSystem, job: Job) -> Direction | None:
         type = listed.item
     elif job.reduce not in ("unique", "merge", "patch", "first", "last", "min", "max", "sum"):
         return None
-    if job.single and not system.structs_of(required(type)) and not records.at:
-        return Direction(system, type, Whole(), {})
+    if job.single and not system.structs_of(required(type)):
+        return Direction(system, type, Whole(records.at), {})
     return Direction(system, type, records if job.map == "records" else Entries(table), extra_fields(job))
 
 

@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from fsmr import loaders
-from fsmr.merging import with_blanks
+from fsmr.config.hidden_jobs import shown_table
 from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
 from fsmr.runs.spill import Run, Spill, into_blocks
 from fsmr.sources.dependencies import digest_of
@@ -21,6 +21,7 @@ from fsmr.worker.builtin import combiners
 from fsmr.worker.failures import NOT_THE_PLUGINS, Failure, describe
 from fsmr.worker.large_files import Changes
 from fsmr.worker.plugin.binding import Bound
+from fsmr.worker.plugin.blank_cells import WatchedRecords
 from fsmr.worker.plugin.inputs import File, Input, InputError, MissingKey, MissingRow, Row, Scope
 from fsmr.worker.status import Status
 
@@ -73,7 +74,7 @@ class Collector:
         self._output = JobOutput(0, 0.0, runs, read_runs, [], [], [], [], [], {}, {})
         self._mapped, self._seconds = 0, 0.0
         self.parsing = 0.0  # its share of the seconds that its files took to open
-        self._marks_blanks = self._job.merges and self._job.map != "records"  # which does so itself
+        self._marks_blanks = self._job.merges and self._job.map not in ("records", "translations")
         types = scope.documents.types
         self._read_key = types and types.key_reader(self._job)
         if combiners.numbers_records(self._job):
@@ -102,10 +103,10 @@ class Collector:
             if changes:
                 self._take_changes(subject, changes())
             else:
-                columns = self._columns(subject) if self._marks_blanks else None
+                sheet = _watched(subject) if self._marks_blanks else None
                 taken = pairs = combiners.as_pairs(self.mapper(subject))
-                if columns:
-                    taken = _with_blanks(taken, columns)
+                if sheet:
+                    taken = _with_blanks(taken, sheet)
                 self._take(
                     subject, self._with_typed_keys(subject, taken) if self._read_key else taken, previous
                 )
@@ -128,13 +129,6 @@ class Collector:
             self._output.partial.extend([subject._origin] * bool(subject._skipped))
         self._seconds += time.perf_counter() - started
         return not subject._errors
-
-    @staticmethod
-    def _columns(subject: Input) -> set[Any] | None:
-        """A sheet's, whose blank cells override nothing also when a plugin passes them on."""
-        if not (isinstance(subject, File) and subject._document.has_blank_cells):
-            return None
-        return {name for row in subject._document.data(read_only=True)[:1] for name in row}
 
     def _with_typed_keys(self, subject: Input, pairs: combiners.Pairs) -> Iterator[tuple[Any, Any]]:
         assert self._read_key
@@ -215,6 +209,9 @@ class Collector:
             error = subject._document.load_failure(error)
         if isinstance(error, Failure):
             return [each._replace(job=self._job.shown_name) for each in error.diagnostics]
+        is_typed_pair = self._job.reads_as and isinstance(error, combiners.BadPair)
+        if is_typed_pair and isinstance(subject, File) and (causes := _typing_errors(subject)):
+            return causes  # a combiner has met the marker of a bad value
         note = self._note_of(error, subject, pairs)
         return [note._replace(looked_up=subject._looked_up()) if isinstance(note, Finding) else note]
 
@@ -236,7 +233,7 @@ class Collector:
             finding = _about(subject, message, trace, error.key)
             return finding._replace(absence=Absence([error.table], encode_if_key(error.key)))
         if isinstance(subject, Row):
-            message = f"row {show(subject.key)} of {show(subject.table)}: {message}"
+            message = f"row {show(subject.key)} of {show(shown_table(subject.table))}: {message}"
         return _about(subject, message, trace, None)
 
 
@@ -255,10 +252,17 @@ def _numbers(subject: Input, start: int) -> Iterator[int]:
     return islice(filterfalse(skipped.__contains__, count()), start, None) if skipped else count(start)
 
 
-def _with_blanks(pairs: combiners.Pairs, columns: set[Any]) -> Iterator[tuple[Any, Any]]:
+def _watched(subject: Input) -> WatchedRecords | None:
+    if not (isinstance(subject, File) and subject._document.has_blank_cells):
+        return None
+    subject.data = records = WatchedRecords(subject.data, subject._document.loader.options)
+    return records
+
+
+def _with_blanks(pairs: combiners.Pairs, sheet: WatchedRecords) -> Iterator[tuple[Any, Any]]:
     for pair in pairs:
         combiners.key_of(pair)
-        yield pair[0], with_blanks(pair[1], columns)
+        yield pair[0], sheet.marked(pair[1])
 
 
 def _about(subject: Input, message: str, trace: str | None, culprit: Any, hint: str | None = None) -> Finding:

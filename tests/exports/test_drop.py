@@ -55,6 +55,13 @@ def test_keep_ships_only_what_it_names(tmp_path, paths, value, kept):
         assert tables["items"] == {1: None, 2: kept}
 
 
+def test_keep_does_not_lose_a_lone_item_in_silence(tmp_path):
+    rows = {"items": {1: {"r": [{"n": 1}]}, 2: {"r": {"cost": 5, "n": 2}}}}
+    [error] = export(tmp_path, rows, out=client(["r.*.n"], "keep"))
+    assert 'the row 2 of the table "items" has "r.n", which the path "r.*.n" does not keep' in str(error)
+    assert export(tmp_path, rows, out=client(["r.*.n", "r.n"], "keep")) == []
+
+
 def test_drop_narrows_what_keep_names(tmp_path):
     out = {**client("stats", "keep"), "drop": {"items": "stats.luck"}}
     assert export(tmp_path, {"items": {1: {"luck": 0, "stats": {"hp": 1, "luck": 2}}}}, out=out) == []

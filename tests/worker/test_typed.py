@@ -207,3 +207,41 @@ Effect: {union: {give: Give, trade: Trade}, tag: kind}
     files = {"data/items.yaml": "{id: 1, name: A}", "data/effects.yaml": f"a: {{kind: give}}\nb: {effect}"}
     [error] = game(files, types, effects=effects).errors()
     assert (error.line, "is 9, which is not a key" in error.message) == (2, True)
+
+
+def test_a_single_list_is_read_by_its_type_at_a_path(game):
+    sizes = RULES | {"type": "list<int>", "params": {"at": "sizes"}}
+    assert game({"data/rules.yaml": 'sizes: [1, "2"]'}, sizes=sizes).rebuilt()["sizes"] == {0: [1, 2]}
+
+
+@pytest.mark.parametrize(("reduce", "type"), [("sum", "int"), ("set", "list<int>"), ("max", "int")])
+def test_a_bad_value_is_reported_and_not_what_a_combiner_makes_of_it(game, reduce, type):
+    totals = {"files": "totals.yaml", "map": "entries", "reduce": reduce, "type": type}
+    [error] = game({"data/totals.yaml": "b: x"}, totals=totals).errors()
+    assert '"x", which is not a' in error.message
+
+
+def test_a_source_cannot_write_the_marker_of_a_reported_error(game):
+    [error] = game({"data/rules.json": '{"speed": {"!invalid": true}}'}, rules=RULES).errors()
+    assert error.message.startswith("speed is ")
+
+
+def test_rows_that_inherit_a_unique_value_are_named(game):
+    files = {"data/_dir.yaml": "name: Axe", "data/items.yaml": "- {id: 1}\n- {id: 2}"}
+    [error] = game(files).errors()
+    assert error.message.endswith("at data/_dir.yaml:1 (row 1) and data/_dir.yaml:1 (row 2)")
+
+
+def test_a_translation_may_replace_and_a_blank_one_gives_no_row(game):
+    files = {"data/text.yaml": "- !replace {id: a, en: A}", "mod/text.csv": "id,en,de\nb,B,\n"}
+    text = {"files": "text.*", "map": "translations", "params": {"key": "id"}, "languages": ["en", "de"]}
+    assert game(files, text=text).rebuilt()["text"] == {("en", "a"): "A", ("en", "b"): "B"}
+
+
+def test_a_cell_replaces_a_map(game):
+    types = "Item: {fields: {id: int, prices: 'map<str, int>'}}"
+    files = {
+        "data/items.csv": "id,prices\n1,x:1\n",
+        "mod/items.csv": 'id,prices\n1,"{""!replace"": {y: 2}}"\n',
+    }
+    assert game(files, types, {"reduce": "patch"}).rebuilt()["items"][1]["prices"] == {"y": 2}

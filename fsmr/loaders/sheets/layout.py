@@ -28,7 +28,7 @@ class Part(ABC):
 
     @abstractmethod
     def read(self, block: Block) -> Sequence[Any]:
-        """A value for each row. Bad cells are reported to the grid, and read as the marker `!invalid`."""
+        """A value for each row. Bad cells are reported to the grid, and read as the marker INVALID."""
 
     @abstractmethod
     def find(self, at: Sequence[Any], block: Block, row: int) -> Place | None:

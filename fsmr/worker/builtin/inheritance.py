@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from fsmr.config.hidden_jobs import is_hidden
-from fsmr.markers import INVALID, REPLACE, marker_of
+from fsmr.config.hidden_jobs import shown_table
+from fsmr.markers import INVALID, REPLACE, UNSET, marker_of
 from fsmr.merging import merge, settle
 from fsmr.store.keys import BadKey, Key, decode_key, encode_key
 from fsmr.store.values import SKIP
@@ -25,7 +25,7 @@ class _Visit(NamedTuple):
 
 def inherit(row: Row, field: str | None, abstract: str | None) -> Iterator[tuple[Key, Record]]:
     """A record whose `abstract` field is true is checked, but gets no row."""
-    if settle(row.value) is SKIP:
+    if _is_unset(row.value):
         return
     if not isinstance(_unwrapped(row.value), dict):
         raise InputError(f"{show(row.key)} is {show(settle(row.value))}, and only mappings can inherit")
@@ -74,9 +74,8 @@ def _ancestors(row: Row, field: str | None) -> list[Record]:
             )
         if parent not in finished:
             record = row.lookup(row.table, parent, _MISSING)
-            if record is _MISSING or settle(record) is SKIP:
-                table = row._scope.job.name if is_hidden(row.table) else row.table
-                why = f"which is not a key of table {show(table)}"
+            if record is _MISSING or _is_unset(record):
+                why = f"which is not a key of table {show(shown_table(row.table))}"
                 raise MissingKey(broken(parent, why), at, row.table, parent)
             if not isinstance(_unwrapped(record), dict):
                 raise InputError(broken(parent, "which is not a mapping"), at)
@@ -87,6 +86,10 @@ def _ancestors(row: Row, field: str | None) -> list[Record]:
 def _unwrapped(record: Any) -> Any:
     """A record that replaced another of its own id still inherits from the parents that it names."""
     return _unwrapped(record[REPLACE]) if marker_of(record) == REPLACE else record
+
+
+def _is_unset(record: Any) -> bool:
+    return marker_of(_unwrapped(record)) == UNSET
 
 
 def _visit(record: Record, field: str | None) -> _Visit:

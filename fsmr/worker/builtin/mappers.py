@@ -11,7 +11,7 @@ from typing import Any
 from fsmr import loaders
 from fsmr.config.model import Job
 from fsmr.fields import values_at, values_in_any_shape
-from fsmr.markers import DEFAULT, INVALID, REPLACE, marker_of
+from fsmr.markers import BLANK, DEFAULT, INVALID, REPLACE, UNSET, marker_of
 from fsmr.merging import merge, settle, with_blanks
 from fsmr.store.keys import BadKey, encode_key
 from fsmr.store.values import SKIP
@@ -49,7 +49,7 @@ def keyed_records(file: File, numbered: Iterable[tuple[int, Any]], start: Path, 
         file._record = number
         if type(record) is dict:
             if has_blanks:
-                record = with_blanks(record, record)
+                record = with_blanks(record, file._document.loader.options)
             if inherit:
                 record = _over_defaults(file, record)
             # Most keys are fine at a glance, and this runs for every record.
@@ -91,8 +91,9 @@ def entries(file: File, inherit: bool = False) -> Pairs:
 def translations(file: File, key: str, at: str | None = None) -> Pairs:
     """Each record has a text's key, and a field for each language."""
     for name, record in records(file, key, at=at):
+        texts = record[REPLACE] if marker_of(record) == REPLACE else record
         for language in file._scope.job.languages:
-            if (text := record.get(language)) not in (None, ""):
+            if (text := texts.get(language)) not in (None, "") and marker_of(text) != BLANK:
                 yield (language, name if isinstance(name, str) else name[0]), text
 
 
@@ -177,6 +178,8 @@ def _key_part(file: File, record: dict[Any, Any], field: str, number: int, path:
     value = record.get(field, SKIP)
     if type(value) is int or (type(value) is str and _is_short(value)):
         return value
+    if marker_of(value) == UNSET:
+        raise InputError(f"{show(field)} is the key, so it cannot be unset", [*path, field])
     found = list(values_at(settle(record), field))
     is_sheet = file._document.loader.format.tabular
     if is_sheet and (found[0][1] in (None, "") if found else not file._document.has_blank_cells):

@@ -45,9 +45,28 @@ class Written:
         if paths or not isinstance(value, str) or len(value) < 3:
             return None
         texts = [
-            path for (kind, text), some in index.items() if kind is str and value in text for path in some
+            (path, text)
+            for (kind, text), some in index.items()
+            if kind is str and value in text
+            for path in some
         ]
-        return Located(Certainty.TEXT, self._within_text(texts[0], value)) if len(texts) == 1 else None
+        return Located(Certainty.TEXT, self._within_text(*texts[0], value)) if len(texts) == 1 else None
+
+    def column_with(self, value: Any, count: int) -> list[Path]:
+        """Where a value is, if just one field has it in exactly so many records."""
+        by_field: dict[Path, list[Path]] = defaultdict(list)
+        for path, each in walk(self.data, ()) if self.has_many_records else ():
+            if path and _is_spelled_alike(each, value):
+                by_field[path[1:]].append(path)
+        fitting = [paths for paths in by_field.values() if len(paths) == count]
+        return fitting[0] if len(fitting) == 1 else []
+
+    def only_record_with(self, query: Query) -> Path | None:
+        """The query's field, if just one record has this very value there."""
+        names = range(len(self.data)) if isinstance(self.data, list) else self.data
+        found = (self.has((name, *query.field), query) for name in (names if self.has_many_records else ()))
+        paths = [each[1] for each in found if each and each[0] is Certainty.FIELD]
+        return paths[0] if len(paths) == 1 else None
 
     def _index(self, record: Path) -> dict[Any, list[Path]]:
         if record not in self._indexes:
@@ -62,11 +81,13 @@ class Written:
                     index[type(value), value].append(path)
         return self._indexes[record]
 
-    def _within_text(self, path: Path, part: str) -> Diagnostic:
+    def _within_text(self, path: Path, whole: str, part: str) -> Diagnostic:
         """The line that has `part`, in a text that starts at `path` and may run over many."""
         found = self.document.diagnostic("", path)
         is_text = found.line and not self.document.loader.format.tabular
-        for line in range(found.line or 0, (found.line or 0) + _LONGEST_TEXT) if is_text else ():
+        first = found.line or 0
+        lines = range(first, first + _LONGEST_TEXT) if is_text else ()
+        for line in lines if whole.count(part) == 1 else ():
             if (text := self.document.excerpt(line)) is not None and part in text:
                 return found.at(line, text.index(part) + 1, text)
         return found

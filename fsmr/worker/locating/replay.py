@@ -30,6 +30,10 @@ class Sighting(NamedTuple):
     value: Any = None
 
 
+class Line(str):
+    """A line of a text that is an object of its own, however short it is."""
+
+
 class Replay:
     def __init__(
         self,
@@ -75,11 +79,13 @@ class Replay:
         key, value = pair if isinstance(pair, tuple | list) and len(pair) == 2 else (None, pair)
         parts = key if isinstance(key, tuple | list) else [key]
         key_path = max(filter(None, map(self.path_of, parts[::-1])), key=len, default=None)
-        if isinstance(value, dict | list) and (record := self.path_of(value)) is not None:
-            return Sighting(number, record, key_path, value)
         held = [path for frame in frames for path in map(self.path_of, self._loop_values(*frame)) if path]
-        inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
         by_key = [key_path] if key_path else []
+        if isinstance(value, dict | list) and (record := self.path_of(value)) is not None:
+            # A mapper at one record may yield another, as an alias does.
+            is_apart = [path for path in held + by_key if not common_start([path, record])]
+            return Sighting(number, (record and common_start(is_apart)) or record, key_path, value)
+        inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
         for clues in (held + by_key, by_key, list(filter(None, map(self.path_of, inside)))):
             if record := common_start(clues):
                 return Sighting(number, record, key_path, value)
@@ -153,7 +159,7 @@ def is_shared(value: Any) -> bool:
     """Python keeps one copy of these, so a plugin's own may be the very same object."""
     if isinstance(value, int):
         return -5 <= value <= 256
-    return value is None or (isinstance(value, str | bytes) and len(value) < 2)
+    return value is None or (type(value) in (str, bytes) and len(value) < 2)
 
 
 def _suspended(generator: Any) -> Iterator[tuple[FrameType, int]]:

@@ -15,7 +15,7 @@ from fsmr.worker.builtin.mappers import find_records, is_list_of_records
 from fsmr.worker.failures import Failure
 from fsmr.worker.locating.fields import Written, find_field
 from fsmr.worker.locating.paths import Path, follow, is_table
-from fsmr.worker.locating.replay import Replay, Sighting, is_shared
+from fsmr.worker.locating.replay import Line, Replay, Sighting, is_shared
 from fsmr.worker.plugin.inputs import File, InputError, Scope
 from fsmr.worker.session import Session
 
@@ -80,6 +80,11 @@ class _Locating:
             found := find_field(query, (), file, self._parents[::-1])
         ):
             return found
+        twins = sorted({each.number for each in self._task.queries if each.key == query.key})
+        if query.is_about_key and len(twins) > 1 and (paths := file.column_with(key, len(twins))):
+            return file.at(Certainty.RECORD, paths[twins.index(query.number)])
+        if query.field and (path := file.only_record_with(query)):
+            return file.at(Certainty.VALUE, path)
         if (
             not key_path
             and key
@@ -138,7 +143,9 @@ class _Locating:
             return bound.map(file)
 
         def copy() -> Any:
-            return list(self._file.data) if document.loader.format.streamed else document.parsed.copy()
+            if not document.loader.format.streamed:
+                return document.parsed.copy()
+            return [Line(each) if type(each) is str and is_shared(each) else each for each in self._file.data]
 
         types = session.documents.types
         read_key = types and types.key_reader(job)

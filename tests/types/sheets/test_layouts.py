@@ -35,7 +35,7 @@ SYSTEM = system_of(
         extra: any
     """
 )
-UNSET, INVALID = {"!unset": True}, {"!invalid": True}
+UNSET, INVALID = {"!unset": True}, {"\0invalid": True}
 AXE = {"item": "axe", "count": 2}
 
 

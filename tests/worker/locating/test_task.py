@@ -132,3 +132,36 @@ def test_among_a_keys_values_the_bad_one_is_found(error):
     body = "for r in file.data:\n    yield 1, {'loot': r['drop']}"
     content = "- drop: axe\n- drop: nope\n- drop: axe"
     assert at(error("a.yaml", content, body, reduce="list", refs={"*.loot": "things"})) == (2, 3)
+
+
+def test_an_alias_is_blamed_and_not_the_record_that_it_yields(error):
+    body = "by_id = {r['id']: r for r in file.data}\nfor r in file.data:\n    yield r['k'], by_id[r['to']]"
+    found = error("a.yaml", "- {id: 1, k: x, to: 1}\n- {id: 2, k: y, to: 1}\n- {id: 3, k: y, to: 1}", body)
+    assert found.message.endswith("at a.yaml:2 and a.yaml:3")
+
+
+def test_a_mapper_with_state_keeps_the_line_of_a_small_value(error):
+    body = "for r in file.data:\n    seen.append(1)\n    yield len(seen), {'loot': r.get('loot')}"
+    assert at(error("a.yaml", "- {level: 7}\n- {level: 1, loot: 7}", body)) == (2, 14)
+
+
+def test_a_mapper_that_raises_on_a_line_of_one_letter(error):
+    body = "for line in file.data:\n    yield line, int(line)"
+    assert error("a.txt", "1\n2\nx\n4\n", body, loader="lines").line == 3
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for r in file.data:\n    seen.append(1)\n    yield r['id'], len(seen)",
+        "return [(int(r['id']), n) for n, r in enumerate(file.data)]",
+    ],
+)
+def test_a_duplicate_key_has_its_lines_where_the_records_are_unknown(error, body):
+    assert error("a.csv", "id,n\n1,5\n2,1\n1,5\n", body, refs={}).message.endswith("at a.csv:2 and a.csv:4")
+
+
+def test_a_text_that_holds_a_key_twice_does_not_give_the_first_line_for_both(error):
+    body = "for word in file.data.split():\n    yield word, 1"
+    found = error("a.txt", "\naaa\nbbb\naaa\n", body, refs={}, loader="text")
+    assert "a.txt:2 and a.txt:2" not in found.message
