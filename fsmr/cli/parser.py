@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from fsmr import __version__
+from fsmr import __version__, native
 
 _STORE = "an output folder, the config that builds it, or a pack"
 _EXAMPLES = """\
@@ -25,7 +25,11 @@ def make_parser() -> argparse.ArgumentParser:
         epilog=_EXAMPLES,
         **style,
     )
-    parser.add_argument("--version", action="version", version=f"fsmr {__version__}")
+    parser.add_argument(
+        "--version",
+        action="version",
+        version=f"fsmr {__version__} ({'with' if native.compiled else 'without'} the C module)",
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(name: str, module: str, summary: str, *examples: str) -> argparse.ArgumentParser:
@@ -102,9 +106,27 @@ def make_parser() -> argparse.ArgumentParser:
     row_or_all.add_argument("--unused", action="store_true", help="list the rows that nothing refers to")
     dump.add_argument("--format", choices=("jsonl", "json", "yaml", "csv", "text"), default="jsonl")
 
-    diff = command("diff", "reading", "compare two stores by table, key and field", "released build")
-    diff.add_argument("old", metavar="OLD", help=_STORE)
-    diff.add_argument("new", metavar="NEW", help=_STORE)
+    rename = command(
+        "rename", "rename", "rename a key and all references to it, in the source files",
+        "config.yaml items iron steel", "config.yaml items iron steel --write",
+    )  # fmt: skip
+    _add_build_options(rename, has_report=False)
+    for name in ("table", "old", "new"):
+        rename.add_argument(name, metavar=name.upper())
+    rename.add_argument("--write", action="store_true", help="make the edits, and do not only show them")
+
+    diff = command(
+        "diff", "reading", "compare two stores, or a git revision with the working tree",
+        "released build", "config.yaml --git main --format markdown",
+    )  # fmt: skip
+    diff.add_argument("old", metavar="OLD", help=f"{_STORE}; with --git, the config")
+    other = diff.add_mutually_exclusive_group(required=True)
+    other.add_argument("new", nargs="?", metavar="NEW", help=_STORE)
+    other.add_argument(
+        "--git", metavar="REV", help="build this revision, and compare the working tree with it"
+    )
+    form = diff.add_mutually_exclusive_group()
+    form.add_argument("--format", choices=("text", "markdown", "json"), help="markdown suits a pull request")
     patch = command(
         "patch",
         "patch",
@@ -114,15 +136,15 @@ def make_parser() -> argparse.ArgumentParser:
     patch.add_argument("old", metavar="OLD", help="the pack that players have")
     patch.add_argument("new", metavar="NEW", help="the pack that they should have")
     patch.add_argument("-o", "--output", metavar="FILE", required=True, help="where to write the patch")
-    for each in (tables, explain, find, uses, diff):
-        each.add_argument("--json", action="store_true", help="print JSON")
+    for holder in (tables, explain, find, uses, form):
+        holder.add_argument("--json", action="store_true", help="print JSON")
     command("init", "init", "make a small working project", "my-game").add_argument(
         "folder", metavar="FOLDER"
     )
     return parser
 
 
-def _add_build_options(parser: argparse.ArgumentParser) -> None:
+def _add_build_options(parser: argparse.ArgumentParser, has_report: bool = True) -> None:
     parser.set_defaults(verify=False, strict=False)
     add = parser.add_argument
     add("config", metavar="CONFIG", nargs="?", default="config.yaml", help="(default: config.yaml)")
@@ -153,6 +175,8 @@ def _add_build_options(parser: argparse.ArgumentParser) -> None:
     add("--executor", choices=("process", "thread", "dask"), help="where plugins run (default: process)")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, such as tcp://head:8786")
     add("--force", action="store_true", help="redo everything")
+    if not has_report:
+        return
     add("--json", action="store_true", help="print the report as one line of JSON")
     add("--report", type=_page, metavar="FILE.html", help="write a page about the build")
     add("-v", "--verbose", action="store_true", help="say why each job ran")

@@ -6,7 +6,7 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 
 from fsmr.exports.jsonform import allow_deep_values, jsonable
@@ -54,9 +54,21 @@ def dump(args: Namespace) -> int:
 def diff(args: Namespace) -> int:
     from fsmr.desk.comparing import Comparison
 
-    with open_build(args.old) as old, open_build(args.new) as new:
+    with ExitStack() as stack:
+        sides = args.old, args.new
+        if args.git is not None:
+            from fsmr.cli.revisions import built_stores
+
+            sides = stack.enter_context(built_stores(args.old, args.git))
+        old, new = ({} if each is None else stack.enter_context(open_build(each)) for each in sides)
         comparison = Comparison(old, new)
-        _write(piece.encode() for piece in (comparison.as_json() if args.json else comparison.as_text()))
+        if args.format == "markdown":
+            from fsmr.desk.markdown import as_markdown
+
+            _write([as_markdown(comparison).encode()])
+        else:
+            is_json = args.json or args.format == "json"
+            _write(piece.encode() for piece in (comparison.as_json() if is_json else comparison.as_text()))
     return 0 if comparison.same else 1
 
 

@@ -27,22 +27,22 @@ class Comparison:
 
     def __init__(self, old: Mapping[str, AnyTable], new: Mapping[str, AnyTable]) -> None:
         self._old, self._new = old, new
-        self._tables = dict.fromkeys(sorted({*new} - {*old}), "added")
-        self._tables |= dict.fromkeys(sorted({*old} - {*new}), "removed")
+        self.tables = dict.fromkeys(sorted({*new} - {*old}), "added")
+        self.tables |= dict.fromkeys(sorted({*old} - {*new}), "removed")
         self._counts = dict.fromkeys(_SIGNS, 0)
 
     @property
     def same(self) -> bool:
-        return not self._tables and not any(self._counts.values())
+        return not self.tables and not any(self._counts.values())
 
     def as_text(self) -> Iterator[str]:
         gap = ""
-        for name in self._names():
-            heading = f"{gap}table {name}" + (f" ({self._tables[name]})\n" if name in self._tables else "\n")
-            if name in self._tables:  # even if it is empty
+        for name in self.names():
+            heading = f"{gap}table {name}" + (f" ({self.tables[name]})\n" if name in self.tables else "\n")
+            if name in self.tables:  # even if it is empty
                 yield heading
                 heading, gap = "", "\n"
-            for row in self._rows(name):
+            for row in self.rows(name):
                 yield heading + "".join(_row_lines(row))
                 heading, gap = "", "\n"
         if not self.same:
@@ -50,14 +50,14 @@ class Comparison:
             yield f"\n{counted(added, 'row')} added, {removed:,} removed, {changed:,} changed\n"
 
     def as_json(self) -> Iterator[str]:
-        yield f'{{"tables": {to_json(self._tables)}, "rows": '
-        yield from json_array(row for name in self._names() for row in self._rows(name))
+        yield f'{{"tables": {to_json(self.tables)}, "rows": '
+        yield from json_array(row for name in self.names() for row in self.rows(name))
         yield f', "counts": {to_json(self._counts)}}}\n'
 
-    def _names(self) -> list[str]:
+    def names(self) -> list[str]:
         return sorted({*self._old, *self._new})
 
-    def _rows(self, name: str) -> Iterator[Change]:
+    def rows(self, name: str) -> Iterator[Change]:
         sides = _labelled(self._old.get(name), "old"), _labelled(self._new.get(name), "new")
         for key, found in groupby(merge(*sides), itemgetter(0)):
             packed = {side: value for _, side, value in found}

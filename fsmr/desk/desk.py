@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from fsmr.desk.model import Link, Mention, Path, Place, WrittenField
-from fsmr.desk.places import Places
+from fsmr.desk.places import Candidate, Places
 from fsmr.desk.search import search
 from fsmr.state.last_build import LastBuild
 from fsmr.store.keys import Key, encode_key
@@ -56,6 +56,10 @@ class Desk:
     def places(self, mentions: Sequence[Mention]) -> list[Place | None]:
         """Where each was written. None if no file is behind it."""
         return self._places.of_mentions(self.build, mentions)
+
+    def candidates(self, mentions: Sequence[Mention]) -> list[list[Candidate]]:
+        """For each, the likeliest place in every record behind it."""
+        return self._places.candidates(self.build, mentions)
 
     def records(self, table: str, key: Key) -> list[Place]:
         """The records that a row was made from. For a job over tables, the nearest behind it."""

@@ -35,7 +35,9 @@ def read(tmp_path, capsysbinary):
 def diff(tmp_path, capsys):
     def diff(old, new, json=False):
         old, new = write_store(tmp_path / "old", old), write_store(tmp_path / "new", new)
-        return reading.diff(Namespace(old=old, new=new, json=json)), capsys.readouterr().out
+        return reading.diff(
+            Namespace(old=old, new=new, json=json, git=None, format=None)
+        ), capsys.readouterr().out
 
     return diff
 
@@ -93,7 +95,15 @@ def test_every_command_writes_the_same_valid_json(read, tmp_path, capsysbinary, 
     assert strict_json(read(reading.get, rows, key=["k", "k"])) == written
     assert strict_json(read(reading.dump, rows, format="jsonl")) == row
     assert strict_json(read(reading.dump, rows, format="json")) == [row]
-    reading.diff(Namespace(old=write_store(tmp_path / "old", {}), new=str(tmp_path / "build"), json=True))
+    reading.diff(
+        Namespace(
+            old=write_store(tmp_path / "old", {}),
+            new=str(tmp_path / "build"),
+            json=True,
+            git=None,
+            format=None,
+        )
+    )
     assert strict_json(capsysbinary.readouterr().out)["rows"][0]["new"] == written
 
 

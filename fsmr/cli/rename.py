@@ -1,0 +1,89 @@
+"""`fsmr rename`."""
+
+import os
+import sys
+from argparse import Namespace
+
+from fsmr.cli.building import config_from, options_from
+from fsmr.cli.reading import find_row, find_table, open_store
+from fsmr.cli.terminal import Progress, printable
+from fsmr.config.model import Config
+from fsmr.desk.desk import Desk
+from fsmr.desk.places import Places
+from fsmr.desk.rename.name import name_of
+from fsmr.desk.rename.plan import Renaming, plan, write
+from fsmr.desk.rename.spots import Obstacle
+from fsmr.diagnostics import EXCERPT_WIDTH
+from fsmr.engine.once import build_once
+from fsmr.paths import relative_if_inside
+from fsmr.report import BuildError, Report
+from fsmr.store.environment import StoreError
+from fsmr.store.keys import Element, elements_of
+from fsmr.store.reader import Snapshot
+from fsmr.wording import counted, show
+
+
+def rename(args: Namespace) -> int:
+    config, options = config_from(args), options_from(args)
+
+    def build(config: Config) -> Report:
+        progress = Progress()
+        try:
+            return build_once(config, options, progress)
+        finally:
+            progress.clear()
+
+    if not (built := build(config)).ok:
+        print("fsmr: nothing is renamed while the build fails", file=sys.stderr)
+        raise BuildError(built)
+    with open_store(config.output) as store, store.snapshot() as tables, Places() as places:
+        desk = Desk(tables, places)
+        name = name_of(desk, args.table, _old_name(desk, tables, args.table, args.old), args.new)
+        renaming = plan(desk, config, name, build, built)
+    what = f"{name.table}[{show(name.old)}] to {show(name.new)}"
+    if renaming.obstacles:
+        for line in sorted(map(_obstacle_line, renaming.obstacles), key=lambda each: each[:2]):
+            print(printable(line[2]), file=sys.stderr)
+        print(printable(f"fsmr: error: cannot rename {what}; nothing was written"), file=sys.stderr)
+        return 1
+    if args.write:
+        write(renaming)
+    size = f"{counted(_show_edits(renaming), 'line')} in {counted(len(renaming.files), 'file')}"
+    print(printable(f"renamed {what}: {size}" if args.write else f"--write renames {what}: {size}"))
+    return 0
+
+
+def _old_name(desk: Desk, tables: Snapshot, table: str, word: str) -> Element:
+    job = desk.config.jobs[find_table(tables, table).name]
+    if job.single:
+        raise StoreError(f"the table {show(table)} has one row, and no key of its own")
+    records = tables.database(desk.build.reading_job(table).name)  # the abstract ones too
+    found = tables if records is None else {table: records}
+    if not job.languages and len(elements_of(next(iter(found[table]), 0))) > 1:
+        raise StoreError(f"the keys of table {show(table)} have several parts; only a key of one is renamed")
+    return elements_of(find_row(found, table, [*job.languages[:1], word]))[-1]
+
+
+def _obstacle_line(obstacle: Obstacle) -> tuple[str, int, str]:
+    if (place := obstacle.place) is None:
+        return "", 0, f"fsmr: {obstacle.why}"
+    at = relative_if_inside(place.file, os.getcwd()) + f":{place.line}" * bool(place.line)
+    return place.file, place.line or 0, f"{at}: {f'{place.cell}: ' * bool(place.cell)}{obstacle.why}"
+
+
+def _show_edits(renaming: Renaming) -> int:
+    count = 0
+    for each in renaming.files:
+        path = relative_if_inside(each.file.whole.file, os.getcwd())
+        for number, old, new in each.lines():
+            print(printable(f"{path}:{number}\n  - {_around(old, new)}\n  + {_around(new, old)}"))
+            count += 1
+    return count
+
+
+def _around(line: str, other: str) -> str:
+    """A whole file may be one line of JSON."""
+    same = next((n for n, (a, b) in enumerate(zip(line, other, strict=False)) if a != b), len(line))
+    start = max(same - EXCERPT_WIDTH // 2, 0) if len(line) > EXCERPT_WIDTH else 0
+    end = start + EXCERPT_WIDTH
+    return "..." * bool(start) + line[start:end].expandtabs(1) + "..." * (end < len(line))

@@ -1,0 +1,87 @@
+"""The two builds that `fsmr diff --git` compares."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fsmr.cli.terminal import Progress
+from fsmr.config.model import Config, Overrides
+from fsmr.config.params import with_storable_params
+from fsmr.config.read import read_config
+from fsmr.desk.revision import Revision
+from fsmr.engine.once import build_once
+from fsmr.engine.options import Options
+from fsmr.report import BuildError
+from fsmr.sources.dependencies import subject_of
+from fsmr.state.last_build import LastBuild
+from fsmr.store.reader import Tables
+from fsmr.wording import show
+
+
+@contextmanager
+def built_stores(path: str, name: str) -> Iterator[tuple[str | None, str]]:
+    """Temporary stores of a revision, None if it has no such config, and of the working tree."""
+    with tempfile.TemporaryDirectory(prefix="fsmr-", ignore_cleanup_errors=True) as temporary:
+        path, folder = os.path.abspath(path), os.path.realpath(temporary)
+        old, new = os.path.join(folder, "old"), os.path.join(folder, "new")
+        config = _read(path, new)
+        revision = Revision(config.folder, name, folder)
+        _build(config)
+        revision.check_out(map(revision.moved, _needs(config)))
+        if not os.path.exists(revision.moved(path)):
+            yield None, new
+            return
+        try:
+            is_complete = all(map(revision.has, _needs(_build(_read_old(revision, path, old)))))
+        except BuildError:
+            is_complete = False
+        if not is_complete:  # its config or its plugins look where today's do not
+            revision.check_out([revision.copy])
+            try:
+                _build(_read_old(revision, path, old))
+            except BuildError as error:
+                print(f"fsmr: the revision {show(name)} does not build", file=sys.stderr)
+                errors = [each._replace(file=None) for each in error.report.errors]
+                raise BuildError(error.report._replace(errors=errors, warnings=[])) from None
+        yield old, new
+
+
+def _read(path: str, output: str) -> Config:
+    return with_storable_params(read_config(path, Overrides(output=output)))
+
+
+def _read_old(revision: Revision, path: str, output: str) -> Config:
+    config = _read(revision.moved(path), output)
+    # A source is the revision's even if its path is absolute, and the same as today if git does not have it.
+    roots = (os.path.normpath(os.path.join(os.path.dirname(path), each.name)) for each in config.sources)
+    sources = [
+        each._replace(root=revision.moved(root)) for each, root in zip(config.sources, roots, strict=True)
+    ]
+    return config._replace(sources=sources)
+
+
+def _build(config: Config) -> Config:
+    progress = Progress()
+    try:
+        report = build_once(config, Options(), progress)
+    finally:
+        progress.clear()
+    if not report.ok:
+        raise BuildError(report)
+    return config
+
+
+def _needs(config: Config) -> list[str]:
+    """The files and folders that a config's build has looked at."""
+    with Tables(config.output) as tables, tables.snapshot() as snapshot:
+        subjects = map(subject_of, LastBuild(snapshot).bookkeeping.dependencies())
+        looked_at = [path for path in subjects if os.path.isabs(path)]
+    named = [
+        config.text.file or "",
+        *config.plugin_path[1:],
+        *(each.root for each in config.sources),
+        *config.assets.values(),
+    ]
+    return [*named, *config.types.files, *config.schemas.values(), *looked_at]
