@@ -7,6 +7,8 @@ from itertools import compress, count, filterfalse, islice, repeat
 from operator import itemgetter
 from typing import Any
 
+import ormsgpack
+
 from fsmr import loaders
 from fsmr.config.hidden_jobs import shown_table
 from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
@@ -154,11 +156,11 @@ class Collector:
         self._output.errors.extend(errors)
 
     def _take(self, subject: Input, pairs: combiners.Pairs, previous: bytes | None) -> None:
-        origin, pack = subject._origin, self._pack
+        origin, packb = subject._origin, ormsgpack.packb
         keys: list[bytes] = []
         values: list[bytes] = []
         size = passed_on = 0
-        for batch in self._combine(pairs, pack, self._sorter.limit):
+        for batch in self._combine(pairs, self._pack, self._sorter.limit):
             if keys:
                 self._buffer(self._entries, origin, _numbers(subject, passed_on), (keys, values, size))
                 passed_on += len(keys)
@@ -167,7 +169,7 @@ class Collector:
         if not (keys or reads or passed_on or previous is not None):
             return
         is_listed = not passed_on and len(keys) <= MAX_LISTED_KEYS
-        digest = digest_of(pack([keys, values, reads])) if is_listed and not subject._skipped else b""
+        digest = digest_of(packb([keys, values, reads])) if is_listed and not subject._skipped else b""
         if digest and digest == previous:
             return
         self._buffer(self._entries, origin, _numbers(subject, passed_on), (keys, values, size))
@@ -177,7 +179,7 @@ class Collector:
             self._buffer(self._read_entries, origin, count(), (indexed, [b""] * len(indexed), size))
         summary = [digest, keys if is_listed else None, reads]
         self._output.origins.append(origin)
-        self._output.summaries.append(seal(pack(summary)))  # an InputSummary
+        self._output.summaries.append(seal(packb(summary)))  # an InputSummary
 
     def _take_changes(self, subject: Input, changes: Changes) -> None:
         origin = subject._origin
