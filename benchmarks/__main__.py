@@ -18,13 +18,14 @@ from benchmarks.chart import draw
 from benchmarks.process import Failure
 from benchmarks.results import Results
 from benchmarks.suites import clean, incremental, lookups, memory, pack, prose, read, scaling, watch, words
+from fsmr import native
 from fsmr.exports.code import LANGUAGES
 
 SUITES = {
     suite.__name__.rpartition(".")[2]: suite
     for suite in (clean, incremental, watch, read, lookups, words, prose, memory, scaling, pack)
 }
-BASELINES = ("floor", "tuned", "doit", "dask", "pyyaml", "walk", "counter", *LANGUAGES)
+BASELINES = ("floor", "tuned", "tuned_c", "no_c", "doit", "dask", "pyyaml", "walk", "counter", *LANGUAGES)
 
 
 def existing(path: str) -> Path:
@@ -48,6 +49,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--project", type=existing, metavar="CONFIG", help="a typed project that exports a pack of all of it")
     add("--peer-data", type=existing, metavar="FOLDER", help="what a peer exports for that project")
     add("--peer-reader", metavar="COMMAND", help="its C# reader, built with benchmarks/readers/Measure.cs")
+    add("--other", type=existing, metavar="PROGRAM", help="another fsmr, for clean, incremental and watch")
     add("--rounds", type=int, default=3, metavar="N", help="turns for each side (default: 3)")
     add("--scale", type=float, default=1, metavar="F", help="size of generated input, and number of edits")
     add("--skip", type=lambda text: text.split(","), default=[], help=f"any of {','.join(BASELINES)}")
@@ -61,6 +63,9 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--rounds and --scale must be above 0")
     if (options.peer_reader and not options.peer_data) or (options.peer_data and not options.project):
         parser.error("--peer-reader needs --peer-data, which needs --project")
+    if not native.compiled:
+        print("fsmr has no C module here, so the sides tuned_c and no_c are skipped", file=sys.stderr)
+        options.skip += ["tuned_c", "no_c"]
     if options.chart and "clean" not in options.suites:
         parser.error("--chart draws the clean suite, so name that too")
     return options
@@ -82,11 +87,9 @@ def main() -> int:
     options = parse_arguments()
     machine = f"{os.cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}"
     print(machine)
-    # Every side caches its bytecode, and gets the allocator setting of fsmr's workers.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    os.environ["MIMALLOC_ALLOW_THP"] = "0"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Every side caches its bytecode.
     with TemporaryDirectory(prefix="fsmr-benchmark-") as scratch:
-        given = options.universe, options.prose, options.text, options.project
+        given = options.universe, options.prose, options.text, options.project, options.other
         peer = {"peer_data": options.peer_data, "peer_reader": options.peer_reader}
         bench = Bench(Path(scratch), options.rounds, options.scale, options.skip, *given, **peer)
         suites = {name: run_suite(name, bench) for name in options.suites}

@@ -1,14 +1,15 @@
 """One run of the benchmark: its settings, and the input that its suites share."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from benchmarks.data.prose import write_prose, write_text
 from benchmarks.data.universe import write_universe
-from benchmarks.sides import Side
+from benchmarks.sides import Side, fsmr_build
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Bench:
     given_prose: Path | None
     given_text: Path | None
     given_project: Path | None
+    other_fsmr: Path | None
     peer_data: Path | None
     peer_reader: str | None
 
@@ -29,6 +31,12 @@ class Bench:
 
     def unskipped(self, **baselines: Side) -> dict[str, Side]:
         return {name: side for name, side in baselines.items() if name not in self.skip}
+
+    def other(self, folder: Path, source: Path, config: Mapping[str, Any]) -> dict[str, Side]:
+        """The same build by the program given as --other, if any."""
+        if not self.other_fsmr:
+            return {}
+        return {"other": fsmr_build(folder / "other", source, config).run_by(self.other_fsmr)}
 
     def generate(self, name: str, write: Callable[[Path, float], None]) -> Path:
         write(self.scratch / name, self.scale)

@@ -4,7 +4,7 @@ import os
 import subprocess
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -55,12 +55,15 @@ def sample_peak(pid: int, ended: threading.Event) -> int:
     return peak
 
 
-def measure(command: Command) -> Run:
+def measure(command: Command, variables: Mapping[str, str] | None = None) -> Run:
+    environment = {**os.environ, **(variables or {})}
     os.sync()  # Otherwise this side's commit pays for pages that the last side left dirty.
     ended, pipe = threading.Event(), subprocess.PIPE
     start = time.perf_counter()
     with (
-        subprocess.Popen(command, cwd=CHECKOUT, stdout=pipe, stderr=pipe, text=True) as process,
+        subprocess.Popen(
+            command, cwd=CHECKOUT, env=environment, stdout=pipe, stderr=pipe, text=True
+        ) as process,
         ThreadPoolExecutor(1) as sampler,
     ):
         peak = sampler.submit(sample_peak, process.pid, ended)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from benchmarks.process import Failure, Run
+from benchmarks.sides import Side
 
 MB = 1e6
 
@@ -44,6 +45,11 @@ class Results:
             self.add_figure(f"{side} / {other}", top.seconds / bottom.seconds)
             if memory:
                 self.add_figure(f"{side} / {other}, memory", top.megabytes / bottom.megabytes)
+
+    def add_sizes(self, builds: Mapping[str, Side]) -> None:
+        for name, side in builds.items():
+            self.add_figure(f"{name}, data.mdb in MB", (side.output / "data.mdb").stat().st_blocks * 512 / MB)
+            self.add_figure(f"{name}, output folder in MB", side.output_bytes() / MB)
 
     def add_agreement(self, sides: str, rows_by_table: dict[str, int]) -> None:
         if not (rows := sum(rows_by_table.values())):

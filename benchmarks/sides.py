@@ -5,13 +5,14 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from benchmarks.process import Command, Run, measure
+from fsmr.sources.dependencies import WORKER_VARIABLES
 
 FSMR = Path(sysconfig.get_path("scripts"), "fsmr")
 MAPPERS = Path(__file__).with_name("mappers")
@@ -23,6 +24,7 @@ class Side:
     output: Path
     prepare: Callable[[], object] = lambda: None  # Not timed.
     once: bool = False  # Too slow to repeat.
+    variables: Mapping[str, str] = field(default_factory=dict)
 
     def after(self, prepare: Callable[[], object]) -> "Side":
         return replace(self, prepare=prepare)
@@ -30,14 +32,24 @@ class Side:
     def clean(self) -> "Side":
         return self.after(lambda: self.output.exists() and shutil.rmtree(self.output))
 
+    def without_c(self) -> "Side":
+        return replace(self, variables={"FSMR_NO_NATIVE": "1"})
+
+    def run_by(self, program: Path) -> "Side":
+        return replace(self, command=[program, *self.command[1:]])
+
+    def output_bytes(self) -> int:
+        return sum(path.stat().st_blocks * 512 for path in self.output.rglob("*"))
+
     def run(self) -> Run:
         self.prepare()
-        return measure(self.command)
+        return measure(self.command, self.variables)
 
 
 def baseline(module: str, source: Path, folder: Path, once: bool = False) -> Side:
-    output = folder / module
-    return Side([sys.executable, "-m", f"benchmarks.baselines.{module}", source, output], output, once=once)
+    """It gets the allocator settings of fsmr's workers."""
+    command = [sys.executable, "-m", f"benchmarks.baselines.{module}", source, folder / module]
+    return Side(command, folder / module, once=once, variables=WORKER_VARIABLES)
 
 
 def fsmr_build(project: Path, source: Path, config: Mapping[str, Any], *options: str) -> Side:

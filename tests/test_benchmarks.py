@@ -12,6 +12,7 @@ import msgpack
 import pytest
 
 import toolchains
+from fsmr import native
 
 CHECKOUT = Path(__file__).parent.parent
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads /proc")
@@ -37,6 +38,7 @@ def benchmark(tmp_path, figures, *options):
 
 def test_suites_on_a_given_universe(tmp_path):
     from benchmarks.data.universe import write_universe
+    from benchmarks.sides import FSMR
 
     write_universe(universe := tmp_path / "universe", scale=0.001)
     before = {path: path.stat().st_ctime_ns for path in universe.rglob("*")}
@@ -46,7 +48,12 @@ def test_suites_on_a_given_universe(tmp_path):
         "incremental": ["fsmr, no change / walk, no change", "fsmr, one edit / doit, one edit"],
         "watch": ["save to readable / walk", "idle CPU, % of a core", "memory after 10 edits / before"],
     }
-    suites = benchmark(tmp_path, figures, "--universe", universe, "--chart", tmp_path / "chart.svg")
+    figures["clean"] += ["fsmr / other", "plugin edit / tuned", "other, output folder in MB"]
+    figures["clean"] += ["fsmr / tuned_c", "no_c / other"] if native.compiled else []
+    figures["incremental"] += ["fsmr, no change / other, no change"]
+    figures["watch"] += ["save to readable / other, save to readable"]
+    options = "--universe", universe, "--other", FSMR, "--chart", tmp_path / "chart.svg"
+    suites = benchmark(tmp_path, figures, *options)
 
     for baseline in "tuned", "doit", "dask", "pyyaml":
         rows = suites["clean"]["agreed"][f"fsmr and {baseline}"]

@@ -4,12 +4,18 @@ import gc
 import multiprocessing
 import os
 import sys
+from functools import partial
 
-from benchmarks.baselines.universe import batches, map_batch, reduce_and_write
+from benchmarks.baselines.universe import Parser, batches, map_batch, parse_fast, reduce_and_write
 
-if __name__ == "__main__":
-    source, output = sys.argv[1:]
+
+def build(source: str, output: str, parse: Parser) -> None:
     gc.disable()
     with multiprocessing.get_context("fork").Pool() as pool:
-        tables = reduce_and_write(pool.imap(map_batch, batches(source), chunksize=4), output)
+        parts = pool.imap(partial(map_batch, parse=parse), batches(source), chunksize=4)
+        _tables = reduce_and_write(parts, output)
     os._exit(0)  # The commit is durable, and freeing the rows would only take time.
+
+
+if __name__ == "__main__":
+    build(*sys.argv[1:], parse_fast)

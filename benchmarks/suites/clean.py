@@ -13,11 +13,12 @@ from benchmarks.configs import CELESTIALS, LINKED, UNIVERSE
 from benchmarks.edits import let_age
 from benchmarks.process import Failure, Run
 from benchmarks.results import Results
-from benchmarks.sides import baseline, fsmr_build, inputs_mapped, race, report
+from benchmarks.sides import Side, baseline, fsmr_build, inputs_mapped, race, report
 
 
-def append_comment(plugin: Path) -> None:
-    plugin.write_text(plugin.read_text() + "# An edit.\n")
+def after_plugin_edit(build: Side) -> Side:
+    plugin = build.output.with_name("universe.py")
+    return build.after(lambda: plugin.write_text(plugin.read_text() + "# An edit.\n"))
 
 
 def expected_jumps(store: Path) -> list[Row]:
@@ -42,31 +43,40 @@ def run(bench: Bench, folder: Path, results: Results) -> None:
     plain = fsmr_build(folder / "plain", source, UNIVERSE)
     linked = fsmr_build(folder / "linked", source, LINKED)
     alone = fsmr_build(folder / "alone", source, CELESTIALS)
+    variants = bench.unskipped(no_c=fsmr_build(folder / "no_c", source, UNIVERSE).without_c())
+    variants |= bench.other(folder, source, UNIVERSE)
+    scripts = "floor", "tuned", "tuned_c", "doit", "dask"
     baselines = bench.unskipped(
-        **{name: baseline(name, source, folder).clean() for name in ("floor", "tuned", "doit", "dask")},
+        **{name: baseline(name, source, folder).clean() for name in scripts},
         pyyaml=baseline("pyyaml", source, folder, once=True).clean(),
     )
     sides = {
         "fsmr": plain.clean(),
-        "plugin edit": plain.after(lambda: append_comment(folder / "plain" / "universe.py")),
+        "plugin edit": after_plugin_edit(plain),
         "linked": linked.clean(),
         "celestials alone": alone.clean(),
     }
+    for name, side in variants.items():
+        sides |= {name: side.clean(), f"{name}, plugin edit": after_plugin_edit(side)}
     let_age(source)
     runs = race(sides | baselines, bench.rounds)
     results.add_runs(runs)
 
     if inputs_mapped(runs["plugin edit"][0]) != inputs_mapped(runs["fsmr"][0]):
         raise Failure("the edit to the plugin did not rerun every job")
-    for name, side in baselines.items():
+    for name, side in (baselines | variants).items():
         if name != "floor":
             results.add_agreement(f"fsmr and {name}", check_store(plain.output, side.output))
     jumps = check_table(linked.output, "jumps", expected_jumps(plain.output))
     results.add_agreement("linked and fsmr", check_store(linked.output, plain.output) | {"jumps": jumps})
     results.add_agreement("fsmr and celestials alone", check_store(plain.output, alone.output))
 
-    results.add_ratios("fsmr", *baselines, memory=True)
+    results.add_ratios("fsmr", *baselines, *variants, memory=True)
+    if "no_c" in variants:
+        results.add_ratios("no_c", "tuned", "other", memory=True)
+        results.add_ratios("no_c, plugin edit", "tuned", "other, plugin edit")
     results.add_ratios("fsmr", "celestials alone")
     results.add_ratios("linked", "fsmr")
-    results.add_ratios("plugin edit", "fsmr")
+    results.add_ratios("plugin edit", "fsmr", "tuned", "other, plugin edit")
+    results.add_sizes({"fsmr": plain} | variants)
     add_serial_share(runs["fsmr"], results)

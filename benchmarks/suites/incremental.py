@@ -14,6 +14,7 @@ def run(bench: Bench, folder: Path, results: Results) -> None:
     source = bench.editable_universe
     build = fsmr_build(folder / "fsmr", source, UNIVERSE)
     baselines = bench.unskipped(**{name: baseline(name, source, folder) for name in ("walk", "doit")})
+    baselines |= bench.other(folder, source, UNIVERSE)
     let_age(source)
     race({"fsmr": build} | baselines, rounds=1)
 
@@ -26,5 +27,5 @@ def run(bench: Bench, folder: Path, results: Results) -> None:
 
     (reference := baseline("tuned", source, folder)).run()
     results.add_agreement("fsmr and a clean build by script", check_store(build.output, reference.output))
-    if "doit" in baselines:
-        results.add_agreement("fsmr and doit", check_store(build.output, baselines["doit"].output))
+    for name in sorted(baselines.keys() - {"walk"}):
+        results.add_agreement(f"fsmr and {name}", check_store(build.output, baselines[name].output))

@@ -33,7 +33,11 @@ def differs_by_yaml_version(new: Any, old: Any) -> bool:
 def run(bench: Bench, folder: Path, results: Results) -> None:
     build = fsmr_build(folder / "fsmr", bench.prose, CONFIG)
     baselines = bench.unskipped(pyyaml=baseline("prose_pyyaml", bench.prose, folder).clean())
-    results.add_runs(race({"fsmr": build.clean()} | baselines, bench.rounds))
+    no_c = bench.unskipped(no_c=fsmr_build(folder / "no_c", bench.prose, CONFIG).without_c().clean())
+    results.add_runs(race({"fsmr": build.clean()} | no_c | baselines, bench.rounds))
+    for name, side in no_c.items():
+        results.add_agreement(f"fsmr and {name}", check_store(build.output, side.output))
+        results.add_ratios(name, *baselines)
     for name, side in baselines.items():
         rows = check_store(build.output, side.output, differs_by_yaml_version)
         results.add_agreement(f"fsmr and {name}", rows)
