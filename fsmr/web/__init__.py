@@ -1,1 +1,1 @@
-"""The build report as one HTML page."""
+"""Pages: the report of one build, and the live site. They share their templates and style."""

@@ -1,82 +1,111 @@
-"""Draws which job reads which table, from left to right."""
+"""Lays out which job reads, or refers to, which table. What is needed stands on the left."""
 
 from collections.abc import Mapping
 from graphlib import TopologicalSorter
 from statistics import fmean
-from xml.etree.ElementTree import Element
+from typing import NamedTuple
 
-from fsmr.report import JobReport, JobStatus
-from fsmr.web.markup import tag
-from fsmr.wording import counted
+from fsmr.report import JobReport
 
-_WIDTH, _HEIGHT = 184, 48  # of a card, as in the style sheet
-_COLUMN, _GAP, _LANE = _WIDTH + 64, 10, 4
+_WIDTH, _HEIGHT = 148, 46  # of a card, as in the style sheet
+_COLUMN, _GAP, _LANE = _WIDTH + 56, 10, 2
+_BELOW = 9  # references run this far under the middle of a card, so that they hide no other arrow
 
 # A job and a column. Beyond the job's own column it is a lane, which takes its arrows past other cards.
 Slot = tuple[str, int]
 
 
-def job_graph(jobs: Mapping[str, JobReport]) -> Element:
-    needs = {name: [need for need in job.needs if need in jobs] for name, job in jobs.items()}
-    needed = {need for each in needs.values() for need in each}
-    linked = {name: each for name, each in needs.items() if each or name in needed}
-    # In a column, a hundred jobs without arrows would fill several screens.
-    alone = [_card(name, job) for name, job in jobs.items() if name not in linked]
-    return tag(
-        "div.graph",
-        tag("div.scroll", _drawing(jobs, linked)) if linked else None,
-        tag("div.alone", *alone) if alone else None,
-    )
+class Card(NamedTuple):
+    job: str
+    x: int
+    y: int
 
 
-def _drawing(jobs: Mapping[str, JobReport], needs: dict[str, list[str]]) -> Element:
+class Arrow(NamedTuple):
+    """From a table to the job that reads it, or from a table to one that its rows refer to."""
+
+    start: str
+    end: str
+    is_reference: bool
+    line: str  # as SVG paths
+    head: str
+
+
+class Graph(NamedTuple):
+    cards: list[Card]
+    arrows: list[Arrow]
+    alone: list[str]  # in a column, a hundred jobs without arrows would fill several screens
+    width: int
+    height: int
+
+
+def job_graph(jobs: Mapping[str, JobReport]) -> Graph:
+    reads = [(need, name) for name, job in jobs.items() for need in job.needs if need in jobs]
+    refs = [(name, to) for name, job in jobs.items() for to in job.refs if to in jobs and to != name]
+    linked = {name for pair in (*reads, *refs) for name in pair}
+    alone = [name for name in jobs if name not in linked]
+    if not linked:
+        return Graph([], [], alone, 0, 0)
+    left_of: dict[str, list[str]] = {name: [] for name in jobs if name in linked}
+    for need, name in reads:
+        left_of[name].append(need)
+    for name, target in refs:  # these may form cycles, and then one points to the right
+        if not _is_left(name, target, left_of):
+            left_of[name].append(target)
+        elif name not in left_of[target]:
+            left_of[target].append(name)
     columns: dict[str, int] = {}
-    for name in TopologicalSorter(needs).static_order():
-        columns[name] = max((columns[need] + 1 for need in needs[name]), default=0)
-    feeds: dict[Slot, list[Slot]] = {}
-    for name, each in needs.items():
-        feeds[name, columns[name]] = [(need, columns[name] - 1) for need in each]
-        for need in each:
-            for column in range(columns[need] + 1, columns[name]):
-                feeds[need, column] = [(need, column - 1)]
-    middles = _stack(feeds, columns)
-
-    arrows, cards = [], []
-    for (name, column), sources in feeds.items():
-        x, y, is_card = column * _COLUMN, middles[name, column], columns[name] == column
-        start = x - _COLUMN + _WIDTH
-        for source in sources:
-            curve = f"M{start} {middles[source]}C{start + 32} {middles[source]} {x - 36} {y} {x - 6} {y}"
-            arrows.append(tag("path.edge", d=curve if is_card else f"{curve}H{x + _WIDTH}"))
-        if is_card:
-            arrows += [tag("path.head", d=f"M{x} {y}l-7 -4v8z")] if sources else []
-            cards.append(_card(name, jobs[name], style=f"left:{x}px;top:{y - _HEIGHT // 2}px"))
+    for name in TopologicalSorter(left_of).static_order():
+        columns[name] = max((columns[each] + 1 for each in left_of[name]), default=0)
+    middles = _stack(left_of, columns)
+    arrows = [_arrow(*pair, False, columns, middles) for pair in reads]
+    arrows += [_arrow(*pair, True, columns, middles) for pair in refs]
+    cards = [
+        Card(name, columns[name] * _COLUMN, middles[name, columns[name]] - _HEIGHT // 2) for name in left_of
+    ]
     width, height = max(columns.values()) * _COLUMN + _WIDTH, max(middles.values()) + _HEIGHT // 2
-    return tag("div.linked", tag("svg", *arrows, width=width, height=height, aria_hidden="true"), *cards)
+    return Graph(cards, arrows, alone, width, height)
 
 
-def _stack(feeds: dict[Slot, list[Slot]], columns: dict[str, int]) -> dict[Slot, int]:
+def _is_left(name: str, of: str, left_of: dict[str, list[str]]) -> bool:
+    seen, waiting = {of}, [of]
+    while waiting:
+        found = set(left_of[waiting.pop()]) - seen
+        seen |= found
+        waiting += found
+    return name in seen
+
+
+def _stack(left_of: dict[str, list[str]], columns: dict[str, int]) -> dict[Slot, int]:
     """The height of each slot's middle: level with what feeds it, where there is room."""
+    feeds: dict[Slot, list[Slot]] = {}
+    for name, others in left_of.items():
+        feeds[name, columns[name]] = [(other, columns[name] - 1) for other in others]
+        for other in others:
+            for column in range(columns[other] + 1, columns[name]):
+                feeds[other, column] = [(other, column - 1)]
     middles: dict[Slot, int] = {}
     for column in range(max(columns.values()) + 1):
         slots = [slot for slot in feeds if slot[1] == column]
         wishes = {slot: fmean([middles[source] for source in feeds[slot]] or [0]) for slot in slots}
         free = 0
         for slot in sorted(slots, key=wishes.__getitem__):
-            half = (_HEIGHT if columns[slot[0]] == column else _LANE) // 2
+            half = (_HEIGHT if columns[slot[0]] == column else _LANE + _BELOW) // 2
             middles[slot] = max(free + half, round(wishes[slot]))
             free = middles[slot] + half + _GAP
     return middles
 
 
-def _card(name: str, job: JobReport, **attributes: str) -> Element:
-    detail = job.status if job.status in (JobStatus.FAILED, JobStatus.SKIPPED) else counted(job.rows, "row")
-    title = f"{name}, from {', '.join(job.needs)}" if job.needs else name
-    return tag(
-        f"a.card.{job.status}",
-        tag("b", name),
-        tag("span", detail),
-        href=f"#job-{name}",
-        title=title,
-        **attributes,
-    )
+def _arrow(
+    start: str, end: str, is_reference: bool, columns: dict[str, int], middles: dict[Slot, int]
+) -> Arrow:
+    left, right = sorted((start, end), key=columns.__getitem__)
+    below = _BELOW * is_reference
+    x, y = first = columns[left] * _COLUMN + _WIDTH, middles[left, columns[left]] + below
+    line = f"M{x} {y}"
+    for column in range(columns[left] + 1, columns[right] + 1):
+        is_card = column == columns[right]
+        before, x, y = y, column * _COLUMN, middles[right if is_card else left, column] + below
+        line += f"h8C{x - 26} {before} {x - 30} {y} {x - 8} {y}H{x if is_card else x + _WIDTH}"
+    head = f"M{x} {y}l-7 -4v8z" if end == right else f"M{first[0]} {first[1]}l7 -4v8z"
+    return Arrow(start, end, is_reference, line, head)

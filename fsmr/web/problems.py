@@ -1,60 +1,65 @@
-"""Lists errors or warnings with their source lines."""
+"""Groups a build's errors and warnings by their file or by their cause."""
 
-from collections import Counter
-from collections.abc import Sequence
-from xml.etree.ElementTree import Element
+import re
+from enum import StrEnum
+from typing import NamedTuple
 
 from fsmr.diagnostics import Diagnostic
-from fsmr.web.markup import tag
-from fsmr.wording import counted
+from fsmr.report import Report
 
-_OPEN = 10  # shown at once, so that the rest of the page stays in reach
-_FOLD = 250  # a closed fold costs the browser no layout, and its text can still be searched
-MOST = 5000
+_ROWS_NAMED = re.compile(r" \(in (row |[\d,]+ rows).*\)$", re.DOTALL)
+_PARTICULARS = re.compile(r'(table "[^"]*")|"(?:[^"\\]|\\.)*"|(?<!\w)-?\d+(?:\.\d+)?(?!\w)')
 
 
-def problem_list(problems: Sequence[Diagnostic], level: str) -> Element:
-    listed = problems[:MOST]
-    parts = [_problem(each, level) for each in listed[:_OPEN]]
-    if len(problems) > _OPEN:
-        by_job = Counter(each.job or "no job" for each in problems).most_common(12)
-        parts.insert(0, tag("p.tally", *(tag("span", f"{job} ", tag("b", f"{n:,}")) for job, n in by_job)))
-    for start in range(_OPEN, len(listed), _FOLD):
-        fold = listed[start : start + _FOLD]
-        summary = tag(
-            "summary", f"{start + 1:,} to {start + len(fold):,} ", tag("span.dim", f"from {_place(fold[0])}")
-        )
-        parts.append(tag("details", summary, *(_problem(each, level) for each in fold)))
-    if hidden := len(problems) - len(listed):
-        parts.append(
-            tag("p.dim", f"And {counted(hidden, f'more {level}')}. fsmr build --json lists them all.")
-        )
-    return tag("div", *parts)
+class Grouping(StrEnum):
+    FILE = "file"
+    CAUSE = "cause"
 
 
-def _problem(problem: Diagnostic, level: str) -> Element:
-    job = tag("span.dim", f"job {problem.job}") if problem.job else None
-    source = tag("span.dim", f"source {problem.source}") if problem.source else None
-    return tag(
-        f"article.{level}",
-        tag("p.place", tag("code", _place(problem)), job, source),
-        tag("p.message", problem.message),
-        _excerpt(problem),
-        tag("pre", problem.trace) if problem.trace else None,
-        tag("p.hint", problem.hint) if problem.hint else None,
-    )
+class Listed(NamedTuple):
+    level: str
+    problem: Diagnostic
 
 
-def _place(problem: Diagnostic) -> str:
-    parts = [problem.path or "fsmr", problem.line, problem.line and problem.column]
-    return ":".join(str(part) for part in parts if part)
+class Group(NamedTuple):
+    title: str
+    source: str | None  # the tree of a file, where there are several
+    errors: int
+    warnings: int
+    listed: list[Listed]
 
 
-def _excerpt(problem: Diagnostic) -> Element | None:
-    text, caret = problem.excerpt, problem.caret
-    if text is None:
-        return None
-    gutter = tag("span.gutter", str(problem.line or ""))
-    if caret is None:
-        return tag("pre", gutter, text)
-    return tag("pre", gutter, text[:caret], tag("mark", text[caret : caret + 1] or " "), text[caret + 1 :])
+class Listing(NamedTuple):
+    groups: list[Group]
+    left_out: int
+
+
+def listing(report: Report, grouping: Grouping, most: int, text: str = "") -> Listing:
+    """Up to `most` of the problems that hold `text`. Groups with errors come first."""
+    everything = [Listed("error", each) for each in report.errors]
+    everything += [Listed("warning", each) for each in report.warnings]
+    names_source = grouping is Grouping.FILE and len({each.source for _, each in everything} - {None}) > 1
+    found: dict[tuple[str, str | None], list[Listed]] = {}
+    for each in everything:
+        problem = each.problem
+        if text.casefold() in f"{problem.path or ''}\n{problem.job or ''}\n{problem.message}".casefold():
+            title = (problem.path or "No file") if grouping is Grouping.FILE else cause_of(problem)
+            found.setdefault((title, problem.source if names_source else None), []).append(each)
+    order = list(found)
+    if grouping is Grouping.CAUSE:
+        order.sort(key=lambda name: (found[name][0].level != "error", -len(found[name])))
+    groups, room = [], most
+    for position, name in enumerate(order[:most]):
+        members = found[name]
+        errors = sum(each.level == "error" for each in members)
+        # One file's thousands must not hide the other files.
+        listed = members[: max(1, room - (len(order) - position - 1))]
+        groups.append(Group(*name, errors, len(members) - errors, listed))
+        room -= len(listed)
+    return Listing(groups, sum(map(len, found.values())) - (most - room))
+
+
+def cause_of(problem: Diagnostic) -> str:
+    """The message without the values that differ from one place to the next."""
+    message = _ROWS_NAMED.sub("", problem.message.partition("\n")[0])
+    return _PARTICULARS.sub(lambda match: match[1] or "…", message)

@@ -1,36 +1,40 @@
-"""Draws what each worker did when."""
+"""Lays out what each worker did when."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from math import floor, log10
 from operator import attrgetter
-from xml.etree.ElementTree import Element
+from typing import NamedTuple
 
-from fsmr.report import Span
-from fsmr.web.markup import percent, tag
-from fsmr.wording import duration
+from fsmr.report import Span, SpanKind
+from fsmr.web.ticks import round_step
 
 _STEPS = 400  # neighbouring tasks share a bar while it is shorter than the axis over this
 
 
-def timeline(spans: Sequence[Span], seconds: float) -> Element:
+class Lane(NamedTuple):
+    worker: int
+    bars: list[Span]
+    busy: float  # seconds
+
+
+class Timeline(NamedTuple):
+    end: float
+    lanes: list[Lane]
+    ticks: list[float]
+    kinds: list[SpanKind]
+
+
+def timeline(spans: Sequence[Span], seconds: float) -> Timeline:
     end = max(seconds, *(span.end for span in spans)) or 1
     lanes = []
     for worker, group in groupby(sorted(spans, key=attrgetter("worker", "start")), attrgetter("worker")):
         own = list(group)
-        busy = sum(span.end - span.start for span in own)
-        lanes += [
-            tag("span.dim", f"worker {worker}"),
-            tag("div.lane", *(_bar(run, end) for run in _runs(own, end / _STEPS))),
-            tag("span.dim.number", f"{busy / end:.0%} busy"),
-        ]
-    ticks = (tag("span", f"{tick:g} s", style=f"left:{percent(tick, end)}") for tick in _ticks(end))
+        bars = [_bar(run) for run in _runs(own, end / _STEPS)]
+        lanes.append(Lane(worker, bars, sum(span.end - span.start for span in own)))
+    step = round_step(end, 8)
+    ticks = [step * count for count in range(int(end * 0.92 / step) + 1)]  # a label needs room on its right
     kinds = dict.fromkeys(span.kind for span in sorted(spans, key=attrgetter("start")))
-    return tag(
-        "div",
-        tag("div.timeline", *lanes, tag("span"), tag("div.axis.dim", *ticks)),
-        tag("p.legend.dim", *(tag(f"span.{kind}", kind) for kind in kinds)),
-    )
+    return Timeline(end, lanes, ticks, list(kinds))
 
 
 def _runs(spans: list[Span], shortest: float) -> Iterator[list[Span]]:
@@ -43,18 +47,9 @@ def _runs(spans: list[Span], shortest: float) -> Iterator[list[Span]]:
     yield run
 
 
-def _bar(run: list[Span], end: float) -> Element:
+def _bar(run: list[Span]) -> Span:
     longest = max(run, key=lambda span: span.end - span.start)
-    length = max(span.end for span in run) - run[0].start
     others = f" and {len(run) - 1:,} more" if len(run) > 1 else ""
-    return tag(
-        f"i.{longest.kind}",
-        title=f"{longest.kind} {longest.label}{others}: {duration(length)}",
-        style=f"left:{percent(run[0].start, end)};width:{percent(length, end)}",
+    return longest._replace(
+        label=longest.label + others, start=run[0].start, end=max(span.end for span in run)
     )
-
-
-def _ticks(end: float) -> list[float]:
-    unit = 10.0 ** floor(log10(end / 8))
-    step = next(unit * factor for factor in (1, 2, 5, 10, 20) if unit * factor * 8 >= end)
-    return [step * count for count in range(int(end / step) + 1)]

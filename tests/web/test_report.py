@@ -1,41 +1,27 @@
 """The page that --report writes, as headless Chromium shows it."""
 
-import shutil
-from itertools import combinations
+import re
+from itertools import combinations, pairwise
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from fsmr.diagnostics import Diagnostic
 from fsmr.report import FileCounts, JobReport, Report, Span
 from fsmr.web.render import write_page
-from harness import require
 
 
-def job(*needs, status="built", reason="new job"):
-    return JobReport(status, reason, 12, 3400, 56, 78_000, 0.25, needs)
+def job(*needs, status="built", reason="new job", refs=()):
+    return JobReport(status, reason, 12, 3400, 56, 78_000, 0.25, needs, refs, parsing=0.2)
 
 
 REPORT = Report(
     seconds=2.0,
+    build=7,
     files=FileCounts(120, 12),
     jobs={"items": job(), "tags": job("items"), "shops": job("items", "tags"), "alone": job()},
     timeline=[Span(0, "map", "6 files", 0.0, 1.0), Span(1, "reduce", "items", 1.0, 1.5)],
-    slowest=[("items/sword.yaml", 0.04), ("items/axe.yaml", 0.002)],
+    slowest=[("items/sword.yaml", 0.4), ("items/axe.yaml", 0.002)],
 )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    require("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context(offline=True) as context:
-        yield context.new_page()
 
 
 @pytest.fixture
@@ -68,7 +54,10 @@ def test_it_shows_jobs_workers_and_slow_files_and_loads_nothing_else(page, show)
     assert page.title() == "Build succeeded: config.yaml"
     cells = page.locator("#job-tags td").all_inner_texts()
     assert cells[:7] == ["tags", "built new job", "12", "3,400", "56", "78.0 kB", "250 ms"]
-    assert page.inner_text("#slowest tr").split() == ["items/sword.yaml", "40", "ms"]
+    assert page.inner_text("#slowest table").split() == ["items/sword.yaml", "400", "ms"]
+    assert re.search(r"Build 7 \d{4}-\d\d-\d\d \d\d:\d\d", page.inner_text("header"))
+    parsing, rest = boxes(page, "#job-tags .bar i")
+    assert parsing["width"] / rest["width"] == pytest.approx(4, abs=0.1)
 
     [lane, _], [bar] = boxes(page, ".lane"), boxes(page, ".lane .reduce")
     assert (bar["left"] - lane["left"]) / lane["width"] == pytest.approx(0.5, abs=0.01)
@@ -91,6 +80,53 @@ def test_it_follows_the_colour_scheme_and_fits_a_phone(page, show):
         assert (page.evaluate(red, "backgroundColor") < page.evaluate(red, "color")) == is_dark
     page.set_viewport_size({"width": 380, "height": 700})
     assert not overflows(page)
+    assert all(0 < box["left"] <= box["right"] < 380 for box in boxes(page, "#jobs td"))
+    assert all(box["width"] > 300 for box in boxes(page, ".lane"))
+    labels = [box for box in boxes(page, ".axis span") if box["width"]]
+    assert all(a["right"] < b["left"] for a, b in pairwise(labels))
+
+
+def test_files_that_took_as_long_as_any_other_are_not_called_slow(page, show):
+    show(REPORT._replace(files=FileCounts(30, 30), slowest=[("a.yaml", 0.04), ("b.yaml", 0.039)]))
+    assert "No file stands out" in page.inner_text("#slowest")
+    assert "a.yaml" not in page.inner_text("#slowest")
+
+
+def test_references_are_in_the_graph_even_in_a_cycle(page, show):
+    jobs = {"ships": job(refs=["items", "ships"]), "items": job(refs=["shops"]), "shops": job(refs=["ships"])}
+    show(Report(jobs=jobs))
+    assert (page.locator("g.refers").count(), page.locator("g.reads").count()) == (3, 0)
+    assert "itself" in page.inner_text(".card:has-text('ships')")
+    assert page.get_attribute(".card:has-text('items')", "title") == "items, refers to shops"
+
+
+def test_a_failed_build_claims_no_rows(page, show):
+    jobs = {name: each._replace(changed=0) for name, each in REPORT.jobs.items()}
+    show(REPORT._replace(errors=[Diagnostic("wrong")], jobs=jobs))
+    assert page.inner_text("#job-tags .status") == "not saved"
+    assert page.locator(".built").count() == 0
+    assert "3,400" not in page.inner_text("body") and "13,600" not in page.inner_text("body")
+    assert "Nothing was saved. The tables are still those of build 7." in page.inner_text("header")
+
+
+def test_a_failed_export_is_not_a_failed_build(page, project):
+    exports = {"client": {"format": "sqlite", "path": "taken/client.sqlite"}}
+    project.config(jobs={"items": {"files": "*.yaml", "map": "entries"}}, exports=exports)
+    project.write({"data/items.yaml": "axe: 1", "taken": "a file, where a folder should be"})
+    assert project.cli("export", "config.yaml", "--report", "report.html").returncode == 1
+    page.goto((project.root / "report.html").as_uri())
+    assert page.inner_text("h1") == "Export failed"
+    assert page.inner_text("#job-items .status") == "built"
+
+
+def test_problems_are_filtered_by_file(page, show):
+    show(
+        Report([Diagnostic("wrong", path=path) for path in ("items/a.yaml", "ships/b.yaml", "ships/b.yaml")])
+    )
+    page.fill("#problems input", "SHIPS")
+    assert page.locator("article:visible code").all_inner_texts() == ["ships/b.yaml"] * 2
+    page.fill("#problems input", "nothing")
+    assert page.is_visible("#no-match")
 
 
 def test_users_text_stays_text(page, show):
@@ -102,8 +138,8 @@ def test_users_text_stays_text(page, show):
         text,
     )
     assert page.title() == f"Build failed: {text}"
-    assert page.locator("img, script").count() == 0
-    assert page.inner_text("#errors article").count(text) == 7
+    assert page.locator("img, script:not([type=module])").count() == 0
+    assert page.inner_text("article.error").count(text) == 7
     assert text in page.get_attribute(".lane i", "title")
 
 
@@ -115,7 +151,7 @@ def test_a_huge_build_stays_a_usable_page(page, show):
     errors = [Diagnostic("wrong", "items", f"{n}.yaml", line=1, excerpt="a: b") for n in range(6000)]
     path = show(Report(errors, seconds=41, jobs=jobs, timeline=spans))
 
-    assert path.stat().st_size < 2_000_000
+    assert path.stat().st_size < 3_000_000
     assert not overflows(page)
     cards = boxes(page, ".card")
     assert len(cards) == 100
@@ -123,11 +159,11 @@ def test_a_huge_build_stays_a_usable_page(page, show):
         abs(a["x"] - b["x"]) >= a["width"] or abs(a["y"] - b["y"]) >= a["height"]
         for a, b in combinations(cards, 2)
     )
-    assert page.inner_text("#errors h2").startswith("6,000 errors")
-    assert "1,000 more errors" in page.inner_text("#errors")
-    assert not page.is_visible("details article")
-    page.click("summary")
-    assert page.inner_text("details article code") == "10.yaml:1"
+    assert page.inner_text("#problems .badge") == "6,000 errors"
+    assert "1,000 more problems" in page.inner_text("#problems > .note")
+    assert page.evaluate("document.querySelectorAll('details[open]').length") == 12
+    page.fill("#problems input", "4321")
+    assert page.inner_text(".group:not([hidden]) code") == "4321.yaml:1"
 
 
 @pytest.mark.parametrize(
@@ -140,6 +176,6 @@ def test_a_failed_build_and_a_wrong_config_get_a_page(page, project, mapper, pla
     assert project.cli("build", "config.yaml", "--report", "report.html").returncode != 0
     page.goto((project.root / "report.html").as_uri())
     assert page.inner_text("h1") == "Build failed"
-    assert page.inner_text("#errors code").startswith(place)
-    assert excerpt in page.inner_text("#errors pre")
-    assert page.is_visible("#errors mark")
+    assert page.inner_text("#problems code").startswith(place)
+    assert excerpt in page.inner_text("#problems pre")
+    assert page.is_visible("#problems mark")

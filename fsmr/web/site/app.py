@@ -1,0 +1,115 @@
+"""The site's routes. All of them only read."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from http import HTTPStatus
+
+from jinja2 import Environment
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response, StreamingResponse
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from fsmr.store.environment import StoreError
+from fsmr.store.keys import decode_key
+from fsmr.web.site import addresses, assets, pages
+from fsmr.web.site.changes import changed_tables
+from fsmr.web.site.charts import short_number
+from fsmr.web.site.filters import BadQuery, quoted
+from fsmr.web.site.guard import Guard
+from fsmr.web.site.news import News
+from fsmr.web.site.pages import Asked, NothingToShow, Page
+from fsmr.web.site.pieces import key_text, name_of, number_text
+from fsmr.web.site.shelf import Shelf
+from fsmr.web.templating import as_bytes, environment, static_files
+from fsmr.wording import dotted
+
+# Not from the system's table of types, which on Windows may call a script plain text.
+_STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+def make_app(news: News, shelf: Shelf, config_file: str, port: int) -> ASGIApp:
+    templates, static = _templates(config_file), static_files()
+
+    def page(show: Callable[[Asked], Page]) -> Callable[[Request], Response]:
+        def answer(request: Request) -> Response:  # not async, so it runs in a thread
+            heard, visit, damage = news.heard, None, ""
+            with ExitStack() as reading:
+                try:
+                    visit = reading.enter_context(shelf.visit(heard.output))
+                except StoreError as error:
+                    damage = str(error)
+                found = _page(show, Asked(request, heard, visit))
+                around = {"heard": heard, "visit": visit, "path": request.url.path, "damage": damage}
+                text = templates.get_template(found.template).render(around | found.shown)
+            return HTMLResponse(as_bytes(text), found.status)
+
+        return answer
+
+    def asset(request: Request) -> Response:
+        with shelf.visit(news.heard.output) as visit:
+            roots = visit.config.assets if visit else {}
+        file = assets.image_file(roots, **request.path_params)
+        return assets.image_response(file) if file else _not_found()
+
+    async def static_file(request: Request) -> Response:
+        if (name := request.path_params["name"]) not in static:
+            return _not_found()
+        return Response(static[name], media_type=_STATIC_TYPES[os.path.splitext(name)[1]])
+
+    async def events(request: Request) -> Response:
+        return StreamingResponse(news.events(), media_type="text/event-stream")
+
+    routes = [
+        Route("/", page(pages.overview)),
+        Route("/tables/{table}", page(pages.table)),
+        Route("/tables/{table}/rows", page(pages.rows)),
+        Route("/tables/{table}/row", page(pages.row)),
+        Route("/tables/{table}/balance", page(pages.balance)),
+        Route("/search", page(pages.search)),
+        Route("/problems", page(pages.problems)),
+        Route("/builds", page(pages.builds)),
+        Route("/builds/{version:int}", page(pages.build)),
+        Route("/events", events),
+        Route("/assets/{root}/{path:path}", asset),
+        Route("/static/{name}", static_file),
+        Route("/{path:path}", page(pages.unknown)),
+    ]
+    return Guard(Starlette(routes=routes), port)
+
+
+def _page(show: Callable[[Asked], Page], asked: Asked) -> Page:
+    try:
+        return show(asked)
+    except NothingToShow as nothing:
+        return Page(
+            "nothing.html", {"words": nothing.args}, HTTPStatus.NOT_FOUND if nothing.args else HTTPStatus.OK
+        )
+    except BadQuery as error:
+        return Page("nothing.html", {"words": ("That cannot be shown", str(error))}, HTTPStatus.BAD_REQUEST)
+    except StoreError as error:
+        words = "The tables cannot be read", str(error)
+        return Page("nothing.html", {"words": words}, HTTPStatus.SERVICE_UNAVAILABLE)
+
+
+def _not_found() -> Response:
+    return PlainTextResponse("There is no such file.\n", HTTPStatus.NOT_FOUND)
+
+
+def _templates(config_file: str) -> Environment:
+    templates = environment()
+    folder, name = os.path.split(config_file)
+    templates.globals.update(
+        project=os.path.basename(folder),
+        config_name=name,
+        address=addresses.address,
+        table_address=addresses.table_address,
+        row_address=addresses.row_address,
+        editor_address=addresses.editor_address,
+        changed_tables=changed_tables,
+    )
+    helpers = (decode_key, dotted, key_text, name_of, number_text, quoted, short_number)
+    templates.filters.update({helper.__name__: helper for helper in helpers})
+    return templates

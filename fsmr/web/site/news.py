@@ -1,0 +1,61 @@
+"""The builds that the site has heard of, and the stream that tells browsers of the next."""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator
+from typing import NamedTuple
+
+from fsmr.report import Report
+from fsmr.web.story import Story
+
+BUILDS_KEPT = 50
+
+
+class Heard(NamedTuple):
+    """All that was known at one moment."""
+
+    version: int  # milliseconds since the epoch, so that it also rises from one run of the site to the next
+    stories: dict[int, Story]  # by the version that each began, newest first
+    output: str | None  # None until a config could be read
+
+    @property
+    def last(self) -> Story | None:
+        return next(iter(self.stories.values()), None)
+
+
+class News:
+    """Changed in the event loop. Other threads read `heard`, which is replaced whole."""
+
+    def __init__(self) -> None:
+        self.heard = Heard(int(time.time() * 1000), {}, None)
+        self._doing = ""
+        self._changed = asyncio.Event()
+
+    def built(self, report: Report, finished: float, output: str | None) -> None:
+        version = max(self.heard.version + 1, int(finished * 1000))
+        older = list(self.heard.stories.items())[: BUILDS_KEPT - 1]
+        stories = {version: Story(report, finished)} | {at: _slimmed(story) for at, story in older}
+        self.heard = Heard(version, stories, output)
+        self.progressed("")
+
+    def progressed(self, doing: str) -> None:
+        self._doing = doing
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def events(self) -> AsyncIterator[str]:
+        """Nothing queues up for a slow browser: when it is ready, it gets what is true then."""
+        yield "retry: 500\n\n"
+        doing = ""  # what was being done before the browser came may be long over
+        while True:
+            changed = self._changed
+            yield f"data: {json.dumps({'version': self.heard.version, 'doing': doing})}\n\n"
+            await changed.wait()
+            doing = self._doing
+
+
+def _slimmed(story: Story) -> Story:
+    """Warnings stand from build to build, and only the newest build's are shown."""
+    report = story.report
+    return story._replace(report=report._replace(warnings=()))

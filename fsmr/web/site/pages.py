@@ -1,0 +1,183 @@
+"""Each page: from its address to a template and what that is to show."""
+
+from http import HTTPStatus
+from typing import Any, NamedTuple
+
+from starlette.requests import Request
+
+from fsmr.store.keys import encode_if_key
+from fsmr.suggest import did_you_mean
+from fsmr.web.problems import Grouping, listing
+from fsmr.web.site import charts
+from fsmr.web.site.addresses import key_from
+from fsmr.web.site.changes import changed_row
+from fsmr.web.site.columns import columns_of, typed_row, values_of
+from fsmr.web.site.filters import BadQuery, column_named
+from fsmr.web.site.found import found_in
+from fsmr.web.site.grid import window
+from fsmr.web.site.news import Heard
+from fsmr.web.site.row import MOST_LINES, MOST_USES, USES_SHOWN, background_of, lines_of, with_places
+from fsmr.web.site.selection import Choice, chosen
+from fsmr.web.site.shelf import Visit
+from fsmr.wording import show
+
+MOST_PROBLEMS = 500
+_ROWS_ABOVE, _ROWS_AT_FIRST = 8, 48
+
+
+class Asked(NamedTuple):
+    request: Request
+    heard: Heard
+    visit: Visit | None
+
+    def text(self, name: str) -> str:
+        return self.request.query_params.get(name, "")
+
+    def count(self, name: str) -> int:
+        text = self.text(name)
+        return int(text) if text.isdecimal() and len(text) < 16 else 0
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(*(self.text(name).strip() for name in Choice._fields))
+
+
+class Page(NamedTuple):
+    template: str
+    shown: dict[str, Any]
+    status: int = HTTPStatus.OK
+
+
+class NothingToShow(Exception):
+    """Its arguments are a heading and a remedy. With none, there are no tables yet."""
+
+
+def overview(asked: Asked) -> Page:
+    visit = _built(asked)
+    return Page("overview.html", {"tables": {name: typed_row(visit, name) for name in visit.sizes}})
+
+
+def table(asked: Asked) -> Page:
+    visit, name, shown = _table(asked)
+    try:
+        places = chosen(visit, name, asked.choice)
+    except BadQuery as error:
+        return Page("table.html", shown | {"mistake": str(error)})
+    rows = window(visit, name, places, asked.count("at") - _ROWS_ABOVE, _ROWS_AT_FIRST)
+    return Page("table.html", shown | {"window": rows})
+
+
+def rows(asked: Asked) -> Page:
+    visit, name, _ = _table(asked)
+    places = chosen(visit, name, asked.choice)
+    return Page(
+        "parts/rows.html",
+        {"window": window(visit, name, places, asked.count("at"), asked.count("count") or _ROWS_AT_FIRST)},
+    )
+
+
+def row(asked: Asked) -> Page:
+    """Places may need a plugin to run, so they are left out until the browser asks for the whole."""
+    visit, name = _named_table(asked)
+    key = key_from(asked.request.query_params.getlist("key"))
+    encoded = encode_if_key(key)
+    history = [
+        (version, story, changed_row(change, 30))
+        for version, story in asked.heard.stories.items()
+        for change in (story.report.changes.get(name, ()) if story.is_saved else ())
+        if change.key == encoded
+    ]
+    shown: dict[str, Any] = {"table": name, "key": key, "history": history[:10]}
+    shown |= {"background": None, "lines": None}
+    if key not in visit.tables[name]:
+        return Page("row.html", shown, HTTPStatus.NOT_FOUND)
+    value = visit.tables[name][key]
+    lines = lines_of(visit, name, key, value)
+    if "fsmr-whole" in asked.request.headers:
+        lines = with_places(visit, name, key, lines)
+        shown["can_show_more"] = not asked.text("uses")
+        most = USES_SHOWN if shown["can_show_more"] else MOST_USES
+        shown["background"] = background_of(visit, name, key, value, most)
+    typed = typed_row(visit, name)
+    return Page("row.html", shown | {"row": value, "typed": typed, "lines": lines, "most_lines": MOST_LINES})
+
+
+def balance(asked: Asked) -> Page:
+    visit, name, shown = _table(asked)
+    columns, is_log = shown["columns"], bool(asked.text("log"))
+    numbers = [column for column in columns.shown if column.is_number]
+    shown |= {"numbers": numbers, "is_log": is_log} | dict.fromkeys(
+        ("x", "y", "colour", "histogram", "scatter")
+    )
+    if not numbers:
+        return Page("balance.html", shown)
+    try:
+        x, y, colour = (
+            asked.text(each) and column_named(asked.text(each), columns) for each in ("x", "y", "colour")
+        )
+        places = chosen(visit, name, Choice(asked.choice.filter))
+    except BadQuery as error:
+        return Page("balance.html", shown | {"mistake": str(error)})
+    xs = values_of(visit, name, x := x or numbers[0])
+    shown |= {"x": x, "y": y, "colour": colour, "matching": len(places)}
+    shown["histogram"] = charts.histogram(xs, places, is_log)
+    if y:
+        colours, members = (values_of(visit, name, colour), colour.typed.members) if colour else (None, [])
+        shown["scatter"] = charts.scatter(xs, values_of(visit, name, y), colours, places, is_log, members)
+    return Page("balance.html", shown | {"keys": visit.keys(name)})
+
+
+def search(asked: Asked) -> Page:
+    visit, text = _built(asked), asked.text("q").strip()
+    names = list(visit.sizes) if text else []
+    found = [each for name in names if (each := found_in(visit, name, text)).rows]
+    named = [name for name in names if text.lower() in name.lower()]
+    return Page("search.html", {"text": text, "found": found, "named": named})
+
+
+def problems(asked: Asked) -> Page:
+    if not (story := asked.heard.last):
+        raise NothingToShow
+    grouping, text = (
+        Grouping.CAUSE if asked.text("by") == Grouping.CAUSE else Grouping.FILE,
+        asked.text("filter"),
+    )
+    found = listing(story.report, grouping, MOST_PROBLEMS, text.strip())
+    return Page("problems.html", {"problems": found, "grouping": grouping, "filter": text})
+
+
+def builds(asked: Asked) -> Page:
+    if not asked.heard.stories:
+        raise NothingToShow
+    return Page("builds.html", {})
+
+
+def build(asked: Asked) -> Page:
+    if not (story := asked.heard.stories.get(asked.request.path_params["version"])):
+        raise NothingToShow("That build is forgotten", "The site remembers the last builds since it started.")
+    errors = listing(story.report._replace(warnings=()), Grouping.FILE, MOST_PROBLEMS)
+    return Page("build.html", {"story": story, "problems": errors})
+
+
+def unknown(asked: Asked) -> Page:
+    raise NothingToShow("There is no such page", "Choose a table, or search all of them.")
+
+
+def _built(asked: Asked) -> Visit:
+    if asked.visit is None:
+        raise NothingToShow
+    return asked.visit
+
+
+def _named_table(asked: Asked) -> tuple[Visit, str]:
+    visit, name = _built(asked), asked.request.path_params["table"]
+    if name not in visit.sizes:
+        hint = did_you_mean(name, visit.sizes) or "A later build may have dropped it."
+        raise NothingToShow(f"There is no table {show(name)}", hint)
+    return visit, name
+
+
+def _table(asked: Asked) -> tuple[Visit, str, dict[str, Any]]:
+    visit, name = _named_table(asked)
+    shown = {"table": name, "typed": typed_row(visit, name), "columns": columns_of(visit, name)}
+    return visit, name, shown | {"choice": asked.choice, "mistake": "", "window": None}

@@ -1,0 +1,156 @@
+"""A value as the pieces of one line: its text, with references as links and assets as images."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
+
+from fsmr.desk.model import Path
+from fsmr.store.keys import Key, decode_key, elements_of
+from fsmr.types.model import AssetIn
+from fsmr.web.site.addresses import address, row_address
+from fsmr.web.site.assets import image_file
+from fsmr.web.site.declared import Typed
+from fsmr.web.site.shelf import Visit
+from fsmr.wording import byte_size
+from fsmr.worker.checks.references import Reference
+
+_COLOUR = re.compile(r"#(?:[0-9a-fA-F]{2}){3,4}")
+_NAME_FIELDS = ("name", "title", "label", "identifier")
+
+
+class Piece(NamedTuple):
+    text: str
+    style: str = ""  # its class in the style sheet
+    link: str = ""
+    note: str = ""  # the name of the row that it refers to
+    image: str = ""
+
+
+class Room(NamedTuple):
+    pieces: int
+    characters: int  # of one text
+    rounds: bool
+
+
+IN_A_CELL, ON_A_PAGE = Room(24, 160, True), Room(2000, 20_000, False)
+
+
+def number_text(number: float, is_short: bool = False) -> str:
+    exact = repr(number)
+    return f"{number:.7g}" if is_short and isinstance(number, float) and len(exact) > 12 else exact
+
+
+def key_text(key: Key) -> str:
+    return ", ".join(
+        f"0x{each.hex()}" if isinstance(each, bytes) else str(each) or '""' for each in elements_of(key)
+    )
+
+
+def name_of(row: Any) -> str:
+    """What people call a row, if it has a field for that."""
+    names = map(row.get, _NAME_FIELDS) if isinstance(row, dict) else [row]
+    return next((name[:120] for name in names if isinstance(name, str)), "")
+
+
+class RowPieces:
+    """Shows the parts of one row."""
+
+    def __init__(self, visit: Visit, table: str, key: bytes, row: Any, room: Room) -> None:
+        self._visit, self._table, self._key, self._row, self._room = visit, table, key, row, room
+
+    def of(self, value: Any, path: Path, typed: Typed) -> list[Piece]:
+        return _within(self._room, self._pieces(value, path, typed, is_inner=False))
+
+    def of_name(self, step: Any, path: Path) -> Piece:
+        """A mapping's key, which may be a reference too. `path` ends with it."""
+        reference = next((each for each in self._references.get(path, ()) if each.value == step), None)
+        return self._link(reference) if reference else Piece(_plain(step, self._room).text)
+
+    def is_reference(self, value: Any, path: Path) -> bool:
+        return any(each.value == value for each in self._references.get(path, ()))
+
+    @cached_property
+    def _references(self) -> dict[Path, list[Reference]]:
+        found: dict[Path, list[Reference]] = {}
+        for each in self._visit.references.in_row(self._table, self._key, self._row):
+            if each.path is not None:
+                found.setdefault(tuple(each.path), []).append(each)
+        return found
+
+    def _pieces(self, value: Any, path: Path, typed: Typed, is_inner: bool) -> Iterator[Piece]:
+        if reference := next((each for each in self._references.get(path, ()) if each.value == value), None):
+            yield self._link(reference)
+        elif isinstance(value, dict | list) and value:
+            opening, closing = "{}" if isinstance(value, dict) else "[]"
+            yield from [Piece(opening, "mark")] * is_inner
+            for count, (step, item) in enumerate(
+                value.items() if isinstance(value, dict) else enumerate(value)
+            ):
+                inner = typed.inside(value, step)
+                if count:
+                    yield Piece(" " if inner.members and isinstance(value, list) else ", ", "mark")
+                if isinstance(value, dict):
+                    name = self.of_name(step, (*path, step))
+                    yield from (name._replace(style=name.style or "label"), Piece(" ", "mark"))
+                yield from self._pieces(item, (*path, step), inner, is_inner=True)
+            yield from [Piece(closing, "mark")] * is_inner
+        elif isinstance(value, str) and isinstance(typed.bare, AssetIn):
+            yield Piece(value, image=self._image(typed.bare.root, value))
+        elif isinstance(value, str) and value in (members := typed.members):
+            yield Piece(value, f"chip hue{members.index(value) % 8}")
+        else:
+            yield _plain(value, self._room)
+
+    def _link(self, reference: Reference) -> Piece:
+        value = reference.value
+        text = ", ".join(map(str, value)) if isinstance(value, list) else _plain(value, self._room).text
+        for table in reference.tables if reference.key else ():
+            key, rows = decode_key(reference.key), self._visit.tables[table]
+            if key in rows:
+                is_telling = isinstance(value, str) and not reference.language and self._room.rounds
+                return Piece(text, "ref", row_address(table, key), "" if is_telling else name_of(rows[key]))
+        return Piece(text, "dangling", note="no such row")
+
+    def _image(self, root: str, path: str) -> str:
+        file = image_file(self._visit.config.assets, root, path)
+        return address(f"/assets/{root}/{path}", saved=os.stat(file).st_mtime_ns) if file else ""
+
+
+def plain_pieces(value: Any, room: Room) -> list[Piece]:
+    """For a value that is in no row any more."""
+
+    def pieces(value: Any) -> Iterator[Piece]:
+        if not (isinstance(value, dict | list) and value):
+            yield _plain(value, room)
+            return
+        yield Piece("{" if isinstance(value, dict) else "[", "mark")
+        for count, step in enumerate(value):
+            yield from [Piece(", ", "mark")] * bool(count)
+            yield from [Piece(f"{step} ", "label")] * isinstance(value, dict)
+            yield from pieces(value[step] if isinstance(value, dict) else step)
+        yield Piece("}" if isinstance(value, dict) else "]", "mark")
+
+    return _within(room, pieces(value))
+
+
+def _within(room: Room, pieces: Iterator[Piece]) -> list[Piece]:
+    return [*islice(pieces, room.pieces), *(Piece(" …", "mark") for _ in islice(pieces, 1))]
+
+
+def _plain(value: Any, room: Room) -> Piece:
+    if type(value) in (int, float):
+        return Piece(number_text(value, room.rounds))
+    if isinstance(value, str) and value:
+        if _COLOUR.fullmatch(value):
+            return Piece(value, "colour")
+        return Piece(value if len(value) <= room.characters else f"{value[: room.characters]}…")
+    if isinstance(value, bool):
+        return Piece(str(value).lower(), "" if value else "label")
+    if isinstance(value, bytes):
+        return Piece(f"0x{value[:16].hex()}{'…' * (len(value) > 16)}", note=byte_size(len(value)))
+    return Piece(
+        "\N{EN DASH}" if value is None else '""' if value == "" else str(value)[: room.characters], "mark"
+    )

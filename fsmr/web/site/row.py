@@ -1,0 +1,93 @@
+"""One row's page: its fields, where each was written, and what refers to it."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from fsmr.desk.model import Mention, Path, Place
+from fsmr.store.keys import Key, encode_key
+from fsmr.web.site.columns import typed_row
+from fsmr.web.site.declared import Typed
+from fsmr.web.site.pieces import ON_A_PAGE, Piece, RowPieces, name_of
+from fsmr.web.site.shelf import Visit
+
+MOST_LINES = 2000
+USES_SHOWN, MOST_USES = 50, 2000
+_LINES_PLACED, _USES_PLACED = 500, 100  # finding a place may mean mapping a file again
+
+
+class Line(NamedTuple):
+    path: Path
+    value: Any
+    name: Piece
+    typed: Typed
+    pieces: list[Piece] | None  # None if the lines below hold its parts
+    place: Place | None = None
+
+
+class Use(NamedTuple):
+    mention: Mention
+    name: str
+    place: Place | None
+
+
+class Background(NamedTuple):
+    """What takes longer to find than the row itself."""
+
+    records: list[Place]
+    links: list[tuple[str, Key]]  # to its parents and from its key, which no field shows
+    uses: list[Use]
+    has_more_uses: bool
+    can_be_used: bool
+
+
+def lines_of(visit: Visit, table: str, key: Key, row: Any) -> list[Line]:
+    """One more than MOST_LINES means that there are more."""
+    pieces = RowPieces(visit, table, encode_key(key), row, ON_A_PAGE)
+
+    def has_parts(value: Any, path: Path) -> bool:
+        if isinstance(value, list):
+            return any(isinstance(each, dict | list) for each in value) and not pieces.is_reference(
+                value, path
+            )
+        return isinstance(value, dict) and bool(value)
+
+    def below(value: Any, path: Path, typed: Typed) -> Iterator[Line]:
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            at, inner = (*path, step), typed.inside(value, step)
+            name = pieces.of_name(step, at) if isinstance(value, dict) else Piece(str(step), "label")
+            if has_parts(item, at):
+                yield Line(at, item, name, inner, None)
+                yield from below(item, at, inner)
+            else:
+                yield Line(at, item, name, inner, pieces.of(item, at, inner))
+
+    typed = typed_row(visit, table)
+    if not has_parts(row, ()):
+        return [Line((), row, Piece("value", "label"), typed, pieces.of(row, (), typed))]
+    return list(islice(below(row, (), typed), MOST_LINES + 1))
+
+
+def with_places(visit: Visit, table: str, key: Key, lines: list[Line]) -> list[Line]:
+    leaves = [line for line in lines if line.pieces is not None][:_LINES_PLACED]
+    found = visit.desk.places([Mention(table, key, line.path, line.value) for line in leaves])
+    places = dict(zip((line.path for line in leaves), found, strict=True))
+    return [line._replace(place=places.get(line.path)) for line in lines]
+
+
+def background_of(visit: Visit, table: str, key: Key, row: Any, most_uses: int) -> Background:
+    mentions = list(islice(visit.references.uses(table, key), most_uses + 1))
+    shown = mentions[:most_uses]
+    places = dict(enumerate(visit.desk.places(shown[:_USES_PLACED])))
+    uses = [
+        Use(each, name_of(visit.tables[each.table].get(each.key)), places.get(number))
+        for number, each in enumerate(shown)
+    ]
+    extends = visit.config.jobs[table].extends
+    links = [
+        (link.table, link.key)
+        for link in visit.references.links(table, key, row)
+        if link.key is not None and (link.field is None or link.field[:1] == (extends,))
+    ]
+    can_be_used = bool(visit.references.referrers(table))
+    return Background(visit.desk.records(table, key), links, uses, len(mentions) > most_uses, can_be_used)

@@ -1,0 +1,148 @@
+// Scrolls a table of any length, of which only the rows near the screen are in the page.
+
+import { morph } from "./morph.js";
+import { fetchDocument, go, remember } from "./pages.js";
+
+const ROW = 30; // pixels, as in tables.css
+const SPARE = 30; // rows fetched beyond each edge of the screen
+
+let fetching = null;
+let cursor = -1; // the row that the keyboard is on
+let anchor = null; // the top row and its place, noted before a build moves it
+let noting = 0;
+
+const grid = () => document.querySelector("#grid");
+const rows = () => document.querySelector("#rows");
+const total = () => Number(rows().dataset.total);
+const first = () => Number(rows().dataset.start);
+const rowAt = (place) => rows().children[place - first()];
+const room = () => grid().clientHeight - document.querySelector("#columns").offsetHeight;
+
+// A browser limits an element's height, so in a huge table one pixel of the track stands for more.
+function pixelsPerRow() {
+  const travel = document.querySelector("#track").offsetHeight - room();
+  return travel > 0 && total() * ROW > room() ? travel / (total() - room() / ROW) : ROW;
+}
+
+/** The place of the row at the top, with a fraction. */
+const top = () => grid().scrollTop / pixelsPerRow();
+
+function scrollToRow(place) {
+  grid().scrollTop = place * pixelsPerRow();
+}
+
+function draw() {
+  if (!grid()) return;
+  rows().style.top = `${Math.round(grid().scrollTop + (first() - top()) * ROW)}px`;
+  rows().querySelector("[aria-selected]")?.removeAttribute("aria-selected");
+  rowAt(cursor)?.setAttribute("aria-selected", "true");
+  if (rowAt(cursor)) grid().setAttribute("aria-activedescendant", rowAt(cursor).id);
+  // Tab reaches the links of one row, and not those of hundreds.
+  for (const link of rows().querySelectorAll("a")) link.tabIndex = link.closest("[aria-selected]") ? 0 : -1;
+  fill();
+}
+
+async function fill() {
+  const from = Math.floor(top());
+  const screen = Math.min(Math.ceil(room() / ROW) + 1, 200);
+  const margin = SPARE / 3;
+  const isCovered = rowAt(Math.max(0, from - margin)) && rowAt(Math.min(total() - 1, from + screen + margin));
+  if (isCovered || fetching || document.documentElement.classList.contains("loading")) return;
+  const url = new URL(location.href);
+  url.pathname += "/rows";
+  url.searchParams.set("at", Math.max(0, from - SPARE));
+  url.searchParams.set("count", screen + 2 * SPARE);
+  const request = (fetching = new AbortController());
+  const page = await fetchDocument(url, { signal: request.signal }).catch(() => null);
+  if (request !== fetching) return;
+  fetching = null;
+  const fresh = page?.querySelector("#rows");
+  // With another total, a build has come in between, and the whole page is about to follow it.
+  if (!fresh || !grid() || Number(fresh.dataset.total) !== total()) return;
+  morph(rows(), fresh);
+  draw();
+}
+
+function notePlace() {
+  clearTimeout(noting);
+  if (!grid()) return;
+  const url = new URL(location.href);
+  const at = Math.round(top());
+  if (at) url.searchParams.set("at", at);
+  else url.searchParams.delete("at");
+  remember({ cursor, left: grid().scrollLeft }, url);
+}
+
+function restorePlace() {
+  if (!grid()) return;
+  cursor = history.state?.cursor ?? -1;
+  scrollToRow(Number(new URLSearchParams(location.search).get("at")) || 0);
+  grid().scrollLeft = history.state?.left ?? grid().scrollLeft;
+}
+
+function keepPlace() {
+  const row = anchor && document.getElementById(anchor.id);
+  const moved = row ? first() + [...rows().children].indexOf(row) - anchor.place : 0;
+  if (moved) {
+    scrollToRow(top() + moved);
+    if (cursor >= 0) cursor += moved;
+  }
+}
+
+function moveCursor(place) {
+  cursor = Math.max(0, Math.min(total() - 1, place));
+  if (cursor < top()) scrollToRow(cursor);
+  else if (cursor + 1 > top() + room() / ROW) scrollToRow(cursor + 1 - room() / ROW);
+  draw();
+}
+
+function onKey(event) {
+  if (!event.target.closest("#grid") || event.altKey || event.ctrlKey || event.metaKey) return;
+  const screen = Math.floor(room() / ROW);
+  const step = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1, PageDown: screen, PageUp: -screen }[event.key];
+  const isInSight = cursor >= Math.floor(top()) && cursor <= top() + screen;
+  if (step) moveCursor(isInSight ? cursor + step : Math.ceil(top()));
+  else if (event.key === "Home" || event.key === "End") moveCursor(event.key === "Home" ? 0 : total());
+  else if (event.key === "Enter" && event.target === grid()) open(rowAt(cursor));
+  else return;
+  grid()?.focus();
+  event.preventDefault();
+}
+
+function open(row) {
+  if (row) go(row.querySelector("a").getAttribute("href"));
+}
+
+export function start() {
+  const on = (name, listener) => document.addEventListener(name, listener, true);
+  on("scroll", ({ target }) => {
+    if (target !== grid()) return;
+    draw();
+    clearTimeout(noting);
+    noting = setTimeout(notePlace, 150);
+  });
+  on("leaving", notePlace);
+  on("showing", () => {
+    fetching?.abort();
+    fetching = null;
+    const place = grid() ? Math.ceil(top()) : 0;
+    anchor = place && rowAt(place) ? { id: rowAt(place).id, place } : null;
+  });
+  on("shown", ({ detail }) => {
+    if (detail.isMove) restorePlace();
+    else if (grid()) keepPlace();
+    requestAnimationFrame(draw); // by then the page no longer counts as loading
+    draw();
+  });
+  on("keydown", onKey);
+  on("click", ({ target }) => {
+    const row = target.closest("#rows > div");
+    if (!row) return;
+    cursor = first() + [...rows().children].indexOf(row);
+    draw();
+  });
+  on("dblclick", ({ target }) => open(target.closest("#rows > div")));
+  addEventListener("resize", draw);
+  restorePlace();
+  draw();
+}
