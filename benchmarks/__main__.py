@@ -19,13 +19,24 @@ from benchmarks.process import Failure
 from benchmarks.results import Results
 from benchmarks.suites import clean, incremental, lookups, memory, pack, prose, read, scaling, watch, words
 from fsmr import native
-from fsmr.exports.code import LANGUAGES
+from fsmr.config.export_model import CODE_LANGUAGES
 
 SUITES = {
     suite.__name__.rpartition(".")[2]: suite
     for suite in (clean, incremental, watch, read, lookups, words, prose, memory, scaling, pack)
 }
-BASELINES = ("floor", "tuned", "tuned_c", "no_c", "doit", "dask", "pyyaml", "walk", "counter", *LANGUAGES)
+BASELINES = (
+    "floor",
+    "tuned",
+    "tuned_c",
+    "no_c",
+    "doit",
+    "dask",
+    "pyyaml",
+    "walk",
+    "counter",
+    *CODE_LANGUAGES,
+)
 
 
 def existing(path: str) -> Path:

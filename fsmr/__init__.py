@@ -7,7 +7,7 @@ and none of the build.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     import fsmr.testing as testing  # noqa: F401

@@ -15,9 +15,9 @@ from benchmarks.data.bestiary import write_bestiary
 from benchmarks.process import CHECKOUT, Failure, measure
 from benchmarks.results import MB, Results
 from benchmarks.sides import FSMR
+from fsmr.config.export_model import CODE_LANGUAGES
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
-from fsmr.exports.code import LANGUAGES
 from fsmr.exports.code.csharp.spelling import NAMING, Spelling
 from fsmr.exports.code.describe import describe
 from fsmr.exports.code.model import FieldCode, ReaderCode, TableCode
@@ -121,7 +121,7 @@ def check_and_compile(
     from exports.code.read_back import read_back
 
     try:
-        for language in (each for each in LANGUAGES if each not in bench.skip):
+        for language in (each for each in CODE_LANGUAGES if each not in bench.skip):
             (folder := pack.with_name(f"read-{language}")).mkdir()
             count = read_back(config, pack, language, folder)
             results.add_agreement(f"the store and {language}", {"all tables": count})

@@ -1,7 +1,7 @@
 """Writes the source code that reads a pack in a game's language.
 
-A language is a folder here, named in `LANGUAGES`. It has a `generate(system, namespace)` that returns its
-files, a template for what depends on the types, and a runtime, in ordinary source files, for what does not.
+A language is a folder here, named in `CODE_LANGUAGES`. Its `generate(system, namespace)` returns the
+files, from a template for what depends on the types, and ordinary source files for what does not.
 """
 
 from importlib import import_module
@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fsmr.types.model import TypeSystem
-
-LANGUAGES = ("cpp", "csharp", "python", "typescript")
 
 
 class BadName(ValueError):

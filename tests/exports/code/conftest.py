@@ -4,12 +4,12 @@ import pytest
 from exports.code.conformance import Driver
 from exports.code.samples import ROWS, SYSTEM
 
-from fsmr.exports.code import LANGUAGES
+from fsmr.config.export_model import CODE_LANGUAGES
 from fsmr.pack.patch import write_patch
 from fsmr.pack.writer import write_pack
 
 
-@pytest.fixture(scope="session", params=LANGUAGES)
+@pytest.fixture(scope="session", params=CODE_LANGUAGES)
 def driver(request, tmp_path_factory):
     return Driver(request.param, SYSTEM, tmp_path_factory.mktemp(request.param))
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from exports.code.conformance import Driver
 
 import fsmr
+from fsmr.config.export_model import CODE_LANGUAGES
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
-from fsmr.exports.code import LANGUAGES
 from fsmr.pack.from_types import untyped_table
 from fsmr.types.model import TypeSystem
 from fsmr.types.system import type_system
@@ -39,6 +39,6 @@ def read_back(config_path, pack, language, folder):
 
 
 if __name__ == "__main__":
-    for each in sys.argv[3:] or LANGUAGES:
+    for each in sys.argv[3:] or CODE_LANGUAGES:
         with tempfile.TemporaryDirectory() as scratch:
             print(f"{each}: {read_back(*sys.argv[1:3], each, Path(scratch)):,} rows are equal")

@@ -4,12 +4,13 @@ import pytest
 from exports.code.conformance import Driver
 from exports.code.samples import SYSTEM, changed, ref
 
-from fsmr.exports.code import LANGUAGES, BadName, generate
+from fsmr.config.export_model import CODE_LANGUAGES
+from fsmr.exports.code import BadName, generate
 from fsmr.exports.code.names import camel, pascal, snake, type_case
 from fsmr.types.model import Enumeration, Member, Named, Scalar, TableType, TextIn, TypeSystem, Union
 from packs import record, system_of
 
-each_language = pytest.mark.parametrize("language", LANGUAGES)
+each_language = pytest.mark.parametrize("language", CODE_LANGUAGES)
 
 
 def table_of(name, value):
