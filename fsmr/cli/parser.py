@@ -102,7 +102,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     find.add_argument("--table", action="append", default=[], help="search only this table; may be repeated")
     row_or_all = uses.add_mutually_exclusive_group(required=True)
-    row_or_all.add_argument("key", nargs="*", default=[], metavar="KEY", help="several words make a tuple")
+    key = row_or_all.add_argument("key", nargs="*", default=[], metavar="KEY", help="several make a tuple")
     row_or_all.add_argument("--unused", action="store_true", help="list the rows that nothing refers to")
     dump.add_argument("--format", choices=("jsonl", "json", "yaml", "csv", "text"), default="jsonl")
 
@@ -121,7 +121,9 @@ def make_parser() -> argparse.ArgumentParser:
     )  # fmt: skip
     diff.add_argument("old", metavar="OLD", help=f"{_STORE}; with --git, the config")
     other = diff.add_mutually_exclusive_group(required=True)
-    other.add_argument("new", nargs="?", metavar="NEW", help=_STORE)
+    new = other.add_argument("new", nargs="?", metavar="NEW", help=_STORE)
+    # They stay optional. But argparse would match them to nothing if an option came first: `OLD --json NEW`.
+    key.nargs, new.nargs = "+", None
     other.add_argument(
         "--git", metavar="REV", help="build this revision, and compare the working tree with it"
     )

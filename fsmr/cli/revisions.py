@@ -54,7 +54,7 @@ def _read(path: str, output: str) -> Config:
 
 def _read_old(revision: Revision, path: str, output: str) -> Config:
     config = _read(revision.moved(path), output)
-    # A source is the revision's even if its path is absolute, and the same as today if git does not have it.
+    # A source is the revision's even if its path is absolute, unless it is outside the repository.
     roots = (os.path.normpath(os.path.join(os.path.dirname(path), each.name)) for each in config.sources)
     sources = [
         each._replace(root=revision.moved(root)) for each, root in zip(config.sources, roots, strict=True)

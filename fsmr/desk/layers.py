@@ -59,6 +59,7 @@ def part_at(data: Any, path: Path) -> Any:
 class Layers:
     def __init__(self, build: LastBuild, files: SourceFiles) -> None:
         self._build, self._files = build, files
+        self._last: tuple[tuple[str, bytes], SourceFile] | None = None
         self._paths: tuple[SourceFile | None, Any] = None, None  # of the file that was asked about last
 
     def records(self, job: Job, key: bytes, layer: Layer = Layer.RECORD) -> list[Record]:
@@ -139,7 +140,10 @@ class Layers:
         return list(finished)
 
     def _file(self, record: Record) -> SourceFile:
-        return self._files.input(self._build, record.job, record.origin)
+        if self._last is None or self._last[0] != (record.job.name, record.origin):
+            file = self._files.input(self._build, record.job, record.origin)
+            self._last = (record.job.name, record.origin), file
+        return self._last[1]
 
     def _path(self, record: Record, file: SourceFile) -> Path:
         job = record.job

@@ -61,7 +61,7 @@ class Revision:
                     submodules[os.path.join(repository, os.fsdecode(name))] = facts.split()[1].decode(), path
             elif _is_within(path, wanted):
                 files.append(name + b"\0")
-        prefix = f"--prefix={os.path.join(copy, '')}"
+        prefix = f"--prefix={copy.replace(os.sep, '/')}/"
         _git(
             repository,
             "checkout-index",

@@ -1,7 +1,7 @@
 """What a store remembers of the build that made it, for the commands that only read."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice, starmap
 from typing import Any
 
@@ -37,14 +37,34 @@ def parents_named(job: Job, record: Any) -> list[tuple[tuple[Any, ...], Any]]:
 
 class _Databases:
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+        self._database = cache(snapshot.database)
 
     def get(self, name: str, key: bytes) -> bytes | None:
-        return next((value for _, value in islice(self.scan(name, key, key + b"\0"), 1)), None)
+        return next((value for _, value in self.scan(name, key, key + b"\0")), None)
 
     def scan(self, name: str, start: bytes = b"", stop: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
-        database = self._snapshot.database(name)
+        database = self._database(name)
         return iter(()) if database is None else database.raw(start, stop)
+
+
+class _Ledgers:
+    """Rows are mostly asked about in key order, so a scan of a ledger often starts at the same block."""
+
+    def __init__(self, databases: _Databases) -> None:
+        self._databases = databases
+        self._firsts: dict[str, tuple[bytes, tuple[bytes, bytes]]] = {}  # a start, and what it came to
+
+    def get(self, name: str, key: bytes) -> bytes | None:
+        return self._databases.get(name, key)
+
+    def scan(self, name: str, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        known = self._firsts.get(name)
+        if not (known and known[0] <= start <= known[1][0]):
+            if (first := next(self._databases.scan(name, start), None)) is None:
+                return
+            known = self._firsts[name] = start, first
+        yield known[1]
+        yield from islice(self._databases.scan(name, known[1][0]), 1, None)
 
 
 class LastBuild:
@@ -52,7 +72,7 @@ class LastBuild:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.databases = _Databases(snapshot)
-        self.bookkeeping = Bookkeeping(self.databases)
+        self.bookkeeping = Bookkeeping(_Ledgers(self.databases))
         try:
             self.state, _ = State.decode(self.databases.get(BOOKKEEPING, b"state"))
         except OtherVersion:

@@ -143,7 +143,7 @@ def test_the_commands(project):
         {**SHIPS, "config.yaml": SHIPS["config.yaml"] + "exports: {all: {format: pack, path: a.pack}}"}
     )
     project.cli("export", "-j1", check=True)
-    [use, _] = json.loads(project.cli("uses", "build", "items", "laser", "--json").stdout)
+    [use, _] = json.loads(project.cli("uses", "build", "items", "--json", "laser").stdout)
     assert use == {
         **{"table": "ships", "key": "wasp", "field": "guns.0.item"},
         **{"path": "ships/a/wasp.yaml", "line": 5, "source": "data", "cell": None},

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -54,6 +55,20 @@ def test_an_absolute_source_is_the_revisions_too(project, git):
     assert '~ "axe": 1 -> 3' in project.cli("diff", "game/config.yaml", "--git", "HEAD").stdout
 
 
+def test_a_submodule_is_taken_at_the_commit_that_the_revision_names(project, git, tmp_path_factory):
+    project.write({"shared/t.yaml": "axe: 1"})
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "inner"]):
+        git("-C", "shared", *arguments)
+    git("add", "shared")
+    git("commit", "-m", "second")
+    project.write({"shared/t.yaml": "axe: 2"})
+    git("-C", "shared", "commit", "-am", "later")
+    revision = Revision(str(project.root), "HEAD", str(tmp_path_factory.mktemp("copy")))
+    path = revision.moved(str(project.root / "shared/t.yaml"))
+    revision.check_out([path])
+    assert Path(path).read_text() == "axe: 1"
+
+
 def test_only_what_is_asked_for_is_checked_out(project, git, tmp_path_factory):
     folder = tmp_path_factory.mktemp("copy")
     revision = Revision(str(project.root / "game"), "HEAD", str(folder))
@@ -72,7 +87,7 @@ def test_users_text_stays_text(project, tmp_path):
     old, new = (
         write_store(tmp_path / name, {"t": {"k": {"a|b": value}}}) for name, value in (("a", 1), ("b", text))
     )
-    lines = project.cli("diff", old, new, "--format", "markdown").stdout.splitlines()
+    lines = project.cli("diff", old, "--format", "markdown", new).stdout.splitlines()
     assert lines[-1] == r'| `"k"` | `a\|b` | `1` | `` "`@all` <b>\|\n[x](y)" `` |'
 
 

@@ -44,7 +44,7 @@ def trial(
         known = Counter(map(_kind, before.warnings))
         added = Counter(map(_kind, report.warnings)) - known
         if problems := report.errors or [
-            each for each in report.warnings if _kind(each) in added and each.line
+            each for each in report.warnings if _kind(each) in added and each.source
         ]:
             return [Obstacle(_place(config, each), f"after the rename, {each.message}") for each in problems]
         with Tables(copy.output) as tables:
