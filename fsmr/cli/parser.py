@@ -124,6 +124,8 @@ def make_parser() -> argparse.ArgumentParser:
     new = other.add_argument("new", nargs="?", metavar="NEW", help=_STORE)
     # They stay optional. But argparse would match them to nothing if an option came first: `OLD --json NEW`.
     key.nargs, new.nargs = "+", None
+    uses.usage = "%(prog)s [--json] STORE TABLE (KEY... | --unused)"
+    diff.usage = "%(prog)s [--format FORMAT | --json] (OLD NEW | CONFIG --git REV)"
     other.add_argument(
         "--git", metavar="REV", help="build this revision, and compare the working tree with it"
     )
