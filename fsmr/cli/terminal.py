@@ -1,10 +1,11 @@
 """What a build shows: progress and problems on stderr, and its summary on stdout."""
 
+import io
 import os
 import re
 import sys
 import time
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 
 from fsmr.cli.streams import obeys_escapes
 from fsmr.diagnostics import Diagnostic
@@ -57,6 +58,11 @@ class Progress(Listener):
                 print(printable(line), file=sys.stderr, flush=True)
         elif calls != before:
             self._draw()
+
+    def summary_of(self, report: Report) -> str | None:
+        with redirect_stdout(io.StringIO()) as summary:
+            show_summary(report, verbose=False)
+        return summary.getvalue()
 
     def clear(self) -> None:
         if self._has_bar:
