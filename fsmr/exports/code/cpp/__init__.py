@@ -6,7 +6,7 @@ from fsmr.exports.code.rendering import render, source
 from fsmr.types.model import TypeSystem
 
 _DEFAULT_NAMESPACE = "game_data"  # the runtime is written in it
-_RUNTIME = ("basics", "any", "file", "rows", "matcher", "inspector", "pack", "cell", "views")
+_RUNTIME = ("basics", "any", "file", "directory", "rows", "matcher", "inspector", "pack", "cell", "views")
 
 
 def generate(system: TypeSystem, namespace: str | None) -> dict[str, str]:

@@ -43,10 +43,14 @@ public:
     }
 
     /// How many items a list has, or entries a map; otherwise 0.
-    std::size_t size() const { return kind_ == AnyKind::List || kind_ == AnyKind::Map ? static_cast<std::size_t>(number_) : 0; }
+    std::size_t size() const {
+        return kind_ == AnyKind::List || kind_ == AnyKind::Map ? static_cast<std::size_t>(number_) : 0;
+    }
 
     /// An item of a list, or null. It is found by passing those before it, so use `items` in a loop.
-    Any operator[](std::size_t index) const { return kind_ == AnyKind::List && index < size() ? first().later(index) : Any(); }
+    Any operator[](std::size_t index) const {
+        return kind_ == AnyKind::List && index < size() ? first().later(index) : Any();
+    }
 
     /// A value of a map, or null.
     Any operator[](std::string_view key) const {
@@ -60,7 +64,8 @@ public:
     template <class Visit>
     void for_each_item(Visit visit) const {
         Any item = first();
-        for (std::size_t left = kind_ == AnyKind::List ? size() : 0; left > 0; --left, item = item.later(1)) visit(item);
+        for (std::size_t left = kind_ == AnyKind::List ? size() : 0; left > 0; --left, item = item.later(1))
+            visit(item);
     }
 
     std::vector<Any> items() const {
@@ -121,11 +126,14 @@ private:
         if (at == limit || *at == 0xC1) return false;
         const unsigned code = *at++;
         const unsigned width = read_code(code);
-        const unsigned head = width + (kind_ == AnyKind::Extension ? 1u : 0u);  // an extension's type follows its length
+        const unsigned head =
+            width + (kind_ == AnyKind::Extension ? 1u : 0u);  // an extension's type follows its length
         if (head > static_cast<std::size_t>(limit - at)) return false;
         if (code >= 0xD0 && code <= 0xD3 && *at >= 0x80) number_ = UINT64_MAX;  // the sign
         for (unsigned i = 0; i < width; ++i) number_ = (number_ << 8) | at[i];
-        if (code == 0xCA) number_ = from_bits<std::uint64_t>(static_cast<double>(from_bits<float>(static_cast<std::uint32_t>(number_))));
+        if (code == 0xCA)
+            number_ =
+                from_bits<std::uint64_t>(static_cast<double>(from_bits<float>(static_cast<std::uint32_t>(number_))));
         if (code == 0xCF && signed_number() < 0) kind_ = AnyKind::UInt;
         body_ = at + head;
         limit_ = limit;

@@ -20,7 +20,8 @@
 
 #ifdef _WIN32
 // As <windows.h> declares it. That header would bring its macros into every file that includes this one.
-extern "C" __declspec(dllimport) int __stdcall MultiByteToWideChar(unsigned int, unsigned long, const char*, int, wchar_t*, int);
+extern "C" __declspec(dllimport) int __stdcall MultiByteToWideChar(unsigned int, unsigned long, const char*, int,
+                                                                   wchar_t*, int);
 #endif
 
 namespace game_data::runtime {
@@ -132,7 +133,8 @@ inline std::FILE* open_for_reading(const std::string& path) {
     constexpr unsigned int utf8 = 65001;
     std::vector<wchar_t> wide(path.size() + 1);
     std::FILE* file = nullptr;
-    const bool is_converted = ::MultiByteToWideChar(utf8, 0, path.c_str(), -1, wide.data(), static_cast<int>(wide.size())) != 0;
+    const bool is_converted =
+        ::MultiByteToWideChar(utf8, 0, path.c_str(), -1, wide.data(), static_cast<int>(wide.size())) != 0;
     return is_converted && _wfopen_s(&file, wide.data(), L"rb") == 0 ? file : nullptr;
 #else
     return std::fopen(path.c_str(), "rb");

@@ -106,7 +106,8 @@ public:
 private:
     Variant(const Definition& of, std::uint64_t cell)
         : position_(of.values[static_cast<std::size_t>(cell % of.values.size())]),
-          record_(of.structs[static_cast<std::size_t>(cell % of.values.size())], static_cast<std::size_t>(cell / of.values.size())) {}
+          record_(of.structs[static_cast<std::size_t>(cell % of.values.size())],
+                  static_cast<std::size_t>(cell / of.values.size())) {}
 
     std::uint64_t position_;
     Record record_;

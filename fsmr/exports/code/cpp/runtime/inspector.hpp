@@ -41,19 +41,26 @@ private:
         if (slot.kind <= Kind::Float && !slot.required) return true;
 
         Inside inside;
-        std::optional<std::uint64_t> followed;
         for (std::size_t i = range.start; i < range.end; ++i) {
             if (!slot.has(i)) continue;
             const std::uint64_t cell = slot.cells[i];
             if (!is_valid(slot, i, cell, inside)) return file_.damaged("a value points at nothing");
-            if (!slot.required || followed == cell) continue;
-            const Key key = slot.required->key_of(slot, i, slot.is_text);
-            if (!slot.required->find(key))
-                return file_.fail("refers to the row " + key.spelled() + ", which the table " + in_quotes(slot.required->newest().name) + " lacks");
-            followed = cell;
+            if (slot.required && !has_row(slot, i, cell)) return false;
         }
         put_off(slot, inside);
         return true;
+    }
+
+    /// Many references name the same few rows, so the latest are remembered.
+    bool has_row(const Slot& slot, std::size_t index, std::uint64_t cell) {
+        constexpr std::size_t remembered = 4096;
+        if (followed_.empty()) followed_.resize(remembered);
+        const std::pair reference(&slot, cell);
+        if (std::exchange(followed_[static_cast<std::size_t>(cell % remembered)], reference) == reference) return true;
+        const Key key = slot.required->key_of(slot, index, slot.is_text);
+        if (slot.required->find(key)) return true;
+        return file_.fail("refers to the row " + key.spelled() + ", which the table " +
+                          in_quotes(slot.required->newest().name) + " lacks");
     }
 
     bool is_valid(const Slot& slot, std::size_t index, std::uint64_t cell, Inside& inside) {
@@ -73,7 +80,8 @@ private:
         const std::size_t members = definition.members.size();
         if (slot.kind == Kind::Enum) return cell < members;
         if (slot.kind == Kind::Flags) return are_valid_flags(definition, cell);
-        if (slot.kind == Kind::Struct) return cell < definition.records && add(slot, inside, {&definition, cell, cell + 1});
+        if (slot.kind == Kind::Struct)
+            return cell < definition.records && add(slot, inside, {&definition, cell, cell + 1});
         if (members == 0) return false;
         const auto position = static_cast<std::size_t>(cell % members);
         const Definition* const variant = definition.structs[position];
@@ -91,8 +99,10 @@ private:
     bool are_valid_flags(const Definition& definition, std::uint64_t bits) {
         for (std::size_t position = 0; bits != 0; bits >>= 1, ++position) {
             if (position == definition.members.size()) return false;
-            if ((bits & 1) && definition.values[position] == 0)  // all 64 bits are taken, so none is left for `unrecognized`
-                return file_.mismatch(std::string(definition.name) + " has a new flag " + in_quotes(definition.members[position]));
+            if ((bits & 1) &&
+                definition.values[position] == 0)  // all 64 bits are taken, so none is left for `unrecognized`
+                return file_.mismatch(std::string(definition.name) + " has a new flag " +
+                                      in_quotes(definition.members[position]));
         }
         return true;
     }
@@ -106,14 +116,17 @@ private:
     void put_off(const Slot& slot, const Inside& inside) {
         const auto start = static_cast<std::size_t>(inside.start), end = static_cast<std::size_t>(inside.end);
         if (start == end) return;
-        if (inside.records_of) for (const Slot* field : inside.records_of->fields) waiting_.push_back({field, start, end});
-        else for (const Slot& part : slot.parts) waiting_.push_back({&part, start, end});
+        if (inside.records_of)
+            for (const Slot* field : inside.records_of->fields) waiting_.push_back({field, start, end});
+        else
+            for (const Slot& part : slot.parts) waiting_.push_back({&part, start, end});
     }
 
     File& file_;
     std::uint64_t budget_;
     std::vector<bool> is_well_formed_;  // for each string, as many `any` values can share one
     std::vector<Range> waiting_;
+    std::vector<std::pair<const Slot*, std::uint64_t>> followed_;
 };
 
 }  // namespace game_data::runtime

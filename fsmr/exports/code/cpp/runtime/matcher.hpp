@@ -10,7 +10,13 @@ enum class Link { Loose, Row, Text };
 struct Shape {
     constexpr Shape(std::string_view called, Kind is, bool may_be_null = false, std::string_view declared = {},
                     std::size_t count = 0, std::string_view tables = {}, Link follows = Link::Loose)
-        : name(called), kind(is), is_optional(may_be_null), type(declared), parts(count), target(tables), link(follows) {}
+        : name(called),
+          kind(is),
+          is_optional(may_be_null),
+          type(declared),
+          parts(count),
+          target(tables),
+          link(follows) {}
 
     std::string_view name;  // of the field or variant
     Kind kind;
@@ -57,10 +63,12 @@ public:
     bool match(FileTable& table, const ExpectedTable& expected) {
         File& file = *table.values.file;
         const std::string place = "the table " + in_quotes(table.name);
-        if (table.is_single != expected.is_single) return file.mismatch(place + (table.is_single ? " is single" : " is not single"));
+        if (table.is_single != expected.is_single)
+            return file.mismatch(place + (table.is_single ? " is single" : " is not single"));
         const Shape* next = nullptr;
         for (Keys* keys : {&table.keys, &table.removed}) {
-            if (keys->parts.size() != expected.key_size) return file.mismatch("the key of " + place + " has another number of parts");
+            if (keys->parts.size() != expected.key_size)
+                return file.mismatch("the key of " + place + " has another number of parts");
             next = expected.shapes.begin();
             for (Slot& part : keys->parts) {
                 if (!match(part, next, "the key of " + place)) return false;
@@ -72,9 +80,11 @@ public:
 private:
     using Positions = std::unordered_map<std::string_view, std::size_t>;
 
-    static std::string spelled(Kind kind, bool is_optional, std::string_view type, const std::string& parts, std::string_view target) {
-        constexpr const char* names[] = {"bool", "int32", "int", "int64", "uint64", "float32", "float", "str", "date",
-                                         "bytes", "any", "list", "map", "tuple", "enum", "flags", "struct", "union"};
+    static std::string spelled(Kind kind, bool is_optional, std::string_view type, const std::string& parts,
+                               std::string_view target) {
+        constexpr const char* names[] = {"bool",  "int32", "int",  "int64", "uint64", "float32",
+                                         "float", "str",   "date", "bytes", "any",    "list",
+                                         "map",   "tuple", "enum", "flags", "struct", "union"};
         const std::size_t position = static_cast<std::size_t>(kind) - 1;
         std::string text = position < std::size(names) ? names[position] : "a newer kind of value";
         if (!type.empty()) text.append(" ").append(type);
@@ -99,12 +109,14 @@ private:
     /// Moves `next` past the shape and its parts.
     bool match(Slot& slot, const Shape*& next, const std::string& place) {
         const Shape* shape = next;
-        return fits(slot, next) || slot.file->mismatch(place + " is " + spelled(slot) + ", where the code has " + spelled(shape));
+        return fits(slot, next) ||
+               slot.file->mismatch(place + " is " + spelled(slot) + ", where the code has " + spelled(shape));
     }
 
     bool fits(Slot& slot, const Shape*& next) {
         const Shape& shape = *next++;
-        if (slot.kind != shape.kind || slot.is_optional != shape.is_optional || slot.parts.size() != shape.parts) return false;
+        if (slot.kind != shape.kind || slot.is_optional != shape.is_optional || slot.parts.size() != shape.parts)
+            return false;
         // A plain key becomes a reference when its table starts to ship.
         if (!shape.target.empty() && slot.target != shape.target) return false;
         if (shape.link != Link::Loose) slot.required = tables_[shape.target];
@@ -126,7 +138,8 @@ private:
         if (definition.kind == Kind::Struct) return match_fields(file, definition, type, positions);
         definition.values.assign(definition.members.size(), static_cast<std::uint64_t>(type.unrecognized));
         for (const Member& member : type.members) {
-            if (positions.count(member.name)) definition.values[positions[member.name]] = static_cast<std::uint64_t>(member.value);
+            if (positions.count(member.name))
+                definition.values[positions[member.name]] = static_cast<std::uint64_t>(member.value);
         }
         return match_variants(file, definition, type, positions);
     }

@@ -1,4 +1,5 @@
 #pragma once
+#include "directory.hpp"
 #include "inspector.hpp"
 #include "matcher.hpp"
 
@@ -21,7 +22,8 @@ struct Pack {
 
     std::string id() const {
         std::string text;
-        for (const std::uint8_t byte : files.back()->id()) text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+        for (const std::uint8_t byte : files.back()->id())
+            text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
         return text;
     }
 };
@@ -73,7 +75,8 @@ private:
             for (FileTable& table : file->tables) {
                 auto& layers = layers_[table.name];
                 if (table.mode != Mode::Changes) layers.clear();
-                else if (layers.empty()) return file->damaged("it changes the table " + in_quotes(table.name) + ", which is not there");
+                else if (layers.empty())
+                    return file->damaged("it changes the table " + in_quotes(table.name) + ", which is not there");
                 if (table.mode != Mode::Dropped) layers.push_back(&table);
             }
         }
@@ -115,7 +118,8 @@ private:
     }
 
     bool inspect(const Keys& keys) {
-        return std::all_of(keys.parts.begin(), keys.parts.end(), [&](const Slot& part) { return inspect(part, 0, keys.count); });
+        return std::all_of(keys.parts.begin(), keys.parts.end(),
+                           [&](const Slot& part) { return inspect(part, 0, keys.count); });
     }
 
     bool inspect(const Slot& slot, std::size_t start, std::size_t end) {

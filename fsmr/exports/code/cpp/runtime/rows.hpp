@@ -77,7 +77,8 @@ public:
     void add_parts(const Slot& slot, std::size_t index) {
         if (slot.kind == Kind::Any) add_parts(Any(slot.file->pooled(slot.cells[index])));
         else if (slot.kind != Kind::Tuple) add(part_at(slot, index));
-        else for (const Slot& part : slot.parts) add_parts(part, static_cast<std::size_t>(slot.cells[index]));
+        else
+            for (const Slot& part : slot.parts) add_parts(part, static_cast<std::size_t>(slot.cells[index]));
     }
 
     static Key of_row(const Keys& keys, std::size_t row) {
@@ -104,11 +105,13 @@ public:
         const auto number = size_ == 1 && keys.parts.size() == 1 ? first_[0].as_int() : std::nullopt;
         if (!number || ids.kind < Kind::Int32 || ids.kind > Kind::Int64)
             return bisect(low, high, [&](std::size_t row) { return compare(keys, row); });
-        // Most keys are one id. Ids that count up are stored as their distance from a line, which leaves few rows to search.
+        // Most keys are one id. Ids that count up are stored as their distance from a line, which leaves few rows to
+        // search.
         const std::int64_t wanted = *number;
         if (ids.cells.step != 0 && wanted >= INT32_MIN && wanted <= INT32_MAX) {
             const auto last_within = [&](std::uint64_t distance) {
-                const auto rise = from_bits<std::int64_t>(static_cast<std::uint64_t>(wanted) - ids.cells.base - distance);
+                const auto rise =
+                    from_bits<std::int64_t>(static_cast<std::uint64_t>(wanted) - ids.cells.base - distance);
                 return rise < 0 ? 0 : static_cast<std::uint64_t>(rise) / ids.cells.step;
             };
             high = static_cast<std::size_t>(std::clamp<std::uint64_t>(last_within(0) + 1, low, high));
@@ -196,7 +199,8 @@ public:
         Key key;
         const auto& languages = newest_->languages;
         if (is_text && !languages.empty())
-            key.add(std::find(languages.begin(), languages.end(), language) == languages.end() ? languages[0] : language);
+            key.add(std::find(languages.begin(), languages.end(), language) == languages.end() ? languages[0]
+                                                                                               : language);
         key.add_parts(reference, index);
         return key;
     }
@@ -221,7 +225,8 @@ private:
 
     void append(const Run& run) {
         if (!run.table || run.start == run.end) return;
-        if (!runs_.empty() && runs_.back().table == run.table && runs_.back().end == run.start) runs_.back().end = run.end;
+        if (!runs_.empty() && runs_.back().table == run.table && runs_.back().end == run.start)
+            runs_.back().end = run.end;
         else runs_.push_back(run);
     }
 

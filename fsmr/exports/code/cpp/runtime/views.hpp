@@ -57,7 +57,9 @@ public:
     }
 
 private:
-    iterator from(std::size_t index) const { return iterator(Position{{first_.slot, first_.index + index, first_.link, first_.is_text}}); }
+    iterator from(std::size_t index) const {
+        return iterator(Position{{first_.slot, first_.index + index, first_.link, first_.is_text}});
+    }
 
     Cell first_;
     std::size_t size_ = 0;
@@ -143,7 +145,8 @@ Row read_row(const FileTable& table, std::size_t row) {
 template <class Row, class... Parts>
 class Table : public EachRow<Row, read_row<Row>> {
 public:
-    using key_type = std::conditional_t<sizeof...(Parts) == 1, std::tuple_element_t<0, std::tuple<Parts...>>, std::tuple<Parts...>>;
+    using key_type =
+        std::conditional_t<sizeof...(Parts) == 1, std::tuple_element_t<0, std::tuple<Parts...>>, std::tuple<Parts...>>;
 
     explicit Table(const Rows& rows) : EachRow<Row, read_row<Row>>(rows) {}
 

@@ -4,10 +4,14 @@ namespace GameData.Runtime
     using global::System.Collections.Generic;
     using global::System.Text;
 
-    /// <summary>What an <see cref="AnyValue"/> holds. <c>UInt</c> is only for integers that are too large for a long.</summary>
+    /// <summary>
+    /// What an <see cref="AnyValue"/> holds. <c>UInt</c> is only for integers that are too large for a long.
+    /// </summary>
     public enum AnyKind { Null, Bool, Int, UInt, Float, Text, Bytes, List, Map, Extension }
 
-    /// <summary>A value with no declared type. Asking for another kind than it has is an InvalidCastException.</summary>
+    /// <summary>
+    /// A value with no declared type. Asking for another kind than it has is an InvalidCastException.
+    /// </summary>
     public readonly struct AnyValue
     {
         private const int MaxDepth = 1024;
@@ -44,12 +48,15 @@ namespace GameData.Runtime
             for (int i = 0; i < size; i++) _number = (_number << 8) | file.Bytes[at++];
             unchecked
             {
-                if (code == 0xCA) _number = (ulong)BitConverter.DoubleToInt64Bits(BitConverter.Int32BitsToSingle((int)_number));
-                if (code >= 0xD0 && code <= 0xD3) _number = (ulong)((long)(_number << (64 - 8 * size)) >> (64 - 8 * size));
+                if (code == 0xCA)
+                    _number = (ulong)BitConverter.DoubleToInt64Bits(BitConverter.Int32BitsToSingle((int)_number));
+                if (code >= 0xD0 && code <= 0xD3)
+                    _number = (ulong)((long)(_number << (64 - 8 * size)) >> (64 - 8 * size));
             }
             if (code == 0xCF && _number > long.MaxValue) Kind = AnyKind.UInt;
             if (Kind == AnyKind.Extension) at++;  // its type
-            if (Kind >= AnyKind.Text && (long)_number * (Kind == AnyKind.Map ? 2 : 1) > limit - at) throw Malformed(file);
+            if (Kind >= AnyKind.Text && (long)_number * (Kind == AnyKind.Map ? 2 : 1) > limit - at)
+                throw Malformed(file);
             (_file, _body, _limit, _depth) = (file, at, limit, depth);
         }
 
@@ -88,12 +95,15 @@ namespace GameData.Runtime
         /// <summary>How many items a list has, or entries a map.</summary>
         public int Count => (int)Expect(Kind == AnyKind.Map ? Kind : AnyKind.List);
 
-        /// <summary>An item of a list. It is found by passing those before it, so use <see cref="Items"/> in a loop.</summary>
+        /// <summary>
+        /// An item of a list. It is found by passing those before it, so use <see cref="Items"/> in a loop.
+        /// </summary>
         public AnyValue this[int index] => index >= 0 && index < (int)Expect(AnyKind.List)
             ? Inner(Skip(_body, index))
             : throw new ArgumentOutOfRangeException(nameof(index));
 
-        public AnyValue this[string key] => TryGet(key, out var value) ? value : throw new KeyNotFoundException($"The map has no key \"{key}\"");
+        public AnyValue this[string key] =>
+            TryGet(key, out var value) ? value : throw new KeyNotFoundException($"The map has no key \"{key}\"");
 
         public IEnumerable<AnyValue> Items => ReadItems((int)Expect(AnyKind.List));
 
@@ -129,7 +139,8 @@ namespace GameData.Runtime
 
         private static PackException Malformed(PackFile file) => file.Damaged("an untyped value is malformed");
 
-        private ulong Expect(AnyKind kind) => Kind == kind ? _number : throw new InvalidCastException($"The value is {Kind}, not {kind}");
+        private ulong Expect(AnyKind kind) =>
+            Kind == kind ? _number : throw new InvalidCastException($"The value is {Kind}, not {kind}");
 
         private ArraySegment<byte> Content(AnyKind kind)
         {

@@ -54,7 +54,8 @@ namespace GameData.Runtime
                     if ((bits & 1) == 0) continue;
                     int index = _slot.File.Index(position, definition.Values.Length);
                     if (definition.Values[index] == 0)  // all 64 bits are taken, so none is left for Unrecognized
-                        throw Matcher.Mismatch(_slot.File, definition.Name + " has a new flag \"" + definition.Members[index] + "\"");
+                        throw Matcher.Mismatch(
+                            _slot.File, definition.Name + " has a new flag \"" + definition.Members[index] + "\"");
                     flags |= definition.Values[index];
                 }
                 return flags;
@@ -98,7 +99,9 @@ namespace GameData.Runtime
             if (variants == 0) throw _slot.File.Damaged("a union has no variants");
             var definition = _slot.File.Definitions[union.Structs[cell % variants]];
             int variant = unchecked((int)union.Values[cell % variants]);
-            record = variant < 0 ? default : new Record(definition, _slot.File.Index(cell / variants, definition.Records));
+            record = variant < 0
+                ? default
+                : new Record(definition, _slot.File.Index(cell / variants, definition.Records));
             return variant;
         }
 
@@ -114,7 +117,8 @@ namespace GameData.Runtime
         {
             int start = Items(out int count);
             return new MapView<TKey, TValue>(
-                new ListView<TKey>(_slot.Parts[0], start, count, readKey), new ListView<TValue>(_slot.Parts[1], start, count, readValue));
+                new ListView<TKey>(_slot.Parts[0], start, count, readKey),
+                new ListView<TValue>(_slot.Parts[1], start, count, readValue));
         }
 
         /// <summary>The row that this reference names. It is missing if the reference is null.</summary>
@@ -138,7 +142,9 @@ namespace GameData.Runtime
         private PackException NoRow(Rows rows, bool isText) =>
             new PackException(rows.NoRow(KeyIn(rows, isText)) + ", which " + _slot.File.Name + " refers to");
 
-        /// <summary>A text's key starts with the current language, or with the table's first if it lacks that.</summary>
+        /// <summary>
+        /// A text's key starts with the current language, or with the table's first if it lacks that.
+        /// </summary>
         private Key KeyIn(Rows rows, bool isText)
         {
             Key key = default;

@@ -31,7 +31,8 @@ namespace GameData.Runtime
 
         public static implicit operator KeyPart(ulong number) => new KeyPart(Family.Natural, number);
 
-        public static implicit operator KeyPart(string? text) => text == null ? default : new KeyPart(Family.Text, text: text);
+        public static implicit operator KeyPart(string? text) =>
+            text == null ? default : new KeyPart(Family.Text, text: text);
 
         public static implicit operator KeyPart(ReadOnlyMemory<byte> bytes) =>
             new KeyPart(Family.Bytes, bytes: MemoryMarshal.TryGetArray(bytes, out var array) ? array : bytes.ToArray());
@@ -52,7 +53,9 @@ namespace GameData.Runtime
         {
             if (Of != other.Of) return Of - other.Of;
             if (Of >= Family.Negative) return Number.CompareTo(other.Number);
-            return other._text == null ? _bytes.AsSpan().SequenceCompareTo(other._bytes.AsSpan()) : Compare(_bytes, other._text);
+            return other._text == null
+                ? _bytes.AsSpan().SequenceCompareTo(other._bytes.AsSpan())
+                : Compare(_bytes, other._text);
         }
 
         /// <summary>By UTF-8, whose order is not that of UTF-16. A lone surrogate equals nothing.</summary>
@@ -61,7 +64,9 @@ namespace GameData.Runtime
             int at = 0;
             for (int i = 0; i < text.Length; i++)
             {
-                int point = char.IsHighSurrogate(text[i]) && char.IsSurrogatePair(text, i) ? char.ConvertToUtf32(text, i++) : text[i];
+                int point = char.IsHighSurrogate(text[i]) && char.IsSurrogatePair(text, i)
+                    ? char.ConvertToUtf32(text, i++)
+                    : text[i];
                 int rest = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
                 int unit = rest == 0 ? point : ((0xFF80 >> rest) & 0xFF) | (point >> (6 * rest));
                 for (; ; unit = 0x80 | ((point >> (6 * --rest)) & 0x3F))

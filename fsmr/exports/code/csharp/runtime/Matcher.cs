@@ -21,11 +21,14 @@ namespace GameData.Runtime
         }
 
         public static Shape Of(Slot slot) => new Shape(
-            slot.Kind, slot.IsDeclared ? slot.Definition.Name : "", slot.IsOptional, slot.Target, Array.ConvertAll(slot.Parts, Of));
+            slot.Kind, slot.IsDeclared ? slot.Definition.Name : "", slot.IsOptional, slot.Target,
+            Array.ConvertAll(slot.Parts, Of));
 
         public override string ToString()
         {
-            string text = Kind < Kind.Bool || Kind > Kind.Union ? "a newer kind of value" : Kind.ToString().ToLowerInvariant();
+            string text = Kind < Kind.Bool || Kind > Kind.Union
+                ? "a newer kind of value"
+                : Kind.ToString().ToLowerInvariant();
             if (Name != "") text += " " + Name;
             if (Parts.Length > 0) text += "<" + string.Join<Shape>(", ", Parts) + ">";
             return text + (IsOptional ? "?" : "") + (Target == "" ? "" : " (a key of " + Target + ")");
@@ -171,7 +174,8 @@ namespace GameData.Runtime
                 if (member.Shape == null) continue;
                 var variant = file.Definitions[definition.Structs[position]];
                 if (!Fits(file, variant, member.Shape))
-                    throw Mismatch(file, $"the variant {type.Name}.{member.Name} is {variant.Name}, where the code has {member.Shape.Name}");
+                    throw Mismatch(
+                        file, $"the variant {type.Name}.{member.Name} is {variant.Name}, where the code has {member.Shape.Name}");
             }
         }
     }

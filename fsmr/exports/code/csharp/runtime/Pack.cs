@@ -48,7 +48,11 @@ namespace GameData.Runtime
         {
             var names = new string[patches.Length + 1];
             var contents = new byte[names.Length][];
-            for (int i = 0; i < names.Length; i++) contents[i] = File.ReadAllBytes(names[i] = i == 0 ? path : patches[i - 1]);
+            for (int i = 0; i < names.Length; i++)
+            {
+                names[i] = i == 0 ? path : patches[i - 1];
+                contents[i] = File.ReadAllBytes(names[i]);
+            }
             return new Pack(names, contents);
         }
 
@@ -59,7 +63,8 @@ namespace GameData.Runtime
             for (int i = 0; i < names.Length; i++)
             {
                 names[i] = i == 0 ? "the data" : "patch " + i;
-                contents[i] = (i == 0 ? bytes : patches[i - 1]) ?? throw new ArgumentNullException(i == 0 ? nameof(bytes) : nameof(patches));
+                contents[i] = (i == 0 ? bytes : patches[i - 1])
+                    ?? throw new ArgumentNullException(i == 0 ? nameof(bytes) : nameof(patches));
             }
             return new Pack(names, contents);
         }

@@ -28,7 +28,9 @@ namespace GameData.Runtime
         private readonly string?[]?[] _decoded;
         private long _cells;
 
-        /// <summary>Checks the file, and reads its directory. <c>previous</c> is the file that a patch is laid over.</summary>
+        /// <summary>
+        /// Checks the file, and reads its directory. <c>previous</c> is the file that a patch is laid over.
+        /// </summary>
         public PackFile(Pack pack, string name, byte[] bytes, PackFile? previous)
         {
             Pack = pack;
@@ -51,7 +53,9 @@ namespace GameData.Runtime
 
         public PackException Damaged(string reason) => new PackException(Name + " is damaged: " + reason);
 
-        /// <summary>Constant columns take no room, so without this limit a tiny file could claim endless rows.</summary>
+        /// <summary>
+        /// Constant columns take no room, so without this limit a tiny file could claim endless rows.
+        /// </summary>
         public void CountCells(long count)
         {
             _cells += count;
@@ -80,7 +84,8 @@ namespace GameData.Runtime
             string? text = Volatile.Read(ref page[index % StringsPerPage]);
             if (text != null) return text;
             var bytes = Pooled(cell);
-            Volatile.Write(ref page[index % StringsPerPage], text = Encoding.UTF8.GetString(Bytes, bytes.Offset, bytes.Count));
+            text = Encoding.UTF8.GetString(Bytes, bytes.Offset, bytes.Count);
+            Volatile.Write(ref page[index % StringsPerPage], text);
             return text;
         }
 
@@ -101,7 +106,8 @@ namespace GameData.Runtime
         private PackException OtherVersion() => new PackException(
             $"{Name} has version {UInt32At(VersionAt)} of the pack format, and this code reads version {Version}");
 
-        private PackException OtherSize() => Damaged($"it has {Bytes.Length} bytes, and should have {UInt32At(SizeAt)}");
+        private PackException OtherSize() =>
+            Damaged($"it has {Bytes.Length} bytes, and should have {UInt32At(SizeAt)}");
 
         private void CheckBase(PackFile? previous)
         {
@@ -117,7 +123,9 @@ namespace GameData.Runtime
             throw new PackException(Name + " is a patch for another base than " + previous.Name);
         }
 
-        /// <summary>zlib's checksum, eight bytes at a time. It runs once, so it cannot wait for the JIT's second tier.</summary>
+        /// <summary>
+        /// zlib's checksum, eight bytes at a time. It runs once, so it cannot wait for the JIT's second tier.
+        /// </summary>
         [MethodImpl(OptimizeAtOnce)]
         private static uint Crc32(byte[] bytes, int at)
         {
@@ -135,8 +143,10 @@ namespace GameData.Runtime
             {
                 crc = table[3 * 256 + bytes[at + 4]] ^ table[2 * 256 + bytes[at + 5]]
                     ^ table[1 * 256 + bytes[at + 6]] ^ table[bytes[at + 7]]
-                    ^ table[7 * 256 + ((crc ^ bytes[at]) & 255)] ^ table[6 * 256 + (((crc >> 8) ^ bytes[at + 1]) & 255)]
-                    ^ table[5 * 256 + (((crc >> 16) ^ bytes[at + 2]) & 255)] ^ table[4 * 256 + ((crc >> 24) ^ bytes[at + 3])];
+                    ^ table[7 * 256 + ((crc ^ bytes[at]) & 255)]
+                    ^ table[6 * 256 + (((crc >> 8) ^ bytes[at + 1]) & 255)]
+                    ^ table[5 * 256 + (((crc >> 16) ^ bytes[at + 2]) & 255)]
+                    ^ table[4 * 256 + ((crc >> 24) ^ bytes[at + 3])];
             }
             for (; at < bytes.Length; at++) crc = (crc >> 8) ^ table[(crc ^ bytes[at]) & 255];
             return ~crc;

@@ -16,7 +16,9 @@ namespace GameData.Runtime
         }
     }
 
-    /// <summary>A table's rows in key order. Patches cut it into runs, so they cost only as much as they change.</summary>
+    /// <summary>
+    /// A table's rows in key order. Patches cut it into runs, so they cost only as much as they change.
+    /// </summary>
     internal sealed class Rows
     {
         public readonly string Name;
@@ -29,7 +31,8 @@ namespace GameData.Runtime
         {
             var runs = new List<Run>();
             Append(runs, layers[0], 0, layers[0].Keys.Count);
-            for (int i = 1; i < layers.Count; i++) runs = Merge(Merge(runs, layers[i].Removed, null), layers[i].Keys, layers[i]);
+            for (int i = 1; i < layers.Count; i++)
+                runs = Merge(Merge(runs, layers[i].Removed, null), layers[i].Keys, layers[i]);
             Runs = runs.ToArray();
 
             var newest = layers[layers.Count - 1];
@@ -79,7 +82,9 @@ namespace GameData.Runtime
 
         public string NoRow(in Key key) => $"The table \"{Name}\" has no row {key}";
 
-        /// <summary>Takes these keys out of the runs, and puts the rows of <c>source</c>, if any, in their place.</summary>
+        /// <summary>
+        /// Takes these keys out of the runs, and puts the rows of <c>source</c>, if any, in their place.
+        /// </summary>
         private static List<Run> Merge(List<Run> runs, Keys keys, FileTable? source)
         {
             var merged = new List<Run>();
@@ -106,7 +111,8 @@ namespace GameData.Runtime
         {
             if (start == end) return;
             var last = runs.Count > 0 ? runs[runs.Count - 1] : null;
-            if (last != null && last.Table == table && last.End == start) runs[runs.Count - 1] = new Run(table, last.Start, end);
+            if (last != null && last.Table == table && last.End == start)
+                runs[runs.Count - 1] = new Run(table, last.Start, end);
             else runs.Add(new Run(table, start, end));
         }
     }

@@ -14,7 +14,8 @@ namespace GameData.Runtime
         private readonly Func<RowKey, TKey> _readKey;
         private readonly Func<Cell, TRow> _readRow;
 
-        internal Table(Rows rows, Func<TKey, Key> toKey, Func<RowKey, TKey> readKey, Func<Cell, TRow> readRow, Func<TKey, long>? toId = null)
+        internal Table(
+            Rows rows, Func<TKey, Key> toKey, Func<RowKey, TKey> readKey, Func<Cell, TRow> readRow, Func<TKey, long>? toId = null)
         {
             _rows = rows;
             _toKey = toKey;
@@ -38,7 +39,8 @@ namespace GameData.Runtime
         {
             get
             {
-                for (var rows = GetEnumerator(); rows.MoveNext();) yield return new KeyValuePair<TKey, TRow>(rows.Key, rows.Current);
+                for (var rows = GetEnumerator(); rows.MoveNext();)
+                    yield return new KeyValuePair<TKey, TRow>(rows.Key, rows.Current);
             }
         }
 
@@ -99,7 +101,8 @@ namespace GameData.Runtime
     /// <summary>A table whose keys have no declared type. It lists each key as an array of its parts.</summary>
     public sealed class OpenTable<TRow> : Table<AnyValue, TRow>
     {
-        internal OpenTable(Rows rows, Func<Cell, TRow> readRow) : base(rows, key => new Key(key), key => key[0].Any, readRow) { }
+        internal OpenTable(Rows rows, Func<Cell, TRow> readRow)
+            : base(rows, key => new Key(key), key => key[0].Any, readRow) { }
 
         public TRow this[params KeyPart[] key] =>
             TryGet(key, out var row) ? row : throw new KeyNotFoundException(_rows.NoRow(new Key(key)));
@@ -108,6 +111,7 @@ namespace GameData.Runtime
 
         public bool TryGet(KeyPart key, [MaybeNullWhen(false)] out TRow row) => Read(_rows.Find(new Key(key)), out row);
 
-        public bool TryGet(KeyPart[] key, [MaybeNullWhen(false)] out TRow row) => Read(_rows.Find(new Key(key)), out row);
+        public bool TryGet(KeyPart[] key, [MaybeNullWhen(false)] out TRow row) =>
+            Read(_rows.Find(new Key(key)), out row);
     }
 }

@@ -23,7 +23,9 @@ namespace GameData.Runtime
         public int Count { get; }
 
         public T this[int index] =>
-            index >= 0 && index < Count ? _read(new Cell(_items, _start + index)) : throw new ArgumentOutOfRangeException(nameof(index));
+            index >= 0 && index < Count
+                ? _read(new Cell(_items, _start + index))
+                : throw new ArgumentOutOfRangeException(nameof(index));
 
         public Enumerator GetEnumerator() => new Enumerator(this);
 
@@ -73,7 +75,8 @@ namespace GameData.Runtime
 
         IEnumerable<TValue> IReadOnlyDictionary<TKey, TValue>.Values => Values;
 
-        public TValue this[TKey key] => TryGet(key, out var value) ? value : throw new KeyNotFoundException($"The map has no key {key}");
+        public TValue this[TKey key] =>
+            TryGet(key, out var value) ? value : throw new KeyNotFoundException($"The map has no key {key}");
 
         public bool ContainsKey(TKey key) => IndexOf(key) >= 0;
 
@@ -102,7 +105,8 @@ namespace GameData.Runtime
         }
 
         private static bool AreEqual(TKey left, TKey right) =>
-            typeof(TKey) == typeof(ReadOnlyMemory<byte>) && left is ReadOnlyMemory<byte> one && right is ReadOnlyMemory<byte> other
+            typeof(TKey) == typeof(ReadOnlyMemory<byte>) && left is ReadOnlyMemory<byte> one
+                && right is ReadOnlyMemory<byte> other
                 ? one.Span.SequenceEqual(other.Span)
                 : EqualityComparer<TKey>.Default.Equals(left, right);
 
@@ -117,7 +121,8 @@ namespace GameData.Runtime
                 _index = -1;
             }
 
-            public readonly KeyValuePair<TKey, TValue> Current => new KeyValuePair<TKey, TValue>(_map.Keys[_index], _map.Values[_index]);
+            public readonly KeyValuePair<TKey, TValue> Current =>
+                new KeyValuePair<TKey, TValue>(_map.Keys[_index], _map.Values[_index]);
 
             readonly object IEnumerator.Current => Current;
 
