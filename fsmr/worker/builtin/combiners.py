@@ -1,51 +1,30 @@
-"""Turns one input's pairs into batches of encoded keys and packed values, combining where a reducer allows.
+"""Turns one input's pairs into batches, combining those with the same key where a reducer allows.
 
 A batch ends when it outgrows the memory budget. Only operations that give the same row wherever
 batches end are done here: ints are added, but floats are passed on for an exact sum.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from itertools import groupby, islice
 from operator import itemgetter
-from types import GeneratorType
 from typing import Any
 
-from fsmr import native
 from fsmr.config.model import Job
 from fsmr.runs.blocks import ENTRY_OVERHEAD, Entry
 from fsmr.runs.merge import merge
 from fsmr.runs.spill import Spill, into_blocks
 from fsmr.state.summaries import MAX_LISTED_KEYS
 from fsmr.store.keys import BadKey, decode_key, encode_key, encode_keys
-from fsmr.store.values import SKIP, UNPACKABLE, BadValue, pack, unpack
-from fsmr.wording import dotted, show
+from fsmr.store.values import SKIP, UNPACKABLE, unpack
+from fsmr.wording import show
+from fsmr.worker.builtin.encoding import BadPair, Batch, Pack, Pairs, keep_all, key_of, keyed, packed
 
-Pairs = Iterable[Any]
-Pack = Callable[[Any], bytes]
-Batch = tuple[list[bytes], list[bytes], int]  # keys, values, and the memory that they take
 Combiner = Callable[[Pairs, Pack, int], Iterator[Batch]]
 
 _FIRST, _SECOND = itemgetter(0), itemgetter(1)
+_PLAIN_KEYS = int, str
 _DICT_ITEMS = type({0: 0}.items())
-
-
-class BadPair(Exception):
-    def __init__(
-        self, message: str, key: bytes | None = None, culprit: Any = None, field: Sequence[Any] = ()
-    ) -> None:
-        super().__init__(message)
-        self.message, self.key, self.culprit, self.field = message, key, culprit, field
-
-
-def as_pairs(result: Any) -> Pairs:
-    if type(result) is GeneratorType:
-        return result
-    if isinstance(result, str | bytes | Mapping) or not isinstance(result, Iterable):
-        if result is None:
-            return ()
-        raise BadPair(f"the mapper returned {show(result)}; it must yield (key, value) pairs")
-    return result
 
 
 def numbers_records(job: Job) -> bool:
@@ -54,97 +33,24 @@ def numbers_records(job: Job) -> bool:
     return job.map in ("records", "entries") and is_kept
 
 
-def key_of(pair: Any) -> bytes:
-    if not isinstance(pair, tuple | list) or len(pair) != 2:
-        raise BadPair(f"the mapper gave {show(pair)}; it must yield (key, value) pairs")
-    try:
-        return encode_key(pair[0])
-    except BadKey as error:
-        raise BadPair(f"the key {show(pair[0])} {error}", culprit=pair[0]) from None
-
-
-def keyed(pairs: Pairs) -> Iterator[tuple[bytes, Any]]:
-    # Every row passes here, so a usual pair is spared the call that would check it in full.
-    for pair in pairs:
-        try:
-            key = encode_key(pair[0]) if type(pair) is tuple and len(pair) == 2 else key_of(pair)
-        except BadKey:
-            key = key_of(pair)
-        yield key, pair[1]
-
-
-def packed(key: bytes, value: Any, plain: Pack) -> bytes:
-    try:
-        return plain(value)
-    except UNPACKABLE:
-        try:
-            return pack(value)
-        except BadValue as error:
-            field = _unpackable_part(value)
-            message = (
-                f"the value for key {show(decode_key(key))} {error}{f', at {dotted(field)}' * bool(field)}"
-            )
-            raise BadPair(message, key, field=field) from None
-
-
-def _unpackable_part(value: Any) -> list[Any]:
-    field: list[Any] = []
-    while isinstance(value, dict | list | tuple) and len(field) < 20:
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            try:
-                pack(item)
-            except BadValue:
-                field.append(step if type(step) in (str, int) else str(step))
-                value = item
-                break
-        else:
-            break
-    return field
-
-
-def keep_all(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
-    def encode(pair: Any) -> tuple[bytes, bytes]:
-        return (key := key_of(pair)), packed(key, pair[1], plain)
-
-    if not native.compiled:
-        yield from _keep_all_in_python(pairs, plain, limit)
-        return
-    rest, is_full = iter(pairs), True
-    while is_full:
-        batch = native.compiled.encode_pairs(rest, encode, limit, ENTRY_OVERHEAD)
-        is_full = batch[2] > limit
-        yield batch
-
-
-def _keep_all_in_python(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
-    keys, values, size = [], [], 0
-    for key, value in keyed(pairs):
-        try:
-            value = plain(value)
-        except UNPACKABLE:
-            value = packed(key, value, plain)
-        keys.append(key)
-        values.append(value)
-        size += len(key) + len(value) + ENTRY_OVERHEAD
-        if size > limit:
-            yield keys, values, size
-            keys, values, size = [], [], 0
-    yield keys, values, size
-
-
 def _adding(counting: bool) -> Combiner:
     def combine(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
-        totals: dict[bytes, int] = {}
+        totals: dict[int | str | bytes, int] = {}
+        keys: list[bytes] = []  # of the totals
         floats: list[tuple[bytes, bytes]] = []
         size = 0
-        for key, value in keyed(pairs):
-            if counting:
-                value = 1
-            if isinstance(value, int):
-                if key in totals:
-                    totals[key] += value
-                    continue
-                totals[key] = +value  # True becomes 1
+        for pair in pairs:
+            # Keys recur, so a plain one stands for itself and is encoded only when it is new.
+            is_plain = type(pair) is tuple and len(pair) == 2 and type(pair[0]) in _PLAIN_KEYS
+            name = pair[0] if is_plain else key_of(pair)
+            value = 1 if counting else pair[1]
+            if (is_int := isinstance(value, int)) and name in totals:
+                totals[name] += value
+                continue
+            key = key_of(pair) if is_plain else name
+            if is_int:
+                totals[name] = +value  # True becomes 1
+                keys.append(key)
             elif isinstance(value, float):
                 floats.append((key, plain(float(value))))
             else:
@@ -152,9 +58,9 @@ def _adding(counting: bool) -> Combiner:
                 raise BadPair(message, key, value)
             size += len(key) + ENTRY_OVERHEAD
             if size > limit:
-                yield *_sums(totals, floats, plain), size
-                totals, floats, size = {}, [], 0
-        yield *_sums(totals, floats, plain), size
+                yield *_sums(keys, totals.values(), floats, plain), size
+                totals, keys, floats, size = {}, [], [], 0
+        yield *_sums(keys, totals.values(), floats, plain), size
 
     return combine
 
@@ -183,13 +89,13 @@ def _encoded_ints(keys: list[Any], values: list[Any], plain: Pack) -> Batch | No
 
 
 def _sums(
-    totals: dict[bytes, int], floats: list[tuple[bytes, bytes]], plain: Pack
+    keys: list[bytes], totals: Collection[int], floats: list[tuple[bytes, bytes]], plain: Pack
 ) -> tuple[list[bytes], list[bytes]]:
     try:
-        sums = list(map(plain, totals.values()))
+        sums = list(map(plain, totals))
     except UNPACKABLE:  # a part may pass 64 bits where the whole does not, so the reducer reads text too
-        sums = [plain(str(total)) for total in totals.values()]
-    return [*totals, *map(_FIRST, floats)], [*sums, *map(_SECOND, floats)]
+        sums = [plain(str(total)) for total in totals]
+    return [*keys, *map(_FIRST, floats)], [*sums, *map(_SECOND, floats)]
 
 
 def _choosing(is_better: Callable[[bytes, bytes], bool]) -> Combiner:

@@ -13,7 +13,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from fsmr.store.values import pack
-from fsmr.worker.builtin.combiners import as_pairs, packed
+from fsmr.worker.builtin.encoding import as_pairs, packed
 from fsmr.worker.failures import NOT_THE_PLUGINS
 from fsmr.worker.locating.paths import Path, common_start, is_table, walk
 

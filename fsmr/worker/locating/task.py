@@ -10,7 +10,8 @@ from fsmr.sources.origins import about_file, path_of
 from fsmr.store.keys import decode_key, elements_of, encode_if_key
 from fsmr.store.values import pack, unpack
 from fsmr.tasks import Certainty, Locate, Located, Query
-from fsmr.worker.builtin.combiners import key_of, numbers_records
+from fsmr.worker.builtin.combiners import numbers_records
+from fsmr.worker.builtin.encoding import key_of
 from fsmr.worker.builtin.mappers import find_records, is_list_of_records
 from fsmr.worker.failures import Failure
 from fsmr.worker.locating.fields import Written, find_field
