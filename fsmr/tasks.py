@@ -1,7 +1,7 @@
 """What the host asks of workers, and what they answer. All of it is plain values that msgpack carries."""
 
 from collections.abc import Callable, Mapping, Sequence
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -209,10 +209,16 @@ class Crash(NamedTuple):
     subject: bytes | None = None  # the origin being mapped, or the key being reduced
 
 
+class FaultKind(Enum):
+    DISK = auto()
+    DAMAGE = auto()
+    BUG = auto()
+
+
 class Fault(NamedTuple):
     """The task failed through no fault of a plugin."""
 
-    kind: str  # "disk", "damage" or "bug"
+    kind: FaultKind
     detail: str
 
 

@@ -203,7 +203,7 @@ def test_extends_is_one_job_and_one_table_and_is_incremental(game):
     assert list(project.build().jobs) == list(project.tables()) == ["items"]
     project.write({"base/a.yaml": "{id: a, hp: 2}"})
     job = project.build().jobs["items"]
-    assert (job.mapped, job.changed, job.reason, job.needs) == (1, 2, "1 file changed", [])
+    assert (job.mapped, job.changed, job.reason, job.needs) == (1, 2, "a.yaml changed", [])
     assert game({}).rebuilt()["items"]["b"] == {"id": "b", "like": "a"}
 
 

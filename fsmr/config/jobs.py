@@ -170,7 +170,7 @@ def _read_refs(refs: Section, tables: Collection[str]) -> list[Ref]:
         if not holder.has(key):
             refs.wrong((field,), f"the reference {show(field)} needs a table")
         elif holder.text(key):
-            found.append(Ref(field, _only(read_tables(holder, key, tables)), level or "error"))
+            found.append(Ref(field, _only(read_tables(holder, key, tables)), level == "warning"))
     return found
 
 

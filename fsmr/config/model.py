@@ -9,6 +9,7 @@ from fsmr import loaders
 from fsmr.config.export_model import Export
 from fsmr.diagnostics import Diagnostic
 from fsmr.loaders.format import Format
+from fsmr.paths import Root
 
 FILE_MAPPERS = ("records", "entries", "translations")
 ROW_MAPPERS = ("index",)
@@ -41,7 +42,7 @@ class Source(NamedTuple):
 class Ref(NamedTuple):
     field: str
     table: str
-    level: str
+    is_warning: bool
 
 
 class Job(NamedTuple):
@@ -75,6 +76,7 @@ class Job(NamedTuple):
     assets: Sequence[str] = ()  # the folders that it checks paths against
     reads_as: bytes = b""  # the digest of the type that directs the reading of its files
     type_digest: bytes = b""  # of all else in the project's types that it depends on
+    declarations: Mapping[str, bytes] = MappingProxyType({})  # a digest of each type behind those two
 
     @property
     def needs(self) -> list[str]:
@@ -120,7 +122,7 @@ class Declared(NamedTuple):
 
     declarations: Mapping[str, Any] = MappingProxyType({})
     files: Mapping[str, str] = MappingProxyType({})  # each one that they were read from, and its digest
-    patterns: Sequence[str] = ()  # that found those files
+    patterns: Sequence[str] = ()  # that found those files, as they are written
 
 
 class Config(NamedTuple):
@@ -137,6 +139,10 @@ class Config(NamedTuple):
     exports: dict[str, Export]
     types: Declared = Declared()
     assets: Mapping[str, str] = MappingProxyType({})  # each name's folder
+
+    @property
+    def root(self) -> Root:
+        return Root(self.folder)
 
     @property
     def loader_types(self) -> dict[tuple[str, ...], str]:

@@ -15,6 +15,7 @@ from fsmr.config.types import TypeFiles, read_assets
 from fsmr.diagnostics import Diagnostic, in_order
 from fsmr.paths import is_inside
 from fsmr.report import ConfigError, Report
+from fsmr.sources import disk
 from fsmr.store.environment import MAX_TABLES
 from fsmr.wording import show
 
@@ -50,8 +51,7 @@ def read_output(path: str) -> str:
 def _read_file(path: str) -> tuple[ConfigText, Any]:
     found = Diagnostic("", path=os.path.basename(path), file=os.path.abspath(path))
     try:
-        with open(path, "rb") as file:
-            content = file.read()
+        content = disk.read(path)
         return ConfigText(found.file, content), loaders.load("yaml", content, {})
     except OSError as error:
         hint = "Name the config file, or start a project with `fsmr init FOLDER`."
@@ -74,6 +74,7 @@ def _plain(value: Any) -> Any:
 def _read(top: Section, text: ConfigText, overrides: Overrides) -> Config:
     sources = [Source(name, top.absolute(name)) for name in top.texts("source")]
     sources = [Source(name, os.path.abspath(name)) for name in overrides.source] or sources
+    sources = [Source(root if os.path.isabs(name) else name, root) for name, root in sources]
     output = os.path.abspath(overrides.output or top.path("output") or top.absolute("build"))
     if top.allow(TOP_KEYS) and not top.mistakes:
         if not sources:

@@ -7,6 +7,8 @@ from fsmr import loaders
 from fsmr.config.model import ConfigText, Declared
 from fsmr.config.section import Mistake, Section
 from fsmr.diagnostics import Diagnostic
+from fsmr.paths import Root
+from fsmr.sources import disk
 from fsmr.wording import show
 
 
@@ -24,14 +26,16 @@ class TypeFiles:
             return
         patterns = top.texts("types")
         for index, pattern in enumerate(patterns):
-            paths = self._matches(pattern)
+            paths = files_matching(top.folder, pattern)
+            if len(paths) != 1 or paths[0] != top.absolute(pattern):  # no pattern means the config itself
+                paths = [path for path in paths if path != config.file]
             if not paths:
                 message, hint = f"no file matches {show(pattern)}", "Paths are relative to the config."
                 self.errors.append(config.problem(("types", index), message, hint))
             for path in paths:
                 if path not in self._digests:
                     self._read(path)
-        self.declared = Declared(self._declarations, self._digests, list(map(top.absolute, patterns)))
+        self.declared = Declared(self._declarations, self._digests, patterns)
 
     def locate(self, mistake: Mistake) -> Diagnostic:
         at, message, hint = mistake
@@ -39,30 +43,12 @@ class TypeFiles:
             return self._in_file(self._homes[at[1]], at[1:], message, hint)
         return self._config.problem(at, message, hint)
 
-    def _matches(self, pattern: str) -> list[str]:
-        if os.path.isfile(path := self._top.absolute(pattern)):
-            return [path]
-        import glob
-
-        import bracex
-
-        folder = self._top.folder
-        try:
-            found = [glob.glob(each, root_dir=folder, recursive=True) for each in bracex.expand(pattern)]
-        except bracex.ExpansionLimitException:
-            return []
-        paths = {self._top.absolute(path) for paths in found for path in paths}
-        return sorted(
-            filter(os.path.isfile, paths - {self._config.file}), key=lambda path: path.split(os.sep)
-        )
-
     def _read(self, path: str) -> None:
         from hashlib import sha256
 
         text = ConfigText(path)
         try:
-            with open(path, "rb") as file:
-                text = ConfigText(path, file.read())
+            text = ConfigText(path, disk.read(path))
             self._digests[path] = sha256(text.content).hexdigest()
             data = loaders.load("yaml", text.content, {})
         except OSError as error:
@@ -95,9 +81,22 @@ class TypeFiles:
         return found._replace(path=self._shown(text), job=None)
 
     def _shown(self, text: ConfigText) -> str:
-        path = text.file or ""
-        same_drive = os.path.splitdrive(path)[0] == os.path.splitdrive(self._top.folder)[0]
-        return (os.path.relpath(path, self._top.folder) if same_drive else path).replace(os.sep, "/")
+        return Root(self._top.folder).relative(text.file or "")
+
+
+def files_matching(folder: str, pattern: str) -> list[str]:
+    if os.path.isfile(path := os.path.abspath(os.path.join(folder, pattern))):
+        return [path]
+    import glob
+
+    import bracex
+
+    try:
+        found = [glob.glob(each, root_dir=folder, recursive=True) for each in bracex.expand(pattern)]
+    except bracex.ExpansionLimitException:
+        return []
+    paths = {os.path.abspath(os.path.join(folder, path)) for paths in found for path in paths}
+    return sorted(filter(os.path.isfile, paths), key=lambda path: path.split(os.sep))
 
 
 def read_assets(top: Section) -> dict[str, str]:

@@ -11,6 +11,7 @@ from fsmr.fields import values_at
 from fsmr.markers import BLANK, REPLACE, UNSET, marker_of
 from fsmr.merging import with_blanks
 from fsmr.sources.origins import source_of
+from fsmr.state.bookkeeping import JobDatabase
 from fsmr.state.last_build import LastBuild
 from fsmr.store.keys import decode_key
 
@@ -64,7 +65,7 @@ class Layers:
 
     def records(self, job: Job, key: bytes, layer: Layer = Layer.RECORD) -> list[Record]:
         """In the order that the reducer got them."""
-        entries = list(self._build.bookkeeping.entries("keys", job.name, key))
+        entries = list(self._build.bookkeeping.entries(JobDatabase.KEYS, job.name, key))
         is_laid_over = job.reduce in ("merge", "patch", "last") and layer is Layer.RECORD
         first_tree = source_of(entries[0][1]) if entries else 0
         return [

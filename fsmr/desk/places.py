@@ -12,6 +12,7 @@ from fsmr.desk.model import Layer, Mention, Place
 from fsmr.diagnostics import Diagnostic
 from fsmr.fields import values_in_any_shape
 from fsmr.sources.origins import absolute_path, row_of
+from fsmr.state.bookkeeping import JobDatabase
 from fsmr.state.last_build import LastBuild
 from fsmr.state.trails import Lead, Trails
 from fsmr.store.keys import decode_key, encode_if_key, encode_key
@@ -143,7 +144,7 @@ def _behind_index(build: LastBuild, mention: Mention) -> Mention:
     job, key = build.jobs[mention.table], encode_key(mention.key)
     if job.map != "index":
         return mention
-    entries = list(build.bookkeeping.entries("keys", job.name, key))
+    entries = list(build.bookkeeping.entries(JobDatabase.KEYS, job.name, key))
     listed = encode_if_key(mention.value) if mention.field is not None else b""
     rows = [row_of(entry[1]) for entry in entries]
     for table, row_key in [row for row in rows if row[1] == listed] or rows[:1]:

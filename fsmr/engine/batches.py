@@ -7,7 +7,8 @@ from itertools import islice
 from fsmr.engine.changes import FileChanges
 from fsmr.engine.job_run import JobRun
 from fsmr.engine.plan import Plan
-from fsmr.sources.dependencies import UNKNOWN, agree, size_in
+from fsmr.sources.dependencies import UNKNOWN, agree
+from fsmr.sources.disk import size_in
 from fsmr.sources.origins import absolute_path, path_of, piece_origin, row_of, row_origin
 from fsmr.sources.pieces import cut
 from fsmr.sources.routes import Route

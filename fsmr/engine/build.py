@@ -13,6 +13,7 @@ from fsmr.engine.job_run import SHOW_MISTAKES_IN_PART, JobRun
 from fsmr.engine.locating import Locating
 from fsmr.engine.map_phase import GaveUp, MapPhase
 from fsmr.engine.options import Listener
+from fsmr.engine.placed import Placed
 from fsmr.engine.plan import Plan
 from fsmr.engine.problems import Problems
 from fsmr.engine.reduce_phase import ReducePhase
@@ -25,7 +26,7 @@ from fsmr.report import ConfigError, FileCounts, JobReport, JobStatus, Report, R
 from fsmr.sources.origins import absolute_path, first_line_of, path_of, whole_file
 from fsmr.sources.pieces import cut
 from fsmr.sources.tree import Tree
-from fsmr.state.bookkeeping import JOB_DATABASES, Bookkeeping, State, job_database
+from fsmr.state.bookkeeping import Bookkeeping, JobDatabase, State, job_database
 from fsmr.state.remembered import Remembered
 from fsmr.state.trails import Trails
 from fsmr.state.updates import TableUpdate
@@ -49,7 +50,10 @@ class Build:
     ) -> None:
         self._plan, self._tree, self._config, self._writer = plan, tree, tree.config, writer
         self._staleness, self._dispatcher, self._state = staleness, dispatcher, staleness.state
-        self._runs = {name: JobRun(job, writer) for name, job in plan.jobs.items()}
+        self._placed, root = Placed(self._config, staleness, dispatcher), self._config.root
+        self._runs = {
+            name: JobRun(job, writer, root, self._placed.is_named_in) for name, job in plan.jobs.items()
+        }
         self._errors: list[Note] = list(tree.errors)
         self._defined_at = dict(self._state.defined_at)
         batches = Batches(plan, tree, staleness.files, dispatcher.files, writer)
@@ -77,6 +81,7 @@ class Build:
             for run in self._runs.values():
                 run.skipped_because = run.skipped_because or "the build was stopped"
         for run in self._runs.values():
+            self._placed.cover(run)
             if refusal := self._unseen.cover(run.job):
                 run.fail([], [refusal])
         return self._conclude()
@@ -85,7 +90,7 @@ class Build:
         for name in self._state.fingerprints.keys() - self._plan.jobs.keys():
             if self._writer.has(name) and not is_hidden(name):
                 self.changed_tables.add(name)
-            for database in (name, *(job_database(kind, name) for kind in JOB_DATABASES)):
+            for database in (name, *(job_database(kind, name) for kind in JobDatabase)):
                 self._writer.drop(database)
 
     def _prepare(self, jobs: list[Job]) -> None:
@@ -189,7 +194,7 @@ class Build:
         fingerprints = self._staleness.fingerprints
         trails = Trails(self._plan.jobs, Bookkeeping(self._writer))
         locating = Locating(self._config, trails, self._locate_task, dispatcher.run_twice)
-        problems = Problems(runs, self._writer, locating, self._remembered)
+        problems = Problems(runs, self._writer, locating, self._remembered, self._config.root)
         has_run = any(run.work or run.has_failed for run in runs.values())
         is_idle = fingerprints == state.fingerprints and not has_run
         warnings = problems.warnings(self._table_checks.missing_translations())

@@ -10,9 +10,10 @@ from fsmr.diagnostics import Diagnostic
 from fsmr.engine.build import Build
 from fsmr.engine.changes import FileChanges
 from fsmr.engine.dispatch import Dispatcher
+from fsmr.engine.fingerprints import fingerprints
 from fsmr.engine.options import Listener, Options
 from fsmr.engine.plan import Plan
-from fsmr.engine.staleness import Staleness, fingerprint
+from fsmr.engine.staleness import Staleness
 from fsmr.engine.workers import Workers
 from fsmr.report import Report
 from fsmr.runs.blocks import Damaged
@@ -20,7 +21,7 @@ from fsmr.sources.dependencies import Watchlist
 from fsmr.sources.origins import path_of
 from fsmr.sources.tree import Tree
 from fsmr.state import header
-from fsmr.state.bookkeeping import OtherVersion
+from fsmr.state.bookkeeping import OtherVersion, way_home
 from fsmr.state.folder import WRITE_ERRORS, OutputFolder
 from fsmr.state.owner import Owner
 from fsmr.state.writer import Writer
@@ -38,7 +39,8 @@ class Builder:
         self._is_watching, self._is_strict, self._verifies = is_watching, options.strict, options.verify
         self.config, self._listener, self._force = config, listener, options.force
         self._plan, self.tree = Plan(config), Tree(config)
-        self._fingerprints = {name: fingerprint(job, config) for name, job in self._plan.jobs.items()}
+        self._fingerprints = fingerprints(self._plan.jobs, config)
+        self._way_home = way_home(config)
         self._workers = Workers(config, self._plan.jobs, options, listener.notice)
         self._is_walked = False
         # Files that may differ from the build with this token. They add up until a build commits.
@@ -114,7 +116,8 @@ class Builder:
         with closing(writer), self._workers.building():
             if refusal := owner.refusal(writer.names()):
                 return Report([refusal])
-            state = header.start_over(writer) if start_over or writer.is_new else header.read_state(writer)
+            read = header.start_over if start_over or writer.is_new else header.read_state
+            state = read(writer, self.config.root)
             staleness = Staleness(self.tree, writer, state, self._fingerprints, start_over or "first build")
             # When watching, the next save should find every plugin imported.
             warms_up = self._is_watching and not self._workers.are_running
@@ -150,8 +153,8 @@ class Builder:
                     staleness.files.save(dispatcher.files),
                     staleness.dependencies.save(dispatcher.dependencies()),
                 ]
-                if any(saved) or new_state is not state:
-                    state = new_state._replace(token=os.urandom(8))
+                if any(saved) or new_state is not state or state.way_home != self._way_home:
+                    state = new_state._replace(token=os.urandom(8), way_home=self._way_home)
                     number = header.write(writer, state, build.changed_tables)
                     writer.commit()
                     outdated = self._cache_entries(staleness.files.outdated, dispatcher.files)

@@ -2,24 +2,24 @@
 
 from collections.abc import Iterable
 
+from fsmr.paths import Root
 from fsmr.sources.dependencies import (
-    NO_STAMP,
-    STAMP_SIZE,
     UNKNOWN,
     Seen,
+    agree,
     dependency_id,
     digest_file,
-    is_trusted,
     look_again,
-    size_in,
+    moved,
 )
+from fsmr.sources.disk import NO_STAMP, STAMP, is_trusted, size_in
 from fsmr.sources.origins import absolute_path
 from fsmr.sources.tree import Tree
 from fsmr.state.bookkeeping import DEPENDENCIES, DIGEST_SIZE, FILES, Bookkeeping, encode_record, origin_in
 from fsmr.state.summaries import short_name
 from fsmr.state.writer import Writer
 
-_NO_RECORD = bytes(STAMP_SIZE + DIGEST_SIZE)
+_NO_RECORD = bytes(STAMP.size + DIGEST_SIZE)
 
 
 class FileChanges:
@@ -94,13 +94,13 @@ class FileChanges:
 
 
 def _digest_in(record: bytes) -> bytes:
-    return UNKNOWN if record.startswith(_NO_RECORD) else record[STAMP_SIZE : len(_NO_RECORD)]
+    return UNKNOWN if record.startswith(_NO_RECORD) else record[STAMP.size : len(_NO_RECORD)]
 
 
 class DependencyChanges:
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
-        self._recorded = Bookkeeping(writer).dependencies()
+    def __init__(self, writer: Writer, root: Root) -> None:
+        self._writer, self._root = writer, root
+        self._recorded = Bookkeeping(writer, root).dependencies()
         self.now = {dependency: look_again(dependency, seen) for dependency, seen in self._recorded.items()}
         self.changed = {
             dependency
@@ -109,6 +109,13 @@ class DependencyChanges:
         }
 
     def save(self, observed: dict[str, bytes]) -> bool:
+        relative, absolute = self._root.relative, self._root.absolute
+        spelt, observed = observed, {}
+        for dependency, digest in spelt.items():  # as the next build will read it back
+            is_known = dependency in self._recorded
+            agree(
+                observed, {dependency if is_known else moved(moved(dependency, relative), absolute): digest}
+            )
         # Whatever depended on a changed dependency has run again, and has observed it if it still does.
         kept = {
             dependency: seen
@@ -119,11 +126,10 @@ class DependencyChanges:
             if kept.setdefault(dependency, Seen(NO_STAMP, digest)).digest != digest:
                 kept[dependency] = Seen(NO_STAMP, UNKNOWN)
         fresh = {
-            dependency: seen for dependency, seen in kept.items() if seen != self._recorded.get(dependency)
+            moved(each, relative): seen for each, seen in kept.items() if seen != self._recorded.get(each)
         }
-        records = [encode_record((dependency, *seen)) for dependency, seen in fresh.items()]
-        self._writer.put(DEPENDENCIES, [dependency_id(dependency) for dependency in fresh], records)
-        gone = self._writer.delete(
-            DEPENDENCIES, [dependency_id(dependency) for dependency in self._recorded.keys() - kept.keys()]
-        )
+        records = [encode_record((name, *seen)) for name, seen in fresh.items()]
+        self._writer.put(DEPENDENCIES, list(map(dependency_id, fresh)), records)
+        unused = [moved(each, relative) for each in self._recorded.keys() - kept.keys()]
+        gone = self._writer.delete(DEPENDENCIES, map(dependency_id, unused))
         return bool(fresh or gone)

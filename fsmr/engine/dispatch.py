@@ -5,13 +5,13 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from fsmr.config.hidden_jobs import records_of
 from fsmr.engine.options import Listener
 from fsmr.report import Span, SpanKind
 from fsmr.runs.blocks import Damaged
-from fsmr.runs.spill import SpillError
+from fsmr.runs.spill import Run, SpillError
 from fsmr.sources.dependencies import OWN_WORK, agree
 from fsmr.sources.origins import path_of, row_of
 from fsmr.state.writer import Writer
@@ -19,15 +19,20 @@ from fsmr.store.keys import decode_key
 from fsmr.tasks import (
     Crash,
     Fault,
+    FaultKind,
     KeptState,
     Locate,
+    Located,
     Lookup,
     MapFiles,
+    Mapped,
     MapRows,
     Merge,
     Observed,
     Prepare,
+    Prepared,
     Reduce,
+    Reduced,
     Round,
     Task,
 )
@@ -38,6 +43,11 @@ if TYPE_CHECKING:
 
 _SMALL_TABLE_BYTES = 8 << 20
 SLOW_SECONDS = 10
+_ERRORS = {FaultKind.DISK: SpillError, FaultKind.DAMAGE: Damaged, FaultKind.BUG: RuntimeError}
+
+Asked = TypeVar("Asked")
+Answer = TypeVar("Answer")
+Answers = Iterator[tuple[Asked, Answer | Crash]]
 
 
 class Dispatcher:
@@ -68,7 +78,10 @@ class Dispatcher:
     def has_crashed(self) -> bool:
         return bool(self.crashes)
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Any, Any]]:
+    def run(self, tasks: Iterable[MapFiles | MapRows]) -> Answers[MapFiles | MapRows, Mapped]:
+        return self._run(tasks)
+
+    def _run(self, tasks: Iterable[Task]) -> Answers[Any, Any]:
         """Each task with its answer, or with a Crash. Tasks added to `again` meanwhile are run too.
 
         What a task holds for a job in `stateful` is left out, and if that is all, so is the task.
@@ -78,7 +91,7 @@ class Dispatcher:
         for task, outcome, slot, start, end in finished:
             self.timeline.append(Span(slot, *_describe(task), start - self._started, end - self._started))
             if isinstance(outcome, Fault):
-                raise {"disk": SpillError, "damage": Damaged}.get(outcome.kind, RuntimeError)(outcome.detail)
+                raise _ERRORS[outcome.kind](outcome.detail)
             if isinstance(outcome, KeptState):
                 # With no job named, the first is as good a start as any: the search goes on without it.
                 names = [name for name in outcome.jobs if name not in self.stateful]
@@ -112,10 +125,22 @@ class Dispatcher:
         agree(self.code, dependencies)
         self.code_of[job].update(dependencies)
 
-    def run_twice(self, tasks: Iterable[Task]) -> Iterator[tuple[Any, Any]]:
+    @overload
+    def run_twice(self, tasks: Iterable[Prepare]) -> Answers[Prepare, Prepared]: ...
+
+    @overload
+    def run_twice(self, tasks: Iterable[Merge]) -> Answers[Merge, Run]: ...
+
+    @overload
+    def run_twice(self, tasks: Iterable[Reduce]) -> Answers[Reduce, Reduced]: ...
+
+    @overload
+    def run_twice(self, tasks: Iterable[Locate]) -> Answers[Locate, list[Located]]: ...
+
+    def run_twice(self, tasks: Iterable[Task]) -> Answers[Any, Any]:
         """As `run`, but a task has a second chance before its Crash is passed on."""
         retried: list[Task] = []
-        for task, answer in self.run(tasks):
+        for task, answer in self._run(tasks):
             if isinstance(answer, Crash) and not any(task is each for each in retried):
                 retried.append(task)
                 self.again.append(task)

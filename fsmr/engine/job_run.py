@@ -1,13 +1,15 @@
 """One job's share of one build: what it has done so far, and the bookkeeping of its inputs."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import takewhile
 
 from fsmr.config.model import Job
 from fsmr.engine.staleness import Work
+from fsmr.paths import Root
 from fsmr.runs.spill import Run
-from fsmr.state.bookkeeping import JOB_DATABASES, Bookkeeping, encode_record, input_name, job_database
+from fsmr.state.bookkeeping import Bookkeeping, JobDatabase, input_name, job_database
+from fsmr.state.notes import encode_notes
 from fsmr.state.record_index import Edit, RecordIndex
 from fsmr.state.summaries import MAX_LISTED_KEYS, InputSummary, as_indexed, seal
 from fsmr.state.writer import Writer
@@ -22,7 +24,7 @@ _OF_A_LARGE_FILE = seal(pack(InputSummary(b"", None, [])))  # its keys are in it
 class Stream:
     """What is to go into one of a job's two ledgers."""
 
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: JobDatabase) -> None:
         self.kind = kind
         self.runs: list[Run] = []
         self.touched: set[bytes] | None = set()  # None if some input had too many keys to list
@@ -35,8 +37,9 @@ class Stream:
 
 
 class JobRun:
-    def __init__(self, job: Job, writer: Writer) -> None:
-        self.job, self._writer = job, writer
+    def __init__(self, job: Job, writer: Writer, root: Root, names_place: Callable[[bytes], bool]) -> None:
+        self.job, self._writer, self._root, self._names_place = job, writer, root, names_place
+        self.names_its_place = False  # its rows or warnings hold the project's absolute path
         self.work: Work | None = None
         self.skipped_because: str | None = None
         self.has_failed = False
@@ -46,7 +49,7 @@ class JobRun:
         self.mapped = self.changed = 0
         self.seconds = self.parsing = 0.0
         self.errors: list[Note] = []
-        self.keys, self.reads = Stream("keys"), Stream("reads")
+        self.keys, self.reads = Stream(JobDatabase.KEYS), Stream(JobDatabase.READS)
         self.failed_inputs: list[bytes] = []
         self.dropped_inputs: list[bytes] = []  # whose entries in the ledgers are out of date
         self.dropped_records: dict[bytes, list[tuple[int, int]]] = {}  # the same, within large files
@@ -56,11 +59,22 @@ class JobRun:
     def starts_over(self) -> bool:
         return self.work is not None and self.work.inputs is None
 
+    def anew(self) -> "JobRun":
+        return JobRun(self.job, self._writer, self._root, self._names_place)
+
+    def look_for_place(self, written: bytes) -> None:
+        self.names_its_place = self.names_its_place or self._names_place(written)
+
+    def keep_warnings(self, kind: JobDatabase, warnings: dict[bytes, list[Note]]) -> None:
+        records = [encode_notes(notes, self._root) for notes in warnings.values()]
+        self.look_for_place(b"".join(records))
+        self._writer.put(job_database(kind, self.job.name), list(warnings), records)
+
     def begin(self, work: Work) -> None:
         self.work = work
         if self.starts_over:
             # The ledgers stay until they are written anew, since most of their blocks may come out the same.
-            self._drop(kind for kind in JOB_DATABASES if kind not in (self.keys.kind, self.reads.kind))
+            self._drop(kind for kind in JobDatabase if kind not in (self.keys.kind, self.reads.kind))
 
     def recall(self, origin: bytes) -> dict[bytes, bytes]:
         """Start on a stale file or row. Returns the digests of what it, or its pieces, gave last time."""
@@ -69,15 +83,17 @@ class JobRun:
         job, name = self.job, input_name(self.job, origin)
         warned = [name]
         if job.split:
-            pieces = self._writer.scan(job_database("warnings", job.name), name + b"\0\0")
+            pieces = self._writer.scan(job_database(JobDatabase.WARNINGS, job.name), name + b"\0\0")
             warned += [each for each, _ in takewhile(lambda row: row[0].startswith(name + b"\0\0"), pieces)]
-        self._writer.delete(job_database("warnings", job.name), warned)
+        self._writer.delete(job_database(JobDatabase.WARNINGS, job.name), warned)
         digests = {each: record.digest for each, record in Bookkeeping(self._writer).summaries(job, origin)}
         self._unconfirmed.update(digests)
         return digests
 
     def index_of(self, origin: bytes) -> bytes | None:
-        return self._writer.get(job_database("indexes", self.job.name), input_name(self.job, origin))
+        return self._writer.get(
+            job_database(JobDatabase.INDEXES, self.job.name), input_name(self.job, origin)
+        )
 
     def confirm(self, origin: bytes) -> None:
         self._unconfirmed.discard(origin)
@@ -99,16 +115,12 @@ class JobRun:
                 self.reads.touch(as_indexed(record.reads))
         if output.origins:
             names = [input_name(job, origin) for origin in output.origins]
-            self._writer.put(job_database("inputs", job.name), names, output.summaries)
+            self._writer.put(job_database(JobDatabase.INPUTS, job.name), names, output.summaries)
         for origin, edit in output.edits.items():
             self._absorb_edit(origin, edit)
         if output.warnings:
-            names = [input_name(job, origin) for origin in output.warnings]
-            self._writer.put(
-                job_database("warnings", job.name),
-                names,
-                [encode_record(each) for each in output.warnings.values()],
-            )
+            named = {input_name(job, origin): notes for origin, notes in output.warnings.items()}
+            self.keep_warnings(JobDatabase.WARNINGS, named)
 
     def _absorb_edit(self, origin: bytes, edit: Edit) -> None:
         if not self.starts_over:
@@ -117,8 +129,8 @@ class JobRun:
             self.dropped_records[origin] = edit.dropped
             self.keys.touch(edit.keys)
         name = [input_name(self.job, origin)]
-        self._writer.put(job_database("inputs", self.job.name), name, [_OF_A_LARGE_FILE])
-        self._writer.put(job_database("indexes", self.job.name), name, [edit.new_index])
+        self._writer.put(job_database(JobDatabase.INPUTS, self.job.name), name, [_OF_A_LARGE_FILE])
+        self._writer.put(job_database(JobDatabase.INDEXES, self.job.name), name, [edit.new_index])
 
     def fail(self, origins: list[bytes], errors: Iterable[Note]) -> None:
         self.has_failed = True
@@ -136,7 +148,7 @@ class JobRun:
         if self.starts_over:
             self._drop(each.kind for each in (self.keys, self.reads) if not (each.runs and self.has_rows))
 
-    def _drop(self, kinds: Iterable[str]) -> None:
+    def _drop(self, kinds: Iterable[JobDatabase]) -> None:
         for kind in kinds:
             self._writer.drop(job_database(kind, self.job.name))
 
@@ -167,7 +179,7 @@ class JobRun:
                 self.keys.touch(self._indexed_keys(origin) if record.keys is None else record.keys)
                 self.reads.touch(as_indexed(record.reads))
                 names.append(input_name(self.job, origin))
-        for kind in ("inputs", "indexes"):
+        for kind in (JobDatabase.INPUTS, JobDatabase.INDEXES):
             self._writer.delete(job_database(kind, self.job.name), names)
 
     def _indexed_keys(self, origin: bytes) -> list[bytes] | None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fsmr.config.model import Config
 from fsmr.diagnostics import Diagnostic
@@ -25,7 +25,7 @@ class Locating:
         config: Config,
         trails: Trails,
         task_for: Callable[[str, bytes], Locate],
-        run: Callable[[Iterable[Locate]], Iterator[tuple[Locate, Any]]],
+        run: Callable[[Iterable[Locate]], Iterator[tuple[Locate, list[Located] | Crash]]],
     ) -> None:
         """`task_for` makes a task without queries for a job and an origin, and `run` has workers answer."""
         self._config, self._trails, self._task_for, self._run = config, trails, task_for, run

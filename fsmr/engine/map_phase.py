@@ -11,7 +11,7 @@ from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.job_run import JobRun
 from fsmr.sources.origins import about_file, first_line_of, row_of
 from fsmr.store.keys import decode_key
-from fsmr.tasks import Crash, Finding, MapFiles, MapRows, Note, Task
+from fsmr.tasks import Crash, Finding, MapFiles, MapRows, Note
 from fsmr.wording import show
 
 # Each costs two workers and perhaps two timeouts, so a plugin that always dies must not try every file.
@@ -37,7 +37,7 @@ class MapPhase:
         of_rows = [run for run in runs.values() if not run.job.files]
         inputs = self._batches.file_inputs(of_files) if of_files else []
         workers = len(self._dispatcher.pool().slots)
-        tasks = chain[Task](
+        tasks = chain[MapFiles | MapRows](
             file_tasks(inputs, workers, self._dispatcher.round.is_serial),
             *(self._batches.row_tasks(run, workers) for run in of_rows),
         )
@@ -48,7 +48,8 @@ class MapPhase:
                 continue
             for name, output in answer.jobs.items():
                 runs[name].absorb(output)
-            self.slowest = heapq.nlargest(SLOWEST_KEPT, [*self.slowest, *map(tuple, answer.slowest)])
+            timed = [(seconds, origin) for seconds, origin in answer.slowest]  # they travel as lists
+            self.slowest = heapq.nlargest(SLOWEST_KEPT, self.slowest + timed)
             done += len(_origins(task))
             self._progress(min(done, total), total)
 

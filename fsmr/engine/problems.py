@@ -10,8 +10,10 @@ from fsmr.diagnostics import Diagnostic, in_order, order_of
 from fsmr.engine.job_run import JobRun
 from fsmr.engine.locating import Locating, Traced
 from fsmr.engine.suggestions import Suggestions
+from fsmr.paths import Root
 from fsmr.sources.origins import row_of, whole_file
-from fsmr.state.bookkeeping import decode_record, encode_record, job_database
+from fsmr.state.bookkeeping import JobDatabase, job_database
+from fsmr.state.notes import decode_notes, encode_notes, restored, stored
 from fsmr.state.remembered import Remembered
 from fsmr.state.writer import Writer
 from fsmr.tasks import Absence, Certainty, Finding, Note
@@ -19,6 +21,7 @@ from fsmr.wording import counted
 
 # Each suggestion searches a table. Warnings stand from build to build, so few of them get one.
 ERRORS_WITH_SUGGESTIONS, WARNINGS_WITH_SUGGESTIONS = 1000, 50
+_WARNINGS = JobDatabase.WARNINGS, JobDatabase.KEY_WARNINGS
 
 
 class _Problem(NamedTuple):
@@ -31,8 +34,14 @@ class _Problem(NamedTuple):
 
 class Problems:
     def __init__(
-        self, runs: Mapping[str, JobRun], writer: Writer, locating: Locating, remembered: Remembered
+        self,
+        runs: Mapping[str, JobRun],
+        writer: Writer,
+        locating: Locating,
+        remembered: Remembered,
+        root: Root,
     ) -> None:
+        self._root = root
         self._runs, self._writer, self._locating, self._remembered = runs, writer, locating, remembered
         self._suggestions = Suggestions(writer)
 
@@ -62,15 +71,16 @@ class Problems:
         databases = [
             job_database(kind, name)
             for name, run in self._runs.items()
-            for kind in (() if run.skipped_because else ("warnings", "key-warnings")[: 1 + run.has_rows])
+            for kind in (() if run.skipped_because else _WARNINGS[: 1 + run.has_rows])
         ]
-        stored = (record for name in databases for _, record in self._writer.scan(name))
-        for record in chain(stored, (encode_record([each]) for each in more)):
+        root = self._root
+        standing = (record for name in databases for _, record in self._writer.scan(name))
+        for record in chain(standing, (encode_notes([each], root) for each in more)):
             known = self._remembered.get(record)
             if known and not self._has_moved(known[1], known[2]):
-                problems += [_Problem(Diagnostic(*place), *rest) for place, *rest in known[0]]
+                problems += [_Problem(restored(Diagnostic(*place), root), *rest) for place, *rest in known[0]]
             else:
-                fresh[record] = decode_record(record)
+                fresh[record] = decode_notes(record, root)
         findings = [note for notes in fresh.values() for note in notes if isinstance(note, Finding)]
         resolved = iter(self._locating.resolve(findings))
         for record, notes in fresh.items():
@@ -80,7 +90,9 @@ class Problems:
             trails = [trail for _, each in traced for trail in each.trails]
             files = sorted({(lead.job, whole_file(lead.origin)) for trail in trails for lead in trail.leads})
             rows = sorted({row for trail in trails for row in trail.rows})
-            self._remembered.put(record, [[[[*each[0]], *each[1:]] for each in found], files, rows])
+            self._remembered.put(
+                record, [[[[*stored(each[0], root)], *each[1:]] for each in found], files, rows]
+            )
             problems += found
         sure = [each for each in problems if self._is_sure(each.absence)]
         return self._finish(sure, WARNINGS_WITH_SUGGESTIONS)

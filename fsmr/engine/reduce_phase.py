@@ -12,7 +12,7 @@ from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.job_run import JobRun, Stream
 from fsmr.runs.blocks import BLOCK_BYTES, BLOCK_ENTRIES, ENTRY_OVERHEAD
 from fsmr.runs.spill import READ_AHEAD_BYTES, Run, Spill, SpillError
-from fsmr.state.bookkeeping import encode_record, job_database
+from fsmr.state.bookkeeping import JobDatabase, job_database
 from fsmr.state.ledger import Rewrite, take_out
 from fsmr.state.updates import TableUpdate
 from fsmr.state.writer import Writer
@@ -115,19 +115,19 @@ class ReducePhase:
             run.fail([], reduced.errors)
         if not reduced.sizes:
             return
-        warnings = job_database("key-warnings", run.job.name)
+        warnings = job_database(JobDatabase.KEY_WARNINGS, run.job.name)
         with open(reduced.file, "rb") as file:
             for size in reduced.sizes:
-                names, blocks, keys, values, deleted = msgpack.unpackb(file.read(size))
+                run.look_for_place(batch := file.read(size))
+                names, blocks, keys, values, deleted = msgpack.unpackb(batch)
+                del batch
                 target.rewrite.put(names, blocks)
                 if target.update:
                     target.update.write(keys, values, deleted)
                     writer.delete(warnings, chain(keys, deleted))
         os.remove(reduced.file)
         if reduced.warnings:
-            writer.put(
-                warnings, list(reduced.warnings), [encode_record(each) for each in reduced.warnings.values()]
-            )
+            run.keep_warnings(JobDatabase.KEY_WARNINGS, reduced.warnings)
 
 
 def _cuts(runs: list[Run], workers: int) -> list[bytes]:

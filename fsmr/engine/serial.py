@@ -1,12 +1,12 @@
 """Runs a job that keeps state between calls: from nothing, every input in order, in one fresh worker."""
 
+import os
 from collections.abc import Callable
 
 from fsmr.config.model import Config
 from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.job_run import JobRun
 from fsmr.engine.staleness import Staleness, Work
-from fsmr.paths import relative_if_inside
 from fsmr.sources.dependencies import PRESENT, Kind, subjects_of
 from fsmr.state.writer import Writer
 from fsmr.wording import show
@@ -33,7 +33,7 @@ class SerialJobs:
         """What has been done for the job so far is given up. Returns the run that takes its place."""
         job, dispatcher = begun.job, self._dispatcher
         found = dispatcher.stateful.get(job.name) or self._staleness.known_state(job)[0]
-        variable = relative_if_inside(found, self._config.folder)
+        variable = self._config.root.relative(found) if os.path.isabs(found) else found
         dispatcher.depend(job.name, {Kind.STATE + variable: PRESENT})
         if not subjects_of(Kind.STATE, self._staleness.state.code.get(job.name, ())):
             self._notice(
@@ -44,7 +44,7 @@ class SerialJobs:
         assert begun.work
         reason = begun.work.reason + ("" if begun.starts_over else f", and it keeps state in {variable}")
         for _ in range(_ATTEMPTS):
-            run, crashes = JobRun(job, self._writer), dispatcher.crashes
+            run, crashes = begun.anew(), dispatcher.crashes
             run.begin(Work(reason, None))
             with dispatcher.alone():
                 map_and_reduce(run)

@@ -2,19 +2,20 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
-from fsmr import wire
-from fsmr.config.hidden_jobs import SCHEMAS_JOB, Step
-from fsmr.config.model import Config, Job
+from fsmr.config.hidden_jobs import Step
+from fsmr.config.model import Job
 from fsmr.engine.changes import DependencyChanges, FileChanges
-from fsmr.paths import relative_if_inside
-from fsmr.sources.dependencies import Kind, digest_of, kind_of, subject_of, subjects_of
+from fsmr.engine.fingerprints import Fingerprint, differences
+from fsmr.sources.dependencies import Kind, kind_of, subject_of, subjects_of
 from fsmr.sources.origins import all_below, folder_prefix, path_of, row_origin, whole_file
 from fsmr.sources.routes import Route
 from fsmr.sources.tree import Tree
-from fsmr.state.bookkeeping import Bookkeeping, State, job_database, reads_of
+from fsmr.state.bookkeeping import Bookkeeping, JobDatabase, State, job_database, reads_of
 from fsmr.state.summaries import MANY_READS, lookup_read
 from fsmr.state.writer import Writer
 from fsmr.store.keys import decode_key, elements_of
@@ -22,6 +23,7 @@ from fsmr.store.values import pack
 from fsmr.wording import counted
 
 _MAX_KEYS_SOUGHT = 100
+_MAX_NAMED = 3
 
 
 class Work(NamedTuple):
@@ -31,28 +33,16 @@ class Work(NamedTuple):
     )  # files and rows to map again, or to forget if they are gone; None is all of them
 
 
-def fingerprint(job: Job, config: Config) -> bytes:
-    """Covers all of the config that can change a job's rows or diagnostics."""
-    parts: list[object] = [config.plugin_path, job]
-    if job.files:
-        parts += [config.sources, config.exclude, config.directory_files, config.loaders, config.schemas]
-    if job.name == SCHEMAS_JOB:  # jobs decide which files it sees, and how they are loaded
-        parts += [
-            (each.files, each.exclude, each.directory_files, each.loader) for each in config.jobs.values()
-        ]
-    return digest_of(wire.encode(parts))
-
-
 class Staleness:
     files: FileChanges  # set once the tree has been walked
 
     def __init__(
-        self, tree: Tree, writer: Writer, state: State, fingerprints: dict[str, bytes], fresh_start: str
+        self, tree: Tree, writer: Writer, state: State, fingerprints: dict[str, Fingerprint], fresh_start: str
     ) -> None:
         """`fresh_start` is the reason to give if there is no state."""
         self._tree, self._writer, self.state = tree, writer, state
         self.fingerprints, self._fresh_start = fingerprints, fresh_start
-        self.dependencies = DependencyChanges(writer)
+        self.dependencies = DependencyChanges(writer, tree.config.root)
         # For each table that this build has changed so far, the keys; None if there are too many to name.
         self.tables: dict[str, set[bytes] | None] = {}
         self.lost: dict[str, set[bytes]] = {}  # those of the keys that were deleted
@@ -63,17 +53,10 @@ class Staleness:
             return self._fresh_start
         if job.name not in self.state.fingerprints:
             return "it is new"
-        if self.state.fingerprints[job.name] != self.fingerprints[job.name]:
-            return "its config changed"
-        if changed := sorted(
-            {
-                self._shown(dependency)
-                for dependency in self.dependencies.changed.intersection(self.state.code[job.name])
-            }
-        ):
-            more = f" and {len(changed) - 1} more" if len(changed) > 1 else ""
-            return f"{changed[0]}{more} changed"
-        return None
+        if (old := self.state.fingerprints[job.name]) != (new := self.fingerprints[job.name]):
+            return _changed(differences(old, new))
+        changed = self.dependencies.changed.intersection(self.state.code[job.name])
+        return _changed(sorted(set(map(self._shown, changed)))) if changed else None
 
     def of(self, job: Job) -> Work | None:
         """Call this once the tables that the job needs are up to date."""
@@ -92,24 +75,26 @@ class Staleness:
                 if job.name in route.jobs
                 for origin in origins
             }
-            causes[f"{counted(len(edited), 'file')} changed"] = edited
+            causes[_files_changed(edited, "file")] = edited
             if (directory_set := self._tree.router.directory_set.get(job.name)) in self._directed:
-                count, below = self._directed[directory_set]
+                directing, below = self._directed[directory_set]
                 mine = {origin for origin in below if job.name in self._tree.files[origin][1].jobs}
-                causes[f"{counted(count, 'directory file')} changed"] = mine
+                cause = _files_changed(directing, "directory file")
+                causes[cause] = causes.get(cause, set()) | mine
         for number, table in enumerate(job.tables):
             rows = {row_origin(number, key) for key in self.tables.get(table) or ()}
             causes[f'{counted(len(rows), "row")} of "{table}" changed'] = rows
-        if self._writer.has(job_database("reads", job.name)):
+        if self._writer.has(job_database(JobDatabase.READS, job.name)):
             for number, table in enumerate(job.needs):
                 reads = [lookup_read(number, key) for key in self.tables.get(table) or ()]
                 causes[f'rows looked up in "{table}" changed'] = self._readers(job, reads)
-            reads = [
-                read
-                for dependency in self.dependencies.changed
-                for read in reads_of(dependency, self._tree.config)
-            ]
-            causes["files that it reads changed"] = self._readers(job, reads)
+            config = self._tree.config
+            read = {each: reads for each in self.dependencies.changed if (reads := reads_of(each, config))}
+            if len(read) > _MAX_KEYS_SOUGHT:
+                causes["files that it reads changed"] = self._readers(job, list(chain(*read.values())))
+            elif readers := {each: some for each in read if (some := self._readers(job, read[each]))}:
+                cause = _changed(sorted(set(map(self._shown, readers))))
+                causes[cause] = causes.get(cause, set()).union(*readers.values())
         if job.map == Step.REFERENCES and (
             lost := [key for table in job.uses for key in self.lost.get(table, ())]
         ):
@@ -139,15 +124,15 @@ class Staleness:
         return by_route
 
     @cached_property
-    def _directed(self) -> dict[int | None, tuple[int, list[bytes]]]:
-        """For each directory set, how many of its directory files changed, and the files below them."""
+    def _directed(self) -> dict[int | None, tuple[list[bytes], list[bytes]]]:
+        """For each directory set, those of its directory files that changed, and the files below them."""
         changed: dict[int, list[bytes]] = defaultdict(list)
         for route, origins in self._changed.items():
             for directory_set, _ in route.directs:
                 changed[directory_set] += origins
         return {
             directory_set: (
-                len(origins),
+                origins,
                 all_below(self._tree.files, {folder_prefix(origin) for origin in origins}),
             )
             for directory_set, origins in changed.items()
@@ -166,10 +151,12 @@ class Staleness:
     def _readers(self, job: Job, reads: list[bytes]) -> set[bytes]:
         bookkeeping = Bookkeeping(self._writer)
         origins = {
-            entry[1] for read in sorted(reads) for entry in bookkeeping.entries("reads", job.name, read)
+            entry[1]
+            for read in sorted(reads)
+            for entry in bookkeeping.entries(JobDatabase.READS, job.name, read)
         }
         wanted = set(reads)
-        for _, origin, _, _ in bookkeeping.entries("reads", job.name, MANY_READS) if reads else ():
+        for _, origin, _, _ in bookkeeping.entries(JobDatabase.READS, job.name, MANY_READS) if reads else ():
             if (record := bookkeeping.summary(job, origin)) and not wanted.isdisjoint(record.reads):
                 origins.add(origin)
         return {whole_file(origin) for origin in origins} if job.files else origins
@@ -183,5 +170,17 @@ class Staleness:
                 return f"the environment variable {subject}" if subject else "the environment"
             case Kind.SURROUNDINGS:
                 return "the list of the project's files"
+            case Kind.PLACE:
+                return "the project's place on disk"
             case _:
-                return relative_if_inside(subject, self._tree.config.folder)
+                return self._tree.config.root.relative(subject)
+
+
+def _changed(names: list[str]) -> str:
+    if len(names) > _MAX_NAMED:
+        names = [*names[: _MAX_NAMED - 1], f"{len(names) - _MAX_NAMED + 1:,} more"]
+    return f"{', '.join(names[:-1])} and {names[-1]} changed" if names[1:] else f"{names[0]} changed"
+
+
+def _files_changed(origins: Collection[bytes], noun: str) -> str:
+    return f"{path_of(min(origins)) if len(origins) == 1 else counted(len(origins), noun)} changed"

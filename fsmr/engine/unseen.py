@@ -1,7 +1,5 @@
 """Makes a job depend on all the files around it, if fsmr cannot see into its code and it has no `depends`."""
 
-import os
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -9,7 +7,8 @@ from fsmr.config.model import Config, Job
 from fsmr.diagnostics import Diagnostic
 from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.staleness import Staleness
-from fsmr.sources.dependencies import UNKNOWN, Kind, digest_names, measure, subjects_of
+from fsmr.sources import disk
+from fsmr.sources.dependencies import UNKNOWN, Kind, measure, subjects_of
 from fsmr.wording import show
 
 _REMEDY = 'List the files that it reads in "depends", or write "depends: []" if there are none.'
@@ -20,7 +19,7 @@ class UnseenCode:
         self, config: Config, staleness: Staleness, dispatcher: Dispatcher, notice: Callable[[str], None]
     ) -> None:
         self._config, self._staleness, self._dispatcher, self._notice = config, staleness, dispatcher, notice
-        self._started = time.time_ns()
+        self._started = disk.now()
 
     def cover(self, job: Job) -> Diagnostic | None:
         """Call this when the job has run. Returns an error if there are too many files."""
@@ -38,7 +37,7 @@ class UnseenCode:
             )
             return self._config.text.problem(("jobs", job.shown_name), message, _REMEDY)
         digests = {Kind.CONTENT + path: self._digest(path) for path in files}
-        digests[Kind.SURROUNDINGS + surroundings.as_subject()] = digest_names(files)
+        digests[Kind.SURROUNDINGS + surroundings.as_subject()] = surroundings.digest(files)
         self._dispatcher.depend(job.name, digests)
         if not subjects_of(Kind.SURROUNDINGS, self._staleness.state.code.get(job.name, ())):
             self._notice(
@@ -53,7 +52,6 @@ class UnseenCode:
             return seen.digest
         digest = measure(Kind.CONTENT + path)
         with suppress(OSError):
-            status = os.stat(path)
-            if self._started <= max(status.st_ctime_ns, status.st_mtime_ns * (os.name == "nt")):
+            if self._started <= disk.status(path).st_ctime_ns:
                 return UNKNOWN
         return digest

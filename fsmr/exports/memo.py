@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from fsmr.config.export_model import Export
 from fsmr.config.model import Config
+from fsmr.config.moving import stored_config
 from fsmr.exports.destination import Digests
 from fsmr.store.environment import BOOKKEEPING
 
@@ -25,18 +26,20 @@ class Memos(dict[str, Memo]):
     """By the path that was written."""
 
     def __init__(self, config: Config) -> None:
+        self._root = root = config.root
         self._file = os.path.join(config.output, BOOKKEEPING, "exports.json")
         with suppress(OSError, ValueError, TypeError, AttributeError), open(self._file, "rb") as file:
-            self.update({path: Memo(*memo) for path, memo in json.load(file).items()})
+            self.update({root.absolute(path): Memo(*memo) for path, memo in json.load(file).items()})
 
     def save(self) -> None:
         # An old or broken memo only costs time: the files' digests are compared before it is trusted.
         with suppress(OSError), open(self._file, "w", encoding="ascii") as file:
-            json.dump(self, file)
+            json.dump({self._root.relative(path): memo for path, memo in self.items()}, file)
 
 
 def recipe_of(config: Config, export: Export) -> str:
-    parts = (export, list(config.jobs.values()), config.types.declarations, _own_code())
+    stored = stored_config(config)
+    parts = (stored.exports[export.name], list(stored.jobs.values()), config.types.declarations, _own_code())
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 

@@ -15,7 +15,7 @@ from fsmr.exports.pruning import fields_along
 from fsmr.exports.selection import ROWS_NAMED, path_hint, unmatched
 from fsmr.fields import values_at
 from fsmr.sources.origins import row_of
-from fsmr.state.bookkeeping import job_database
+from fsmr.state.bookkeeping import JobDatabase, job_database
 from fsmr.state.ledger import entries_of
 from fsmr.store.keys import Key, decode_key, encode_key
 from fsmr.store.reader import Snapshot
@@ -136,7 +136,10 @@ class Omissions:
 
     def _inputs(self, job: Job) -> Iterator[tuple[bytes, list[Row]]]:
         """Each key of a job's table, with the rows that were mapped to it."""
-        table, ledger = self._build.database(job.name), self._build.database(job_database("keys", job.name))
+        table, ledger = (
+            self._build.database(job.name),
+            self._build.database(job_database(JobDatabase.KEYS, job.name)),
+        )
         decoded: dict[bytes, Any] = {}
         for key, _ in table.raw() if table else ():
             assert ledger is not None, "a job that has rows has a ledger"

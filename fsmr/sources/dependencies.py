@@ -6,17 +6,17 @@ same, so is the digest. A dependency names anything else that a build looked at,
 
 import os
 import stat
-import struct
 import sys
-import time
 from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
 from functools import cache
+from itertools import takewhile
 from typing import AnyStr, NamedTuple
 
 import xxhash
 
-from fsmr.sources import installed
+from fsmr.sources import disk, installed
+from fsmr.sources.disk import NO_STAMP, is_trusted, stamp_of, trusted_before
 
 
 class Kind(StrEnum):
@@ -30,14 +30,23 @@ class Kind(StrEnum):
     TARGET = "target:"  # where the path leads, with all links followed
     LISTING = "listing:"
     JOURNAL = "journal:"  # what a SQLite database keeps beside its file
+    PLACE = "place:"  # the absolute path itself
     # The subject of these is not.
     VARIABLE = "variable:"  # of the environment; with no name, which ones there are
     PACKAGE = "package:"
     SURROUNDINGS = "surroundings:"
+    MATCHES = "matches:"  # of a pattern in a folder
     # Marks on a job, which never change by themselves.
     TABLE = "table:"  # it may remember rows of this table
     STATE = "state:"  # it keeps state in this variable
     UNSEEN = "unseen:"  # it does this, and fsmr cannot see what is read
+
+    @property
+    def is_of_a_path(self) -> bool:
+        return self in _OF_PATHS
+
+
+_OF_PATHS = frozenset(takewhile(lambda kind: kind is not Kind.VARIABLE, Kind))
 
 
 # What a worker process gets on top of the host's environment. The second is for the YAML parser's
@@ -48,44 +57,18 @@ MISSING, UNREADABLE, PRESENT = b"missing", b"unreadable", b"present"
 OWN_WORK = b"own work"  # a worker's word that a dependency is no dependency after all
 UNKNOWN = b""  # equal to no measured digest, so whatever depends on it is done again
 
-_STAMP = struct.Struct("<?QqqQ")
-STAMP_SIZE = _STAMP.size
-NO_STAMP = bytes(STAMP_SIZE)
-# A file can change again without a new stamp until its clock ticks, and FAT's ticks take 2 seconds.
-_SETTLING_NS = 2 * 10**9
-
 digest_of = xxhash.xxh3_128_digest
-
-
-def trusted_before() -> int:
-    """The time from which stamps are too recent to trust."""
-    # Windows gives no time of last change, so there an edit that restores the mtime leaves no trace.
-    return time.time_ns() - _SETTLING_NS if os.name != "nt" else 0
-
-
-def stamp_of(status: os.stat_result, before: int) -> bytes:
-    modified, changed = status.st_mtime_ns, status.st_ctime_ns
-    trusted = modified < before and changed < before
-    try:
-        return _STAMP.pack(trusted, status.st_size, modified, changed, status.st_ino)
-    except struct.error:  # a date past 2262, or a 128-bit file id
-        return _STAMP.pack(False, status.st_size, 0, 0, 0)
-
-
-def is_trusted(stamp: bytes) -> bool:
-    return bool(stamp[0])
-
-
-def size_in(stamp: bytes) -> int:
-    return int.from_bytes(stamp[1:9], "little")
 
 
 def digest_file(path: str) -> bytes:
     digest = xxhash.xxh3_128()
     try:
-        if not os.path.isfile(path):  # opening a pipe would block
-            return UNREADABLE if os.path.exists(path) else MISSING
-        with open(path, "rb", buffering=0) as file:
+        if not stat.S_ISREG(disk.status(path).st_mode):  # opening a pipe would block
+            return UNREADABLE
+    except (OSError, ValueError):
+        return MISSING
+    try:
+        with disk.reader(path) as file:
             while chunk := file.read(1 << 18):
                 digest.update(chunk)
     except OSError:
@@ -117,6 +100,23 @@ def subject_of(dependency: str) -> str:
 
 def subjects_of(kind: Kind, dependencies: Iterable[str]) -> list[str]:
     return sorted(subject_of(dependency) for dependency in dependencies if dependency.startswith(kind))
+
+
+def moved(dependency: str, move: Callable[[str], str]) -> str:
+    """With `move` applied to each path in it."""
+    kind, subject = kind_of(dependency), subject_of(dependency)
+    if kind is Kind.SURROUNDINGS:
+        from fsmr.sources.surroundings import Surroundings
+
+        return kind + Surroundings.from_subject(subject).moved(move).as_subject()
+    if kind is Kind.MATCHES:
+        folder, _, pattern = subject.partition("\0")
+        return matches_of(move(folder), pattern)
+    return kind + move(subject) if kind.is_of_a_path else dependency
+
+
+def matches_of(folder: str, pattern: str) -> str:
+    return f"{Kind.MATCHES}{folder}\0{pattern}"
 
 
 def dependency_id(dependency: str) -> bytes:
@@ -154,7 +154,14 @@ def measure(dependency: str) -> bytes:
         case Kind.SURROUNDINGS:
             from fsmr.sources.surroundings import Surroundings
 
-            return digest_names(Surroundings.from_subject(subject).files())
+            surroundings = Surroundings.from_subject(subject)
+            return surroundings.digest(surroundings.files())
+        case Kind.MATCHES:
+            from fsmr.config.types import files_matching
+
+            return digest_names(files_matching(*subject.split("\0")))
+        case Kind.PLACE:
+            return digest_names([subject, os.path.realpath(subject)])
         case Kind.TABLE | Kind.STATE | Kind.UNSEEN:
             return PRESENT
 
@@ -171,8 +178,8 @@ def _without_read_time(status: os.stat_result) -> tuple[int, ...]:
 
 
 def _listing(folder: str) -> list[tuple[str, bool]]:
-    with os.scandir(folder) as entries:
-        return sorted((entry.name, os.path.isdir(entry)) for entry in entries if entry.name != "__pycache__")
+    entries = disk.entries(folder)
+    return sorted((entry.name, os.path.isdir(entry)) for entry in entries if entry.name != "__pycache__")
 
 
 @cache
@@ -181,7 +188,7 @@ def engine_stamp() -> bytes:
     before, stamps = trusted_before(), []
     for path in (*installed.own_files(), *installed.compiled_files(), *installed.library_records()):
         try:
-            stamps.append(stamp_of(os.stat(path), before))
+            stamps.append(stamp_of(disk.status(path), before))
         except OSError:  # a package without a record, whose folder's name has its version
             stamps.append(b"\1" + os.fsencode(path))
     return digest_of(b"".join([sys.version.encode(), *stamps])) if all(map(is_trusted, stamps)) else UNKNOWN
@@ -196,7 +203,7 @@ def look_again(dependency: str, seen: Seen) -> Seen:
     stamp = NO_STAMP
     if dependency.startswith(Kind.CONTENT):
         try:
-            stamp = stamp_of(os.stat(subject_of(dependency)), trusted_before())
+            stamp = stamp_of(disk.status(subject_of(dependency)), trusted_before())
         except FileNotFoundError:
             return Seen(NO_STAMP, MISSING)
         except OSError:

@@ -6,6 +6,7 @@ import xxhash
 
 from fsmr import loaders
 from fsmr.config.model import Loader
+from fsmr.sources import disk
 
 _CHUNK = 1 << 18
 
@@ -25,7 +26,7 @@ def cut(path: str, size: int, loader: Loader) -> tuple[list[Piece], bytes]:
     pieces: list[Piece] = []
     whole, line, offset = xxhash.xxh3_128(), 1, 0
     try:
-        with open(path, "rb") as file:
+        with disk.buffered(path) as file:
             if not loader.format.splittable or not loaders.splittable(file.peek(4)[:4], loader.options):
                 return [], b""
             while True:

@@ -1,6 +1,7 @@
 """Says what a config wants with each path: which jobs map it, its loader, its schemas."""
 
 from collections import defaultdict
+from enum import Enum, auto
 from typing import NamedTuple
 
 from fsmr import loaders
@@ -27,8 +28,16 @@ class Route(NamedTuple):
 _EXCLUDED = Route((), None, (), ())
 
 
+class _Purpose(Enum):
+    FILES = auto()
+    EXCLUDE = auto()
+    DIRECTORY = auto()
+    LOADER = auto()
+    SCHEMA = auto()
+
+
 class _Meaning(NamedTuple):
-    kind: str  # "files", "exclude", "directory", "loader" or "schema"
+    kind: _Purpose
     owner: str | int | None  # the job, directory set or pattern; None is the top-level `exclude`
     rank: int
 
@@ -47,22 +56,27 @@ class Router:
         self.directory_set = {name: numbers[tuple(job.directory_files)] for name, job in self._jobs.items()}
         self._order = {name: number for number, name in enumerate(self._jobs)}
 
-        groups: list[tuple[str, str | int | None, list[str]]] = [("exclude", None, config.exclude)]
+        groups: list[tuple[_Purpose, str | int | None, list[str]]] = [
+            (_Purpose.EXCLUDE, None, config.exclude)
+        ]
         for name, job in self._jobs.items():
-            groups += [("files", name, list(job.files)), ("exclude", name, list(job.exclude))]
-        groups += [("directory", number, list(patterns)) for patterns, number in numbers.items()]
-        groups += [("loader", None, list(config.loaders)), ("schema", None, list(config.schemas))]
+            groups += [(_Purpose.FILES, name, list(job.files)), (_Purpose.EXCLUDE, name, list(job.exclude))]
+        groups += [(_Purpose.DIRECTORY, number, list(patterns)) for patterns, number in numbers.items()]
+        groups += [
+            (_Purpose.LOADER, None, list(config.loaders)),
+            (_Purpose.SCHEMA, None, list(config.schemas)),
+        ]
         self._globs: list[Glob] = []
         self._meanings: list[_Meaning] = []
         for kind, owner, patterns in groups:
             for rank, pattern in enumerate(patterns):
                 alternatives = split_glob(pattern)
-                if kind == "exclude":  # a pattern that matches a folder excludes what is in it
+                if kind == _Purpose.EXCLUDE:  # a pattern that matches a folder excludes what is in it
                     alternatives += [(*segments, "**", "*") for segments in alternatives]
                 for segments in alternatives:
-                    self._globs.append(Glob(segments, shy=kind in ("files", "schema")))
+                    self._globs.append(Glob(segments, shy=kind in (_Purpose.FILES, _Purpose.SCHEMA)))
                     self._meanings.append(
-                        _Meaning(kind, pattern if kind in ("loader", "schema") else owner, rank)
+                        _Meaning(kind, pattern if kind in (_Purpose.LOADER, _Purpose.SCHEMA) else owner, rank)
                     )
         self._directory_names = [
             (pattern, segments[-1].casefold())
@@ -79,8 +93,10 @@ class Router:
         """The matcher for a subfolder, or None if no job could match anything in it."""
         inside = matcher.enter(name)
         if inside not in self._worth_entering:
-            shut = {self._meanings[glob].owner for glob in inside.everything if self._is(glob, "exclude")}
-            hoping = {self._meanings[glob].owner for glob in inside.alive if self._is(glob, "files")}
+            shut = {
+                self._meanings[glob].owner for glob in inside.everything if self._is(glob, _Purpose.EXCLUDE)
+            }
+            hoping = {self._meanings[glob].owner for glob in inside.alive if self._is(glob, _Purpose.FILES)}
             self._worth_entering[inside] = None not in shut and bool(hoping - shut)
         return inside if self._worth_entering[inside] else None
 
@@ -117,30 +133,30 @@ class Router:
             return loader._replace(typed=job.reads_as)
         return loader
 
-    def _is(self, glob: int, kind: str) -> bool:
+    def _is(self, glob: int, kind: _Purpose) -> bool:
         return self._meanings[glob].kind == kind
 
     def _route(self, matched: set[int]) -> Route:
-        found: dict[str, list[tuple[_Meaning, bool]]] = defaultdict(list)
+        found: dict[_Purpose, list[tuple[_Meaning, bool]]] = defaultdict(list)
         for glob in sorted(matched):
             found[self._meanings[glob].kind].append((self._meanings[glob], self._globs[glob].is_literal))
-        loader = next((str(meaning.owner) for meaning, _ in found["loader"]), None)
-        excluded = {meaning.owner for meaning, _ in found["exclude"]}
+        loader = next((str(meaning.owner) for meaning, _ in found[_Purpose.LOADER]), None)
+        excluded = {meaning.owner for meaning, _ in found[_Purpose.EXCLUDE]}
         if None in excluded:
             return Route((), loader, (), ()) if loader else _EXCLUDED
 
         directs: dict[int, int] = {}
-        for meaning, _ in found["directory"]:
+        for meaning, _ in found[_Purpose.DIRECTORY]:
             directs.setdefault(int(meaning.owner or 0), meaning.rank)
         jobs = {
             str(meaning.owner)
-            for meaning, literal in found["files"]
+            for meaning, literal in found[_Purpose.FILES]
             if meaning.owner not in excluded
             and (literal or not {0, self.directory_set[str(meaning.owner)]} & directs.keys())
         }
         schemas = dict.fromkeys(
             self._config.schemas[str(meaning.owner)]
-            for meaning, literal in found["schema"]
+            for meaning, literal in found[_Purpose.SCHEMA]
             if literal or not directs
         )
         ordered = [SCHEMAS_JOB] * bool(schemas) + sorted(jobs, key=self._order.__getitem__)

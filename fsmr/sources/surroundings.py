@@ -2,13 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
 from fsmr.config.globs import Glob, Matcher, split_glob
 from fsmr.config.model import Config, Job
+from fsmr.paths import Root
+from fsmr.sources import disk
+from fsmr.sources.dependencies import digest_names
 
 MAX_FILES = 20_000
 _LEFT_OUT = ("__pycache__", "node_modules")
@@ -16,7 +19,7 @@ _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
 class Surroundings(NamedTuple):
-    roots: list[str]
+    roots: list[str]  # the config's folder first
     written: list[str]  # by fsmr
     sources: list[str]
     inputs: list[str]  # the job's own patterns
@@ -36,6 +39,13 @@ class Surroundings(NamedTuple):
     def as_subject(self) -> str:
         """As the subject of a dependency, which can then be measured without the config."""
         return json.dumps(self)
+
+    def moved(self, move: Callable[[str], str]) -> "Surroundings":
+        roots, written, sources = (list(map(move, some)) for some in (self.roots, self.written, self.sources))
+        return self._replace(roots=roots, written=written, sources=sources)
+
+    def digest(self, files: list[str]) -> bytes:
+        return digest_names(map(Root(self.roots[0]).relative, files))
 
     def files(self) -> list[str]:
         """In order. It stops at one more than MAX_FILES."""
@@ -68,14 +78,16 @@ class Surroundings(NamedTuple):
             for entry in entries:
                 if os.path.isdir(entry):
                     if not entry.name.startswith(".") and entry.name not in _LEFT_OUT:
-                        waiting.append((entry.path, matcher and matcher.enter(entry.name)))
+                        waiting.append(
+                            (os.path.join(folder, entry.name), matcher and matcher.enter(entry.name))
+                        )
                 elif os.path.join(real, entry.name) not in written and not (
                     matcher and is_input(matcher, entry.name)
                 ):
-                    yield entry.path
+                    yield os.path.join(folder, entry.name)
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:
-    with suppress(OSError), os.scandir(folder) as entries:
-        return sorted(entries, key=lambda entry: entry.name)
+    with suppress(OSError):
+        return sorted(disk.entries(folder), key=lambda entry: entry.name)
     return []

@@ -10,7 +10,8 @@ from fsmr.config.globs import Matcher
 from fsmr.config.model import Config
 from fsmr.diagnostics import Diagnostic
 from fsmr.paths import is_inside
-from fsmr.sources.dependencies import stamp_of, trusted_before
+from fsmr.sources import disk
+from fsmr.sources.disk import stamp_of, trusted_before
 from fsmr.sources.origins import about_file, absolute_path, all_below, encode_path, file_origin, is_below
 from fsmr.sources.routes import Route, Router
 from fsmr.wording import show
@@ -108,7 +109,7 @@ class Tree:
         """Whether any of these files has changed since the tree last looked at it."""
         for origin in filter(self.files.__contains__, origins):
             try:
-                status = os.stat(absolute_path(self.config.sources, origin))
+                status = disk.status(absolute_path(self.config.sources, origin))
             except OSError:
                 return True
             if _differ(stamp_of(status, 0), self.files[origin][0]):
@@ -143,7 +144,7 @@ class Tree:
     def _restat(self, origin: bytes, path: str, route: Route, parents: Parents) -> None:
         was_there, is_there = origin in self.files, False
         try:
-            status = os.stat(path)
+            status = disk.status(path)
             is_there = not stat.S_ISDIR(status.st_mode) and self._add(origin, status, route, parents)
         except (FileNotFoundError, NotADirectoryError):
             pass
@@ -171,7 +172,7 @@ class Tree:
         while waiting:
             folder = waiting.pop()
             try:
-                entries = list(os.scandir(folder.path))
+                entries = disk.entries(folder.path)
             except (FileNotFoundError, NotADirectoryError):
                 continue  # removed since its parent was listed
             except OSError as error:
@@ -181,19 +182,19 @@ class Tree:
 
     def _visit(self, folder: _Folder, entries: list[os.DirEntry[str]], waiting: list[_Folder]) -> None:
         files, subfolders, directing = [], [], []
+        inside = os.path.join(folder.path, "")  # an entry's own path may have Windows' long form
         for entry in entries:
-            if self._skipped and entry.path in self._skipped:
+            if (path := inside + (name := entry.name)) in self._skipped:
                 continue
-            name = entry.name
             origin = folder.prefix + name.encode("utf-8", "surrogatepass")
             try:
-                if entry.is_symlink() and not self._may_follow(folder, entry, origin):
+                if entry.is_symlink() and not self._may_follow(folder, name, origin):
                     continue
                 if entry.is_dir():
                     if matcher := self.router.enter(folder.matcher, name):
-                        subfolders.append((entry, origin, matcher))
+                        subfolders.append((path, origin, matcher))
                 elif (route := self.router.of_name(folder.matcher, name)).is_wanted:
-                    files.append((origin, entry.stat(), route))
+                    files.append((origin, disk.status(path), route))
                     if route.directs:
                         directing += [(directory_set, rank, origin) for directory_set, rank in route.directs]
             except FileNotFoundError:
@@ -212,9 +213,9 @@ class Tree:
         self._inner[folder.prefix] = folder, parents
         for origin, status, route in files:
             self._add(origin, status, route, parents)
-        for entry, origin, matcher in subfolders:
+        for path, origin, matcher in subfolders:
             chain = self._chain(folder, origin) if self.links else ()
-            waiting.append(_Folder(entry.path, origin + b"\0", matcher, parents, chain))
+            waiting.append(_Folder(path, origin + b"\0", matcher, parents, chain))
 
     def _chain(self, folder: _Folder, origin: bytes) -> tuple[str, ...]:
         return (
@@ -223,18 +224,18 @@ class Tree:
             else folder.linked_from
         )
 
-    def _may_follow(self, folder: _Folder, link: os.DirEntry[str], origin: bytes) -> bool:
-        entered = self.router.enter(folder.matcher, link.name)
-        if not entered and not self.router.of_name(folder.matcher, link.name).is_wanted:
+    def _may_follow(self, folder: _Folder, name: str, origin: bytes) -> bool:
+        entered = self.router.enter(folder.matcher, name)
+        if not entered and not self.router.of_name(folder.matcher, name).is_wanted:
             return False
-        target = os.path.realpath(link.path)
+        target = os.path.realpath(path := os.path.join(folder.path, name))
         if any(is_inside(target, ours) for ours in self._ours):
             return False
         self.links[origin] = target
         if entered and any(is_inside(real, target) for real in self._chain(folder, origin)):
             self._fail(origin, "this link leads back to a folder that holds it", "Remove it, or exclude it.")
             return False
-        self._skip_ours_in(link.path, target)
+        self._skip_ours_in(path, target)
         return True
 
     def _skip_ours_in(self, path: str, real: str) -> None:
@@ -242,7 +243,7 @@ class Tree:
             os.path.join(path, os.path.relpath(ours, real)) for ours in self._ours if is_inside(ours, real)
         }
 
-    def _add(self, origin: bytes, status: os.stat_result, route: Route, parents: Parents) -> bool:
+    def _add(self, origin: bytes, status: disk.Status, route: Route, parents: Parents) -> bool:
         if is_regular := stat.S_ISREG(status.st_mode):
             self.files[origin] = stamp_of(status, self._before), route, parents
             if status.st_nlink > 1:
@@ -256,6 +257,5 @@ class Tree:
 
 
 def _differ(stamp: bytes, other: bytes) -> bool:
-    """Apart from whether they are old enough to trust. A listing on Windows gives no inode, so that too."""
-    end = -8 if os.name == "nt" else None
-    return stamp[1:end] != other[1:end]
+    """Apart from whether they are old enough to trust."""
+    return stamp[1:] != other[1:]

@@ -2,24 +2,31 @@
 
 .fsmr               the store's format, the build number, and the state below
 .fsmr.files         each source file's stamp and digest
-.fsmr.dependencies        the same for everything else that a build looked at
+.fsmr.dependencies  the same for everything else that a build looked at
 .fsmr.inputs.JOB    each input's record
 .fsmr.indexes.JOB   the digests, numbers and keys of each large file's records
 .fsmr.keys.JOB      a ledger of which inputs emitted which keys, with the values if they are reduced
 .fsmr.reads.JOB     a ledger of which inputs read which rows and files
 .fsmr.warnings.JOB  each input's warnings; .fsmr.key-warnings.JOB has the reducer's
+
+No path in them is absolute, so a project can be moved or copied with its output.
 """
 
+import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
 
 import msgpack
 
 from fsmr import wire
 from fsmr.config.model import Config, Job
+from fsmr.config.moving import restored_config, stored_config
+from fsmr.paths import Root
 from fsmr.runs.blocks import Damaged, Entry
-from fsmr.sources.dependencies import STAMP_SIZE, UNKNOWN, Seen, engine_stamp, kind_of, subject_of
+from fsmr.sources.dependencies import UNKNOWN, Seen, engine_stamp, kind_of, moved, subject_of
+from fsmr.sources.disk import STAMP
 from fsmr.sources.installed import engine_digest
 from fsmr.sources.origins import PIECE_MARK, origins_at, whole_file
 from fsmr.state.ledger import entries_of
@@ -29,7 +36,15 @@ from fsmr.store.environment import BOOKKEEPING
 
 FILES, DEPENDENCIES = f"{BOOKKEEPING}.files", f"{BOOKKEEPING}.dependencies"
 DIGEST_SIZE = 16
-JOB_DATABASES = ("inputs", "indexes", "keys", "reads", "warnings", "key-warnings")
+
+
+class JobDatabase(StrEnum):
+    INPUTS = "inputs"
+    INDEXES = "indexes"
+    KEYS = "keys"
+    READS = "reads"
+    WARNINGS = "warnings"
+    KEY_WARNINGS = "key-warnings"
 
 
 class OtherVersion(Damaged):
@@ -40,25 +55,44 @@ class State(NamedTuple):
     """What the last successful build left for the next."""
 
     config: Config | None
-    fingerprints: dict[str, bytes]
+    fingerprints: dict[str, dict[str, bytes]]
     code: dict[str, list[str]]  # the dependencies that each job as a whole depends on
     defined_at: dict[str, dict[str, str]]
     token: bytes = b""  # differs for every commit
+    way_home: str = ""  # from the output folder to the config's
 
     def encode(self, commit: int) -> bytes:
+        assert self.config
         engine = engine_stamp(), engine_digest()
-        return seal(msgpack.packb((engine, commit, wire.encode(tuple(self)))))
+        stored = self._replace(config=stored_config(self.config), code=self._code(self.config.root.relative))
+        return seal(msgpack.packb((engine, commit, wire.encode(tuple(stored)))))
 
     @classmethod
-    def decode(cls, record: bytes | None) -> tuple["State", int]:
-        """The state, and LMDB's count of commits when it was written."""
+    def decode(cls, record: bytes | None, place: Root | str) -> tuple["State", int]:
+        """The state, and LMDB's count of commits when it was written.
+
+        Its paths lead into the project at `place`, which is its root or its output folder.
+        """
         engine, commit, payload = msgpack.unpackb(unseal(record or b""))
         if not (engine[0] == engine_stamp() != UNKNOWN or engine[1] == engine_digest()):
             raise OtherVersion
-        return cls(*wire.decode(payload)), commit
+        state = cls(*wire.decode(payload))
+        assert state.config
+        if not isinstance(place, Root):
+            place = Root(Root(os.path.realpath(place)).absolute(state.way_home))
+        config = restored_config(state.config, place.absolute)
+        return state._replace(config=config, code=state._code(place.absolute)), commit
+
+    def _code(self, move: Callable[[str], str]) -> dict[str, list[str]]:
+        shared = {each: moved(each, move) for each in set().union(*self.code.values())}
+        return {job: [shared[each] for each in some] for job, some in self.code.items()}
 
 
-def job_database(kind: str, job: str) -> str:
+def way_home(config: Config) -> str:
+    return Root(os.path.realpath(config.output)).relative(os.path.realpath(config.folder))
+
+
+def job_database(kind: JobDatabase, job: str) -> str:
     return f"{BOOKKEEPING}.{kind}.{job}"
 
 
@@ -69,7 +103,7 @@ def input_name(job: Job, origin: bytes) -> bytes:
 
 def origin_in(name: bytes, record: bytes) -> bytes:
     """A file's record is its stamp, its digest and, if its name had to be shortened, its origin."""
-    return record[STAMP_SIZE + DIGEST_SIZE :] or name
+    return record[STAMP.size + DIGEST_SIZE :] or name
 
 
 def reads_of(dependency: str, config: Config) -> list[bytes]:
@@ -97,13 +131,14 @@ class Databases(Protocol):
 class Bookkeeping:
     """Reads bookkeeping, for the builder and for `fsmr explain`."""
 
-    def __init__(self, databases: Databases) -> None:
-        self._databases = databases
+    def __init__(self, databases: Databases, root: Root | None = None) -> None:
+        """Only `dependencies` needs the root."""
+        self._databases, self._root = databases, root
         self._decoded: dict[str, dict[bytes, list[Entry]]] = defaultdict(dict)
         self._indexes: dict[tuple[str, bytes], RecordIndex | None] = {}
 
     def summary(self, job: Job, origin: bytes) -> InputSummary | None:
-        record = self._databases.get(job_database("inputs", job.name), input_name(job, origin))
+        record = self._databases.get(job_database(JobDatabase.INPUTS, job.name), input_name(job, origin))
         return None if record is None else InputSummary.decode(record)
 
     def summaries(self, job: Job, origin: bytes) -> Iterator[tuple[bytes, InputSummary]]:
@@ -112,7 +147,7 @@ class Bookkeeping:
             yield origin, record
         if job.split:
             prefix = short_name(origin) + PIECE_MARK
-            for name, packed in self._databases.scan(job_database("inputs", job.name), prefix):
+            for name, packed in self._databases.scan(job_database(JobDatabase.INPUTS, job.name), prefix):
                 if not name.startswith(prefix):
                     return
                 yield origin + PIECE_MARK + name[len(prefix) :], InputSummary.decode(packed)
@@ -120,15 +155,16 @@ class Bookkeeping:
     def position(self, job: Job, origin: bytes, number: int) -> int:
         """Which of its input's pairs an entry is. For a built-in mapper, that is which record."""
         if job.map == "records" and (job.name, origin) not in self._indexes:
-            record = self._databases.get(job_database("indexes", job.name), input_name(job, origin))
+            record = self._databases.get(job_database(JobDatabase.INDEXES, job.name), input_name(job, origin))
             self._indexes[job.name, origin] = RecordIndex.decode(record) if record else None
         return index.position(number) if (index := self._indexes.get((job.name, origin))) else number
 
-    def entries(self, kind: str, job: str, key: bytes) -> Iterator[Entry]:
-        """From the ledger of "keys" or "reads". Not for use across a change to that ledger."""
+    def entries(self, kind: JobDatabase, job: str, key: bytes) -> Iterator[Entry]:
+        """From the ledger of KEYS or READS. Not for use across a change to that ledger."""
         name = job_database(kind, job)
         return entries_of(key, self._databases.scan(name, key), self._decoded[name])
 
     def dependencies(self) -> dict[str, Seen]:
+        assert self._root
         records = (decode_record(record) for _, record in self._databases.scan(DEPENDENCIES))
-        return {dependency: Seen(stamp, digest) for dependency, stamp, digest in records}
+        return {moved(name, self._root.absolute): Seen(stamp, digest) for name, stamp, digest in records}

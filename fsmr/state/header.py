@@ -4,6 +4,7 @@ from typing import Any
 
 import msgpack
 
+from fsmr.paths import Root
 from fsmr.runs.blocks import Damaged
 from fsmr.state.bookkeeping import State
 from fsmr.state.writer import Writer
@@ -11,27 +12,27 @@ from fsmr.store.environment import BOOKKEEPING, FORMAT, StoreError
 from fsmr.store.history import History
 
 
-def read_state(writer: Writer) -> State:
+def read_state(writer: Writer, root: Root) -> State:
     """Raises Damaged."""
     _refuse_newer(writer)
-    state, commit = State.decode(writer.get(BOOKKEEPING, b"state"))
+    state, commit = State.decode(writer.get(BOOKKEEPING, b"state"), root)
     if commit != writer.number - 1:  # another program has written to the store since
         raise Damaged
     return state
 
 
-def start_over(writer: Writer) -> State:
+def start_over(writer: Writer, root: Root) -> State:
     """Drop all bookkeeping. The tables stay, to be compared with the new rows."""
     _refuse_newer(writer)
     names = writer.names()
     try:
-        tables = list(State.decode(writer.get(BOOKKEEPING, b"state"))[0].fingerprints)
+        tables = list(State.decode(writer.get(BOOKKEEPING, b"state"), root)[0].fingerprints)
     except Damaged:
         tables = list(_history(writer).tables) or [name for name in names if not name.startswith(BOOKKEEPING)]
     for name in names:
         if name.startswith(BOOKKEEPING) and name != BOOKKEEPING:
             writer.drop(name)
-    return State(None, dict.fromkeys(tables, b""), {}, {})
+    return State(None, {name: {} for name in tables}, {}, {})
 
 
 def write(writer: Writer, state: State, changed_tables: set[str]) -> int:

@@ -9,7 +9,8 @@ from fsmr.config.hidden_jobs import all_jobs, records_of
 from fsmr.config.model import Job, Loader
 from fsmr.merging import settle
 from fsmr.runs.blocks import Damaged
-from fsmr.sources.dependencies import STAMP_SIZE, Kind, subjects_of
+from fsmr.sources.dependencies import Kind, subjects_of
+from fsmr.sources.disk import STAMP
 from fsmr.sources.origins import folder_prefix, path_of, whole_file
 from fsmr.sources.routes import Router
 from fsmr.state.bookkeeping import DIGEST_SIZE, FILES, Bookkeeping, OtherVersion, State, origin_in
@@ -72,9 +73,8 @@ class LastBuild:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.databases = _Databases(snapshot)
-        self.bookkeeping = Bookkeeping(_Ledgers(self.databases))
         try:
-            self.state, _ = State.decode(self.databases.get(BOOKKEEPING, b"state"))
+            self.state, _ = State.decode(self.databases.get(BOOKKEEPING, b"state"), snapshot.folder)
         except OtherVersion:
             raise NoBookkeeping("another version of fsmr built this store; run `fsmr build`") from None
         except Damaged:
@@ -82,6 +82,7 @@ class LastBuild:
             raise NoBookkeeping(message) from None
         assert self.state.config
         self.config = self.state.config
+        self.bookkeeping = Bookkeeping(_Ledgers(self.databases), self.config.root)
         self._directory_files: dict[bytes, list[bytes]] = {}
 
     @cached_property
@@ -109,7 +110,7 @@ class LastBuild:
 
     def digest(self, origin: bytes) -> bytes:
         record = self.databases.get(FILES, short_name(whole_file(origin))) or b""
-        return record[STAMP_SIZE : STAMP_SIZE + DIGEST_SIZE]
+        return record[STAMP.size : STAMP.size + DIGEST_SIZE]
 
     def loader(self, origin: bytes, job: Job | None = None) -> Loader:
         path = path_of(origin)

@@ -10,7 +10,7 @@ from fsmr.config.hidden_jobs import records_of
 from fsmr.config.model import Job, Plugin
 from fsmr.sources.dependencies import Kind, subject_of
 from fsmr.sources.origins import first_line_of, origins_at, path_of, row_of, source_of, whole_file
-from fsmr.state.bookkeeping import reads_of
+from fsmr.state.bookkeeping import JobDatabase, reads_of
 from fsmr.state.last_build import LastBuild
 from fsmr.state.summaries import split_read
 from fsmr.store.keys import decode_key
@@ -45,7 +45,7 @@ class Provenance:
             return Node(relation, facts | {"shown_above": True}, [])
         self._shown.add((table, key))
         facts |= {"map": self._plugin(job, "map", job.map), "reduce": self._plugin(job, "reduce", job.reduce)}
-        entries = self._build.bookkeeping.entries("keys", job.name, key)
+        entries = self._build.bookkeeping.entries(JobDatabase.KEYS, job.name, key)
         inputs = (origin for origin, _ in groupby(entries, itemgetter(1)))
         shown, more = list(islice(inputs, MAX_BRANCHES)), sum(1 for _ in inputs)
         records: dict[bytes, list[Facts]] = {origin: [] for origin in shown}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fsmr.config.hidden_jobs import Step
 from fsmr.config.model import Job
 from fsmr.sources.origins import row_of
-from fsmr.state.bookkeeping import Bookkeeping
+from fsmr.state.bookkeeping import Bookkeeping, JobDatabase
 from fsmr.state.summaries import split_read
 from fsmr.tasks import Finding, Query
 
@@ -61,7 +61,7 @@ class Trails:
         return [self._follow(finding, starts, own)]
 
     def _inputs(self, job: Job, key: bytes, value: bytes | None, is_as_written: bool) -> list[_Input]:
-        entries = list(islice(self._bookkeeping.entries("keys", job.name, key), _MAX_ENTRIES))
+        entries = list(islice(self._bookkeeping.entries(JobDatabase.KEYS, job.name, key), _MAX_ENTRIES))
         if value and job.reduce not in _KEEPING_SHAPE:
             entries = [entry for entry in entries if value in entry[3]] or entries
         is_kept = job.reduce in _KEEPING_SHAPE and job.map in _PASSING_ON

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+import msgpack
+import xxhash
+
 from fsmr.config.hidden_jobs import Step, check_of
 from fsmr.config.model import Config, Job, Loader
 from fsmr.types.model import AssetIn, RefTo, Struct, TableType, TextIn, TypeSystem
-from fsmr.types.reach import named_in
+from fsmr.types.reach import described, named_in
 from fsmr.types.sources import digest_of_types, direction_of_job, direction_of_loader
-from fsmr.types.syntax import parts_of
+from fsmr.types.syntax import parse_type, parts_of
 from fsmr.types.system import type_system
 
 
@@ -30,12 +33,19 @@ def _with_digests(config: Config, system: TypeSystem, job: Job, of_loaders: byte
     owner = job.shown_name or ""
     direction = direction_of_job(system, config.jobs[owner]) if job.files and owner else None
     digest = of_loaders if job.files and not direction else b""
+    loaders = [job.loader, *(config.loaders.values() if digest else ())]
+    types = [parse_type(each.options["type"]) for each in loaders if each and "type" in each.options]
     if (table := system.tables.get(owner)) and job.map != Step.SCHEMA:
+        types += [*table.key, table.value]
         digest += digest_of_types(system, [*table.key, table.value], [table.single, table.key_fields])
     return job._replace(
         loader=job.loader and with_type(system, job.loader),
         reads_as=direction.digest if direction else b"",
         type_digest=job.type_digest + digest,
+        declarations={
+            name: xxhash.xxh3_128_digest(msgpack.packb(each))
+            for name, each in described(system, types).items()
+        },
         groups=None,
     )
 

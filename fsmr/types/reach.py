@@ -10,8 +10,12 @@ from fsmr.types.syntax import parts_of, spell
 def reachable(system: TypeSystem, types: Iterable[Type]) -> list[Any]:
     """Plain data for a fingerprint. It leaves out what no row depends on: docs, groups and enums' numbers."""
     types = list(types)
-    described = [_describe(system, system.declarations[name]) for name in named_in(system, types)]
-    return [[_spell(system, type) for type in types], described]
+    return [[_spell(system, type) for type in types], list(described(system, types).values())]
+
+
+def described(system: TypeSystem, types: Iterable[Type]) -> dict[str, list[Any]]:
+    """The declarations in `reachable`, by name."""
+    return {name: _describe(system, system.declarations[name]) for name in named_in(system, types)}
 
 
 def named_in(system: TypeSystem, types: Iterable[Type]) -> list[str]:

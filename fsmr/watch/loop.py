@@ -20,7 +20,9 @@ from fsmr.config.model import Config
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Abandoned, Listener, Options
 from fsmr.report import BuildError, JobStatus, Report
-from fsmr.sources.dependencies import Kind, Watchlist, digest_of, measure, stamp_of, trusted_before
+from fsmr.sources import disk
+from fsmr.sources.dependencies import Kind, Watchlist, digest_of, measure
+from fsmr.sources.disk import stamp_of, trusted_before
 from fsmr.sources.origins import absolute_path
 from fsmr.store.environment import DATA_FILE
 from fsmr.watch.events import Events, OutOfWatches
@@ -188,7 +190,7 @@ class _Watcher:
         tree = self._builder.tree
         for origin in tree.links.keys() & tree.files.keys():
             try:
-                stamp = stamp_of(os.stat(absolute_path(self._config.sources, origin)), trusted_before())
+                stamp = stamp_of(disk.status(absolute_path(self._config.sources, origin)), trusted_before())
             except OSError:
                 return True
             if stamp != tree.files[origin][0]:

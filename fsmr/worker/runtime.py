@@ -14,6 +14,7 @@ from fsmr.tasks import (
     Crash,
     Done,
     Fault,
+    FaultKind,
     Locate,
     Merge,
     Outcome,
@@ -69,11 +70,11 @@ class Runtime:
         except Failure as failure:  # a plugin that was sound when the build began
             return Crash(failure.diagnostics[0].message, failure.diagnostics[0].job)
         except SpillError as error:
-            return Fault("disk", str(error))
+            return Fault(FaultKind.DISK, str(error))
         except Damaged:
-            return Fault("damage", "")
+            return Fault(FaultKind.DAMAGE, "")
         except Exception:
-            return Fault("bug", traceback.format_exc())
+            return Fault(FaultKind.BUG, traceback.format_exc())
         finally:
             session.end_task()
 

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -23,9 +24,9 @@ def shop(project):
     project.config(directory_files="**/_dir.yaml", jobs=jobs)
     project.write(
         {
-            "data/a/1.yaml": "id: 1\nhp: 10",
-            "data/a/2.yaml": "id: 2\nhp: 5",
-            "data/b/3.yaml": "id: 3\nhp: 1",
+            "data/a/1.yaml": "id: &slow 1\nhp: 10",  # with an anchor, its parse is cached
+            "data/a/2.yaml": "id: &slow 2\nhp: 5",
+            "data/b/3.yaml": "id: &slow 3\nhp: 1",
             "helpers.py": "import deep\nFACTOR = deep.BASE * 1",
             "deep.py": "BASE = 1",
             "game.py": "import helpers\ndef hp(file):\n    yield 'all', file.data['hp'] * helpers.FACTOR",
@@ -48,14 +49,14 @@ def test_nothing_changed_starts_no_worker(shop):
 @pytest.mark.parametrize("is_trusted", [False, True])
 def test_an_edit_that_keeps_size_and_mtime_is_seen(shop, monkeypatch, is_trusted):
     if is_trusted:
-        monkeypatch.setattr("fsmr.sources.dependencies._SETTLING_NS", 0)
+        monkeypatch.setattr("fsmr.sources.disk.now", lambda: time.time_ns() + 3 * 10**9)
         shop.build()
     path = shop.root / "data/a/1.yaml"
     before = path.stat()
-    path.write_text("id: 1\nhp: 20", newline="\n")
+    path.write_text("id: &slow 1\nhp: 20", newline="\n")
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     report = shop.build()
-    assert reasons(report) == {"items": "1 file changed", "hp": "1 file changed"}
+    assert reasons(report) == {"items": "a/1.yaml changed", "hp": "a/1.yaml changed"}
     assert (report.files.parsed, report.jobs["items"].changed) == (1, 1)
     assert shop.tables()["hp"] == {"all": 26}
 
@@ -207,7 +208,7 @@ def test_a_new_version_of_an_installed_package(shop):
 def test_depends_params_and_removed_jobs(shop):
     shop.write({"notes/a.txt": "a"})
     shop.config(jobs={"items": ITEMS | {"depends": "notes"}})
-    assert reasons(shop.build()) == {"items": "its config changed"}
+    assert reasons(shop.build()) == {"items": "directory_files and depends changed"}
     assert list(shop.tables()) == ["items"]
     shop.write({"notes/a.txt": "b"})
     assert reasons(shop.build()) == {"items": f"notes{os.sep}a.txt changed"}
@@ -249,7 +250,7 @@ def test_an_edit_during_the_build_is_in_the_next(shop):
 
 def test_a_retry_after_a_failed_first_build_parses_only_the_mended_file(project):
     project.config(jobs={"items": ITEMS})
-    project.write({"data/a.yaml": "id: 1", "data/b.yaml": "id: ["})
+    project.write({"data/a.yaml": "id: &slow 1", "data/b.yaml": "id: ["})
     project.errors()
     project.write({"data/b.yaml": "id: 2"})
     assert project.build().files == (2, 1)

@@ -11,10 +11,9 @@ import tempfile
 import threading
 from collections import deque
 from contextlib import suppress
-from typing import Any
 
 from fsmr import wire
-from fsmr.config.model import Source
+from fsmr.config.moving import Move, moved_config, moved_job
 from fsmr.executors.pool import Pool
 from fsmr.executors.process import ProcessSlot
 from fsmr.sources.installed import own_digest
@@ -101,24 +100,10 @@ def release(client: str) -> None:
         threading.Thread(target=_mirrors.pop(key).close).start()  # this is the Dask worker's event loop
 
 
-def relocate(setup: Setup, move: Any) -> Setup:
+def relocate(setup: Setup, move: Move) -> Setup:
     """The setup with `move` applied to every path."""
-    config = setup.config
-    jobs = {
-        name: job._replace(
-            schema=job.schema and move(job.schema),
-            depends=job.depends and [move(path) for path in job.depends],
-        )
-        for name, job in setup.jobs.items()
-    }
-    config = config._replace(
-        folder=move(config.folder),
-        output=move(config.output),
-        sources=[Source(source.name, move(source.root)) for source in config.sources],
-        plugin_path=[move(path) for path in config.plugin_path],
-        schemas={pattern: move(path) for pattern, path in config.schemas.items()},
-        exports={},
-    )
+    jobs = {name: moved_job(job, move) for name, job in setup.jobs.items()}
+    config = moved_config(setup.config._replace(exports={}), move)
     return Setup(config, jobs, setup.memory, [])
 
 

@@ -9,6 +9,7 @@ from fsmr.config.model import Source
 from fsmr.diagnostics import Diagnostic
 from fsmr.executors.dask.mirror import MARK, Shipped
 from fsmr.runs.spill import Run, SpillError
+from fsmr.sources import disk
 from fsmr.sources.dependencies import Kind, kind_of, subject_of
 from fsmr.sources.origins import absolute_path
 from fsmr.tasks import Done, JobOutput, Mapped
@@ -40,7 +41,7 @@ def ship(path: str, piece: Sequence[int] | None = None) -> Iterator[Shipped]:
         if os.path.isdir(path):
             yield portable(path), 0, 0, None
         elif os.path.isfile(path):
-            with open(path, "rb") as file:
+            with disk.buffered(path) as file:
                 file.seek(offset)
                 yield portable(path), os.fstat(file.fileno()).st_mode & 0o777, offset, file.read(size)
     except OSError:
@@ -56,7 +57,7 @@ def paths_behind(dependencies: Iterable[str]) -> set[str]:
             if dependency.startswith(Kind.JOURNAL):
                 paths.update(filter(os.path.exists, (f"{path}-wal", f"{path}-journal")))
             if dependency.startswith(Kind.LISTING) and os.path.isdir(path):
-                paths.update(os.path.join(path, name) for name in os.listdir(path))
+                paths.update(os.path.join(path, entry.name) for entry in disk.entries(path))
     return paths
 
 

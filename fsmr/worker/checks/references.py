@@ -35,10 +35,10 @@ def field_finder(refs: Sequence[Ref]) -> Finder:
     """For a job's `refs`, which say by paths what a type says with ref<...>."""
 
     def find(_: bytes, row: Any) -> Iterator[Reference]:
-        for field, table, level in refs:
+        for field, table, is_warning in refs:
             for path, value in values_in_any_shape(row, field):
                 if value is not None and marker_of(value) != INVALID:
-                    yield Reference(path, value, (table,), level == "warning")
+                    yield Reference(path, value, (table,), is_warning)
 
     return find
 

@@ -15,6 +15,7 @@ from fsmr.diagnostics import Diagnostic
 from fsmr.fields import values_at
 from fsmr.markers import INVALID
 from fsmr.merging import may_have_markers, settle
+from fsmr.sources import disk
 from fsmr.sources.dependencies import MISSING, Kind, digest_of
 from fsmr.store.values import BadValue
 from fsmr.suggest import did_you_mean
@@ -139,7 +140,7 @@ class Schema:
 
     def _read(self, path: str) -> tuple[Any, bytes]:
         try:
-            with open(path, "rb") as file:
+            with disk.reader(path) as file:
                 content = file.read()
         except OSError as error:
             self._depend(Kind.CONTENT + path, MISSING)

@@ -10,6 +10,7 @@ from fsmr.config.model import Config, Job, Loader
 from fsmr.diagnostics import Diagnostic
 from fsmr.loaders.content import RawFile
 from fsmr.merging import merge, settle
+from fsmr.sources import disk
 from fsmr.sources.dependencies import UNKNOWN, agree, digest_of
 from fsmr.sources.origins import about_file, first_line_of, path_of, whole_file
 from fsmr.sources.routes import Router
@@ -52,7 +53,7 @@ class Document:
     @cached_property
     def content(self) -> bytes:
         try:
-            with open(self.about.file or "", "rb", buffering=-1 if self._piece else 0) as file:
+            with (disk.buffered if self._piece else disk.reader)(self.about.file or "") as file:
                 if self._piece:
                     file.seek(self._piece[0])
                     content = file.read(self._piece[1])

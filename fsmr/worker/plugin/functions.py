@@ -7,7 +7,7 @@ from typing import Any
 
 from fsmr.config.model import Config
 from fsmr.diagnostics import Diagnostic
-from fsmr.paths import relative_if_inside
+from fsmr.paths import is_inside, relative_if_inside
 from fsmr.suggest import did_you_mean
 from fsmr.wording import show
 from fsmr.worker.failures import NOT_THE_PLUGINS, ConfigFailure, Failure, describe, own_frames
@@ -41,8 +41,16 @@ def find_function(config: Config, code: CodeTracker, owner: str, name: str, at: 
 
 
 def definition_of(config: Config, function: Function) -> str:
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    return f"{_shown_path(config, code.co_filename)}:{code.co_firstlineno}" if code else ""
+    """Its file is named from the config's folder or, if it is installed, from the folder of packages."""
+    if not (code := getattr(inspect.unwrap(function), "__code__", None)):
+        return ""
+    path = code.co_filename
+    if any(is_inside(path, folder) for folder in config.plugin_path):
+        path = config.root.relative(path)
+    elif os.path.isabs(path):
+        depth = getattr(inspect.getmodule(code), "__name__", "").count(".") + path.endswith("__init__.py")
+        path = "/".join(path.split(os.sep)[-1 - depth :])
+    return f"{path}:{code.co_firstlineno}"
 
 
 def _module_hint(config: Config, module: str) -> str:

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import wraps
 from types import FrameType
 from typing import TYPE_CHECKING, Any
@@ -38,7 +37,7 @@ def wrap_lookers(patch: Patch, accesses: "Accesses") -> None:
     _wrap_scandir(patch, accesses)
     _wrap_fstat(patch, accesses)
     _wrap_environment(patch, accesses)
-    with suppress(ImportError):  # how multiprocessing spawns
+    if sys.platform != "win32":  # how multiprocessing spawns
         import _posixsubprocess
 
         def fork_exec(*arguments: Any, original: Any = _posixsubprocess.fork_exec) -> Any:

@@ -1,0 +1,59 @@
+"""Makes a job depend on where the project is on disk, if a copy elsewhere might give it other rows."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from fsmr import wire
+from fsmr.config.model import Config, Job
+from fsmr.config.moving import moved_job
+from fsmr.engine.dispatch import Dispatcher
+from fsmr.engine.job_run import JobRun
+from fsmr.engine.staleness import Staleness
+from fsmr.paths import is_inside
+from fsmr.sources import disk
+from fsmr.sources.dependencies import Kind, kind_of, measure, subject_of
+
+
+class Placed:
+    def __init__(self, config: Config, staleness: Staleness, dispatcher: Dispatcher) -> None:
+        self._config, self._staleness, self._dispatcher = config, staleness, dispatcher
+        sources = [source.root for source in config.sources]
+        self._folders = [*config.plugin_path, *sources, *config.assets.values()]
+        outermost = [config.folder, *(each for each in self._folders if not is_inside(each, config.folder))]
+        self._spellings = {
+            spelling.encode("utf-8", "surrogatepass")
+            for folder in outermost
+            for path in (folder, os.path.realpath(folder))
+            for spelling in (path, path.replace(os.sep, "/"), path.replace("\\", "\\\\"))
+        }
+
+    def is_named_in(self, content: bytes) -> bool:
+        return any(spelling in content for spelling in self._spellings)
+
+    def cover(self, run: JobRun) -> None:
+        """Call this when the job has run."""
+        job, known = run.job, self._staleness.state.code.get(run.job.name, ())
+        used = self._dispatcher.code_of.get(job.name, set())
+        new = used if self._staleness.of_definition(job) else used.difference(known)
+        if run.work and (run.names_its_place or self._may_not_follow(job, new)):
+            place = Kind.PLACE + self._config.folder
+            self._dispatcher.depend(job.name, {place: measure(place)})
+
+    def _may_not_follow(self, job: Job, dependencies: Iterable[str]) -> bool:
+        """Whether it may reach a file by an absolute path, which in a copy still leads to the original."""
+        named = [*self._folders, *(job.depends or ())]
+        paths = [subject_of(each) for each in dependencies if kind_of(each).is_of_a_path]
+        # Schemas are found from the config, and from each other.
+        if not job.is_check and not all(any(is_inside(path, each) for each in named) for path in paths):
+            return True
+        return any(map(self.is_named_in, self._texts(job, dependencies)))
+
+    def _texts(self, job: Job, dependencies: Iterable[str]) -> Iterator[bytes]:
+        yield wire.encode(moved_job(job, self._config.root.relative))
+        for dependency in dependencies:
+            if dependency.startswith(Kind.VARIABLE):
+                yield os.fsencode(os.environ.get(subject_of(dependency), ""))
+            elif dependency.startswith(Kind.CONTENT) and dependency.endswith(".py"):
+                with suppress(OSError):
+                    yield disk.read(subject_of(dependency))

@@ -1,0 +1,82 @@
+"""The one way to the project's files and to the clock: list, stamp, read, and the time.
+
+Call these as `disk.now()`, so that a test can replace one to move time or to fail a read. The quick
+exit imports this, so it must import nothing slow.
+"""
+
+import os
+import struct
+import sys
+import time
+from io import BufferedReader, FileIO
+
+if sys.platform == "win32":
+    from fsmr.windows import files, stamps
+
+    Status = stamps.Status
+else:
+    Status = os.stat_result
+
+# Whether it is old enough to trust, and a file's size, modification time, change time and id.
+STAMP = struct.Struct("<?QqqQ")
+NO_STAMP = bytes(STAMP.size)
+# A file can change again without a new stamp until its clock ticks, and FAT's ticks take 2 seconds.
+_SETTLING_NS = 2 * 10**9
+
+
+def now() -> int:
+    """In nanoseconds, as files' times are."""
+    return time.time_ns()
+
+
+def entries(folder: str) -> list[os.DirEntry[str]]:
+    """Raises OSError, as `status` and `reader` do."""
+    if sys.platform == "win32":
+        folder = files.long_path(folder)
+    return list(os.scandir(folder))
+
+
+def status(path: str) -> Status:
+    """Of what the path leads to. On every system, `st_ctime_ns` is the time of its last change."""
+    if sys.platform == "win32":
+        return stamps.status(path)
+    return os.stat(path)
+
+
+def reader(path: str) -> FileIO:
+    if sys.platform == "win32":
+        return FileIO(path, opener=files.open_shared)
+    return FileIO(path)
+
+
+def buffered(path: str) -> BufferedReader:
+    return BufferedReader(reader(path))
+
+
+def read(path: str) -> bytes:
+    with reader(path) as file:
+        return file.readall()
+
+
+def trusted_before() -> int:
+    """The time from which stamps are too recent to trust."""
+    return now() - _SETTLING_NS
+
+
+def stamp_of(status: Status, before: int) -> bytes:
+    modified, changed = status.st_mtime_ns, status.st_ctime_ns
+    trusted = modified < before and changed < before
+    if sys.platform == "win32":
+        trusted &= status.has_change_time
+    try:
+        return STAMP.pack(trusted, status.st_size, modified, changed, status.st_ino)
+    except struct.error:  # a date past 2262
+        return STAMP.pack(False, status.st_size, 0, 0, 0)
+
+
+def is_trusted(stamp: bytes) -> bool:
+    return bool(stamp[0])
+
+
+def size_in(stamp: bytes) -> int:
+    return int.from_bytes(stamp[1:9], "little")
