@@ -7,7 +7,12 @@ EXAMPLE := examples/static_data/config.yaml
 # Without cached bytecode, each process that a test starts would compile fsmr again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test toolchains
+# What Windows does in its own way: processes, open files, the store's map, the C module.
+WINE_TESTS ?= tests/windows tests/cli/test_streams.py tests/store tests/exports/test_destination.py tests/native
+# What leans most on libraries.
+LOWEST_TESTS ?= tests/loaders tests/config tests/store tests/runs tests/pack tests/exports/test_formats.py
+
+.PHONY: demo test test-lowest test-wine test-wine-all toolchains
 
 demo: .venv/has-fsmr
 	$(BIN)/fsmr build $(EXAMPLE)
@@ -19,6 +24,16 @@ test: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/pytest -n auto
 	FSMR_NO_NATIVE=1 $(BIN)/pytest -n auto tests/loaders/yaml tests/worker tests/engine/test_model.py tests/engine/test_faults.py
+
+# With the oldest version of each library that pyproject.toml allows. LOWEST_TESTS=tests runs them all.
+test-lowest: .venv/lowest/has-dev
+	.venv/lowest/bin/pytest -n auto $(LOWEST_TESTS)
+
+test-wine: .venv/has-dev
+	.ci/wine -m pytest -n auto $(WINE_TESTS)
+
+test-wine-all: .venv/has-dev
+	.ci/wine -m pytest -n auto
 
 # The compilers that the tests of generated code skip without, apart from g++. See tests/toolchains.py.
 toolchains: $(TOOLCHAINS)/has-typescript $(TOOLCHAINS)/has-dotnet
@@ -34,6 +49,13 @@ $(TOOLCHAINS)/has-dotnet: | $(BIN)/python
 			|| { echo "Install the .NET 8 SDK, or micromamba to fetch it with" >&2; exit 1; }; \
 		"$$conda" create --yes --quiet --prefix "$(CURDIR)/$(TOOLCHAINS)/dotnet" --channel conda-forge dotnet-sdk=8; \
 	fi
+	touch $@
+
+# The second install adds the tests' tools, and leaves the libraries as they are.
+.venv/lowest/has-dev: .venv/has-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --resolution lowest-direct -r pyproject.toml --extra dask
+	$(BIN)/uv pip install --quiet --python $(@D) -e '.[dev]' pip
 	touch $@
 
 $(BIN)/python:

@@ -14,7 +14,7 @@ What happens to a fenced block depends on the words after its opening fence:
     ```LANG file=PATH    written to PATH
     ```LANG append=PATH  added to the end of PATH
     ```LANG from=PATH    must be a piece of PATH, apart from indentation and "..."
-    ```LANG needs=node   skips the rest of the page when that program, or a C header, is missing
+    ```LANG needs=cc,x.h skips the rest of the page when one of these programs or C headers is missing
     ```LANG skip         left alone: for `make test`, `pip install`, `fsmr watch`, a cluster, a fragment
     ```yaml, ```json     must parse
 
@@ -64,7 +64,8 @@ class Reader:
         if marks.get("needs") == "dotnet":
             self.add_dotnet()
         elif "needs" in marks:
-            need(marks["needs"])
+            for name in marks["needs"].split(","):
+                need(name)
         if "skip" in marks:
             return
         if path := marks.get("file") or marks.get("append"):
