@@ -2,10 +2,10 @@
 
 import json
 import os
-import sys
 from argparse import Namespace
 from collections.abc import Callable
 
+from fsmr.cli.restart import start_again_as_a_worker_would
 from fsmr.cli.terminal import Progress, show_line, show_problems, show_summary
 from fsmr.config.model import Config, Overrides
 from fsmr.config.params import with_storable_params
@@ -109,19 +109,9 @@ def config_from(args: Namespace) -> Config:
 
 def options_from(args: Namespace) -> Options:
     executor = args.executor or ("dask" if args.scheduler else "process")
-    if executor == "thread" and os.environ.get("PYTHONHASHSEED") != "0":
-        _start_again_with_fixed_hashes()
+    if executor == "thread":
+        start_again_as_a_worker_would()
     return Options(args.workers, args.memory, executor, args.scheduler, args.force, args.verify, args.strict)
-
-
-def _start_again_with_fixed_hashes() -> None:
-    """Plugins will run in this process, and must iterate over sets as they do in a worker."""
-    command, environment = [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONHASHSEED": "0"}
-    if sys.platform == "win32":  # exec would return to the prompt at once
-        import subprocess
-
-        raise SystemExit(subprocess.call(command, env=environment))
-    os.execve(sys.executable, command, environment)
 
 
 def _export_names(config: Config, names: list[str]) -> list[str]:

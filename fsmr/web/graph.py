@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fsmr.report import JobReport
 
 _WIDTH, _HEIGHT = 148, 46  # of a card, as in the style sheet
-_COLUMN, _GAP, _LANE = _WIDTH + 56, 10, 2
+_COLUMN, _GAP, _LANE = _WIDTH + 84, 10, 2
 _BELOW = 9  # references run this far under the middle of a card, so that they hide no other arrow
 
 # A job and a column. Beyond the job's own column it is a lane, which takes its arrows past other cards.
@@ -106,6 +106,6 @@ def _arrow(
     for column in range(columns[left] + 1, columns[right] + 1):
         is_card = column == columns[right]
         before, x, y = y, column * _COLUMN, middles[right if is_card else left, column] + below
-        line += f"h8C{x - 26} {before} {x - 30} {y} {x - 8} {y}H{x if is_card else x + _WIDTH}"
+        line += f"h8C{x - 40} {before} {x - 44} {y} {x - 8} {y}H{x if is_card else x + _WIDTH}"
     head = f"M{x} {y}l-7 -4v8z" if end == right else f"M{first[0]} {first[1]}l7 -4v8z"
     return Arrow(start, end, is_reference, line, head)

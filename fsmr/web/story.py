@@ -9,7 +9,7 @@ from fsmr.web.timeline import Timeline, timeline
 from fsmr.wording import counted
 
 # Below this, a file's time says more about the machine than about the file.
-_NOTICEABLE_SECONDS = 0.02
+_NOTICEABLE_SECONDS = 0.1
 _TIMES_THE_MEAN, _SHARE_OF_ALL = 3, 0.1
 
 

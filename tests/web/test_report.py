@@ -87,7 +87,11 @@ def test_it_follows_the_colour_scheme_and_fits_a_phone(page, show):
 
 
 def test_files_that_took_as_long_as_any_other_are_not_called_slow(page, show):
-    show(REPORT._replace(files=FileCounts(30, 30), slowest=[("a.yaml", 0.04), ("b.yaml", 0.039)]))
+    show(
+        REPORT._replace(
+            files=FileCounts(30, 30), jobs={"items": job()._replace(seconds=9)}, slowest=[("a.yaml", 0.4)]
+        )
+    )
     assert "No file stands out" in page.inner_text("#slowest")
     assert "a.yaml" not in page.inner_text("#slowest")
 

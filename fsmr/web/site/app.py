@@ -1,12 +1,14 @@
 """The site's routes. All of them only read."""
 
+import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from http import HTTPStatus
 
 from jinja2 import Environment
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Route
@@ -22,7 +24,7 @@ from fsmr.web.site.guard import Guard
 from fsmr.web.site.news import News
 from fsmr.web.site.pages import Asked, NothingToShow, Page
 from fsmr.web.site.pieces import key_text, name_of, number_text
-from fsmr.web.site.shelf import Shelf
+from fsmr.web.site.shelf import Shelf, Unwanted
 from fsmr.web.templating import as_bytes, environment, static_files
 from fsmr.wording import dotted
 
@@ -33,18 +35,29 @@ _STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/sv
 def make_app(news: News, shelf: Shelf, config_file: str, port: int) -> ASGIApp:
     templates, static = _templates(config_file), static_files()
 
-    def page(show: Callable[[Asked], Page]) -> Callable[[Request], Response]:
-        def answer(request: Request) -> Response:  # not async, so it runs in a thread
-            heard, visit, damage = news.heard, None, ""
-            with ExitStack() as reading:
-                try:
-                    visit = reading.enter_context(shelf.visit(heard.output))
-                except StoreError as error:
-                    damage = str(error)
+    def render(show: Callable[[Asked], Page], request: Request, is_unwanted: Callable[[], bool]) -> Response:
+        heard, visit, damage = news.heard, None, ""
+        with ExitStack() as reading:
+            try:
+                if visit := reading.enter_context(shelf.visit(heard.output)):
+                    visit.is_unwanted = is_unwanted
+            except StoreError as error:
+                damage = str(error)
+            try:
                 found = _page(show, Asked(request, heard, visit))
-                around = {"heard": heard, "visit": visit, "path": request.url.path, "damage": damage}
-                text = templates.get_template(found.template).render(around | found.shown)
-            return HTMLResponse(as_bytes(text), found.status)
+            except Unwanted:
+                return Response(status_code=HTTPStatus.NO_CONTENT)
+            around = {"heard": heard, "visit": visit, "path": request.url.path, "damage": damage}
+            text = templates.get_template(found.template).render(around | found.shown)
+        return HTMLResponse(as_bytes(text), found.status)
+
+    def page(show: Callable[[Asked], Page]) -> Callable[[Request], Awaitable[Response]]:
+        async def answer(request: Request) -> Response:
+            leaving = asyncio.create_task(_until_gone(request))
+            try:
+                return await run_in_threadpool(render, show, request, leaving.done)
+            finally:
+                leaving.cancel()
 
         return answer
 
@@ -78,6 +91,11 @@ def make_app(news: News, shelf: Shelf, config_file: str, port: int) -> ASGIApp:
         Route("/{path:path}", page(pages.unknown)),
     ]
     return Guard(Starlette(routes=routes), port)
+
+
+async def _until_gone(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 def _page(show: Callable[[Asked], Page], asked: Asked) -> Page:

@@ -61,7 +61,7 @@ def values_of(visit: Visit, table: str, column: Column) -> list[Any]:
     def read() -> list[Any]:
         if (path := column.path) is None:
             return list(map(decode_key, visit.keys(table)))
-        return [value_at(quick_unpack(packed), path) for _, packed in visit.tables[table].raw()]
+        return [value_at(quick_unpack(packed), path) for _, packed in visit.scan(table)]
 
     return visit.kept(table, ("values", column.path), read)
 
@@ -69,7 +69,11 @@ def values_of(visit: Visit, table: str, column: Column) -> list[Any]:
 def _columns(visit: Visit, table: str) -> Columns:
     keys, rows = _sample(visit, table)
     declared, typed = visit.type_of(table), typed_row(visit, table)
-    found = list(_split(rows, typed, ()))
+    ids = {ref.field for ref in visit.config.jobs[table].refs}
+    found = [
+        each._replace(is_number=False, width=each.width + 100 * each.is_number) if each.label in ids else each
+        for each in _split(rows, typed, ())
+    ]
     key_label, key_typed = "key", Typed()
     if declared and len(declared.key_fields) == 1:  # the key's own field would say the same again
         for own in [each for each in found if each.label == declared.key_fields[0]]:
@@ -79,7 +83,9 @@ def _columns(visit: Visit, table: str) -> Columns:
     key_type = ", ".join(map(spell, declared.key)) if declared and Scalar.ANY not in declared.key else ""
     longest = max((len(key_text(key)) for key in keys), default=0)
     key_type = key_type or _seen_types(keys).replace("tuple", "several parts")
-    key = Column(key_label, None, key_type, key_typed, False, _width(key_label, key_type, longest + 1))
+    key = Column(
+        key_label, None, key_type, key_typed, False, _width(key_label, key_type, longest * 11 // 10 + 2)
+    )  # it is bold
     shown, labels = [], set()
     for column in (*found[:MOST_COLUMNS], key):
         while column.label in labels:

@@ -35,6 +35,7 @@ class SiteProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same, for Windows
         )
         assert self._process.stdout
         with self._process.stdout as answers:

@@ -46,7 +46,7 @@ def _chosen(visit: Visit, table: str, choice: Choice) -> Sequence[int]:
 
 
 def _holding(visit: Visit, table: str, text: str) -> list[bool]:
-    found = {key for key, _ in rows_with(visit.tables[table].raw(), text)}
+    found = {key for key, _ in rows_with(visit.scan(table), text)}
     return list(map(found.__contains__, visit.keys(table)))
 
 

@@ -4,7 +4,6 @@ import asyncio
 import errno
 import gc
 import os
-import signal
 import socket
 import sys
 import threading
@@ -14,7 +13,6 @@ from fsmr.web.site.launch import HOST
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Windows, Ctrl-C reaches this process too
     port, config_file = int(sys.argv[2]), sys.argv[3]
     try:
         listener = socket.create_server((HOST, port))

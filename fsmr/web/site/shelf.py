@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from fsmr.config.model import Config
@@ -18,6 +19,10 @@ from fsmr.types.system import type_system
 Answer = TypeVar("Answer")
 # Kept answers may hold this many values in all, which is some columns and orders of a very large table.
 _VALUES_KEPT, _ANSWERS_KEPT = 6_000_000, 500
+
+
+class Unwanted(Exception):
+    """The browser has dropped its request, as it does when another letter is typed."""
 
 
 class _Kept:
@@ -72,6 +77,7 @@ class Visit:
     ) -> None:
         self.tables, self.desk, self.types, self._kept, self._lock = tables, desk, types, kept, lock
         self.config = desk.config
+        self.is_unwanted: Callable[[], bool] = lambda: False
 
     @cached_property
     def sizes(self) -> dict[str, int]:
@@ -87,6 +93,17 @@ class Visit:
 
     def keys(self, table: str) -> list[bytes]:
         return self.kept(table, "keys", self.tables[table].raw_keys)
+
+    def scan(self, table: str) -> Iterator[tuple[bytes, bytes]]:
+        """The encoded keys and packed values. Raises Unwanted."""
+        rows = self.tables[table].raw()
+
+        def next_batch() -> list[tuple[bytes, bytes]]:
+            if self.is_unwanted():
+                raise Unwanted
+            return list(islice(rows, 1000))
+
+        return chain.from_iterable(iter(next_batch, []))
 
     def kept(self, table: str, question: Hashable, work: Callable[[], Answer]) -> Answer:
         """The answer to a question about one table, worked out only if that has changed."""
