@@ -13,6 +13,7 @@ from typing import Any, Protocol
 import ormsgpack
 from msgpack import packb
 
+from fsmr import native
 from fsmr.exports.paths import LookAlike, Place, covers, narrowed, split
 from fsmr.fields import values_at, values_in_any_shape
 from fsmr.store.keys import Key, decode_key, elements_of
@@ -90,7 +91,7 @@ class Selection:
         rows = self._table.raw()
         while batch := list(islice(rows, _BATCH)):
             encoded, packed = zip(*batch, strict=True)
-            keys, values = map(decode_key, encoded), _unpack_all(packed)
+            keys, values = _decode_all(encoded), _unpack_all(packed)
             yield zip(
                 map(self._convert_key, keys) if self._convert_key else keys,
                 values if self._is_whole else map(self._kept, values),
@@ -100,6 +101,10 @@ class Selection:
     def _kept(self, value: Any) -> Any:
         value = self._convert(value) if self._convert else value
         return value if self._keep is None and not self._drop else narrowed(value, self._keep, self._drop)
+
+
+def _decode_all(encoded: tuple[bytes, ...]) -> Iterable[Key]:
+    return native.compiled.decode_keys(encoded, decode_key) if native.compiled else map(decode_key, encoded)
 
 
 def _unpack_all(packed: Sequence[bytes]) -> Iterable[Any]:

@@ -4,6 +4,7 @@
 """
 
 import os
+from array import array
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib import import_module
@@ -29,6 +30,15 @@ class Compiled(Protocol):
 
         It stops once the size is over `limit`. `encode_other` gets each pair that it gives up on.
         """
+
+    def decode_keys(self, encoded: tuple[bytes, ...], decode_other: Callable[[bytes], Any], /) -> list[Any]:
+        """`decode_other` gets each key that it gives up on."""
+
+    def cell_bounds(self, cells: "array[int]", start: int, step: int, is_signed: bool, /) -> tuple[int, int]:
+        """As `bounds` in pack/bits.py."""
+
+    def pack_cells(self, cells: "array[int]", start: int, step: int, width: int, /) -> bytes:
+        """As `packed` in pack/bits.py."""
 
 
 def _load() -> Compiled | None:

@@ -63,6 +63,9 @@ static PyObject *call_encode_pairs(PyObject *module, PyObject *arguments) {
 static PyMethodDef FUNCTIONS[] = {
     {"parse_yaml", call_parse_yaml, METH_O, NULL},
     {"encode_pairs", call_encode_pairs, METH_VARARGS, NULL},
+    {"decode_keys", decode_keys, METH_VARARGS, NULL},
+    {"cell_bounds", cell_bounds, METH_VARARGS, NULL},
+    {"pack_cells", pack_cells, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -22,3 +22,8 @@ typedef struct {
 
 Py_LOCAL_SYMBOL PyObject *encode_key(Buffer *out, PyObject *key);
 Py_LOCAL_SYMBOL PyObject *encode_value(Buffer *out, PyObject *value);
+
+/* These take their arguments as Python passes them. */
+Py_LOCAL_SYMBOL PyObject *decode_keys(PyObject *module, PyObject *arguments);
+Py_LOCAL_SYMBOL PyObject *cell_bounds(PyObject *module, PyObject *arguments);
+Py_LOCAL_SYMBOL PyObject *pack_cells(PyObject *module, PyObject *arguments);

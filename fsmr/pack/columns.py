@@ -5,10 +5,9 @@ import os
 import struct
 from array import array
 from collections.abc import Iterable, Iterator
-from itertools import chain, count
-from operator import sub
 from typing import IO
 
+from fsmr.pack import bits
 from fsmr.pack.layout import number
 
 _HELD = 4096  # cells of a column that stay in memory; a multiple of 8, so that each chunk fills whole bytes
@@ -40,8 +39,7 @@ class Columns:
             if width == 64:
                 self.output.write(struct.pack(f"<{len(chunk)}{column.typecode}", *chunk))
             else:
-                cells = map(sub, chunk, count(index * _HELD * step, step)) if step else iter(chunk)
-                self.output.write(_bits(cells, base, width)[: (len(chunk) * width + 7) // 8])
+                self.output.write(bits.packed(chunk, base + index * _HELD * step, step, width))
         return number(width) + number(offset) + number(step) + (base % (1 << 64)).to_bytes(8, "little")
 
 
@@ -80,7 +78,7 @@ def _encoding(column: Column) -> tuple[int, int, int]:
     """The base, step and width."""
     if column.first is None or column.last is None:
         return 0, 0, 0
-    low, high = _bounds((chunk.tolist() for chunk in column.chunks()), 32)
+    low, high = _bounds(column, 0, 32)
     width = (high - low).bit_length()
     if width > 32:
         return 0, 0, 64
@@ -88,31 +86,18 @@ def _encoding(column: Column) -> tuple[int, int, int]:
     gaps = max(len(column) - 1, 1)
     step = (column.last - column.first + gaps // 2) // gaps
     if 0 < step < _SMALL and low >= -_SMALL and high < _SMALL:
-        line = count(0, step)
-        base, top = _bounds((list(map(sub, chunk, line)) for chunk in column.chunks()), width - 1)
+        base, top = _bounds(column, step, width - 1)
         if (top - base).bit_length() < width:
             return base, step, (top - base).bit_length()
     return low, 0, width
 
 
-def _bounds(chunks: Iterable[list[int]], widest: int) -> tuple[int, int]:
-    """The lowest and highest cell, or the first two that are more than `widest` bits apart."""
+def _bounds(column: Column, step: int, widest: int) -> tuple[int, int]:
+    """The lowest and highest cell above a line from 0, or two that are more than `widest` bits apart."""
     ends: list[int] = []
-    for chunk in chunks:
-        chunk += ends
-        ends = [min(chunk), max(chunk)]
+    for index, chunk in enumerate(column.chunks()):
+        ends += bits.bounds(chunk, index * _HELD * step, step)
+        ends = [min(ends), max(ends)]
         if (ends[1] - ends[0]).bit_length() > widest:
             break
     return ends[0], ends[1]
-
-
-def _bits(cells: Iterator[int], base: int, width: int) -> bytes:
-    """Eight cells make `width` bytes. They are packed in one expression, as this runs for every cell."""
-    w1, w2, w3, w4, w5, w6, w7 = range(width, 8 * width, width)
-    bases = sum(base << shift for shift in range(0, 8 * width, width))
-    padded = chain(cells, [base] * 7)
-    groups = [
-        a + (b << w1) + (c << w2) + (d << w3) + (e << w4) + (f << w5) + (g << w6) + (h << w7) - bases
-        for a, b, c, d, e, f, g, h in zip(*[padded] * 8, strict=False)
-    ]
-    return b"".join([group.to_bytes(width, "little") for group in groups])

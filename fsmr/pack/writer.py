@@ -91,9 +91,8 @@ class _TableWriter:
 
     def encode(self) -> None:
         for rows in self._batches(self._content.rows):
-            keys, values = zip(*rows, strict=True)
-            self._keys.add(keys)
-            self._values.add(values)
+            self._keys.add([key for key, _ in rows])
+            self._values.add([value for _, value in rows])
         for removed in self._batches(self._content.removed):
             self._removed.add(removed)
 

@@ -16,6 +16,8 @@ from fsmr.store.values import unpack
 
 # How long a held table goes without checking whether its store was deleted and built again.
 _RECHECK_SECONDS = 0.05
+# How many are read at once. A new cursor for every few small rows would triple the time of a scan.
+_FEW_ROWS, _MANY_ROWS, _SMALL_ROW_BYTES = 32, 256, 1024
 
 
 class Table(Mapping[Key, Any]):
@@ -134,8 +136,9 @@ def _scan(view: View, name: str, start: bytes, stop: bytes | None) -> Iterator[l
     def next_batch() -> list[tuple[bytes, bytes]]:
         # No cursor is held across a yield, so that a forked child can let go of the environment.
         cursor = view.begin().cursor(view.handle(name))
-        return list(islice(cursor, 32)) if cursor.set_range(start) else []
+        return list(islice(cursor, count)) if cursor.set_range(start) else []
 
+    count = _FEW_ROWS
     while batch := view.read(next_batch):
         if stop is not None and batch[-1][0] >= stop:
             yield batch[: bisect_left(batch, (stop,))]
@@ -144,3 +147,4 @@ def _scan(view: View, name: str, start: bytes, stop: bytes | None) -> Iterator[l
         if batch[-1][0] < start:
             raise StoreError(f'the keys of the table "{name}" are out of order; run `fsmr build --force`')
         start = batch[-1][0] + b"\0"
+        count = _MANY_ROWS if len(batch[-1][1]) < _SMALL_ROW_BYTES else _FEW_ROWS

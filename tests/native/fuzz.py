@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 
 from fsmr import native
 
-from . import cases
+from . import cases, pack_cases
 
 ROUND = 2000
 KEPT = 500
@@ -55,6 +55,8 @@ def fuzz(minutes=20, seed=None):
         batches = [cases.pairs(chance) for _ in range(ROUND // 10)]
         for given in batches:
             cases.check_pairs(given)
+            pack_cases.check_cells(chance)
+            pack_cases.check_keys(chance)
         cases.check_references(contents, batches)
         rounds += 1
     print(
