@@ -93,6 +93,12 @@ class Job(NamedTuple):
         return self.part_of or (None if self.is_check else self.name)
 
     @property
+    def key_fields(self) -> list[str]:
+        """Those from which a built-in mapper takes each record's key."""
+        named = self.params.get("key") if self.map in ("records", "translations") else None
+        return [named] if isinstance(named, str) else list(named or ())
+
+    @property
     def merges(self) -> bool:
         """Whether one record may be laid over another, so that blank cells and defaults are marked."""
         is_built_in = ":" not in str(self.reduce) and not self.combine  # a plugin must not meet the marks

@@ -9,7 +9,7 @@ from fsmr.config.model import Config
 from fsmr.config.section import Mistake
 from fsmr.exports.formats import is_folder_of_tables
 from fsmr.exports.paths import split
-from fsmr.exports.pruning import fields_along
+from fsmr.exports.pruning import fields_along, fields_reached
 from fsmr.exports.selection import ROWS_NAMED, Selection, path_hint, unmatched
 from fsmr.store.reader import Table
 from fsmr.types.model import TypeSystem
@@ -50,19 +50,19 @@ def check_groups(config: Config, export: Export, system: TypeSystem) -> Iterator
         return
 
     def is_hidden(table: str, path: str) -> bool:
-        ways = (
-            fields_along(system, system.tables[table].value, split([path])[0])
-            if table in system.tables
-            else ()
-        )
-        return any(not is_in_group(group, field.groups) for fields, _ in ways for field in fields)
+        typed = system.tables.get(table)
+        fields = fields_reached(system, typed.value, split([path])[0]) if typed else ()
+        return any(not is_in_group(group, field.groups) for field in fields)
 
     for name in export.tables:
-        for path in system.tables[name].key_fields if name in system.tables else ():
-            if is_hidden(name, path):
-                message = f"{show(path)} is not in the group {show(group)}, but it is the key of {show(name)}"
-                yield Mistake(("group",), message, 'Keys always ship. Give the job those "groups" instead.')
         job = jobs[name]
+        # An index's values are the keys of its tables.
+        for table in (name, *job.tables) if job.map == "index" and job.groups is None else (name,):
+            for path in (path for path in jobs[table].key_fields if is_hidden(table, path)):
+                message = (
+                    f"{show(path)} is not in the group {show(group)}, but it is the key of {show(table)}"
+                )
+                yield Mistake(("group",), message, 'Keys always ship. Give the job those "groups" instead.')
         for table in job.tables if job.map == "index" and job.groups is None else ():
             if not is_in_group(group, jobs[table].groups) or is_hidden(table, job.params["field"]):
                 message = (

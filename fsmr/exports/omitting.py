@@ -20,7 +20,7 @@ from fsmr.state.ledger import entries_of
 from fsmr.store.keys import Key, decode_key, encode_key
 from fsmr.store.reader import Snapshot
 from fsmr.store.values import unpack
-from fsmr.types.model import ListOf, Scalar, TypeSystem
+from fsmr.types.model import ListOf, RefTo, Scalar, Type, TypeSystem
 from fsmr.types.reading import Reading, readers_of
 from fsmr.wording import show
 
@@ -41,7 +41,7 @@ _REDUCERS: dict[str, Callable[[list[Any]], Any]] = {
 
 class Omissions:
     def __init__(self, config: Config, export: Export, system: TypeSystem, build: Snapshot) -> None:
-        self._export, self._system, self._build = export, system, build
+        self._config, self._export, self._system, self._build = config, export, system, build
         jobs = table_jobs(config)
         self.mistakes: list[Mistake] = []
         # By table and key: None for a row that is left out, or else an index's row without its lost entries.
@@ -67,10 +67,12 @@ class Omissions:
             self.mistakes.append(Mistake(at, message, path_hint(table, field)))
             return
         wanted, alike = values or given, set(map(_folded, values or given))
+        unmet = [each for each in wanted if each is not None]
         for key, packed in table.raw():
             row = unpack(packed)
             found = list(_items_at(row, field))
             if any(_is_same(item, each) for item in found for each in wanted):
+                unmet = [each for each in unmet if each not in found]
                 self.edits[name][key] = None
                 self._traces[name][key] = name, key
                 continue
@@ -78,6 +80,25 @@ class Omissions:
                 found += _items_at(_with_folded_names(row), _folded(field))
             if alike.intersection(map(_folded, found)):
                 self._doubtful[name, key] = field
+        for value in (each for each in unmet if self._names_no_row(name, field, each)):
+            hint = "Has it been renamed? A name that leaves out nothing could leak the row."
+            self.mistakes.append(Mistake(at, f"no row has the key {show(value)}", hint))
+
+    def _names_no_row(self, name: str, field: str, value: Any) -> bool:
+        """For a value that no row has in this field: whether it is meant as a key, and is none."""
+        job = self._config.jobs[name]
+        targets = [ref.table for ref in job.refs if ref.field in (field, f"{field}.*")]
+        targets += [
+            each for type in self._types(name, field) if isinstance(type, RefTo) for each in type.tables
+        ]
+        if targets:
+            return not any(value in self._build[target] for target in targets)
+        return job.key_fields == [field]
+
+    def _types(self, name: str, field: str) -> set[Type]:
+        typed = self._system.tables.get(name)
+        ways = fields_along(self._system, typed.value, split([field])[0]) if typed else ()
+        return {end.item if isinstance(end, ListOf) else end for _, end in ways}
 
     def _report_doubtful(self) -> None:
         shipping = [
@@ -93,16 +114,10 @@ class Omissions:
 
     def _as_declared(self, name: str, field: str, given: list[Any]) -> list[Any] | None:
         """The values as rows hold them, or None if the field has no declared type."""
-        system = self._system
-        ways = (
-            list(fields_along(system, system.tables[name].value, split([field])[0]))
-            if name in system.tables
-            else []
-        )
-        types = {end.item if isinstance(end, ListOf) else end for _, end in ways}
+        types = self._types(name, field)
         if len(types) != 1 or Scalar.ANY in types:
             return None
-        read, reading = readers_of(system).of(types.pop()), Reading()
+        read, reading = readers_of(self._system).of(types.pop()), Reading()
         values = [None if value is None else read(value, (field,), reading) for value in given]
         self.mistakes += [
             Mistake(("omit_rows", name, field), each.message, each.hint) for each in reading.problems

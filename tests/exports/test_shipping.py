@@ -234,6 +234,7 @@ def test_keep_and_drop_narrow_a_packs_types(game):
             'the items of "recipe" would have different',
         ),
         ({"group": "client", "drop": {"items": "effect.kind"}}, '"kind" tells the variants of Effect apart'),
+        ({"group": "client", "omit_rows": {"items": {"boss": "ogr"}}}, 'no row has the key "ogr"'),
         ({"group": "client", "omit_rows": {"items": {"stage": "tset"}}}, '"tset"'),
         ({"group": "client", "omit_rows": {"items": {"stag": "test"}}}, 'the field "stag" is in no row'),
         (
@@ -257,6 +258,39 @@ def test_once_a_field_or_a_job_has_groups_every_export_names_one(project, types)
     project.config(types=types, jobs=jobs, exports={"out": {"format": "json", "path": "dist/out"}})
     with pytest.raises(fsmr.ConfigError, match='the export "out" needs a "group"'):
         project.build()
+
+
+@pytest.mark.parametrize(
+    "field", ["recipe.*.secret_margin", "recipe.secret_margin", "recipe.0.secret_margin"]
+)
+def test_an_index_of_a_hidden_field_is_refused_however_its_path_is_spelt(game, field):
+    index = {"from": "items", "map": "index", "params": {"field": field}, "key_type": "int32"}
+    [error] = game.export({"margins": index | {"reduce": "count", "type": "int"}}, group="client")
+    assert f'is an index of "{field}"' in error
+
+
+COSTS = {"files": "costs.yaml", "map": "records", "type": "Cost"}
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        {"params": {"key": ["@file", "secret_margin"]}},
+        {"params": {"key": "secret_margin"}, "key_type": "int"},
+        {"params": {"key": "secret_margin"}, "reduce": "list", "type": "list<Cost>"},
+    ],
+)
+def test_a_hidden_field_does_not_ship_in_a_key(game, job):
+    game.write({"data/costs.yaml": "{item: iron, count: 1, secret_margin: 7}"})
+    [error] = game.export({"costs": COSTS | job}, group="client")
+    assert 'but it is the key of "costs"' in error
+
+
+def test_a_key_to_omit_must_name_a_row(game):
+    game.write({"data/costs.yaml": "{item: iron, count: 1}"})
+    jobs = {"costs": COSTS | {"params": {"key": "count"}}}
+    [error] = game.export(jobs, group="client", omit_rows={"costs": {"count": [1, 2]}})
+    assert error.endswith("no row has the key 2")
 
 
 def test_a_row_made_from_an_omitted_row_is_refused_at_any_remove(game):

@@ -55,19 +55,13 @@ def name_of(desk: Desk, table: str, old: Element, word: str) -> Name:
     return name
 
 
-def key_fields(desk: Desk, table: str) -> list[str]:
-    job = desk.config.jobs[table]
-    named = job.params.get("key") if job.map in ("records", "translations") else None
-    return [named] if isinstance(named, str) else list(named or ())
-
-
 def _add_holder(desk: Desk, name: Name, table: str) -> bool:
     """Whether a further part of the table's key turned out to refer to a key that holds the name."""
     typed = desk.types.tables.get(table) if desk.types else None
     targets = [
         (n, each.tables) for n, each in enumerate(typed.key if typed else ()) if isinstance(each, RefTo)
     ]
-    for number, field in enumerate(key_fields(desk, table)):
+    for number, field in enumerate(desk.config.jobs[table].key_fields):
         targets += [(number, (ref.table,)) for ref in desk.config.jobs[table].refs if ref.field == field]
     for number, tables in targets:
         if number not in name.holders.get(table, ()) and not name.holders.keys().isdisjoint(tables):

@@ -12,7 +12,7 @@ from fsmr.desk.desk import Desk
 from fsmr.desk.files import SourceFile, SourceFiles
 from fsmr.desk.layers import is_as_written, part_at, record_paths
 from fsmr.desk.model import Mention, Path, Place
-from fsmr.desk.rename.name import Name, key_fields
+from fsmr.desk.rename.name import Name
 from fsmr.fields import values_at, values_in_any_shape
 from fsmr.markers import REPLACE, marker_of
 from fsmr.merging import settle
@@ -71,7 +71,9 @@ class Spots:
         name, needle = self._name, pack(self._name.old)
         parts = [0] if job.languages else sorted(name.holders.get(table, ()))
         given_by = [
-            each for n, each in enumerate(key_fields(self._desk, table)) if n in parts and "@" in each
+            each
+            for n, each in enumerate(self._desk.config.jobs[table].key_fields)
+            if n in parts and "@" in each
         ]
         for number, start in enumerate(record_paths(job, file.data)):
             record = part_at(file.data, start)
@@ -93,7 +95,10 @@ class Spots:
 
     def _in_record(self, table: str, job: Job, record: Any) -> Iterator[Spot]:
         name, own, plain = self._name, self._desk.config.jobs[table], settle(record)
-        fields, parts = key_fields(self._desk, table), [0] if job.languages else name.holders.get(table, ())
+        fields, parts = (
+            self._desk.config.jobs[table].key_fields,
+            [0] if job.languages else name.holders.get(table, ()),
+        )
         paths = [
             path
             for part in parts

@@ -1,7 +1,7 @@
 import pytest
-from sites import GAME, Site
 
 from harness import Project
+from sites import GAME, Site
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@
 import re
 
 from playwright.sync_api import expect
+
 from sites import GAME, Site
 
 SWORD = GAME["data/items/sword.yaml"]

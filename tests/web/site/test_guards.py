@@ -8,9 +8,9 @@ from contextlib import closing
 import lmdb
 import psutil
 import pytest
-from sites import SVG, Site
 
 from harness import eventually, is_running, require
+from sites import SVG, Site
 
 
 def site_process(site):
