@@ -35,7 +35,7 @@ import ctypes, json, msvcrt, os
 from fsmr.cli.streams import obeys_escapes
 
 os.environ.pop("TERM", None)
-with open("CONOUT$", "w+") as console, open(os.devnull, "w") as nothing:
+with open(os.open("CONOUT$", os.O_RDWR), "w") as console, open(os.devnull, "w") as nothing:
     handle, mode = ctypes.c_void_p(msvcrt.get_osfhandle(console.fileno())), ctypes.c_ulong()
     ctypes.windll.kernel32.SetConsoleMode(handle, 3)
     answers = [obeys_escapes(console), obeys_escapes(nothing)]

@@ -10,5 +10,6 @@ def test_a_rename_that_changes_only_letter_case_leaves_one_row(project, monkeypa
     project.config(source="DATA", jobs={"t": {"files": "*.yaml", "map": "game:rows"}})
     project.write({"data/a.yaml": "1", "game.py": "def rows(file):\n    yield file.path, file.data"})
     watch = project.watch()
-    (project.root / "data/a.yaml").rename(project.root / "data/A.yaml")
+    # In two steps, since Wine takes one for no change at all.
+    (project.root / "data/a.yaml").rename(project.root / "data/a.tmp").rename(project.root / "data/A.yaml")
     watch.until({"t": {"A.yaml": 1}})
