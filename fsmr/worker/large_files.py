@@ -3,8 +3,7 @@
 For the built-in `records`, whose pair depends on nothing but the record and its directory files.
 """
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -21,13 +20,7 @@ _BATCH = 4096
 _MOST_KEYS = 50_000
 
 # Text that is a date, and a formula's error, must not pass for the plain text that they show.
-_pack = partial(
-    ormsgpack.packb,
-    default=lambda value: [type(value).__name__, repr(value)],
-    option=ormsgpack.OPT_NON_STR_KEYS
-    | ormsgpack.OPT_PASSTHROUGH_SUBCLASS
-    | ormsgpack.OPT_PASSTHROUGH_BIG_INT,
-)
+_EXACTLY = ormsgpack.OPT_NON_STR_KEYS | ormsgpack.OPT_PASSTHROUGH_SUBCLASS | ormsgpack.OPT_PASSTHROUGH_BIG_INT
 
 
 def goes_by_records(job: Job, loader: Loader, size: int) -> bool:
@@ -44,7 +37,8 @@ class Changes:
     def __init__(self, file: File, earlier: bytes | None) -> None:
         self._file, self._params = file, file._scope.job.params
         self.matching = Matching(RecordIndex.decode(earlier) if earlier else RecordIndex(), _MOST_KEYS)
-        self._seed = xxhash.xxh3_64_intdigest(_pack(file.inherited if self._params.get("inherit") else None))
+        [inherited] = _digests([file.inherited if self._params.get("inherit") else None], 0)
+        self._seed = int.from_bytes(inherited)
         key = self._params["key"]
         self._counts = mappers.ROW_KEY in (key if isinstance(key, list) else [key])
         self._positions: Sequence[int] = ()
@@ -75,8 +69,16 @@ class Changes:
         """`context` is all else in the file that decides how these rows are read."""
         first, seed = self.matching.count, xxhash.xxh3_64_intdigest(context, self._seed)
         written = zip(range(first, first + len(rows)), rows, strict=True) if self._counts else rows
-        places, self._numbers = self.matching.choose(
-            list(map(xxhash.xxh3_64_digest, map(_pack, written), repeat(seed)))
-        )
+        places, self._numbers = self.matching.choose(_digests(written, seed))
         self._positions = [first + place for place in places]
         return places
+
+
+def _digests(values: Iterable[Any], seed: int) -> list[bytes]:
+    # This runs for every record, and arguments by keyword would add a third to its time.
+    packed = map(ormsgpack.packb, values, repeat(_with_its_type), repeat(_EXACTLY))
+    return list(map(xxhash.xxh3_64_digest, packed, repeat(seed)))
+
+
+def _with_its_type(value: Any) -> list[str]:
+    return [type(value).__name__, repr(value)]

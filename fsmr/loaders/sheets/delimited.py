@@ -17,13 +17,13 @@ from fsmr.loaders.positions import Cursor, Position
 from fsmr.loaders.sheets.delimiters import DELIMITERS, find_delimiter, is_spaced
 from fsmr.loaders.sheets.headers import SEARCHED_ROWS, may_be_header
 from fsmr.loaders.sheets.options import header_lines
+from fsmr.loaders.sheets.pieces import check_text, pieces_of
 from fsmr.loaders.sheets.sheet import Block, Sheet, SheetRow, by_column, in_batches
 
 # The default refuses a cell over 128 KiB, and the csv module has only this global setting.
 csv.field_size_limit(2**31 - 1)
 
-_CHUNK = 1 << 16
-_SEP_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t]*\n?', re.IGNORECASE)
+_SEP_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t]*', re.IGNORECASE)
 _QUOTE_HINT = (
     'A cell that starts with a quote must end with one. Inside it, write a quote as "". '
     "If quotes are ordinary characters in this file, set `quote: false`."
@@ -41,15 +41,15 @@ class DelimitedSheet(Sheet):
         # A conflict's markers can pass for a title and short rows.
         if b"<<<<<<<" in file.content.replace(b"\0", b"") and (conflict := conflict_marker(file)):
             raise conflict
-        self._options, self._text = file.options, file.document()
+        check_text(file)
+        self._file, self._options = file, file.options
         self._is_turned = self._options.get("transpose", False)
         self._quoting = self._options.get("quote", True)
         has_own_header = header_lines(self._options) or "header" not in self._options
-        if has_own_header and (not self._text or self._text.isspace()):
+        if has_own_header and all(map(str.isspace, pieces_of(file))):
             raise LoadError("the file is blank", hint="Restore it. A table with no rows still has a header.")
-        declared = _SEP_LINE.fullmatch(self._text[: self._text.find("\n") + 1 or None])
-        if declared:
-            self._text = "\n" + self._text[declared.end() :]
+        declared = _SEP_LINE.fullmatch(next(pieces_of(file), "").partition("\n")[0])
+        self._has_sep_line = bool(declared)
         named = self._options.get("delimiter") or (declared and declared[1])
         self._title = self._title_rows(named or DELIMITERS)
         usual = "\t" if file.loader == "tsv" else ","
@@ -68,8 +68,9 @@ class DelimitedSheet(Sheet):
                 if reader.line_num - text_lines != len(rows) or self._title:
                     self._check_quotes(lines, rows)
                 text_lines = reader.line_num
-                widest = max(widest, *map(len, rows))
-                if min(map(len, rows)) < widest and not self._options.get("short_rows"):
+                widths = set(map(len, rows))
+                widest = max(widest, *widths)
+                if min(widths) < widest and not self._options.get("short_rows"):
                     self.short_rows.update(
                         (line, len(row)) for line, row in zip(lines, rows, strict=True) if len(row) < widest
                     )
@@ -109,24 +110,27 @@ class DelimitedSheet(Sheet):
     def _title_rows(self, delimiters: str) -> list[str]:
         """The text of each row above the `header`. It need not be valid CSV."""
         lines = [] if self._is_turned else header_lines(self._options)
+        if not lines or lines[0] == 1:
+            return []
         other = rf"[^{re.escape(delimiters)}\n]"
         quoted = rf'(?<!{other})"(?:[^"]++|"")*+"(?!{other})|' if self._quoting else ""
-        rows = re.finditer(rf"(?:{quoted}[^\n])*+(?:\n|\Z)", self._text)
-        return [row[0] for row in islice(rows, lines[0] - 1)] if lines else []
+        rows = re.finditer(rf"(?:{quoted}[^\n])*+(?:\n|\Z)", "".join(self._pieces()))
+        return [row[0] for row in islice(rows, lines[0] - 1)]
 
     def _readers(self, delimiter: str, trim: bool, strict: bool) -> tuple[Iterator[list[str]], Any]:
         """The title's rows, and a csv reader of the rest."""
         style = self._style(delimiter, trim)
         title = (next(csv.reader(row.split("\n"), **style)) for row in self._title)
-        lines = chain.from_iterable(self._chunks(sum(map(len, self._title))))
-        return title, csv.reader(lines, strict=strict, **style)
+        lines = chain.from_iterable(map(io.StringIO, self._pieces()))
+        title_lines = sum(row.removesuffix("\n").count("\n") + 1 for row in self._title)
+        return title, csv.reader(islice(lines, title_lines, None), strict=strict, **style)
 
-    def _chunks(self, start: int) -> Iterator[io.StringIO]:
-        # A StringIO takes four bytes for each character, too many for the whole of a large file.
-        while start < len(self._text):
-            end = self._text.find("\n", start + _CHUNK) + 1 or len(self._text)
-            yield io.StringIO(self._text[start:end])
-            start = end
+    def _pieces(self) -> Iterator[str]:
+        """The text, in which a `sep=` line is blank."""
+        pieces = pieces_of(self._file)
+        if self._has_sep_line:
+            yield "\n" + next(pieces).partition("\n")[2]
+        yield from pieces
 
     def _sample(self, delimiter: str) -> list[SheetRow]:
         numbered = enumerate(chain(*self._readers(delimiter, trim=False, strict=False)), 1)
@@ -153,8 +157,8 @@ class DelimitedSheet(Sheet):
     @cached_property
     def _row_starts(self) -> Sequence[int]:
         """The line of text on which each row starts, and that after the last row which can be read."""
-        if '"' not in self._text:
-            return range(1, self._text.count("\n") + 2 + (self._text[-1:] not in "\n"))
+        if not any('"' in piece for piece in self._pieces()):
+            return range(1, len(self._text_lines) + 1 + bool(self._text_lines[-1]))
         starts = list(accumulate((max(row.count("\n"), 1) for row in self._title), initial=1))
         first, (_, reader) = starts[-1], self._readers(self.delimiter, self.trim, strict=True)
         with suppress(csv.Error):
@@ -164,7 +168,7 @@ class DelimitedSheet(Sheet):
 
     @cached_property
     def _text_lines(self) -> list[str]:
-        return self._text.split("\n")
+        return "".join(self._pieces()).split("\n")
 
     def _find_cell_starts(self, line: int) -> list[Position]:
         first, after = self._row_starts[line - 1], self._row_starts[min(line, len(self._row_starts) - 1)]

@@ -1,6 +1,7 @@
 """Rows that may be data or something else. Each is an error that names the option which settles it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from fsmr.loaders.errors import shown
@@ -38,7 +39,7 @@ class Doubts:
             self._marked_header = self._marked = (self._first_name, header[0])
 
     def check(self, block: Block, first_cells: Sequence[Any]) -> None:
-        texts = {cell for cell in set(first_cells) if isinstance(cell, str)}
+        texts = self._texts_among(first_cells)
         if "comment" not in self._options:
             self._check_comments(block, first_cells, texts)
         if named := {text for text in texts if text.strip().casefold() in self._names}:
@@ -49,6 +50,13 @@ class Doubts:
                 self._check_types(block.row(row))
         self._rows_seen += len(block.lines)
         self._line_above = block.lines[-1]
+
+    def _texts_among(self, cells: Sequence[Any]) -> set[str]:
+        """Those that may be a comment or a name. A column of ids is passed over at once."""
+        with suppress(TypeError):
+            if "".join(cells).isdigit():
+                return self._names.intersection(cells)
+        return {cell for cell in set(cells) if isinstance(cell, str)}
 
     def _check_comments(self, block: Block, first_cells: Sequence[Any], texts: set[str]) -> None:
         marked = {text for text in texts if text.lstrip().startswith(_COMMENT_MARKS)}

@@ -58,6 +58,8 @@ class Block(NamedTuple):
         """The rows that are blank in these columns, or in all."""
         rows: Sequence[int] = range(len(self.lines))
         for column in self.columns if indexes is None else map(self.columns.__getitem__, indexes):
+            if len(rows) == len(column) and _is_all_text(column):
+                return ()
             rows = [row for row in rows if type(cell := column[row]) is str and not cell.strip()]
         return rows
 
@@ -137,6 +139,14 @@ class TurnedSheet(Sheet):
             first = SheetRow(line, [each[line - 1] for each in self._block.columns if line <= len(each)])
             index = next(iter(first.filled()), 0)
         return self._upright.position(index + 1, line - 1)
+
+
+def _is_all_text(cells: Sequence[Any]) -> bool:
+    """Whether each cell has text that is not blank, without a Python step for each."""
+    try:
+        return all(map(str.strip, cells))
+    except TypeError:
+        return False
 
 
 def in_batches(rows: Iterator[list[Any]]) -> Iterator[tuple[range, list[list[Any]]]]:
