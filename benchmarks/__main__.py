@@ -17,13 +17,25 @@ from benchmarks.bench import Bench
 from benchmarks.chart import draw
 from benchmarks.process import Failure
 from benchmarks.results import Results
-from benchmarks.suites import clean, incremental, lookups, memory, pack, prose, read, scaling, watch, words
+from benchmarks.suites import (
+    clean,
+    incremental,
+    lookups,
+    memory,
+    pack,
+    prose,
+    read,
+    scaling,
+    site,
+    watch,
+    words,
+)
 from fsmr import native
 from fsmr.config.export_model import CODE_LANGUAGES
 
 SUITES = {
     suite.__name__.rpartition(".")[2]: suite
-    for suite in (clean, incremental, watch, read, lookups, words, prose, memory, scaling, pack)
+    for suite in (clean, incremental, watch, read, lookups, words, prose, memory, scaling, pack, site)
 }
 BASELINES = (
     "floor",

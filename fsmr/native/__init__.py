@@ -4,11 +4,13 @@
 """
 
 import os
-from array import array
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib import import_module
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+if TYPE_CHECKING:
+    from array import array
 
 
 class Compiled(Protocol):
