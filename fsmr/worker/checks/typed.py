@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from fsmr.sources import disk
 from fsmr.sources.dependencies import Kind, digest_of
 from fsmr.store.keys import decode_key, elements_of
 from fsmr.store.values import pack
@@ -110,8 +111,8 @@ class Assets:
         if folder not in self._listings:
             self._depend(Kind.LISTING + folder)
             try:
-                with os.scandir(folder) as entries:
-                    found = {each.name: each.is_dir() for each in entries if each.is_dir() or each.is_file()}
+                entries = disk.entries(folder)
+                found = {each.name: each.is_dir() for each in entries if each.is_dir() or each.is_file()}
             except OSError:
                 found = {}
             self._listings[folder] = dict(sorted(found.items()))
