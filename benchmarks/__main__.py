@@ -26,6 +26,7 @@ from benchmarks.suites import (
     prose,
     read,
     scaling,
+    sheets,
     site,
     watch,
     words,
@@ -35,7 +36,7 @@ from fsmr.config.export_model import CODE_LANGUAGES
 
 SUITES = {
     suite.__name__.rpartition(".")[2]: suite
-    for suite in (clean, incremental, watch, read, lookups, words, prose, memory, scaling, pack, site)
+    for suite in (clean, incremental, watch, read, lookups, words, prose, memory, scaling, pack, sheets, site)
 }
 BASELINES = (
     "floor",
@@ -70,9 +71,11 @@ def parse_arguments() -> argparse.Namespace:
     add("--prose", type=existing, metavar="FOLDER", help="packs of .yml records, with _folder.yml files")
     add("--text", type=existing, metavar="FILE", help="UTF-8 text for the word count")
     add("--project", type=existing, metavar="CONFIG", help="a typed project that exports a pack of all of it")
+    add("--workbooks", type=existing, metavar="FOLDER", help="that project's CSV files, saved as workbooks")
+    add("--peer-build", metavar="COMMAND", help="a peer's full build of the same tables")
     add("--peer-data", type=existing, metavar="FOLDER", help="what a peer exports for that project")
     add("--peer-reader", metavar="COMMAND", help="its C# reader, built with benchmarks/readers/Measure.cs")
-    add("--other", type=existing, metavar="PROGRAM", help="another fsmr, for clean, incremental and watch")
+    add("--other", type=existing, metavar="PROGRAM", help="another fsmr, to run beside this one")
     add("--rounds", type=int, default=3, metavar="N", help="turns for each side (default: 3)")
     add("--scale", type=float, default=1, metavar="F", help="size of generated input, and number of edits")
     add("--skip", type=lambda text: text.split(","), default=[], help=f"any of {','.join(BASELINES)}")
@@ -86,6 +89,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--rounds and --scale must be above 0")
     if (options.peer_reader and not options.peer_data) or (options.peer_data and not options.project):
         parser.error("--peer-reader needs --peer-data, which needs --project")
+    if (options.workbooks or options.peer_build) and not options.project:
+        parser.error("--workbooks and --peer-build need --project")
     if not native.compiled:
         print("fsmr has no C module here, so the sides tuned_c and no_c are skipped", file=sys.stderr)
         options.skip += ["tuned_c", "no_c"]
@@ -114,6 +119,7 @@ def main() -> int:
     with TemporaryDirectory(prefix="fsmr-benchmark-") as scratch:
         given = options.universe, options.prose, options.text, options.project, options.other
         peer = {"peer_data": options.peer_data, "peer_reader": options.peer_reader}
+        peer |= {"peer_build": options.peer_build, "given_workbooks": options.workbooks}
         bench = Bench(Path(scratch), options.rounds, options.scale, options.skip, *given, **peer)
         suites = {name: run_suite(name, bench) for name in options.suites}
     if options.json:

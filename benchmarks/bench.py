@@ -25,6 +25,8 @@ class Bench:
     other_fsmr: Path | None
     peer_data: Path | None
     peer_reader: str | None
+    peer_build: str | None
+    given_workbooks: Path | None
 
     def scaled(self, count: int, least: int = 10) -> int:
         return max(least, round(count * self.scale))

@@ -73,6 +73,22 @@ def test_suites_on_generated_input(tmp_path):
     benchmark(tmp_path, figures)
 
 
+def test_the_sheets_suite_with_a_peer(tmp_path):
+    from benchmarks.data.bestiary import write_bestiary
+    from benchmarks.sides import FSMR
+
+    write_bestiary(project := tmp_path / "project", scale=0.001)
+    before = {path: path.stat().st_ctime_ns for path in project.rglob("*")}
+    options = ["--project", project / "config.yaml", "--other", FSMR]
+    options += ["--peer-build", shlex.join([sys.executable, "-c", "pass"])]
+    figures = ["export / peer", "export after an edit / peer", "build / other"]
+    figures += ["long CSV / a tenth of it, memory", "long CSV, one edit / a tenth of it, one edit"]
+    agreed = benchmark(tmp_path, {"sheets": figures}, *options)["sheets"]["agreed"]
+    assert agreed["other and the CSV files"] == {"monsters": 10, "spawns": 500}
+    assert agreed["long CSV and the generator"] == {"items": 1000}
+    assert {path: path.stat().st_ctime_ns for path in project.rglob("*")} == before
+
+
 def test_the_pack_suite_with_a_peer(tmp_path):
     from benchmarks.data.bestiary import write_bestiary
 

@@ -26,7 +26,7 @@ def write_bestiary(folder: Path, scale: float) -> None:
     for (name, rows), type_ in zip(tables.items(), TYPES, strict=True):
         with open(folder / "data" / f"{name}.csv", "w", newline="") as file:
             csv.writer(file).writerows([TYPES[type_]["fields"], *rows])
-        jobs[name] = {"files": f"{name}.csv", "map": "records", "params": {"key": "id"}, "type": type_}
+        jobs[name] = {"files": f"{name}.*", "map": "records", "params": {"key": "id"}, "type": type_}
     exports = {"game": {"format": "pack", "path": "dist/game.pack"}}
     config = {"source": "data", "types": TYPES, "jobs": jobs, "exports": exports}
     (folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
