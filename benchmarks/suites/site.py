@@ -1,11 +1,13 @@
 """`fsmr serve` on the universe, in Chromium: from a click or a save to the picture, with nothing kept."""
 
+import os
 import shutil
 import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -17,7 +19,7 @@ import fsmr
 from benchmarks.bench import Bench
 from benchmarks.configs import UNIVERSE
 from benchmarks.edits import Edit, let_age
-from benchmarks.process import Failure, anonymous_bytes
+from benchmarks.process import Failure, anonymous_bytes, family
 from benchmarks.results import Results
 from benchmarks.sides import Side, fsmr_build
 from benchmarks.watcher import PATIENCE_SECONDS, wait_until
@@ -44,6 +46,15 @@ FOLLOW = """address => {
 }"""
 
 
+def cpu_seconds() -> float:
+    """Of the builder, the site and the browser together."""
+    total = 0.0
+    for pid in family(os.getpid())[1:]:
+        with suppress(psutil.NoSuchProcess):
+            total += sum(psutil.Process(pid).cpu_times()[:4])
+    return total
+
+
 class Timer:
     """Times what the browser shows. Each wait names the right answer, so a wrong one fails the suite."""
 
@@ -51,17 +62,22 @@ class Timer:
         self.page = page
         self.seconds: dict[str, list[float]] = defaultdict(list)
         self.cpu: dict[str, list[float]] = defaultdict(list)
-        self.site: psutil.Process = psutil.Process()
 
     @contextmanager
     def until(self, name: str, selector: str, text: object) -> Iterator[None]:
         self.page.evaluate(WHEN_SHOWN, [name, selector, str(text)])
-        cpu, started = sum(self.site.cpu_times()[:2]), time.time()
+        cpu, started = cpu_seconds(), time.time()
         yield
         if (shown := self.page.evaluate("name => window[name]", name)) is None:
             raise Failure(f"{name}: {selector} never showed {text}")
         self.seconds[name].append(shown - started)
-        self.cpu[name].append(sum(self.site.cpu_times()[:2]) - cpu)
+        self.cpu[name].append(cpu_seconds() - cpu)
+
+    def save(self, name: str, edits: Iterator[Edit]) -> None:
+        for edit in islice(edits, 3):
+            self.page.evaluate("document.getAnimations().forEach(each => each.cancel())")  # the last flash
+            with self.until(name, "[role=gridcell]", edit.value):
+                edit.save()
 
     def follow(self, name: str, address: str, selector: str, text: object) -> None:
         with self.until(name, selector, text):
@@ -127,12 +143,9 @@ def one_round(timer: Timer, right: dict[str, Any], edits: Iterator[Edit]) -> Non
     )
     edit = next(edits)
     timer.follow("the middle of a table", f"{TABLE}?at={right['place']}", "[role=rowheader]", edit.key)
-    for _ in range(5):
-        time.sleep(0.05)  # Each save meets a watcher at rest.
-        with timer.until(
-            "a saved edit, in the largest table", "[role=gridcell]", (edit := next(edits)).value
-        ):
-            edit.save()
+    timer.save("a saved edit, in the largest table", edits)
+    timer.follow("sort by another column", f"{TABLE}?sort=type&order=desc", first, edit.key)
+    timer.save("a saved edit, in the largest table, sorted", edits)
 
 
 def run(bench: Bench, folder: Path, results: Results) -> None:
@@ -151,14 +164,14 @@ def run(bench: Bench, folder: Path, results: Results) -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         timer = Timer(browser.new_page(viewport={"width": 1440, "height": 900}))
         for _ in range(bench.rounds):
-            with serving(build) as (address, timer.site):
+            with serving(build) as (address, site):
                 timer.page.goto(address)
                 timer.page.wait_for_selector("#catalogue", timeout=PATIENCE_SECONDS * 1000)
                 one_round(timer, right, edits)
-                memory = anonymous_bytes(timer.site.pid)
+                memory = anonymous_bytes(site.pid)
     for name, seconds in timer.seconds.items():
         results.add_timing(name, seconds, memory)
     for name, seconds in timer.cpu.items():
-        results.add_figure(f"site's CPU, s: {name}", median(seconds))
+        results.add_figure(f"CPU s: {name}", median(seconds))
     results.add_ratios("sort", SCAN)
     results.add_agreement("the site and a script, in counts and first rows", {"celestials": right["rows"]})

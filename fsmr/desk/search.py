@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import compress, islice, starmap
 from typing import Any
 
 import ormsgpack
@@ -16,6 +17,10 @@ _NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]+)?")
 
 def search(table: AnyTable, text: str) -> Iterator[Mention]:
     """Text matches any part of a text, and a number only the same number. A field's name is no value."""
+    return mentions_in(table.name, table.raw(), text)
+
+
+def mentions_in(table: str, rows: Iterable[tuple[bytes, bytes]], text: str) -> Iterator[Mention]:
     wanted, number = text.casefold(), _number(text)
 
     def matches(value: Any) -> bool:
@@ -23,42 +28,51 @@ def search(table: AnyTable, text: str) -> Iterator[Mention]:
             return wanted in value.casefold()
         return type(value) in (int, float) and value == number
 
-    for encoded, packed in rows_with(table.raw(), text):
+    for encoded, packed in rows_with(rows, text):
         key = decode_key(encoded)
         found = [(path, value) for path, value in _values(unpack(packed), ()) if matches(value)]
         for part in filter(matches, elements_of(key)):
             if not any(value == part for _, value in found):  # or else a field holds the key, and says more
-                yield Mention(table.name, key, None, part)
+                yield Mention(table, key, None, part)
                 break
-        yield from (Mention(table.name, key, path, value) for path, value in found)
+        yield from (Mention(table, key, path, value) for path, value in found)
 
 
 def rows_with(rows: Iterable[tuple[bytes, bytes]], text: str) -> Iterator[tuple[bytes, bytes]]:
     """The encoded keys and packed values of the rows that `search` mentions."""
     wanted, number = text.casefold(), _number(text)
     needles, ascii = _needles(number), wanted.encode() if wanted.isascii() else None
+    is_word = number is None and ascii is not None
 
     def may_hold(content: bytes) -> bool:
         is_likely = (
             ascii in content.lower() if ascii else wanted in content.decode(errors="ignore").casefold()
         )
-        return is_likely or any(map(content.__contains__, needles))
+        return is_likely or (bool(needles) and any(map(content.__contains__, needles)))
 
-    for encoded, packed in rows:
-        if not may_hold(encoded + packed):  # most rows are passed over without being unpacked
-            continue
+    def holds(encoded: bytes, packed: bytes) -> bool:
+        # A common word, or a field's name, brings every row here: 451,059 of them must take under 2 s.
         waiting = [quick_unpack(packed)]
-        if may_hold(encoded):
+        if not (is_word and ascii) or ascii in encoded.lower():
             waiting += elements_of(decode_key(encoded))
-        # A common word brings every row here, so this makes no paths and stops at the first match.
         for value in waiting:
-            if (kind := type(value)) is dict:
+            if (kind := type(value)) is float or kind is int:
+                if number is not None and value == number:
+                    return True
+            elif kind is dict:
                 waiting += value.values()
             elif kind is list:
                 waiting += value
-            elif wanted in value.casefold() if kind is str else kind in (int, float) and value == number:
-                yield encoded, packed
-                break
+            elif kind is str and wanted in value.casefold():
+                return True
+        return False
+
+    rows = iter(rows)
+    while batch := list(islice(rows, 1000)):
+        # Most rows are passed over without being unpacked, unless a sample says that few would be.
+        if not (is_word and sum(may_hold(key + packed) for key, packed in batch[::100]) > 5):
+            batch = [row for row in batch if may_hold(row[0] + row[1])]
+        yield from compress(batch, starmap(holds, batch))
 
 
 def quick_unpack(packed: bytes) -> Any:

@@ -39,7 +39,7 @@ def make_app(news: News, shelf: Shelf, config_file: str, port: int) -> ASGIApp:
         heard, visit, damage = news.heard, None, ""
         with ExitStack() as reading:
             try:
-                if visit := reading.enter_context(shelf.visit(heard.output)):
+                if visit := reading.enter_context(shelf.visit(heard)):
                     visit.is_unwanted = is_unwanted
             except StoreError as error:
                 damage = str(error)
@@ -62,7 +62,7 @@ def make_app(news: News, shelf: Shelf, config_file: str, port: int) -> ASGIApp:
         return answer
 
     def asset(request: Request) -> Response:
-        with shelf.visit(news.heard.output) as visit:
+        with shelf.visit(news.heard) as visit:
             roots = visit.config.assets if visit else {}
         file = assets.image_file(roots, **request.path_params)
         return assets.image_response(file) if file else _not_found()
@@ -130,4 +130,6 @@ def _templates(config_file: str) -> Environment:
     )
     helpers = (decode_key, dotted, key_text, name_of, number_text, quoted, short_number)
     templates.filters.update({helper.__name__: helper for helper in helpers})
+    for each in templates.list_templates():  # compiled now, while the first build runs
+        templates.get_template(each)
     return templates

@@ -11,10 +11,10 @@ from fsmr.types.model import RefTo, Scalar, TextIn
 from fsmr.types.syntax import parts_of, spell
 from fsmr.web.site.declared import Typed
 from fsmr.web.site.pieces import key_text, number_text
-from fsmr.web.site.shelf import Visit
+from fsmr.web.site.shelf import Rows, Visit
 
 MOST_COLUMNS = 120
-_SAMPLED_ROWS, _SAMPLED_BYTES = 2000, 1 << 20
+_SAMPLED_ROWS, _SAMPLED_BYTES = 2000, 400_000  # read again after each edit
 _MOST_INNER_FIELDS, _DEEPEST = 24, 3  # a larger mapping, or a deeper one, stays in one column
 _NAMES = {bool: "bool", int: "int", float: "float", str: "str", bytes: "bytes", list: "list", dict: "map"}
 
@@ -58,12 +58,12 @@ def value_at(row: Any, path: Path) -> Any:
 def values_of(visit: Visit, table: str, column: Column) -> list[Any]:
     """A column's value in every row, in the order of the keys."""
 
-    def read() -> list[Any]:
+    def read(rows: Rows) -> list[Any]:
         if (path := column.path) is None:
-            return list(map(decode_key, visit.keys(table)))
-        return [value_at(quick_unpack(packed), path) for _, packed in visit.scan(table)]
+            return [decode_key(key) for key, _ in rows]
+        return [value_at(quick_unpack(packed), path) for _, packed in rows]
 
-    return visit.kept(table, ("values", column.path), read)
+    return visit.of_each_row(table, ("values", column.path), read)
 
 
 def _columns(visit: Visit, table: str) -> Columns:

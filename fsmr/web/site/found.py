@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from fsmr.desk.model import Mention
+from fsmr.desk.search import mentions_in
 from fsmr.store.keys import Key
 from fsmr.web.site.pieces import name_of
 from fsmr.web.site.shelf import Visit
@@ -35,7 +36,7 @@ class FoundRows(NamedTuple):
 
 def found_in(visit: Visit, table: str, text: str) -> FoundRows:
     def find() -> FoundRows:
-        by_row = groupby(visit.desk.search(text, [table]), attrgetter("key"))
+        by_row = groupby(mentions_in(table, visit.scan(table), text), attrgetter("key"))
         rows = [
             FoundRow(
                 key,

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
-from fsmr.report import Report
+from fsmr.report import Report, RowChange
 from fsmr.web.story import Story
 
 BUILDS_KEPT = 50
@@ -22,6 +22,18 @@ class Heard(NamedTuple):
     @property
     def last(self) -> Story | None:
         return next(iter(self.stories.values()), None)
+
+    def edits(self, table: str, after: int, until: int) -> list[RowChange] | None:
+        """What the builds between two numbers did to a table, oldest first.
+
+        None unless all of it is known, and no row came or went.
+        """
+        reports = [each.report for each in self.stories.values() if each.changed][: max(0, until - after)]
+        if not reports or [each.build for each in reports] != list(range(until, after, -1)):
+            return None
+        edits = [row for each in reversed(reports) for row in each.changes.get(table, ())]
+        is_all = len(edits) == sum(each.jobs[table].changed for each in reports if table in each.jobs)
+        return edits if is_all and all(each.old and each.new for each in edits) else None
 
 
 class News:

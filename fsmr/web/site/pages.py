@@ -22,7 +22,7 @@ from fsmr.web.site.shelf import Visit
 from fsmr.wording import show
 
 MOST_PROBLEMS = 500
-_ROWS_ABOVE, _ROWS_AT_FIRST = 8, 48
+_ROWS_ABOVE, _ROWS_AT_FIRST = 6, 40
 
 
 class Asked(NamedTuple):

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import compress
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 from fsmr.desk.search import rows_with
 from fsmr.web.site.columns import Column, columns_of, values_of
 from fsmr.web.site.filters import Condition, column_named, number_in, terms_of, test_of
-from fsmr.web.site.shelf import Visit
+from fsmr.web.site.shelf import Rows, Visit
 
 
 class Choice(NamedTuple):
@@ -38,16 +38,20 @@ def _chosen(visit: Visit, table: str, choice: Choice) -> Sequence[int]:
             test, values = test_of(term), values_of(visit, table, term.column)
             places = list(compress(places, map(test, map(values.__getitem__, places))))
         else:
-            holds = visit.kept(table, ("holds", term), partial(_holding, visit, table, term))
+            holds = visit.of_each_row(table, ("holds", term), partial(_holding, term))
             places = list(compress(places, map(holds.__getitem__, places)))
     if by is None or (by.path is None and by.type != "str"):  # the keys are in order already
         return places[::-1] if choice.order == "desc" else places
     return _sorted(places, values_of(visit, table, by), by, choice.order == "desc")
 
 
-def _holding(visit: Visit, table: str, text: str) -> list[bool]:
-    found = {key for key, _ in rows_with(visit.scan(table), text)}
-    return list(map(found.__contains__, visit.keys(table)))
+def _holding(text: str, rows: Rows) -> list[bool]:
+    holds: list[bool] = []
+    while batch := list(islice(rows, 1000)):
+        # By identity, since one key may be here twice, and hashing a row would mean reading it.
+        found = {id(row) for row in rows_with(batch, text)}
+        holds += map(found.__contains__, map(id, batch))
+    return holds
 
 
 def _sorted(places: Sequence[int], values: list[Any], column: Column, is_falling: bool) -> list[int]:

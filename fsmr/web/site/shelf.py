@@ -1,6 +1,7 @@
 """The store as the site reads it: a snapshot for each request, and answers kept until their table changes."""
 
 import threading
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -11,12 +12,15 @@ from fsmr.config.model import Config
 from fsmr.desk.desk import Desk
 from fsmr.desk.places import Places
 from fsmr.desk.references import ReferenceGraph
+from fsmr.report import RowChange
 from fsmr.store.connection import file_id
 from fsmr.store.reader import Snapshot, Tables
 from fsmr.types.model import TableType, TypeSystem
 from fsmr.types.system import type_system
+from fsmr.web.site.news import Heard
 
 Answer = TypeVar("Answer")
+Rows = Iterator[tuple[bytes, bytes]]  # encoded keys and packed values
 # Kept answers may hold this many values in all, which is some columns and orders of a very large table.
 _VALUES_KEPT, _ANSWERS_KEPT = 6_000_000, 500
 
@@ -28,7 +32,8 @@ class Unwanted(Exception):
 class _Kept:
     def __init__(self) -> None:
         self.lock = threading.Lock()  # so that two requests for the same do the work once
-        self.build: tuple[str | None, int] | None = None
+        self.identity: str | None = None
+        self.build: int | None = None
         self.answer: Any = None
 
 
@@ -42,9 +47,9 @@ class Shelf:
         self._kept: dict[Hashable, _Kept] = {}
 
     @contextmanager
-    def visit(self, output: str | None) -> Iterator["Visit | None"]:
+    def visit(self, heard: Heard) -> Iterator["Visit | None"]:
         """None if nothing has been built. Raises StoreError. A page is finished inside, and sent outside."""
-        if output is None or file_id(output) is None:
+        if (output := heard.output) is None or file_id(output) is None:
             yield None
             return
         with self._lock:
@@ -57,7 +62,7 @@ class Shelf:
                 if desk.config != self._config:
                     self._types = type_system(desk.config) if desk.config.is_typed else None
                     self._config, self._kept = desk.config, {}
-                visit = Visit(snapshot, desk, self._types, self._kept, self._lock)
+                visit = Visit(snapshot, desk, self._types, heard, self._kept, self._lock)
             yield visit
 
     def close(self) -> None:
@@ -72,11 +77,12 @@ class Visit:
         tables: Snapshot,
         desk: Desk,
         types: TypeSystem | None,
+        heard: Heard,
         kept: dict[Hashable, _Kept],
         lock: threading.Lock,
     ) -> None:
         self.tables, self.desk, self.types, self._kept, self._lock = tables, desk, types, kept, lock
-        self.config = desk.config
+        self.config, self._heard = desk.config, heard
         self.is_unwanted: Callable[[], bool] = lambda: False
 
     @cached_property
@@ -92,10 +98,21 @@ class Visit:
         return self.types.tables.get(table) if self.types else None
 
     def keys(self, table: str) -> list[bytes]:
-        return self.kept(table, "keys", self.tables[table].raw_keys)
+        return self.kept(table, "keys", self.tables[table].raw_keys, lambda keys, edits: keys)
 
-    def scan(self, table: str) -> Iterator[tuple[bytes, bytes]]:
-        """The encoded keys and packed values. Raises Unwanted."""
+    def of_each_row(self, table: str, question: Hashable, work: Callable[[Rows], list[Any]]) -> list[Any]:
+        """An answer for each row, in the order of the keys. After an edit, only its rows are read."""
+
+        def mend(answers: list[Any], edits: list[RowChange]) -> list[Any]:
+            keys, answers = self.keys(table), list(answers)  # another request may be reading the old ones
+            for edit, answer in zip(edits, work((each.key, each.new or b"") for each in edits), strict=True):
+                answers[bisect_left(keys, edit.key)] = answer
+            return answers
+
+        return self.kept(table, question, lambda: work(self.scan(table)), mend)
+
+    def scan(self, table: str) -> Rows:
+        """Raises Unwanted."""
         rows = self.tables[table].raw()
 
         def next_batch() -> list[tuple[bytes, bytes]]:
@@ -105,22 +122,27 @@ class Visit:
 
         return chain.from_iterable(iter(next_batch, []))
 
-    def kept(self, table: str, question: Hashable, work: Callable[[], Answer]) -> Answer:
+    def kept(
+        self,
+        table: str,
+        question: Hashable,
+        work: Callable[[], Answer],
+        mend: Callable[[Answer, list[RowChange]], Answer] | None = None,
+    ) -> Answer:
         """The answer to a question about one table, worked out only if that has changed."""
         with self._lock:
             kept = self._kept.pop((table, question), _Kept())
             self._kept[table, question] = kept  # the most recently used go last
         with kept.lock:
-            if not self._still_holds(table, kept):
+            identity, build = self.tables.identity, self.tables.build
+            if kept.build is None or kept.identity != identity:
                 kept.answer = work()
-                kept.build = self.tables.identity, self.tables.build
-                self._forget_the_oldest()
+            elif table in self.tables.changed_since(kept.build):
+                edits = self._heard.edits(table, kept.build, build)
+                kept.answer = mend(kept.answer, edits) if mend and edits else work()
+            kept.identity, kept.build = identity, build
+            self._forget_the_oldest()
             return kept.answer  # type: ignore[no-any-return]
-
-    def _still_holds(self, table: str, kept: _Kept) -> bool:
-        if kept.build is None or kept.build[0] != self.tables.identity:
-            return False
-        return table not in self.tables.changed_since(kept.build[1])
 
     def _forget_the_oldest(self) -> None:
         with self._lock:

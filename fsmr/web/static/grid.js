@@ -5,6 +5,7 @@ import { fetchDocument, go, remember } from "./pages.js";
 
 const ROW = 30; // pixels, as in tables.css
 const SPARE = 30; // rows fetched beyond each edge of the screen
+const MARGIN = 4; // and how few may be left before more are
 
 let fetching = null;
 let cursor = -1; // the row that the keyboard is on
@@ -38,15 +39,15 @@ function draw() {
   rowAt(cursor)?.setAttribute("aria-selected", "true");
   if (rowAt(cursor)) grid().setAttribute("aria-activedescendant", rowAt(cursor).id);
   // Tab reaches the links of one row, and not those of hundreds.
-  for (const link of rows().querySelectorAll("a")) link.tabIndex = link.closest("[aria-selected]") ? 0 : -1;
+  for (const link of rows().querySelectorAll("a[tabindex='0']")) link.tabIndex = -1;
+  for (const link of rowAt(cursor)?.querySelectorAll("a") ?? []) link.tabIndex = 0;
   fill();
 }
 
 async function fill() {
   const from = Math.floor(top());
   const screen = Math.min(Math.ceil(room() / ROW) + 1, 200);
-  const margin = SPARE / 3;
-  const isCovered = rowAt(Math.max(0, from - margin)) && rowAt(Math.min(total() - 1, from + screen + margin));
+  const isCovered = rowAt(Math.max(0, from - MARGIN)) && rowAt(Math.min(total() - 1, from + screen + MARGIN));
   if (isCovered || fetching || document.documentElement.classList.contains("loading")) return;
   const url = new URL(location.href);
   url.pathname += "/rows";

@@ -50,5 +50,7 @@ function morphChildren(parent, fresh, flash) {
 }
 
 function light(element) {
-  element.animate([{ backgroundColor: "#f5b83d66", offset: 0 }], { duration: 2500, easing: "ease-in" });
+  // In steps, since each one repaints, and the next build should find the browser idle.
+  const lit = { backgroundColor: "#f5b83d66" };
+  element.animate([{ ...lit, offset: 0 }, { ...lit, offset: 0.8, easing: "steps(5)" }], 2500);
 }

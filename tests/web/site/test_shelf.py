@@ -1,0 +1,59 @@
+"""Kept orders and filters are those that a new site would work out, whatever the edits."""
+
+from random import Random
+
+import pytest
+
+from fsmr.web.site.news import News
+from fsmr.web.site.selection import Choice, chosen
+from fsmr.web.site.shelf import Shelf, Unwanted, Visit
+
+CHOICES = [Choice("price>4"), Choice("red"), Choice("", "price", "desc"), Choice("blue price<8", "colour")]
+
+
+def answers(shelf, news):
+    with shelf.visit(news.heard) as visit:
+        return [[visit.keys("items")[at] for at in chosen(visit, "items", each)] for each in CHOICES]
+
+
+@pytest.fixture
+def build(project):
+    project.config(jobs={"items": {"files": "*.yaml", "map": "entries"}})
+    project.options["executor"] = "thread"
+    news = News()
+
+    def build(rows, is_heard=True):
+        project.write({"data/items.yaml": str(rows)})
+        report = project.build()
+        if is_heard:
+            news.built(report, 0, str(project.root / "build"))
+        return news
+
+    return build
+
+
+def test_kept_answers_follow_edits_new_rows_and_builds_that_were_not_heard_of(build):
+    random, rows, shelf = Random(3), {}, Shelf()
+
+    def edit(key):
+        rows[key] = {"price": random.randrange(10), "colour": random.choice(["red", "blue"])}
+
+    for key in range(0, 40, 2):
+        edit(key)
+    for step in range(10):
+        for key in random.sample(range(40) if step == 3 else list(rows), 5):
+            edit(key)
+        news = build(rows, is_heard=step != 5)
+        if step != 7:  # so that one answer is two builds old
+            assert answers(shelf, news) == answers(Shelf(), news)
+
+
+def test_an_edit_reads_no_table_again_and_a_dropped_request_stops_reading(build, monkeypatch):
+    rows, shelf = {n: {"price": n, "colour": "red"} for n in range(9)}, Shelf()
+    news = build(rows)
+    with shelf.visit(news.heard) as visit, pytest.raises(Unwanted):
+        visit.is_unwanted = lambda: True
+        chosen(visit, "items", CHOICES[0])
+    assert len(answers(shelf, news)[0]) == 4
+    monkeypatch.delattr(Visit, "scan")
+    assert len(answers(shelf, build(rows | {0: {"price": 7}}))[0]) == 5
