@@ -9,13 +9,16 @@ import logging
 import os
 import threading
 import warnings
+from asyncio import CancelledError
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from functools import partial
 from queue import LifoQueue
-from typing import Any
+from typing import Any, NamedTuple
 
 from fsmr import wire
 from fsmr.diagnostics import Diagnostic
+from fsmr.executors.dask.backups import Backups, NoWorkers
 from fsmr.executors.dask.mirror import release, relocate, run_remotely
 from fsmr.executors.dask.shipping import here, land, paths_behind, portable, ship
 from fsmr.executors.pool import Pool, Slot
@@ -28,13 +31,22 @@ from fsmr.tasks import Ask, Done, KeptState, MapFiles, Outcome, Round, Setup, Ta
 from fsmr.worker.status import Call
 
 CONNECT_SECONDS = 30
-_PATIENCE_SECONDS = 1  # how often a task that is waited for asks whether any worker is left
+_FAREWELL_SECONDS = 2  # a worker that has stalled never answers
 _ATTEMPTS = 8  # each finds the next file that plugins read
 _TASKS_PER_THREAD = 2  # one running and one on its way; this bounds what is in flight
 
 
 class _RunHere(Exception):
     pass
+
+
+class _Bundle(NamedTuple):
+    """The setup and the plugin code."""
+
+    name: str
+    paths: set[str]
+    content: bytes
+    future: Any
 
 
 class ClusterPool(Pool):
@@ -46,7 +58,8 @@ class ClusterPool(Pool):
         self._client = self._connect(scheduler, workers)
         self._lock = threading.Lock()
         self._code: set[str] = set()  # paths that every mirror gets
-        self._bundle: tuple[str, Any] | None = None  # its name, and its future
+        self._bundle: _Bundle | None = None
+        self._backups = Backups(self._client)
         self._reasons: set[str] = set()
         self._local = [ProcessSlot(setup) for _ in range(workers)]
         self._free: LifoQueue[ProcessSlot] = LifoQueue()
@@ -61,8 +74,13 @@ class ClusterPool(Pool):
                 if self.is_idle:
                     slot.stop()
                 slot.close()
-            with suppress(Exception):  # the cluster may be gone
-                self._client.run(release, self._client.id, on_error="ignore")
+            farewell = threading.Thread(target=self._release, daemon=True)
+            farewell.start()
+            farewell.join(_FAREWELL_SECONDS)
+
+    def _release(self) -> None:
+        with suppress(Exception, CancelledError):  # the cluster may be gone
+            self._client.run(release, self._client.id, on_error="ignore")
 
     def alone(self) -> AbstractContextManager[Pool]:
         return closing(ProcessPool(self._setup, 1))
@@ -112,12 +130,11 @@ class ClusterPool(Pool):
             request = wire.encode(
                 (own_digest(), task, inputs, [each for path in others for each in ship(path)])
             )
-            name, bundle, shipped = self._current_bundle(round)
+            bundle = self._current_bundle(round)
             try:
-                future = self._client.submit(run_remotely, self._client.id, name, bundle, request, pure=False)
-                outcome, spills = wire.decode(self._result(future))
-            except _RunHere:
-                raise
+                outcome, spills = wire.decode(self._result(bundle, request))
+            except NoWorkers:
+                raise _RunHere("the cluster has no worker left") from None
             except Exception as error:
                 raise _RunHere(f"the cluster raised {type(error).__name__}: {error}") from None
             if isinstance(outcome, KeptState):  # here, a file that it names has this machine's path
@@ -143,33 +160,33 @@ class ClusterPool(Pool):
                 if _has_failures(outcome):  # here, the errors will have this machine's paths
                     raise _RunHere("a plugin failed on the cluster")
                 return land(outcome._replace(observed=observed), spills, round.scratch, sources)
-            if paths_behind(code) <= shipped and paths_behind(reads) <= others:
+            if paths_behind(code) <= bundle.paths and paths_behind(reads) <= others:
                 raise _RunHere(f"the cluster differs in {min(code + reads)}")
             self._add_code(paths_behind(code))
             others |= paths_behind(reads)
         raise _RunHere("their plugins read too long a chain of other files")
 
-    def _result(self, future: Any) -> bytes:
-        """Dask itself would wait for ever for a worker to join."""
-        while self._client.nthreads():
-            with suppress(TimeoutError):
-                return future.result(_PATIENCE_SECONDS)  # type: ignore[no-any-return]
-        future.cancel()
-        raise _RunHere("the cluster has no worker left")
+    def _result(self, bundle: _Bundle, request: bytes) -> bytes:
+        submit = partial(self._client.submit, run_remotely, self._client.id, bundle.name, pure=False)
+        # A copy carries the bundle itself, since a worker that has stalled may be the only one to hold it.
+        return self._backups.first_answer(
+            submit(bundle.future, request), lambda worker: submit(bundle.content, request, workers=[worker])
+        )
 
     def _add_code(self, paths: set[str]) -> None:
         with self._lock:
             self._code |= paths
 
-    def _current_bundle(self, round: Round) -> tuple[str, Any, set[str]]:
+    def _current_bundle(self, round: Round) -> _Bundle:
         with self._lock:
             name = f"{os.path.basename(round.scratch)}-{len(self._code)}"
-            if self._bundle is None or self._bundle[0] != name:
+            if self._bundle is None or self._bundle.name != name:
                 files = [each for path in sorted(self._code) for each in ship(path)]
                 # A task and not scattered data, so that the scheduler can make it again when a worker dies.
                 content = wire.encode((relocate(self._setup, portable), files))
-                self._bundle = name, self._client.submit(bytes, content, pure=False)
-            return *self._bundle, set(self._code)
+                future = self._client.submit(bytes, content, pure=False)
+                self._bundle = _Bundle(name, set(self._code), content, future)
+            return self._bundle
 
     def _connect(self, scheduler: str | None, workers: int) -> Any:
         try:

@@ -3,6 +3,8 @@
 import glob
 import os
 
+import psutil
+
 from clusters import Cluster
 from harness import eventually
 
@@ -14,8 +16,8 @@ def where(file):
 """
 
 
-def prepare(project, body="pass"):
-    project.config(jobs={"t": {"files": "*.yaml", "map": "game:where"}})
+def prepare(project, body="pass", **job):
+    project.config(jobs={"t": {"files": "*.yaml", "map": "game:where"} | job})
     project.write(
         {f"data/{number}.yaml": str(number) for number in range(12)} | {"game.py": WHERE.format(body)}
     )
@@ -40,6 +42,25 @@ def test_a_worker_killed_midway_loses_nothing(project, tmp_path_factory):
         while doomed.poll() is None:  # until it has joined in time to get a task
             rows = project.rebuilt(scheduler=cluster.address, force=True)["t"]
             assert [code.startswith(str(cluster.folder)) for code in rows.values()] == [True] * 12
+    finally:
+        cluster.close()
+
+
+def test_the_tasks_of_a_stalled_worker_get_backups(project, tmp_path_factory, monkeypatch):
+    from distributed import Client
+
+    monkeypatch.setattr("fsmr.executors.dask.backups._FIRST_SECONDS", 2)
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+    try:
+        stalled = cluster.add_worker()
+        cluster.add_worker()
+        with Client(cluster.address, set_as_default=False) as client:
+            client.wait_for_workers(2)
+        stall = f"__import__('psutil').Process({stalled.pid}).suspend()"
+        prepare(project, f"os.getppid() == {stalled.pid} and {stall}", depends=[])
+        rows = project.rebuilt(scheduler=cluster.address)["t"]
+        assert psutil.Process(stalled.pid).status() == psutil.STATUS_STOPPED
+        assert [code.startswith(str(cluster.folder)) for code in rows.values()] == [True] * 12
     finally:
         cluster.close()
 
