@@ -4,11 +4,9 @@ Each name is imported on first use, so a game that only calls `fsmr.open` loads 
 and none of the build.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 __version__ = "0.2.0"
 
+TYPE_CHECKING = False  # importing `typing` would take a tenth of a build with nothing to do
 if TYPE_CHECKING:
     import fsmr.testing as testing  # noqa: F401
     from fsmr.api import build as build
@@ -39,7 +37,9 @@ else:
         "Row": "worker.plugin.inputs",
     }
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
         if name == "testing":
             return import_module("fsmr.testing")
         if name not in _HOMES:

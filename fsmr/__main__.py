@@ -1,4 +1,4 @@
-from fsmr.cli.main import main
+from fsmr.quick.entry import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

@@ -1,6 +1,5 @@
 """Values, counts, sizes and times as messages give them."""
 
-import json
 from collections.abc import Sequence
 
 
@@ -9,6 +8,8 @@ def show(value: object, limit: int = 80) -> str:
     if isinstance(value, tuple):
         text = f"({', '.join(show(item, limit) for item in value)})"
     elif value is None or isinstance(value, str | bool):
+        import json  # not for the quick exit
+
         text = json.dumps(value, ensure_ascii=False)
     else:
         try:

@@ -61,6 +61,7 @@ class Job(NamedTuple):
     schema: str | None = None
     refs: Sequence[Ref] = ()
     depends: Sequence[str] | None = None  # even an empty list is the author's word that it is complete
+    variables: Sequence[str] = ()  # of the environment, that `depends` names
     stateless: bool = False
     extends: str | None = None
     abstract: str | None = None
@@ -105,11 +106,21 @@ class Job(NamedTuple):
         return is_built_in and (self.reduce in ("merge", "patch") or bool(self.extends or self.abstract))
 
 
+class Overrides(NamedTuple):
+    """What the command line or `fsmr.build` changes. These paths are relative to the working folder."""
+
+    source: Sequence[str] = ()
+    output: str | None = None
+    settings: Sequence[str] = ()  # JOB.PARAM=VALUE
+    params: Mapping[str, Mapping[str, Any]] = MappingProxyType({})
+
+
 class ConfigText(NamedTuple):
     """What a config was read from, for pointing into it."""
 
     file: str | None = None  # None for a dict
     content: bytes = b""
+    overrides: Overrides | None = None  # if a command line can give the same config
 
     def problem(self, at: Sequence[Any], message: str, hint: str | None = None) -> Diagnostic:
         """A diagnostic at a place such as ("jobs", "items", "map")."""
@@ -167,12 +178,3 @@ class Config(NamedTuple):
     def is_typed(self) -> bool:
         jobs = self.jobs.values()
         return bool(self.types.declarations or self.loader_types or any(job.is_typed for job in jobs))
-
-
-class Overrides(NamedTuple):
-    """What the command line or `fsmr.build` changes. These paths are relative to the working folder."""
-
-    source: Sequence[str] = ()
-    output: str | None = None
-    settings: Sequence[str] = ()  # JOB.PARAM=VALUE
-    params: Mapping[str, Mapping[str, Any]] = MappingProxyType({})

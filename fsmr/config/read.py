@@ -28,6 +28,8 @@ TOP_KEYS = (
 def read_config(given: str | Mapping[str, Any], overrides: Overrides, folder: str | None = None) -> Config:
     """Raises ConfigError with every mistake. A dict's paths are relative to `folder`, or the working one."""
     text, data = _read_file(given) if isinstance(given, str) else (ConfigText(), _plain(given))
+    if text.file and not (folder or overrides.params):
+        text = text._replace(overrides=overrides)
     folder = os.path.abspath(folder or os.path.dirname(text.file or ""))
     mistakes: list[Mistake] = []
     top = Section(data, (), folder, mistakes)

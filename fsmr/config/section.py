@@ -130,13 +130,19 @@ class Section:
         path = self.text(key)
         return path and self.absolute(path)
 
-    def existing(self, key: str) -> list[str]:
+    def existing(self, key: str, but: Collection[str] = ()) -> list[str]:
         """Paths that must be there."""
         paths = self.texts(key)
         for index, path in enumerate(paths):
-            if not os.path.exists(self.absolute(path)):
+            if path not in but and not os.path.exists(self.absolute(path)):
                 self.wrong((key, index), f"{show(path)} does not exist", "Paths are relative to the config.")
-        return [self.absolute(path) for path in paths]
+        return [self.absolute(path) for path in paths if path not in but]
+
+    def variables(self, key: str) -> list[str]:
+        """Those of a list's items that are written as $NAME."""
+        value = self.data.get(key)
+        items = value if isinstance(value, list) else [value]
+        return [item for item in items if isinstance(item, str) and re.fullmatch(r"\$\w+", item)]
 
     def size(self, key: str) -> int | None:
         size = parse_size(self.data.get(key))

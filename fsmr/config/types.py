@@ -3,6 +3,8 @@
 import os
 from typing import Any
 
+import xxhash
+
 from fsmr import loaders
 from fsmr.config.model import ConfigText, Declared
 from fsmr.config.section import Mistake, Section
@@ -44,12 +46,10 @@ class TypeFiles:
         return self._config.problem(at, message, hint)
 
     def _read(self, path: str) -> None:
-        from hashlib import sha256
-
         text = ConfigText(path)
         try:
             text = ConfigText(path, disk.read(path))
-            self._digests[path] = sha256(text.content).hexdigest()
+            self._digests[path] = xxhash.xxh3_128_hexdigest(text.content)
             data = loaders.load("yaml", text.content, {})
         except OSError as error:
             self.errors.append(self._in_file(text, None, f"cannot read the types: {error.strerror}"))

@@ -11,10 +11,12 @@ from fsmr.engine.build import Build
 from fsmr.engine.changes import FileChanges
 from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.fingerprints import fingerprints
+from fsmr.engine.idle import IdleNotes
 from fsmr.engine.options import Listener, Options
 from fsmr.engine.plan import Plan
 from fsmr.engine.staleness import Staleness
 from fsmr.engine.workers import Workers
+from fsmr.quick import note
 from fsmr.report import Report
 from fsmr.runs.blocks import Damaged
 from fsmr.sources.dependencies import Watchlist
@@ -42,6 +44,7 @@ class Builder:
         self._fingerprints = fingerprints(self._plan.jobs, config)
         self._way_home = way_home(config)
         self._workers = Workers(config, self._plan.jobs, options, listener.notice)
+        self._idle_notes = IdleNotes(self.tree, listener)
         self._is_walked = False
         # Files that may differ from the build with this token. They add up until a build commits.
         self._suspects: set[bytes] | None = None
@@ -86,6 +89,8 @@ class Builder:
         try:
             with OutputFolder(self.config.output, self._listener.notice) as folder:
                 report = self._build_or_start_over(folder, started)
+                if report.ok and not (self._is_watching or self._suspects):
+                    self._idle_notes.leave(self.watchlist, report)
         except StoreError as error:
             report = Report([Diagnostic(str(error))])
         except WRITE_ERRORS as error:
@@ -156,8 +161,10 @@ class Builder:
                 if any(saved) or new_state is not state or state.way_home != self._way_home:
                     state = new_state._replace(token=os.urandom(8), way_home=self._way_home)
                     number = header.write(writer, state, build.changed_tables)
+                    note.withdraw(folder.path)
                     writer.commit()
                     outdated = self._cache_entries(staleness.files.outdated, dispatcher.files)
+                self.watchlist = Watchlist(staleness.dependencies.kept)
                 self._suspects, self._token, self._force = staleness.files.unsettled, state.token, False
         if dispatcher.parsed or outdated:
             with closing(cache.Cache(folder.cache)) as parses:

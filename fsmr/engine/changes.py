@@ -102,6 +102,7 @@ class DependencyChanges:
         self._writer, self._root = writer, root
         self._recorded = Bookkeeping(writer, root).dependencies()
         self.now = {dependency: look_again(dependency, seen) for dependency, seen in self._recorded.items()}
+        self.kept: dict[str, Seen] = {}  # after `save`: what the next build will compare with
         self.changed = {
             dependency
             for dependency, seen in self._recorded.items()
@@ -117,7 +118,7 @@ class DependencyChanges:
                 observed, {dependency if is_known else moved(moved(dependency, relative), absolute): digest}
             )
         # Whatever depended on a changed dependency has run again, and has observed it if it still does.
-        kept = {
+        kept = self.kept = {
             dependency: seen
             for dependency, seen in self.now.items()
             if dependency not in self.changed or dependency in observed

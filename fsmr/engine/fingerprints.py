@@ -35,6 +35,7 @@ def differences(old: Fingerprint, new: Fingerprint) -> list[str]:
 def _fingerprint(job: Job, config: Config) -> Fingerprint:
     parts: dict[str, object] = {_KEYS.get(field, field): value for field, value in job._asdict().items()}
     del parts["params"], parts["declarations"]
+    parts["depends"] = job.depends, parts.pop("variables")
     parts[_PARAMS] = list(job.params)
     parts |= {f"params.{name}": [value] for name, value in job.params.items()}
     parts |= {_TYPE + name: digest for name, digest in job.declarations.items()}

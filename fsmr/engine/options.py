@@ -3,6 +3,8 @@
 import os
 from typing import NamedTuple
 
+from fsmr.report import Report
+
 EXECUTORS = ("process", "thread", "dask")
 DEFAULT_MEMORY = 256 << 20
 
@@ -33,6 +35,10 @@ class Listener:
 
     def slow_calls(self, calls: list[str]) -> None:
         """Describes the plugin calls that have run for over 10 s. An empty list says that they have ended."""
+
+    def summary_of(self, report: Report) -> str | None:
+        """What would be printed of a build. Only then is a note left for the quick exit, which prints it."""
+        return None
 
     def check(self) -> None:
         """Called every 0.1 s during a build. Raise `Abandoned` to give the build up."""

@@ -166,7 +166,7 @@ class Staleness:
         match kind_of(dependency):
             case Kind.PACKAGE:
                 return f"the package {subject}"
-            case Kind.VARIABLE:
+            case Kind.VARIABLE | Kind.ENVIRONMENT:
                 return f"the environment variable {subject}" if subject else "the environment"
             case Kind.SURROUNDINGS:
                 return "the list of the project's files"

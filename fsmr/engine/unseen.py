@@ -1,4 +1,4 @@
-"""Makes a job depend on all the files around it, if fsmr cannot see into its code and it has no `depends`."""
+"""Makes a job depend on all around it, if fsmr cannot see into its code and it has no `depends`."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +11,7 @@ from fsmr.sources import disk
 from fsmr.sources.dependencies import UNKNOWN, Kind, measure, subjects_of
 from fsmr.wording import show
 
-_REMEDY = 'List the files that it reads in "depends", or write "depends: []" if there are none.'
+_REMEDY = 'List the files and $VARIABLES that it reads in "depends", or write "depends: []" for none.'
 
 
 class UnseenCode:
@@ -38,11 +38,13 @@ class UnseenCode:
             return self._config.text.problem(("jobs", job.shown_name), message, _REMEDY)
         digests = {Kind.CONTENT + path: self._digest(path) for path in files}
         digests[Kind.SURROUNDINGS + surroundings.as_subject()] = surroundings.digest(files)
+        digests[f"{Kind.ENVIRONMENT}"] = measure(Kind.ENVIRONMENT)
         self._dispatcher.depend(job.name, digests)
         if not subjects_of(Kind.SURROUNDINGS, self._staleness.state.code.get(job.name, ())):
             self._notice(
                 f"job {show(job.shown_name)} {causes[0]}, whose reads fsmr cannot see, so a change to any "
-                f"other file of the project ({len(files):,} now) runs all of it again. {_REMEDY}"
+                f"other file of the project ({len(files):,} now) or to the environment runs all of it "
+                f"again. {_REMEDY}"
             )
         return None
 

@@ -5,6 +5,7 @@ same, so is the digest. A dependency names anything else that a build looked at,
 """
 
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -33,6 +34,7 @@ class Kind(StrEnum):
     PLACE = "place:"  # the absolute path itself
     # The subject of these is not.
     VARIABLE = "variable:"  # of the environment; with no name, which ones there are
+    ENVIRONMENT = "environment:"  # all of it, less what changes by itself
     PACKAGE = "package:"
     SURROUNDINGS = "surroundings:"
     MATCHES = "matches:"  # of a pattern in a folder
@@ -52,6 +54,11 @@ _OF_PATHS = frozenset(takewhile(lambda kind: kind is not Kind.VARIABLE, Kind))
 # What a worker process gets on top of the host's environment. The second is for the YAML parser's
 # allocator, which with huge pages takes 36 MB more in each worker and is no faster.
 WORKER_VARIABLES = {"PYTHONHASHSEED": "0", "MIMALLOC_ALLOW_THP": "0"}
+# Variables that shells, terminals and test runners change by themselves.
+_FLEETING = (
+    r"_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|WINDOWID|PROMPT|PS1|TERM|COLORTERM|TMUX(_PANE)?|STY|GPG_TTY"
+    r"|(TERM|SSH|FSMR|PYTEST|WT|VSCODE)_.*|.*_SESSION.*|=.*"
+)
 
 MISSING, UNREADABLE, PRESENT = b"missing", b"unreadable", b"present"
 OWN_WORK = b"own work"  # a worker's word that a dependency is no dependency after all
@@ -149,6 +156,10 @@ def measure(dependency: str) -> bytes:
             return b"".join(MISSING if digest == digest_of(b"") else digest for digest in digests)
         case Kind.VARIABLE:
             return digest_variable(subject, os.environ)
+        case Kind.ENVIRONMENT:
+            names = sorted(name for name in os.environ.keys() - WORKER_VARIABLES.keys() if name)
+            lasting = (name for name in names if not re.fullmatch(_FLEETING, name))
+            return digest_of(b"".join(digest_variable(name, os.environ) for name in lasting))
         case Kind.PACKAGE:
             return digest_of(b"".join(record)) if (record := installed.record_of(subject)) else MISSING
         case Kind.SURROUNDINGS:
@@ -230,6 +241,9 @@ class Watchlist:
         for dependency, digest in digests.items():
             if self._seen.setdefault(dependency, Seen(NO_STAMP, digest)).digest != digest:
                 self._seen[dependency] = Seen(NO_STAMP, UNKNOWN)
+
+    def digests(self) -> dict[str, bytes]:
+        return {dependency: seen.digest for dependency, seen in self._seen.items()}
 
     def has_changed(self) -> bool:
         for dependency, seen in self._seen.items():

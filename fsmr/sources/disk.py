@@ -20,6 +20,7 @@ else:
 # Whether it is old enough to trust, and a file's size, modification time, change time and id.
 STAMP = struct.Struct("<?QqqQ")
 NO_STAMP = bytes(STAMP.size)
+ABSENT = STAMP.pack(True, 0, 0, 0, 0)
 # A file can change again without a new stamp until its clock ticks, and FAT's ticks take 2 seconds.
 _SETTLING_NS = 2 * 10**9
 
@@ -72,6 +73,34 @@ def stamp_of(status: Status, before: int) -> bytes:
         return STAMP.pack(trusted, status.st_size, modified, changed, status.st_ino)
     except struct.error:  # a date past 2262
         return STAMP.pack(False, status.st_size, 0, 0, 0)
+
+
+def stamp(path: str, before: int) -> bytes:
+    """Raises OSError, unless it is only that nothing is there."""
+    try:
+        return stamp_of(status(path), before)
+    except (FileNotFoundError, NotADirectoryError):
+        return ABSENT
+
+
+def stamps(folder: str, paths: list[str], before: int) -> bytes:
+    """`stamp` for many paths in a folder, joined. These calls are nearly all the time of the quick exit."""
+    if sys.platform != "win32":
+        inside, pack, stat, found = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), STAMP.pack, os.stat, []
+        try:
+            for path in paths:
+                try:
+                    each = stat(path, dir_fd=inside)
+                    modified, changed = each.st_mtime_ns, each.st_ctime_ns
+                    found.append(
+                        pack(modified < before > changed, each.st_size, modified, changed, each.st_ino)
+                    )
+                except (OSError, struct.error):
+                    found.append(stamp(os.path.join(folder, path), before))
+        finally:
+            os.close(inside)
+        return b"".join(found)
+    return b"".join(stamp(os.path.normpath(os.path.join(folder, path)), before) for path in paths)
 
 
 def is_trusted(stamp: bytes) -> bool:

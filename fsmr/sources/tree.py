@@ -43,7 +43,7 @@ class Tree:
         self._ours: list[str] = []
         self._skipped: set[str] = set()
         self._before = 0
-        self.lacks_a_source = False
+        self.lacks_a_source = self.links_to_ours = False
 
     def walk(self) -> None:
         self.files, self.errors, self.links, self._inner = {}, [], {}, {}
@@ -57,7 +57,7 @@ class Tree:
             )
         ]
         self._skipped, self._before = set(), trusted_before()
-        self.lacks_a_source = False
+        self.lacks_a_source = self.links_to_ours = False
         for number, source in enumerate(config.sources):
             if not os.path.isdir(source.root):
                 self.lacks_a_source = True
@@ -115,6 +115,10 @@ class Tree:
             if _differ(stamp_of(status, 0), self.files[origin][0]):
                 return True
         return False
+
+    def folders(self) -> list[bytes]:
+        """The origins of all that were listed."""
+        return [prefix[:2] + prefix[2:-1] for prefix in self._inner]
 
     def parents(self, origin: bytes, job: str) -> list[bytes]:
         """The directory files that apply to a file in a job."""
@@ -230,6 +234,7 @@ class Tree:
             return False
         target = os.path.realpath(path := os.path.join(folder.path, name))
         if any(is_inside(target, ours) for ours in self._ours):
+            self.links_to_ours = True
             return False
         self.links[origin] = target
         if entered and any(is_inside(real, target) for real in self._chain(folder, origin)):

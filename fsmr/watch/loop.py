@@ -1,8 +1,8 @@
 """Builds whenever something changes.
 
-Source trees are watched through events. The few things outside them (the config, plugins, schemas,
-linked files) are polled, which also works when they are replaced, missing or behind links. Some edits
-send no event at all, so now and then an idle watcher also walks the trees.
+Source trees are watched through events. The few things outside them (the config, types, plugins,
+schemas, linked files) are polled, which also works when they are replaced, missing or behind links. Some
+edits send no event at all, so now and then an idle watcher also walks the trees.
 """
 
 import ctypes
@@ -21,8 +21,9 @@ from fsmr.engine.builder import Builder
 from fsmr.engine.options import Abandoned, Listener, Options
 from fsmr.report import BuildError, JobStatus, Report
 from fsmr.sources import disk
-from fsmr.sources.dependencies import Kind, Watchlist, digest_of, measure
+from fsmr.sources.dependencies import Kind, Watchlist, measure
 from fsmr.sources.disk import stamp_of, trusted_before
+from fsmr.sources.of_config import read_from
 from fsmr.sources.origins import absolute_path
 from fsmr.store.environment import DATA_FILE
 from fsmr.watch.events import Events, OutOfWatches
@@ -76,7 +77,7 @@ class _Watcher:
         self._events = None if poll else Events(ours)
         self._sweep_due = 0.0
         self._config_file, self._more = Watchlist(), Watchlist()
-        self._config_file.add({f"{Kind.CONTENT}{config.text.file}": digest_of(config.text.content)})
+        self._config_file.add(read_from(config))
 
     @property
     def is_polling(self) -> bool:

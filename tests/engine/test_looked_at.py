@@ -142,6 +142,30 @@ def test_unseen_code_depends_on_every_other_file(project, capsys, imports, expre
     assert project.mapped() == {"t": 2}
 
 
+@pytest.mark.parametrize("job", [{}, {"depends": ["$REALM"]}])
+def test_unseen_code_depends_on_the_environment(project, monkeypatch, job):
+    child = "subprocess.call([sys.executable, '-S', '-c', 'import os; os._exit(int(os.getenv(\"REALM\")))'])"
+    prepare(project, child, "subprocess, sys", **job)
+    for number in (1, 2):
+        monkeypatch.setenv("REALM", str(number))
+        assert project.rebuilt()["t"] == {1: number}
+    monkeypatch.setenv("OLDPWD", "elsewhere")
+    assert project.mapped() == {}
+    monkeypatch.setenv("ANOTHER", "1")
+    assert project.mapped() == ({} if job else {"t": 1})
+
+
+@pytest.mark.parametrize(
+    "expression", ["1", "ctypes.pythonapi['Py_IsInitialized']()", "bool(ctypes.CDLL(None))"]
+)
+def test_the_libraries_that_ctypes_loads_by_itself_are_unseen_once_they_are_used(project, capsys, expression):
+    if sys.platform == "win32":
+        expression = expression.replace("None", "'kernel32'")
+    prepare(project, expression, "ctypes")
+    project.build(executor="process")
+    assert ("loads a native library" in capsys.readouterr().err) == (expression != "1")
+
+
 def test_a_native_library_behind_one_that_the_caller_has_imported(project, capsys):
     import openpyxl  # noqa: F401
 

@@ -8,16 +8,19 @@ import json
 import os
 import random
 import shutil
+import time
 from contextlib import closing
 
 import pytest
 import yaml
 from naive import naive_build
 
+from fsmr.cli.terminal import Progress
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Listener, Options
+from fsmr.quick import entry
 from harness import read_tables
 
 STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 200))
@@ -112,7 +115,7 @@ FOLDERS = ["", "a/", "a/b/", "a.b/", "c/"]
 NAMES = ["x.yaml", "y.yaml", "z.yaml"]
 
 
-def make_config(rng):
+def make_config(rng, is_quiet):
     units, reducer = "**/?.yaml", rng.choice(["unique", "unique", "merge", "last"])
     jobs = {
         "units": {
@@ -139,6 +142,8 @@ def make_config(rng):
             "combine": "game:first_line",
         },
     }
+    if is_quiet:  # a standing warning keeps the quick exit from being taken
+        del jobs["units"]["refs"]["friend"], jobs["friends"], jobs["stats"]
     jobs.pop(rng.choice(["stats", "tags", "friends", "words", "none"]), None)
     base = {"files": units, "reduce": "list"}
     remembering = base | {"uses": "zones", "map": "game:remembering", "stateless": rng.random() < 0.6}
@@ -161,11 +166,11 @@ def make_config(rng):
 
 
 class World:
-    def __init__(self, project, rng, monkeypatch):
-        self.monkeypatch = monkeypatch
+    def __init__(self, project, rng, monkeypatch, is_quiet):
+        self.monkeypatch, self.is_quiet = monkeypatch, is_quiet
         self.project, self.rng, self.touched, self.mends = project, rng, [], []
         self.ids = iter(range(10**6))
-        self.write("config.yaml", make_config(rng))
+        self.write("config.yaml", make_config(rng, self.is_quiet))
         self.write("game.py", PLUGIN)
         self.write("helper.py", "FACTOR, SEEN = 1, []")
         self.write("stamp.txt", "0")
@@ -173,6 +178,7 @@ class World:
         self.write("row.yaml", "{properties: {hp: {maximum: 200}}}")
         self.write("base/zones.yaml", "{north: 1, south: 2}")
         self.write("mod/keep", "")
+        self.write("base/c/a.log", "a b\n" if is_quiet else None)
         for _ in range(12):
             self.write(self.path(NAMES), self.unit())
 
@@ -260,7 +266,7 @@ class World:
                 [
                     lambda: self.write("helper.py", f"FACTOR, SEEN = {rng.randrange(10)}, []"),
                     lambda: self.write("stamp.txt", str(rng.randrange(10))),
-                    *[lambda: self.write("config.yaml", make_config(rng))] * 2,
+                    *[lambda: self.write("config.yaml", make_config(rng, self.is_quiet))] * 2,
                     lambda: self.monkeypatch.setenv("MODEL_REALM", rng.choice("ab")),
                     lambda: self.monkeypatch.delenv("MODEL_REALM", raising=False),
                 ]
@@ -272,10 +278,14 @@ class World:
         return rng.choice(actions)()
 
 
+class Printing(Listener):
+    summary_of = Progress.summary_of
+
+
 def builder_for(project, output, rng, executor):
     config = read_config(str(project.root / "config.yaml"), Overrides(output=str(project.root / output)))
     options = Options(workers=rng.choice([1, 1, 2]), memory=rng.choice([600, 1 << 20]), executor=executor)
-    return Builder(config, options, Listener())
+    return Builder(config, options, Printing())
 
 
 def outcome(report, folder):
@@ -296,6 +306,12 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr("fsmr.engine.reduce_phase._MIN_RANGE_BYTES", 500)
 
 
+def assert_the_same(quick, report):
+    """The quick exit's answer and that of the full path."""
+    full = json.loads(json.dumps(report.as_dict()))
+    assert json.loads(quick) | {name: full[name] for name in ("seconds", "cpu_seconds")} == full
+
+
 def as_text(tables):
     return {name: json.dumps(rows, sort_keys=True) for name, rows in tables.items()}
 
@@ -310,23 +326,43 @@ def naive_tables(root):
 # Starting a process takes as long as several steps on threads, so processes get fewer.
 @pytest.mark.timeout(0 if "FSMR_MODEL_STEPS" in os.environ else 300)
 @pytest.mark.parametrize(
-    ("executor", "is_watching", "share"),
-    [("thread", False, 0.25), ("thread", True, 0.7), ("process", False, 0.015), ("process", True, 0.035)],
+    ("executor", "is_watching", "is_quiet", "share"),
+    [
+        ("thread", False, False, 0.1),
+        ("thread", False, True, 0.25),
+        ("thread", True, False, 0.6),
+        ("process", False, False, 0.015),
+        ("process", True, False, 0.035),
+    ],
 )
-def test_every_build_equals_a_naive_one(project, monkeypatch, executor, is_watching, share):
-    rng = random.Random(f"{SEED} {executor} {is_watching}")
-    world, builder, last_good, verdicts = World(project, rng, monkeypatch), None, None, set()
-    steps = round(STEPS * share)
+def test_every_build_equals_a_naive_one(project, monkeypatch, executor, is_watching, is_quiet, share):
+    rng = random.Random(f"{SEED} {executor} {is_watching} {is_quiet}")
+    world, builder, last_good, verdicts = World(project, rng, monkeypatch, is_quiet), None, None, set()
+    steps, exits = round(STEPS * share), 0
+    command = ["build", "--json", str(project.root / "config.yaml"), "--output", str(project.root / "build")]
+    # Three builds in four trust the stamps, however new.
+    ahead = [0]
+    monkeypatch.setattr("fsmr.sources.disk.now", lambda: time.time_ns() + ahead[0])
     try:
         for step in range(steps):
+            ahead[0] = 3 * 10**9 * (step % 4 != 3)
             for _ in range(rng.choice([1, 1, 1, 3]) if step else 0):
                 world.step()
-            if builder and (not is_watching or str(project.root / "config.yaml") in world.touched):
+            if builder and str(project.root / "config.yaml") in world.touched:
                 builder = builder.close()
+            quick = not builder and entry.answer(command)
             builder = builder or builder_for(project, "build", rng, executor)
             builder.look(world.touched)
             world.touched.clear()
             report, expected = builder.build(), naive_tables(project.root)
+            if quick:
+                assert_the_same(quick, report)
+            if not is_watching:
+                builder = builder.close()
+                if quick := entry.answer(command):
+                    exits += 1
+                    with closing(builder_for(project, "build", rng, executor)) as another:
+                        assert_the_same(quick, another.build())
             if report.ok:
                 last_good = as_text(project.tables())
                 assert last_good == expected, f"step {step}"
@@ -344,4 +380,5 @@ def test_every_build_equals_a_naive_one(project, monkeypatch, executor, is_watch
         if builder:
             builder.close()
     assert True in verdicts
+    assert exits or not is_quiet or steps < 10
     assert False in verdicts or steps < 50

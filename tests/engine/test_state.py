@@ -57,6 +57,11 @@ STATES = {
     "game.buffer": ("buffer = bytearray()", "buffer.append(1) or len(buffer)"),
     "game.free": ("free = set(range(9))\ndef take():\n s = free\n s -= {min(s)}\n return len(s)", "take()"),
     "game.flip": ("flip = [False]", "flip.append(not flip.pop()) or flip[0]"),
+    "game.db": (
+        "import sqlite3\ndb = sqlite3.connect(':memory:', check_same_thread=False)\n"
+        "db.execute('create table t(a)')",
+        "db.execute('insert into t values (1)').lastrowid",
+    ),
     "game.large": (
         "large = {n: [0] for n in range(5000)}",
         "large[4999].append(1 - large[4999].pop()) or large[4999][0]",
@@ -236,3 +241,16 @@ def test_a_worker_that_dies_once_does_not_lose_the_state(project):
     prepare(project, emitting(setup, f"({dies}) or seen.append(1) or len(seen)"))
     assert list(project.rebuilt(executor="process")["t"].values()) == [1, 2, 3, 4, 5, 6]
     assert (project.root / "died").exists()
+
+
+@pytest.mark.parametrize("executor", ["process", "thread"])
+def test_a_variable_of_the_environment_that_a_call_sets_is_state(project, capsys, executor):
+    take = (
+        "def take():\n os.environ['TALLY'] = os.getenv('TALLY', '') + 'x'\n return len(os.environ['TALLY'])"
+    )
+    prepare(project, emitting(f"import os\n{take}", "take()"))
+    for force in (False, True):
+        assert project.rebuilt(executor=executor, force=force)["t"] == dict(
+            zip(NAMES, range(1, 7), strict=True)
+        )
+    assert "keeps state in os.environ" in capsys.readouterr().err

@@ -228,3 +228,14 @@ def test_a_folder_that_is_unreadable_at_the_start_is_watched_once_it_is_opened_u
     project.write({"data/a/1.yaml": "2"})
     watch.until({"t": {"a/1.yaml": 2}})
     assert "polling" not in watch.stderr
+
+
+def test_type_files_are_watched(project):
+    job = {"files": "*.yaml", "map": "entries", "key_type": "str", "type": "A"}
+    project.config(types="types/*.yaml", jobs={"t": job})
+    project.write({"data/a.yaml": "a: {}", "types/a.yaml": "A: {fields: {n: {type: int32, default: 1}}}"})
+    watch = project.watch()
+    project.write({"types/a.yaml": "A: {fields: {n: {type: int32, default: 2}}}"})
+    watch.until({"t": {"a": {"n": 2}}})
+    project.write({"types/b.yaml": "A: {enum: [x]}"})
+    assert "declared twice" in watch.report(lambda report: not report["ok"])["errors"][0]["message"]

@@ -87,6 +87,8 @@ class Plugins:
 
     def _bind(self, job: Job) -> Bound:
         self._track(job, job.depends or ())
+        for variable in job.variables:
+            self._code.add(job.name, Kind.VARIABLE + (variable.upper() if os.name == "nt" else variable))
         if job.loader and ":" in job.loader.use:
             self._code.share(job.name, job.loader.use)
             self.loader(job.loader)

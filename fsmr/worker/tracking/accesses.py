@@ -13,6 +13,7 @@ from fsmr.paths import is_inside
 from fsmr.sources.dependencies import MISSING, WORKER_VARIABLES, Kind, Seen, digest_variable, look_again
 from fsmr.store.environment import BOOKKEEPING, DATA_FILE, LOCK_FILE
 from fsmr.worker.tracking.graph import DependencyGraph
+from fsmr.worker.tracking.memory import Memory
 from fsmr.worker.tracking.wrappers import Patch, wrap_lookers
 
 Hearer = Callable[[str, tuple[Any, ...], FrameType | None], None]
@@ -22,9 +23,11 @@ _CHILDREN = {
     *("os.startfile", "_winapi.CreateProcess"),
 }
 _TEMPORARY = {"tempfile.mkdtemp", "tempfile.mkstemp"}
+_NATIVE = {"ctypes.dlopen", "ctypes.dlsym"}
+_SETTING = {"os.putenv", "os.unsetenv"}
 _AUDITED = {
     *("open", "sqlite3.connect", "os.listdir", "os.scandir", "os.mkdir", "os.rename", "os.remove"),
-    *("ctypes.dlopen", *_CHILDREN, *_TEMPORARY),
+    *(*_NATIVE, *_SETTING, *_CHILDREN, *_TEMPORARY),
 }
 _REPLACING = os.O_TRUNC | os.O_EXCL
 _WRITING = os.O_WRONLY | os.O_RDWR | _REPLACING
@@ -32,9 +35,9 @@ _NEVER_SEEN = Seen(b"", b"")
 
 
 class Accesses:
-    def __init__(self, graph: DependencyGraph, output: str, on_rewrite: Callable[[str], None]) -> None:
-        """`on_rewrite` hears of a file that is about to be written after it was read, or found missing."""
-        self._graph, self._on_rewrite = graph, on_rewrite
+    def __init__(self, graph: DependencyGraph, output: str, memory: Memory) -> None:
+        self._graph, self._memory = graph, memory
+        self._set: dict[str, str | None] = {}  # variables that calls have set, with their values before
         self._seen: dict[str, Seen] = {}
         ours = [os.path.join(output, name) for name in (BOOKKEEPING, DATA_FILE, LOCK_FILE)]
         self._ignored = ["/proc", "/sys", "/dev", *ours]
@@ -46,7 +49,15 @@ class Accesses:
     def install(self, patch: Patch, undo: ExitStack) -> None:
         _hearers().append(self._on_event)
         undo.callback(_hearers().remove, self._on_event)
+        undo.callback(self.restore_variables)
         wrap_lookers(patch, self)
+
+    def restore_variables(self) -> None:
+        """On threads, the process outlives a job that keeps state in its environment."""
+        while self._set:
+            variable, value = self._set.popitem()
+            os.environ.pop(variable, None)
+            os.environ.update({} if value is None else {variable: value})
 
     def is_plugin(self, frame: FrameType | None) -> bool:
         return bool(self._graph.on_stack(frame))
@@ -79,10 +90,13 @@ class Accesses:
             return
         if event in _CHILDREN:
             self.on_child(frame)
-        elif event == "ctypes.dlopen":
-            if arguments[0] not in (None, "kernel32"):  # which importing ctypes loads
+        elif event in _NATIVE:
+            if not _is_importing_ctypes(frame):  # which loads the C library or kernel32, and calls neither
                 self._graph.add_unseen(nodes, "loads a native library")
                 self.on_look(Kind.CONTENT, arguments[0], frame)
+        elif event in _SETTING:
+            if nodes[0] in self._graph.project:
+                self._on_setting(os.fsdecode(arguments[0]))
         elif not (path := self._tracked(_path_in(event, arguments))):
             return
         elif event in _TEMPORARY:
@@ -100,6 +114,11 @@ class Accesses:
         elif self._graph.is_surely_plugin(nodes):
             self._on_change(event, arguments[2] if event == "open" else _REPLACING, path, nodes)
 
+    def _on_setting(self, variable: str) -> None:
+        if not self._memory.is_binding:
+            self._memory.on_rewrite("os.environ")
+            self._set.setdefault(variable, os.environ.get(variable))
+
     def _on_change(self, event: str, flags: int, path: str, nodes: list[str]) -> None:
         """Were all of a plugin's own writing a dependency, each build would make the next one necessary."""
         if flags & os.O_RDWR and not flags & _REPLACING:
@@ -110,10 +129,10 @@ class Accesses:
                 self._scratch.add(path)
                 self._graph.disown(path)
         elif event != "os.mkdir" and content and content.digest != MISSING:
-            self._on_rewrite(path)
+            self._memory.on_rewrite(path)
         elif (content or entry) and not os.path.exists(path):  # such as default settings
             if event != "os.mkdir":
-                self._on_rewrite(path)
+                self._memory.on_rewrite(path)
             self._made.add(path)
             self._seen.pop(Kind.CONTENT + path, None)
             self._graph.expect(path, nodes, is_file=event != "os.mkdir")
@@ -137,6 +156,14 @@ class Accesses:
                 break
         is_ignored = above in self._scratch or any(is_inside(path, each) for each in self._ignored)
         return None if is_ignored else path
+
+
+def _is_importing_ctypes(frame: FrameType | None) -> bool:
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "ctypes":
+        if frame.f_code.co_name == "<module>":
+            return True
+        frame = frame.f_back
+    return False
 
 
 def _path_in(event: str, arguments: tuple[Any, ...]) -> Any:

@@ -54,6 +54,10 @@ class Memory:
         self._random = random.getstate()
 
     @property
+    def is_binding(self) -> bool:
+        return self._binder == threading.get_ident()
+
+    @property
     def holds_caches(self) -> bool:
         """Whether there are caches that cannot be cleared."""
         has_properties = any(each.has_cached_properties for each in self.snapshots.values())
@@ -95,7 +99,7 @@ class Memory:
     @contextmanager
     def importing(self, module: ModuleType) -> Iterator[None]:
         """What an import within a call does to other modules is that call's doing."""
-        if is_binding := self._binder == threading.get_ident():
+        if is_binding := self.is_binding:
             for importer in self._importing[-1:]:
                 self._note_import_changes(importer, is_whole=False)
             self._importing.append(module.__name__)

@@ -63,6 +63,8 @@ class Snapshot:
         kind = type(value)
         if value is random or (kind is random.Random and value is random.random.__self__):  # type: ignore[attr-defined]
             self.reaches_random = True
+        elif database := _database_of(value, kind):
+            self._near.add_probe(name, lambda: database.total_changes)
         elif (
             self._is_inert(value, kind)
             or self._owners.setdefault(id(value), (self.module.__name__, value))[0] != self.module.__name__
@@ -173,6 +175,15 @@ class Snapshot:
             return self._far
         self._room -= size
         return self._near
+
+
+def _database_of(value: Any, kind: type) -> Any:
+    """The SQLite connection that this is, or is a cursor of."""
+    if not (sqlite := sys.modules.get("_sqlite3")):
+        return None
+    if issubclass(kind, sqlite.Cursor):
+        return value.connection
+    return value if issubclass(kind, sqlite.Connection) else None
 
 
 def _probe_of(value: Any, kind: type) -> Callable[[], Any] | None:

@@ -21,7 +21,7 @@ class CodeTracker:
         self._graph = DependencyGraph(Libraries(config), owns_process)
         self.memory = Memory(self._graph)
         self._imports = Imports(self._graph, self.memory, config.plugin_path, _named_packages(config))
-        self._accesses = Accesses(self._graph, config.output, self.memory.on_rewrite)
+        self._accesses = Accesses(self._graph, config.output, self.memory)
 
     def __enter__(self) -> "CodeTracker":
         self._imports.install(self._patch, self._undo)
@@ -34,6 +34,7 @@ class CodeTracker:
     def start_afresh(self) -> None:
         """The nearest that threads can come to a new process: plugins will be imported again."""
         self._imports.forget_modules()
+        self._accesses.restore_variables()
         self.memory.start_afresh()
 
     def new_calls(self) -> Calls:

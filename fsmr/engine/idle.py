@@ -1,0 +1,150 @@
+"""Leaves the idle note after a build, if stamps alone can show that the next has nothing to do."""
+
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+
+from fsmr.config.export_model import receipt_of
+from fsmr.config.model import Config
+from fsmr.config.params import with_storable_params
+from fsmr.config.read import read_config
+from fsmr.engine.options import Listener
+from fsmr.paths import is_inside
+from fsmr.quick import note
+from fsmr.report import ConfigError, FileCounts, JobReport, JobStatus, Report
+from fsmr.sources import disk, installed
+from fsmr.sources.dependencies import Kind, Watchlist, kind_of, moved, subject_of
+from fsmr.sources.file_systems import stamps_its_folders
+from fsmr.sources.of_config import read_from
+from fsmr.sources.origins import absolute_path, path_of, source_of
+from fsmr.sources.tree import Tree
+from fsmr.wording import duration
+
+_STAMPED = (Kind.CONTENT, Kind.EXISTS)
+_NEVER_CHANGING = (Kind.TABLE, Kind.STATE, Kind.UNSEEN)
+
+
+class _Doubt(Exception):
+    """Something may change, or may have changed, without a new stamp."""
+
+
+class IdleNotes:
+    def __init__(self, tree: Tree, listener: Listener) -> None:
+        """Make it before any work: plugins on threads change the import path, which is part of a request."""
+        self._tree, self._listener, config = tree, listener, tree.config
+        self._before, self._request = disk.trusted_before(), None
+        if config.text.file and (given := config.text.overrides):
+            self._request = note.Request(config.text.file, config.output, [*given.source], [*given.settings])
+
+    def leave(self, watchlist: Watchlist, report: Report) -> None:
+        """For a builder that holds the lock, and has just succeeded."""
+        path = os.path.join(self._tree.config.output, note.FILE)
+        if not self._request or report.warnings or os.path.exists(path):
+            return
+        if (summary := self._listener.summary_of(report := _with_nothing_done(report))) is None:
+            return
+        with suppress(_Doubt, OSError, ValueError, ConfigError):
+            written = _Writer(self._tree, self._request, self._before).write(watchlist)
+            written.summary = summary.removesuffix(f"{duration(report.seconds)})\n")
+            written.report = json.dumps(report.as_dict())
+            with open(path, "wb") as file:
+                file.write(written.encode())  # one that is torn fails its checksum
+
+
+class _Writer:
+    def __init__(self, tree: Tree, request: note.Request, before: int) -> None:
+        self._tree, self._config, self._request, self._before = tree, tree.config, request, before
+        self._anchors = request.anchors
+        self._note, self._stamps = note.Note(), list[bytes]()
+        self._devices: set[int] = set()
+
+    def write(self, watchlist: Watchlist) -> note.Note:
+        config, written, relative = self._config, self._note, self._config.root.relative
+        given = config.text.overrides
+        if given is None or self._tree.links_to_ours:
+            raise _Doubt
+        self._add_trees()
+        for path in dict.fromkeys(
+            [*_of_the_config(config), *_of_the_engine(), *(each.folder for each in self._anchors[2:])]
+        ):
+            self._add_other(path)
+        for dependency, digest in (watchlist.digests() | read_from(config)).items():
+            if (kind := kind_of(dependency)) in _STAMPED:
+                self._add_other(subject_of(dependency))
+            elif kind not in _NEVER_CHANGING:
+                written.measured[moved(dependency, relative)] = digest
+        exported = [path for export in config.exports.values() for path in export.paths]
+        followed = [
+            *config.plugin_path,
+            *(source.root for source in config.sources),
+            config.output,
+            *exported,
+        ]
+        written.followed = list(map(relative, followed))
+        written.digest = self._request.digest(written, self._stamps)
+        # Last, so that these stamps are known to be those of what the build used.
+        if (
+            watchlist.has_changed()
+            or with_storable_params(read_config(self._request.config, given)) != config
+        ):
+            raise _Doubt
+        return written
+
+    def _add_trees(self) -> None:
+        tree, sources = self._tree, self._config.sources
+        stamps = {origin: file[0] for origin, file in tree.files.items()}
+        if not all(map(disk.is_trusted, stamps.values())):
+            raise _Doubt
+        for origin in {*tree.folders(), *tree.links} - stamps.keys():
+            stamps[origin] = self._stamp(absolute_path(sources, origin))
+        for number, source in enumerate(sources):
+            origins = sorted(origin for origin in stamps if source_of(origin) == number)
+            paths = "\0".join(path_of(origin) or "." for origin in origins)
+            self._note.trees.append((self._config.root.relative(source.root), paths))
+            self._stamps += map(stamps.__getitem__, origins)
+
+    def _add_other(self, path: str) -> None:
+        holders = (number for number, anchor in enumerate(self._anchors) if is_inside(path, anchor.folder))
+        anchor = next(holders, 0)
+        self._note.others.append((anchor, self._anchors[anchor].relative(path)))
+        self._stamps.append(self._stamp(path))
+
+    def _stamp(self, path: str) -> bytes:
+        try:
+            status = disk.status(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return disk.ABSENT
+        if stat.S_ISDIR(status.st_mode) and status.st_dev not in self._devices:
+            self._devices.add(status.st_dev)
+            if not stamps_its_folders(path):
+                raise _Doubt
+        if not disk.is_trusted(stamp := disk.stamp_of(status, self._before)):
+            raise _Doubt
+        return stamp
+
+
+def _of_the_config(config: Config) -> Iterator[str]:
+    """What must exist for it to be right, and what its warnings look at."""
+    yield from (*config.plugin_path[1:], *config.schemas.values(), *config.assets.values())
+    for job in config.jobs.values():
+        yield from filter(None, [job.schema, *(job.depends or ())])
+    for path in (path for export in config.exports.values() for path in export.paths):
+        if any(is_inside(path, source.root) for source in config.sources):
+            yield from (path, receipt_of(path))
+
+
+def _of_the_engine() -> Iterator[str]:
+    for folder, subfolders, names in os.walk(note.PACKAGE):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        yield from (folder, *(os.path.join(folder, name) for name in names))
+    yield from installed.library_records()
+
+
+def _with_nothing_done(report: Report) -> Report:
+    jobs = {
+        name: JobReport(JobStatus.UNCHANGED, "", 0, job.rows, 0, job.bytes, 0.0, job.needs, job.refs)
+        for name, job in report.jobs.items()
+    }
+    return Report(build=report.build, files=FileCounts(report.files.seen), jobs=jobs)

@@ -1,0 +1,91 @@
+"""The idle note: all the paths that a finished build rests on, and one digest of their stamps.
+
+A folder's stamp changes when a name in it comes or goes, so no folder has to be listed.
+engine/idle.py writes the note. No path in it is absolute.
+"""
+
+import marshal
+import os
+import sys
+import zlib
+
+from xxhash import xxh3_128_digest
+
+from fsmr.paths import Root
+from fsmr.sources import disk
+
+FILE = os.path.join(".fsmr", "idle")
+PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_OF_THE_STORE = ["data.mdb", ".fsmr/size", ".fsmr/config", ".fsmr/stamp"]
+_SCRATCH = os.path.join(".fsmr", "scratch")  # it is there while a builder is at work, or if one was killed
+_EVER = 2**63
+
+
+class Note:
+    """Not a named tuple, for which `typing` would have to be imported."""
+
+    def __init__(self) -> None:
+        self.trees: list[tuple[str, str]] = []  # each source, and its paths with a NUL between them
+        self.others: list[tuple[int, str]] = []  # each path after the number of its anchor
+        self.followed: list[str] = []  # paths of which it counts where they lead
+        self.measured: dict[str, bytes] = {}  # dependencies that no stamp can stand for, with their digests
+        self.digest = b""
+        self.summary = ""  # what a build with nothing to do prints, up to its time
+        self.report = ""  # the same as JSON
+
+    def encode(self) -> bytes:
+        return zlib.compress(marshal.dumps(vars(self)), 1)
+
+
+class Request:
+    """A command line, and the Python that runs it. All paths but the sources' are absolute."""
+
+    def __init__(self, config: str, output: str, sources: list[str], settings: list[str]) -> None:
+        self.config, self.output = config, output
+        folders = [os.path.abspath(folder) for folder in (os.path.dirname(config), PACKAGE, *sys.path)]
+        self.anchors = list(map(Root, folders))
+        command = [config, output, sources, list(map(os.path.abspath, sources)), settings]
+        python = [sys.version, sys.executable, folders, bool(os.environ.get("FSMR_NO_NATIVE"))]
+        self._facts = [command, python, [os.geteuid(), os.getgroups()] if sys.platform != "win32" else []]
+
+    def digest(self, note: Note, stamps: list[bytes]) -> bytes:
+        """Of this request, the store, and the stamps of the note's paths."""
+        targets = [os.path.realpath(self.anchors[0].absolute(path)) for path in note.followed]
+        # The store is always too recent to trust. But a builder removes the note before it commits.
+        store = disk.stamps(self.output, _OF_THE_STORE, _EVER)
+        return xxh3_128_digest(b"".join([ascii([self._facts, targets]).encode(), store, *stamps]))
+
+
+def if_it_holds(request: Request) -> Note | None:
+    """Raises OSError. One that no longer holds is removed, which asks the build for another."""
+    note, content = Note(), disk.read(os.path.join(request.output, FILE))
+    try:
+        vars(note).update(marshal.loads(zlib.decompress(content)))
+        is_same = note.digest == request.digest(note, _stamps(note, request.anchors))
+    except (zlib.error, OSError, ValueError, EOFError, TypeError, IndexError):
+        is_same = False
+    if not is_same or (note.measured and _measures_otherwise(note, request.anchors[0])):
+        withdraw(request.output)
+        return None
+    return None if os.path.exists(os.path.join(request.output, _SCRATCH)) else note
+
+
+def withdraw(output: str) -> None:
+    try:  # noqa: SIM105 (contextlib is slow to import)
+        os.remove(os.path.join(output, FILE))
+    except FileNotFoundError:
+        pass
+
+
+def _stamps(note: Note, roots: list[Root]) -> list[bytes]:
+    before = disk.trusted_before()
+    return [
+        *(disk.stamps(roots[0].absolute(source), paths.split("\0"), before) for source, paths in note.trees),
+        *(disk.stamp(roots[anchor].absolute(path), before) for anchor, path in note.others),
+    ]
+
+
+def _measures_otherwise(note: Note, root: Root) -> bool:
+    from fsmr.sources.dependencies import measure, moved
+
+    return any(measure(moved(name, root.absolute)) != digest for name, digest in note.measured.items())
