@@ -167,6 +167,7 @@ def run(bench: Bench, folder: Path, results: Results) -> None:
             with serving(build) as (address, site):
                 timer.page.goto(address)
                 timer.page.wait_for_selector("#catalogue", timeout=PATIENCE_SECONDS * 1000)
+                time.sleep(min(2, 20 * bench.scale))  # A new browser is busy with itself for a while.
                 one_round(timer, right, edits)
                 memory = anonymous_bytes(site.pid)
     for name, seconds in timer.seconds.items():

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from math import ceil
 from typing import Any, NamedTuple
 
 from fsmr.desk.model import Path
@@ -25,7 +26,7 @@ class Column(NamedTuple):
     type: str
     typed: Typed
     is_number: bool  # a quantity, which an id is not
-    width: int  # pixels
+    width: int  # in widths of a digit, with the padding
 
 
 class Columns(NamedTuple):
@@ -71,7 +72,7 @@ def _columns(visit: Visit, table: str) -> Columns:
     declared, typed = visit.type_of(table), typed_row(visit, table)
     ids = {ref.field for ref in visit.config.jobs[table].refs}
     found = [
-        each._replace(is_number=False, width=each.width + 100 * each.is_number) if each.label in ids else each
+        each._replace(is_number=False, width=each.width + 14 * each.is_number) if each.label in ids else each
         for each in _split(rows, typed, ())
     ]
     key_label, key_typed = "key", Typed()
@@ -84,7 +85,7 @@ def _columns(visit: Visit, table: str) -> Columns:
     longest = max((len(key_text(key)) for key in keys), default=0)
     key_type = key_type or _seen_types(keys).replace("tuple", "several parts")
     key = Column(
-        key_label, None, key_type, key_typed, False, _width(key_label, key_type, longest * 11 // 10 + 2)
+        key_label, None, key_type, key_typed, False, _width(key_label, key_type, longest * 1.1 + 2)
     )  # it is bold
     shown, labels = [], set()
     for column in (*found[:MOST_COLUMNS], key):
@@ -139,7 +140,9 @@ def _column(values: list[Any], typed: Typed, path: Path) -> Column:
     length = max(lengths[len(lengths) * 4 // 5], min(lengths[-1], 24))  # a few long texts are cut short
     is_named_beside = has_names and (seen != "str" or isinstance(typed.bare, TextIn))
     length += 18 if is_named_beside else 3 if typed.members or "asset<" in spelt else 0
-    return Column(label, path, spelt, typed, is_number, _width(label, spelt, length))
+    return Column(
+        label, path, spelt, typed, is_number, _width(label, spelt, length * (1 if is_number else 0.9))
+    )
 
 
 def _seen_types(values: list[Any]) -> str:
@@ -156,6 +159,6 @@ def _length(value: Any) -> int:
     return len(value) if isinstance(value, str | bytes) else 5
 
 
-def _width(label: str, type: str, characters: int) -> int:
+def _width(label: str, type: str, digits: float) -> int:
     name = max(map(len, label.rsplit(".", 1)))
-    return 26 + round(max(40, name * 7.4 + 10, min(len(type), 22) * 6.7, min(characters, 40) * 7.7))
+    return 3 + ceil(max(5, name + 1, min(len(type), 22) * 0.85, min(digits, 36)))
