@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import struct
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -70,7 +71,7 @@ def write_file(
         for name, writer in writers.items():
             try:
                 writer.encode()
-            except (LookupError, TypeError, ValueError, OverflowError) as error:
+            except (LookupError, TypeError, ValueError, OverflowError, struct.error) as error:
                 raise PackError(f'a row of the table "{name}" does not have its type: {error!r}') from error
         types = encoder.finish()
         entries = [
