@@ -3,19 +3,17 @@
 Every format reads through here, so none of them ever holds a hidden field.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import chain, islice
 from operator import getitem
 from typing import Any, Protocol
 
-import ormsgpack
 from msgpack import packb
 
-from fsmr import native
 from fsmr.exports.paths import LookAlike, Place, covers, narrowed, split
 from fsmr.fields import values_at, values_in_any_shape
+from fsmr.pack.stored import decode_all, unpack_all
 from fsmr.store.keys import Key, decode_key, elements_of
 from fsmr.store.reader import Table
 from fsmr.store.values import unpack
@@ -24,7 +22,7 @@ from fsmr.wording import show
 
 ROWS_NAMED = 20  # in errors, for each table and kind of mistake
 _ROWS_FOR_A_HINT = 10_000
-_BATCH, _BATCH_BYTES = 128, 256 << 10
+_BATCH = 128
 
 
 class Rows(Protocol):
@@ -52,10 +50,13 @@ class Selection:
         drop: Sequence[str] = (),
         convert: Callable[[Any], Any] | None = None,
         convert_key: Callable[[Key], Any] | None = None,
+        may_stay_packed: bool = False,
     ) -> None:
+        """`may_stay_packed` lets `rows` give the store's bytes for values that need no change."""
         self._table, self._convert, self._convert_key = table, convert, convert_key
         self._keep, self._drop = None if keep is None else split(keep), split(drop)
         self._is_whole = keep is None and not drop and not convert
+        self._stays_packed = may_stay_packed and self._is_whole
 
     def rows(self) -> Iterator[tuple[Key, Any]]:
         return chain.from_iterable(self._batches())
@@ -91,7 +92,7 @@ class Selection:
         rows = self._table.raw()
         while batch := list(islice(rows, _BATCH)):
             encoded, packed = zip(*batch, strict=True)
-            keys, values = _decode_all(encoded), _unpack_all(packed)
+            keys, values = decode_all(encoded), packed if self._stays_packed else unpack_all(packed)
             yield zip(
                 map(self._convert_key, keys) if self._convert_key else keys,
                 values if self._is_whole else map(self._kept, values),
@@ -101,19 +102,6 @@ class Selection:
     def _kept(self, value: Any) -> Any:
         value = self._convert(value) if self._convert else value
         return value if self._keep is None and not self._drop else narrowed(value, self._keep, self._drop)
-
-
-def _decode_all(encoded: tuple[bytes, ...]) -> Iterable[Key]:
-    return native.compiled.decode_keys(encoded, decode_key) if native.compiled else map(decode_key, encoded)
-
-
-def _unpack_all(packed: Sequence[bytes]) -> Iterable[Any]:
-    """Small rows are unpacked as one array, which takes half the time of a call for each."""
-    if sum(map(len, packed)) <= _BATCH_BYTES:
-        with suppress(ormsgpack.MsgpackDecodeError):  # it takes no extension types, and less depth
-            array = b"\xdd" + len(packed).to_bytes(4) + b"".join(packed)
-            return ormsgpack.unpackb(array, option=ormsgpack.OPT_NON_STR_KEYS)  # type: ignore[no-any-return]
-    return map(unpack, packed)
 
 
 def unmatched(table: Table, paths: Sequence[str]) -> Sequence[str]:

@@ -21,7 +21,7 @@ from fsmr.fields import values_at
 from fsmr.store.keys import BadKey, Key, elements_of
 from fsmr.store.reader import Snapshot
 from fsmr.types.finding import Wanted, finder
-from fsmr.types.model import RefTo, TextIn, Type, TypeSystem
+from fsmr.types.model import RefTo, Struct, TextIn, Type, TypeSystem
 from fsmr.wording import dotted, show
 
 
@@ -56,21 +56,23 @@ class Shipment:
         return mistakes
 
     def tables(self) -> dict[str, Selection]:
-        is_json = self.export.format in ("json", "jsonl")
-        return {name: self._select(name, wide_as_text=is_json) for name in self.export.tables}
+        return {name: self._select(name, self.export.format) for name in self.export.tables}
 
     @cached_property
     def _omissions(self) -> Omissions:
         return Omissions(self._config, self.export, self._system, self._build)
 
-    def _select(self, name: str, wide_as_text: bool = False) -> Selection:
+    def _select(self, name: str, format: str | None = None) -> Selection:
+        """With a format, values are as its writer takes them."""
         export, rows = self.export, self._rows(name)
         keep = [*export.keep[name], *self._pruning.tags.get(name, ())] if name in export.keep else None
         table, drop = self._system.tables.get(name), export.drop.get(name, ())
         if table is None:
             return Selection(rows, keep, drop)
-        converters = Converters(self._system, export.group, wide_as_text)
-        return Selection(rows, keep, drop, converters.of(table.value), converters.of_key(table.key))
+        converters = Converters(self._system, export.group, wide_as_text=format in ("json", "jsonl"))
+        convert, convert_key = converters.of(table.value), converters.of_key(table.key)
+        may_stay_packed = format == "pack" and isinstance(self._system.declared(table.value), Struct)
+        return Selection(rows, keep, drop, convert, convert_key, may_stay_packed)
 
     def _rows(self, name: str) -> Rows:
         table = self._build[name]

@@ -42,6 +42,12 @@ class Compiled(Protocol):
     def pack_cells(self, cells: "array[int]", start: int, step: int, width: int, /) -> bytes:
         """As `packed` in pack/bits.py."""
 
+    def split_rows(self, rows: tuple[bytes, ...], labels: tuple[bytes, ...], /) -> Any:
+        """For each label, a packed array of the value that follows it in each row.
+
+        NotImplemented unless each row is these labels, each with one packed value after it.
+        """
+
 
 def _load() -> Compiled | None:
     if not os.environ.get("FSMR_NO_NATIVE"):

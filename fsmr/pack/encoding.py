@@ -11,6 +11,7 @@ from msgpack import Packer
 from fsmr.pack.columns import Column, Columns
 from fsmr.pack.layout import MAX_FLAGS, MAX_SLOT_DEPTH, PackError, block, number, several, text
 from fsmr.pack.schema import CONTAINERS, DECLARED, Definition, Kind, Shape
+from fsmr.pack.stored import unpack_all, unpack_columns
 
 _REMEMBERED_BYTES = 24 << 20
 _VALUE_BYTES = 60  # roughly what a value takes in memory
@@ -74,10 +75,9 @@ class Encoder:
     def settle(self) -> None:
         while self._waiting:
             struct, records = self._waiting.popitem()
-            for field, slot in self._fields[struct].items():
-                # `keep` takes out an `any` that has none of the parts that it names.
-                get = methodcaller("get", field) if slot.is_any else itemgetter(field)
-                slot.add(list(map(get, records)))
+            slots = self._fields[struct]
+            for slot, values in zip(slots.values(), _by_field(records, slots), strict=True):
+                slot.add(values)
         self.pool.trim()
 
     def finish(self) -> bytes:
@@ -101,6 +101,19 @@ class Encoder:
         else:
             rest = several(list(map(text, members)))
         return block(number(definition.kind), text(name), rest)
+
+
+def _by_field(records: list[Any], slots: dict[str, "SlotWriter"]) -> Iterable[list[Any]]:
+    """A table's rows may come packed. They are settled before any other record of their struct is added."""
+    if type(records[0]) is bytes:
+        if columns := unpack_columns(records, list(slots)):
+            return columns
+        records = list(unpack_all(records))
+    # `keep` takes out an `any` that has none of the parts that it names.
+    getters = (
+        methodcaller("get", field) if slot.is_any else itemgetter(field) for field, slot in slots.items()
+    )
+    return (list(map(get, records)) for get in getters)
 
 
 class SlotWriter:

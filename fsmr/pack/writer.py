@@ -36,7 +36,10 @@ _BATCH_BYTES = 1 << 20  # of the rows that are taken apart together
 
 
 class Content(NamedTuple):
-    """What a file holds of one table. Rows and keys are in key order."""
+    """What a file holds of one table. Rows and keys are in key order.
+
+    If its type is a struct, its values may all be packed as a store holds them.
+    """
 
     rows: Iterable[tuple[Key, Any]] = ()
     mode: Mode = Mode.WHOLE

@@ -57,6 +57,8 @@ def fuzz(minutes=20, seed=None):
             cases.check_pairs(given)
             pack_cases.check_cells(chance)
             pack_cases.check_keys(chance)
+        for _ in range(ROUND // 100):
+            pack_cases.check_rows(chance)
         cases.check_references(contents, batches)
         rounds += 1
     print(

@@ -4,18 +4,21 @@ import tracemalloc
 from array import array
 from random import Random
 
+import msgpack
 import pytest
 
 from fsmr import native
+from fsmr.pack.schema import Definition, Kind, Schema, Shape, TableShape
+from fsmr.pack.writer import Content, write_file
 from fsmr.store.keys import encode_key
 
 from . import pack_cases
 
 
-@pytest.mark.parametrize("check", [pack_cases.check_cells, pack_cases.check_keys])
+@pytest.mark.parametrize("check", [pack_cases.check_cells, pack_cases.check_keys, pack_cases.check_rows])
 def test_it_agrees_with_python_on_random_input(check):
     chance = Random(1)
-    for _ in range(500):
+    for _ in range(200):
         check(chance)
 
 
@@ -40,3 +43,21 @@ def test_decoded_keys_are_freed_even_after_an_error():
 def test_a_width_that_does_not_fit_is_refused(width):
     with pytest.raises(ValueError, match="bits"):
         native.compiled.pack_cells(array("q", [1]), 0, 0, width)
+
+
+@pytest.mark.parametrize("names", ["ab", "ba", "abc"])
+def test_packed_rows_make_the_pack_that_unpacked_ones_do(tmp_path, monkeypatch, names):
+    """Their fields may be in another order than the type's, or more."""
+    node = Shape(Kind.STRUCT, name="Node")
+    fields = {"a": Shape(Kind.STR), "b": node._replace(optional=True)}
+    schema = Schema({"Node": Definition(Kind.STRUCT, fields)}, {"t": TableShape((Shape(Kind.INT),), node)})
+    values = [{"a": str(n), "b": {"a": "inner", "b": None} if n % 3 else None, "c": n} for n in range(100)]
+    rows = [{name: each[name] for name in names} for each in values]
+
+    def pack(values):
+        write_file(str(tmp_path / "pack"), schema, {"t": Content(enumerate(values))})
+        return (tmp_path / "pack").read_bytes()
+
+    with_c = pack(map(msgpack.packb, rows))
+    monkeypatch.setattr(native, "compiled", None)
+    assert with_c == pack(map(msgpack.packb, rows)) == pack(rows)
