@@ -29,10 +29,12 @@ def moved_config(config: Config, move: Move) -> Config:
 
 
 def moved_job(job: Job, move: Move) -> Job:
+    if not (job.schema or job.depends or job.assets):
+        return job
     return job._replace(
         schema=job.schema and move(job.schema),
         depends=job.depends and [move(path) for path in job.depends],
-        assets=[move(folder) for folder in job.assets],
+        assets=job.assets and [move(folder) for folder in job.assets],
     )
 
 

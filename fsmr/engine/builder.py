@@ -42,7 +42,7 @@ class Builder:
         self.config, self._listener, self._force = config, listener, options.force
         self._plan, self.tree = Plan(config), Tree(config)
         self._fingerprints = fingerprints(self._plan.jobs, config)
-        self._way_home = way_home(config)
+        self._way_home, self._states = way_home(config), header.States(config.root)
         self._workers = Workers(config, self._plan.jobs, options, listener.notice)
         self._idle_notes = IdleNotes(self.tree, listener)
         self._is_walked = False
@@ -121,8 +121,8 @@ class Builder:
         with closing(writer), self._workers.building():
             if refusal := owner.refusal(writer.names()):
                 return Report([refusal])
-            read = header.start_over if start_over or writer.is_new else header.read_state
-            state = read(writer, self.config.root)
+            is_fresh = start_over or writer.is_new
+            state = header.start_over(writer, self.config.root) if is_fresh else self._states.read(writer)
             staleness = Staleness(self.tree, writer, state, self._fingerprints, start_over or "first build")
             # When watching, the next save should find every plugin imported.
             warms_up = self._is_watching and not self._workers.are_running
@@ -160,7 +160,7 @@ class Builder:
                 ]
                 if any(saved) or new_state is not state or state.way_home != self._way_home:
                     state = new_state._replace(token=os.urandom(8), way_home=self._way_home)
-                    number = header.write(writer, state, build.changed_tables)
+                    number = self._states.write(writer, state, build.changed_tables)
                     note.withdraw(folder.path)
                     writer.commit()
                     outdated = self._cache_entries(staleness.files.outdated, dispatcher.files)

@@ -33,10 +33,12 @@ class Placed:
 
     def cover(self, run: JobRun) -> None:
         """Call this when the job has run."""
-        job, known = run.job, self._staleness.state.code.get(run.job.name, ())
-        used = self._dispatcher.code_of.get(job.name, set())
-        new = used if self._staleness.of_definition(job) else used.difference(known)
-        if run.work and (run.names_its_place or self._may_not_follow(job, new)):
+        if not run.work:
+            return
+        job, used = run.job, self._dispatcher.code_of.get(run.job.name, set())
+        is_redefined = self._staleness.of_definition(job)
+        new = used if is_redefined else used.difference(self._staleness.state.code[job.name])
+        if run.names_its_place or ((is_redefined or new) and self._may_not_follow(job, new)):
             place = Kind.PLACE + self._config.folder
             self._dispatcher.depend(job.name, {place: measure(place)})
 

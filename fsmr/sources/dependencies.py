@@ -52,8 +52,14 @@ _OF_PATHS = frozenset(takewhile(lambda kind: kind is not Kind.VARIABLE, Kind))
 
 
 # What a worker process gets on top of the host's environment. The second is for the YAML parser's
-# allocator, which with huge pages takes 36 MB more in each worker and is no faster.
-WORKER_VARIABLES = {"PYTHONHASHSEED": "0", "MIMALLOC_ALLOW_THP": "0"}
+# allocator, which with huge pages takes 36 MB more in each worker and is no faster. The last two stop
+# glibc from giving back, and asking again for, the memory of every batch.
+WORKER_VARIABLES = {
+    "PYTHONHASHSEED": "0",
+    "MIMALLOC_ALLOW_THP": "0",
+    "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
+}
 # Variables that shells, terminals and test runners change by themselves.
 _FLEETING = (
     r"_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|WINDOWID|PROMPT|PS1|TERM|COLORTERM|TMUX(_PANE)?|STY|GPG_TTY"

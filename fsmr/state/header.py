@@ -12,13 +12,33 @@ from fsmr.store.environment import BOOKKEEPING, FORMAT, StoreError
 from fsmr.store.history import History
 
 
-def read_state(writer: Writer, root: Root) -> State:
-    """Raises Damaged."""
-    _refuse_newer(writer)
-    state, commit = State.decode(writer.get(BOOKKEEPING, b"state"), root)
-    if commit != writer.number - 1:  # another program has written to the store since
-        raise Damaged
-    return state
+class States:
+    """Reads and writes the state. A watcher mostly finds the one that it wrote, and need not decode it."""
+
+    def __init__(self, root: Root) -> None:
+        self._root = root
+        self._last: tuple[bytes | None, State, int] | None = None  # with its record and its commit
+
+    def read(self, writer: Writer) -> State:
+        """Raises Damaged."""
+        _refuse_newer(writer)
+        record = writer.get(BOOKKEEPING, b"state")
+        if not self._last or self._last[0] != record:
+            self._last = record, *State.decode(record, self._root)
+        _, state, commit = self._last
+        if commit != writer.number - 1:  # another program has written to the store since
+            raise Damaged
+        return state
+
+    def write(self, writer: Writer, state: State, changed_tables: set[str]) -> int:
+        """Returns the build's number."""
+        history = _history(writer).with_build(changed_tables)
+        writer.put(
+            BOOKKEEPING, [b"format", b"build"], [msgpack.packb(FORMAT), msgpack.packb(history.encode())]
+        )
+        writer.seal(b"state", record := state.encode(writer.number))
+        self._last = record, state, writer.number
+        return history.number
 
 
 def start_over(writer: Writer, root: Root) -> State:
@@ -33,14 +53,6 @@ def start_over(writer: Writer, root: Root) -> State:
         if name.startswith(BOOKKEEPING) and name != BOOKKEEPING:
             writer.drop(name)
     return State(None, {name: {} for name in tables}, {}, {})
-
-
-def write(writer: Writer, state: State, changed_tables: set[str]) -> int:
-    """Returns the build's number."""
-    history = _history(writer).with_build(changed_tables)
-    writer.put(BOOKKEEPING, [b"format", b"build"], [msgpack.packb(FORMAT), msgpack.packb(history.encode())])
-    writer.seal(b"state", state.encode(writer.number))
-    return history.number
 
 
 def build_number(writer: Writer) -> int:
