@@ -11,9 +11,9 @@ import time
 from io import BufferedReader, FileIO
 
 if sys.platform == "win32":
-    from fsmr.windows import files, stamps
-
-    Status = stamps.Status
+    from fsmr.windows import files
+    from fsmr.windows.stamps import Status as Status
+    from fsmr.windows.stamps import status as status_on_windows
 else:
     Status = os.stat_result
 
@@ -40,7 +40,7 @@ def entries(folder: str) -> list[os.DirEntry[str]]:
 def status(path: str) -> Status:
     """Of what the path leads to. On every system, `st_ctime_ns` is the time of its last change."""
     if sys.platform == "win32":
-        return stamps.status(path)
+        return status_on_windows(path)
     return os.stat(path)
 
 
