@@ -108,6 +108,7 @@ class Matching:
 
     def finish(self) -> Edit:
         self._drop(len(self._old.numbers))
+        self._old = RecordIndex()  # let go before encoding makes copies of the new one
         return Edit(self._new.encode(), self._dropped, self._keys)
 
     def _find(self, digest: bytes) -> int | None:

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate, chain, islice
 from typing import Any
 
@@ -56,7 +56,7 @@ class DelimitedSheet(Sheet):
         self.delimiter: str = named or find_delimiter(self._sample, usual, self._options)
         self.usual_mark = "," if self.delimiter == ";" else "."
         self.trim = self._options.get("trim", is_spaced(self._sample(self.delimiter)))
-        self._cell_starts = lru_cache(maxsize=1024)(self._find_cell_starts)
+        self._last_located: tuple[int, list[Position]] = 0, []  # a line, and where its cells start
 
     def blocks(self) -> Iterator[Block]:
         title, reader = self._readers(self.delimiter, self.trim, strict=True)
@@ -85,7 +85,9 @@ class DelimitedSheet(Sheet):
         line = min(line, max(len(self._row_starts) - 1, 1))
         if index is None:
             return Position(self._row_starts[line - 1], None)
-        starts = self._cell_starts(line)
+        if self._last_located[0] != line:
+            self._last_located = line, self._find_cell_starts(line)
+        starts = self._last_located[1]
         return starts[min(index, len(starts) - 1)]
 
     def filled_lines(self, after: int) -> range | None:
