@@ -13,7 +13,11 @@ class Cluster:
         self.folder, self.processes = folder, []
         file = folder / "scheduler.json"
         self._start("scheduler", "--port", "0", "--scheduler-file", file)
-        eventually(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
+        try:
+            eventually(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
+        except BaseException:
+            self.close()
+            raise
         self.address = json.loads(file.read_text())["address"]
 
     def add_worker(self):

@@ -20,7 +20,8 @@ import fsmr
 
 REPOSITORY = Path(__file__).parent.parent
 FSMR = [sys.executable, "-m", "fsmr"]
-PATIENCE = 60  # seconds before a test gives up waiting; never a measure of speed
+# Seconds before a test gives up waiting; never a measure of speed.
+PATIENCE = int(os.environ.get("FSMR_PATIENCE", 60))
 
 
 def require(what, why=None):
@@ -132,7 +133,7 @@ class Watch:
 
     @property
     def stderr(self):
-        return self._log.read_text()
+        return self._log.read_text("utf-8")
 
     def report(self, wanted=lambda report: True):
         try:

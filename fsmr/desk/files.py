@@ -1,6 +1,5 @@
 """Source files, read in this process by the built-in loaders, and only as far as a question needs."""
 
-import os
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ from fsmr import loaders
 from fsmr.config.model import Job, Loader
 from fsmr.desk.model import Path, Place
 from fsmr.loaders.content import RawFile
+from fsmr.sources import disk
 from fsmr.sources.dependencies import digest_of
 from fsmr.sources.origins import about_file, absolute_path, first_line_of
 from fsmr.sources.pieces import cut
@@ -36,7 +36,7 @@ class SourceFile:
                 pieces, digest = cut(self.whole.file, split, loader)
                 starts = {each.first_line: (each.offset, each.size) for each in pieces}
                 self.piece = starts.get(first_line_of(origin), (0, 0))
-            with open(self.whole.file, "rb") as file:
+            with disk.buffered(self.whole.file) as file:
                 offset, size = self.piece or (0, -1)
                 file.seek(offset)
                 content = file.read(size)
@@ -114,7 +114,7 @@ class SourceFiles:
 
 def _stamp(path: str) -> tuple[int, ...]:
     try:
-        status = os.stat(path)
+        status = disk.status(path)
     except OSError:
         return ()
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

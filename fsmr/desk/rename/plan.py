@@ -21,6 +21,7 @@ from fsmr.report import Report
 from fsmr.sources.dependencies import digest_file
 from fsmr.sources.origins import absolute_path
 from fsmr.store.environment import StoreError
+from fsmr.windows.files import long_path, rename_over
 
 
 class EditedFile(NamedTuple):
@@ -74,7 +75,7 @@ def plan(
 
 def write(renaming: Renaming) -> None:
     """Raises StoreError or OSError, and has then changed nothing."""
-    contents = {os.path.realpath(each.file.whole.file): each for each in renaming.files}
+    contents = {long_path(os.path.realpath(each.file.whole.file)): each for each in renaming.files}
     for path in contents:
         if not (os.stat(path).st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
             raise StoreError(f"{path} is read-only, so nothing was written; check it out, and rename again")
@@ -90,11 +91,11 @@ def write(renaming: Renaming) -> None:
                 raise StoreError(f"{path} has changed meanwhile, so nothing was written; rename again")
         for path, new in staged.items():
             replaced.append(path)
-            os.replace(new, path)
+            rename_over(new, path)
     except BaseException:
         for path in replaced:
             if not os.path.exists(staged[path]):
-                os.replace(originals[path], path)
+                rename_over(originals[path], path)
         raise
     finally:
         for path in [*staged.values(), *originals.values()]:

@@ -16,11 +16,13 @@ from fsmr.desk.rename.name import Name
 from fsmr.desk.rename.spots import Obstacle
 from fsmr.diagnostics import Diagnostic
 from fsmr.report import Report
+from fsmr.sources import disk
 from fsmr.sources.dependencies import subject_of
 from fsmr.sources.origins import absolute_path, origins_at
 from fsmr.store.keys import decode_key, elements_of, encode_key
 from fsmr.store.reader import Tables
 from fsmr.store.values import unpack
+from fsmr.windows.files import long_path
 from fsmr.wording import show
 
 _ROWS_NAMED = 5  # of one table
@@ -61,14 +63,15 @@ def _copy_sources(desk: Desk, copy: Config, edited: Mapping[str, bytes]) -> None
     for source in copy.sources:
         os.makedirs(source.root)
     for origin in origins:
-        original, path = absolute_path(sources, origin), absolute_path(copy.sources, origin)
-        if os.path.isfile(original):
+        original, path = absolute_path(sources, origin), long_path(absolute_path(copy.sources, origin))
+        if os.path.isfile(long_path(original)):
             os.makedirs(os.path.dirname(path), exist_ok=True)
             if (real := os.path.realpath(original)) in edited:
                 with open(path, "wb") as file:
                     file.write(edited[real])
             else:
-                shutil.copyfile(original, path)
+                with disk.buffered(original) as source_file, open(path, "wb") as file:
+                    shutil.copyfileobj(source_file, file)
 
 
 def _kind(problem: Diagnostic) -> tuple[Any, ...]:
