@@ -1,22 +1,45 @@
 """Values, counts, sizes and times as messages give them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 
 def show(value: object, limit: int = 80) -> str:
-    """A key or value as messages quote it."""
-    if isinstance(value, tuple):
-        text = f"({', '.join(show(item, limit) for item in value)})"
+    """A key or value as messages quote it: as JSON, and a key of several parts in parentheses."""
+    text = ""
+    for piece in _pieces(value):
+        if len(text := text + piece) > limit:
+            return f"{text[: limit - 3]}..."
+    return text
+
+
+def _pieces(value: object) -> Iterator[str]:
+    if isinstance(value, tuple | list | dict):
+        opening, closing = "()" if isinstance(value, tuple) else "[]" if isinstance(value, list) else "{}"
+        yield opening
+        for count, item in enumerate(value):
+            yield ", " * bool(count)
+            yield from _pieces(item)
+            if isinstance(value, dict):
+                yield ": "
+                yield from _pieces(value[item])
+        yield closing
     elif value is None or isinstance(value, str | bool):
         import json  # not for the quick exit
 
-        text = json.dumps(value, ensure_ascii=False)
+        yield json.dumps(value, ensure_ascii=False)
     else:
         try:
-            text = repr(value)
+            yield repr(value)
         except (ValueError, RecursionError):  # an int of thousands of digits, or nesting past Python's limit
-            text = f"a huge {type(value).__name__}"
-    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+            yield f"a huge {type(value).__name__}"
+
+
+def around_difference(text: str, other: str, width: int, mark: str = "...") -> str:
+    """`width` characters of a text, among them the first in which it differs from the other."""
+    differing = (n for n, (a, b) in enumerate(zip(text, other, strict=False)) if a != b)
+    same = next(differing, min(len(text), len(other)))
+    start = same - width // 2 if same > width * 3 // 4 and max(len(text), len(other)) > width else 0
+    return mark * bool(start) + text[start : start + width] + mark * (start + width < len(text))
 
 
 def dotted(place: Sequence[object]) -> str:

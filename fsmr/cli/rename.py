@@ -20,7 +20,7 @@ from fsmr.report import BuildError, Report
 from fsmr.store.environment import StoreError
 from fsmr.store.keys import Element, elements_of
 from fsmr.store.reader import Snapshot
-from fsmr.wording import counted, show
+from fsmr.wording import around_difference, counted, show
 
 
 def rename(args: Namespace) -> int:
@@ -76,14 +76,8 @@ def _show_edits(renaming: Renaming) -> int:
     for each in renaming.files:
         path = relative_if_inside(each.file.whole.file, os.getcwd())
         for number, old, new in each.lines():
-            print(printable(f"{path}:{number}\n  - {_around(old, new)}\n  + {_around(new, old)}"))
+            # A whole file may be one line of JSON.
+            before, after = (around_difference(*pair, EXCERPT_WIDTH) for pair in ((old, new), (new, old)))
+            print(printable(f"{path}:{number}\n  - {before}\n  + {after}".expandtabs(1)))
             count += 1
     return count
-
-
-def _around(line: str, other: str) -> str:
-    """A whole file may be one line of JSON."""
-    same = next((n for n, (a, b) in enumerate(zip(line, other, strict=False)) if a != b), len(line))
-    start = max(same - EXCERPT_WIDTH // 2, 0) if len(line) > EXCERPT_WIDTH else 0
-    end = start + EXCERPT_WIDTH
-    return "..." * bool(start) + line[start:end].expandtabs(1) + "..." * (end < len(line))

@@ -4,11 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 from fsmr.desk.comparing import Change, Comparison
 from fsmr.exports.jsonform import to_json
-from fsmr.wording import counted, dotted
+from fsmr.wording import around_difference, counted, dotted
 
 MAX_CHARACTERS = 30_000  # GitHub takes 65,536 in a comment
 _TABLES, _ROWS, _FIELDS, _WIDTH = 40, 20, 5, 60  # the most that are shown; _WIDTH is of one value
@@ -55,7 +54,7 @@ def _details(name: str, rows: list[Change], total: int, room: int) -> list[str]:
 
 
 def _row_lines(row: Change) -> Iterator[str]:
-    key = _value(row["key"])
+    key = _code(to_json(row["key"]))
     if "fields" not in row:
         yield _cells(key, f"*row {row['change']}*", *_sides(row))
     for number, field in enumerate(row.get("fields", [])[:_FIELDS]):
@@ -65,21 +64,23 @@ def _row_lines(row: Change) -> Iterator[str]:
 
 
 def _sides(change: Change) -> list[str]:
-    return [_value(change[side]) if side in change else "" for side in ("old", "new")]
+    old, new = (to_json(change[side]) if side in change else "" for side in ("old", "new"))
+    return [_code(old, new), _code(new, old)]
 
 
 def _cells(*cells: str) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _value(value: Any) -> str:
-    return _code(to_json(value))
+def _visible(text: str) -> str:
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
-def _code(text: str) -> str:
+def _code(text: str, other: str = "") -> str:
     """In a code span nothing is markup, HTML, a link or a mention. Only a table's bar still counts."""
-    text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text[: _WIDTH + 1])
-    text = text if len(text) <= _WIDTH else f"{text[: _WIDTH - 1]}…"
+    text = around_difference(_visible(text), _visible(other), _WIDTH, "…")
     # A backslash before the bar's own would undo it for some readers, so that bar is spelt as JSON can.
     text = text.replace("\\|", r"\\u007c").replace("|", "\\|")
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)

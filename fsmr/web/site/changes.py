@@ -9,9 +9,10 @@ from fsmr.store.keys import Key, decode_key
 from fsmr.store.values import unpack
 from fsmr.web.site.pieces import Piece, Room, name_of, plain_pieces
 from fsmr.web.story import Story
-from fsmr.wording import dotted
+from fsmr.wording import around_difference, dotted
 
 _ROOM = Room(60, 600, False)
+_AROUND = 120  # characters
 
 
 class ChangedField(NamedTuple):
@@ -71,6 +72,12 @@ def _name(row: Any) -> str:
 def _field(change: dict[str, Any]) -> ChangedField:
     old, new = (plain_pieces(change[side], _ROOM) if side in change else None for side in ("old", "new"))
     before, after = change.get("old"), change.get("new")
+    if old == new and isinstance(before, str | bytes) and isinstance(after, str | bytes):
+        # They differ only in what was cut off.
+        texts = [each.hex() if isinstance(each, bytes) else each for each in (before, after)]
+        old, new = (
+            [Piece(around_difference(one, other, _AROUND, "…"))] for one, other in (texts, texts[::-1])
+        )
     growth = ""
     if isinstance(before, int | float) and isinstance(after, int | float) and type(before) is not bool:
         share = after / before - 1 if before > 0 else 0
