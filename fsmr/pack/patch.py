@@ -68,7 +68,10 @@ def _has_same_fields(name: str, old: Schema, new: Schema) -> bool:
             return False  # the patch would have no name for a removed key
     for each in set(old.reached([name])) & set(new.reached([name])):
         before, after = old.definitions[each], new.definitions[each]
-        # Names and variants may come and go.
+        # A name of an enum may come and go. A lost variant's name may come back with other fields, and a
+        # reader may have no bit left to stand for a lost flag; either would refuse the old rows.
+        if before.kind is not Kind.ENUM and before.members.keys() - after.members.keys():
+            return False
         names = (
             {*before.members, *after.members}
             if before.kind is Kind.STRUCT

@@ -77,6 +77,13 @@ def test_a_table_whose_fields_changed_is_replaced_whole(tmp_path):
     assert Pack(old, [patch]).files[1].entries["empty"].mode is Mode.WHOLE
 
 
+def test_a_table_that_lost_a_flag_is_replaced_whole(tmp_path):
+    system = grown(SYSTEM, "Element", members=Member("mud", 2**20))
+    old, new = packed(tmp_path / "old", {"items": {}}, system), packed(tmp_path / "new", {"items": {}})
+    write_patch(old, new, patch := str(tmp_path / "patch"))
+    assert Pack(old, [patch]).files[1].entries["items"].mode is Mode.WHOLE
+
+
 def test_a_row_can_go_together_with_the_enum_name_that_is_its_key(tmp_path):
     system = grown(SYSTEM, "Rarity", members=Member("cursed", 20))
     old = packed(tmp_path / "old", {"by_rarity": {"cursed": [], "rare": [7]}}, system)

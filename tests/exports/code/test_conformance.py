@@ -271,6 +271,17 @@ def test_a_table_that_a_patch_replaces_is_not_checked(driver, files):
     assert driver.ask("dump", old, files.patch(old, files.pack())) == driver.expects(ROWS).dump()
 
 
+def test_a_variant_may_go_and_come_back_with_other_fields(driver, files):
+    union = SYSTEM.declarations["Table"]
+    variants = {name: struct for name, struct in union.variants.items() if name != "default"}
+    first = changed(SYSTEM, replace(union, variants=variants | {"default": "Nothing"}))
+    second = changed(SYSTEM, replace(union, variants=variants))
+    rows = ROWS | {"language": {("2024-01-31", "low"): ROWS["language"]["2024-01-31", "low"]}}
+    packs = [files.pack(rows, system) for system in (first, second, SYSTEM)]
+    patches = map(files.patch, packs, packs[1:])
+    assert driver.ask("dump", packs[0], *patches) == driver.expects(rows).dump()
+
+
 def test_threads_share_one_pack(driver, files):
     rows = ROWS | {"links": dict.fromkeys(range(40), LINKS)}
     pack = files.pack()
