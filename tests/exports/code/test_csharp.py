@@ -22,6 +22,15 @@ SHOWN = """\
 True -3
 -1.5 5 False longer
 2 False
+Heal { Amount = 5 } Heal { Amount = -3 } {8: 0.5, -4: 2} [[1, null], [], [-1]]
+{"a": [1, -1.5, null, true, 0x78], 2: 18446744073709551615}
+Item { Id = 7
+Name = "bow"
+Icon = "icons/bow.png"
+Added = "1999-12-31"
+Blob = 0x00FF
+Rarity = Rare
+Elements = Fire | Ice
 bow Bow
 5 endeja
 KeyNotFoundException: The table "prices" has no row ("oak", 1)

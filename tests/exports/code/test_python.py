@@ -1,5 +1,6 @@
 """The Python reader, as a program uses it."""
 
+import copy
 import runpy
 from collections.abc import Mapping
 from types import SimpleNamespace
@@ -54,6 +55,21 @@ def test_rows(game, tables):
     assert bow.name_text == "Bögen"
     with pytest.raises(AttributeError):
         bow.id = 1
+
+
+def test_a_row_shows_what_is_inside_it(tables):
+    assert "effect=Effect_Heal(amount=-3)" in repr(tables.items[8])
+    assert f"parts={tables.items[7].parts}" in repr(tables.items[7])
+
+
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy])
+def test_a_view_is_its_own_copy(game, tables, copied):
+    row = tables.language_["2024-01-31", game.Error.UNKNOWN]
+    assert copied(row) is row
+    assert copied(tables.items) is tables.items
+    assert copied(row.table)[0] is row.table[0]
+    assert copied({"held": row})["held"] is row
+    assert copied(tables.items[7].parts) == tables.items[7].parts
 
 
 def test_a_union_matches_by_class_or_by_tag(game, tables):

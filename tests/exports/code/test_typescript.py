@@ -41,6 +41,25 @@ def test_in_node(folder, inputs):
     assert toolchains.node().run("--input-type=module", cwd=folder, input=script).strip() == pack_id
 
 
+def test_rows_can_be_logged_and_serialised(folder, files):
+    odd = {"wide": 2**64 - 1, "keys": {1: b"a", "1": None}, "__proto__": []}
+    pack = files.pack(ROWS | {"items": ROWS["items"] | {8: ROWS["items"][8] | {"extra": odd}}})
+    script = f"""
+        const tables = (await import("./tables.js")).Tables.fromBytes(Buffer.from({list(pack.read_bytes())}));
+        console.log(JSON.stringify([tables.items.get(7), tables.items.get(8), tables.links.get(1)]));
+        console.log(tables.rules, [[[tables.rules]]], tables.items.get(8));
+    """
+    line, logged = toolchains.node().run("--input-type=module", cwd=folder, input=script).split("\n", 1)
+    bow, other, links = json.loads(line)
+    assert list(bow) == [field.name for field in SYSTEM.declarations["Item"].fields]
+    assert (bow["blob"], bow["parts"]["8"], links["many"][0]) == ([0, 255], 0.5, [str(2**64 - 1), None])
+    assert other["effect"] == {"kind": "heal", "amount": -3}
+    assert other["extra"] == {"wide": str(2**64 - 1), "keys": [[1, [97]], ["1", None]], "__proto__": []}
+    assert logged.startswith("Heal { amount: 100 } [ [ [ [Heal] ] ] ] Item {\n  id: 8,")
+    assert "effect: Heal { kind: 'heal', amount: -3 }" in logged
+    assert "$" not in logged
+
+
 def test_in_a_browser(folder, inputs):
     require("chromium")
     contents, pack_id = inputs

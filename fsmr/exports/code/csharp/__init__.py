@@ -11,6 +11,7 @@ _RUNTIME = (
     "Table",
     "Views",
     "AnyValue",
+    "Display",
     "Pack",
     "Rows",
     "PackFile",

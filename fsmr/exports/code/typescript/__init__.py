@@ -13,18 +13,18 @@ from fsmr.exports.code.rendering import doc_lines, render, source
 from fsmr.pack.schema import Kind, Shape
 from fsmr.types.model import TypeSystem
 
-_RUNTIME = ("file", "dynamic", "types", "keys", "values", "table", "tables")
+_RUNTIME = ("file", "dynamic", "json", "types", "keys", "values", "table", "tables")
 _PUBLIC = "AnyValue Extension KeyPart PackError Table Tables"
 _GLOBALS = (
     "Array ArrayBuffer BigInt DataView Error Int32Array Iterable IterableIterator Map Math Number Object "
-    "Promise ReadonlyMap String Symbol TextDecoder TextEncoder Uint8Array"
+    "Promise ReadonlyMap Set String Symbol TextDecoder TextEncoder Uint8Array"
 )
 _OF_OBJECTS = "constructor hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString valueOf"
 NAMING = Naming(
     "TypeScript",
     types=Rule(type_case, f"{_PUBLIC} {_GLOBALS}".split()),
     tables=Rule(camel, f"{_OF_OBJECTS} availableLanguages language packId".split()),
-    fields=Rule(camel, _OF_OBJECTS.split()),
+    fields=Rule(camel, f"{_OF_OBJECTS} toJSON".split()),
     members=Rule(pascal, ("Infinity", "NaN")),  # an enum's member may not have a number's name
     variants=Rule(pascal),
 )

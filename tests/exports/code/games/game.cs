@@ -15,6 +15,9 @@ Show(tables.Rules.Amount, bow.Price, bow.PriceRef, bow.Parts[8], tables.Links[1]
 Show(bow.Effect is Effect.Chain { First: Effect.Chain { Note: "inner" } }, (tables.Items[8].Effect as Effect.Heal)?.Amount);
 Show(bow.Extra["a"][1].AsDouble, bow.Extra["a"].Count, bow.Extra.TryGet("b", out _), tables.Loose["7", 1].AsString);
 Show(new HashSet<Item> { bow, tables.Items[7], tables.Items[8] }.Count, tables.ByRarity.ContainsKey(Rarity.Unrecognized));
+Show(tables.Rules, tables.Items[8].Effect, bow.Parts, bow.Grid);
+Show(bow.Extra);
+Show(string.Join("\n", bow.ToString().Split(", ").Take(7)));
 Show(bow.Name, bow.NameText);
 tables.Language = "de";
 Show(bow.NameText.Length, string.Concat(tables.AvailableLanguages));

@@ -130,6 +130,8 @@ namespace GameData.Runtime
             return false;
         }
 
+        public override string ToString() => Display.Of(this);
+
         /// <summary>As a key, a list is its parts.</summary>
         internal void AddTo(ref Key key)
         {

@@ -27,6 +27,8 @@ namespace GameData.Runtime
                 ? _read(new Cell(_items, _start + index))
                 : throw new ArgumentOutOfRangeException(nameof(index));
 
+        public override string ToString() => Display.Of(this);
+
         public Enumerator GetEnumerator() => new Enumerator(this);
 
         IEnumerator<T> IEnumerable<T>.GetEnumerator() => GetEnumerator();
@@ -57,7 +59,7 @@ namespace GameData.Runtime
     }
 
     /// <summary>A map in a pack, in the order in which it was written. A lookup compares its keys one by one.</summary>
-    public readonly struct MapView<TKey, TValue> : IReadOnlyDictionary<TKey, TValue>
+    public readonly struct MapView<TKey, TValue> : IReadOnlyDictionary<TKey, TValue>, IMap
     {
         internal MapView(ListView<TKey> keys, ListView<TValue> values)
         {
@@ -75,6 +77,14 @@ namespace GameData.Runtime
 
         IEnumerable<TValue> IReadOnlyDictionary<TKey, TValue>.Values => Values;
 
+        IEnumerable<(object? Key, object? Value)> IMap.Pairs
+        {
+            get
+            {
+                foreach (var pair in this) yield return (pair.Key, pair.Value);
+            }
+        }
+
         public TValue this[TKey key] =>
             TryGet(key, out var value) ? value : throw new KeyNotFoundException($"The map has no key {key}");
 
@@ -88,6 +98,8 @@ namespace GameData.Runtime
         }
 
         bool IReadOnlyDictionary<TKey, TValue>.TryGetValue(TKey key, out TValue value) => TryGet(key, out value!);
+
+        public override string ToString() => Display.Of(this);
 
         public Enumerator GetEnumerator() => new Enumerator(this);
 

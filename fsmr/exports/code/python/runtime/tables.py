@@ -10,7 +10,7 @@ from collections.abc import ItemsView, Iterator, Mapping, Sequence, ValuesView
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from fsmr.exports.code.python.runtime.file import PackError, _Entry, _File, _Kind, _Mode, _Slot
-from fsmr.exports.code.python.runtime.types import _T, _Link, _Read, _Shape, _Types
+from fsmr.exports.code.python.runtime.types import _T, _Link, _Read, _Shape, _Types, _View
 from fsmr.exports.code.python.runtime.values import _Binder, _parts_of
 
 _K = TypeVar("_K")
@@ -65,7 +65,7 @@ class _Layer(NamedTuple):
     read: _Read
 
 
-class Table(Mapping[_K, _T]):
+class Table(_View, Mapping[_K, _T]):
     """A read-only mapping in key order. A key of several parts is a tuple."""
 
     def __init__(self, entry: _Entry, key: Sequence[_Shape], layers: list[_Layer], types: _Types) -> None:

@@ -28,7 +28,19 @@ class _Layout(NamedTuple):
     readers: dict[str, _Read]  # by attribute
 
 
-class _Row:
+class _View:
+    """It cannot change, so it is its own copy."""
+
+    __slots__ = ()
+
+    def __copy__(self: _T) -> _T:
+        return self
+
+    def __deepcopy__(self: _T, memo: object) -> _T:
+        return self
+
+
+class _Row(_View):
     """A view of a record. Each field is decoded when it is first used."""
 
     __slots__ = ("__dict__", "_index", "_layout")
@@ -49,12 +61,21 @@ class _Row:
         return hash((id(self._layout), self._index))
 
     def __repr__(self) -> str:
-        names = (name for name in self._layout.readers if isinstance(getattr(type(self), name), _Field))
-        values = ((name, getattr(self, name)) for name in names)
-        shown = (
-            f"{name}={'...' if isinstance(each, _Row | list | dict) else repr(each)}" for name, each in values
-        )
-        return f"{type(self).__name__}({', '.join(shown)})"
+        return _shown(self, depth=6)
+
+
+def _shown(value: object, depth: int) -> str:
+    if isinstance(value, _Row | list | dict) and value and not depth:
+        return "..."
+    if isinstance(value, list):
+        return f"[{', '.join(_shown(item, depth - 1) for item in value)}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {_shown(item, depth - 1)}" for key, item in value.items()) + "}"
+    if not isinstance(value, _Row):
+        return repr(value)
+    names = (name for name in value._layout.readers if isinstance(getattr(type(value), name), _Field))
+    fields = (f"{name}={_shown(getattr(value, name), depth - 1)}" for name in names)
+    return f"{type(value).__name__}({', '.join(fields)})"
 
 
 class _Field(Generic[_T]):

@@ -1,6 +1,7 @@
 // What the generated part declares its types with.
 
 import type { Kind } from "./file.js";
+import { jsonForm } from "./json.js";
 
 export type Read<T = unknown> = (index: number) => T;
 
@@ -54,6 +55,29 @@ export abstract class Row {
     private readonly $readers: readonly Read[],
     private readonly $index: number,
   ) {}
+
+  /** For `JSON.stringify`: the fields, without the rows and texts that they refer to. */
+  toJSON(): { [field: string]: unknown } {
+    return Object.fromEntries(this.$entries().map(([name, value]) => [name, jsonForm(value)]));
+  }
+
+  /** For `console.log` in Node.js. */
+  [Symbol.for("nodejs.util.inspect.custom")](
+    depth: number | null,
+    options: object,
+    inspect: (value: unknown, options: object) => string,
+  ): string {
+    const { name } = this.constructor;
+    if (depth !== null && depth < 0) return `[${name}]`;
+    return `${name} ${inspect(Object.fromEntries(this.$entries()), { ...options, depth })}`;
+  }
+
+  protected abstract $fields(): object;
+
+  private $entries(): [string, unknown][] {
+    const tag = Object.entries(this).filter(([name]) => !name.startsWith("$")); // of a union
+    return [...tag, ...Object.entries(this.$fields())];
+  }
 
   protected $read<T>(getter: number): T {
     return this.$readers[getter]!(this.$index) as T;
