@@ -27,7 +27,7 @@ def export(root, tables, top=None, **exports):
     write_store(root / "build", tables)
     jobs = {name: {"files": "*.yaml", "map": "entries"} for name in tables}
     config = {"source": "data", "jobs": jobs, "exports": exports, **(top or {})}
-    return write_exports(read_config(config, Overrides(), str(root)), list(exports))
+    return write_exports(read_config(config, Overrides(), str(root)), list(exports)).errors
 
 
 def files_under(folder):

@@ -49,13 +49,16 @@ def watch(
     try:
         for count, built in enumerate(reports(read, options, progress, args.poll)):
             progress.clear()
-            report = _exported(built, config, names, args.force and not count) if config else built
+            report, written = _exported(built, config, names, args.force and not count)
             if on_report:
                 on_report(report, config)
             _publish(report, args)
             if not args.json:
-                (show_line if count else show_summary)(built, args.verbose)
-                _show_exports(built, report, config, names if not count or not report.ok else [])
+                if count:
+                    show_line(built, args.verbose, written)
+                else:
+                    show_summary(built, args.verbose)
+                _show_exports(built, report, config, [] if count else names, written)
             if not count:
                 progress.notice(f"{'polling' if args.poll else 'watching'} for changes; Ctrl-C stops")
     except KeyboardInterrupt:
@@ -76,28 +79,33 @@ def _once(args: Namespace, exporting: bool) -> int:
         built, status = error.report, 2 if isinstance(error, ConfigError) else 1
     finally:
         progress.clear()
-    report = _exported(built, config, names, args.force) if config else built
+    report, written = _exported(built, config, names, args.force)
     _publish(report, args)
     if not args.json and built.jobs:
         show_summary(built, args.verbose)
-        _show_exports(built, report, config, names)
+        _show_exports(built, report, config, names, written)
     return 0 if report.ok else status
 
 
-def _exported(built: Report, config: Config, names: list[str], force: bool) -> Report:
-    """The report, with the errors of writing these exports."""
-    if not names or not built.ok:
-        return built
+def _exported(
+    built: Report, config: Config | None, names: list[str], force: bool
+) -> tuple[Report, list[str]]:
+    """The report with the errors of writing these exports, and the names of those that changed."""
+    if not config or not names or not built.ok:
+        return built, []
     from fsmr.exports.run import write_exports
 
-    errors = write_exports(config, names, force)
-    return built._replace(errors=errors, is_export_failure=bool(errors))
+    errors, written = write_exports(config, names, force)
+    return built._replace(errors=errors, is_export_failure=bool(errors)), written
 
 
-def _show_exports(built: Report, report: Report, config: Config | None, names: list[str]) -> None:
+def _show_exports(
+    built: Report, report: Report, config: Config | None, names: list[str], written: list[str]
+) -> None:
     for export in [config.exports[name] for name in names] if config and report.ok else ():
         paths = (relative_if_inside(path, os.getcwd()) for path in export.paths)
-        print(f"wrote {export.name} to {', '.join(paths)}", flush=True)
+        fate = f"wrote {export.name} to" if export.name in written else f"{export.name} is up to date in"
+        print(fate, ", ".join(paths), flush=True)
     if built.ok and not report.ok:
         print("no export was written", flush=True)
 

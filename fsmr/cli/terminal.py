@@ -124,8 +124,8 @@ def show_summary(report: Report, verbose: bool) -> None:
     print(f"{_verdict(report)} ({files}, {duration(report.seconds)})", flush=True)
 
 
-def show_line(report: Report, verbose: bool) -> None:
-    """Watch mode's one line for a build."""
+def show_line(report: Report, verbose: bool, written: list[str]) -> None:
+    """Watch mode's one line for a build, and for the exports that it led to."""
     edited = report.edited[0] if report.edit_count == 1 else counted(report.edit_count, "file")
     reasons = {name: job.reason for name, job in report.jobs.items() if job.reason}
     cause = edited if report.edit_count else next(iter(reasons.values()), "")
@@ -138,7 +138,8 @@ def show_line(report: Report, verbose: bool) -> None:
         else _verdict(report)
     )
     story = f"{cause}: {effect}" if cause else effect
-    print(printable(f"[{time.strftime('%H:%M:%S')}] {story} ({duration(report.seconds)})"))
+    exports = f"; wrote {', '.join(written)}" * bool(written)
+    print(printable(f"[{time.strftime('%H:%M:%S')}] {story} ({duration(report.seconds)}){exports}"))
     for name, reason in reasons.items() if verbose else ():
         print(printable(f"  {name}: {reason}"))
     sys.stdout.flush()

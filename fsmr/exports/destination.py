@@ -86,9 +86,14 @@ class Destination:
                 raise InTheWay(f"replace {name}, which fsmr did not write")
         return [os.path.normpath(os.path.join(self._parent, name)) for name in others]
 
+    @property
+    def differs(self) -> bool:
+        """Whether the plan changes any file."""
+        return self._outgoing != self.incoming
+
     def publish(self, undo: ExitStack) -> None:
         """Rename the files into place. Unwinding `undo` brings the old ones back."""
-        if self._outgoing == self.incoming:
+        if not self.differs:
             return  # untouched files wake no importer or uploader
         for name in self.incoming:  # a finalizer may leave a file read-only
             with suppress(PermissionError), open(os.path.join(self._new, name), "r+b") as file:

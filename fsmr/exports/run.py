@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from typing import NamedTuple
 
 import lmdb
 
@@ -35,8 +36,13 @@ class _Failed(Exception):
         self.error = error
 
 
-def write_exports(config: Config, names: Sequence[str], force: bool = False) -> list[Diagnostic]:
-    """Returns the errors. If there are any, no export has changed. `force` redoes what is up to date."""
+class Exported(NamedTuple):
+    errors: list[Diagnostic]  # if there are any, no export has changed
+    written: list[str]  # the exports of which a file has changed
+
+
+def write_exports(config: Config, names: Sequence[str], force: bool = False) -> Exported:
+    """`force` redoes what is up to date."""
     allow_deep_values()
     system, errors = type_system(config), list[Diagnostic]()
     # The builder's lock also keeps two exports out of each other's scratch folders.
@@ -57,7 +63,11 @@ def write_exports(config: Config, names: Sequence[str], force: bool = False) -> 
         if not errors:
             memos.update(memo for delivery in deliveries for memo in delivery.memos())
             memos.save()
-    return in_order(errors)
+    if errors:
+        return Exported(in_order(errors), [])
+    return Exported(
+        [], [each.export.name for each in deliveries if any(at.differs for at in each.staged.values())]
+    )
 
 
 class _Delivery:

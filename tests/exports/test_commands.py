@@ -1,6 +1,7 @@
 """Packs on the command line, and exports in watch mode."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -42,3 +43,21 @@ def test_a_save_reaches_the_pack_and_a_patch_carries_it(project):
     project.write({"dist/game.bytes": "mine", "data/a.yaml": "axe: 32"})
     [error] = watch.report(lambda report: not report["ok"])["errors"]
     assert "it would replace game.bytes" in error["message"]
+
+
+def test_only_the_exports_that_changed_are_said_to_be_written(project):
+    project.write({"data/a.yaml": "axe: {price: 30, cost: 1}"})
+    other = EXPORTS["other"] | {"tables": ["items"], "drop": {"items": ["cost"]}}
+    project.config(jobs=JOBS, exports=EXPORTS | {"other": other})
+    assert "wrote game to" in project.cli("export", "config.yaml", "game", "-j1").stdout
+    watch = project.start("watch", "-j1", "--export", stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+
+    def line_with(text):
+        return next(line for line in watch.stdout if text in line)
+
+    assert line_with("game.bytes").startswith("game is up to date in")
+    assert line_with("all.json").startswith("wrote other to")
+    for row, ending in [("30, cost: 2", "; wrote game\n"), ("31, cost: 2", "; wrote game, other\n")]:
+        project.write({"next": f"axe: {{price: {row}}}"})
+        (project.root / "next").replace(project.root / "data/a.yaml")
+        assert line_with("rows changed").endswith(ending)

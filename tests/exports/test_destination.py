@@ -248,7 +248,7 @@ def test_exports_that_run_at_once_take_turns(tmp_path):
         {"source": "data", "jobs": jobs, "exports": {"out": FILE}}, Overrides(), str(tmp_path)
     )
     with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(write_exports, [config] * 3, [["out"]] * 3)) == [[]] * 3
+        assert [each.errors for each in pool.map(write_exports, [config] * 3, [["out"]] * 3)] == [[]] * 3
     assert files_under(tmp_path / "dist") == before
 
 

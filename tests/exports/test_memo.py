@@ -28,7 +28,7 @@ def redone(project, monkeypatch):
         written.clear()
         project.build(executor="thread")
         config = read_config(str(project.root / "config.yaml"), Overrides())
-        assert run.write_exports(config, list(config.exports), force) == []
+        assert run.write_exports(config, list(config.exports), force).errors == []
         return written
 
     monkeypatch.setattr(run, "write_tables", counted)

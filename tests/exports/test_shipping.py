@@ -89,7 +89,7 @@ class Game(Project):
         export = {"format": "pack", "path": "dist/out", **options}
         self.config(types=yaml.safe_load(TYPES), jobs=JOBS | (jobs or {}), exports={"out": export})
         self.build()
-        errors = write_exports(read_config(str(self.root / "config.yaml"), Overrides()), ["out"])
+        errors = write_exports(read_config(str(self.root / "config.yaml"), Overrides()), ["out"]).errors
         return [error.message for error in errors]
 
     def shipped(self):
