@@ -39,6 +39,19 @@ _REDUCERS: dict[str, Callable[[list[Any]], Any]] = {
 }
 
 
+def tables_referred_to(job: Job, system: TypeSystem, field: str) -> list[str]:
+    """By a field that `omit_rows` names."""
+    types = _types_at(system, job.name, field)
+    typed = [table for type in types if isinstance(type, RefTo) for table in type.tables]
+    return [ref.table for ref in job.refs if ref.field in (field, f"{field}.*")] + typed
+
+
+def _types_at(system: TypeSystem, table: str, field: str) -> set[Type]:
+    typed = system.tables.get(table)
+    ways = fields_along(system, typed.value, split([field])[0]) if typed else ()
+    return {end.item if isinstance(end, ListOf) else end for _, end in ways}
+
+
 class Omissions:
     def __init__(self, config: Config, export: Export, system: TypeSystem, build: Snapshot) -> None:
         self._config, self._export, self._system, self._build = config, export, system, build
@@ -87,18 +100,9 @@ class Omissions:
     def _names_no_row(self, name: str, field: str, value: Any) -> bool:
         """For a value that no row has in this field: whether it is meant as a key, and is none."""
         job = self._config.jobs[name]
-        targets = [ref.table for ref in job.refs if ref.field in (field, f"{field}.*")]
-        targets += [
-            each for type in self._types(name, field) if isinstance(type, RefTo) for each in type.tables
-        ]
-        if targets:
+        if targets := tables_referred_to(job, self._system, field):
             return not any(value in self._build[target] for target in targets)
         return job.key_fields == [field]
-
-    def _types(self, name: str, field: str) -> set[Type]:
-        typed = self._system.tables.get(name)
-        ways = fields_along(self._system, typed.value, split([field])[0]) if typed else ()
-        return {end.item if isinstance(end, ListOf) else end for _, end in ways}
 
     def _report_doubtful(self) -> None:
         shipping = [
@@ -114,7 +118,7 @@ class Omissions:
 
     def _as_declared(self, name: str, field: str, given: list[Any]) -> list[Any] | None:
         """The values as rows hold them, or None if the field has no declared type."""
-        types = self._types(name, field)
+        types = _types_at(self._system, name, field)
         if len(types) != 1 or Scalar.ANY in types:
             return None
         read, reading = readers_of(self._system).of(types.pop()), Reading()

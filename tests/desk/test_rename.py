@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -167,6 +168,52 @@ def test_a_number_is_told_from_its_equal_beside_it(project):
     assert renamed(project, "t", 25, "7") == spelt(files, "7")
 
 
+def numbered(project, files):
+    fields = {"id": "int32", "next": {"type": "ref<t>?", "none": 0}}
+    job = {"files": "*", "map": "records", "params": {"key": "id"}, "type": "T"}
+    project.config(types={"T": {"fields": fields}}, jobs={"t": job})
+    project.write(files)
+
+
+def test_a_number_keeps_its_base(project):
+    numbered(project, {"data/a.yaml": "{id: 0x0FA0, next: 4000}", "data/b.toml": "id = 1\nnext = 4_000"})
+    assert renamed(project, "t", 4000, "171") == {
+        "data/a.yaml": b"{id: 0x00AB, next: 171}",
+        "data/b.toml": b"id = 1\nnext = 171",
+    }
+
+
+def test_what_keeps_a_number_from_being_renamed_is_named(project):
+    files = {"a.yaml": "{id: 70, next: 70}", "b.csv": "id,next\n1,70", "c.json": '{"id": 2, "next": 7e1}'}
+    numbered(project, {f"data/{name}": text for name, text in files.items()})
+    none = "0 means no value here, as the field's `none` says"
+    assert sorted(obstacles(project, "t", 70, "0")) == [
+        ("a.yaml", 1, none),
+        ("b.csv", 2, none),
+        ("c.json", 1, "fsmr does not know this spelling; write it plainly"),
+    ]
+
+
+def test_a_name_in_omit_rows_is_listed(project):
+    exports = """exports:
+      game:
+        format: json
+        path: dist
+        tables: [items, drops]
+        omit_rows:
+          items:
+            id: [j, §]
+            iron: iron
+            next: §
+          drops: {who: iron, item: §}
+    """
+    project.write(spelt({**FILES, "config.yaml": CONFIG + exports}, "iron"))
+    found = obstacles(project, "items", "iron", "steel")
+    assert [line - CONFIG.count("\n") for _, line, why in found if "omits rows" in why] == [8, 10, 11]
+    project.write({"config.yaml": CONFIG + exports.replace("§", "steel")})
+    assert obstacles(project, "items", "iron", "steel") == []
+
+
 def test_a_text_and_an_old_encoding(project):
     jobs = {
         "words": {
@@ -181,7 +228,8 @@ def test_a_text_and_an_old_encoding(project):
     project.config(types=types, jobs=jobs, loaders={"*.csv": {"use": "csv", "encoding": "cp1252"}})
     files = {"data/w.csv": "de,id,en\nTür,§,door\n", "data/s.csv": "id,text\ndoor,§\n"}
     project.write(spelt(files, "door", "cp1252"))
-    assert [path for path, *_ in obstacles(project, "words", "door", "門")] == ["w.csv", "s.csv"]
+    why = "the file's encoding cannot hold the new name"
+    assert obstacles(project, "words", "door", "門") == [("w.csv", 2, why), ("s.csv", 2, why)]
     assert renamed(project, "words", "door", "größe") == spelt(files, "größe", "cp1252")
 
 
@@ -237,6 +285,14 @@ def test_all_files_are_written_or_none(project, monkeypatch):
         patch.setattr(os, "replace", failing)
         write(renaming)
     assert on_disk(project) == spelt(FILES, "iron")
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="full"):
+        patch.setattr(os, "fsync", Mock(side_effect=[None, None, None, OSError("the disk is full")]))
+        write(renaming)
+    assert on_disk(project) == spelt(FILES, "iron")
+    project.write({"mod/items/new.yaml": "{id: new, next: iron}"})
+    with pytest.raises(fsmr.StoreError, match=r"new\.yaml was added meanwhile"):
+        write(renaming)
+    project.write({"mod/items/new.yaml": None})
     late = {"mod/items/a.yaml": json.dumps({"id": "j", "next": "iron"}).encode()}
     project.write(late)
     with pytest.raises(fsmr.StoreError, match="changed meanwhile"):

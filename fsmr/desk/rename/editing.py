@@ -12,7 +12,9 @@ from fsmr.desk.rename.name import Name
 from fsmr.desk.rename.spots import Obstacle, Spot
 from fsmr.desk.rename.text import Edit, FileText
 from fsmr.loaders import LoadError
+from fsmr.wording import show
 
+_CHANGES_MORE = "the new name cannot be written here without changing more"
 _MAX_FAILURES = 20  # in one file; each costs some readings of it
 
 
@@ -56,31 +58,39 @@ class Editing:
             return
         if len(groups) > 1:
             edits = [edit for group in groups for edit in self._first_guess(group)]
-            if not self._accept(edits, {spot for group in groups for spot in group.spots}):
+            if self._try(edits, {spot for group in groups for spot in group.spots}):
                 self._solve(groups[: len(groups) // 2])
                 self._solve(groups[len(groups) // 2 :])
             return
         [(offset, place, spots)] = groups
+        why = None if self._guesses.can_read(offset) else "fsmr does not know this spelling; write it plainly"
         for number, edits in enumerate(self._guesses.at(offset, spots)):
-            if self._accept(edits, spots):
+            if (fault := self._try(edits, spots)) is None:
                 self._right[self._guesses.likeness(offset)] = number
                 return
-        self.obstacles.append(Obstacle(place, "the new name cannot be written here without changing more"))
+            why = why or fault  # the likeliest guess's
+        self.obstacles.append(Obstacle(place, why or _CHANGES_MORE))
 
     def _first_guess(self, group: _Group) -> list[Edit]:
         number = self._right.get(self._guesses.likeness(group.offset), 0)
         return next(islice(self._guesses.at(group.offset, group.spots), number, None), [])
 
-    def _accept(self, edits: list[Edit], spots: set[Spot]) -> bool:
+    def _try(self, edits: list[Edit], spots: set[Spot]) -> str | None:
+        """Keeps the edits if they rename the spots and nothing else. Otherwise says why not."""
         try:
             data = self._file.load(self.text.edited(self.edits.union(edits)))
             renamed = set(self._differences(self._file.data, data, ()))
-        except (LoadError, ValueError, _OtherChange):
-            return False
-        if is_right := self._renamed | spots <= renamed <= self._wanted:
-            self.edits.update(edits)
-            self._renamed = renamed
-        return is_right
+        except _OtherChange as change:
+            return str(change)
+        except UnicodeEncodeError:
+            return "the file's encoding cannot hold the new name"
+        except (LoadError, ValueError):
+            return _CHANGES_MORE
+        if not self._renamed | spots <= renamed <= self._wanted:
+            return _CHANGES_MORE
+        self.edits.update(edits)
+        self._renamed = renamed
+        return None
 
     def _differences(self, before: Any, after: Any, path: Path) -> Iterator[Spot]:
         if before == after:
@@ -100,4 +110,7 @@ class Editing:
     def _check(self, before: Any, after: Any) -> None:
         _, old, new, _ = self._name
         if (before, after, type(after)) not in ((old, new, type(new)), (str(old), str(new), str)):
-            raise _OtherChange
+            is_none = after is None and str(before) == str(old)
+            raise _OtherChange(
+                f"{show(new)} means no value here, as the field's `none` says" if is_none else _CHANGES_MORE
+            )

@@ -15,6 +15,7 @@ from fsmr.loaders.sheets.delimited import DelimitedSheet
 _SPARE = 3  # more occurrences to try, since a field's name, an anchor or a comment may come first
 _CHOICES = 20
 _HEADER_LINES = 20
+_IN_ANOTHER_BASE = re.compile(r"0([xob])([0-9a-fA-F]+)")
 _PLAIN = re.compile(r"(?!(true|false|null|yes|no|on|off|y|n|inf|nan)$)[^\W\d][\w-]*( [\w-]+)*", re.IGNORECASE)
 
 
@@ -23,9 +24,12 @@ class Guesses:
         self._file, self._text, self._new = file, text.text, str(name.new)
         self._line_starts = text.line_starts
         self._is_plain = isinstance(name.new, int) or bool(_PLAIN.fullmatch(self._new))
+        self._is_number = isinstance(name.new, int)
         old = str(name.old)
         if isinstance(name.old, int):
-            forms = [rf"{'-' if name.old < 0 else '[+]?'}0*{abs(name.old)}(?:\.0+)?"]
+            digits = ["_?".join(format(abs(name.old), base)) for base in "dxob"]
+            number = r"0*{}(?:\.0+)?|0x[0_]*{}|0o[0_]*{}|0b[0_]*{}".format(*digits)
+            forms = [f"{'-' if name.old < 0 else '[+]?'}(?i:{number})"]
         else:
             escaped = [json.dumps(old, ensure_ascii=each)[1:-1] for each in (True, False)]
             spellings = [old.replace('"', '""'), old.replace("'", "''"), *escaped, old]
@@ -45,6 +49,11 @@ class Guesses:
         if any(spot.is_key for spot in spots):
             yield from self._in_headers() if self._delimiter else self._in_repeated_keys(offset)
 
+    def can_read(self, offset: int) -> bool:
+        """Whether the name is spelt in a known way on this line, or on the next."""
+        ends = self._line_starts[bisect_right(self._line_starts, offset) + 1 :][:1] or [len(self._text)]
+        return bool(self._old.search(self._text, offset, ends[0]))
+
     def likeness(self, offset: int) -> str | int:
         """Equal for two positions at which the same guess is likely to be right."""
         return cell[0] if self._delimiter and (cell := self._cell.match(self._text, offset)) else offset
@@ -52,6 +61,10 @@ class Guesses:
     def _forms(self, found: re.Match[str]) -> list[Edit]:
         """The quotes that it has stay if they can, and it gets none unless it needs them."""
         (start, end), quoted = found.span(), json.dumps(self._new, ensure_ascii=False)
+        if (based := _IN_ANOTHER_BASE.fullmatch(found[0])) and self._is_number and self._new.isdigit():
+            base = based[1].lower() if based[2].islower() or based[1] != "x" else "X"
+            digits = format(int(self._new), f"0{len(based[2])}{base}")
+            return [Edit(start, end, each) for each in (f"0{based[1]}{digits}", self._new)]
         around = self._text[start - 1 : start] + self._text[end : end + 1]
         if around == '""':
             return [Edit(start, end, quoted[1:-1])] * 2

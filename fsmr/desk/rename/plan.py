@@ -14,12 +14,14 @@ from fsmr.desk.desk import Desk
 from fsmr.desk.files import SourceFile, SourceFiles
 from fsmr.desk.rename.editing import Editing
 from fsmr.desk.rename.name import Name
+from fsmr.desk.rename.omitted import in_omit_rows
 from fsmr.desk.rename.spots import Obstacle, Spots
 from fsmr.desk.rename.text import Edit, FileText
 from fsmr.desk.rename.trial import trial
 from fsmr.report import Report
 from fsmr.sources.dependencies import digest_file
 from fsmr.sources.origins import absolute_path
+from fsmr.sources.tree import Tree
 from fsmr.store.environment import StoreError
 from fsmr.windows.files import long_path, rename_over
 
@@ -41,6 +43,7 @@ class Renaming(NamedTuple):
     files: list[EditedFile]
     obstacles: list[Obstacle]  # with any of these, nothing may be written
     digests: dict[str, bytes]  # of all source files, as they were when it was worked out
+    config: Config
 
 
 def plan(
@@ -48,7 +51,7 @@ def plan(
 ) -> Renaming:
     """`desk` shows the tables of `config`, and `built` is their report."""
     spots = Spots(desk, SourceFiles(desk.build), name)
-    obstacles = list(spots.obstacles)
+    obstacles = [*spots.obstacles, *in_omit_rows(config, name)]
     # Several jobs may read one file, each for its own references.
     edits: dict[str, set[Edit]] = defaultdict(set)
     files: dict[str, SourceFile] = {}
@@ -70,7 +73,7 @@ def plan(
     if not obstacles:
         contents = {os.path.realpath(each.file.whole.file): each.content for each in edited}
         obstacles = trial(desk, config, name, contents, build, built)
-    return Renaming(edited, list(dict.fromkeys(obstacles)), digests)
+    return Renaming(edited, list(dict.fromkeys(obstacles)), digests, config)
 
 
 def write(renaming: Renaming) -> None:
@@ -79,6 +82,7 @@ def write(renaming: Renaming) -> None:
     for path in contents:
         if not (os.stat(path).st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
             raise StoreError(f"{path} is read-only, so nothing was written; check it out, and rename again")
+    _refuse_new_files(renaming)
     staged: dict[str, str] = {}
     originals: dict[str, str] = {}  # staged too, so that going back needs no more room on the disk
     replaced: list[str] = []
@@ -101,6 +105,15 @@ def write(renaming: Renaming) -> None:
         for path in [*staged.values(), *originals.values()]:
             with suppress(FileNotFoundError):
                 os.remove(path)
+
+
+def _refuse_new_files(renaming: Renaming) -> None:
+    """One may refer to the old name."""
+    tree = Tree(renaming.config)
+    tree.walk()
+    for origin in tree.files:
+        if (path := absolute_path(renaming.config.sources, origin)) not in renaming.digests:
+            raise StoreError(f"{path} was added meanwhile, so nothing was written; rename again")
 
 
 def _stage(path: str, content: bytes, staged: dict[str, str]) -> None:
