@@ -10,11 +10,13 @@ from fsmr.cli.terminal import Progress
 from fsmr.config.model import Config, Overrides
 from fsmr.config.params import with_storable_params
 from fsmr.config.read import read_config
+from fsmr.desk.old_config import read_old_config
 from fsmr.desk.revision import Revision
 from fsmr.engine.once import build_once
 from fsmr.engine.options import Options
 from fsmr.report import BuildError
 from fsmr.sources.dependencies import subject_of
+from fsmr.sources.origins import absolute_path
 from fsmr.state.last_build import LastBuild
 from fsmr.store.reader import Tables
 from fsmr.wording import show
@@ -26,40 +28,27 @@ def built_stores(path: str, name: str) -> Iterator[tuple[str | None, str]]:
     with tempfile.TemporaryDirectory(prefix="fsmr-", ignore_cleanup_errors=True) as temporary:
         path, folder = os.path.abspath(path), os.path.realpath(temporary)
         old, new = os.path.join(folder, "old"), os.path.join(folder, "new")
-        config = _read(path, new)
+        config = with_storable_params(read_config(path, Overrides(output=new)))
         revision = Revision(config.folder, name, folder)
         _build(config)
         revision.check_out(map(revision.moved, _needs(config)))
         if not os.path.exists(revision.moved(path)):
             yield None, new
             return
+        revision.add_ignored(_used(config))
         try:
-            is_complete = all(map(revision.has, _needs(_build(_read_old(revision, path, old)))))
+            is_complete = all(map(revision.has, _needs(_build(read_old_config(revision, path, old)))))
         except BuildError:
             is_complete = False
         if not is_complete:  # its config or its plugins look where today's do not
             revision.check_out([revision.copy])
             try:
-                _build(_read_old(revision, path, old))
+                _build(read_old_config(revision, path, old))
             except BuildError as error:
                 print(f"fsmr: the revision {show(name)} does not build", file=sys.stderr)
                 errors = [each._replace(file=None) for each in error.report.errors]
                 raise BuildError(error.report._replace(errors=errors, warnings=[])) from None
         yield old, new
-
-
-def _read(path: str, output: str) -> Config:
-    return with_storable_params(read_config(path, Overrides(output=output)))
-
-
-def _read_old(revision: Revision, path: str, output: str) -> Config:
-    config = _read(revision.moved(path), output)
-    # A source is the revision's even if its path is absolute, unless it is outside the repository.
-    roots = (os.path.normpath(os.path.join(os.path.dirname(path), each.name)) for each in config.sources)
-    sources = [
-        each._replace(root=revision.moved(root)) for each, root in zip(config.sources, roots, strict=True)
-    ]
-    return config._replace(sources=sources)
 
 
 def _build(config: Config) -> Config:
@@ -85,3 +74,15 @@ def _needs(config: Config) -> list[str]:
         *config.assets.values(),
     ]
     return [*named, *config.types.files, *config.schemas.values(), *looked_at]
+
+
+def _used(config: Config) -> list[str]:
+    """Of a source folder only the files that the build read, since it may hold a whole game."""
+    with Tables(config.output) as tables, tables.snapshot() as snapshot:
+        sources = [absolute_path(config.sources, origin) for origin in LastBuild(snapshot).files()]
+    return [
+        *sources,
+        *filter(os.path.isfile, _needs(config)),
+        *config.plugin_path[1:],
+        *config.assets.values(),
+    ]

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -25,14 +25,22 @@ TOP_KEYS = (
 )
 
 
-def read_config(given: str | Mapping[str, Any], overrides: Overrides, folder: str | None = None) -> Config:
-    """Raises ConfigError with every mistake. A dict's paths are relative to `folder`, or the working one."""
+def read_config(
+    given: str | Mapping[str, Any],
+    overrides: Overrides,
+    folder: str | None = None,
+    adjust: Callable[[Any], Any] = lambda data: data,
+) -> Config:
+    """Raises ConfigError with every mistake. A dict's paths are relative to `folder`, or the working one.
+
+    `adjust` may change the data before it is checked.
+    """
     text, data = _read_file(given) if isinstance(given, str) else (ConfigText(), _plain(given))
     if text.file and not (folder or overrides.params):
         text = text._replace(overrides=overrides)
     folder = os.path.abspath(folder or os.path.dirname(text.file or ""))
     mistakes: list[Mistake] = []
-    top = Section(data, (), folder, mistakes)
+    top = Section(adjust(data), (), folder, mistakes)
     types = TypeFiles(top, text)
     config = _read(top, text, overrides)._replace(types=types.declared, assets=read_assets(top))
     if config.is_typed and not types.errors:  # a file that cannot be read may declare any name

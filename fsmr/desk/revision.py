@@ -1,8 +1,9 @@
 """A project's files as a git revision has them, in a folder of their own. The repository is only read."""
 
 import os
+import shutil
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from fsmr.paths import is_inside
 from fsmr.store.environment import StoreError
@@ -40,6 +41,20 @@ class Revision:
             self._taken += wanted
             self._check_out(self.top, self._commit.decode().strip(), self.copy, set(wanted))
 
+    def add_ignored(self, paths: Iterable[str]) -> None:
+        """Copies what git ignores at these paths of the working tree, since no revision has it."""
+        listed = _git(
+            self.top, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"
+        )
+        ignored = {
+            os.path.normpath(os.path.join(self.top, os.fsdecode(name))) for name in listed.split(b"\0")[:-1]
+        }
+        for path in (each for top in paths if is_inside(top, self.top) for each in _all_at(top)):
+            if _is_within(path, ignored) and not os.path.lexists(copy := self.moved(path)):
+                os.makedirs(copy if os.path.isdir(path) else os.path.dirname(copy), exist_ok=True)
+                if os.path.isfile(path):
+                    shutil.copy(path, copy)
+
     def _check_out(self, repository: str, commit: str, copy: str, wanted: set[str]) -> None:
         # With an index of its own, git writes files as a checkout would, through LFS and with its line ends.
         index = {"GIT_INDEX_FILE": os.path.join(self._folder, "index")}
@@ -75,6 +90,13 @@ class Revision:
         for inner, (its_commit, path) in submodules.items():
             if os.path.exists(os.path.join(inner, ".git")):
                 self._check_out(inner, its_commit, path, wanted)
+
+
+def _all_at(path: str) -> Iterator[str]:
+    yield from [path] * os.path.exists(path)
+    for folder, inner, files in os.walk(path):
+        inner[:] = [name for name in inner if name != "__pycache__"]  # it is of today's code
+        yield from (os.path.join(folder, name) for name in (*inner, *files))
 
 
 def _is_within(path: str, folders: set[str]) -> bool:

@@ -1,6 +1,7 @@
 """fsmr diff --git, and --format markdown."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -55,6 +56,35 @@ def test_an_absolute_source_is_the_revisions_too(project, git):
     assert '~ "axe": 1 -> 3' in project.cli("diff", "game/config.yaml", "--git", "HEAD").stdout
 
 
+@pytest.mark.parametrize("is_outside", [True, False])
+def test_what_git_does_not_keep_is_the_same_for_both(project, git, tmp_path_factory, is_outside):
+    folder = tmp_path_factory.mktemp("shared") if is_outside else project.root / "ignored"
+    shared = Path(os.path.relpath(folder, project.root / "game")).as_posix()
+    files = {
+        "art/axe.png": "x",
+        "types/a.yaml": "T: {fields: {n: int, icon: asset<art>}}",
+        "code/rules.py": "def latest(key, values):\n    return list(values)[-1]",
+        "schema.json": "{}",
+        "data/t.yaml": "bow: {n: 5, icon: axe.png}",
+    }
+    config = f"""
+        source: [../old, {shared}/data]
+        types: {shared}/types/*.yaml
+        assets: {{art: {shared}/art}}
+        plugin_path: [{shared}/code]
+        jobs:
+          t: {{files: "*.yaml", map: entries, reduce: "rules:latest", type: T, schema: {shared}/schema.json}}
+    """
+    project.write({f"game/{shared}/{name}": text for name, text in files.items()})
+    project.write({"game/config.yaml": config, ".gitignore": "ignored/\nmade.yaml\n"})
+    project.write({"old/t.yaml": "axe: {n: 1, icon: axe.png}", "old/made.yaml": "net: {n: 1, icon: axe.png}"})
+    git("add", ".")
+    git("commit", "-m", "second")
+    project.write({"old/t.yaml": "axe: {n: 2, icon: axe.png}"})
+    done = project.cli("diff", "game/config.yaml", "--git", "HEAD")
+    assert done.stdout.endswith("~ n: 1 -> 2\n\n0 rows added, 0 removed, 1 changed\n"), done.stderr
+
+
 def test_a_submodule_is_taken_at_the_commit_that_the_revision_names(project, git, tmp_path_factory):
     project.write({"shared/t.yaml": "axe: 1"})
     for arguments in (["init"], ["add", "."], ["commit", "-m", "inner"]):
@@ -104,3 +134,13 @@ def test_a_huge_change_is_counted_in_full_and_shown_in_part(project):
     assert text.startswith("**0 rows added, 0 removed, 1,500 changed**")
     assert "And 10 more tables." in text
     assert re.search(r"And \d+ more rows", text)
+
+
+@pytest.mark.parametrize("start", ["word " * 11, "word " * 200, "\u200b" * 50])
+@pytest.mark.parametrize("ends", [("cold", "warm"), ("", " and more" * 20)])
+def test_a_late_change_in_a_long_text_is_shown(tmp_path, start, ends):
+    old, new = (write_store(tmp_path / str(n), {"t": {"k": start + end}}) for n, end in enumerate(ends))
+    with fsmr.open(old) as before, fsmr.open(new) as after:
+        cells = as_markdown(Comparison(before, after)).splitlines()[-1].split(" | ")[2:]
+        assert ends[1] in "".join(Comparison(before, after).as_text())
+    assert all(end[:4] in cell and len(cell) < 70 for end, cell in zip(ends, cells, strict=True))
