@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from fsmr.config.model import Job
@@ -84,7 +85,7 @@ class Layers:
         place = file.place(self._path(record, file)) if file.is_readable else file.whole
         return _in(record, place)
 
-    def of_field(self, job: Job, key: bytes, field: Path | None) -> Place | None:
+    def of_field(self, job: Job, key: bytes, field: Path | None, value: Any) -> Place | None:
         if not (own := self.records(job, key)):
             return None
         if job.reduce == "list" and field and field[0] in range(len(own)):
@@ -96,6 +97,7 @@ class Layers:
         if job.extends and field[:1] != (job.extends,):
             stack += [self.records(job, each, Layer.PARENT) for each in self._ancestors(job, key)[-2::-1]]
         is_alone = len(stack) == len(own) == 1 and not job.params.get("inherit")
+        is_alone = is_alone and not (job.is_typed and field and self._may_be_default(value))
         if is_alone and (file := self._file(own[0])).loader.format.tabular and job.map == "records":
             # Its column is the only place that it can be, so a large sheet need not be read.
             place = file.place((own[0].number, *field))
@@ -112,6 +114,19 @@ class Layers:
                 place = _in(record, file.place((*(start or ()), *found)))
                 return place._replace(layer=layer, is_exact=bool(place.line))
         return self.of_record(own[0])._replace(layer=Layer.DEFAULT if job.is_typed else Layer.RECORD)
+
+    def _may_be_default(self, value: Any) -> bool:
+        return value in (None, [], {}) or value in self._defaults
+
+    @cached_property
+    def _defaults(self) -> list[Any]:
+        """The fields' defaults, and their parts."""
+        from fsmr.types.model import Struct
+        from fsmr.worker.locating.paths import walk
+
+        declared = self._files.types.system.declarations.values() if self._files.types else ()
+        fields = (field for each in declared if isinstance(each, Struct) for field in each.fields)
+        return [part for field in fields for _, part in walk(field.default, ())]
 
     def _from_the_top(self, stack: list[list[Record]]) -> Iterator[tuple[Record, SourceFile, Path | None]]:
         """Each record and then each directory file, for which the path is None. The first to write wins."""

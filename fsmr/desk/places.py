@@ -66,9 +66,9 @@ class Places:
         mentions = [_behind_index(build, each) for each in mentions]
         with self.files(build) as files:
             layers = Layers(build, files)
-            for number, (table, key, field, _) in enumerate(mentions):
+            for number, (table, key, field, value) in enumerate(mentions):
                 if is_as_written(job := build.reading_job(table)):
-                    found[number] = layers.of_field(job, encode_key(key), field)
+                    found[number] = layers.of_field(job, encode_key(key), field, value)
         rest = [number for number in range(len(mentions)) if number not in found]
         for number, some in zip(rest, self.candidates(build, [mentions[each] for each in rest]), strict=True):
             found[number] = max(some, key=lambda each: each.certainty).place if some else None

@@ -37,7 +37,7 @@ class ReferenceGraph:
             refs, typed = self._jobs[table].refs, self._types and self._types.tables.get(table)
             finders = self._finders[table] = [field_finder(refs)] if refs else []
             if self._types and typed:
-                from fsmr.desk.typed_references import typed_finder
+                from fsmr.worker.checks.typed import typed_finder
 
                 finders.append(typed_finder(self._types, typed))
         for find in self._finders[table]:
@@ -96,9 +96,11 @@ class ReferenceGraph:
             yield key, list(self._parents(table, unpack(packed)))
 
     def _parents(self, table: str, record: Any) -> Iterator[Reference]:
-        for path, parent in parents_named(self._jobs[table], record):
+        parents = parents_named(job := self._jobs[table], record)
+        is_lone = job.is_typed and len(parents) == 1  # a type reads `base: frame` as a list of one
+        for path, parent in parents:
             if encode_if_key(parent):
-                yield Reference(path, parent, (table,), False)
+                yield Reference(path[:1] if is_lone else path, parent, (table,), False)
 
     def _screen(self, table: str, target: str, part: Any) -> Callable[[bytes], Any] | None:
         """A test of a packed row that all pass which refer to a key with this part, and few others."""

@@ -1,30 +1,8 @@
 """What a type says of where its references to a table are."""
 
-from collections.abc import Iterator
-from typing import Any
-
-from fsmr.store.keys import decode_key, elements_of
-from fsmr.types.finding import Wanted, finder
 from fsmr.types.model import RefTo, Scalar, Struct, TableType, TextIn, Type, TypeSystem, required
 from fsmr.types.reach import named_in
 from fsmr.types.syntax import parts_of
-from fsmr.worker.checks.references import Finder, Reference
-
-
-def typed_finder(system: TypeSystem, table: TableType) -> Finder:
-    find = finder(system, table.value, Wanted.REFS | Wanted.TEXTS) or (lambda row: [])
-
-    def in_row(key: bytes, row: Any) -> Iterator[Reference]:
-        for path, _, type, value in find(row):
-            if isinstance(type, TextIn):
-                yield Reference(path, value, (type.table,), False, system.tables[type.table].languages[0])
-            elif isinstance(type, RefTo):
-                yield Reference(path, value, type.tables, False)
-        for number, part in enumerate(() if table.key_fields else table.key):
-            if isinstance(part, RefTo):
-                yield Reference(None, elements_of(decode_key(key))[number], part.tables, False)
-
-    return in_row
 
 
 def refers(type: Type, table: str) -> bool:

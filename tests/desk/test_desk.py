@@ -58,6 +58,20 @@ def test_each_field_is_found_in_the_layer_that_won_though_others_have_its_value(
     }
 
 
+def test_a_blank_cell_is_the_types_default_in_a_row_of_one_record(desk_of):
+    config = """
+        source: data
+        types:
+          Gun: {fields: {item: str, count: {type: int, default: 1}}}
+          T: {fields: {id: str, crew: {type: int, default: 7}, note: str?, guns: list<Gun>}}
+        jobs: {t: {files: t.csv, map: records, params: {key: id}, type: T}}
+    """
+    desk = desk_of({"config.yaml": config, "data/t.csv": "id,crew,note,guns\na,,,\nb,7,x,net;rail:1\n"})
+    defaults = [[name for name, at in written(desk, "t", key).items() if at[2] == "default"] for key in "ab"]
+    assert defaults == [["crew", "note", "guns"], ["guns.0.count"]]
+    assert desk.fields("t", "b")[1].place.column == 3
+
+
 def test_no_line_is_claimed_in_a_file_that_has_changed(desk_of, project):
     desk = desk_of(SHIPS)
     assert [each.line for each in desk.records("ships", "wasp")] == [1, 4]
@@ -72,7 +86,7 @@ def test_references_are_followed_both_ways(desk_of):
     desk = desk_of(SHIPS)
     assert desk.links("ships", "wasp") == [
         Link(("guns", 0, "item"), "laser", "items", "laser"),
-        Link(("base", 0), "frame", "ships", None),
+        Link(("base",), "frame", "ships", None),
     ]
     uses = list(desk.uses("items", "laser"))
     assert uses == [
@@ -80,7 +94,10 @@ def test_references_are_followed_both_ways(desk_of):
         Mention("armed", "laser", None, "laser"),
     ]
     assert [(each.path, each.line) for each in desk.places(uses)] == [("ships/a/wasp.yaml", 5)] * 2
-    assert list(desk.uses("ships", "frame")) == [Mention("ships", "wasp", ("base", 0), "frame")]
+    assert list(desk.uses("ships", "frame")) == [Mention("ships", "wasp", ("base",), "frame")]
+    assert [(each.line, each.is_exact) for each in desk.places(list(desk.uses("ships", "frame")))] == [
+        (2, True)
+    ]
     assert list(desk.unused("ships")) == ["moth", "wasp"]  # the index lists one, which is no use
 
 

@@ -18,37 +18,49 @@ from fsmr.worker.plugin.inputs import Row
 _LONGEST_SHOWN = 120  # bytes of a unique value that fit in a key beside its digest
 
 
-def references(system: TypeSystem, table: TableType, finders: list[Finder]) -> References:
-    """`finders` are those of the job's `refs`."""
+def typed_finder(system: TypeSystem, table: TableType) -> Finder:
+    """For the references and texts that a table's type declares."""
     find = finder(system, table.value, Wanted.REFS | Wanted.TEXTS) or (lambda row: [])
-    find_columns = column_finder(system, table.value, Wanted.REFS | Wanted.TEXTS)
-    # A key that is made of the row's fields is checked with them.
-    parts = (
-        {} if table.key_fields else {n: each for n, each in enumerate(table.key) if isinstance(each, RefTo)}
-    )
-
-    def reference(path: Any, value: Any, type: Type, is_warning: bool = False) -> Reference:
-        if isinstance(type, TextIn):
-            return Reference(path, value, (type.table,), is_warning, system.tables[type.table].languages[0])
-        assert isinstance(type, RefTo)
-        return Reference(path, value, type.tables, is_warning)
+    parts = _referring_parts(table)
 
     def in_row(key: bytes, row: Any) -> Iterator[Reference]:
         for path, field, type, value in find(row):
-            yield reference(path, value, type, field is not None and field.is_warning)
+            yield _reference(system, path, value, type, field is not None and field.is_warning)
         for number, part in parts.items():
-            yield reference(None, elements_of(decode_key(key))[number], part)
+            yield _reference(system, None, elements_of(decode_key(key))[number], part)
+
+    return in_row
+
+
+def _referring_parts(table: TableType) -> dict[int, RefTo]:
+    """A key that is made of the row's fields is checked with them."""
+    return (
+        {} if table.key_fields else {n: each for n, each in enumerate(table.key) if isinstance(each, RefTo)}
+    )
+
+
+def _reference(system: TypeSystem, path: Any, value: Any, type: Type, is_warning: bool = False) -> Reference:
+    if isinstance(type, TextIn):
+        return Reference(path, value, (type.table,), is_warning, system.tables[type.table].languages[0])
+    assert isinstance(type, RefTo)
+    return Reference(path, value, type.tables, is_warning)
+
+
+def references(system: TypeSystem, table: TableType, finders: list[Finder]) -> References:
+    """`finders` are those of the job's `refs`."""
+    find_columns = column_finder(system, table.value, Wanted.REFS | Wanted.TEXTS)
 
     def in_rows(rows: list[Any]) -> Iterator[Reference]:
         for kind, values in find_columns(rows):
             is_hashable = {list, dict}.isdisjoint(map(type, values))
             yield from (
-                reference((), each, kind)
+                _reference(system, (), each, kind)
                 for each in (set(values) if is_hashable else values)
                 if each is not None
             )
 
-    return References([*finders, in_row], None if finders or parts else in_rows)
+    gather = None if finders or _referring_parts(table) else in_rows
+    return References([*finders, typed_finder(system, table)], gather)
 
 
 def unique_values(system: TypeSystem, table: TableType) -> Callable[[Row], Iterator[tuple[Any, None]]]:
