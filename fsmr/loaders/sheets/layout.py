@@ -59,15 +59,19 @@ class Cell(Part):
         if len(kinds) > 1 and not kinds.isdisjoint((bool, DateText)):
             return self._read_each(block.lines, cells)
         distinct = set(cells)
-        known = self._obvious(distinct)
+        known, has_lists = self._obvious(distinct), False
         for cell in distinct.difference(known):
             try:
                 known[cell] = value = self._value(cell)
             except Unreadable:
                 return self._read_each(block.lines, cells)
-            if type(value) is list or type(value) is dict:  # No two rows may share one.
+            # No two rows may share a list or a mapping, and only a flat list is quickly copied.
+            if type(value) is list and {list, dict}.isdisjoint(map(type, value)):
+                has_lists = True
+            elif type(value) is list or type(value) is dict:
                 return self._read_each(block.lines, cells)
-        return list(map(known.__getitem__, cells))
+        values = list(map(known.__getitem__, cells))
+        return [each.copy() if type(each) is list else each for each in values] if has_lists else values
 
     def find(self, at: Sequence[Any], block: Block, row: int) -> Place | None:
         return row, self.indexes[0]
