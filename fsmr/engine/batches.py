@@ -17,6 +17,7 @@ from fsmr.state.writer import Writer
 from fsmr.tasks import FileInput, MapFiles, MapRows
 
 MAX_TASK_BYTES = 8 << 20
+_QUICK_BYTES = 256 << 10  # no worker waits long for a file of this size
 MIN_TASK_ROWS, MAX_TASK_ROWS = 20, 4000
 _CALL_BYTES = 1000  # one call of a mapper, in the bytes of YAML that take as long
 # A task is this share of the work that is left for each worker, so tasks shrink and all finish together.
@@ -132,12 +133,17 @@ class Batches:
 
 
 def file_tasks(inputs: list[tuple[int, FileInput]], workers: int, in_order: bool) -> Iterator[MapFiles]:
-    """Unless order matters, very large files first. The rest in path order, which keeps folders together."""
+    """Unless order matters, files that would keep one worker busy after the others go first.
+
+    The rest go in path order, which keeps folders together.
+    """
+    share = sum(weight for weight, _ in inputs) // (workers * _SHARE)
+    limit = min(MAX_TASK_BYTES, max(share, _QUICK_BYTES))
     if in_order:
-        inputs = [(min(weight, MAX_TASK_BYTES), file) for weight, file in inputs]
-    large = sorted((each for each in inputs if each[0] > MAX_TASK_BYTES), key=lambda each: -each[0])
+        inputs = [(min(weight, limit), file) for weight, file in inputs]
+    large = sorted((each for each in inputs if each[0] > limit), key=lambda each: -each[0])
     yield from (MapFiles([file]) for _, file in large)
-    rest = [each for each in inputs if each[0] <= MAX_TASK_BYTES]
+    rest = [each for each in inputs if each[0] <= limit]
     left = sum(weight for weight, _ in rest)
     batch: list[FileInput] = []
     size = 0
