@@ -1,6 +1,7 @@
 """Checks the pairs that a mapper gives, and turns them into encoded keys and packed values."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from types import GeneratorType
 from typing import Any
 
@@ -84,26 +85,32 @@ def _unpackable_part(value: Any) -> list[Any]:
 
 
 def keep_all(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
-    def encode(pair: Any) -> tuple[bytes, bytes]:
-        return (key := key_of(pair)), packed(key, pair[1], plain)
+    compiled = native.compiled
+    return _in_c(compiled, pairs, plain, limit) if compiled else _in_python(pairs, plain, limit)
 
-    if not native.compiled:
-        yield from _keep_all_in_python(pairs, plain, limit)
-        return
+
+def _encoded(plain: Pack, pair: Any) -> tuple[bytes, bytes]:
+    return (key := key_of(pair)), packed(key, pair[1], plain)
+
+
+def _in_c(compiled: native.Compiled, pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
     rest, is_full = iter(pairs), True
     while is_full:
-        batch = native.compiled.encode_pairs(rest, encode, limit, ENTRY_OVERHEAD)
+        batch = compiled.encode_pairs(rest, partial(_encoded, plain), limit, ENTRY_OVERHEAD)
         is_full = batch[2] > limit
         yield batch
 
 
-def _keep_all_in_python(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
+def _in_python(pairs: Pairs, plain: Pack, limit: int) -> Iterator[Batch]:
     keys, values, size = [], [], 0
-    for key, value in keyed(pairs):
+    for pair in pairs:
         try:
-            value = plain(value)
-        except UNPACKABLE:
-            value = packed(key, value, plain)
+            if type(pair) is tuple and len(pair) == 2:
+                key, value = encode_key(pair[0]), plain(pair[1])
+            else:
+                key, value = _encoded(plain, pair)
+        except (BadKey, *UNPACKABLE):
+            key, value = _encoded(plain, pair)
         keys.append(key)
         values.append(value)
         size += len(key) + len(value) + ENTRY_OVERHEAD
