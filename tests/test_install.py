@@ -8,9 +8,9 @@ import sysconfig
 import venv
 
 import pytest
-from sites import Site
 
 from harness import REPOSITORY, Project, require
+from sites import Site
 
 UNWANTED = shutil.ignore_patterns("__pycache__", "*.so", "*.pyd")
 NO_COMPILER = {"CC": "no-such-compiler"}

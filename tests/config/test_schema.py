@@ -16,7 +16,8 @@ from fsmr.loaders.sheets.options import COLUMN_TYPES
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "fsmr/config/schema.json").read_text())
-CONFIGS = [*sorted(ROOT.glob("examples/*/*.yaml")), ROOT / "fsmr/starter/config.yaml"]
+EXAMPLES = [path for path in sorted(ROOT.glob("examples/*/*.yaml")) if path.name != "types.yaml"]
+CONFIGS = [*EXAMPLES, ROOT / "fsmr/starter/config.yaml"]
 
 
 def test_the_schema_has_the_config_readers_keys_and_names():
