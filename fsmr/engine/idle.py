@@ -18,7 +18,7 @@ from fsmr.sources import disk, installed
 from fsmr.sources.dependencies import Kind, Watchlist, kind_of, moved, subject_of
 from fsmr.sources.file_systems import stamps_its_folders
 from fsmr.sources.of_config import read_from
-from fsmr.sources.origins import absolute_path, path_of, source_of
+from fsmr.sources.origins import file_origin
 from fsmr.sources.tree import Tree
 from fsmr.wording import duration
 
@@ -93,17 +93,18 @@ class _Writer:
         return written
 
     def _add_trees(self) -> None:
-        tree, sources = self._tree, self._config.sources
-        stamps = {origin: file[0] for origin, file in tree.files.items()}
-        if not all(map(disk.is_trusted, stamps.values())):
+        tree, files = self._tree, self._tree.files
+        if not all(disk.is_trusted(file[0]) for file in files.values()):
             raise _Doubt
-        for origin in {*tree.folders(), *tree.links} - stamps.keys():
-            stamps[origin] = self._stamp(absolute_path(sources, origin))
-        for number, source in enumerate(sources):
-            origins = sorted(origin for origin in stamps if source_of(origin) == number)
-            paths = "\0".join(path_of(origin) or "." for origin in origins)
-            self._note.trees.append((self._config.root.relative(source.root), paths))
-            self._stamps += map(stamps.__getitem__, origins)
+        others = sorted({*tree.folders(), *tree.links} - files.keys())
+        for number, source in enumerate(self._config.sources):
+            prefix, inside = file_origin(number, ""), os.path.join(source.root, "")
+            walked = [origin for origin in files if origin.startswith(prefix)]
+            paths = _paths_of([origin for origin in others if origin.startswith(prefix)])
+            self._stamps += [files[origin][0] for origin in walked]
+            self._stamps += [self._stamp(inside + path.replace("/", os.sep)) for path in paths]
+            listed = "\0".join(path or "." for path in (*_paths_of(walked), *paths))
+            self._note.trees.append((self._config.root.relative(source.root), listed))
 
     def _add_other(self, path: str) -> None:
         holders = (number for number, anchor in enumerate(self._anchors) if is_inside(path, anchor.folder))
@@ -123,6 +124,11 @@ class _Writer:
         if not disk.is_trusted(stamp := disk.stamp_of(status, self._before)):
             raise _Doubt
         return stamp
+
+
+def _paths_of(origins: list[bytes]) -> list[str]:
+    """As `path_of`, but quicker, for many origins that are not those of pieces."""
+    return [origin[2:].replace(b"\0", b"/").decode("utf-8", "surrogatepass") for origin in origins]
 
 
 def _of_the_config(config: Config) -> Iterator[str]:

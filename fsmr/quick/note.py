@@ -46,7 +46,9 @@ class Request:
         self.anchors = list(map(Root, folders))
         command = [config, output, sources, list(map(os.path.abspath, sources)), settings]
         python = [sys.version, sys.executable, folders, bool(os.environ.get("FSMR_NO_NATIVE"))]
-        self._facts = [command, python, [os.geteuid(), os.getgroups()] if sys.platform != "win32" else []]
+        self._facts: list[object] = [command, python]
+        if sys.platform != "win32":  # another user may not be allowed to read the same files
+            self._facts.append([os.geteuid(), os.getgroups()])
 
     def digest(self, note: Note, stamps: list[bytes]) -> bytes:
         """Of this request, the store, and the stamps of the note's paths."""
