@@ -2,6 +2,7 @@
 
 import _winapi
 import os
+import sys
 import time
 
 import pytest
@@ -48,7 +49,7 @@ def test_excel_saves_by_renames_while_fsmr_reads_and_watches(sheets):
     watch.until({"t": {"rat": {"id": "rat", "hp": 2}}})
 
 
-def test_sources_and_assets_deeper_than_260_characters(project, monkeypatch):
+def test_sources_and_assets_deeper_than_260_characters(project):
     project.config(
         assets={"art": "art"}, jobs={"t": {"files": "**/*.yaml", "map": "entries", "type": "asset<art>"}}
     )
@@ -57,18 +58,20 @@ def test_sources_and_assets_deeper_than_260_characters(project, monkeypatch):
         with open(path, "w") as file:
             file.write(content)
 
-    def limited(call):  # as Windows is by default, and Wine never
-        def refusing(path, *arguments, **options):
-            if len(str(path)) > 259 and not str(path).startswith("\\\\?\\"):
+    is_limited = True  # as Windows is by default, and Wine never
+
+    def refuse_long_paths(event, arguments):
+        if is_limited and event in ("os.scandir", "os.listdir", "_winapi.CreateFile", "open"):
+            path = str(arguments[0])
+            is_shared = sys._getframe(1).f_code is disk.reader.__code__  # its opener marks the path
+            if len(path) > 259 and not path.startswith("\\\\?\\") and not is_shared:
                 raise FileNotFoundError(path)
-            return call(path, *arguments, **options)
 
-        return refusing
-
-    for owner, name in [(os, "scandir"), (os, "listdir"), (os, "stat"), (_winapi, "CreateFile")]:
-        monkeypatch.setattr(owner, name, limited(getattr(owner, name)))
-    monkeypatch.setattr("builtins.open", limited(open))
-    assert project.rebuilt(executor="thread") == {"t": {"cup": f"{DEEP}/cup.png"}}
+    sys.addaudithook(refuse_long_paths)
+    try:
+        assert project.rebuilt(executor="thread") == {"t": {"cup": f"{DEEP}/cup.png"}}
+    finally:
+        is_limited = False
 
 
 def test_an_asset_must_be_spelt_as_on_linux(project):

@@ -9,6 +9,7 @@ import linecache
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import nullcontext
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from fsmr.store.values import pack
 from fsmr.worker.builtin.encoding import as_pairs, packed
 from fsmr.worker.failures import NOT_THE_PLUGINS
 from fsmr.worker.locating.paths import Path, common_start, is_table, walk
+from fsmr.worker.locating.raising import VariablesAtRaise
 
 _SIGHTINGS_KEPT = 100  # of one key
 _LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -46,6 +48,7 @@ class Replay:
         self._run, self._copy, self._key_of, self._keys = run, copy, key_of, keys
         self._trees: dict[str, ast.AST] = {}
         self._names: dict[tuple[str, int], set[str]] = {}
+        self._at_raise = VariablesAtRaise()
         data = copy()
         self._is_list = isinstance(data, list)
         self._known = _identities(data)
@@ -61,13 +64,15 @@ class Replay:
     def _watch(self, data: Any) -> None:
         pairs, pair = None, None
         try:
-            pairs = as_pairs(self._run(data))
-            for number, pair in enumerate(pairs):
-                if (key := self._key_of(pair)) in self._keys and len(self.sightings[key]) < _SIGHTINGS_KEPT:
-                    self.sightings[key].append(self._sight(number, pair, _suspended(pairs)))
-                if None in self._keys:
-                    packed(key, pair[1], pack)
-                pair = None
+            with self._at_raise if None in self._keys else nullcontext():
+                pairs = as_pairs(self._run(data))
+                for number, pair in enumerate(pairs):
+                    key = self._key_of(pair)
+                    if key in self._keys and len(self.sightings[key]) < _SIGHTINGS_KEPT:
+                        self.sightings[key].append(self._sight(number, pair, _suspended(pairs)))
+                    if None in self._keys:
+                        packed(key, pair[1], pack)
+                    pair = None
         except NOT_THE_PLUGINS:
             raise
         except BaseException as error:
@@ -101,7 +106,7 @@ class Replay:
                 linecache.checkcache(file)
                 self._trees[file] = _parsed("".join(linecache.getlines(file)))
             self._names[file, line] = _loop_variables(self._trees[file], line)
-        code, variables = frame.f_code, frame.f_locals
+        code, variables = frame.f_code, self._at_raise.of(frame)
         names = self._names[file, line].union(code.co_varnames[: code.co_argcount])
         return [variables[name] for name in sorted(names) if name in variables]
 
