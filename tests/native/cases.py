@@ -266,10 +266,12 @@ def check_references(contents, batches):
     again()
     first, second = counts(), counts()
     assert first == second
+    callbacks, gc.callbacks[:] = gc.callbacks[:], []  # what they allocate would count as left behind
     tracemalloc.start()
     try:
         again()
         left = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, __file__)])
     finally:
         tracemalloc.stop()
+        gc.callbacks[:] = callbacks
     assert not left.traces, left.statistics("lineno")
