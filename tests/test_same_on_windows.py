@@ -37,4 +37,5 @@ def test_the_same_tables_packs_and_code(tmp_path):
 
 
 def is_shipped(name, sources):
-    return name not in sources and not name.startswith(("build/", "__pycache__/"))
+    """But for SQLite's files, which record its version."""
+    return name not in sources and not name.startswith(("build/", "__pycache__/")) and ".sqlite" not in name

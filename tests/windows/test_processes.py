@@ -13,9 +13,9 @@ import os, re, subprocess, sys
 
 def rows(file):
     child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(999)"])
-    with open("draft", "w") as note:
+    with open("pids", "w") as note:
         print(os.getpid(), child.pid, file=note)
-    os.rename("draft", "pids")
+    os.mkdir("started")
     re.match("(a*)*b", "a" * 99)  # this holds the GIL
     yield 1, 1
 """
@@ -25,7 +25,7 @@ import ctypes, json, os, signal, subprocess, sys, time
 ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)  # whoever started the tests may have turned it off
 signal.signal(signal.SIGINT, lambda *_: None)
 build = subprocess.Popen(sys.argv[1:], stderr=subprocess.PIPE, text=True)
-while not os.path.exists("pids") and build.poll() is None:
+while not os.path.exists("started") and build.poll() is None:
     time.sleep(0.05)
 ctypes.windll.kernel32.GenerateConsoleCtrlEvent(0, 0)
 print(json.dumps([build.communicate()[1], build.returncode]))
@@ -58,7 +58,7 @@ def stuck(project):
 
 
 def family(project):
-    eventually((project.root / "pids").exists)
+    eventually((project.root / "started").exists)
     return [int(pid) for pid in (project.root / "pids").read_text().split()]
 
 
