@@ -1,4 +1,4 @@
-"""Builds trees of hand-edited files into LMDB lookup tables.
+"""Checks a game's spreadsheets and YAML, and builds the tables that it reads.
 
 Each name is imported on first use, so a game that only calls `fsmr.open` loads lmdb and msgpack
 and none of the build.

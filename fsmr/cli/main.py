@@ -15,10 +15,28 @@ from fsmr.report import BuildError, ConfigError
 from fsmr.store.environment import StoreError
 
 INTERRUPTED = 130
+_TAKE_A_PATH_FIRST = ("get", "dump", "explain", "find", "uses", "export")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     use_utf8()
+    words, status = list(sys.argv[1:] if arguments is None else arguments), 2
+    try:
+        return (status := _run(words))
+    finally:
+        if status in (1, 2) and _lacks_its_config(words):
+            print(
+                f"Name the config first: fsmr {words[0]} config.yaml {' '.join(words[1:])}", file=sys.stderr
+            )
+
+
+def _lacks_its_config(words: list[str]) -> bool:
+    if len(words) < 2 or words[0] not in _TAKE_A_PATH_FIRST or not words[1].isidentifier():
+        return False
+    return words[1] != "build" and not os.path.exists(words[1]) and os.path.isfile("config.yaml")
+
+
+def _run(arguments: list[str]) -> int:
     parser = make_parser()
     args = parser.parse_args(arguments)
     if getattr(args, "scheduler", None) and args.executor not in (None, "dask"):

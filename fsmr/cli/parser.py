@@ -10,7 +10,8 @@ _EXAMPLES = """\
 examples:
   fsmr init my-game                     start a project
   fsmr build config.yaml                bring its tables up to date
-  fsmr watch config.yaml                and keep them so
+  fsmr serve config.yaml                keep them so, and show them in a browser
+  fsmr export config.yaml               write the game's pack and code
   fsmr get config.yaml items sword      look up a row
   fsmr explain config.yaml items sword  see which files made it
 
@@ -21,7 +22,7 @@ def make_parser() -> argparse.ArgumentParser:
     style: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
     parser = argparse.ArgumentParser(
         "fsmr",
-        description="Builds trees of hand-edited files into LMDB lookup tables.",
+        description="Checks a game's spreadsheets and YAML, and builds the tables that it reads.",
         epilog=_EXAMPLES,
         **style,
     )

@@ -52,7 +52,8 @@ class Build:
         self._staleness, self._dispatcher, self._state = staleness, dispatcher, staleness.state
         self._placed, root = Placed(self._config, staleness, dispatcher), self._config.root
         self._runs = {
-            name: JobRun(job, writer, root, self._placed.is_named_in) for name, job in plan.jobs.items()
+            name: JobRun(job, writer, root, partial(self._placed.may_be_in, name))
+            for name, job in plan.jobs.items()
         }
         self._errors: list[Note] = list(tree.errors)
         self._defined_at = dict(self._state.defined_at)

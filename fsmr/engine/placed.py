@@ -1,6 +1,7 @@
 """Makes a job depend on where the project is on disk, if a copy elsewhere might give it other rows."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -13,6 +14,10 @@ from fsmr.engine.staleness import Staleness
 from fsmr.paths import is_inside
 from fsmr.sources import disk
 from fsmr.sources.dependencies import Kind, kind_of, measure, subject_of
+
+_ASKS_ITS_PLACE = re.compile(
+    rb"__file__|__path__|__spec__|cwd|abspath|realpath|resolve|absolute|sys\.path|PWD"
+)
 
 
 class Placed:
@@ -27,8 +32,19 @@ class Placed:
             for path in (folder, os.path.realpath(folder))
             for spelling in (path, path.replace(os.sep, "/"), path.replace("\\", "\\\\"))
         }
+        self._names = {name for path in self._spellings for name in re.split(rb"[/\\]", path) if name}
+        self._asks: dict[str, bool] = {}
 
-    def is_named_in(self, content: bytes) -> bool:
+    def may_be_in(self, job: str, written: bytes) -> bool:
+        """Whether a job's rows or warnings hold the path or, if its code asks for that, a name in it."""
+        if self._is_named_in(written):
+            return True
+        if job not in self._asks:
+            code = self._dispatcher.code_of.get(job, set()).union(self._staleness.state.code.get(job, ()))
+            self._asks[job] = any(map(_ASKS_ITS_PLACE.search, _sources(code)))
+        return self._asks[job] and any(name in written for name in self._names)
+
+    def _is_named_in(self, content: bytes) -> bool:
         return any(spelling in content for spelling in self._spellings)
 
     def cover(self, run: JobRun) -> None:
@@ -49,13 +65,17 @@ class Placed:
         # Schemas are found from the config, and from each other.
         if not job.is_check and not all(any(is_inside(path, each) for each in named) for path in paths):
             return True
-        return any(map(self.is_named_in, self._texts(job, dependencies)))
+        return any(map(self._is_named_in, self._texts(job, dependencies)))
 
     def _texts(self, job: Job, dependencies: Iterable[str]) -> Iterator[bytes]:
         yield wire.encode(moved_job(job, self._config.root.relative))
-        for dependency in dependencies:
-            if dependency.startswith(Kind.VARIABLE):
-                yield os.fsencode(os.environ.get(subject_of(dependency), ""))
-            elif dependency.startswith(Kind.CONTENT) and dependency.endswith(".py"):
-                with suppress(OSError):
-                    yield disk.read(subject_of(dependency))
+        variables = (subject_of(each) for each in dependencies if each.startswith(Kind.VARIABLE))
+        yield from (os.fsencode(os.environ.get(name, "")) for name in variables)
+        yield from _sources(dependencies)
+
+
+def _sources(dependencies: Iterable[str]) -> Iterator[bytes]:
+    for dependency in dependencies:
+        if dependency.startswith(Kind.CONTENT) and dependency.endswith(".py"):
+            with suppress(OSError):
+                yield disk.read(subject_of(dependency))

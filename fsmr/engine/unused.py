@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from string import digits
 
 from fsmr.config.export_model import receipt_of
 from fsmr.config.globs import split_glob
 from fsmr.config.hidden_jobs import records_of
+from fsmr.config.model import Config
 from fsmr.diagnostics import Diagnostic
 from fsmr.paths import is_inside
 from fsmr.sources.origins import about_file, path_of
@@ -30,6 +32,7 @@ def config_warnings(tree: Tree) -> Iterator[Diagnostic]:
             yield problem(("schemas", pattern), "this pattern matches no file", _PATTERN_HINT)
     if any(route.misses for route in routes):
         yield from _missed_directory_files(tree)
+    yield from _misspelt_groups(config)
     for name, export in config.exports.items():
         for path in export.paths:
             is_in_source = any(is_inside(path, source.root) for source in config.sources)
@@ -37,6 +40,31 @@ def config_warnings(tree: Tree) -> Iterator[Diagnostic]:
                 message = "this path is in a source, and the files that were there are left out of builds"
                 at = ("exports", name, "path" if path == export.path else "code")
                 yield problem(at, message, "Give it a path of its own.")
+
+
+def _misspelt_groups(config: Config) -> Iterator[Diagnostic]:
+    """A group that no export has is usual, for what never ships. One that an export all but has is not."""
+    exported = {export.group: name for name, export in config.exports.items() if export.group}
+    structs = [each.get("fields") or {} for each in config.types.declarations.values()]
+    given = [
+        field.get("groups") for fields in structs for field in fields.values() if isinstance(field, dict)
+    ]
+    named = {group for job in config.jobs.values() for group in job.groups or ()}
+    named |= {group for some in given for group in ([some] if isinstance(some, str) else some or ())}
+    for group in sorted(named - exported.keys()):
+        for other in (other for other in exported if _all_but_equal(group, other)):
+            message = f"it has the group {show(other)}, and so leaves out what is in the group {show(group)}"
+            yield config.text.problem(("exports", exported[other], "group"), message, "Is one misspelt?")
+
+
+def _all_but_equal(one: str, other: str) -> bool:
+    """By one slip of the fingers, and not as "realm1" is to "realm2"."""
+    if abs(len(one) - len(other)) > 1 or len(set(one.lower()) ^ set(other.lower())) > 2:
+        return False  # which spares the import
+    from rapidfuzz.distance import OSA
+
+    is_numbered = one.rstrip(digits) == other.rstrip(digits)
+    return min(len(one), len(other)) > 3 and not is_numbered and OSA.distance(one.lower(), other.lower()) <= 1
 
 
 def _missed_directory_files(tree: Tree) -> Iterator[Diagnostic]:

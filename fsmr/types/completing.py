@@ -166,7 +166,7 @@ class Completers:
             is_missing = value is ABSENT or (value is None and not is_optional and type is not Scalar.ANY)
             if is_missing:
                 if fallback is ABSENT:
-                    hint = f"Give it a value of type {spell(type)}, or declare a default."
+                    hint = f"Give it a value of type {spell(type)}, or declare a default or `{spell(type)}?`."
                     state = "is missing" if value is ABSENT else "has no value"
                     problems.append(Problem(path, f"{subject(path)} {state}", hint, is_missing=True))
                     return invalid()

@@ -89,3 +89,11 @@ def test_a_folder_in_use_keeps_its_files(project):
 def test_the_starter_points_editors_at_the_schema(starter):
     named = re.match(r"# yaml-language-server: \$schema=(.+)", (starter.root / "config.yaml").read_text())
     assert json.loads((starter.root / named[1]).read_text()) == SCHEMA
+
+
+@pytest.mark.parametrize("words", ["get items sword", "get items sword price", "export client"])
+def test_a_command_that_lacks_its_config_says_so(starter, words):
+    command, *rest = words.split()
+    failed = starter.cli(command, *rest)
+    assert failed.returncode
+    assert failed.stderr.endswith(f"Name the config first: fsmr {command} config.yaml {' '.join(rest)}\n")

@@ -93,6 +93,7 @@ def test_folders_beside_the_project_move_with_it_and_so_do_its_warnings(project,
     [
         "yield 1, __file__",
         "yield os.getcwd(), 1",
+        "yield 1, os.path.basename(os.path.dirname(__file__))",
         "file.warn(__file__); yield 1, 1",
         "yield 1, os.path.exists({root!r} + '/rate.txt')",
         "yield 1, os.path.exists(os.environ['GAME'] + '/rate.txt')",
@@ -108,6 +109,14 @@ def test_a_job_that_may_know_its_place_runs_again_in_another(project, tmp_path, 
     project.build()
     assert reasons(project) == {}
     assert reasons(copied(project, tmp_path / "copy")) == {"t": "the project's place on disk changed"}
+
+
+def test_a_plugin_that_finds_a_file_beside_itself_moves_with_the_project(project, tmp_path):
+    code = "def emit(file):\n    yield 1, open(__file__.replace('game.py', 'rate.txt')).read()"
+    project.config(jobs={"t": {"files": "*.yaml", "map": "game:emit"}})
+    project.write({"data/a.yaml": "a: 1", "rate.txt": "1", "game.py": code})
+    project.build()
+    assert reasons(copied(project, tmp_path / "copy")) == {}
 
 
 def test_a_reason_names_the_key_the_type_or_the_file(project):

@@ -286,6 +286,15 @@ def test_a_hidden_field_does_not_ship_in_a_key(game, job):
     assert 'but it is the key of "costs"' in error
 
 
+@pytest.mark.parametrize(
+    ("group", "is_doubted"), [("sevrer", True), ("Server", True), ("server2", False), ("client", False)]
+)
+def test_a_group_that_all_but_matches_gets_a_warning(game, group, is_doubted):
+    game.export(group=group)
+    expected = f'it has the group "{group}", and so leaves out what is in the group "server"'
+    assert (expected in [each.message for each in game.build().warnings]) is is_doubted
+
+
 def test_a_key_to_omit_must_name_a_row(game):
     game.write({"data/costs.yaml": "{item: iron, count: 1}"})
     jobs = {"costs": COSTS | {"params": {"key": "count"}}}

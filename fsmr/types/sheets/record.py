@@ -107,7 +107,7 @@ def _report_misfits(matcher: Matcher, read: set[int], type: Type) -> None:
         if misfit.is_undeclared:
             if grid.is_ignored(column.name):
                 continue
-            hint = f"{hint or ''} To pass over the column, list it in `ignore_columns`.".lstrip()
+            hint = f"{hint or ''} Add the field to the type, or list the column in `ignore_columns`.".lstrip()
         reported.add(column.name)
         grid.report(f"column {show(column.name)} {misfit.reason}", column.line, column.at, hint)
         # Its cells are still checked, but each record would add an error for the field that it lacks.
