@@ -58,6 +58,7 @@ def test_sources_and_assets_deeper_than_260_characters(project):
         with open(path, "w") as file:
             file.write(content)
 
+    disk.status(str(project.root))  # the first on a disk resolves its path, which Wine cannot for a long one
     is_limited = True  # as Windows is by default, and Wine never
 
     def refuse_long_paths(event, arguments):
