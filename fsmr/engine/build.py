@@ -1,11 +1,12 @@
 """One build, short of its commit. A clean build is an incremental one from an empty store."""
 
+from collections.abc import Sequence
 from functools import cache, partial
 from heapq import nsmallest
 from itertools import chain
 
 from fsmr.config.hidden_jobs import SCHEMAS_JOB, Step, is_hidden, records_of
-from fsmr.config.model import ConfigText, Job
+from fsmr.config.model import ConfigText, Job, Source
 from fsmr.diagnostics import Diagnostic, in_order
 from fsmr.engine.batches import Batches
 from fsmr.engine.dispatch import Dispatcher
@@ -23,7 +24,7 @@ from fsmr.engine.table_checks import TableChecks
 from fsmr.engine.unseen import UnseenCode
 from fsmr.engine.unused import config_warnings
 from fsmr.report import ConfigError, FileCounts, JobReport, JobStatus, Report, RowChange
-from fsmr.sources.origins import absolute_path, first_line_of, path_of, whole_file
+from fsmr.sources.origins import absolute_path, first_line_of, origins_at, path_of, whole_file
 from fsmr.sources.pieces import cut
 from fsmr.sources.tree import Tree
 from fsmr.state.bookkeeping import Bookkeeping, JobDatabase, State, job_database
@@ -153,12 +154,25 @@ class Build:
             self._mapping.run(working)
         for name, run in working.items():
             self._fail_if_unwalked(run)
+            self._defer_to_schemas(run)
             run.end_mapping()
             if name in updates:
                 updates[name].start_over()
             elif run.has_rows and not run.job.is_check:
                 updates[name] = TableUpdate(self._writer, name, run.starts_over, name in self._plan.needed)
         self._reducing.run([run for run in working.values() if run.has_rows], updates)
+
+    def _defer_to_schemas(self, run: JobRun) -> None:
+        """A file that fails its schema fails every job, whether or not one task has mapped it for both."""
+        schemas, sources = self._runs.get(SCHEMAS_JOB), self._config.sources
+        if schemas is None or not schemas.errors or run is schemas or not run.job.files:
+            return
+        files = {file for each in schemas.errors if (file := _file_of(each, sources))}
+        origins = [origin for file in sorted(files) for origin in origins_at(sources, file)]
+        walked = self._tree.files
+        if bad := [each for each in origins if each in walked and run.job.name in walked[each][1].jobs]:
+            run.errors = [each for each in run.errors if _file_of(each, sources) not in files]
+            run.fail(bad, [])
 
     def _fail_if_unwalked(self, run: JobRun) -> None:
         """A part of the tree that could not be walked may have held any job's files."""
@@ -255,3 +269,9 @@ class Build:
             refs=[table for part in parts if part.job.map == Step.REFERENCES for table in part.job.uses],
             parsing=round(first.parsing, 4),
         )
+
+
+def _file_of(note: Note, sources: Sequence[Source]) -> str | None:
+    if isinstance(note, Diagnostic):
+        return note.file
+    return None if note.origin is None else absolute_path(sources, whole_file(note.origin))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from fsmr.config.hidden_jobs import records_of
+from fsmr.config.hidden_jobs import SCHEMAS_JOB, records_of
 from fsmr.engine.options import Listener
 from fsmr.report import Span, SpanKind
 from fsmr.runs.blocks import Damaged
@@ -93,9 +93,9 @@ class Dispatcher:
             if isinstance(outcome, Fault):
                 raise _ERRORS[outcome.kind](outcome.detail)
             if isinstance(outcome, KeptState):
-                # With no job named, the first is as good a start as any: the search goes on without it.
-                names = [name for name in outcome.jobs if name not in self.stateful]
-                for name in names or ([] if outcome.jobs else _jobs_of(task)[:1]):
+                # With no job named, the last is as good a start as any: the search goes on without it.
+                named = [name for name in outcome.jobs if name != SCHEMAS_JOB]
+                for name in named or sorted(_jobs_of(task), key=SCHEMAS_JOB.__ne__)[-1:]:
                     self.stateful.setdefault(name, outcome.variable)
                 self.again += filter(None, [self._without_stateful(task)])
             elif isinstance(outcome, Crash):

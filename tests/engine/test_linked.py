@@ -141,6 +141,15 @@ def test_a_source_schema_sees_files_as_written_and_silences_mappers(project):
     assert errors[2].hint == 'Did you mean "waves"?'
 
 
+def test_a_source_schema_silences_a_mapper_that_runs_apart_too(project):
+    code = "seen = []\ndef rows(file):\n    seen.append(1)\n    yield file.data['id'], len(seen)"
+    project.config(schemas={"*.yaml": "item.yaml"}, jobs={"t": {"files": "*.yaml", "map": "game:rows"}})
+    project.write(
+        {"item.yaml": "required: [id]", "game.py": code, "data/a.yaml": "id: 1", "data/b.yaml": "x: 1"}
+    )
+    assert [each.message for each in project.errors()] == ['"id" is a required property']
+
+
 def test_a_job_that_ran_alone_still_depends_on_the_source_schemas(project):
     project.write({"item.yaml": "required: [id]", "data/items/a.yaml": "id: 1"})
     for reduce in ("unique", "list"):
