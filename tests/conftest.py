@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -6,6 +7,11 @@ from clusters import Cluster
 from harness import Project
 
 collect_ignore = [] if os.name == "nt" else ["windows"]
+
+
+def pytest_configure():
+    """A shell's background job ignores Ctrl-C, and so would each build that a test interrupts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """A project in a temporary folder, driven as a user would drive it."""
 
+import ctypes
 import json
 import os
 import queue
@@ -20,6 +21,7 @@ import fsmr
 
 REPOSITORY = Path(__file__).parent.parent
 FSMR = [sys.executable, "-m", "fsmr"]
+IS_WINE = os.name == "nt" and hasattr(ctypes.windll.ntdll, "wine_get_version")
 # Seconds before a test gives up waiting; never a measure of speed.
 PATIENCE = int(os.environ.get("FSMR_PATIENCE", 60))
 

@@ -11,7 +11,7 @@ from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
 from fsmr.engine.options import Listener, Options
 from fsmr.watch.loop import watch as watch_reports
-from harness import eventually, require
+from harness import IS_WINE, eventually, require
 
 JOB = {"files": "**/*.yaml", "map": "game:rows"}
 PLUGIN = "def rows(file):\n    yield file.path, file.data + file.inherited.get('bonus', {})"
@@ -67,7 +67,10 @@ def test_it_follows_plugins_schemas_and_the_config_also_through_mistakes(project
 
 def test_a_source_or_output_that_is_deleted_renamed_and_made_again(project):
     watch, data = project.watch(), project.root / "data"
-    for number, remove in enumerate([shutil.rmtree, lambda path: path.rename(project.root / "old")]):
+    ways = [lambda path: path.rename(project.root / "old")]
+    if not IS_WINE:  # which keeps a removed folder for as long as it is watched
+        ways.insert(0, shutil.rmtree)
+    for number, remove in enumerate(ways):
         remove(data)
         watch.report(lambda report: not report["ok"])
         project.write({"data/new.yaml": str(number)})
