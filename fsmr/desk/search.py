@@ -1,13 +1,14 @@
 """Finds text in keys and values, in any letter case."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import compress, islice, starmap
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress, repeat
+from operator import eq
 from typing import Any
 
-import ormsgpack
-
+from fsmr.desk.batches import batches, packed_fields, quick_unpack
 from fsmr.desk.model import Mention, Path
+from fsmr.pack.stored import decode_all
 from fsmr.store.keys import decode_key, elements_of, encode_if_key
 from fsmr.store.reader import AnyTable
 from fsmr.store.values import pack, unpack
@@ -21,66 +22,74 @@ def search(table: AnyTable, text: str) -> Iterator[Mention]:
 
 
 def mentions_in(table: str, rows: Iterable[tuple[bytes, bytes]], text: str) -> Iterator[Mention]:
-    wanted, number = text.casefold(), _number(text)
-
-    def matches(value: Any) -> bool:
-        if type(value) is str:
-            return wanted in value.casefold()
-        return type(value) in (int, float) and value == number
-
-    for encoded, packed in rows_with(rows, text):
+    wanted = Wanted(text)
+    rows = chain.from_iterable(compress(batch, wanted.in_rows(batch)) for batch in batches(rows))
+    for encoded, packed in rows:
         key = decode_key(encoded)
-        found = [(path, value) for path, value in _values(unpack(packed), ()) if matches(value)]
-        for part in filter(matches, elements_of(key)):
+        found = [(path, value) for path, value in _values(unpack(packed), ()) if wanted.is_in(value)]
+        for part in filter(wanted.is_in, elements_of(key)):
             if not any(value == part for _, value in found):  # or else a field holds the key, and says more
                 yield Mention(table, key, None, part)
                 break
         yield from (Mention(table, key, path, value) for path, value in found)
 
 
-def rows_with(rows: Iterable[tuple[bytes, bytes]], text: str) -> Iterator[tuple[bytes, bytes]]:
-    """The encoded keys and packed values of the rows that `search` mentions."""
-    wanted, number = text.casefold(), _number(text)
-    needles, ascii = _needles(number), wanted.encode() if wanted.isascii() else None
-    is_word = number is None and ascii is not None
+class Wanted:
+    """A text to look for. Bytes that cannot hold it are never unpacked."""
 
-    def may_hold(content: bytes) -> bool:
-        is_likely = (
-            ascii in content.lower() if ascii else wanted in content.decode(errors="ignore").casefold()
-        )
-        return is_likely or (bool(needles) and any(map(content.__contains__, needles)))
+    def __init__(self, text: str) -> None:
+        self._text, self._number = text.casefold(), _number(text)
+        self._ascii = self._text.encode() if self._text.isascii() else None
+        self._needles = _needles(self._number) + ["ß".encode()] * ("ss" in self._text)
 
-    def holds(encoded: bytes, packed: bytes) -> bool:
-        # A common word, or a field's name, brings every row here: 451,059 of them must take under 2 s.
-        waiting = [quick_unpack(packed)]
-        if not (is_word and ascii) or ascii in encoded.lower():
-            waiting += elements_of(decode_key(encoded))
-        for value in waiting:
-            if (kind := type(value)) is float or kind is int:
-                if number is not None and value == number:
+    def in_rows(self, rows: Sequence[tuple[bytes, bytes]]) -> list[bool]:
+        """For each encoded key and packed value, whether `search` mentions that row."""
+        places: Sequence[int] = range(len(rows))
+        # Looking at each row's bytes is wasted on a common word or a field's name, which a sample shows.
+        if not all(self._may_be_in(key + packed) for key, packed in rows[::64]):
+            places = [place for place, (key, packed) in enumerate(rows) if self._may_be_in(key + packed)]
+        holds = [False] * len(rows)
+        for values in self._likely_parts([rows[place] for place in places]) if places else ():
+            for place in compress(places, self._in_each(list(values))):
+                holds[place] = True
+        return holds
+
+    def is_in(self, value: Any) -> bool:
+        text, number, waiting = self._text, self._number, [value]
+        for each in waiting:
+            if (kind := type(each)) is float or kind is int:
+                if number is not None and each == number:
+                    return True
+            elif kind is str:
+                if text in each.casefold():
                     return True
             elif kind is dict:
-                waiting += value.values()
-            elif kind is list:
-                waiting += value
-            elif kind is str and wanted in value.casefold():
-                return True
+                waiting += each.values()
+            elif kind is list or kind is tuple:
+                waiting += each
         return False
 
-    rows = iter(rows)
-    while batch := list(islice(rows, 1000)):
-        # Most rows are passed over without being unpacked, unless a sample says that few would be.
-        if not (is_word and sum(may_hold(key + packed) for key, packed in batch[::100]) > 5):
-            batch = [row for row in batch if may_hold(row[0] + row[1])]
-        yield from compress(batch, starmap(holds, batch))
+    def _in_each(self, values: list[Any]) -> Iterable[bool]:
+        if set(map(type, values)) <= {int, float}:
+            return map(eq, values, repeat(self._number))
+        return [value is not None and self.is_in(value) for value in values]
 
+    def _likely_parts(self, rows: list[tuple[bytes, bytes]]) -> Iterator[Iterable[Any]]:
+        """Each has one value for each row: their keys, one of their fields, or the whole rows."""
+        keys, packed = zip(*rows, strict=True)
+        if self._may_be_in(b"".join(keys)):
+            yield decode_all(keys)
+        if fields := packed_fields(packed):
+            yield from map(quick_unpack, filter(self._may_be_in, fields.values()))
+        else:
+            yield map(quick_unpack, packed)
 
-def quick_unpack(packed: bytes) -> Any:
-    """Twice as fast as `unpack`, which is left with rows that are nested very deeply."""
-    try:
-        return ormsgpack.unpackb(packed, option=ormsgpack.OPT_NON_STR_KEYS)
-    except ormsgpack.MsgpackDecodeError:
-        return unpack(packed)
+    def _may_be_in(self, content: bytes) -> bool:
+        if self._needles and any(map(content.__contains__, self._needles)):
+            return True
+        if self._ascii:
+            return self._ascii in content.lower()
+        return self._text in content.decode(errors="ignore").casefold()
 
 
 def _number(text: str) -> float | None:

@@ -1,12 +1,14 @@
 """A table's columns: from its type or, where it has none, from the fields that its rows have."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from math import ceil
 from typing import Any, NamedTuple
 
+from fsmr.desk.batches import batches, packed_fields, quick_unpack
 from fsmr.desk.model import Path
-from fsmr.desk.search import quick_unpack
+from fsmr.pack.stored import decode_all
 from fsmr.store.keys import decode_key
 from fsmr.types.model import RefTo, Scalar, TextIn
 from fsmr.types.syntax import parts_of, spell
@@ -60,11 +62,20 @@ def values_of(visit: Visit, table: str, column: Column) -> list[Any]:
     """A column's value in every row, in the order of the keys."""
 
     def read(rows: Rows) -> list[Any]:
-        if (path := column.path) is None:
-            return [decode_key(key) for key, _ in rows]
-        return [value_at(quick_unpack(packed), path) for _, packed in rows]
+        return list(chain.from_iterable(_values_in(batch, column.path) for batch in batches(rows)))
 
     return visit.of_each_row(table, ("values", column.path), read)
+
+
+def _values_in(rows: list[tuple[bytes, bytes]], path: Path | None) -> Iterable[Any]:
+    keys, packed = zip(*rows, strict=True)
+    if path is None:
+        return decode_all(keys)
+    if path and path[0] in (fields := packed_fields(packed) or {}):
+        values, path = quick_unpack(fields[path[0]]), path[1:]
+    else:
+        values = map(quick_unpack, packed)
+    return [value_at(value, path) for value in values] if path else values  # type: ignore[no-any-return]
 
 
 def _columns(visit: Visit, table: str) -> Columns:
@@ -84,13 +95,12 @@ def _columns(visit: Visit, table: str) -> Columns:
     key_type = ", ".join(map(spell, declared.key)) if declared and Scalar.ANY not in declared.key else ""
     longest = max((len(key_text(key)) for key in keys), default=0)
     key_type = key_type or _seen_types(keys).replace("tuple", "several parts")
-    key = Column(
-        key_label, None, key_type, key_typed, False, _width(key_label, key_type, longest * 1.1 + 2)
-    )  # it is bold
+    key_width = _width(key_label, key_type, longest * 1.1 + 2)  # keys are bold
+    key = Column(key_label, None, key_type, key_typed, False, key_width)
     shown, labels = [], set()
     for column in (*found[:MOST_COLUMNS], key):
         while column.label in labels:
-            column = column._replace(label=f"@{column.label}")
+            column = column._replace(label=f"@{column.label}", width=column.width + 2)
         labels.add(column.label)
         shown.append(column)
     is_sure = len(rows) == visit.sizes[table] or typed.bare not in (None, Scalar.ANY)

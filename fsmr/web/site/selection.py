@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import compress, islice
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
-from fsmr.desk.search import rows_with
+from fsmr.desk.batches import batches
+from fsmr.desk.search import Wanted
 from fsmr.web.site.columns import Column, columns_of, values_of
 from fsmr.web.site.filters import Condition, column_named, number_in, terms_of, test_of
 from fsmr.web.site.shelf import Rows, Visit
@@ -46,16 +47,13 @@ def _chosen(visit: Visit, table: str, choice: Choice) -> Sequence[int]:
 
 
 def _holding(text: str, rows: Rows) -> list[bool]:
-    holds: list[bool] = []
-    while batch := list(islice(rows, 1000)):
-        # By identity, since one key may be here twice, and hashing a row would mean reading it.
-        found = {id(row) for row in rows_with(batch, text)}
-        holds += map(found.__contains__, map(id, batch))
-    return holds
+    return list(chain.from_iterable(map(Wanted(text).in_rows, batches(rows))))
 
 
 def _sorted(places: Sequence[int], values: list[Any], column: Column, is_falling: bool) -> list[int]:
     """Numbers, then texts, and blanks last either way. Lists go by length, and enums as declared."""
+    if set(map(type, values)) == {int}:
+        return sorted(places, key=values.__getitem__, reverse=is_falling)
     members = {name: rank for rank, name in enumerate(column.typed.members)}
     ranks = list(values)
     numbers: list[int] = []
@@ -69,9 +67,7 @@ def _sorted(places: Sequence[int], values: list[Any], column: Column, is_falling
         elif kind is str and not members:
             ranks[place] = value.casefold()
             texts.append(place)
-        elif (
-            kind is int or kind is bool or (kind is float and value == value)
-        ):  # NaN has no place in an order
+        elif kind is int or kind is bool or (kind is float and value == value):  # NaN has no order
             numbers.append(place)
         elif kind in (str, list, dict, bytes):
             ranks[place] = members.get(value, -1) if kind is str else len(value)
