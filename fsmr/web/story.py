@@ -16,6 +16,7 @@ _TIMES_THE_MEAN, _SHARE_OF_ALL = 3, 0.1
 class Story(NamedTuple):
     report: Report
     finished: float  # seconds since the epoch
+    dropped: Sequence[str] = ()  # tables of the build before, whose jobs have left the config
 
     @property
     def is_saved(self) -> bool:

@@ -84,7 +84,7 @@ def make_app(news: News, shelf: Shelf, config_file: str, port: int) -> ASGIApp:
         Route("/search", page(pages.search)),
         Route("/problems", page(pages.problems)),
         Route("/builds", page(pages.builds)),
-        Route("/builds/{version:int}", page(pages.build)),
+        Route("/builds/{version}", page(pages.build)),
         Route("/events", events),
         Route("/assets/{root}/{path:path}", asset),
         Route("/static/{name}", static_file),

@@ -42,12 +42,17 @@ class News:
     def __init__(self) -> None:
         self.heard = Heard(int(time.time() * 1000), {}, None)
         self._doing = ""
+        self._tables: list[str] = []
         self._changed = asyncio.Event()
 
     def built(self, report: Report, finished: float, output: str | None) -> None:
         version = max(self.heard.version + 1, int(finished * 1000))
         older = list(self.heard.stories.items())[: BUILDS_KEPT - 1]
-        stories = {version: Story(report, finished)} | {at: _slimmed(story) for at, story in older}
+        story = Story(report, finished)
+        if story.is_saved:
+            story = story._replace(dropped=[name for name in self._tables if name not in report.jobs])
+            self._tables = list(report.jobs)
+        stories = {version: story} | {at: _slimmed(each) for at, each in older}
         self.heard = Heard(version, stories, output)
         self.progressed("")
 

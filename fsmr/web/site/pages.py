@@ -39,7 +39,7 @@ class Asked(NamedTuple):
 
     @property
     def choice(self) -> Choice:
-        return Choice(*(self.text(name).strip() for name in Choice._fields))
+        return Choice(self.text("filter").strip(), self.text("sort"), self.text("order"))
 
 
 class Page(NamedTuple):
@@ -153,7 +153,8 @@ def builds(asked: Asked) -> Page:
 
 
 def build(asked: Asked) -> Page:
-    if not (story := asked.heard.stories.get(asked.request.path_params["version"])):
+    stories = {str(version): story for version, story in asked.heard.stories.items()}
+    if not (story := stories.get(asked.request.path_params["version"])):
         raise NothingToShow("That build is forgotten", "The site remembers the last builds since it started.")
     errors = listing(story.report._replace(warnings=()), Grouping.FILE, MOST_PROBLEMS)
     return Page("build.html", {"story": story, "problems": errors})

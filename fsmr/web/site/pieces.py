@@ -1,5 +1,6 @@
 """A value as the pieces of one line: its text, with references as links and assets as images."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from fsmr.desk.model import Path
-from fsmr.store.keys import Key, decode_key, elements_of
+from fsmr.store.keys import Element, Key, decode_key, elements_of
 from fsmr.types.model import AssetIn
 from fsmr.web.site.addresses import address, row_address
 from fsmr.web.site.assets import image_file
@@ -44,9 +45,16 @@ def number_text(number: float, is_short: bool = False) -> str:
 
 
 def key_text(key: Key) -> str:
-    return ", ".join(
-        f"0x{each.hex()}" if isinstance(each, bytes) else str(each) or '""' for each in elements_of(key)
-    )
+    return ", ".join(map(_element_text, elements_of(key)))
+
+
+def _element_text(element: Element) -> str:
+    """Text is quoted if some of it would not be seen, as a space at its end would not."""
+    if isinstance(element, bytes):
+        return f"0x{element.hex()}"
+    text = str(element)
+    is_all_seen = text and text == text.strip() and text.isprintable()
+    return text if is_all_seen else json.dumps(text, ensure_ascii=False)
 
 
 def name_of(row: Any) -> str:

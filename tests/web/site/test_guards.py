@@ -83,6 +83,7 @@ def test_a_script_in_an_image_does_not_run(page, site):
 
 def test_odd_addresses_get_an_answer_and_no_crash(site):
     paths = ["/tables/.fsmr", "/tables/items/row", "/tables/items/row?key=%22%5Cud800%22", "/builds/1"]
+    paths += ["/builds/" + "9" * 5000]
     paths += ["/tables/items/row?key=" + "9" * 20, "/tables/%ff", "/tables/items/row?key=" + "k" * 600]
     assert [site.get(path).status for path in paths] == [404] * len(paths)
     paths = [
