@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress, repeat
-from operator import eq
+from operator import contains, eq
 from typing import Any
 
 from fsmr.desk.batches import batches, packed_fields, quick_unpack
@@ -44,10 +44,7 @@ class Wanted:
 
     def in_rows(self, rows: Sequence[tuple[bytes, bytes]]) -> list[bool]:
         """For each encoded key and packed value, whether `search` mentions that row."""
-        places: Sequence[int] = range(len(rows))
-        # Looking at each row's bytes is wasted on a common word or a field's name, which a sample shows.
-        if not all(self._may_be_in(key + packed) for key, packed in rows[::64]):
-            places = [place for place, (key, packed) in enumerate(rows) if self._may_be_in(key + packed)]
+        places = self._likely_places(rows)
         holds = [False] * len(rows)
         for values in self._likely_parts([rows[place] for place in places]) if places else ():
             for place in compress(places, self._in_each(list(values))):
@@ -70,9 +67,20 @@ class Wanted:
         return False
 
     def _in_each(self, values: list[Any]) -> Iterable[bool]:
-        if set(map(type, values)) <= {int, float}:
+        """As `is_in`, but with no call for each value of a column of texts or of numbers."""
+        kinds = set(map(type, values))
+        if kinds == {str}:
+            return map(contains, map(str.casefold, values), repeat(self._text))
+        if kinds <= {int, float}:
             return map(eq, values, repeat(self._number))
         return [value is not None and self.is_in(value) for value in values]
+
+    def _likely_places(self, rows: Sequence[tuple[bytes, bytes]]) -> Sequence[int]:
+        if all(self._may_be_in(key + packed) for key, packed in rows[::64]):
+            return range(len(rows))  # a common word, or a field's name
+        if not self._may_be_in(b"".join(chain.from_iterable(rows))):
+            return ()
+        return [place for place, (key, packed) in enumerate(rows) if self._may_be_in(key + packed)]
 
     def _likely_parts(self, rows: list[tuple[bytes, bytes]]) -> Iterator[Iterable[Any]]:
         """Each has one value for each row: their keys, one of their fields, or the whole rows."""

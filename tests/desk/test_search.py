@@ -31,6 +31,7 @@ def test_rows_hold_a_text_only_in_their_keys_and_values(monkeypatch, has_c_modul
     def row():
         kind, size, item = random.choices(SCALARS, k=3)
         alike = {"kind": kind, "inner": {"size": size, 200: [item]}, "count": random.choice([1, 3, 2.5])}
+        alike["name"] = random.choice(["MOON", "Straße", "x1", ""])
         return alike if are_alike else random.choice([alike, kind, [size], {"size": item}, {}])
 
     rows = [(random.choice([n, f"moon{n}", ("a", -n), b"moon"]), row()) for n in range(256)]

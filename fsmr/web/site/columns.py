@@ -75,7 +75,7 @@ def _values_in(rows: list[tuple[bytes, bytes]], path: Path | None) -> Iterable[A
         values, path = quick_unpack(fields[path[0]]), path[1:]
     else:
         values = map(quick_unpack, packed)
-    return [value_at(value, path) for value in values] if path else values  # type: ignore[no-any-return]
+    return [value_at(value, path) for value in values] if path else values
 
 
 def _columns(visit: Visit, table: str) -> Columns:
