@@ -107,6 +107,7 @@ def test_a_file_opens_in_the_chosen_editor(page, site):
     page.reload()
     page.evaluate("addEventListener('click', event => event.preventDefault())")  # so that no program starts
     page.click("#field-price .editor")
+    page.evaluate("localStorage.clear()")  # other tests use this tab
     assert re.fullmatch(
         r"zed://file/.*/items/gem.yaml:3:\d+", page.get_attribute("#field-price .editor", "href")
     )

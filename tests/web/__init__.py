@@ -1,0 +1,1 @@
+"""A package, so that its tests can share one browser, which ends before other tests begin."""
