@@ -211,7 +211,7 @@ def test_depends_params_and_removed_jobs(shop):
     assert reasons(shop.build()) == {"items": "directory_files and depends changed"}
     assert list(shop.tables()) == ["items"]
     shop.write({"notes/a.txt": "b"})
-    assert reasons(shop.build()) == {"items": f"notes{os.sep}a.txt changed"}
+    assert reasons(shop.build()) == {"items": "notes/a.txt changed"}
     assert list(shop.rebuilt(params={"items": {"key": "hp"}})["items"]) == [1, 5, 10]
 
 
