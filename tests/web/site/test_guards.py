@@ -19,7 +19,11 @@ def site_process(site):
 
 
 def test_it_listens_on_the_loopback_address_alone(site):
-    listening = [each.laddr for each in site_process(site).net_connections() if each.status == "LISTEN"]
+    if sys.platform == "win32":  # Wine does not say whose a socket is; macOS tells only of one process
+        sockets = [each for each in psutil.net_connections() if each.laddr and each.laddr.port == site.port]
+    else:
+        sockets = site_process(site).net_connections()
+    listening = [each.laddr for each in sockets if each.status == "LISTEN"]
     assert listening == [("127.0.0.1", site.port)]
 
 
