@@ -10,13 +10,13 @@ TYPE_CHECKING = False  # importing `typing` would take a tenth of a build with n
 if TYPE_CHECKING:
     import fsmr.testing as testing  # noqa: F401
     from fsmr.api import build as build
+    from fsmr.opening import open as open
     from fsmr.report import BuildError as BuildError
     from fsmr.report import ConfigError as ConfigError
     from fsmr.report import Report as Report
     from fsmr.store.environment import StoreError as StoreError
     from fsmr.store.reader import Table as Table
     from fsmr.store.reader import Tables as Tables
-    from fsmr.store.reader import open as open
     from fsmr.store.values import SKIP as SKIP
     from fsmr.worker.plugin.inputs import File as File
     from fsmr.worker.plugin.inputs import InputError as InputError
@@ -30,7 +30,7 @@ else:
         "StoreError": "store.environment",
         "Table": "store.reader",
         "Tables": "store.reader",
-        "open": "store.reader",
+        "open": "opening",
         "SKIP": "store.values",
         "File": "worker.plugin.inputs",
         "InputError": "worker.plugin.inputs",

@@ -1,4 +1,4 @@
-from fsmr.quick.entry import main
+from fsmr.cli.entry import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

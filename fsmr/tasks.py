@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fsmr.config.model import Config, Job
 from fsmr.diagnostics import Diagnostic
 from fsmr.runs.spill import Run
-from fsmr.state.record_index import Edit
+from fsmr.state.record_index import RecordChanges
 
 
 class Setup(NamedTuple):
@@ -103,7 +103,7 @@ class JobOutput(NamedTuple):
     partial: list[bytes]  # inputs that have left out a record
     errors: list[Note]
     warnings: dict[bytes, list[Note]]
-    edits: dict[bytes, Edit]  # of large files, which are not among `origins`
+    edits: dict[bytes, RecordChanges]  # of large files, which are not among `origins`
     parsing: float = 0.0  # of `seconds`
 
 

@@ -22,7 +22,7 @@ from fsmr.exports.code.csharp.spelling import NAMING, Spelling
 from fsmr.exports.code.describe import describe
 from fsmr.exports.code.model import FieldCode, ReaderCode, TableCode
 from fsmr.pack.patch import write_patch
-from fsmr.pack.schema import Kind
+from fsmr.pack.schema import ValueKind
 from fsmr.pack.writer import write_pack
 from fsmr.types.model import TypeSystem
 from fsmr.types.system import type_system
@@ -36,7 +36,7 @@ internal sealed class Reader
     public long Number(long key) => _tables.{table}[({key})key].{field};
 }}
 """
-INTS = (Kind.INT32, Kind.INT)
+INTS = (ValueKind.INT32, ValueKind.INT)
 
 Rows = Mapping[str, Mapping[Any, Any]]
 

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from fsmr.cli.reading import find_row, open_store
+from fsmr.cli.store_commands import find_row, open_store
 from fsmr.cli.terminal import printable
 from fsmr.desk.desk import MAX_RECORDS, Desk
 from fsmr.desk.model import Layer, Place, WrittenField

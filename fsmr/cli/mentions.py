@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from fsmr.cli.reading import find_row, find_table, open_build, open_store
+from fsmr.cli.store_commands import find_row, find_table, open_build, open_store
 from fsmr.cli.terminal import printable
 from fsmr.desk.desk import Desk
 from fsmr.desk.model import Mention, Place

@@ -81,9 +81,13 @@ def make_parser() -> argparse.ArgumentParser:
     wanted.add_argument("--infer", action="store_true", help="print a draft of types for the untyped jobs")
     wanted.add_argument("--json-schema", metavar="FOLDER", help="write a schema for each type")
 
-    tables = command("tables", "reading", "list the tables with their rows and sizes", "build")
-    get = command("get", "reading", "print one row as JSON", "build moons 40009081", "build names en sword")
-    dump = command("dump", "reading", "print a whole table", "build items", "build words --format text")
+    tables = command("tables", "store_commands", "list the tables with their rows and sizes", "build")
+    get = command(
+        "get", "store_commands", "print one row as JSON", "build moons 40009081", "build names en sword"
+    )
+    dump = command(
+        "dump", "store_commands", "print a whole table", "build items", "build words --format text"
+    )
     explain = command(
         "explain", "explain", "show the files, rows and plugins that made a row", "build items sword"
     )
@@ -117,7 +121,7 @@ def make_parser() -> argparse.ArgumentParser:
     rename.add_argument("--write", action="store_true", help="make the edits, and do not only show them")
 
     diff = command(
-        "diff", "reading", "compare two stores, or a git revision with the working tree",
+        "diff", "store_commands", "compare two stores, or a git revision with the working tree",
         "released build", "config.yaml --git main --format markdown",
     )  # fmt: skip
     diff.add_argument("old", metavar="OLD", help=f"{_STORE}; with --git, the config")

@@ -5,13 +5,13 @@ import sys
 from argparse import Namespace
 
 from fsmr.cli.building import config_from, options_from
-from fsmr.cli.reading import find_row, find_table, open_store
+from fsmr.cli.store_commands import find_row, find_table, open_store
 from fsmr.cli.terminal import Progress, printable
 from fsmr.config.model import Config
 from fsmr.desk.desk import Desk
 from fsmr.desk.places import Places
 from fsmr.desk.rename.name import name_of
-from fsmr.desk.rename.plan import Renaming, plan, write
+from fsmr.desk.rename.renaming import Renaming, plan, write
 from fsmr.desk.rename.spots import Obstacle
 from fsmr.diagnostics import EXCERPT_WIDTH
 from fsmr.engine.once import build_once

@@ -55,7 +55,7 @@ def all_jobs(config: Config) -> dict[str, Job]:
     jobs |= {check.name: check for job in config.jobs.values() for check in _checks_of(job)}
     if not config.is_typed:
         return jobs
-    from fsmr.types.jobs import with_types
+    from fsmr.types.typed_jobs import with_types
 
     return with_types(config, jobs)
 

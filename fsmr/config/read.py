@@ -11,7 +11,7 @@ from fsmr.config.exports import read_exports
 from fsmr.config.jobs import read_job, read_loader, wrong_parameters
 from fsmr.config.model import Config, ConfigText, Job, Overrides, Source
 from fsmr.config.section import Mistake, Section, choice_hint
-from fsmr.config.types import TypeFiles, read_assets
+from fsmr.config.type_files import TypeFiles, read_assets
 from fsmr.diagnostics import Diagnostic, in_order
 from fsmr.paths import is_inside
 from fsmr.report import ConfigError, Report

@@ -10,8 +10,8 @@ from typing import Any
 from msgpack import packb
 
 from fsmr.exports.jsonform import json_array, to_json
+from fsmr.opening import AnyTable
 from fsmr.store.keys import decode_key
-from fsmr.store.reader import AnyTable
 from fsmr.store.values import unpack
 from fsmr.wording import counted
 

@@ -12,7 +12,7 @@ from fsmr.store.keys import Key, encode_key
 from fsmr.store.reader import Snapshot
 
 if TYPE_CHECKING:
-    from fsmr.desk.references import ReferenceGraph
+    from fsmr.desk.uses import ReferenceGraph
     from fsmr.types.model import TypeSystem
 
 MAX_RECORDS = 100  # shown of one row
@@ -34,7 +34,7 @@ class Desk:
 
     @cached_property
     def references(self) -> "ReferenceGraph":
-        from fsmr.desk.references import ReferenceGraph
+        from fsmr.desk.uses import ReferenceGraph
 
         return ReferenceGraph(self.build, self.types)
 

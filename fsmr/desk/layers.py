@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from fsmr.config.model import Job
-from fsmr.desk.files import SourceFile, SourceFiles
 from fsmr.desk.model import Layer, Path, Place
+from fsmr.desk.source_files import SourceFile, SourceFiles
 from fsmr.fields import values_at
 from fsmr.markers import BLANK, REPLACE, UNSET, marker_of
 from fsmr.merging import with_blanks
@@ -122,7 +122,7 @@ class Layers:
     def _defaults(self) -> list[Any]:
         """The fields' defaults, and their parts."""
         from fsmr.types.model import Struct
-        from fsmr.worker.locating.paths import walk
+        from fsmr.worker.locating.data_paths import walk
 
         declared = self._files.types.system.declarations.values() if self._files.types else ()
         fields = (field for each in declared if isinstance(each, Struct) for field in each.fields)

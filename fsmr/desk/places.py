@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from fsmr.config.model import Config
-from fsmr.desk.files import SourceFiles
 from fsmr.desk.layers import Layers, is_as_written
 from fsmr.desk.model import Layer, Mention, Place
+from fsmr.desk.source_files import SourceFiles
 from fsmr.diagnostics import Diagnostic
 from fsmr.fields import values_in_any_shape
 from fsmr.sources.origins import absolute_path, row_of

@@ -8,9 +8,9 @@ from typing import Any
 
 from fsmr.desk.batches import batches, packed_fields, quick_unpack
 from fsmr.desk.model import Mention, Path
+from fsmr.opening import AnyTable
 from fsmr.pack.stored import decode_all
 from fsmr.store.keys import decode_key, elements_of, encode_if_key
-from fsmr.store.reader import AnyTable
 from fsmr.store.values import pack, unpack
 
 _NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]+)?")

@@ -16,13 +16,12 @@ from fsmr.engine.options import Listener, Options
 from fsmr.engine.plan import Plan
 from fsmr.engine.staleness import Staleness
 from fsmr.engine.workers import Workers
-from fsmr.quick import note
 from fsmr.report import Report
 from fsmr.runs.blocks import Damaged
 from fsmr.sources.dependencies import Watchlist
 from fsmr.sources.origins import path_of
 from fsmr.sources.tree import Tree
-from fsmr.state import header
+from fsmr.state import header, idle_note
 from fsmr.state.bookkeeping import OtherVersion, way_home
 from fsmr.state.folder import WRITE_ERRORS, OutputFolder
 from fsmr.state.owner import Owner
@@ -161,7 +160,7 @@ class Builder:
                 if any(saved) or new_state is not state or state.way_home != self._way_home:
                     state = new_state._replace(token=os.urandom(8), way_home=self._way_home)
                     number = self._states.write(writer, state, build.changed_tables)
-                    note.withdraw(folder.path)
+                    idle_note.withdraw(folder.path)
                     writer.commit()
                     outdated = self._cache_entries(staleness.files.outdated, dispatcher.files)
                 self.watchlist = Watchlist(staleness.dependencies.kept)

@@ -12,7 +12,6 @@ from fsmr.config.params import with_storable_params
 from fsmr.config.read import read_config
 from fsmr.engine.options import Listener
 from fsmr.paths import is_inside
-from fsmr.quick import note
 from fsmr.report import ConfigError, FileCounts, JobReport, JobStatus, Report
 from fsmr.sources import disk, installed
 from fsmr.sources.dependencies import Kind, Watchlist, kind_of, moved, subject_of
@@ -20,6 +19,7 @@ from fsmr.sources.file_systems import stamps_its_folders
 from fsmr.sources.of_config import read_from
 from fsmr.sources.origins import file_origin
 from fsmr.sources.tree import Tree
+from fsmr.state import idle_note
 from fsmr.wording import duration
 
 _STAMPED = (Kind.CONTENT, Kind.EXISTS)
@@ -36,11 +36,13 @@ class IdleNotes:
         self._tree, self._listener, config = tree, listener, tree.config
         self._before, self._request = disk.trusted_before(), None
         if config.text.file and (given := config.text.overrides):
-            self._request = note.Request(config.text.file, config.output, [*given.source], [*given.settings])
+            self._request = idle_note.Request(
+                config.text.file, config.output, [*given.source], [*given.settings]
+            )
 
     def leave(self, watchlist: Watchlist, report: Report) -> None:
         """For a builder that holds the lock, and has just succeeded."""
-        path = os.path.join(self._tree.config.output, note.FILE)
+        path = os.path.join(self._tree.config.output, idle_note.FILE)
         if not self._request or report.warnings or os.path.exists(path):
             return
         if (summary := self._listener.summary_of(report := _with_nothing_done(report))) is None:
@@ -54,13 +56,13 @@ class IdleNotes:
 
 
 class _Writer:
-    def __init__(self, tree: Tree, request: note.Request, before: int) -> None:
+    def __init__(self, tree: Tree, request: idle_note.Request, before: int) -> None:
         self._tree, self._config, self._request, self._before = tree, tree.config, request, before
         self._anchors = request.anchors
-        self._note, self._stamps = note.Note(), list[bytes]()
+        self._note, self._stamps = idle_note.Note(), list[bytes]()
         self._devices: set[int] = set()
 
-    def write(self, watchlist: Watchlist) -> note.Note:
+    def write(self, watchlist: Watchlist) -> idle_note.Note:
         config, written, relative = self._config, self._note, self._config.root.relative
         given = config.text.overrides
         if given is None or self._tree.links_to_ours:
@@ -142,7 +144,7 @@ def _of_the_config(config: Config) -> Iterator[str]:
 
 
 def _of_the_engine() -> Iterator[str]:
-    for folder, subfolders, names in os.walk(note.PACKAGE):
+    for folder, subfolders, names in os.walk(idle_note.PACKAGE):
         subfolders[:] = [name for name in subfolders if name != "__pycache__"]
         yield from (folder, *(os.path.join(folder, name) for name in names))
     yield from installed.library_records()

@@ -10,7 +10,7 @@ from fsmr.paths import Root
 from fsmr.runs.spill import Run
 from fsmr.state.bookkeeping import Bookkeeping, JobDatabase, input_name, job_database
 from fsmr.state.notes import encode_notes
-from fsmr.state.record_index import Edit, RecordIndex
+from fsmr.state.record_index import RecordChanges, RecordIndex
 from fsmr.state.summaries import MAX_LISTED_KEYS, InputSummary, as_indexed, seal
 from fsmr.state.writer import Writer
 from fsmr.store.values import pack
@@ -122,7 +122,7 @@ class JobRun:
             named = {input_name(job, origin): notes for origin, notes in output.warnings.items()}
             self.keep_warnings(JobDatabase.WARNINGS, named)
 
-    def _absorb_edit(self, origin: bytes, edit: Edit) -> None:
+    def _absorb_edit(self, origin: bytes, edit: RecordChanges) -> None:
         if not self.starts_over:
             if self.index_of(origin) is None:
                 self._forget([origin])

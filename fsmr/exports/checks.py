@@ -8,7 +8,7 @@ from fsmr.config.export_model import Export, is_in_group
 from fsmr.config.model import Config
 from fsmr.config.section import Mistake
 from fsmr.exports.formats import is_folder_of_tables
-from fsmr.exports.paths import split
+from fsmr.exports.narrowing import split
 from fsmr.exports.pruning import fields_along, fields_reached
 from fsmr.exports.selection import ROWS_NAMED, Selection, path_hint, unmatched
 from fsmr.store.reader import Table

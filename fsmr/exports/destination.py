@@ -15,7 +15,7 @@ from typing import Self
 from fsmr.config.export_model import receipt_of
 from fsmr.exports.renames import CAN_EXCHANGE, exchange, link_or_copy, move, replace
 from fsmr.store.environment import DATA_FILE, EXPORT_SEAL, LOCK_FILE
-from fsmr.windows.files import remove_folder, rename_over
+from fsmr.windows.file_calls import remove_folder, rename_over
 
 # Files are named by their path from the export's parent folder, with `/`.
 Digests = dict[str, str]

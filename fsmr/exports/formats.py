@@ -10,9 +10,9 @@ import lmdb
 
 from fsmr.config.export_model import Export
 from fsmr.exports.code import generate
+from fsmr.exports.csv_table import csv_lines
 from fsmr.exports.jsonform import json_lines, json_rows, to_json, to_tight_json
 from fsmr.exports.selection import Selection
-from fsmr.exports.sheet import csv_lines
 from fsmr.pack.from_types import schema_of
 from fsmr.pack.writer import Content, write_file
 from fsmr.store.environment import DATA_FILE, EXPORT_SEAL, export_seal

@@ -10,7 +10,7 @@ from fsmr.config.export_model import Export
 from fsmr.config.hidden_jobs import table_jobs
 from fsmr.config.model import Config, Job
 from fsmr.config.section import Mistake
-from fsmr.exports.paths import split
+from fsmr.exports.narrowing import split
 from fsmr.exports.pruning import fields_along
 from fsmr.exports.selection import ROWS_NAMED, path_hint, unmatched
 from fsmr.fields import values_at

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fsmr.config.export_model import Export, is_in_group
 from fsmr.config.section import Mistake
-from fsmr.exports.paths import Path, below, split
+from fsmr.exports.narrowing import Path, below, split
 from fsmr.pack.from_types import untyped_table
 from fsmr.types.model import (
     ABSENT,

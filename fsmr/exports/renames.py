@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from fsmr.windows.files import rename_over
+from fsmr.windows.file_calls import rename_over
 
 CAN_EXCHANGE = sys.platform != "win32"
 _AT_FDCWD, _EXCHANGE = -100, 2  # Linux's RENAME_EXCHANGE and macOS's RENAME_SWAP are both 2

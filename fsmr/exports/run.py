@@ -22,7 +22,7 @@ from fsmr.exports.jsonform import allow_deep_values
 from fsmr.exports.memo import Memo, Memos, recipe_of
 from fsmr.exports.renames import signals_held
 from fsmr.exports.shipment import Shipment
-from fsmr.pack.layout import PackError
+from fsmr.pack.framing import PackError
 from fsmr.paths import is_inside
 from fsmr.sources.routes import Router
 from fsmr.state.folder import OutputFolder

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from msgpack import packb
 
-from fsmr.exports.paths import LookAlike, Place, covers, narrowed, split
+from fsmr.exports.narrowing import LookAlike, Place, covers, narrowed, split
 from fsmr.fields import values_at, values_in_any_shape
 from fsmr.pack.stored import decode_all, unpack_all
 from fsmr.store.keys import Key, decode_key, elements_of
@@ -25,7 +25,7 @@ _ROWS_FOR_A_HINT = 10_000
 _BATCH = 128
 
 
-class Rows(Protocol):
+class RawRows(Protocol):
     def raw(self) -> Iterator[tuple[bytes, bytes]]:
         """Encoded keys and packed values, in key order."""
 
@@ -33,7 +33,7 @@ class Rows(Protocol):
 class Edited:
     """A table in which some rows have other values, or are left out where that is None."""
 
-    def __init__(self, table: Rows, edits: Mapping[bytes, bytes | None]) -> None:
+    def __init__(self, table: RawRows, edits: Mapping[bytes, bytes | None]) -> None:
         self._table, self._edits = table, edits
 
     def raw(self) -> Iterator[tuple[bytes, bytes]]:
@@ -45,7 +45,7 @@ class Edited:
 class Selection:
     def __init__(
         self,
-        table: Rows,
+        table: RawRows,
         keep: Sequence[str] | None = None,
         drop: Sequence[str] = (),
         convert: Callable[[Any], Any] | None = None,

@@ -12,10 +12,10 @@ from fsmr.config.model import Config
 from fsmr.config.section import Mistake
 from fsmr.exports.checks import check_groups, check_leaks, check_names, check_paths
 from fsmr.exports.converting import Converters
+from fsmr.exports.narrowing import Place
 from fsmr.exports.omitting import Omissions
-from fsmr.exports.paths import Place
 from fsmr.exports.pruning import Pruning
-from fsmr.exports.selection import ROWS_NAMED, Edited, Rows, Selection
+from fsmr.exports.selection import ROWS_NAMED, Edited, RawRows, Selection
 from fsmr.exports.strings import Translated
 from fsmr.fields import values_at
 from fsmr.store.keys import BadKey, Key, elements_of
@@ -74,7 +74,7 @@ class Shipment:
         may_stay_packed = format == "pack" and isinstance(self._system.declared(table.value), Struct)
         return Selection(rows, keep, drop, convert, convert_key, may_stay_packed)
 
-    def _rows(self, name: str) -> Rows:
+    def _rows(self, name: str) -> RawRows:
         table = self._build[name]
         if languages := self._config.jobs[name].languages:
             return Translated(

@@ -53,7 +53,7 @@ def item_index(at: Sequence[Any], count: int) -> int | None:
     return None
 
 
-class Cursor:
+class LineCounter:
     """Turns offsets, asked for in rising order, into places, in linear time overall."""
 
     def __init__(self, text: str, first_line: int = 1) -> None:

@@ -1,4 +1,4 @@
-/* Gives a plain scalar its type, as `core` in loaders/yaml/scalars.py does. */
+/* Gives a plain scalar its type, as `core` in loaders/yaml/scalar_types.py does. */
 #include "yaml.h"
 
 #include <float.h>

@@ -5,8 +5,8 @@ from struct import Struct
 from struct import error as StructError
 from typing import Any
 
-from fsmr.pack.directory import Keys, PackFile, Slot
-from fsmr.pack.schema import Kind
+from fsmr.pack.directory import PackFile, StoredKeys, StoredSlot
+from fsmr.pack.schema import ValueKind
 from fsmr.store.keys import Key
 from fsmr.store.values import unpack
 
@@ -18,8 +18,8 @@ Read = Callable[[int, Seen], Any]
 MALFORMED = (ValueError, LookupError, TypeError, ZeroDivisionError, RecursionError, StructError)
 
 _FLOATS = {
-    Kind.FLOAT32: (Struct("<I").pack, Struct("<f").unpack),
-    Kind.FLOAT: (Struct("<Q").pack, Struct("<d").unpack),
+    ValueKind.FLOAT32: (Struct("<I").pack, Struct("<f").unpack),
+    ValueKind.FLOAT: (Struct("<Q").pack, Struct("<d").unpack),
 }
 _SIGN = 1 << 63
 
@@ -29,49 +29,49 @@ class Decoder:
         self._file = file
         self._fields: dict[str, list[tuple[str, Read]]] = {}
 
-    def keys(self, keys: Keys) -> Callable[[int], Key]:
+    def keys(self, keys: StoredKeys) -> Callable[[int], Key]:
         parts, seen = [self.reader(slot) for slot in keys.slots], Seen()
         first = parts[0]
-        if keys.slots[0].shape.kind is Kind.ANY:
+        if keys.slots[0].shape.kind is ValueKind.ANY:
             return lambda index: _open_key(first(index, seen))
         if len(parts) == 1:
             return lambda index: first(index, seen)
         return lambda index: tuple([part(index, seen) for part in parts])
 
-    def reader(self, slot: Slot) -> Read:
+    def reader(self, slot: StoredSlot) -> Read:
         read = self._reader(slot)
         if slot.present is None:
             return read
         present = slot.present.at
         return lambda index, seen: read(index, seen) if present(index) else None
 
-    def _reader(self, slot: Slot) -> Read:
+    def _reader(self, slot: StoredSlot) -> Read:
         cell, kind, name, string = slot.cells.at, slot.shape.kind, slot.shape.name, self.string
         definition = self._file.schema.definitions.get(name)
         names = list(definition.members) if definition else []
         match kind:
-            case Kind.BOOL:
+            case ValueKind.BOOL:
                 return lambda index, _: cell(index) != 0
-            case Kind.INT32 | Kind.INT | Kind.INT64:
+            case ValueKind.INT32 | ValueKind.INT | ValueKind.INT64:
                 return lambda index, _: (cell(index) ^ _SIGN) - _SIGN
-            case Kind.UINT64:
+            case ValueKind.UINT64:
                 return lambda index, _: cell(index)
-            case Kind.FLOAT32 | Kind.FLOAT:
+            case ValueKind.FLOAT32 | ValueKind.FLOAT:
                 to_bytes, to_float = _FLOATS[kind]
                 return lambda index, _: to_float(to_bytes(cell(index)))[0]
-            case Kind.STR | Kind.DATE:
+            case ValueKind.STR | ValueKind.DATE:
                 return lambda index, _: string(cell(index)).decode()
-            case Kind.BYTES:
+            case ValueKind.BYTES:
                 return lambda index, _: string(cell(index))
-            case Kind.ANY:
+            case ValueKind.ANY:
                 return lambda index, _: unpack(string(cell(index)))
-            case Kind.ENUM:
+            case ValueKind.ENUM:
                 return lambda index, _: names[cell(index)]
-            case Kind.FLAGS:
+            case ValueKind.FLAGS:
                 return lambda index, _: _flags(cell(index), names)
-            case Kind.STRUCT:
+            case ValueKind.STRUCT:
                 return lambda index, seen: self._record(name, cell(index), seen)
-            case Kind.UNION:
+            case ValueKind.UNION:
                 return self._union(slot)
         return self._container(slot)
 
@@ -92,7 +92,7 @@ class Decoder:
             self._fields[struct] = [(name, self.reader(slot)) for name, slot in records.fields.items()]
         return {name: read(index, seen) for name, read in self._fields[struct]}
 
-    def _union(self, slot: Slot) -> Read:
+    def _union(self, slot: StoredSlot) -> Read:
         union, cell = self._file.schema.definitions[slot.shape.name], slot.cells.at
         variants = [(name, struct.name) for name, struct in union.members.items() if struct]
 
@@ -103,37 +103,37 @@ class Decoder:
 
         return read
 
-    def _container(self, slot: Slot) -> Read:
+    def _container(self, slot: StoredSlot) -> Read:
         cell, kind, parts = slot.cells.at, slot.shape.kind, [self.reader(part) for part in slot.parts]
 
         def read(index: int, seen: Seen) -> Any:
             start = cell(index)
-            end = start + 1 if kind is Kind.TUPLE else cell(index + 1)
+            end = start + 1 if kind is ValueKind.TUPLE else cell(index + 1)
             if not start <= end <= slot.inner:
                 raise ValueError("a list's items lie outside it")
-            if kind is Kind.TUPLE:
+            if kind is ValueKind.TUPLE:
                 return [part(start, seen) for part in parts]
-            if kind is Kind.LIST:
+            if kind is ValueKind.LIST:
                 return [parts[0](item, seen) for item in range(start, end)]
             return {parts[0](item, seen): parts[1](item, seen) for item in range(start, end)}
 
         return read
 
-    def size(self, slots: list[Slot]) -> int:
+    def size(self, slots: list[StoredSlot]) -> int:
         """The bytes of these slots and of all that they lead to."""
         file, columns, strings, structs = self._file, {}, set[int](), set[str]()
         while slots:
             slot = slots.pop()
             columns.update({each.offset: each.size for each in (slot.cells, slot.present) if each})
             slots += slot.parts
-            if slot.shape.kind in (Kind.STR, Kind.DATE, Kind.BYTES, Kind.ANY):
+            if slot.shape.kind in (ValueKind.STR, ValueKind.DATE, ValueKind.BYTES, ValueKind.ANY):
                 indexes = range(slot.cells.length)
                 strings.update(
                     map(slot.cells.at, filter(slot.present.at, indexes) if slot.present else indexes)
                 )
-            elif slot.shape.kind in (Kind.STRUCT, Kind.UNION):
+            elif slot.shape.kind in (ValueKind.STRUCT, ValueKind.UNION):
                 variants = file.schema.definitions[slot.shape.name].members.values()
-                shapes = [slot.shape] if slot.shape.kind is Kind.STRUCT else filter(None, variants)
+                shapes = [slot.shape] if slot.shape.kind is ValueKind.STRUCT else filter(None, variants)
                 for name in {shape.name for shape in shapes} - structs:
                     structs.add(name)
                     slots += file.records[name].fields.values()

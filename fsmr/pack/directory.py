@@ -5,7 +5,7 @@ from collections.abc import Callable
 from struct import Struct
 from typing import NamedTuple
 
-from fsmr.pack.layout import (
+from fsmr.pack.framing import (
     CELLS_PER_BYTE,
     CHECKED_FROM,
     HEADER,
@@ -19,11 +19,20 @@ from fsmr.pack.layout import (
     Mode,
     PackError,
 )
-from fsmr.pack.schema import CONTAINERS, DECLARED, Definition, Kind, Schema, Shape, TableShape
+from fsmr.pack.schema import CONTAINERS, DECLARED, Definition, Schema, Shape, TableShape, ValueKind
 
 _load = Struct("<Q").unpack_from
-_KEY_KINDS = {Kind.INT32, Kind.INT, Kind.INT64, Kind.UINT64, Kind.STR, Kind.DATE, Kind.BYTES, Kind.ENUM}
-_PARTS = {Kind.LIST: 1, Kind.MAP: 2}
+_KEY_KINDS = {
+    ValueKind.INT32,
+    ValueKind.INT,
+    ValueKind.INT64,
+    ValueKind.UINT64,
+    ValueKind.STR,
+    ValueKind.DATE,
+    ValueKind.BYTES,
+    ValueKind.ENUM,
+}
+_PARTS = {ValueKind.LIST: 1, ValueKind.MAP: 2}
 
 
 class Cells(NamedTuple):
@@ -35,22 +44,22 @@ class Cells(NamedTuple):
     size: int
 
 
-class Slot(NamedTuple):
+class StoredSlot(NamedTuple):
     shape: Shape
     cells: Cells
     present: Cells | None
-    parts: tuple["Slot", ...]
+    parts: tuple["StoredSlot", ...]
     inner: int  # the values in each part
 
 
-class Records(NamedTuple):
+class StoredRecords(NamedTuple):
     length: int
-    fields: dict[str, Slot]
+    fields: dict[str, StoredSlot]
 
 
-class Keys(NamedTuple):
+class StoredKeys(NamedTuple):
     length: int
-    slots: tuple[Slot, ...]
+    slots: tuple[StoredSlot, ...]
 
 
 class Entry(NamedTuple):
@@ -58,9 +67,9 @@ class Entry(NamedTuple):
 
     mode: Mode
     total: int
-    keys: Keys
-    values: Slot
-    removed: Keys
+    keys: StoredKeys
+    values: StoredSlot
+    removed: StoredKeys
 
 
 class PackFile:
@@ -72,7 +81,7 @@ class PackFile:
         except OSError as error:
             raise PackError(f"cannot read {path}: {error.strerror}") from None
         self.header = self._read_header()
-        self.records: dict[str, Records] = {}
+        self.records: dict[str, StoredRecords] = {}
         self.entries: dict[str, Entry | None] = {}  # None for a table that it drops
         self._allowance = CELLS_PER_BYTE * len(self.content)
         try:
@@ -104,7 +113,7 @@ class PackFile:
 
     def _read_definitions(self, directory: Cursor) -> dict[str, Definition]:
         blocks = [directory.block() for _ in directory.several()]
-        self._declared = [(Kind(each.number()), each.text()) for each in blocks]
+        self._declared = [(ValueKind(each.number()), each.text()) for each in blocks]
         definitions = {}
         for (kind, name), cursor in zip(self._declared, blocks, strict=True):
             if kind not in DECLARED or name in definitions:
@@ -112,21 +121,21 @@ class PackFile:
             definitions[name] = self._definition(kind, name, cursor)
         return definitions
 
-    def _definition(self, kind: Kind, name: str, cursor: Cursor) -> Definition:
-        if kind is Kind.STRUCT:
+    def _definition(self, kind: ValueKind, name: str, cursor: Cursor) -> Definition:
+        if kind is ValueKind.STRUCT:
             length = self._spend(cursor.number())
             fields = {cursor.text(): self._slot(cursor, length) for _ in cursor.several()}
-            self.records[name] = Records(length, fields)
+            self.records[name] = StoredRecords(length, fields)
             return Definition(kind, {field: slot.shape for field, slot in fields.items()})
-        if kind is Kind.UNION:
+        if kind is ValueKind.UNION:
             tag = cursor.text()
             variants = {
-                cursor.text(): Shape(Kind.STRUCT, name=self._name(cursor, Kind.STRUCT))
+                cursor.text(): Shape(ValueKind.STRUCT, name=self._name(cursor, ValueKind.STRUCT))
                 for _ in cursor.several()
             }
             return Definition(kind, variants, tag)
         names = [cursor.text() for _ in cursor.several()]
-        if len(set(names)) < len(names) or (kind is Kind.FLAGS and len(names) > MAX_FLAGS):
+        if len(set(names)) < len(names) or (kind is ValueKind.FLAGS and len(names) > MAX_FLAGS):
             raise ValueError(f'the type "{name}" is malformed')
         return Definition(kind, dict.fromkeys(names))
 
@@ -148,21 +157,21 @@ class PackFile:
                 )
         return tables
 
-    def _keys(self, cursor: Cursor) -> Keys:
+    def _keys(self, cursor: Cursor) -> StoredKeys:
         length = cursor.number()
         slots = tuple(self._slot(cursor, length) for _ in cursor.several())
         kinds = [slot.shape.kind for slot in slots]
         if any(slot.present for slot in slots) or not (
-            kinds == [Kind.ANY] or (kinds and {*kinds} <= _KEY_KINDS)
+            kinds == [ValueKind.ANY] or (kinds and {*kinds} <= _KEY_KINDS)
         ):
             raise ValueError("a table's key is malformed")
-        return Keys(length, slots)
+        return StoredKeys(length, slots)
 
-    def _slot(self, outer: Cursor, length: int, depth: int = 1) -> Slot:
+    def _slot(self, outer: Cursor, length: int, depth: int = 1) -> StoredSlot:
         if depth > MAX_SLOT_DEPTH:
             raise ValueError("a type is nested too deeply")
         cursor = outer.block()
-        kind, optional, target = Kind(cursor.number()), bool(cursor.number(1)), cursor.text()
+        kind, optional, target = ValueKind(cursor.number()), bool(cursor.number(1)), cursor.text()
         cells = self._column(cursor, length + (kind in _PARTS))
         present = self._column(cursor, length) if optional else None
         inner = cursor.number() if kind in CONTAINERS else 0
@@ -175,9 +184,9 @@ class PackFile:
             raise ValueError("a list or map is malformed")
         name = self._name(cursor, kind) if kind in DECLARED else ""
         shape = Shape(kind, optional, target, tuple(part.shape for part in parts), name)
-        return Slot(shape, cells, present, parts, inner)
+        return StoredSlot(shape, cells, present, parts, inner)
 
-    def _name(self, cursor: Cursor, wanted: Kind) -> str:
+    def _name(self, cursor: Cursor, wanted: ValueKind) -> str:
         kind, name = self._declared[cursor.number(len(self._declared) - 1)]
         if kind is not wanted:
             raise ValueError(f'the type "{name}" is used as another kind')

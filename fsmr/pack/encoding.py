@@ -8,9 +8,9 @@ from typing import Any
 
 from msgpack import Packer
 
-from fsmr.pack.columns import Column, Columns
-from fsmr.pack.layout import MAX_FLAGS, MAX_SLOT_DEPTH, PackError, block, number, several, text
-from fsmr.pack.schema import CONTAINERS, DECLARED, Definition, Kind, Shape
+from fsmr.pack.cell_columns import CellColumn, CellColumns
+from fsmr.pack.framing import MAX_FLAGS, MAX_SLOT_DEPTH, PackError, block, number, several, text
+from fsmr.pack.schema import CONTAINERS, DECLARED, Definition, Shape, ValueKind
 from fsmr.pack.stored import unpack_all, unpack_columns
 
 _REMEMBERED_BYTES = 24 << 20
@@ -18,12 +18,12 @@ _VALUE_BYTES = 60  # roughly what a value takes in memory
 _ENTRY_BYTES = 150  # what remembering one string takes beside its content
 
 
-class Pool:
+class StringPool:
     """Strings go straight to the file. One that was seen lately is not written again."""
 
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: CellColumns) -> None:
         self._output = columns.output
-        self.starts = Column(columns)
+        self.starts = CellColumn(columns)
         self.starts.extend([self._output.tell()])
         self._known: dict[str | bytes, int] = {}
         self._weight = 0
@@ -47,9 +47,9 @@ class Pool:
 class Encoder:
     """What the slots of one file share: its pool, and the records of each struct."""
 
-    def __init__(self, columns: Columns, definitions: dict[str, Definition]) -> None:
+    def __init__(self, columns: CellColumns, definitions: dict[str, Definition]) -> None:
         self.columns, self.definitions = columns, definitions
-        self.pool = Pool(columns)
+        self.pool = StringPool(columns)
         self.indexes = {name: index for index, name in enumerate(definitions)}
         self.values = 0  # how many its slots have been given
         self._counts = dict.fromkeys(definitions, 0)
@@ -57,7 +57,7 @@ class Encoder:
         self._fields = {
             name: {field: SlotWriter(shape, self) for field, shape in each.members.items() if shape}
             for name, each in definitions.items()
-            if each.kind is Kind.STRUCT
+            if each.kind is ValueKind.STRUCT
         }
 
     @property
@@ -87,16 +87,16 @@ class Encoder:
 
     def _finish(self, name: str, definition: Definition) -> bytes:
         members = definition.members
-        if definition.kind is Kind.STRUCT:
+        if definition.kind is ValueKind.STRUCT:
             self.columns.cells += self._counts[name]
             fields = [text(field) + slot.finish() for field, slot in self._fields[name].items()]
             rest = number(self._counts[name]) + several(fields)
-        elif definition.kind is Kind.UNION:
+        elif definition.kind is ValueKind.UNION:
             variants = [
                 text(variant) + number(self.indexes[each.name]) for variant, each in members.items() if each
             ]
             rest = text(definition.tag) + several(variants)
-        elif definition.kind is Kind.FLAGS and len(members) > MAX_FLAGS:
+        elif definition.kind is ValueKind.FLAGS and len(members) > MAX_FLAGS:
             raise PackError(f'"{name}" has {len(members)} flags, and a pack holds {MAX_FLAGS}')
         else:
             rest = several(list(map(text, members)))
@@ -123,13 +123,15 @@ class SlotWriter:
         if depth > MAX_SLOT_DEPTH:
             raise PackError(f"a type nests more than {MAX_SLOT_DEPTH} lists and maps")
         self._shape, self._encoder = shape, encoder
-        self.is_any = shape.kind is Kind.ANY
+        self.is_any = shape.kind is ValueKind.ANY
         self._parts = [SlotWriter(part, encoder, depth + 1) for part in shape.parts]
-        self._cells = Column(encoder.columns, signed=shape.kind not in (Kind.UINT64, Kind.FLOAT, Kind.FLAGS))
-        self._present = Column(encoder.columns)
+        self._cells = CellColumn(
+            encoder.columns, signed=shape.kind not in (ValueKind.UINT64, ValueKind.FLOAT, ValueKind.FLAGS)
+        )
+        self._present = CellColumn(encoder.columns)
         self._owed = 0  # cells for the Nones that came before any value
         self._inner = 0  # the values in each of its parts
-        if shape.kind in (Kind.LIST, Kind.MAP):
+        if shape.kind in (ValueKind.LIST, ValueKind.MAP):
             self._cells.extend([0])
         members = encoder.definitions[shape.name].members if shape.kind in DECLARED else {}
         self._positions = {name: position for position, name in enumerate(members)}
@@ -160,25 +162,25 @@ class SlotWriter:
     def _encode(self, values: Sequence[Any]) -> Iterable[int]:
         shape, encoder, positions = self._shape, self._encoder, self._positions
         match shape.kind:
-            case Kind.FLOAT32:
+            case ValueKind.FLOAT32:
                 return array("I", array("f", values).tobytes()).tolist()
-            case Kind.FLOAT:
+            case ValueKind.FLOAT:
                 return array("Q", array("d", values).tobytes())
-            case Kind.STR | Kind.DATE:
+            case ValueKind.STR | ValueKind.DATE:
                 return encoder.pool.add(values, str.encode)
-            case Kind.BYTES:
+            case ValueKind.BYTES:
                 return encoder.pool.add(values, bytes.__bytes__)
-            case Kind.ANY:
+            case ValueKind.ANY:
                 return encoder.pool.add(list(map(Packer().pack, values)), bytes.__bytes__)
-            case Kind.LIST | Kind.MAP | Kind.TUPLE:
+            case ValueKind.LIST | ValueKind.MAP | ValueKind.TUPLE:
                 return self._encode_container(values)
-            case Kind.ENUM:
+            case ValueKind.ENUM:
                 return list(map(positions.__getitem__, values))
-            case Kind.FLAGS:
+            case ValueKind.FLAGS:
                 return [sum({1 << positions[name] for name in names}) for names in values]
-            case Kind.STRUCT:
+            case ValueKind.STRUCT:
                 return encoder.add_records(shape.name, values)
-            case Kind.UNION:
+            case ValueKind.UNION:
                 union = encoder.definitions[shape.name]
                 structs = {name: each.name for name, each in union.members.items() if each}
                 variants = map(itemgetter(union.tag), values)
@@ -190,13 +192,13 @@ class SlotWriter:
 
     def _encode_container(self, values: Sequence[Any]) -> Sequence[int]:
         start = self._inner
-        if self._shape.kind is Kind.TUPLE:
+        if self._shape.kind is ValueKind.TUPLE:
             for slot, column in zip(self._parts, zip(*values, strict=True), strict=True):
                 slot.add(column)
             self._inner += len(values)
             return range(start, self._inner)
         self._parts[0].add(list(chain.from_iterable(values)))
-        if self._shape.kind is Kind.MAP:
+        if self._shape.kind is ValueKind.MAP:
             self._parts[1].add(list(chain.from_iterable(map(dict.values, values))))
         ends = list(accumulate(map(len, values), initial=start))[1:]
         self._inner = ends[-1]

@@ -1,6 +1,6 @@
 """Turns a project's types into a pack's. Generated code checks a pack against the same shapes."""
 
-from fsmr.pack.schema import Definition, Kind, Schema, Shape, TableShape
+from fsmr.pack.schema import Definition, Schema, Shape, TableShape, ValueKind
 from fsmr.types.model import (
     AssetIn,
     Declaration,
@@ -20,7 +20,12 @@ from fsmr.types.model import (
     Union,
 )
 
-_KINDS = {Struct: Kind.STRUCT, Enumeration: Kind.ENUM, Flags: Kind.FLAGS, Union: Kind.UNION}
+_KINDS = {
+    Struct: ValueKind.STRUCT,
+    Enumeration: ValueKind.ENUM,
+    Flags: ValueKind.FLAGS,
+    Union: ValueKind.UNION,
+}
 
 
 def untyped_table(name: str) -> TableType:
@@ -41,43 +46,45 @@ def schema_of(system: TypeSystem) -> Schema:
 def shape_of(type_: Type, system: TypeSystem) -> Shape:
     match type_:
         case Scalar():
-            return Shape(Kind[type_.name])
+            return Shape(ValueKind[type_.name])
         case Nullable(inner):
             return shape_of(inner, system)._replace(optional=True)
         case ListOf(item):
-            return Shape(Kind.LIST, parts=(shape_of(item, system),))
+            return Shape(ValueKind.LIST, parts=(shape_of(item, system),))
         case MapOf(key, value):
-            return Shape(Kind.MAP, parts=(shape_of(key, system), shape_of(value, system)))
+            return Shape(ValueKind.MAP, parts=(shape_of(key, system), shape_of(value, system)))
         case Named(name):
             return Shape(_KINDS[type(system.declarations[name])], name=name)
         case AssetIn():
-            return Shape(Kind.STR)
+            return Shape(ValueKind.STR)
         case RefTo(tables):
             parts = tuple(shape_of(part, system) for part in system.key_of(type_))
-            shape = parts[0] if len(parts) == 1 else Shape(Kind.TUPLE, parts=parts)
+            shape = parts[0] if len(parts) == 1 else Shape(ValueKind.TUPLE, parts=parts)
             return shape._replace(target="|".join(sorted(tables)))
         case TextIn(table):
-            return Shape(Kind.STR, target=table)
+            return Shape(ValueKind.STR, target=table)
 
 
 def key_shapes(table: TableType, system: TypeSystem) -> tuple[Shape, ...]:
     """A shape for each part of the key; or one `any`, which holds the whole of it, if a part's is unknown."""
-    parts = (Shape(Kind.INT),) if table.single else tuple(shape_of(part, system) for part in table.key)
-    return (Shape(Kind.ANY),) if any(part.kind is Kind.ANY for part in parts) else parts
+    parts = (Shape(ValueKind.INT),) if table.single else tuple(shape_of(part, system) for part in table.key)
+    return (Shape(ValueKind.ANY),) if any(part.kind is ValueKind.ANY for part in parts) else parts
 
 
 def _definition(declaration: Declaration, system: TypeSystem) -> Definition:
     match declaration:
         case Struct():
             return Definition(
-                Kind.STRUCT, {each.name: shape_of(each.type, system) for each in declaration.fields}
+                ValueKind.STRUCT, {each.name: shape_of(each.type, system) for each in declaration.fields}
             )
         case Enumeration():  # sorted, so that cells order keys as their names do
-            return Definition(Kind.ENUM, dict.fromkeys(sorted(each.name for each in declaration.members)))
+            return Definition(
+                ValueKind.ENUM, dict.fromkeys(sorted(each.name for each in declaration.members))
+            )
         case Flags():
-            return Definition(Kind.FLAGS, dict.fromkeys(each.name for each in declaration.members))
+            return Definition(ValueKind.FLAGS, dict.fromkeys(each.name for each in declaration.members))
         case Union():
             variants = {
-                name: Shape(Kind.STRUCT, name=struct) for name, struct in declaration.variants.items()
+                name: Shape(ValueKind.STRUCT, name=struct) for name, struct in declaration.variants.items()
             }
-            return Definition(Kind.UNION, variants, declaration.tag)
+            return Definition(ValueKind.UNION, variants, declaration.tag)

@@ -8,12 +8,12 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from fsmr.pack.layout import HEADER, MAGIC, NO_BASE, Mode, PackError
+from fsmr.pack.framing import HEADER, MAGIC, NO_BASE, Mode, PackError
 from fsmr.pack.reader import Pack, PackTable
-from fsmr.pack.schema import Kind, Schema
+from fsmr.pack.schema import Schema, ValueKind
 from fsmr.pack.writer import Content, write_file
 from fsmr.store.keys import Key, decode_key
-from fsmr.windows.files import rename_over
+from fsmr.windows.file_calls import rename_over
 
 
 class PatchSummary(NamedTuple):
@@ -63,18 +63,18 @@ def _has_same_fields(name: str, old: Schema, new: Schema) -> bool:
     """Whether a reader that fits the new table also fits the old one's rows."""
     if old.tables[name]._replace(languages=()) != new.tables[name]._replace(languages=()):
         return False
-    for enum in (part.name for part in new.tables[name].key if part.kind is Kind.ENUM):
+    for enum in (part.name for part in new.tables[name].key if part.kind is ValueKind.ENUM):
         if old.definitions[enum].members.keys() - new.definitions[enum].members.keys():
             return False  # the patch would have no name for a removed key
     for each in set(old.reached([name])) & set(new.reached([name])):
         before, after = old.definitions[each], new.definitions[each]
         # A name of an enum may come and go. A lost variant's name may come back with other fields, and a
         # reader may have no bit left to stand for a lost flag; either would refuse the old rows.
-        if before.kind is not Kind.ENUM and before.members.keys() - after.members.keys():
+        if before.kind is not ValueKind.ENUM and before.members.keys() - after.members.keys():
             return False
         names = (
             {*before.members, *after.members}
-            if before.kind is Kind.STRUCT
+            if before.kind is ValueKind.STRUCT
             else before.members.keys() & after.members
         )
         if (before.kind, before.tag) != (after.kind, after.tag):

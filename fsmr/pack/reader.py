@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Self
 from msgpack import packb
 
 from fsmr.pack.decoding import MALFORMED, Decoder, Read
-from fsmr.pack.directory import Entry, Keys, PackFile
-from fsmr.pack.layout import NO_BASE, Mode, PackError
+from fsmr.pack.directory import Entry, PackFile, StoredKeys
+from fsmr.pack.framing import NO_BASE, Mode, PackError
 from fsmr.store.keys import BadKey, Key, after_prefix, encode_key
 
 
@@ -104,7 +104,7 @@ class _Layer:
         self.keys, self.removed = self._sorted(entry.keys), self._sorted(entry.removed)
         self.value: Read = decoder.reader(entry.values)
 
-    def _sorted(self, keys: Keys) -> _SortedKeys:
+    def _sorted(self, keys: StoredKeys) -> _SortedKeys:
         return _SortedKeys(keys.length, self.decoder.keys(keys))
 
 

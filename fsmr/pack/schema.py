@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 
-class Kind(IntEnum):
+class ValueKind(IntEnum):
     """The numbers are part of the format."""
 
     BOOL = 1
@@ -28,14 +28,14 @@ class Kind(IntEnum):
     UNION = 18
 
 
-CONTAINERS = (Kind.LIST, Kind.MAP, Kind.TUPLE)
-DECLARED = (Kind.ENUM, Kind.FLAGS, Kind.STRUCT, Kind.UNION)
+CONTAINERS = (ValueKind.LIST, ValueKind.MAP, ValueKind.TUPLE)
+DECLARED = (ValueKind.ENUM, ValueKind.FLAGS, ValueKind.STRUCT, ValueKind.UNION)
 
 
 class Shape(NamedTuple):
     """The type of one place, with references resolved to their keys."""
 
-    kind: Kind
+    kind: ValueKind
     optional: bool = False
     target: str = ""  # the tables that it refers to, sorted and joined by |
     parts: tuple["Shape", ...] = ()  # a list's item, a map's key and value, or a tuple's parts
@@ -45,7 +45,7 @@ class Shape(NamedTuple):
 class Definition(NamedTuple):
     """A declared type."""
 
-    kind: Kind
+    kind: ValueKind
     members: Mapping[str, Shape | None]  # fields, or variants, or bare names of an enum or flags
     tag: str = ""
 
@@ -59,7 +59,7 @@ class TableShape(NamedTuple):
     @property
     def has_open_key(self) -> bool:
         """Whether its keys may be of any kinds and lengths."""
-        return self.key[0].kind is Kind.ANY
+        return self.key[0].kind is ValueKind.ANY
 
 
 class Schema(NamedTuple):

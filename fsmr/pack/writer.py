@@ -9,10 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import IO, Any, NamedTuple
 
-from fsmr.pack.columns import Columns
+from fsmr.pack.cell_columns import CellColumns
 from fsmr.pack.encoding import Encoder, SlotWriter
-from fsmr.pack.from_types import schema_of
-from fsmr.pack.layout import (
+from fsmr.pack.framing import (
     CELLS_PER_BYTE,
     CHECKED_FROM,
     HEADER,
@@ -28,6 +27,7 @@ from fsmr.pack.layout import (
     several,
     text,
 )
+from fsmr.pack.from_types import schema_of
 from fsmr.pack.schema import Schema, TableShape
 from fsmr.store.keys import Key, elements_of, encode_key
 from fsmr.types.model import TypeSystem
@@ -68,7 +68,7 @@ def write_file(
     # The spool lies beside the file, since the system's temporary folder may be memory.
     with open(path, "w+b") as output, tempfile.TemporaryFile(dir=os.path.dirname(path) or ".") as spool:
         output.write(bytes(HEADER.size))
-        columns = Columns(output, spool)
+        columns = CellColumns(output, spool)
         encoder = Encoder(columns, {name: schema.definitions[name] for name in schema.reached(shapes)})
         writers = {name: _TableWriter(shape, tables[name], encoder) for name, shape in shapes.items()}
         for name, writer in writers.items():

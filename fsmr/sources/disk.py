@@ -11,11 +11,11 @@ import time
 from io import BufferedReader, FileIO
 
 if sys.platform == "win32":
-    from fsmr.windows import files
-    from fsmr.windows.stamps import Status as Status
+    from fsmr.windows import file_calls
+    from fsmr.windows.stamps import FileStatus as FileStatus
     from fsmr.windows.stamps import status as status_on_windows
 else:
-    Status = os.stat_result
+    FileStatus = os.stat_result
 
 # Whether it is old enough to trust, and a file's size, modification time, change time and id.
 STAMP = struct.Struct("<?QqqQ")
@@ -33,11 +33,11 @@ def now() -> int:
 def entries(folder: str) -> list[os.DirEntry[str]]:
     """Raises OSError, as `status` and `reader` do."""
     if sys.platform == "win32":
-        folder = files.long_path(folder)
+        folder = file_calls.long_path(folder)
     return list(os.scandir(folder))
 
 
-def status(path: str) -> Status:
+def status(path: str) -> FileStatus:
     """Of what the path leads to. On every system, `st_ctime_ns` is the time of its last change."""
     if sys.platform == "win32":
         return status_on_windows(path)
@@ -46,7 +46,7 @@ def status(path: str) -> Status:
 
 def reader(path: str) -> FileIO:
     if sys.platform == "win32":
-        return FileIO(path, opener=files.open_shared)
+        return FileIO(path, opener=file_calls.open_shared)
     return FileIO(path)
 
 
@@ -64,7 +64,7 @@ def trusted_before() -> int:
     return now() - _SETTLING_NS
 
 
-def stamp_of(status: Status, before: int) -> bytes:
+def stamp_of(status: FileStatus, before: int) -> bytes:
     modified, changed = status.st_mtime_ns, status.st_ctime_ns
     trusted = modified < before and changed < before
     if sys.platform == "win32":

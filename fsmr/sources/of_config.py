@@ -3,7 +3,7 @@
 import os
 
 from fsmr.config.model import Config
-from fsmr.config.types import files_matching
+from fsmr.config.type_files import files_matching
 from fsmr.sources.dependencies import UNKNOWN, Kind, digest_names, digest_of, matches_of
 
 

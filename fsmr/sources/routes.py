@@ -175,8 +175,8 @@ def _is_near(name: str, meant: str) -> bool:
 
 
 def _with_types(config: Config) -> dict[str, Loader]:
-    from fsmr.types.jobs import with_type
     from fsmr.types.system import type_system
+    from fsmr.types.typed_jobs import with_type
 
     system = type_system(config)
     return {pattern: with_type(system, loader) for pattern, loader in config.loaders.items()}

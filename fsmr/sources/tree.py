@@ -248,7 +248,7 @@ class Tree:
             os.path.join(path, os.path.relpath(ours, real)) for ours in self._ours if is_inside(ours, real)
         }
 
-    def _add(self, origin: bytes, status: disk.Status, route: Route, parents: Parents) -> bool:
+    def _add(self, origin: bytes, status: disk.FileStatus, route: Route, parents: Parents) -> bool:
         if is_regular := stat.S_ISREG(status.st_mode):
             self.files[origin] = stamp_of(status, self._before), route, parents
             if status.st_nlink > 1:

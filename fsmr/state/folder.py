@@ -9,7 +9,7 @@ import lmdb
 
 from fsmr.runs.spill import SpillError
 from fsmr.store.environment import BOOKKEEPING, StoreError
-from fsmr.windows.files import remove_folder
+from fsmr.windows.file_calls import remove_folder
 
 WRITE_ERRORS = (OSError, SpillError, lmdb.Error)
 

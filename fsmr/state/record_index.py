@@ -48,7 +48,7 @@ class RecordIndex:
         return (bytes(self.keys[low:high]) for low, high in pairwise(ends) if high > low)
 
 
-class Edit(NamedTuple):
+class RecordChanges(NamedTuple):
     """How a file's records differ from those of the last build."""
 
     new_index: bytes
@@ -106,10 +106,10 @@ class Matching:
         self._batch = []
         self._note(list(filter(None, keys)))
 
-    def finish(self) -> Edit:
+    def finish(self) -> RecordChanges:
         self._drop(len(self._old.numbers))
         self._old = RecordIndex()  # let go before encoding makes copies of the new one
-        return Edit(self._new.encode(), self._dropped, self._keys)
+        return RecordChanges(self._new.encode(), self._dropped, self._keys)
 
     def _find(self, digest: bytes) -> int | None:
         """An old record that can keep its number here."""

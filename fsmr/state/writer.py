@@ -23,7 +23,7 @@ from fsmr.store.environment import (
 )
 from fsmr.store.soundness import CHECKSUM_KEY, checksum_of
 from fsmr.store.table import database_size
-from fsmr.windows.files import rename_over
+from fsmr.windows.file_calls import rename_over
 
 _KEYS_NOTED = 3
 _BATCH_BYTES = 16 << 20

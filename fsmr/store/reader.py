@@ -1,38 +1,15 @@
 """Reads tables. This is all of fsmr that a game loads, and it needs only lmdb and msgpack."""
 
-import io
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self
 
 from fsmr.store.connection import View, connect, file_id, guard
 from fsmr.store.environment import BOOKKEEPING, FORMAT, DamagedStore, StoreError
 from fsmr.store.history import History
 from fsmr.store.table import Table as Table
 from fsmr.store.values import unpack
-
-if TYPE_CHECKING:
-    from fsmr.pack.reader import Pack, PackTable
-
-AnyTable: TypeAlias = "Table | PackTable"
-
-
-def open(path: str | os.PathLike[str], *patches: str | os.PathLike[str]) -> "Tables | Pack":
-    """Open a store, an lmdb export, or a pack with any patches to lay over it."""
-    if not patches and not is_pack(os.fspath(path)):
-        return Tables(os.fspath(path))
-    from fsmr.pack.reader import Pack
-
-    return Pack(os.fspath(path), [os.fspath(patch) for patch in patches])
-
-
-def is_pack(path: str) -> bool:
-    """Whether it is meant as a pack or a patch. One that is missing or damaged may have only its name."""
-    with suppress(OSError), io.FileIO(path) as file:
-        if file.read(4) == b"FSMR":
-            return True
-    return path.lower().endswith((".pack", ".patch")) and not os.path.isdir(path)
 
 
 class _Reader(Mapping[str, "Table"]):

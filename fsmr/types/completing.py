@@ -5,7 +5,16 @@ from typing import Any
 
 from fsmr.loaders.limits import MAX_DEPTH
 from fsmr.markers import INVALID, marker_of
-from fsmr.types.limits import limits_check
+from fsmr.types.bounds import limits_check
+from fsmr.types.misfits import (
+    Path,
+    Problem,
+    choices,
+    invalid,
+    subject,
+    undeclared,
+    unfit,
+)
 from fsmr.types.model import (
     ABSENT,
     INT_RANGES,
@@ -23,15 +32,6 @@ from fsmr.types.model import (
     TypeSystem,
     Union,
     required,
-)
-from fsmr.types.problems import (
-    Path,
-    Problem,
-    choices,
-    invalid,
-    subject,
-    undeclared,
-    unfit,
 )
 from fsmr.types.reading import Reading, is_none, readers_of
 from fsmr.types.records import disputed

@@ -7,6 +7,7 @@ from itertools import repeat
 from typing import Any
 
 from fsmr.markers import INVALID
+from fsmr.types.misfits import Path
 from fsmr.types.model import (
     AssetIn,
     Field,
@@ -21,7 +22,6 @@ from fsmr.types.model import (
     Union,
     required,
 )
-from fsmr.types.problems import Path
 from fsmr.types.reach import named_in
 from fsmr.types.syntax import parts_of
 

@@ -9,8 +9,8 @@ from fsmr.loaders.format import Format
 from fsmr.loaders.sheets.cells import Converter, Unreadable
 from fsmr.loaders.yaml.written import Written, resolved
 from fsmr.markers import REPLACE, marker_of
+from fsmr.types.misfits import Path, Problem, Unfit, invalid, unfit
 from fsmr.types.model import Enumeration, Flags, Scalar
-from fsmr.types.problems import Path, Problem, Unfit, invalid, unfit
 from fsmr.types.scalars import PLAIN_TEXT, QUOTE_HINT, from_text, member_check, scalar_check
 
 

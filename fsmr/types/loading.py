@@ -11,10 +11,10 @@ from fsmr.loaders.checkout import conflict_marker, lfs_pointer
 from fsmr.loaders.content import RawFile
 from fsmr.loaders.yaml import FORMATS as YAML_FORMATS
 from fsmr.loaders.yaml.written import Written, resolved
+from fsmr.types.misfits import Path, Problem
 from fsmr.types.model import ListOf, MapOf, Scalar, TableType, Type, TypeSystem, required
-from fsmr.types.paths import written_path
-from fsmr.types.problems import Path, Problem
 from fsmr.types.reading import NO_FIELDS, Read, Reading, parts_reader, read_entries, readers_of
+from fsmr.types.source_paths import written_path
 from fsmr.wording import show
 
 

@@ -12,6 +12,7 @@ from fsmr.loaders.limits import MAX_DEPTH
 from fsmr.loaders.yaml.written import Written
 from fsmr.markers import REPLACE, marker_of
 from fsmr.types.leaves import Read, Reading, member_reader, reader, scalar_reader, structured
+from fsmr.types.misfits import Path, Problem, Unfit, as_key, subject
 from fsmr.types.model import (
     ABSENT,
     Enumeration,
@@ -28,7 +29,6 @@ from fsmr.types.model import (
     Union,
     required,
 )
-from fsmr.types.problems import Path, Problem, Unfit, as_key, subject
 from fsmr.types.records import StructReader, UnionReader, own_names, wrapper_of
 from fsmr.wording import show
 

@@ -8,6 +8,7 @@ from typing import Any
 from fsmr.loaders.limits import MAX_DEPTH
 from fsmr.markers import REPLACE, UNSET, marker_of
 from fsmr.types.leaves import Read, Reading, reader, scalar_reader, structured
+from fsmr.types.misfits import Path, Problem, Unfit, choices, subject, undeclared
 from fsmr.types.model import (
     ABSENT,
     INT_RANGES,
@@ -21,7 +22,6 @@ from fsmr.types.model import (
     Union,
     required,
 )
-from fsmr.types.problems import Path, Problem, Unfit, choices, subject, undeclared
 from fsmr.wording import show
 
 # What needs no reading. Ranges and finiteness are checked when the row is completed.

@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 from fsmr.loaders.sheets.cells import Converter, Unreadable, as_text
+from fsmr.types.misfits import Unfit, choices
 from fsmr.types.model import FLOATS, INT_RANGES, Enumeration, Flags, Scalar
-from fsmr.types.problems import Unfit, choices
 
 Check = Callable[[Any], Any]
 

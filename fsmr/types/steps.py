@@ -5,8 +5,8 @@ from typing import Any
 
 from fsmr.loaders.limits import MAX_DEPTH
 from fsmr.markers import INVALID, marker_of
+from fsmr.types.misfits import Path, Problem, TooDeep, Unfit, as_key, invalid, subject, unfit
 from fsmr.types.model import Flags
-from fsmr.types.problems import Path, Problem, TooDeep, Unfit, as_key, invalid, subject, unfit
 from fsmr.types.scalars import Check, member_check
 from fsmr.wording import show
 

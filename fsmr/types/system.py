@@ -9,6 +9,7 @@ from fsmr.config.model import Config, Job
 from fsmr.config.section import Mistake, Section
 from fsmr.types.declarations import read_declarations, read_type
 from fsmr.types.members import Place
+from fsmr.types.misfits import Problem, invalid
 from fsmr.types.model import (
     ABSENT,
     FLOATS,
@@ -29,7 +30,6 @@ from fsmr.types.model import (
     Union,
     required,
 )
-from fsmr.types.problems import Problem, invalid
 from fsmr.types.syntax import folded, parts_of, spell
 from fsmr.types.tables import KEY_HINT, can_be_key, read_tables
 from fsmr.wording import show

@@ -12,8 +12,8 @@ from collections.abc import Callable
 from watchdog import events
 
 from fsmr.paths import is_inside
+from fsmr.watch.name_forms import are_spelt_as_listed, part_below
 from fsmr.watch.observers import new_observer
-from fsmr.watch.spelling import are_spelt_as_listed, part_below
 
 # A save is over in a moment. A checkout pauses between files, and is worth waiting for.
 _QUIET_AFTER_SAVE, _QUIET_AFTER_BURST, _LONGEST_GATHERING = 0.008, 0.1, 2.0

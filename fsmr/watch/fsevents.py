@@ -9,7 +9,7 @@ from typing import Any
 from watchdog.events import EventsLostEvent, FileModifiedEvent
 from watchdog.observers.fsevents import FSEventsEmitter
 
-from fsmr.watch.spelling import part_below
+from fsmr.watch.name_forms import part_below
 
 # From FSEvents.h: MustScanSubDirs, UserDropped, KernelDropped, RootChanged, Mount and Unmount.
 _LOOK_AT_EVERYTHING = 0x1 | 0x2 | 0x4 | 0x20 | 0x40 | 0x80

@@ -6,7 +6,7 @@ from base64 import b64encode
 from hashlib import sha256
 
 from fsmr.report import Report
-from fsmr.web.problems import Grouping, listing
+from fsmr.web.problem_groups import Grouping, listing
 from fsmr.web.story import Story
 from fsmr.web.templating import as_bytes, environment, static_files
 

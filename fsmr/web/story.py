@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fsmr.report import JobReport, JobStatus, Report
-from fsmr.web.graph import Graph, job_graph
+from fsmr.web.job_graph import Graph, job_graph
 from fsmr.web.timeline import Timeline, timeline
 from fsmr.wording import counted
 

@@ -16,7 +16,7 @@ import os
 from ctypes import wintypes
 from typing import NamedTuple
 
-from fsmr.windows.files import long_path
+from fsmr.windows.file_calls import long_path
 
 _READ_ATTRIBUTES, _SHARE_ALL, _FOLDERS_TOO = 0x80, 0x7, 0x02000000
 _BASIC_INFO, _REMOTE_DRIVE = 0, 4
@@ -26,7 +26,7 @@ _BasicInfo = ctypes.c_int64 * 5  # the times of creation, access, writing and ch
 _has_change_times: dict[int, bool] = {}  # by volume
 
 
-class Status(NamedTuple):
+class FileStatus(NamedTuple):
     st_mode: int
     st_nlink: int
     st_size: int
@@ -37,7 +37,7 @@ class Status(NamedTuple):
     has_change_time: bool  # if not, an edit that restores the modification time leaves no trace
 
 
-def status(path: str) -> Status:
+def status(path: str) -> FileStatus:
     try:
         handle = _winapi.CreateFile(
             long_path(path), _READ_ATTRIBUTES, _SHARE_ALL, 0, _winapi.OPEN_EXISTING, _FOLDERS_TOO, 0
@@ -54,9 +54,9 @@ def status(path: str) -> Status:
         os.close(descriptor)
 
 
-def _status(found: os.stat_result, changed: int | None) -> Status:
+def _status(found: os.stat_result, changed: int | None) -> FileStatus:
     modified = found.st_mtime_ns
-    return Status(
+    return FileStatus(
         found.st_mode,
         found.st_nlink,
         found.st_size,

@@ -19,7 +19,7 @@ from fsmr.store.keys import encode_if_key
 from fsmr.store.values import BadValue, pack
 from fsmr.tasks import Absence, Finding, JobOutput, Note
 from fsmr.wording import show
-from fsmr.worker.builtin import combiners, encoding
+from fsmr.worker.builtin import combiners, pair_encoding
 from fsmr.worker.failures import NOT_THE_PLUGINS, Failure, describe
 from fsmr.worker.large_files import Changes
 from fsmr.worker.plugin.binding import Bound
@@ -80,11 +80,11 @@ class Collector:
         types = scope.documents.types
         self._read_key = types and types.key_reader(self._job)
         if combiners.numbers_records(self._job):
-            self._combine: combiners.Combiner = encoding.keep_all
+            self._combine: combiners.Combiner = pair_encoding.keep_all
         elif bound.combine:
             self._combine = combiners.with_plugin(bound.combine, scratch)
         else:
-            self._combine = combiners.BUILT_IN.get(str(self._job.reduce), encoding.keep_all)
+            self._combine = combiners.BUILT_IN.get(str(self._job.reduce), pair_encoding.keep_all)
 
     def output(self) -> JobOutput:
         seconds = self._seconds + self.parsing
@@ -106,7 +106,7 @@ class Collector:
                 self._take_changes(subject, changes())
             else:
                 sheet = _watched(subject) if self._marks_blanks else None
-                taken = pairs = encoding.as_pairs(self.mapper(subject))
+                taken = pairs = pair_encoding.as_pairs(self.mapper(subject))
                 if sheet:
                     taken = _with_blanks(taken, sheet)
                 self._take(
@@ -132,12 +132,12 @@ class Collector:
         self._seconds += time.perf_counter() - started
         return not subject._errors
 
-    def _with_typed_keys(self, subject: Input, pairs: encoding.Pairs) -> Iterator[tuple[Any, Any]]:
+    def _with_typed_keys(self, subject: Input, pairs: pair_encoding.Pairs) -> Iterator[tuple[Any, Any]]:
         assert self._read_key
         problems: list[Any] = []
         passed_on = 0
         for pair in pairs:
-            written = encoding.key_of(pair)
+            written = pair_encoding.key_of(pair)
             key = self._read_key(pair[0], problems)
             if not problems:
                 passed_on += 1
@@ -155,7 +155,7 @@ class Collector:
         self._output.failed.append(origin)
         self._output.errors.extend(errors)
 
-    def _take(self, subject: Input, pairs: encoding.Pairs, previous: bytes | None) -> None:
+    def _take(self, subject: Input, pairs: pair_encoding.Pairs, previous: bytes | None) -> None:
         origin, packb = subject._origin, ormsgpack.packb
         keys: list[bytes] = []
         values: list[bytes] = []
@@ -185,7 +185,7 @@ class Collector:
         origin = subject._origin
         for pairs, positions, numbers in changes.batches():
             pairs = self._with_typed_keys(subject, pairs) if self._read_key else pairs
-            [(keys, values, size)] = encoding.keep_all(pairs, self._pack, sys.maxsize)
+            [(keys, values, size)] = pair_encoding.keep_all(pairs, self._pack, sys.maxsize)
             all_keys = keys
             if len(keys) < len(positions):
                 is_kept, kept = [each not in subject._skipped for each in positions], iter(keys)
@@ -200,7 +200,7 @@ class Collector:
         self._output.edits[origin] = changes.matching.finish()
 
     def _buffer(
-        self, entries: list[Entry], origin: bytes, numbers: Iterator[int], batch: encoding.Batch
+        self, entries: list[Entry], origin: bytes, numbers: Iterator[int], batch: pair_encoding.Batch
     ) -> None:
         keys, values, size = batch
         entries += zip(keys, repeat(origin), numbers, values)
@@ -211,7 +211,7 @@ class Collector:
             error = subject._document.load_failure(error)
         if isinstance(error, Failure):
             return [each._replace(job=self._job.shown_name) for each in error.diagnostics]
-        is_typed_pair = self._job.reads_as and isinstance(error, encoding.BadPair)
+        is_typed_pair = self._job.reads_as and isinstance(error, pair_encoding.BadPair)
         if is_typed_pair and isinstance(subject, File) and (causes := _typing_errors(subject)):
             return causes  # a combiner has met the marker of a bad value
         note = self._note_of(error, subject, pairs)
@@ -223,7 +223,7 @@ class Collector:
         if isinstance(error, InputError):
             is_placed = error.at or ":" not in self._job.map
             return (subject._note if is_placed else subject._finding)(error.message, error.at, error.hint)
-        if isinstance(error, encoding.BadPair):
+        if isinstance(error, pair_encoding.BadPair):
             frame = getattr(pairs, "gi_frame", None) if ":" in self._job.map else None
             trace = frame and f'Yielded at "{frame.f_code.co_filename}", line {frame.f_lineno}'
             finding = _about(subject, error.message, trace, error.culprit)
@@ -261,9 +261,9 @@ def _watched(subject: Input) -> WatchedRecords | None:
     return records
 
 
-def _with_blanks(pairs: encoding.Pairs, sheet: WatchedRecords) -> Iterator[tuple[Any, Any]]:
+def _with_blanks(pairs: pair_encoding.Pairs, sheet: WatchedRecords) -> Iterator[tuple[Any, Any]]:
     for pair in pairs:
-        encoding.key_of(pair)
+        pair_encoding.key_of(pair)
         yield pair[0], sheet.marked(pair[1])
 
 

@@ -14,7 +14,7 @@ from fsmr.wording import show
 from fsmr.worker.plugin.inputs import packed_at
 
 if TYPE_CHECKING:
-    from fsmr.types.problems import Problem
+    from fsmr.types.misfits import Problem
 
 
 class Rows(NamedTuple):

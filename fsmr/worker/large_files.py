@@ -12,7 +12,7 @@ import xxhash
 
 from fsmr.config.model import Job, Loader
 from fsmr.state.record_index import Matching, RecordIndex
-from fsmr.worker.builtin import combiners, encoding, mappers
+from fsmr.worker.builtin import combiners, mappers, pair_encoding
 from fsmr.worker.plugin.inputs import File
 
 LARGE_BYTES = 64 << 10
@@ -44,7 +44,7 @@ class Changes:
         self._positions: Sequence[int] = ()
         self._numbers: Sequence[int] = ()
 
-    def batches(self) -> Iterator[tuple[encoding.Pairs, Sequence[int], Sequence[int]]]:
+    def batches(self) -> Iterator[tuple[pair_encoding.Pairs, Sequence[int], Sequence[int]]]:
         """The pairs of some changed records, and those records' positions and numbers."""
         file, is_list = self._file, True
         start: mappers.Path = ()

@@ -8,13 +8,13 @@ from fsmr.config.model import Config, Job, Loader
 from fsmr.loaders.content import RawFile
 from fsmr.types import loading
 from fsmr.types.completing import Completers
-from fsmr.types.keys import ReadKey, key_reader
-from fsmr.types.problems import Problem
+from fsmr.types.key_reading import ReadKey, key_reader
+from fsmr.types.misfits import Problem
 from fsmr.types.sources import Direction, direction_of_job, direction_of_loader
 from fsmr.types.system import type_system
 
 if TYPE_CHECKING:
-    from fsmr.loaders.sheets.reading import Choose
+    from fsmr.loaders.sheets.sheet_records import Choose
 
 
 class Types:

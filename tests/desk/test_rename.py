@@ -15,7 +15,7 @@ from fsmr.config.read import read_config
 from fsmr.desk.desk import Desk
 from fsmr.desk.places import Places
 from fsmr.desk.rename.name import name_of
-from fsmr.desk.rename.plan import plan, write
+from fsmr.desk.rename.renaming import plan, write
 from fsmr.engine.once import build_once
 from fsmr.engine.options import Listener, Options
 

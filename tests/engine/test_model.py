@@ -15,12 +15,12 @@ import pytest
 import yaml
 from naive import naive_build
 
+from fsmr.cli import entry
 from fsmr.cli.terminal import Progress
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Listener, Options
-from fsmr.quick import entry
 from harness import read_tables
 
 STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 200))

@@ -16,7 +16,7 @@ from fsmr import loaders, native
 from fsmr.loaders.content import RawFile
 from fsmr.loaders.yaml import composer, loader
 from fsmr.store.values import plain_packer
-from fsmr.worker.builtin import encoding
+from fsmr.worker.builtin import pair_encoding
 
 WORDS = [
     *["a", "key", "two words", "é", "日本", "😀", "\xa0", "a:b", "a#b", "-a", "a-", "it's", 'a"b', "a\\b"],
@@ -223,8 +223,8 @@ def check_yaml(content):
 
 def encode(given, limit=600):
     try:
-        return list(encoding.keep_all(given, plain_packer(), limit))
-    except encoding.BadPair as error:
+        return list(pair_encoding.keep_all(given, plain_packer(), limit))
+    except pair_encoding.BadPair as error:
         return error.message
 
 

@@ -8,7 +8,7 @@ import msgpack
 import pytest
 
 from fsmr import native
-from fsmr.pack.schema import Definition, Kind, Schema, Shape, TableShape
+from fsmr.pack.schema import Definition, Schema, Shape, TableShape, ValueKind
 from fsmr.pack.writer import Content, write_file
 from fsmr.store.keys import encode_key
 
@@ -48,9 +48,11 @@ def test_a_width_that_does_not_fit_is_refused(width):
 @pytest.mark.parametrize("names", ["ab", "ba", "abc"])
 def test_packed_rows_make_the_pack_that_unpacked_ones_do(tmp_path, monkeypatch, names):
     """Their fields may be in another order than the type's, or more."""
-    node = Shape(Kind.STRUCT, name="Node")
-    fields = {"a": Shape(Kind.STR), "b": node._replace(optional=True)}
-    schema = Schema({"Node": Definition(Kind.STRUCT, fields)}, {"t": TableShape((Shape(Kind.INT),), node)})
+    node = Shape(ValueKind.STRUCT, name="Node")
+    fields = {"a": Shape(ValueKind.STR), "b": node._replace(optional=True)}
+    schema = Schema(
+        {"Node": Definition(ValueKind.STRUCT, fields)}, {"t": TableShape((Shape(ValueKind.INT),), node)}
+    )
     values = [{"a": str(n), "b": {"a": "inner", "b": None} if n % 3 else None, "c": n} for n in range(100)]
     rows = [{name: each[name] for name in names} for each in values]
 

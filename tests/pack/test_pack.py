@@ -8,7 +8,7 @@ import pytest
 from msgpack import packb
 
 from fsmr.pack import encoding
-from fsmr.pack.layout import PackError
+from fsmr.pack.framing import PackError
 from fsmr.pack.reader import Pack
 from fsmr.pack.writer import write_pack
 from fsmr.store.keys import encode_key

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from fsmr.pack.layout import Mode, PackError
+from fsmr.pack.framing import Mode, PackError
 from fsmr.pack.patch import write_patch
 from fsmr.pack.reader import Pack
 from fsmr.pack.writer import write_pack

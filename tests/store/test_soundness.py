@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from fsmr.cli.reading import open_store
+from fsmr.cli.store_commands import open_store
 from fsmr.store import soundness
 from fsmr.store.environment import StoreError
 

@@ -10,8 +10,8 @@ from fsmr.loaders.content import RawFile
 from fsmr.loaders.yaml import composer
 from fsmr.types import loading
 from fsmr.types.loading import Defaults, Entries, Records, Whole
+from fsmr.types.misfits import invalid
 from fsmr.types.model import Scalar
-from fsmr.types.problems import invalid
 from fsmr.types.syntax import parse_type
 
 SYSTEM = system_of(

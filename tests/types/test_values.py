@@ -9,9 +9,9 @@ from declared import field_of, system_of
 from fsmr.loaders.sheets.cells import Converter
 from fsmr.types.completing import Completers
 from fsmr.types.finding import Wanted, finder
-from fsmr.types.keys import key_reader
+from fsmr.types.key_reading import key_reader
+from fsmr.types.misfits import invalid
 from fsmr.types.model import Named
-from fsmr.types.problems import invalid
 from fsmr.types.reading import Readers, Reading
 
 

@@ -14,7 +14,7 @@ import pytest
 from watchdog.observers.api import BaseObserver
 
 from fsmr.watch.events import Events
-from fsmr.watch.spelling import are_spelt_as_listed
+from fsmr.watch.name_forms import are_spelt_as_listed
 from harness import PATIENCE
 
 MUST_SCAN, USER_DROPPED, KERNEL_DROPPED, ROOT_CHANGED, UNMOUNT = 0x1, 0x2, 0x4, 0x20, 0x80

@@ -5,7 +5,7 @@ import pytest
 from fsmr.report import RowChange
 from fsmr.store.keys import encode_key
 from fsmr.store.values import pack
-from fsmr.web.site.changes import changed_row
+from fsmr.web.site.build_changes import changed_row
 
 
 @pytest.mark.parametrize(

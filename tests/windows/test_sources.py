@@ -8,7 +8,7 @@ import time
 import pytest
 
 from fsmr.sources import disk
-from fsmr.windows.files import long_path
+from fsmr.windows.file_calls import long_path
 from workbooks import workbook
 
 SHARE_READING, DELETE_ACCESS = 1, 0x10000

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from fsmr.desk.files import SourceFile
 from fsmr.desk.model import Path, Place
+from fsmr.desk.rename.file_text import FileText, TextEdit
 from fsmr.desk.rename.guesses import Guesses
 from fsmr.desk.rename.name import Name
 from fsmr.desk.rename.spots import Obstacle, Spot
-from fsmr.desk.rename.text import Edit, FileText
+from fsmr.desk.source_files import SourceFile
 from fsmr.loaders import LoadError
 from fsmr.wording import show
 
@@ -33,7 +33,7 @@ class _OtherChange(Exception):
 class Editing:
     def __init__(self, file: SourceFile, spots: set[Spot], name: Name) -> None:
         self._file, self._wanted, self._name = file, spots, name
-        self.edits: set[Edit] = set()
+        self.edits: set[TextEdit] = set()
         self.obstacles: list[Obstacle] = []
         self._renamed: set[Spot] = set()
         self._right: dict[str | int, int] = {}  # which guess was right, by the likeness of positions
@@ -71,11 +71,11 @@ class Editing:
             why = why or fault  # the likeliest guess's
         self.obstacles.append(Obstacle(place, why or _CHANGES_MORE))
 
-    def _first_guess(self, group: _Group) -> list[Edit]:
+    def _first_guess(self, group: _Group) -> list[TextEdit]:
         number = self._right.get(self._guesses.likeness(group.offset), 0)
         return next(islice(self._guesses.at(group.offset, group.spots), number, None), [])
 
-    def _try(self, edits: list[Edit], spots: set[Spot]) -> str | None:
+    def _try(self, edits: list[TextEdit], spots: set[Spot]) -> str | None:
         """Keeps the edits if they rename the spots and nothing else. Otherwise says why not."""
         try:
             data = self._file.load(self.text.edited(self.edits.union(edits)))

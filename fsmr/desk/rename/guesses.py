@@ -6,10 +6,10 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from itertools import combinations, islice, pairwise
 
-from fsmr.desk.files import SourceFile
+from fsmr.desk.rename.file_text import FileText, TextEdit
 from fsmr.desk.rename.name import Name
 from fsmr.desk.rename.spots import Spot
-from fsmr.desk.rename.text import Edit, FileText
+from fsmr.desk.source_files import SourceFile
 from fsmr.loaders.sheets.delimited import DelimitedSheet
 
 _SPARE = 3  # more occurrences to try, since a field's name, an anchor or a comment may come first
@@ -39,7 +39,7 @@ class Guesses:
         quoted = r'"(?:[^"]++|"")*+"|' if file.loader.options.get("quote", True) else ""
         self._cell = re.compile(rf"{quoted}[^{re.escape(self._delimiter or '')}\r\n]*")
 
-    def at(self, offset: int, spots: Collection[Spot]) -> Iterator[list[Edit]]:
+    def at(self, offset: int, spots: Collection[Spot]) -> Iterator[list[TextEdit]]:
         if self._delimiter:
             yield from self._in_cell(offset, len(spots))
         else:
@@ -58,24 +58,24 @@ class Guesses:
         """Equal for two positions at which the same guess is likely to be right."""
         return cell[0] if self._delimiter and (cell := self._cell.match(self._text, offset)) else offset
 
-    def _forms(self, found: re.Match[str]) -> list[Edit]:
+    def _forms(self, found: re.Match[str]) -> list[TextEdit]:
         """The quotes that it has stay if they can, and it gets none unless it needs them."""
         (start, end), quoted = found.span(), json.dumps(self._new, ensure_ascii=False)
         if (based := _IN_ANOTHER_BASE.fullmatch(found[0])) and self._is_number and self._new.isdigit():
             base = based[1].lower() if based[2].islower() or based[1] != "x" else "X"
             digits = format(int(self._new), f"0{len(based[2])}{base}")
-            return [Edit(start, end, each) for each in (f"0{based[1]}{digits}", self._new)]
+            return [TextEdit(start, end, each) for each in (f"0{based[1]}{digits}", self._new)]
         around = self._text[start - 1 : start] + self._text[end : end + 1]
         if around == '""':
-            return [Edit(start, end, quoted[1:-1])] * 2
+            return [TextEdit(start, end, quoted[1:-1])] * 2
         if around == "''":
-            return [Edit(start, end, self._new.replace("'", "''")), Edit(start - 1, end + 1, quoted)][
+            return [TextEdit(start, end, self._new.replace("'", "''")), TextEdit(start - 1, end + 1, quoted)][
                 :: -1 if "'" in self._new and self._file.loader.use != "yaml" else 1
             ]
         forms = [self._new, quoted] if self._is_plain else [quoted, self._new]
-        return [Edit(start, end, each) for each in [*forms, quoted[1:-1]]]
+        return [TextEdit(start, end, each) for each in [*forms, quoted[1:-1]]]
 
-    def _in_cell(self, offset: int, count: int) -> Iterator[list[Edit]]:
+    def _in_cell(self, offset: int, count: int) -> Iterator[list[TextEdit]]:
         cell = self._cell.match(self._text, offset)
         assert cell and self._delimiter
         can_quote = self._file.loader.options.get("quote", True)
@@ -89,16 +89,16 @@ class Guesses:
                     text = text[: found.start()] + form + text[found.end() :]
                 if is_quoted or (can_quote and not {self._delimiter, '"', "\n", "\r"}.isdisjoint(form)):
                     text = '"' + text.replace('"', '""') + '"'
-                yield [Edit(*cell.span(), text)]
+                yield [TextEdit(*cell.span(), text)]
 
-    def _in_headers(self) -> Iterator[list[Edit]]:
+    def _in_headers(self) -> Iterator[list[TextEdit]]:
         """A map's key may be in the names of columns, such as prices.gold."""
         starts = [*self._line_starts, len(self._text)][: _HEADER_LINES + 1]
         for start, end in pairwise(starts):
-            edits = [Edit(*each.span(), self._new) for each in self._old.finditer(self._text, start, end)]
+            edits = [TextEdit(*each.span(), self._new) for each in self._old.finditer(self._text, start, end)]
             yield from [edits, *([each] for each in edits)] if len(edits) > 1 else [edits] if edits else []
 
-    def _in_repeated_keys(self, offset: int) -> Iterator[list[Edit]]:
+    def _in_repeated_keys(self, offset: int) -> Iterator[list[TextEdit]]:
         """TOML writes a key again for each table and dotted key inside it, as in [iron] and [iron.stats]."""
 
         def lead_in(found: re.Match[str]) -> str:

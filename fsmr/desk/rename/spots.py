@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from fsmr.config.model import Job
 from fsmr.desk.desk import Desk
-from fsmr.desk.files import SourceFile, SourceFiles
 from fsmr.desk.layers import is_as_written, part_at, record_paths
 from fsmr.desk.model import Mention, Path, Place
 from fsmr.desk.rename.name import Name
+from fsmr.desk.source_files import SourceFile, SourceFiles
 from fsmr.fields import values_at, values_in_any_shape
 from fsmr.markers import REPLACE, marker_of
 from fsmr.merging import settle
@@ -23,7 +23,7 @@ from fsmr.store.values import pack, unpack
 from fsmr.tasks import Certainty
 from fsmr.types.model import ListOf, MapOf, RefTo, Struct, TextIn, Type, TypeSystem, Union, required
 from fsmr.types.sources import direction_of_job
-from fsmr.worker.locating.paths import follow, walk
+from fsmr.worker.locating.data_paths import follow, walk
 
 
 class Spot(NamedTuple):

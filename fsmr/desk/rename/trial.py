@@ -22,7 +22,7 @@ from fsmr.sources.origins import absolute_path, origins_at
 from fsmr.store.keys import decode_key, elements_of, encode_key
 from fsmr.store.reader import Tables
 from fsmr.store.values import unpack
-from fsmr.windows.files import long_path
+from fsmr.windows.file_calls import long_path
 from fsmr.wording import show
 
 _ROWS_NAMED = 5  # of one table

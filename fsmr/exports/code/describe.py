@@ -16,9 +16,9 @@ from fsmr.exports.code.model import (
     UnionCode,
     VariantCode,
 )
-from fsmr.exports.code.names import Naming, Rule, Scope
+from fsmr.exports.code.names import NameScope, Naming, Rule
 from fsmr.pack.from_types import schema_of, shape_of
-from fsmr.pack.schema import Kind, Shape
+from fsmr.pack.schema import Shape, ValueKind
 from fsmr.types.model import (
     Enumeration,
     Field,
@@ -35,7 +35,7 @@ from fsmr.types.model import (
 )
 
 UNRECOGNIZED = "unrecognized"  # not "unknown", which many games' own enums have
-_SIGNED = (Kind.INT32, Kind.INT, Kind.INT64)
+_SIGNED = (ValueKind.INT32, ValueKind.INT, ValueKind.INT64)
 
 
 def describe(system: TypeSystem, naming: Naming) -> ReaderCode:
@@ -78,7 +78,7 @@ def name_tags(reader: ReaderCode, naming: Naming) -> dict[str, TagCode]:
 class _Namer:
     def __init__(self, system: TypeSystem, naming: Naming) -> None:
         self._system, self._naming = system, naming
-        self.scope = Scope(naming.language)
+        self.scope = NameScope(naming.language)
         schema = schema_of(system)
         self.types = {
             name: self.scope.claim(naming.types.apply(name), f"type {_quoted(name)}")
@@ -118,7 +118,7 @@ class _Namer:
             variants.append(VariantCode(name, identifier, structs[struct]))
         return UnionCode(union.name, self.types[union.name], union.doc, union.tag, tuple(variants), spare)
 
-    def _field(self, field: Field, struct: str, scope: Scope) -> FieldCode:
+    def _field(self, field: Field, struct: str, scope: NameScope) -> FieldCode:
         owner, rule = f"field {_quoted(field.name)} of {struct}", self._naming.fields
         identifier = scope.claim(self._inside(struct, rule, field.name), owner)
         links = []

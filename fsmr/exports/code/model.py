@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from fsmr.exports.code.names import Scope
-from fsmr.pack.schema import Kind, Shape
+from fsmr.exports.code.names import NameScope
+from fsmr.pack.schema import Shape, ValueKind
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class TableCode:
 
     @property
     def has_open_key(self) -> bool:
-        return self.key[0].kind is Kind.ANY
+        return self.key[0].kind is ValueKind.ANY
 
 
 @dataclass(frozen=True)
@@ -113,4 +113,4 @@ class ReaderCode:
     unions: tuple[UnionCode, ...]
     tables: tuple[TableCode, ...]
     identifiers: Mapping[str, str]  # of the declared types, by name
-    scope: Scope  # of the types. A language that adds its own claims them here, and then checks it
+    scope: NameScope  # of the types. A language that adds its own claims them here, and then checks it

@@ -86,7 +86,7 @@ class Naming:
     escapes_owner: bool = False  # a field or variant may not be called what its type is
 
 
-class Scope:
+class NameScope:
     """Identifiers that must differ. It gathers the problems, so that one run reports them all."""
 
     def __init__(self, language: str, problems: list[str] | None = None) -> None:
@@ -94,8 +94,8 @@ class Scope:
         self._problems = [] if problems is None else problems
         self._owners: dict[str, str] = {}
 
-    def inner(self) -> "Scope":
-        return Scope(self._language, self._problems)
+    def inner(self) -> "NameScope":
+        return NameScope(self._language, self._problems)
 
     def claim(self, identifier: str, owner: str) -> str:
         """Returns the identifier. `owner` is for messages, as in `field "id" of Item`."""

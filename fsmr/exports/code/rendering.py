@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from fsmr.pack.schema import Kind
+from fsmr.pack.schema import ValueKind
 
 
 def source(package: str, name: str) -> str:
@@ -19,7 +19,7 @@ def render(package: str, template: str, filters: Mapping[str, Callable[..., Any]
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
     environment.filters.update(filters)
-    return environment.from_string(source(package, template)).render(Kind=Kind, **values)
+    return environment.from_string(source(package, template)).render(ValueKind=ValueKind, **values)
 
 
 def doc_lines(doc: str | None) -> list[str]:

@@ -5,7 +5,7 @@ import re
 
 from fsmr.loaders.errors import LoadError, duplicate_key
 from fsmr.loaders.limits import MAX_DEPTH, MAX_DIGITS, overflows, too_deep, too_large
-from fsmr.loaders.positions import Cursor, Outline
+from fsmr.loaders.positions import LineCounter, Outline
 
 _TOKEN = re.compile(
     r"""
@@ -25,7 +25,7 @@ def outline(text: str, first_line: int = 1, json5: bool = False) -> Outline:
 
     Raises for what the parsers let through, or refuse without saying where.
     """
-    cursor = Cursor(text, first_line)
+    cursor = LineCounter(text, first_line)
     top = Outline(first_line, 1, [])
     stack = [top]
     entry = None  # The key whose value comes next.

@@ -35,7 +35,7 @@ class DateText(str):
     """A workbook's own date, as ISO text. No `date_format` applies to it."""
 
 
-class Fault(NamedTuple):
+class BrokenCell(NamedTuple):
     """A workbook's cell that has no true value. It is an error only if it is read."""
 
     shows: str
@@ -65,7 +65,7 @@ def as_text(cell: Any) -> str:
         return "TRUE" if cell else "FALSE"
     if isinstance(cell, float):
         return repr(_as_shown(cell)).removesuffix(".0")
-    if isinstance(cell, Fault):
+    if isinstance(cell, BrokenCell):
         return cell.shows
     return "" if cell is None else str(cell)
 

@@ -13,12 +13,12 @@ from typing import Any
 from fsmr.loaders.checkout import conflict_marker
 from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import LoadError
-from fsmr.loaders.positions import Cursor, Position
+from fsmr.loaders.positions import LineCounter, Position
 from fsmr.loaders.sheets.delimiters import DELIMITERS, find_delimiter, is_spaced
 from fsmr.loaders.sheets.headers import SEARCHED_ROWS, may_be_header
 from fsmr.loaders.sheets.options import header_lines
-from fsmr.loaders.sheets.pieces import check_text, pieces_of
 from fsmr.loaders.sheets.sheet import Block, Sheet, SheetRow, by_column, in_batches
+from fsmr.loaders.sheets.text_stream import check_text, pieces_of
 
 # The default refuses a cell over 128 KiB, and the csv module has only this global setting.
 csv.field_size_limit(2**31 - 1)
@@ -179,4 +179,4 @@ class DelimitedSheet(Sheet):
         quoted = r'(?:"(?:[^"]++|"")*+")?' if self._quoting else ""
         cell = rf"{' *+' if self.trim else ''}({quoted}[^{end}]*+)[{end}]"
         offsets = [*(match.start(1) for match in re.finditer(cell, text)), len(text) - 1]
-        return [Position(place.line, place.column) for place in map(Cursor(text, first).place, offsets)]
+        return [Position(place.line, place.column) for place in map(LineCounter(text, first).place, offsets)]

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.positions import Position
-from fsmr.loaders.sheets.cells import Fault
-from fsmr.loaders.sheets.sheet import MAX_CELLS, Span, cell_name
+from fsmr.loaders.sheets.cells import BrokenCell
+from fsmr.loaders.sheets.sheet import MAX_CELLS, MergedCell, cell_name
 
 MAX_UNPACKED_BYTES = 1 << 30
 SMALL_SHEET = 2_000_000  # cells, of which any number may be empty
 _LONGEST_GAP = 100_000  # rows
 
-UNCOMPUTED = Fault(
+UNCOMPUTED = BrokenCell(
     "=",
     "the formula has no saved value",
     "Open the workbook in a spreadsheet program and save it, which computes its formulas.",
@@ -21,12 +21,12 @@ UNCOMPUTED = Fault(
 
 
 class Findings(NamedTuple):
-    faults: dict[tuple[int, int], Fault]  # by line and column's index
-    merged: list[Span]
+    faults: dict[tuple[int, int], BrokenCell]  # by line and column's index
+    merged: list[MergedCell]
 
 
-def formula_error(shows: str) -> Fault:
-    return Fault(shows, f"the formula gives the error {shows}", "Mend the formula.")
+def formula_error(shows: str) -> BrokenCell:
+    return BrokenCell(shows, f"the formula gives the error {shows}", "Mend the formula.")
 
 
 class Extent:

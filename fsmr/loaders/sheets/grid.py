@@ -6,12 +6,12 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from fsmr.loaders.errors import LoadError, shown
-from fsmr.loaders.sheets.cells import Converter, Fault, as_text, is_blank
+from fsmr.loaders.sheets.cells import BrokenCell, Converter, as_text, is_blank
 from fsmr.loaders.sheets.columns import loosely, named_columns
 from fsmr.loaders.sheets.doubts import Doubts
 from fsmr.loaders.sheets.headers import HEADER_HINT, find_header
 from fsmr.loaders.sheets.options import listed
-from fsmr.loaders.sheets.sheet import Block, Sheet, SheetRow, Span, TurnedSheet
+from fsmr.loaders.sheets.sheet import Block, MergedCell, Sheet, SheetRow, TurnedSheet
 from fsmr.suggest import did_you_mean
 
 MAX_BAD_CELLS = 10_000
@@ -98,7 +98,7 @@ class Grid:
         last_header_line, width = self.header[-1].line, self._named[-1].at + 1
         waiting = [span for span in self.sheet.merged if span.bottom > span.top > last_header_line]
         waiting.sort(reverse=True)
-        values: dict[Span, Any] = {}
+        values: dict[MergedCell, Any] = {}
         for block in self.sheet.blocks():
             if not block.lines:
                 continue
@@ -113,7 +113,7 @@ class Grid:
                 values = {span: value for span, value in values.items() if span.bottom > last_line}
             yield block
 
-    def _with_merged(self, block: Block, values: Mapping[Span, Any]) -> Block:
+    def _with_merged(self, block: Block, values: Mapping[MergedCell, Any]) -> Block:
         """The file holds a merged cell's value only once; a person sees it in every row that it spans."""
         columns = [list(column) for column in block.columns]
         for span, value in values.items():
@@ -174,7 +174,7 @@ class Grid:
             if at not in known and column.count("") < len(column):
                 for line, cell in zip(block.lines, column, strict=True):
                     if not is_blank(cell):
-                        value = shown(cell.shows if isinstance(cell, Fault) else cell)
+                        value = shown(cell.shows if isinstance(cell, BrokenCell) else cell)
                         self.report(f"{value} is in a column that has no name in the header", line, at, hint)
 
 

@@ -7,7 +7,7 @@ from itertools import repeat
 from typing import Any
 
 from fsmr.loaders.errors import shown
-from fsmr.loaders.sheets.cells import DateText, Fault, Unreadable, is_blank
+from fsmr.loaders.sheets.cells import BrokenCell, DateText, Unreadable, is_blank
 from fsmr.loaders.sheets.grid import Grid
 from fsmr.loaders.sheets.sheet import Block
 from fsmr.markers import INVALID, UNSET
@@ -86,7 +86,7 @@ class Cell(Part):
                 return self._blank
             if text == UNSET:
                 return {UNSET: True}
-        elif type(cell) is Fault:
+        elif type(cell) is BrokenCell:
             raise Unreadable(cell.message, cell.hint)
         return self._reader(cell)
 
@@ -96,7 +96,7 @@ class Cell(Part):
             try:
                 values.append(self._value(cell))
             except Unreadable as error:
-                message = error.problem if type(cell) is Fault else self._message(cell, error)
+                message = error.problem if type(cell) is BrokenCell else self._message(cell, error)
                 hint = error.hint
                 is_word = isinstance(cell, str) and cell.lstrip()[:1].isalpha()
                 if is_word and self.indexes[0] == self._grid.columns[0].at:

@@ -4,7 +4,7 @@ import zipfile
 from xml.etree.ElementTree import Element, iterparse
 
 from fsmr.loaders.sheets.findings import UNCOMPUTED, Extent, Findings, formula_error
-from fsmr.loaders.sheets.sheet import Span
+from fsmr.loaders.sheets.sheet import MergedCell
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
@@ -35,7 +35,9 @@ def _inspect_row(row: Element, lines: range, found: Findings, extent: Extent) ->
         indexes = range(indexes.stop, indexes.stop + _number(cell, "columns-repeated"))
         height, width = _number(cell, "rows-spanned"), _number(cell, "columns-spanned")
         if height > 1 or width > 1:
-            found.merged.append(Span(lines[0], indexes[0], lines[0] + height - 1, indexes[0] + width - 1))
+            found.merged.append(
+                MergedCell(lines[0], indexes[0], lines[0] + height - 1, indexes[0] + width - 1)
+            )
         has_value, has_formula = _VALUE_TYPE in cell.attrib, f"{_TABLE}formula" in cell.attrib
         if has_value or has_formula:
             extent.add(lines[0], indexes[0])

@@ -67,7 +67,7 @@ class Block(NamedTuple):
         return not all(is_blank(self.columns[index][row]) for index in indexes)
 
 
-class Span(NamedTuple):
+class MergedCell(NamedTuple):
     """A merged cell, by its first and last line and its first and last column's index."""
 
     top: int
@@ -80,7 +80,7 @@ class Sheet(ABC):
     usual_mark: str | None = None  # the decimal mark that this kind of file has
     empty: str | None = None  # what an empty cell is in an untyped record
     trim = False
-    merged: Sequence[Span] = ()
+    merged: Sequence[MergedCell] = ()
 
     def __init__(self) -> None:
         # The lines that end too soon, each with the index of the first cell that it lacks.
@@ -119,7 +119,7 @@ class TurnedSheet(Sheet):
         super().__init__()
         self._upright = upright
         self.usual_mark, self.empty, self.trim = upright.usual_mark, upright.empty, upright.trim
-        self.merged = [Span(s.left + 1, s.top - 1, s.right + 1, s.bottom - 1) for s in upright.merged]
+        self.merged = [MergedCell(s.left + 1, s.top - 1, s.right + 1, s.bottom - 1) for s in upright.merged]
         rows = {row.line: row.cells for row in upright.rows()}
         height, width = max(map(len, rows.values()), default=0), max(rows, default=0)
         check_size(height, width)

@@ -7,7 +7,7 @@ from fsmr.loaders.content import RawFile, with_line_feeds
 from fsmr.loaders.errors import LoadError, shown
 from fsmr.loaders.limits import MAX_DEPTH, is_too_deep, too_deep
 from fsmr.loaders.positions import Locator
-from fsmr.loaders.sheets import reading
+from fsmr.loaders.sheets import sheet_records
 from fsmr.loaders.sheets.cells import Unreadable
 from fsmr.loaders.sheets.column_types import Reader, column_reader, type_reader
 from fsmr.loaders.sheets.columns import Column
@@ -24,7 +24,7 @@ def load(file: RawFile) -> list[dict[str, Any]]:
     return [record for block in blocks(file) for record in block]
 
 
-def blocks(file: RawFile, choose: reading.Choose | None = None) -> Iterator[list[dict[str, Any]]]:
+def blocks(file: RawFile, choose: sheet_records.Choose | None = None) -> Iterator[list[dict[str, Any]]]:
     """The records, some thousands at a time. After a bad cell the rest is only checked, and then raises."""
     errors: list[LoadError] = []
     grids: list[Grid] = []
@@ -33,7 +33,7 @@ def blocks(file: RawFile, choose: reading.Choose | None = None) -> Iterator[list
         grids.append(grid)
         return _lay_out(grid)
 
-    for block in reading.record_blocks(file, lay_out, errors, choose):
+    for block in sheet_records.record_blocks(file, lay_out, errors, choose):
         if not errors and not grids[-1].errors:
             yield block
     if errors:
@@ -41,12 +41,12 @@ def blocks(file: RawFile, choose: reading.Choose | None = None) -> Iterator[list
 
 
 def locator(file: RawFile) -> Locator:
-    return reading.locator(file, _lay_out)
+    return sheet_records.locator(file, _lay_out)
 
 
 def excerpts(file: RawFile) -> list[str]:
     """A workbook has none here: each of its positions carries its own, since a line names no sheet."""
-    return [] if reading.is_workbook(file) else with_line_feeds(file.text("replace")).split("\n")
+    return [] if sheet_records.is_workbook(file) else with_line_feeds(file.text("replace")).split("\n")
 
 
 def _lay_out(grid: Grid) -> Part:

@@ -14,13 +14,13 @@ from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.positions import Position
 from fsmr.loaders.sheets import ods
-from fsmr.loaders.sheets.cells import EXACT_INTEGERS, DateText, Fault, as_text
+from fsmr.loaders.sheets.cells import EXACT_INTEGERS, BrokenCell, DateText, as_text
 from fsmr.loaders.sheets.findings import Findings, damaged, formula_error, open_archive
-from fsmr.loaders.sheets.sheet import Block, Sheet, Span, by_column, cell_name, in_batches
+from fsmr.loaders.sheets.sheet import Block, MergedCell, Sheet, by_column, cell_name, in_batches
 from fsmr.loaders.sheets.xlsx import XlsxArchive
 
 _OLD_FORMAT = b"\xd0\xcf\x11\xe0"
-_NEGATIVE_TIME = Fault(
+_NEGATIVE_TIME = BrokenCell(
     "#####",
     "the cell is formatted as a date or a time of day, but is negative",
     "Format it as a number, or as a duration such as [h]:mm.",
@@ -61,7 +61,7 @@ class Workbook:
             cells = self._book.get_sheet_by_name(name, load_merged_cells=self._ods is None)
             if self._ods is None:
                 ranges = cells.merged_cell_ranges
-                found.merged.extend(Span(a[0] + 1, a[1], b[0] + 1, b[1]) for a, b in ranges)
+                found.merged.extend(MergedCell(a[0] + 1, a[1], b[0] + 1, b[1]) for a, b in ranges)
         sheet = Worksheet(cells, found, cache(lambda: xlsx.negative_cells(name) if xlsx else set()))
         sheet.trim = self._trim
         return sheet
@@ -73,7 +73,7 @@ class Worksheet(Sheet):
     ) -> None:
         super().__init__()
         self._cells, self._negative, self.merged = cells, negative, found.merged
-        self._faults: dict[int, dict[int, Fault]] = {}
+        self._faults: dict[int, dict[int, BrokenCell]] = {}
         for (line, index), fault in found.faults.items():
             self._faults.setdefault(line, {})[index] = fault
 

@@ -7,7 +7,7 @@ import tomli
 
 from fsmr.loaders.errors import LoadError, duplicate_key
 from fsmr.loaders.limits import MAX_DEPTH, overflows, too_deep, too_large
-from fsmr.loaders.positions import Cursor, Outline
+from fsmr.loaders.positions import LineCounter, Outline
 
 _TOKEN = re.compile(
     r"""
@@ -34,7 +34,7 @@ def outline(text: str) -> Outline:
 
 
 def _tokens(text: str) -> Iterator[tuple[str, Outline]]:
-    cursor = Cursor(text)
+    cursor = LineCounter(text)
     for token in _TOKEN.finditer(text):
         if token[0][0] != "#":
             yield token[0], cursor.place(token.start())

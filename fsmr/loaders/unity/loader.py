@@ -13,7 +13,7 @@ from fsmr.loaders.content import RawFile
 from fsmr.loaders.errors import LoadError, duplicate_key
 from fsmr.loaders.limits import MAX_DEPTH, too_deep
 from fsmr.loaders.positions import Locator, Outline
-from fsmr.loaders.yaml.syntax import YamlEvents
+from fsmr.loaders.yaml.libyaml import YamlEvents
 
 _HEADER = re.compile(r"--- !u!([0-9]{1,20}) &(-?[0-9]{1,20})( stripped)?[ \t]*")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")

@@ -9,7 +9,7 @@ from xml.parsers import expat
 from fsmr.loaders.content import position
 from fsmr.loaders.errors import LoadError
 from fsmr.loaders.limits import MAX_DEPTH, too_deep
-from fsmr.loaders.positions import Cursor, Outline
+from fsmr.loaders.positions import LineCounter, Outline
 
 TEXT_KEY = "#text"
 
@@ -69,7 +69,7 @@ class _Reader:
         self._items = frozenset(options.get("items", ()))
         self._prefix = options.get("attribute_prefix", "")
         self._line_starts = [0, *(end.end() for end in re.finditer("\n", text))] if locate_attributes else []
-        self._cursor = Cursor(text)
+        self._cursor = LineCounter(text)
         self._open = [_Element("", Outline(1, 1))]
         self._parser = parser = expat.ParserCreate()
         parser.buffer_text = True

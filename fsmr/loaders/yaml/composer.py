@@ -10,9 +10,9 @@ import yaml
 from fsmr.loaders.errors import LoadError, duplicate_key, shown
 from fsmr.loaders.limits import MAX_DEPTH, too_deep
 from fsmr.loaders.positions import Outline
-from fsmr.loaders.yaml import scalars
-from fsmr.loaders.yaml.scalars import SCALAR_TAGS, STANDARD_TAG
-from fsmr.loaders.yaml.syntax import YamlEvents
+from fsmr.loaders.yaml import scalar_types
+from fsmr.loaders.yaml.libyaml import YamlEvents
+from fsmr.loaders.yaml.scalar_types import SCALAR_TAGS, STANDARD_TAG
 from fsmr.loaders.yaml.written import Written
 from fsmr.markers import UNSET
 
@@ -32,7 +32,7 @@ class _Composer:
     def __init__(self, text: str, legacy: bool, keep_spelling: bool) -> None:
         self._keep_spelling = keep_spelling
         self._events = YamlEvents(text, legacy)
-        self._read = scalars.legacy_reader() if legacy else scalars.core
+        self._read = scalar_types.legacy_reader() if legacy else scalar_types.core
         # A value with its size and height. None while the anchored node is still being read.
         self._anchors: dict[str, tuple[Any, int, int] | None] = {}
         self._size = 0
@@ -129,7 +129,7 @@ class _Composer:
             raise LoadError(f"the tag !!{kind} does not fit this value", place.line, place.column)
         try:
             if kind is not None:
-                return scalars.tagged(kind, text, self._read)
+                return scalar_types.tagged(kind, text, self._read)
             value = text if event.style else self._read(text)
         except (ValueError, OverflowError) as error:
             reason = str(error).partition(";")[0]

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from fsmr.types.drafts.forms import are_distinct
+from fsmr.types.drafts.leaf_types import members_of, scalar_of
 from fsmr.types.drafts.naming import Drafted, choose_names
-from fsmr.types.drafts.references import Keys
-from fsmr.types.drafts.shapes import Fields, Kind, MappingShape, Shape, Writing
-from fsmr.types.drafts.values import members_of, scalar_of
+from fsmr.types.drafts.shapes import Draft, DraftKind, Fields, MappingShape, Writing
+from fsmr.types.drafts.targets import Keys
 from fsmr.types.drafts.words import one_of
 from fsmr.types.model import ListOf, MapOf, Named, Nullable, RefTo, Scalar, Type
 from fsmr.types.syntax import MAX_NESTING, spell
@@ -33,10 +33,10 @@ class Declarer:
         self._numbers: dict[MappingShape, int] = {}
         self._enums: list[int] = []
         self._unwritten: deque[tuple[Drafted, Fields, str | None, _Site]] = deque()
-        self._key_types: dict[Shape, Type] = {}
+        self._key_types: dict[Draft, Type] = {}
         self._keyed_by_reference: set[str] = set()
 
-    def table(self, name: str, shape: Shape, writing: Writing) -> Type:
+    def table(self, name: str, shape: Draft, writing: Writing) -> Type:
         found = self._type(shape, _Site(one_of(name), None, name, writing))
         while self._unwritten:
             draft, group, tag, site = self._unwritten.popleft()
@@ -59,7 +59,7 @@ class Declarer:
             return spell(part).format(*(draft.name for draft in self._drafts))
         return part
 
-    def _field(self, shape: Shape, may_lack: bool, site: _Site) -> Type | dict[str, Any]:
+    def _field(self, shape: Draft, may_lack: bool, site: _Site) -> Type | dict[str, Any]:
         if shape.is_key:  # The variants of a union must agree on it.
             if shape not in self._key_types:
                 self._key_types[shape] = self._type(shape, site)
@@ -71,16 +71,16 @@ class Declarer:
             found = self._type(shape, site)
         return Nullable(found) if may_lack and not isinstance(found, Nullable | ListOf | MapOf) else found
 
-    def _type(self, shape: Shape, site: _Site) -> Type:
+    def _type(self, shape: Draft, site: _Site) -> Type:
         inside = site._replace(name=one_of(site.name), nesting=site.nesting + 1)
         found: Type
         if site.nesting >= MAX_NESTING - 1:
             found = Scalar.ANY
-        elif shape.kinds == {Kind.LIST} and shape.items:
+        elif shape.kinds == {DraftKind.LIST} and shape.items:
             found = ListOf(self._type(shape.items, inside))
             if site.writing.is_converted:  # a blank is an empty list
                 return found
-        elif shape.kinds != {Kind.MAPPING} or (mapping := shape.mapping) is None:
+        elif shape.kinds != {DraftKind.MAPPING} or (mapping := shape.mapping) is None:
             found = self._value(shape, site)
         elif mapping.entries:
             key = self._value(mapping.entries[0], inside._replace(writing=Writing.PLAIN), may_be_enum=False)
@@ -93,14 +93,14 @@ class Declarer:
             found = self._record(mapping, site)
         return Nullable(found) if shape.nulls else found
 
-    def _value(self, shape: Shape, site: _Site, may_be_enum: bool = True) -> Type:
+    def _value(self, shape: Draft, site: _Site, may_be_enum: bool = True) -> Type:
         table = self._table_for(shape, site)
         if table and (0 not in shape.sample or self._keys.has(table, 0)):
             return RefTo((table,))
         members = members_of(shape, site.name) if may_be_enum else []
         return self._enum(members, site) if members else scalar_of(shape, site.name, site.writing)
 
-    def _table_for(self, shape: Shape, site: _Site) -> str | None:
+    def _table_for(self, shape: Draft, site: _Site) -> str | None:
         table = self._keys.referred_to(shape, site.name, site.owner.word if site.owner else "", site.table)
         if shape.is_key and table:
             if table in self._keyed_by_reference:  # Keys must not refer to each other in a circle.

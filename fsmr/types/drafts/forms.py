@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from fsmr.types.drafts.references import Keys
-from fsmr.types.drafts.shapes import Fields, Kind, MappingShape, Shape, Writing, join
+from fsmr.types.drafts.shapes import Draft, DraftKind, Fields, MappingShape, Writing, join
+from fsmr.types.drafts.targets import Keys
 from fsmr.types.drafts.words import is_generated
 from fsmr.types.syntax import folded
 
@@ -14,20 +14,20 @@ _FIELD_NAME = re.compile(r"[^\d\W][\w -]*|[@$#][\w:]+|\w+:\w+")
 _SPARSE_NAMES = 6
 
 
-def settle_list(shape: Shape, writing: Writing) -> None:
+def settle_list(shape: Draft, writing: Writing) -> None:
     """Where a lone value is how a list of one is written, makes it an item."""
-    is_joined = Kind.JOINED in shape.kinds and not (shape.has_prose or shape.is_key)
-    if (writing is Writing.MARKUP) if Kind.LIST in shape.kinds else is_joined:
+    is_joined = DraftKind.JOINED in shape.kinds and not (shape.has_prose or shape.is_key)
+    if (writing is Writing.MARKUP) if DraftKind.LIST in shape.kinds else is_joined:
         assert shape.items
-        lone = replace(shape, kinds=shape.kinds - {Kind.JOINED, Kind.LIST}, nulls=0, items=None)
+        lone = replace(shape, kinds=shape.kinds - {DraftKind.JOINED, DraftKind.LIST}, nulls=0, items=None)
         lone.count = shape.sample.total()
-        shape.kinds, shape.mapping, shape.sample = {Kind.LIST}, None, Counter()
+        shape.kinds, shape.mapping, shape.sample = {DraftKind.LIST}, None, Counter()
         join(shape.items, lone)
 
 
-def family(shape: Shape) -> frozenset[Kind]:
+def family(shape: Draft) -> frozenset[DraftKind]:
     """Its kinds, without the differences that one type can cover."""
-    wider = {Kind.INT: Kind.FLOAT, Kind.DATE: Kind.TEXT}
+    wider = {DraftKind.INT: DraftKind.FLOAT, DraftKind.DATE: DraftKind.TEXT}
     return frozenset(wider.get(kind, kind) for kind in shape.kinds)
 
 
@@ -54,7 +54,7 @@ def is_map(mapping: MappingShape, keys: Keys) -> bool:
     return filled < 1 and len(names) > 1 and len(keys.lacking(names)) < len(keys.targets)
 
 
-def _are_alike(shapes: list[Shape]) -> bool:
+def _are_alike(shapes: list[Draft]) -> bool:
     if len({family(shape) for shape in shapes if shape.kinds}) > 1:
         return False
     inner = [set(shape.mapping.names()) for shape in shapes if shape.mapping]

@@ -11,13 +11,13 @@ from fsmr.sources.origins import path_of
 from fsmr.sources.tree import Tree
 from fsmr.store.keys import elements_of
 from fsmr.store.reader import Table
-from fsmr.types.drafts.columns import nested, with_points
 from fsmr.types.drafts.declaring import Declarer
+from fsmr.types.drafts.leaf_types import scalar_of
+from fsmr.types.drafts.nesting import nested, with_points
 from fsmr.types.drafts.observing import Observer
-from fsmr.types.drafts.references import Keys, Target
-from fsmr.types.drafts.shapes import Kind, Shape, Writing, join
+from fsmr.types.drafts.shapes import Draft, DraftKind, Writing, join
 from fsmr.types.drafts.sharing import settle
-from fsmr.types.drafts.values import scalar_of
+from fsmr.types.drafts.targets import Keys, Target
 from fsmr.types.model import INT_RANGES, ListOf, RefTo, Scalar, Type
 from fsmr.types.system import type_system
 
@@ -93,10 +93,10 @@ def _batches(items: Iterable[Any], table: Table) -> Iterator[list[Any]]:
     return iter(lambda: list(islice(rest, size)), [])
 
 
-def _observe_keys(table: Table, writing: Writing) -> list[Shape]:
+def _observe_keys(table: Table, writing: Writing) -> list[Draft]:
     """A shape for each part, or none if keys differ in length."""
     observer, width = Observer(Keys()), len(elements_of(next(iter(table))))
-    parts = [Shape(is_key=True) for _ in range(width)]
+    parts = [Draft(is_key=True) for _ in range(width)]
     for batch in _batches(map(elements_of, table), table):
         if set(map(len, batch)) != {width}:
             return []
@@ -105,7 +105,7 @@ def _observe_keys(table: Table, writing: Writing) -> list[Shape]:
     return parts
 
 
-def _key_type(parts: list[Shape], writing: Writing) -> list[Scalar]:
+def _key_type(parts: list[Draft], writing: Writing) -> list[Scalar]:
     found = [scalar_of(part, "", writing) for part in parts]
     return [] if Scalar.ANY in found else found
 
@@ -126,8 +126,8 @@ def _targets(config: Config, tables: Mapping[str, Table], drafted: Mapping[str, 
     return keys
 
 
-def _observe_rows(job: Job, table: Table, observer: Observer, writing: Writing) -> Shape:
-    shape, named = Shape(), _key_paths(job)
+def _observe_rows(job: Job, table: Table, observer: Observer, writing: Writing) -> Draft:
+    shape, named = Draft(), _key_paths(job)
     same_as_key: set[Any] | None = None  # the fields that repeat the key
     for batch in _batches(table.items(), table):
         rows = [nested(row, named) if writing.is_cells else row for _, row in batch]
@@ -148,11 +148,11 @@ def _key_paths(job: Job) -> list[str]:
     return [key] if isinstance(key, str) else list(key or ())
 
 
-def _mark_key(shape: Shape, path: str, is_whole: bool) -> None:
+def _mark_key(shape: Draft, path: str, is_whole: bool) -> None:
     """Gives the field one shape in all variants, as it must have one type."""
     groups = list(shape.mapping.groups.values()) if shape.mapping else []
     name, _, rest = (path, "", "") if any(path in each.shapes for each in groups) else path.partition(".")
-    joined = Shape(is_key=not rest, is_whole_key=is_whole and not rest)
+    joined = Draft(is_key=not rest, is_whole_key=is_whole and not rest)
     for group in groups:
         if name in group.shapes:
             join(joined, group.shapes[name])
@@ -161,8 +161,8 @@ def _mark_key(shape: Shape, path: str, is_whole: bool) -> None:
         _mark_key(joined, rest, is_whole)
 
 
-def _implies_key(job: Job, rows: Shape) -> bool:
-    is_record = rows.kinds == {Kind.MAPPING} and rows.mapping is not None and not rows.mapping.entries
+def _implies_key(job: Job, rows: Draft) -> bool:
+    is_record = rows.kinds == {DraftKind.MAPPING} and rows.mapping is not None and not rows.mapping.entries
     return job.map == "index" or (job.map == "records" and job.reduce in _ONE_VALUE and is_record)
 
 

@@ -8,8 +8,8 @@ from datetime import date
 from itertools import chain
 from typing import Any
 
-from fsmr.types.drafts.references import Keys
-from fsmr.types.drafts.shapes import Fields, Kind, MappingShape, Shape, Writing, make_map, ungroup
+from fsmr.types.drafts.shapes import Draft, DraftKind, Fields, MappingShape, Writing, make_map, ungroup
+from fsmr.types.drafts.targets import Keys
 from fsmr.types.drafts.words import words_of
 
 MAX_SAMPLE = 256
@@ -30,7 +30,7 @@ _SPELLED = re.compile(
     r"|(?P<JOINED>[\w.-]+(?:(?:;[\w.-]+)+|(?:\|[\w.-]+)+))"
 )
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
-_KINDS: dict[type, Kind] = {bool: Kind.BOOL, bytes: Kind.BYTES}
+_KINDS: dict[type, DraftKind] = {bool: DraftKind.BOOL, bytes: DraftKind.BYTES}
 
 
 class Observer:
@@ -38,7 +38,7 @@ class Observer:
         self._keys = keys
         self._places = 0
 
-    def observe(self, shape: Shape, values: Sequence[Any], writing: Writing, depth: int = 0) -> None:
+    def observe(self, shape: Draft, values: Sequence[Any], writing: Writing, depth: int = 0) -> None:
         by_type: dict[type, Any] = defaultdict(list)
         if len(types := set(map(type, values))) == 1:
             by_type[types.pop()] = values
@@ -53,35 +53,35 @@ class Observer:
             elif kind is int:
                 self._ints(shape, Counter(found))
             elif kind is float:
-                shape.kinds.add(Kind.FLOAT if all(map(math.isfinite, found)) else Kind.UNKNOWN)
+                shape.kinds.add(DraftKind.FLOAT if all(map(math.isfinite, found)) else DraftKind.UNKNOWN)
             elif kind not in (list, dict) or depth >= MAX_DEPTH or self._places >= MAX_PLACES:
-                shape.kinds.add(_KINDS.get(kind, Kind.UNKNOWN))
+                shape.kinds.add(_KINDS.get(kind, DraftKind.UNKNOWN))
             elif kind is list:
-                shape.kinds.add(Kind.LIST)
-                shape.items = shape.items or Shape()
+                shape.kinds.add(DraftKind.LIST)
+                shape.items = shape.items or Draft()
                 self.observe(shape.items, list(chain.from_iterable(found)), writing, depth + 1)
             else:
-                shape.kinds.add(Kind.MAPPING)
+                shape.kinds.add(DraftKind.MAPPING)
                 shape.mapping = shape.mapping or MappingShape(writing, _tag_of(found[0]), is_row=not depth)
                 self._mappings(shape.mapping, found, depth + 1)
 
-    def _ints(self, shape: Shape, counts: Counter[Any]) -> None:
-        shape.kinds.add(Kind.INT)
+    def _ints(self, shape: Draft, counts: Counter[Any]) -> None:
+        shape.kinds.add(DraftKind.INT)
         shape.low, shape.high = min(shape.low, min(counts)), max(shape.high, max(counts))
         self._sample(shape, counts)
 
-    def _texts(self, shape: Shape, counts: Counter[Any], writing: Writing) -> None:
+    def _texts(self, shape: Draft, counts: Counter[Any], writing: Writing) -> None:
         ints: Counter[int] = Counter()
         parts: list[str] = []
         for text, count in list(counts.items()):
             kind = _kind_of(text, writing)
             if kind is None:
                 shape.nulls, shape.count = shape.nulls + count, shape.count - count
-            elif kind is Kind.INT:
+            elif kind is DraftKind.INT:
                 ints[int(text)] = count
             else:
                 shape.kinds.add(kind)
-                if kind is not Kind.JOINED:
+                if kind is not DraftKind.JOINED:
                     shape.has_prose = shape.has_prose or not _WORD.fullmatch(text)
                     continue
                 parts += re.split("[;|]", text) * count
@@ -90,10 +90,10 @@ class Observer:
         if ints:
             self._ints(shape, ints)
         if parts:
-            shape.items = shape.items or Shape()
+            shape.items = shape.items or Draft()
             self.observe(shape.items, parts, writing)
 
-    def _sample(self, shape: Shape, counts: Counter[Any]) -> None:
+    def _sample(self, shape: Draft, counts: Counter[Any]) -> None:
         others = []
         for value, count in counts.items():
             has_room = len(shape.sample) < MAX_SAMPLE and len(str(value)) <= MAX_SAMPLED_TEXT
@@ -120,29 +120,29 @@ class Observer:
             for name, count in Counter(chain.from_iterable(records)).items():
                 group.present[name] += count
                 if name not in group.shapes:
-                    group.shapes[name] = Shape()
+                    group.shapes[name] = Draft()
                     self._places += 1
                 column = [each[name] for each in records if name in each]
                 self.observe(group.shapes[name], column, mapping.writing, depth)
 
 
-def _kind_of(text: str, writing: Writing) -> Kind | None:
+def _kind_of(text: str, writing: Writing) -> DraftKind | None:
     """None is a blank."""
     if _DATE.fullmatch(text):
         try:
             date.fromisoformat(text)
         except ValueError:
-            return Kind.TEXT
-        return Kind.DATE
+            return DraftKind.TEXT
+        return DraftKind.DATE
     if writing is Writing.PLAIN:
-        return Kind.TEXT
+        return DraftKind.TEXT
     spelled = _SPELLED.fullmatch(text)
     if writing is Writing.DERIVED:
-        return Kind.UNKNOWN if spelled or not text else Kind.TEXT
+        return DraftKind.UNKNOWN if spelled or not text else DraftKind.TEXT
     if not (text.strip() if writing.is_cells else text):
         return None
-    kind = Kind[spelled.lastgroup] if spelled and spelled.lastgroup else Kind.TEXT
-    return Kind.TEXT if kind is Kind.JOINED and writing is Writing.MARKUP else kind
+    kind = DraftKind[spelled.lastgroup] if spelled and spelled.lastgroup else DraftKind.TEXT
+    return DraftKind.TEXT if kind is DraftKind.JOINED and writing is Writing.MARKUP else kind
 
 
 def _tag_of(record: dict[Any, Any]) -> str | None:

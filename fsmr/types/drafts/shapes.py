@@ -24,7 +24,7 @@ class Writing(Enum):
         return self.is_cells or self is Writing.MARKUP
 
 
-class Kind(Enum):
+class DraftKind(Enum):
     BOOL = auto()
     INT = auto()
     FLOAT = auto()
@@ -38,8 +38,8 @@ class Kind(Enum):
 
 
 @dataclass(eq=False)
-class Shape:
-    kinds: set[Kind] = field(default_factory=set)
+class Draft:
+    kinds: set[DraftKind] = field(default_factory=set)
     count: int = 0  # of the values that are not null
     nulls: int = 0
     low: int = 2**64  # of the ints
@@ -50,7 +50,7 @@ class Shape:
     has_prose: bool = False  # some text is more than one word
     is_key: bool = False  # it holds the row's own key, or a part of it
     is_whole_key: bool = False
-    items: "Shape | None" = None
+    items: "Draft | None" = None
     _mapping: "MappingShape | None" = None
 
     @property
@@ -67,7 +67,7 @@ class Fields:
     """The mappings at one place that have the same tag, or all of them."""
 
     count: int = 0
-    shapes: dict[str, Shape] = field(default_factory=dict)
+    shapes: dict[str, Draft] = field(default_factory=dict)
     present: Counter[str] = field(default_factory=Counter)
 
 
@@ -78,7 +78,7 @@ class MappingShape:
     writing: Writing
     tag: str | None = None
     groups: dict[str | None, Fields] = field(default_factory=dict)  # by the tag's value
-    entries: tuple[Shape, Shape] | None = None
+    entries: tuple[Draft, Draft] | None = None
     widest: int = 0
     is_row: bool = False
     joined_to: "MappingShape | None" = None
@@ -94,7 +94,7 @@ class MappingShape:
     def count(self) -> int:
         return sum(group.count for group in self.groups.values())
 
-    def fields(self) -> Iterator[tuple[str, Shape]]:
+    def fields(self) -> Iterator[tuple[str, Draft]]:
         """Each group's, so a name may come more than once."""
         return (each for group in self.groups.values() for each in group.shapes.items())
 
@@ -114,7 +114,7 @@ class _Joining:
             if one is not other:
                 self._mappings(one, other)
 
-    def shapes(self, into: Shape, other: Shape) -> None:
+    def shapes(self, into: Draft, other: Draft) -> None:
         if into is other:
             return
         into.kinds |= other.kinds
@@ -128,7 +128,7 @@ class _Joining:
         into.is_key |= other.is_key
         into.is_whole_key |= other.is_whole_key
         if other.items:
-            into.items = into.items or Shape()
+            into.items = into.items or Draft()
             self.shapes(into.items, other.items)
         if into.mapping and other.mapping:
             self.waiting.append((into.mapping, other.mapping))
@@ -146,12 +146,12 @@ class _Joining:
         for group in groups.values():
             self.group(mapping, None, group)
 
-    def as_map(self, mapping: MappingShape) -> tuple[Shape, Shape]:
-        keys, values = mapping.entries = mapping.entries or (Shape(), Shape())
+    def as_map(self, mapping: MappingShape) -> tuple[Draft, Draft]:
+        keys, values = mapping.entries = mapping.entries or (Draft(), Draft())
         for group in mapping.groups.values():
             for name, shape in group.shapes.items():
                 count = group.present[name]
-                self.shapes(keys, Shape({Kind.TEXT}, count, sample=Counter({name: count})))
+                self.shapes(keys, Draft({DraftKind.TEXT}, count, sample=Counter({name: count})))
                 self.shapes(values, shape)
         mapping.groups, mapping.tag = {}, None
         return keys, values
@@ -170,7 +170,7 @@ class _Joining:
             self.group(into, tag, group)
 
 
-def join(into: Shape, other: Shape) -> None:
+def join(into: Draft, other: Draft) -> None:
     (joining := _Joining()).shapes(into, other)
     joining.finish()
 

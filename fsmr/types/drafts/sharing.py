@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from fsmr.types.drafts.forms import family, field_paths, is_map, is_union, settle_list
-from fsmr.types.drafts.references import Keys
 from fsmr.types.drafts.shapes import (
-    Kind,
+    Draft,
+    DraftKind,
     MappingShape,
-    Shape,
     Writing,
     join_mappings,
     make_map,
     ungroup,
 )
+from fsmr.types.drafts.targets import Keys
 from fsmr.types.drafts.words import one_of
 
 
@@ -25,7 +25,7 @@ class _Use(NamedTuple):
     outer: tuple[MappingShape, ...]
 
 
-def settle(rows: Mapping[str, tuple[Shape, Writing]], keys: Keys) -> None:
+def settle(rows: Mapping[str, tuple[Draft, Writing]], keys: Keys) -> None:
     # Tags are judged last, on all the records of a type: one small table may show too little.
     # So are types of different names, which may only seem alike until all their records are together.
     for judge_tags, across_names in ((False, False), (True, False), (True, True)):
@@ -33,18 +33,18 @@ def settle(rows: Mapping[str, tuple[Shape, Writing]], keys: Keys) -> None:
             pass
 
 
-def _uses(rows: Mapping[str, tuple[Shape, Writing]], keys: Keys, judge_tags: bool) -> Iterator[_Use]:
+def _uses(rows: Mapping[str, tuple[Draft, Writing]], keys: Keys, judge_tags: bool) -> Iterator[_Use]:
     """Each mapping that holds records, outermost first."""
-    waiting: deque[tuple[Shape, Writing, str, str, tuple[MappingShape, ...]]] = deque(
+    waiting: deque[tuple[Draft, Writing, str, str, tuple[MappingShape, ...]]] = deque(
         (shape, writing, one_of(table), table, ()) for table, (shape, writing) in rows.items()
     )
     seen: set[MappingShape] = set()
     while waiting:
         shape, writing, name, table, outer = waiting.popleft()
         settle_list(shape, writing)
-        if shape.kinds == {Kind.LIST} and shape.items:
+        if shape.kinds == {DraftKind.LIST} and shape.items:
             waiting.append((shape.items, writing, name, table, outer))
-        if shape.kinds != {Kind.MAPPING} or (mapping := shape.mapping) is None or mapping in seen:
+        if shape.kinds != {DraftKind.MAPPING} or (mapping := shape.mapping) is None or mapping in seen:
             continue
         seen.add(mapping)
         if not mapping.entries and is_map(mapping, keys):
@@ -132,7 +132,7 @@ def _overlap(ours: set[tuple[str, ...]], theirs: set[tuple[str, ...]]) -> bool:
     return both >= 0.75 * min(len(ours), len(theirs)) and both >= 0.6 * len(ours | theirs)
 
 
-def _point_apart(one: Shape, other: Shape, keys: Keys) -> bool:
+def _point_apart(one: Draft, other: Draft, keys: Keys) -> bool:
     """Whether each holds keys, and of different tables."""
     ours = keys.holding(one)
     return bool(ours and (theirs := keys.holding(other)) and not set(ours) & set(theirs))

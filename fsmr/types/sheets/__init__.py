@@ -6,7 +6,7 @@ from typing import Any
 
 from fsmr.loaders import LoadError, Locator
 from fsmr.loaders.content import RawFile
-from fsmr.loaders.sheets import reading
+from fsmr.loaders.sheets import sheet_records
 from fsmr.types.model import Type, TypeSystem
 from fsmr.types.reading import NO_FIELDS
 from fsmr.types.sheets.record import lay_out
@@ -30,10 +30,12 @@ def blocks(
     file: RawFile,
     extra_fields: Mapping[str, Type],
     errors: list[LoadError],
-    choose: reading.Choose | None = None,
+    choose: sheet_records.Choose | None = None,
 ) -> Iterator[list[Any]]:
     """What `load` gives, some thousands of records at a time. `errors` is complete after the last."""
-    return reading.record_blocks(file, partial(lay_out, system, record_type, extra_fields), errors, choose)
+    return sheet_records.record_blocks(
+        file, partial(lay_out, system, record_type, extra_fields), errors, choose
+    )
 
 
 def locator(
@@ -41,6 +43,6 @@ def locator(
 ) -> Locator:
     """Takes a place in what `load` gave."""
     try:
-        return reading.locator(file, partial(lay_out, system, record_type, extra_fields))
+        return sheet_records.locator(file, partial(lay_out, system, record_type, extra_fields))
     except LoadError:
         return lambda at: None

@@ -7,6 +7,7 @@ from fsmr.loaders.limits import MAX_DEPTH
 from fsmr.loaders.sheets.cells import as_text
 from fsmr.loaders.sheets.grid import Grid
 from fsmr.loaders.sheets.layout import Group, Part
+from fsmr.types.misfits import Path, Unfit, choices, subject
 from fsmr.types.model import (
     ABSENT,
     Enumeration,
@@ -23,7 +24,6 @@ from fsmr.types.model import (
     Union,
     required,
 )
-from fsmr.types.problems import Path, Unfit, choices, subject
 from fsmr.types.reading import Read, Reading, readers_of
 from fsmr.types.records import disputed
 from fsmr.types.sheets.headings import Heading, Names
@@ -42,7 +42,7 @@ class Misfit(NamedTuple):
     is_undeclared: bool
 
 
-class Matcher:
+class ColumnMatcher:
     """Reports nothing, since a column that misses one variant of a union may fit another."""
 
     def __init__(self, system: TypeSystem, grid: Grid) -> None:

@@ -9,8 +9,8 @@ from fsmr.loaders.sheets.layout import OMITTED, Cell, Group, Part, Place
 from fsmr.loaders.sheets.multi_row import listed_items
 from fsmr.loaders.sheets.sheet import Block
 from fsmr.markers import UNSET
+from fsmr.types.misfits import Path, invalid
 from fsmr.types.model import INT_RANGES, Scalar, Type
-from fsmr.types.problems import Path, invalid
 from fsmr.types.reading import Read, Reading
 from fsmr.wording import show
 

@@ -8,17 +8,17 @@ from fsmr.loaders.sheets.headers import HEADER_HINT, named_row
 from fsmr.loaders.sheets.layout import Part
 from fsmr.loaders.sheets.multi_row import MultiRow
 from fsmr.loaders.sheets.options import listed
+from fsmr.types.misfits import choices
 from fsmr.types.model import Field, ListOf, Struct, Type, TypeSystem, Union, required
-from fsmr.types.problems import choices
 from fsmr.types.records import own_names
 from fsmr.types.sheets.headings import Heading, Names
-from fsmr.types.sheets.matching import Matcher
+from fsmr.types.sheets.matching import ColumnMatcher
 from fsmr.types.syntax import spell
 from fsmr.wording import show
 
 
 def lay_out(system: TypeSystem, type: Type, extra_fields: Mapping[str, Type], grid: Grid) -> Part:
-    matcher, declared = Matcher(system, grid), system.declared(type)
+    matcher, declared = ColumnMatcher(system, grid), system.declared(type)
     headings = [Heading.of(column) for column in grid.columns]
     extra = [Field(name, each) for name, each in extra_fields.items()]
     _check_type_row(system, grid)
@@ -45,7 +45,9 @@ def _check_type_row(system: TypeSystem, grid: Grid) -> None:
             raise grid.sheet.error(message, line, None, "To pass over a row, list it in `skip_rows`.")
 
 
-def _multi_row(matcher: Matcher, owner: str, fields: Sequence[Field], headings: Sequence[Heading]) -> Part:
+def _multi_row(
+    matcher: ColumnMatcher, owner: str, fields: Sequence[Field], headings: Sequence[Heading]
+) -> Part:
     items = _item_fields(matcher.grid, owner, fields)
     names = Names.of((field.name, field.aliases) for field in fields)
     names_in = {
@@ -87,7 +89,7 @@ def _item_fields(grid: Grid, owner: str, fields: Sequence[Field]) -> dict[str, F
     return chosen
 
 
-def _report_misfits(matcher: Matcher, read: set[int], type: Type) -> None:
+def _report_misfits(matcher: ColumnMatcher, read: set[int], type: Type) -> None:
     grid = matcher.grid
     if not read:
         names = sorted(own_names(matcher.system, type) or ())

@@ -17,13 +17,13 @@ from starlette.types import ASGIApp
 from fsmr.store.environment import StoreError
 from fsmr.store.keys import decode_key
 from fsmr.web.site import addresses, assets, pages
-from fsmr.web.site.changes import changed_tables
+from fsmr.web.site.build_changes import changed_tables
 from fsmr.web.site.charts import short_number
 from fsmr.web.site.filters import BadQuery, quoted
+from fsmr.web.site.fragments import key_text, name_of, number_text
 from fsmr.web.site.guard import Guard
 from fsmr.web.site.news import News
 from fsmr.web.site.pages import Asked, NothingToShow, Page
-from fsmr.web.site.pieces import key_text, name_of, number_text
 from fsmr.web.site.shelf import Shelf, Unwanted
 from fsmr.web.templating import as_bytes, environment, static_files
 from fsmr.wording import dotted

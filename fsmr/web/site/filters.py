@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from fsmr.suggest import did_you_mean
-from fsmr.web.site.columns import Column, Columns
+from fsmr.web.site.grid_columns import GridColumn, GridColumns
 from fsmr.wording import show
 
 MOST_TERMS = 20
@@ -22,13 +22,13 @@ class BadQuery(Exception):
 
 
 class Condition(NamedTuple):
-    column: Column
+    column: GridColumn
     sign: str
     text: str
     is_quoted: bool
 
 
-def terms_of(filter: str, columns: Columns) -> list[str | Condition]:
+def terms_of(filter: str, columns: GridColumns) -> list[str | Condition]:
     terms: list[str | Condition] = []
     for name, sign, value, word in _TERM.findall(filter):
         if word:
@@ -42,7 +42,7 @@ def terms_of(filter: str, columns: Columns) -> list[str | Condition]:
     return terms
 
 
-def column_named(label: str, columns: Columns) -> Column:
+def column_named(label: str, columns: GridColumns) -> GridColumn:
     if column := columns.named(label):
         return column
     hint = did_you_mean(label, [each.label for each in columns.shown]) or ""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fsmr.desk.model import Mention
 from fsmr.desk.search import mentions_in
 from fsmr.store.keys import Key
-from fsmr.web.site.pieces import name_of
+from fsmr.web.site.fragments import name_of
 from fsmr.web.site.shelf import Visit
 from fsmr.wording import dotted
 

@@ -7,18 +7,18 @@ from starlette.requests import Request
 
 from fsmr.store.keys import encode_if_key
 from fsmr.suggest import did_you_mean
-from fsmr.web.problems import Grouping, listing
+from fsmr.web.problem_groups import Grouping, listing
 from fsmr.web.site import charts
 from fsmr.web.site.addresses import key_from
-from fsmr.web.site.changes import changed_row
-from fsmr.web.site.columns import columns_of, typed_row, values_of
+from fsmr.web.site.build_changes import changed_row
 from fsmr.web.site.filters import BadQuery, column_named
 from fsmr.web.site.found import found_in
-from fsmr.web.site.grid import window
+from fsmr.web.site.grid_columns import columns_of, typed_row, values_of
 from fsmr.web.site.news import Heard
 from fsmr.web.site.row import MOST_LINES, MOST_USES, USES_SHOWN, background_of, lines_of, with_places
-from fsmr.web.site.selection import Choice, chosen
+from fsmr.web.site.row_order import Choice, chosen
 from fsmr.web.site.shelf import Visit
+from fsmr.web.site.viewport import window
 from fsmr.wording import show
 
 MOST_PROBLEMS = 500

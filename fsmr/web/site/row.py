@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from fsmr.desk.model import Mention, Path, Place
 from fsmr.store.keys import Key, encode_key
-from fsmr.web.site.columns import typed_row
 from fsmr.web.site.declared import Typed
-from fsmr.web.site.pieces import ON_A_PAGE, Piece, RowPieces, name_of
+from fsmr.web.site.fragments import ON_A_PAGE, Fragment, RowPieces, name_of
+from fsmr.web.site.grid_columns import typed_row
 from fsmr.web.site.shelf import Visit
 
 MOST_LINES = 2000
@@ -16,12 +16,12 @@ USES_SHOWN, MOST_USES = 50, 2000
 _LINES_PLACED, _USES_PLACED = 500, 100  # finding a place may mean mapping a file again
 
 
-class Line(NamedTuple):
+class FieldLine(NamedTuple):
     path: Path
     value: Any
-    name: Piece
+    name: Fragment
     typed: Typed
-    pieces: list[Piece] | None  # None if the lines below hold its parts
+    pieces: list[Fragment] | None  # None if the lines below hold its parts
     place: Place | None = None
 
 
@@ -41,7 +41,7 @@ class Background(NamedTuple):
     can_be_used: bool
 
 
-def lines_of(visit: Visit, table: str, key: Key, row: Any) -> list[Line]:
+def lines_of(visit: Visit, table: str, key: Key, row: Any) -> list[FieldLine]:
     """One more than MOST_LINES means that there are more."""
     pieces = RowPieces(visit, table, encode_key(key), row, ON_A_PAGE)
 
@@ -52,23 +52,23 @@ def lines_of(visit: Visit, table: str, key: Key, row: Any) -> list[Line]:
             )
         return isinstance(value, dict) and bool(value)
 
-    def below(value: Any, path: Path, typed: Typed) -> Iterator[Line]:
+    def below(value: Any, path: Path, typed: Typed) -> Iterator[FieldLine]:
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             at, inner = (*path, step), typed.inside(value, step)
-            name = pieces.of_name(step, at) if isinstance(value, dict) else Piece(str(step), "label")
+            name = pieces.of_name(step, at) if isinstance(value, dict) else Fragment(str(step), "label")
             if has_parts(item, at):
-                yield Line(at, item, name, inner, None)
+                yield FieldLine(at, item, name, inner, None)
                 yield from below(item, at, inner)
             else:
-                yield Line(at, item, name, inner, pieces.of(item, at, inner))
+                yield FieldLine(at, item, name, inner, pieces.of(item, at, inner))
 
     typed = typed_row(visit, table)
     if not has_parts(row, ()):
-        return [Line((), row, Piece("value", "label"), typed, pieces.of(row, (), typed))]
+        return [FieldLine((), row, Fragment("value", "label"), typed, pieces.of(row, (), typed))]
     return list(islice(below(row, (), typed), MOST_LINES + 1))
 
 
-def with_places(visit: Visit, table: str, key: Key, lines: list[Line]) -> list[Line]:
+def with_places(visit: Visit, table: str, key: Key, lines: list[FieldLine]) -> list[FieldLine]:
     leaves = [line for line in lines if line.pieces is not None][:_LINES_PLACED]
     found = visit.desk.places([Mention(table, key, line.path, line.value) for line in leaves])
     places = dict(zip((line.path for line in leaves), found, strict=True))

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from fsmr.config.model import Config
 from fsmr.desk.desk import Desk
 from fsmr.desk.places import Places
-from fsmr.desk.references import ReferenceGraph
+from fsmr.desk.uses import ReferenceGraph
 from fsmr.report import RowChange
 from fsmr.store.connection import file_id
 from fsmr.store.reader import Snapshot, Tables

@@ -18,7 +18,7 @@ from fsmr.state.summaries import MAX_LISTED_KEYS
 from fsmr.store.keys import BadKey, decode_key, encode_key, encode_keys
 from fsmr.store.values import SKIP, UNPACKABLE, unpack
 from fsmr.wording import show
-from fsmr.worker.builtin.encoding import BadPair, Batch, Pack, Pairs, keep_all, key_of, keyed, packed
+from fsmr.worker.builtin.pair_encoding import BadPair, Batch, Pack, Pairs, keep_all, key_of, keyed, packed
 
 Combiner = Callable[[Pairs, Pack, int], Iterator[Batch]]
 

@@ -35,7 +35,7 @@ class Violation(NamedTuple):
     is_missing: bool = False
 
 
-class Schema:
+class JsonSchema:
     def __init__(self, path: str, folder: str, depend: Callable[[str, bytes], None]) -> None:
         from pathlib import Path
 
@@ -159,7 +159,7 @@ class Schema:
         return Failure(Diagnostic(message, path=shown, file=path, shared=True).at(line, column, excerpt))
 
 
-def check_row(row: Row, schema: Schema) -> None:
+def check_row(row: Row, schema: JsonSchema) -> None:
     if INVALID.encode() in row._packed:
         return
     job, may_be_infinite = row._scope.documents.config.jobs[row.table], _NON_FINITE.search(row._packed)
@@ -171,7 +171,7 @@ def check_row(row: Row, schema: Schema) -> None:
         row._errors.append(row._finding(message, at, hint)._replace(row=show(row.key), absence=absence))
 
 
-def check_file(file: File, schemas: Sequence[Schema]) -> None:
+def check_file(file: File, schemas: Sequence[JsonSchema]) -> None:
     document = file._document
     data = list(file.data) if document.loader.format.streamed else file.data
     packed = None if document.loader.format.streamed else document.parsed.snapshot

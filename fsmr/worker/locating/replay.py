@@ -14,9 +14,9 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from fsmr.store.values import pack
-from fsmr.worker.builtin.encoding import as_pairs, packed
+from fsmr.worker.builtin.pair_encoding import as_pairs, packed
 from fsmr.worker.failures import NOT_THE_PLUGINS
-from fsmr.worker.locating.paths import Path, common_start, is_table, walk
+from fsmr.worker.locating.data_paths import Path, common_start, is_table, walk
 from fsmr.worker.locating.raising import VariablesAtRaise
 
 _SIGHTINGS_KEPT = 100  # of one key
@@ -32,7 +32,7 @@ class Sighting(NamedTuple):
     value: Any = None
 
 
-class Line(str):
+class DistinctLine(str):
     """A line of a text that is an object of its own, however short it is."""
 
 

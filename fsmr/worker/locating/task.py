@@ -11,12 +11,12 @@ from fsmr.store.keys import decode_key, elements_of, encode_if_key
 from fsmr.store.values import pack, unpack
 from fsmr.tasks import Certainty, Locate, Located, Query
 from fsmr.worker.builtin.combiners import numbers_records
-from fsmr.worker.builtin.encoding import key_of
 from fsmr.worker.builtin.mappers import find_records, is_list_of_records
+from fsmr.worker.builtin.pair_encoding import key_of
 from fsmr.worker.failures import Failure
-from fsmr.worker.locating.fields import Written, find_field
-from fsmr.worker.locating.paths import Path, follow, is_table
-from fsmr.worker.locating.replay import Line, Replay, Sighting, is_shared
+from fsmr.worker.locating.data_paths import Path, follow, is_table
+from fsmr.worker.locating.in_record import WrittenFile, find_field
+from fsmr.worker.locating.replay import DistinctLine, Replay, Sighting, is_shared
 from fsmr.worker.plugin.inputs import File, InputError, Scope
 from fsmr.worker.session import Session
 
@@ -36,10 +36,10 @@ class _Locating:
         self._job = job = session.setup.jobs[task.job]
         documents, path = session.documents, path_of(task.origin)
         loader = documents.router.loader(path, documents.router.of_path(path), job)
-        self._file = Written(documents.open(task.origin, loader, piece=task.piece))
+        self._file = WrittenFile(documents.open(task.origin, loader, piece=task.piece))
         if task.digest and task.digest != self._file.document.digest:
             raise Failure(self._file.document.about)
-        self._parents = [Written(documents.directory_file(each, job)) for each in task.parents]
+        self._parents = [WrittenFile(documents.directory_file(each, job)) for each in task.parents]
 
     def locate(self, query: Query) -> Located:
         if query.key is not None and numbers_records(self._job):
@@ -146,7 +146,10 @@ class _Locating:
         def copy() -> Any:
             if not document.loader.format.streamed:
                 return document.parsed.copy()
-            return [Line(each) if type(each) is str and is_shared(each) else each for each in self._file.data]
+            return [
+                DistinctLine(each) if type(each) is str and is_shared(each) else each
+                for each in self._file.data
+            ]
 
         types = session.documents.types
         read_key = types and types.key_reader(job)

@@ -21,7 +21,7 @@ from fsmr.worker.parsing import cache
 from fsmr.worker.parsing.parsed import Parsed
 
 if TYPE_CHECKING:
-    from fsmr.loaders.sheets.reading import Choose
+    from fsmr.loaders.sheets.sheet_records import Choose
     from fsmr.worker.typed import Types
 
 MAX_FILE_BYTES = 2 << 30

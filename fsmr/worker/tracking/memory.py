@@ -17,7 +17,7 @@ from fsmr.sources.dependencies import Kind
 from fsmr.tasks import KeptState, Round
 from fsmr.worker.failures import StateChanged
 from fsmr.worker.tracking.graph import DependencyGraph, cache_node, job_node
-from fsmr.worker.tracking.snapshot import Snapshot
+from fsmr.worker.tracking.snapshot import ModuleSnapshot
 
 _RANDOM = "the random module"
 _FIRST_CALLS = 3  # of each job, after which everything is compared
@@ -36,7 +36,7 @@ class Memory:
         self.start_afresh()
 
     def start_afresh(self) -> None:
-        self.snapshots: dict[str, Snapshot] = {}
+        self.snapshots: dict[str, ModuleSnapshot] = {}
         self.holders: set[str] = set()  # modules with a variable that is a cache
         self.is_serial = False  # one job has the process to itself, and may keep what it likes
         self.is_spent = False  # something has changed that no other call may see
@@ -113,10 +113,10 @@ class Memory:
 
     def take_snapshot(self, module: ModuleType) -> None:
         if not self.is_serial:
-            snapshot = Snapshot(module, self._graph.project.__contains__, self._owners, self._caches)
+            snapshot = ModuleSnapshot(module, self._graph.project.__contains__, self._owners, self._caches)
             self.snapshots = self.snapshots | {module.__name__: snapshot}  # other threads may be reading it
 
-    def changes(self, snapshots: Mapping[str, Snapshot], is_whole: bool) -> list[tuple[str, str]]:
+    def changes(self, snapshots: Mapping[str, ModuleSnapshot], is_whole: bool) -> list[tuple[str, str]]:
         """Each changed variable, after its module."""
         changed = [(module, name) for module, each in snapshots.items() for name in each.changes(is_whole)]
         uses_random = is_whole or any(each.reaches_random for each in snapshots.values())
@@ -162,7 +162,7 @@ class Calls:
         """Unless it is strict, a task makes no rows, and only spends the worker."""
         self._is_strict = is_strict
         self._suspects: dict[str, Job] = {}  # called since everything was last compared
-        self._near: dict[str, dict[str, Snapshot]] = {}  # by job
+        self._near: dict[str, dict[str, ModuleSnapshot]] = {}  # by job
         self._snapshots, self._links = self._memory.snapshots, 0
         self._remembering: dict[str, set[str]] = {}  # by job: the nodes that its reads count for
         self._tables: dict[str, set[bytes]] = {}
@@ -216,7 +216,7 @@ class Calls:
                 for table in tables:
                     self._graph.add(node, Kind.TABLE + table)
 
-    def _has_used_cache(self, module: str, snapshot: Snapshot) -> bool:
+    def _has_used_cache(self, module: str, snapshot: ModuleSnapshot) -> bool:
         is_used = snapshot.has_cached_properties or module in self._memory.holders
         for function in snapshot.caches:
             uses = function.cache_info()[:2]

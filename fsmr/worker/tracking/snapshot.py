@@ -16,7 +16,7 @@ from types import CodeType, FrameType, FunctionType, GeneratorType, ModuleType
 from typing import Any
 
 from fsmr.sources.dependencies import digest_of
-from fsmr.worker.tracking.comparing import Group, Namespace, Referents, attempt
+from fsmr.worker.tracking.containers import Namespace, ObjectGroup, Referents, attempt
 
 # So many items of a module are compared after every call, but of a large container only its length.
 _NEAR_ITEMS, _LARGE = 1000, 64
@@ -31,7 +31,7 @@ _INERT_MODULES = {
 _CACHE = type(functools.cache(int))
 
 
-class Snapshot:
+class ModuleSnapshot:
     def __init__(
         self,
         module: ModuleType,
@@ -43,7 +43,7 @@ class Snapshot:
         self.module, self._is_watched, self._owners, self._left_out = module, is_watched, owners, left_out
         self.caches: list[Any] = []  # functions with a functools cache
         self.has_cached_properties = self.reaches_random = False
-        self._near, self._far, self._room = Group(), Group(), _NEAR_ITEMS
+        self._near, self._far, self._room = ObjectGroup(), ObjectGroup(), _NEAR_ITEMS
         self._waiting: deque[tuple[str, Any]] = deque()
         self._add_namespace(module.__name__, vars(module), _is_special)
         met: set[int] = set()
@@ -170,7 +170,7 @@ class Snapshot:
     def _follow(self, name: str, values: Iterable[Any]) -> None:
         self._waiting += [(name, value) for value in values if type(value) not in _SCALARS]
 
-    def _group(self, size: int) -> Group:
+    def _group(self, size: int) -> ObjectGroup:
         if size > min(self._room, _LARGE):
             return self._far
         self._room -= size

@@ -8,7 +8,7 @@ from msgpack import ExtType, Timestamp
 
 from fsmr.exports.code.describe import describe
 from fsmr.exports.code.python import NAMING
-from fsmr.pack.schema import Kind
+from fsmr.pack.schema import ValueKind
 from fsmr.store.keys import elements_of, encode_key
 
 
@@ -78,7 +78,9 @@ class Expected:
             parts = elements_of(key)
             shapes = table.key * len(parts) if table.has_open_key else table.key
             pairs = list(zip(shapes, parts, strict=True))
-            is_known = all(self._member(shape, part).name for shape, part in pairs if shape.kind is Kind.ENUM)
+            is_known = all(
+                self._member(shape, part).name for shape, part in pairs if shape.kind is ValueKind.ENUM
+            )
             written = [self._value(shape, part, False) for shape, part in pairs]
             found.append([written, self._value(table.value, rows[key], links), is_known])
         return {"size": len(rows), "rows": found}
@@ -91,30 +93,30 @@ class Expected:
         if value is None:
             return None
         match shape.kind:
-            case Kind.LIST:
+            case ValueKind.LIST:
                 return [self._value(shape.parts[0], item, links, link) for item in value]
-            case Kind.MAP:
+            case ValueKind.MAP:
                 key, item = shape.parts
                 return [
                     [self._value(key, k, links), self._value(item, v, links, link)] for k, v in value.items()
                 ]
             case _ if link:
                 return self._linked(link, value)
-            case Kind.TUPLE:
+            case ValueKind.TUPLE:
                 return [self._value(part, item, links) for part, item in zip(shape.parts, value, strict=True)]
-            case Kind.ENUM:
+            case ValueKind.ENUM:
                 return self._member(shape, value).value
-            case Kind.FLAGS:
+            case ValueKind.FLAGS:
                 return sum({self._member(shape, name).value for name in value})
-            case Kind.STRUCT:
+            case ValueKind.STRUCT:
                 return self._struct(self._types[shape.name], value, links)
-            case Kind.UNION:
+            case ValueKind.UNION:
                 union = self._types[shape.name]
                 for position, variant in enumerate(union.variants):
                     if variant.name == value[union.tag]:
                         return [position, self._struct(variant.struct, value, links)]
                 return [-1]
-            case Kind.FLOAT32 | Kind.FLOAT:
+            case ValueKind.FLOAT32 | ValueKind.FLOAT:
                 return real(value)
         return self._dynamic(value)
 

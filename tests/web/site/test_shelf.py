@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from fsmr.web.site.news import News
-from fsmr.web.site.selection import Choice, chosen
+from fsmr.web.site.row_order import Choice, chosen
 from fsmr.web.site.shelf import Shelf, Unwanted, Visit
 
 CHOICES = [Choice("price>4"), Choice("red"), Choice("", "price", "desc"), Choice("blue price<8", "colour")]

@@ -5,7 +5,7 @@ import pytest
 from fsmr.store.keys import decode_key
 from fsmr.store.values import plain_packer, unpack
 from fsmr.worker.builtin.combiners import BUILT_IN
-from fsmr.worker.builtin.encoding import BadPair
+from fsmr.worker.builtin.pair_encoding import BadPair
 
 
 def totals(reducer, pairs, limit=1 << 20):

@@ -9,7 +9,7 @@ from fsmr.exports.code.cpp.reserved import KEYWORDS, LOWER_CASE_MACROS, UPPER_CA
 from fsmr.exports.code.model import FieldCode, LinkCode, ReaderCode, TableCode
 from fsmr.exports.code.names import Naming, Rule, snake, type_case
 from fsmr.exports.code.rendering import doc_lines
-from fsmr.pack.schema import Kind, Shape
+from fsmr.pack.schema import Shape, ValueKind
 from fsmr.wording import show
 
 _RESERVED = KEYWORDS | LOWER_CASE_MACROS
@@ -30,22 +30,22 @@ NAMING = Naming(
 )
 
 _SCALARS = {
-    Kind.BOOL: "bool",
-    Kind.INT32: "std::int32_t",
-    Kind.INT: "std::int64_t",
-    Kind.INT64: "std::int64_t",
-    Kind.UINT64: "std::uint64_t",
-    Kind.FLOAT32: "float",
-    Kind.FLOAT: "double",
-    Kind.STR: "std::string_view",
-    Kind.DATE: "std::string_view",
-    Kind.BYTES: "runtime::Bytes",
-    Kind.ANY: "runtime::Any",
+    ValueKind.BOOL: "bool",
+    ValueKind.INT32: "std::int32_t",
+    ValueKind.INT: "std::int64_t",
+    ValueKind.INT64: "std::int64_t",
+    ValueKind.UINT64: "std::uint64_t",
+    ValueKind.FLOAT32: "float",
+    ValueKind.FLOAT: "double",
+    ValueKind.STR: "std::string_view",
+    ValueKind.DATE: "std::string_view",
+    ValueKind.BYTES: "runtime::Bytes",
+    ValueKind.ANY: "runtime::Any",
 }
-_KINDS = {kind: kind.name.title() for kind in Kind} | {
-    Kind.BOOL: "Boolean",
-    Kind.UINT64: "UInt64",
-    Kind.BYTES: "Binary",
+_KINDS = {kind: kind.name.title() for kind in ValueKind} | {
+    ValueKind.BOOL: "Boolean",
+    ValueKind.UINT64: "UInt64",
+    ValueKind.BYTES: "Binary",
 }
 _SHAPE_DEFAULTS = ["false", '""', "0", '""', "Link::Loose"]
 
@@ -83,14 +83,14 @@ class Spelling:
         return identifier if is_safe else f"::{self.namespace}::{identifier}"
 
     def type(self, shape: Shape, link: LinkCode | None = None) -> str:
-        if link and shape.kind not in (Kind.LIST, Kind.MAP):
+        if link and shape.kind not in (ValueKind.LIST, ValueKind.MAP):
             return self.type(link.row_shape(shape))
         match shape.kind:
-            case Kind.LIST:
+            case ValueKind.LIST:
                 text = f"runtime::List<{self.type(shape.parts[0], link)}>"
-            case Kind.MAP:
+            case ValueKind.MAP:
                 text = f"runtime::Map<{self.type(shape.parts[0])}, {self.type(shape.parts[1], link)}>"
-            case Kind.TUPLE:
+            case ValueKind.TUPLE:
                 text = f"std::tuple<{', '.join(map(self.type, shape.parts))}>"
             case _:
                 text = self.name(shape.name) if shape.name else _SCALARS[shape.kind]
@@ -112,7 +112,7 @@ class Spelling:
         return ", ".join(self._expected(shape, name, link))
 
     def _expected(self, shape: Shape, name: str, link: LinkCode | None) -> Iterator[str]:
-        has_items = shape.kind in (Kind.LIST, Kind.MAP)
+        has_items = shape.kind in (ValueKind.LIST, ValueKind.MAP)
         follows = "Loose" if has_items or not link else "Text" if link.is_text else "Row"
         optional, parts = str(shape.optional).lower(), str(len(shape.parts))
         rest = [optional, literal(shape.name), parts, literal(shape.target), f"Link::{follows}"]

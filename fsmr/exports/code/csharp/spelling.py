@@ -9,7 +9,7 @@ from fsmr.exports.code import BadName
 from fsmr.exports.code.model import EnumCode, LinkCode, ReaderCode, TableCode, UnionCode
 from fsmr.exports.code.names import Naming, Rule, pascal, type_case
 from fsmr.exports.code.rendering import doc_lines
-from fsmr.pack.schema import Kind, Shape
+from fsmr.pack.schema import Shape, ValueKind
 
 # Identifiers start with a capital, so only a namespace can be a keyword.
 _KEYWORDS = """
@@ -42,17 +42,17 @@ NAMING = Naming(
 
 # Each kind's type, and the property of a cell that reads it.
 _SCALARS = {
-    Kind.BOOL: ("bool", "Bool"),
-    Kind.INT32: ("int", "Int32"),
-    Kind.INT: ("long", "Int64"),
-    Kind.INT64: ("long", "Int64"),
-    Kind.UINT64: ("ulong", "UInt64"),
-    Kind.FLOAT32: ("float", "Float32"),
-    Kind.FLOAT: ("double", "Float"),
-    Kind.STR: ("string", "Text"),
-    Kind.DATE: ("string", "Text"),
-    Kind.BYTES: ("global::System.ReadOnlyMemory<byte>", "Bytes"),
-    Kind.ANY: ("Runtime.AnyValue", "Any"),
+    ValueKind.BOOL: ("bool", "Bool"),
+    ValueKind.INT32: ("int", "Int32"),
+    ValueKind.INT: ("long", "Int64"),
+    ValueKind.INT64: ("long", "Int64"),
+    ValueKind.UINT64: ("ulong", "UInt64"),
+    ValueKind.FLOAT32: ("float", "Float32"),
+    ValueKind.FLOAT: ("double", "Float"),
+    ValueKind.STR: ("string", "Text"),
+    ValueKind.DATE: ("string", "Text"),
+    ValueKind.BYTES: ("global::System.ReadOnlyMemory<byte>", "Bytes"),
+    ValueKind.ANY: ("Runtime.AnyValue", "Any"),
 }
 
 
@@ -89,14 +89,14 @@ class Spelling:
         return f"global::{self.namespace}.{identifier}" if identifier in self.hidden else identifier
 
     def type(self, shape: Shape, link: LinkCode | None = None) -> str:
-        if link and shape.kind not in (Kind.LIST, Kind.MAP):
+        if link and shape.kind not in (ValueKind.LIST, ValueKind.MAP):
             return self.type(link.row_shape(shape))
         match shape.kind:
-            case Kind.LIST:
+            case ValueKind.LIST:
                 text = f"Runtime.ListView<{self.type(shape.parts[0], link)}>"
-            case Kind.MAP:
+            case ValueKind.MAP:
                 text = f"Runtime.MapView<{self.type(shape.parts[0])}, {self.type(shape.parts[1], link)}>"
-            case Kind.TUPLE:
+            case ValueKind.TUPLE:
                 text = f"({', '.join(map(self.type, shape.parts))})"
             case _:
                 text = self.name(shape.name) if shape.name else _SCALARS[shape.kind][0]
@@ -104,7 +104,7 @@ class Spelling:
 
     def read(self, shape: Shape, cell: str, link: LinkCode | None = None, depth: int = 1) -> str:
         """The expression for the value in a cell, or for the rows that it links to."""
-        if link and shape.kind not in (Kind.LIST, Kind.MAP):
+        if link and shape.kind not in (ValueKind.LIST, ValueKind.MAP):
             options = ", isText: true" * link.is_text + ", mayMiss: true" * link.may_miss
             row = f"{cell}.Follow({self.reader.tables.index(link.table)}{options})"
             return self.read(link.row_shape(shape), row, None, depth)
@@ -113,23 +113,23 @@ class Spelling:
             present = self.read(shape._replace(optional=False), value, link, depth)
             return f"{cell}.IsPresent(out var {value}) ? {present} : null"
         match shape.kind:
-            case Kind.LIST:
+            case ValueKind.LIST:
                 [items] = shape.parts
                 read_item = self.read(items, item, link, depth + 1)
                 return f"{cell}.List<{self.type(items, link)}>({item} => {read_item})"
-            case Kind.MAP:
+            case ValueKind.MAP:
                 keys, values = shape.parts
                 read_key = self.read(keys, item, None, depth + 1)
                 read_value = self.read(values, item, link, depth + 1)
                 types = f"{self.type(keys)}, {self.type(values, link)}"
                 return f"{cell}.Map<{types}>({item} => {read_key}, {item} => {read_value})"
-            case Kind.TUPLE:
+            case ValueKind.TUPLE:
                 return _tuple([self.read(part, f"{cell}.Part({at})") for at, part in enumerate(shape.parts)])
-            case Kind.ENUM | Kind.FLAGS:
+            case ValueKind.ENUM | ValueKind.FLAGS:
                 return f"({self.name(shape.name)}){cell}.{shape.kind.name.title()}"
-            case Kind.STRUCT:
+            case ValueKind.STRUCT:
                 return f"new {self.name(shape.name)}({cell}.Record)"
-            case Kind.UNION:
+            case ValueKind.UNION:
                 return f"{cell}.Read{self.reader.identifiers[shape.name]}()"
         return f"{cell}.{_SCALARS[shape.kind][1]}"
 
@@ -139,13 +139,13 @@ class Spelling:
         return f"Runtime.Table<{', '.join(map(self.type, (*table.key, table.value)))}>"
 
     def has_ids(self, table: TableCode) -> bool:
-        return len(table.key) == 1 and table.key[0].kind in (Kind.INT32, Kind.INT, Kind.INT64)
+        return len(table.key) == 1 and table.key[0].kind in (ValueKind.INT32, ValueKind.INT, ValueKind.INT64)
 
     def to_key(self, table: TableCode) -> str:
         """From a typed `key` to the runtime's. An enum is looked up by its name."""
         names = ["key"] if len(table.key) == 1 else [f"key.Item{at + 1}" for at in range(len(table.key))]
         parts = (
-            name + ".NameInPack()" * (part.kind is Kind.ENUM)
+            name + ".NameInPack()" * (part.kind is ValueKind.ENUM)
             for name, part in zip(names, table.key, strict=True)
         )
         return f"new Runtime.Key({', '.join(parts)})"

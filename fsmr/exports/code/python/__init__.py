@@ -10,7 +10,7 @@ from fsmr.exports.code.describe import describe, name_tags
 from fsmr.exports.code.model import LinkCode, ReaderCode, StructCode, TableCode
 from fsmr.exports.code.names import Naming, Rule, snake, type_case, upper_snake
 from fsmr.exports.code.rendering import doc_lines, render, source
-from fsmr.pack.schema import Kind, Shape
+from fsmr.pack.schema import Shape, ValueKind
 from fsmr.types.model import TypeSystem
 
 _RUNTIME = ("file", "dynamic", "types", "values", "tables")
@@ -28,12 +28,12 @@ NAMING = Naming(
     variants=Rule(type_case),
 )
 _SCALARS = {
-    Kind.BOOL: "bool",
-    **dict.fromkeys([Kind.INT32, Kind.INT, Kind.INT64, Kind.UINT64], "int"),
-    **dict.fromkeys([Kind.FLOAT32, Kind.FLOAT], "float"),
-    **dict.fromkeys([Kind.STR, Kind.DATE], "str"),
-    Kind.BYTES: "bytes",
-    Kind.ANY: "Any",
+    ValueKind.BOOL: "bool",
+    **dict.fromkeys([ValueKind.INT32, ValueKind.INT, ValueKind.INT64, ValueKind.UINT64], "int"),
+    **dict.fromkeys([ValueKind.FLOAT32, ValueKind.FLOAT], "float"),
+    **dict.fromkeys([ValueKind.STR, ValueKind.DATE], "str"),
+    ValueKind.BYTES: "bytes",
+    ValueKind.ANY: "Any",
 }
 
 
@@ -67,20 +67,20 @@ class _Annotations:
         self._identifiers, self._aliases, self._attributes = reader.identifiers, aliases, attributes
 
     def of(self, shape: Shape, link: LinkCode | None = None) -> str:
-        if shape.kind is Kind.LIST:
+        if shape.kind is ValueKind.LIST:
             text = f"Sequence[{self.of(shape.parts[0], link)}]"
-        elif shape.kind is Kind.MAP:
+        elif shape.kind is ValueKind.MAP:
             text = f"Mapping[{self.of(shape.parts[0])}, {self.of(shape.parts[1], link)}]"
         elif link:
             return self.of(link.row_shape(shape))
-        elif shape.kind is Kind.TUPLE:
+        elif shape.kind is ValueKind.TUPLE:
             text = f"{self._visible('tuple')}[{', '.join(map(self.of, shape.parts))}]"
         else:
             text = self._visible(self._identifiers[shape.name] if shape.name else _SCALARS[shape.kind])
         return f"{text} | None" if shape.optional else text
 
     def of_table(self, table: TableCode) -> str:
-        key = table.key[0] if len(table.key) == 1 else Shape(Kind.TUPLE, parts=table.key)
+        key = table.key[0] if len(table.key) == 1 else Shape(ValueKind.TUPLE, parts=table.key)
         return self.of(table.value) if table.single else f"Table[{self.of(key)}, {self.of(table.value)}]"
 
     def _visible(self, name: str) -> str:

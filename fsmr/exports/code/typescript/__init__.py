@@ -10,7 +10,7 @@ from fsmr.exports.code.describe import describe, name_tags
 from fsmr.exports.code.model import EnumCode, LinkCode, TableCode
 from fsmr.exports.code.names import Naming, Rule, camel, pascal, type_case
 from fsmr.exports.code.rendering import doc_lines, render, source
-from fsmr.pack.schema import Kind, Shape
+from fsmr.pack.schema import Shape, ValueKind
 from fsmr.types.model import TypeSystem
 
 _RUNTIME = ("file", "dynamic", "json", "types", "keys", "values", "table", "tables")
@@ -29,12 +29,12 @@ NAMING = Naming(
     variants=Rule(pascal),
 )
 _SCALARS = {
-    Kind.BOOL: "boolean",
-    **dict.fromkeys([Kind.INT32, Kind.INT, Kind.FLOAT32, Kind.FLOAT], "number"),
-    **dict.fromkeys([Kind.INT64, Kind.UINT64], "bigint"),
-    **dict.fromkeys([Kind.STR, Kind.DATE], "string"),
-    Kind.BYTES: "Uint8Array",
-    Kind.ANY: "AnyValue",
+    ValueKind.BOOL: "boolean",
+    **dict.fromkeys([ValueKind.INT32, ValueKind.INT, ValueKind.FLOAT32, ValueKind.FLOAT], "number"),
+    **dict.fromkeys([ValueKind.INT64, ValueKind.UINT64], "bigint"),
+    **dict.fromkeys([ValueKind.STR, ValueKind.DATE], "string"),
+    ValueKind.BYTES: "Uint8Array",
+    ValueKind.ANY: "AnyValue",
 }
 
 
@@ -68,14 +68,14 @@ def _is_wide(flags: EnumCode) -> bool:
 
 def _type(identifiers: Mapping[str, str], shape: Shape, link: LinkCode | None = None) -> str:
     spell = partial(_type, identifiers)
-    if shape.kind is Kind.LIST:
+    if shape.kind is ValueKind.LIST:
         item = spell(shape.parts[0], link)
         text = f"readonly ({item})[]" if " " in item else f"readonly {item}[]"
-    elif shape.kind is Kind.MAP:
+    elif shape.kind is ValueKind.MAP:
         text = f"ReadonlyMap<{spell(shape.parts[0])}, {spell(shape.parts[1], link)}>"
     elif link:
         return spell(link.row_shape(shape))
-    elif shape.kind is Kind.TUPLE:
+    elif shape.kind is ValueKind.TUPLE:
         text = f"readonly [{', '.join(map(spell, shape.parts))}]"
     else:
         text = identifiers[shape.name] if shape.name else _SCALARS[shape.kind]

@@ -6,16 +6,16 @@ from exports.code.drivers import write_reader
 from fsmr.exports.code.describe import describe
 from fsmr.exports.code.python import NAMING
 from fsmr.exports.code.rendering import render
-from fsmr.pack.schema import Kind
+from fsmr.pack.schema import ValueKind
 from toolchains import Program
 
 WRITERS = {
-    Kind.BOOL: "bool",
-    **dict.fromkeys([Kind.INT32, Kind.INT, Kind.INT64, Kind.UINT64], "whole"),
-    **dict.fromkeys([Kind.FLOAT32, Kind.FLOAT], "real"),
-    **dict.fromkeys([Kind.STR, Kind.DATE], "text"),
-    Kind.BYTES: "blob",
-    Kind.ANY: "dynamic",
+    ValueKind.BOOL: "bool",
+    **dict.fromkeys([ValueKind.INT32, ValueKind.INT, ValueKind.INT64, ValueKind.UINT64], "whole"),
+    **dict.fromkeys([ValueKind.FLOAT32, ValueKind.FLOAT], "real"),
+    **dict.fromkeys([ValueKind.STR, ValueKind.DATE], "text"),
+    ValueKind.BYTES: "blob",
+    ValueKind.ANY: "dynamic",
 }
 
 
@@ -24,16 +24,16 @@ def build(system, folder):
 
     def write(shape, value, link=None, depth="depth"):
         """An expression that gives the value as JSON. mypy checks it against the accessor's type."""
-        if link and shape.kind not in (Kind.LIST, Kind.MAP):
+        if link and shape.kind not in (ValueKind.LIST, ValueKind.MAP):
             return write(link.row_shape(shape), value, depth="depth.linked()")
         if shape.optional:
             return f"optional({value}, lambda v: {write(shape._replace(optional=False), 'v', link, depth)})"
-        if shape.kind is Kind.LIST:
+        if shape.kind is ValueKind.LIST:
             return f"listed({value}, lambda v: {write(shape.parts[0], 'v', link, depth)})"
-        if shape.kind is Kind.MAP:
+        if shape.kind is ValueKind.MAP:
             key, item = write(shape.parts[0], "k"), write(shape.parts[1], "v", link, depth)
             return f"mapped({value}, lambda k, v: [{key}, {item}])"
-        if shape.kind is Kind.TUPLE:
+        if shape.kind is ValueKind.TUPLE:
             return f"[{', '.join(write(part, f'{value}[{at}]') for at, part in enumerate(shape.parts))}]"
         if shape.name:
             return f"write_{reader.identifiers[shape.name]}({value}, {depth})"

@@ -4,7 +4,7 @@ import toolchains
 from fsmr.exports.code.describe import describe, name_tags
 from fsmr.exports.code.rendering import render
 from fsmr.exports.code.typescript import NAMING
-from fsmr.pack.schema import Kind
+from fsmr.pack.schema import ValueKind
 
 # No type definitions of a browser or of Node.js: the reader must need neither.
 STRICTEST = [
@@ -15,13 +15,13 @@ STRICTEST = [
     *["--allowUnreachableCode", "false", "--stripInternal"],
 ]
 WRITERS = {
-    Kind.BOOL: "bool",
-    **dict.fromkeys([Kind.INT32, Kind.INT], "whole"),
-    **dict.fromkeys([Kind.INT64, Kind.UINT64], "big"),
-    **dict.fromkeys([Kind.FLOAT32, Kind.FLOAT], "real"),
-    **dict.fromkeys([Kind.STR, Kind.DATE], "text"),
-    Kind.BYTES: "blob",
-    Kind.ANY: "dynamic",
+    ValueKind.BOOL: "bool",
+    **dict.fromkeys([ValueKind.INT32, ValueKind.INT], "whole"),
+    **dict.fromkeys([ValueKind.INT64, ValueKind.UINT64], "big"),
+    **dict.fromkeys([ValueKind.FLOAT32, ValueKind.FLOAT], "real"),
+    **dict.fromkeys([ValueKind.STR, ValueKind.DATE], "text"),
+    ValueKind.BYTES: "blob",
+    ValueKind.ANY: "dynamic",
 }
 
 
@@ -40,16 +40,16 @@ def build(system, folder):
 
     def write(shape, value, link=None, depth="depth"):
         """An expression that gives the value as JSON. tsc checks it against the accessor's type."""
-        if link and shape.kind not in (Kind.LIST, Kind.MAP):
+        if link and shape.kind not in (ValueKind.LIST, ValueKind.MAP):
             return write(link.row_shape(shape), value, depth="linked(depth)")
         if shape.optional:
             return f"optional({value}, (v) => {write(shape._replace(optional=False), 'v', link, depth)})"
-        if shape.kind is Kind.LIST:
+        if shape.kind is ValueKind.LIST:
             return f"list({value}.map((v) => {write(shape.parts[0], 'v', link, depth)}))"
-        if shape.kind is Kind.MAP:
+        if shape.kind is ValueKind.MAP:
             key, item = write(shape.parts[0], "k"), write(shape.parts[1], "v", link, depth)
             return f"list(Array.from({value}, ([k, v]) => list([{key}, {item}])))"
-        if shape.kind is Kind.TUPLE:
+        if shape.kind is ValueKind.TUPLE:
             return (
                 f"list([{', '.join(write(part, f'{value}[{at}]') for at, part in enumerate(shape.parts))}])"
             )

@@ -13,7 +13,7 @@ from fsmr.store.keys import decode_key
 from fsmr.types.model import RefTo, Scalar, TextIn
 from fsmr.types.syntax import parts_of, spell
 from fsmr.web.site.declared import Typed
-from fsmr.web.site.pieces import key_text, number_text
+from fsmr.web.site.fragments import key_text, number_text
 from fsmr.web.site.shelf import Rows, Visit
 
 MOST_COLUMNS = 120
@@ -22,7 +22,7 @@ _MOST_INNER_FIELDS, _DEEPEST = 24, 3  # a larger mapping, or a deeper one, stays
 _NAMES = {bool: "bool", int: "int", float: "float", str: "str", bytes: "bytes", list: "list", dict: "map"}
 
 
-class Column(NamedTuple):
+class GridColumn(NamedTuple):
     label: str
     path: Path | None  # None for the key
     type: str
@@ -31,16 +31,16 @@ class Column(NamedTuple):
     width: int  # in widths of a digit, with the padding
 
 
-class Columns(NamedTuple):
-    shown: list[Column]  # the key first
+class GridColumns(NamedTuple):
+    shown: list[GridColumn]  # the key first
     left_out: int
     sampled: int | None  # how many rows gave the columns, if neither a type nor all rows did
 
-    def named(self, label: str) -> Column | None:
+    def named(self, label: str) -> GridColumn | None:
         return next((column for column in self.shown if column.label == label), None)
 
 
-def columns_of(visit: Visit, table: str) -> Columns:
+def columns_of(visit: Visit, table: str) -> GridColumns:
     return visit.kept(table, "columns", lambda: _columns(visit, table))
 
 
@@ -58,7 +58,7 @@ def value_at(row: Any, path: Path) -> Any:
     return row
 
 
-def values_of(visit: Visit, table: str, column: Column) -> list[Any]:
+def values_of(visit: Visit, table: str, column: GridColumn) -> list[Any]:
     """A column's value in every row, in the order of the keys."""
 
     def read(rows: Rows) -> list[Any]:
@@ -78,7 +78,7 @@ def _values_in(rows: list[tuple[bytes, bytes]], path: Path | None) -> Iterable[A
     return [value_at(value, path) for value in values] if path else values
 
 
-def _columns(visit: Visit, table: str) -> Columns:
+def _columns(visit: Visit, table: str) -> GridColumns:
     keys, rows = _sample(visit, table)
     declared, typed = visit.type_of(table), typed_row(visit, table)
     ids = {ref.field for ref in visit.config.jobs[table].refs}
@@ -96,7 +96,7 @@ def _columns(visit: Visit, table: str) -> Columns:
     longest = max((len(key_text(key)) for key in keys), default=0)
     key_type = key_type or _seen_types(keys).replace("tuple", "several parts")
     key_width = _width(key_label, key_type, longest * 1.1 + 2)  # keys are bold
-    key = Column(key_label, None, key_type, key_typed, False, key_width)
+    key = GridColumn(key_label, None, key_type, key_typed, False, key_width)
     shown, labels = [], set()
     for column in (*found[:MOST_COLUMNS], key):
         while column.label in labels:
@@ -104,7 +104,9 @@ def _columns(visit: Visit, table: str) -> Columns:
         labels.add(column.label)
         shown.append(column)
     is_sure = len(rows) == visit.sizes[table] or typed.bare not in (None, Scalar.ANY)
-    return Columns([shown.pop(), *shown], max(0, len(found) - MOST_COLUMNS), None if is_sure else len(rows))
+    return GridColumns(
+        [shown.pop(), *shown], max(0, len(found) - MOST_COLUMNS), None if is_sure else len(rows)
+    )
 
 
 def _sample(visit: Visit, table: str) -> tuple[list[Any], list[Any]]:
@@ -115,7 +117,7 @@ def _sample(visit: Visit, table: str) -> tuple[list[Any], list[Any]]:
     return keys, [rows[key] for key in keys]
 
 
-def _split(values: list[Any], typed: Typed, path: Path) -> Iterator[Column]:
+def _split(values: list[Any], typed: Typed, path: Path) -> Iterator[GridColumn]:
     fields = typed.fields() if not (path and typed.tag) else {}
     if typed.bare in (None, Scalar.ANY):
         fields = dict.fromkeys(_shared_fields(values, is_row=not path), Typed())
@@ -139,7 +141,7 @@ def _shared_fields(values: list[Any], is_row: bool) -> list[str]:
     return [] if is_sparse or any(type(name) is not str for name in names) else list(names)
 
 
-def _column(values: list[Any], typed: Typed, path: Path) -> Column:
+def _column(values: list[Any], typed: Typed, path: Path) -> GridColumn:
     label, seen = ".".join(path) or "value", _seen_types(values)
     spelt = typed.spelt or seen
     has_names = typed.type is not None and any(
@@ -150,7 +152,7 @@ def _column(values: list[Any], typed: Typed, path: Path) -> Column:
     length = max(lengths[len(lengths) * 4 // 5], min(lengths[-1], 24))  # a few long texts are cut short
     is_named_beside = has_names and (seen != "str" or isinstance(typed.bare, TextIn))
     length += 18 if is_named_beside else 3 if typed.members or "asset<" in spelt else 0
-    return Column(
+    return GridColumn(
         label, path, spelt, typed, is_number, _width(label, spelt, length * (1 if is_number else 0.9))
     )
 

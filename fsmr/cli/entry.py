@@ -4,8 +4,8 @@ import os
 import sys
 import time
 
-from fsmr.quick import note
 from fsmr.sources import disk
+from fsmr.state import idle_note
 from fsmr.wording import duration
 
 _SWITCHES = ("--json", "-v", "--verbose", "--strict")
@@ -36,7 +36,7 @@ def answer(arguments: list[str]) -> str | None:
     try:
         config = os.path.abspath(given[""][0] if given[""] else "config.yaml")
         output = os.path.abspath(given["--output"][-1] if given["--output"] else _likely_output(config))
-        found = note.if_it_holds(note.Request(config, output, given["--source"], given["--set"]))
+        found = idle_note.if_it_holds(idle_note.Request(config, output, given["--source"], given["--set"]))
     except (OSError, ValueError):
         return None
     if found is None:

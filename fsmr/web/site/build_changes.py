@@ -7,7 +7,7 @@ from fsmr.desk.comparing import changed_fields
 from fsmr.report import RowChange
 from fsmr.store.keys import Key, decode_key
 from fsmr.store.values import unpack
-from fsmr.web.site.pieces import Piece, Room, name_of, plain_pieces
+from fsmr.web.site.fragments import Fragment, Room, name_of, plain_pieces
 from fsmr.web.story import Story
 from fsmr.wording import around_difference, dotted
 
@@ -17,8 +17,8 @@ _AROUND = 120  # characters
 
 class ChangedField(NamedTuple):
     name: str
-    old: list[Piece] | None  # None where it was absent
-    new: list[Piece] | None
+    old: list[Fragment] | None  # None where it was absent
+    new: list[Fragment] | None
     growth: str  # of a number, such as "+25%"
 
 
@@ -76,7 +76,7 @@ def _field(change: dict[str, Any]) -> ChangedField:
         # They differ only in what was cut off.
         texts = [each.hex() if isinstance(each, bytes) else each for each in (before, after)]
         old, new = (
-            [Piece(around_difference(one, other, _AROUND, "…"))] for one, other in (texts, texts[::-1])
+            [Fragment(around_difference(one, other, _AROUND, "…"))] for one, other in (texts, texts[::-1])
         )
     growth = ""
     if isinstance(before, int | float) and isinstance(after, int | float) and type(before) is not bool:

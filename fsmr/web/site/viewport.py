@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from fsmr.store.keys import decode_key
 from fsmr.web.site.addresses import row_address
-from fsmr.web.site.columns import Column, columns_of, value_at
-from fsmr.web.site.pieces import IN_A_CELL, Piece, RowPieces, key_text
+from fsmr.web.site.fragments import IN_A_CELL, Fragment, RowPieces, key_text
+from fsmr.web.site.grid_columns import GridColumn, columns_of, value_at
 from fsmr.web.site.shelf import Visit
 
 MOST_ROWS = 300  # in one answer
@@ -16,7 +16,7 @@ class GridRow(NamedTuple):
     id: str
     key: str
     link: str
-    cells: list[tuple[Column, list[Piece]]]
+    cells: list[tuple[GridColumn, list[Fragment]]]
 
 
 class Window(NamedTuple):

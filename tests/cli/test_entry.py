@@ -10,15 +10,15 @@ import time
 
 import pytest
 
-from fsmr.cli import building
+from fsmr.cli import building, entry
 from fsmr.cli.parser import make_parser
 from fsmr.cli.terminal import Progress
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
 from fsmr.engine.once import build_once
 from fsmr.engine.options import Options
-from fsmr.quick import entry, note
 from fsmr.sources import disk
+from fsmr.state import idle_note
 
 PLUGIN = """
 import os
@@ -132,12 +132,12 @@ def test_no_note_is_left_with(game, monkeypatch, doubt):
     if doubt == "another file system":
         monkeypatch.setattr("fsmr.engine.idle.stamps_its_folders", lambda folder: False)
     build(game)
-    assert not (game.root / "out" / note.FILE).exists()
+    assert not (game.root / "out" / idle_note.FILE).exists()
 
 
 PROGRAM = """
 import sys, time
-from fsmr.quick import entry
+from fsmr.cli import entry
 entry.disk.now = lambda: time.time_ns() + 3 * 10**9
 status = entry.main()
 print(status, sorted({"argparse", "lmdb", "msgpack", "fsmr.cli"} & sys.modules.keys()))
@@ -147,7 +147,7 @@ print(status, sorted({"argparse", "lmdb", "msgpack", "fsmr.cli"} & sys.modules.k
 def test_the_program_imports_nothing_slow_until_its_own_code_changes(project):
     project.config(jobs={"t": {"files": "*.yaml", "map": "entries"}})
     project.write({"data/a.yaml": "a: 1"})
-    shutil.copytree(note.PACKAGE, project.root / ".env/fsmr")
+    shutil.copytree(idle_note.PACKAGE, project.root / ".env/fsmr")
 
     def run():
         environment = os.environ | {"PYTHONPATH": str(project.root / ".env"), "PYTHONDONTWRITEBYTECODE": "1"}

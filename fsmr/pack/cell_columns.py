@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from fsmr.pack import bits
-from fsmr.pack.layout import number
+from fsmr.pack.framing import number
 
 _HELD = 4096  # cells of a column that stay in memory; a multiple of 8, so that each chunk fills whole bytes
 _SMALL = 1 << 31  # only such cells get a step, so that JavaScript's doubles add them up exactly
 
 
-class Columns:
+class CellColumns:
     """All columns of one file."""
 
     def __init__(self, output: IO[bytes], spool: IO[bytes]) -> None:
@@ -22,7 +22,7 @@ class Columns:
         self.cells = 0
         self._written: dict[bytes, bytes] = {}
 
-    def write(self, column: "Column") -> bytes:
+    def write(self, column: "CellColumn") -> bytes:
         """Returns its entry for the directory. Equal columns, such as a key and its field, share bytes."""
         self.cells += len(column)
         digest = hashlib.sha256(column.typecode.encode())
@@ -32,7 +32,7 @@ class Columns:
             self._written[digest.digest()] = self._write(column)
         return self._written[digest.digest()]
 
-    def _write(self, column: "Column") -> bytes:
+    def _write(self, column: "CellColumn") -> bytes:
         base, step, width = _encoding(column)
         offset = self.output.tell() if width else 0
         for index, chunk in enumerate(column.chunks() if width else ()):
@@ -43,8 +43,8 @@ class Columns:
         return number(width) + number(offset) + number(step) + (base % (1 << 64)).to_bytes(8, "little")
 
 
-class Column:
-    def __init__(self, columns: Columns, signed: bool = True) -> None:
+class CellColumn:
+    def __init__(self, columns: CellColumns, signed: bool = True) -> None:
         self._spool = columns.spool
         self.typecode = "q" if signed else "Q"
         self._held = array(self.typecode)
@@ -75,7 +75,7 @@ class Column:
             yield self._held
 
 
-def _encoding(column: Column) -> tuple[int, int, int]:
+def _encoding(column: CellColumn) -> tuple[int, int, int]:
     """The base, step and width."""
     if column.first is None or column.last is None:
         return 0, 0, 0
@@ -93,7 +93,7 @@ def _encoding(column: Column) -> tuple[int, int, int]:
     return low, 0, width
 
 
-def _bounds(column: Column, step: int, widest: int) -> tuple[int, int]:
+def _bounds(column: CellColumn, step: int, widest: int) -> tuple[int, int]:
     """The lowest and highest cell above a line from 0, or two that are more than `widest` bits apart."""
     ends: list[int] = []
     for index, chunk in enumerate(column.chunks()):

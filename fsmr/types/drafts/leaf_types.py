@@ -3,7 +3,7 @@
 import re
 
 from fsmr.types.drafts.forms import are_distinct
-from fsmr.types.drafts.shapes import Kind, Shape, Writing
+from fsmr.types.drafts.shapes import Draft, DraftKind, Writing
 from fsmr.types.drafts.words import is_generated, words_of
 from fsmr.types.model import INT_RANGES, Scalar
 
@@ -15,38 +15,43 @@ _FREE_TEXT = {
     *("comment", "id", "key", "identifier", "icon", "img", "image", "path"),
 }
 _QUESTIONS = ("is", "has", "can", "should", "allow", "allows", "needs", "uses")
-_SCALARS = {Kind.BOOL: Scalar.BOOL, Kind.DATE: Scalar.DATE, Kind.BYTES: Scalar.BYTES}
+_SCALARS = {DraftKind.BOOL: Scalar.BOOL, DraftKind.DATE: Scalar.DATE, DraftKind.BYTES: Scalar.BYTES}
 
 
-def scalar_of(shape: Shape, name: str, writing: Writing) -> Scalar:
+def scalar_of(shape: Draft, name: str, writing: Writing) -> Scalar:
     kinds, words = shape.kinds, words_of(name) or [""]
     text = Scalar.STR if writing.is_converted else Scalar.ANY  # for a mixture
-    if kinds & {Kind.LIST, Kind.MAPPING, Kind.UNKNOWN}:
+    if kinds & {DraftKind.LIST, DraftKind.MAPPING, DraftKind.UNKNOWN}:
         return Scalar.ANY
     if not kinds:
         return text
-    if kinds == {Kind.INT}:
+    if kinds == {DraftKind.INT}:
         is_question = words[0] in _QUESTIONS or words[-1].endswith(("able", "ible", "abled"))
         if writing.is_converted and is_question and not shape.is_key and shape.low >= 0 and shape.high <= 1:
             return Scalar.BOOL
         return next((each for each in INT_RANGES if _holds(each, shape)), text)
-    if kinds <= {Kind.INT, Kind.FLOAT}:
+    if kinds <= {DraftKind.INT, DraftKind.FLOAT}:
         is_code = writing.is_converted and (shape.is_key or words[-1] == "version")  # 1.10 is not 1.1
         return Scalar.FLOAT if _holds(Scalar.INT, shape) and not is_code else text
-    if len(kinds) == 1 and not (shape.is_key and Kind.BYTES not in kinds):
+    if len(kinds) == 1 and not (shape.is_key and DraftKind.BYTES not in kinds):
         return _SCALARS.get(next(iter(kinds)), Scalar.STR)
-    return Scalar.STR if kinds <= {Kind.TEXT, Kind.DATE} else text
+    return Scalar.STR if kinds <= {DraftKind.TEXT, DraftKind.DATE} else text
 
 
-def _holds(scalar: Scalar, shape: Shape) -> bool:
+def _holds(scalar: Scalar, shape: Draft) -> bool:
     low, high = INT_RANGES[scalar]
     return low <= shape.low and shape.high <= high
 
 
-def members_of(shape: Shape, name: str) -> list[str]:
+def members_of(shape: Draft, name: str) -> list[str]:
     """The names of an enum, if a few words recur so often that the next row would hardly bring another."""
     names = [each for each in shape.sample if type(each) is str and _MEMBER.fullmatch(each)]
-    if shape.kinds != {Kind.TEXT} or shape.is_sampled or shape.is_whole_key or len(names) < len(shape.sample):
+    if (
+        shape.kinds != {DraftKind.TEXT}
+        or shape.is_sampled
+        or shape.is_whole_key
+        or len(names) < len(shape.sample)
+    ):
         return []
     if not 2 <= len(names) <= MAX_MEMBERS or not are_distinct(names) or _FREE_TEXT & set(words_of(name)[-1:]):
         return []

@@ -7,13 +7,13 @@ from typing import Any
 from fsmr.diagnostics import Diagnostic
 from fsmr.store.values import unpack
 from fsmr.tasks import Certainty, Located, Query
-from fsmr.worker.locating.paths import Path, follow, is_table, walk
+from fsmr.worker.locating.data_paths import Path, follow, is_table, walk
 from fsmr.worker.parsing.documents import Document
 
 _LONGEST_TEXT = 5000  # lines
 
 
-class Written:
+class WrittenFile:
     """A file's data as it is written, which no mapper has touched."""
 
     def __init__(self, document: Document) -> None:
@@ -93,7 +93,9 @@ class Written:
         return found
 
 
-def find_field(query: Query, record: Path, file: Written, parents: Sequence[Written]) -> Located | None:
+def find_field(
+    query: Query, record: Path, file: WrittenFile, parents: Sequence[WrittenFile]
+) -> Located | None:
     """`parents` come nearest first."""
     field = tuple(query.field)
     # A mapper may have been at a part of a record, and have taken the field from further out.

@@ -1,6 +1,6 @@
 from fsmr.diagnostics import Diagnostic
 from fsmr.report import Report
-from fsmr.web.problems import Grouping, listing
+from fsmr.web.problem_groups import Grouping, listing
 
 
 def test_problems_that_differ_only_in_their_values_have_one_cause():

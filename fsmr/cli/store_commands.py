@@ -10,12 +10,13 @@ from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 
 from fsmr.exports.jsonform import allow_deep_values, jsonable
+from fsmr.opening import AnyTable, is_pack
 from fsmr.runs.blocks import Damaged
 from fsmr.store import soundness
 from fsmr.store.connection import claim, file_id
 from fsmr.store.environment import EXPORT_SEAL, DamagedStore, StoreError
 from fsmr.store.keys import BadKey, Element, Key, elements_of
-from fsmr.store.reader import AnyTable, Tables, is_pack
+from fsmr.store.reader import Tables
 from fsmr.suggest import did_you_mean
 from fsmr.wording import byte_size, show
 

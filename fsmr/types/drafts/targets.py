@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from fsmr.types.drafts.shapes import Kind, Shape
+from fsmr.types.drafts.shapes import Draft, DraftKind
 from fsmr.types.drafts.words import singular, words_of
 
 _ID_WORDS = ("id", "key", "ref")
@@ -40,20 +40,20 @@ class Keys:
         rows = self.targets[table].rows
         return all(value in rows or (type(value) is int and str(value) in rows) for value in values)
 
-    def holding(self, shape: Shape) -> list[str]:
+    def holding(self, shape: Draft) -> list[str]:
         """The tables of which every value is a key, but for 0, which often stands for none."""
         values = [value for value in shape.sample if value != 0]
-        if not values or shape.kinds not in ({Kind.INT}, {Kind.TEXT}):
+        if not values or shape.kinds not in ({DraftKind.INT}, {DraftKind.TEXT}):
             return []
         return [
             name
             for name, target in self.targets.items()
-            if target.has_int_keys == (Kind.INT in shape.kinds)
+            if target.has_int_keys == (DraftKind.INT in shape.kinds)
             and name not in shape.not_keys_of
             and self._has(name, values)
         ]
 
-    def referred_to(self, shape: Shape, name: str, owner: str, table: str) -> str | None:
+    def referred_to(self, shape: Draft, name: str, owner: str, table: str) -> str | None:
         """The table that the field `name`, of a type called `owner` in the rows of `table`, refers to."""
         words = _nouns(name)
         is_id = bool(words) and words[-1] in _ID_WORDS
@@ -70,7 +70,7 @@ class Keys:
         best = max(scores, key=scores.__getitem__, default=None)
         return best if best and scores[best] else None
 
-    def _name_score(self, shape: Shape, words: list[str], is_id: bool, table: str) -> int:
+    def _name_score(self, shape: Draft, words: list[str], is_id: bool, table: str) -> int:
         wanted, target = _nouns(table), self.targets[table]
         if words == wanted:
             return 3
@@ -86,7 +86,7 @@ class Keys:
             return 2 if words[-len(wanted) :] == wanted else 1
         return 0
 
-    def _is_distinctive(self, shape: Shape, words: list[str], table: str) -> bool:
+    def _is_distinctive(self, shape: Draft, words: list[str], table: str) -> bool:
         """Whether the values would hardly be keys by chance."""
         target, values = self.targets[table], [value for value in shape.sample if value != 0]
         if shape.is_whole_key or (words and words[-1] in _LABEL_WORDS):

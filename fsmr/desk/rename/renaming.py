@@ -11,19 +11,19 @@ from typing import NamedTuple
 
 from fsmr.config.model import Config
 from fsmr.desk.desk import Desk
-from fsmr.desk.files import SourceFile, SourceFiles
 from fsmr.desk.rename.editing import Editing
+from fsmr.desk.rename.file_text import FileText, TextEdit
 from fsmr.desk.rename.name import Name
 from fsmr.desk.rename.omitted import in_omit_rows
 from fsmr.desk.rename.spots import Obstacle, Spots
-from fsmr.desk.rename.text import Edit, FileText
 from fsmr.desk.rename.trial import trial
+from fsmr.desk.source_files import SourceFile, SourceFiles
 from fsmr.report import Report
 from fsmr.sources.dependencies import digest_file
 from fsmr.sources.origins import absolute_path
 from fsmr.sources.tree import Tree
 from fsmr.store.environment import StoreError
-from fsmr.windows.files import long_path, rename_over
+from fsmr.windows.file_calls import long_path, rename_over
 
 
 class EditedFile(NamedTuple):
@@ -53,7 +53,7 @@ def plan(
     spots = Spots(desk, SourceFiles(desk.build), name)
     obstacles = [*spots.obstacles, *in_omit_rows(config, name)]
     # Several jobs may read one file, each for its own references.
-    edits: dict[str, set[Edit]] = defaultdict(set)
+    edits: dict[str, set[TextEdit]] = defaultdict(set)
     files: dict[str, SourceFile] = {}
     for file, some in spots.found.items():
         editing = Editing(file, some, name)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from fsmr.types.misfits import Path, Problem, subject, unfit
 from fsmr.types.model import Field, Scalar, required
-from fsmr.types.problems import Path, Problem, subject, unfit
 from fsmr.types.scalars import float32
 from fsmr.wording import counted, show
 

@@ -22,7 +22,7 @@ _COLOUR = re.compile(r"#(?:[0-9a-fA-F]{2}){3,4}")
 _NAME_FIELDS = ("name", "title", "label", "identifier")
 
 
-class Piece(NamedTuple):
+class Fragment(NamedTuple):
     text: str
     style: str = ""  # its class in the style sheet
     link: str = ""
@@ -69,13 +69,13 @@ class RowPieces:
     def __init__(self, visit: Visit, table: str, key: bytes, row: Any, room: Room) -> None:
         self._visit, self._table, self._key, self._row, self._room = visit, table, key, row, room
 
-    def of(self, value: Any, path: Path, typed: Typed) -> list[Piece]:
+    def of(self, value: Any, path: Path, typed: Typed) -> list[Fragment]:
         return _within(self._room, self._pieces(value, path, typed, is_inner=False))
 
-    def of_name(self, step: Any, path: Path) -> Piece:
+    def of_name(self, step: Any, path: Path) -> Fragment:
         """A mapping's key, which may be a reference too. `path` ends with it."""
         reference = next((each for each in self._references.get(path, ()) if each.value == step), None)
-        return self._link(reference) if reference else Piece(_plain(step, self._room).text)
+        return self._link(reference) if reference else Fragment(_plain(step, self._room).text)
 
     def is_reference(self, value: Any, path: Path) -> bool:
         return any(each.value == value for each in self._references.get(path, ()))
@@ -88,77 +88,79 @@ class RowPieces:
                 found.setdefault(tuple(each.path), []).append(each)
         return found
 
-    def _pieces(self, value: Any, path: Path, typed: Typed, is_inner: bool) -> Iterator[Piece]:
+    def _pieces(self, value: Any, path: Path, typed: Typed, is_inner: bool) -> Iterator[Fragment]:
         if reference := next((each for each in self._references.get(path, ()) if each.value == value), None):
             yield self._link(reference)
         elif isinstance(value, dict | list) and value:
             opening, closing = "{}" if isinstance(value, dict) else "[]"
-            yield from [Piece(opening, "mark")] * is_inner
+            yield from [Fragment(opening, "mark")] * is_inner
             for count, (step, item) in enumerate(
                 value.items() if isinstance(value, dict) else enumerate(value)
             ):
                 inner = typed.inside(value, step)
                 if count:
-                    yield Piece(" " if inner.members and isinstance(value, list) else ", ", "mark")
+                    yield Fragment(" " if inner.members and isinstance(value, list) else ", ", "mark")
                 if isinstance(value, dict):
                     name = self.of_name(step, (*path, step))
-                    yield from (name._replace(style=name.style or "label"), Piece(" ", "mark"))
+                    yield from (name._replace(style=name.style or "label"), Fragment(" ", "mark"))
                 yield from self._pieces(item, (*path, step), inner, is_inner=True)
-            yield from [Piece(closing, "mark")] * is_inner
+            yield from [Fragment(closing, "mark")] * is_inner
         elif isinstance(value, str) and isinstance(typed.bare, AssetIn):
-            yield Piece(value, image=self._image(typed.bare.root, value))
+            yield Fragment(value, image=self._image(typed.bare.root, value))
         elif isinstance(value, str) and value in (members := typed.members):
-            yield Piece(value, f"chip hue{members.index(value) % 8}")
+            yield Fragment(value, f"chip hue{members.index(value) % 8}")
         else:
             yield _plain(value, self._room)
 
-    def _link(self, reference: Reference) -> Piece:
+    def _link(self, reference: Reference) -> Fragment:
         value = reference.value
         text = ", ".join(map(str, value)) if isinstance(value, list) else _plain(value, self._room).text
         for table in reference.tables if reference.key else ():
             key, rows = decode_key(reference.key), self._visit.tables[table]
             if key in rows:
                 is_telling = isinstance(value, str) and not reference.language and self._room.rounds
-                return Piece(text, "ref", row_address(table, key), "" if is_telling else name_of(rows[key]))
-        return Piece(text, "dangling", note="no such row")
+                return Fragment(
+                    text, "ref", row_address(table, key), "" if is_telling else name_of(rows[key])
+                )
+        return Fragment(text, "dangling", note="no such row")
 
     def _image(self, root: str, path: str) -> str:
         file = image_file(self._visit.config.assets, root, path)
         return address(f"/assets/{root}/{path}", saved=os.stat(file).st_mtime_ns) if file else ""
 
 
-def plain_pieces(value: Any, room: Room) -> list[Piece]:
+def plain_pieces(value: Any, room: Room) -> list[Fragment]:
     """For a value that is in no row any more."""
 
-    def pieces(value: Any) -> Iterator[Piece]:
+    def pieces(value: Any) -> Iterator[Fragment]:
         if not (isinstance(value, dict | list) and value):
             yield _plain(value, room)
             return
-        yield Piece("{" if isinstance(value, dict) else "[", "mark")
+        yield Fragment("{" if isinstance(value, dict) else "[", "mark")
         for count, step in enumerate(value):
-            yield from [Piece(", ", "mark")] * bool(count)
-            yield from [Piece(f"{step} ", "label")] * isinstance(value, dict)
+            yield from [Fragment(", ", "mark")] * bool(count)
+            yield from [Fragment(f"{step} ", "label")] * isinstance(value, dict)
             yield from pieces(value[step] if isinstance(value, dict) else step)
-        yield Piece("}" if isinstance(value, dict) else "]", "mark")
+        yield Fragment("}" if isinstance(value, dict) else "]", "mark")
 
     return _within(room, pieces(value))
 
 
-def _within(room: Room, pieces: Iterator[Piece]) -> list[Piece]:
-    return [*islice(pieces, room.pieces), *(Piece(" …", "mark") for _ in islice(pieces, 1))]
+def _within(room: Room, pieces: Iterator[Fragment]) -> list[Fragment]:
+    return [*islice(pieces, room.pieces), *(Fragment(" …", "mark") for _ in islice(pieces, 1))]
 
 
-def _plain(value: Any, room: Room) -> Piece:
+def _plain(value: Any, room: Room) -> Fragment:
     if type(value) in (int, float):
-        return Piece(number_text(value, room.rounds))
+        return Fragment(number_text(value, room.rounds))
     if isinstance(value, str) and value:
         if _COLOUR.fullmatch(value):
-            return Piece(value, "colour")
-        return Piece(value if len(value) <= room.characters else f"{value[: room.characters]}…")
+            return Fragment(value, "colour")
+        return Fragment(value if len(value) <= room.characters else f"{value[: room.characters]}…")
     if isinstance(value, bool):
-        return Piece(str(value).lower(), "" if value else "label")
+        return Fragment(str(value).lower(), "" if value else "label")
     if isinstance(value, bytes):
-        return Piece(f"0x{value[:16].hex()}{'…' * (len(value) > 16)}", note=byte_size(len(value)))
-    return Piece(
+        return Fragment(f"0x{value[:16].hex()}{'…' * (len(value) > 16)}", note=byte_size(len(value)))
+    return Fragment(
         "\N{EN DASH}" if value is None else '""' if value == "" else str(value)[: room.characters], "mark"
     )

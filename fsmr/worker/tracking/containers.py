@@ -30,7 +30,7 @@ class Namespace:
         return changed
 
 
-class Group:
+class ObjectGroup:
     """Objects that are compared in one go, with no Python step for each."""
 
     def __init__(self) -> None:

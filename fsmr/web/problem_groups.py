@@ -21,7 +21,7 @@ class Listed(NamedTuple):
     problem: Diagnostic
 
 
-class Group(NamedTuple):
+class ProblemGroup(NamedTuple):
     title: str
     source: str | None  # the tree of a file, where there are several
     errors: int
@@ -30,7 +30,7 @@ class Group(NamedTuple):
 
 
 class Listing(NamedTuple):
-    groups: list[Group]
+    groups: list[ProblemGroup]
     left_out: int
 
 
@@ -54,7 +54,7 @@ def listing(report: Report, grouping: Grouping, most: int, text: str = "") -> Li
         errors = sum(each.level == "error" for each in members)
         # One file's thousands must not hide the other files.
         listed = members[: max(1, room - (len(order) - position - 1))]
-        groups.append(Group(*name, errors, len(members) - errors, listed))
+        groups.append(ProblemGroup(*name, errors, len(members) - errors, listed))
         room -= len(listed)
     return Listing(groups, sum(map(len, found.values())) - (most - room))
 

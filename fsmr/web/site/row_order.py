@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from fsmr.desk.batches import batches
 from fsmr.desk.search import Wanted
-from fsmr.web.site.columns import Column, columns_of, values_of
 from fsmr.web.site.filters import Condition, column_named, number_in, terms_of, test_of
+from fsmr.web.site.grid_columns import GridColumn, columns_of, values_of
 from fsmr.web.site.shelf import Rows, Visit
 
 
@@ -50,7 +50,7 @@ def _holding(text: str, rows: Rows) -> list[bool]:
     return list(chain.from_iterable(map(Wanted(text).in_rows, batches(rows))))
 
 
-def _sorted(places: Sequence[int], values: list[Any], column: Column, is_falling: bool) -> list[int]:
+def _sorted(places: Sequence[int], values: list[Any], column: GridColumn, is_falling: bool) -> list[int]:
     """Numbers, then texts, and blanks last either way. Lists go by length, and enums as declared."""
     if set(map(type, values)) == {int}:
         return sorted(places, key=values.__getitem__, reverse=is_falling)

@@ -12,7 +12,7 @@ from fsmr.loaders.content import RawFile
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-class Edit(NamedTuple):
+class TextEdit(NamedTuple):
     start: int
     end: int
     text: str
@@ -29,7 +29,7 @@ class FileText:
     def offset(self, line: int, column: int) -> int:
         return self.line_starts[line - 1] + column - 1
 
-    def edited(self, edits: Iterable[Edit]) -> bytes:
+    def edited(self, edits: Iterable[TextEdit]) -> bytes:
         """Raises ValueError if edits overlap, or the encoding lacks a character."""
         # The old bytes are copied, since some encodings have two ways to write a character.
         pieces, done, at = [self._mark], 0, len(self._mark)

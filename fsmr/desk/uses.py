@@ -37,7 +37,7 @@ class ReferenceGraph:
             refs, typed = self._jobs[table].refs, self._types and self._types.tables.get(table)
             finders = self._finders[table] = [field_finder(refs)] if refs else []
             if self._types and typed:
-                from fsmr.worker.checks.typed import typed_finder
+                from fsmr.worker.checks.of_types import typed_finder
 
                 finders.append(typed_finder(self._types, typed))
         for find in self._finders[table]:

@@ -1,0 +1,30 @@
+"""`fsmr.open`, which tells a store from a pack."""
+
+import io
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeAlias
+
+from fsmr.store.reader import Table, Tables
+
+if TYPE_CHECKING:
+    from fsmr.pack.reader import Pack, PackTable
+
+AnyTable: TypeAlias = "Table | PackTable"
+
+
+def open(path: str | os.PathLike[str], *patches: str | os.PathLike[str]) -> "Tables | Pack":
+    """Open a store, an lmdb export, or a pack with any patches to lay over it."""
+    if not patches and not is_pack(os.fspath(path)):
+        return Tables(os.fspath(path))
+    from fsmr.pack.reader import Pack
+
+    return Pack(os.fspath(path), [os.fspath(patch) for patch in patches])
+
+
+def is_pack(path: str) -> bool:
+    """Whether it is meant as a pack or a patch. One that is missing or damaged may have only its name."""
+    with suppress(OSError), io.FileIO(path) as file:
+        if file.read(4) == b"FSMR":
+            return True
+    return path.lower().endswith((".pack", ".patch")) and not os.path.isdir(path)

@@ -1,1 +1,0 @@
-"""The quick exit: `fsmr build` with nothing to do compares stamps and ends, before any slow import."""

@@ -1,0 +1,53 @@
+"""The layout that docs/architecture.md describes."""
+
+import ast
+from collections import defaultdict
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent.parent / "fsmr"
+SOURCES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_bytes())
+    for path in PACKAGE.rglob("*.py")
+    if {"runtime", "starter"}.isdisjoint(path.relative_to(PACKAGE).parent.parts)
+}
+LAYERS = [
+    "__init__ __main__ cli api testing plugins",
+    "web desk types.drafts",
+    "watch exports opening",
+    "pack engine",
+    "executors",
+    "worker",
+    "state tasks wire",
+    "sources runs",
+    "config types",
+    "store loaders merging",
+    "sources.disk",
+]
+DEPTHS = {name: depth for depth, layer in enumerate(LAYERS) for name in layer.split()}
+
+
+def depth_of(module):
+    parts = module.split(".")
+    return DEPTHS.get(".".join(parts[:2]), DEPTHS.get(parts[0], len(LAYERS)))
+
+
+def test_imports_point_down():
+    imports = [
+        (module, f"{node.module}.{name.name}".removeprefix("fsmr."))
+        for module, tree in SOURCES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.ImportFrom) and node.module.partition(".")[0] == "fsmr"
+        for name in node.names
+    ]
+    assert imports
+    assert [(module, other) for module, other in imports if depth_of(other) < depth_of(module)] == []
+
+
+def test_no_two_public_classes_share_a_name():
+    homes = defaultdict(list)
+    for module, tree in SOURCES.items():
+        for node in tree.body:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                homes[node.name].append(module)
+    del homes["Spelling"]  # each language has one, for the same job
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
