@@ -28,10 +28,6 @@ class Export(NamedTuple):
         """All that it writes: its own path, and the folders of its code."""
         return list(dict.fromkeys([self.path, *self.code.values()]))
 
-    @property
-    def receipt(self) -> str:
-        return receipt_of(self.path)
-
 
 def receipt_of(path: str) -> str:
     """The file that lists what fsmr wrote at a path."""

@@ -10,6 +10,7 @@ from fsmr.config.model import ConfigText, Job, Source
 from fsmr.diagnostics import Diagnostic, in_order
 from fsmr.engine.batches import Batches
 from fsmr.engine.dispatch import Dispatcher
+from fsmr.engine.job_report import job_report
 from fsmr.engine.job_run import SHOW_MISTAKES_IN_PART, JobRun
 from fsmr.engine.locating import Locating
 from fsmr.engine.map_phase import GaveUp, MapPhase
@@ -23,7 +24,7 @@ from fsmr.engine.staleness import Staleness, Work
 from fsmr.engine.table_checks import TableChecks
 from fsmr.engine.unseen import UnseenCode
 from fsmr.engine.unused import config_warnings
-from fsmr.report import ConfigError, FileCounts, JobReport, JobStatus, Report, RowChange
+from fsmr.report import ConfigError, FileCounts, Report, RowChange
 from fsmr.sources.origins import absolute_path, first_line_of, origins_at, path_of, whole_file
 from fsmr.sources.pieces import cut
 from fsmr.sources.tree import Tree
@@ -220,7 +221,9 @@ class Build:
             errors,
             in_order(warnings),
             files=FileCounts(len(self._tree.files), len(dispatcher.parsed)),
-            jobs={name: self._summary(runs[name], blamed, not errors) for name in self._config.jobs},
+            jobs={
+                name: job_report(name, runs, self._plan, self._writer, blamed) for name in self._config.jobs
+            },
             edited=[path_of(origin) for origin in nsmallest(EDITS_NAMED, files.changed)],
             edit_count=len(files.changed),
             worker_cpu=dispatcher.cpu,
@@ -243,32 +246,6 @@ class Build:
         is_checked = job.files and job.name != SCHEMAS_JOB and SCHEMAS_JOB in self._plan.jobs
         schemas = self._code_of(self._plan.jobs[SCHEMAS_JOB]) if is_checked else ()
         return sorted(self._dispatcher.code_of[job.name].union(earlier, schemas))
-
-    def _summary(self, run: JobRun, blamed: set[str | None], is_committed: bool) -> JobReport:
-        name = run.job.name
-        parts = [self._runs[part] for part in self._plan.parts_of[name]]
-        first = self._runs.get(records_of(name), run)  # the one that maps the job's inputs
-        work, skipped_because = first.work or run.work, first.skipped_because or run.skipped_because
-        if name in blamed or first.has_failed or run.has_failed:
-            status = JobStatus.FAILED
-        elif skipped_because:
-            status = JobStatus.SKIPPED
-        else:
-            status = JobStatus.BUILT if work else JobStatus.UNCHANGED
-        rows, size = self._writer.measure(name)
-        reason = skipped_because or (work.reason if work else "")
-        return JobReport(
-            status,
-            reason,
-            first.mapped,
-            rows,
-            run.changed * is_committed,
-            size,
-            seconds=round(run.seconds + sum(part.seconds for part in parts), 4),
-            needs=first.job.needs,
-            refs=[table for part in parts if part.job.map == Step.REFERENCES for table in part.job.uses],
-            parsing=round(first.parsing, 4),
-        )
 
 
 def _file_of(note: Note, sources: Sequence[Source]) -> str | None:

@@ -6,7 +6,7 @@ import sys
 from time import perf_counter
 from typing import Self
 
-from fsmr.worker.collector import Sorter
+from fsmr.worker.sorter import Sorter
 
 SLOWEST_KEPT = 10
 # A file that made the worker import its loader or plugin is listed only if that cannot explain its time.

@@ -10,14 +10,15 @@ from fsmr.runs.spill import Spill
 from fsmr.sources.origins import about_file, path_of, whole_file
 from fsmr.tasks import FileInput, MapFiles, Mapped, MapRows
 from fsmr.worker.checks.references import References
-from fsmr.worker.collector import Collector, Sorter
+from fsmr.worker.collector import Collector
 from fsmr.worker.failures import Failure
 from fsmr.worker.file_timer import FileTimer
 from fsmr.worker.large_files import Changes, can_stream, goes_by_records
-from fsmr.worker.parsing.documents import Document
+from fsmr.worker.parsing.document import Document
 from fsmr.worker.plugin.binding import Bound
 from fsmr.worker.plugin.inputs import File, Row, Scope
 from fsmr.worker.session import Session
+from fsmr.worker.sorter import Sorter
 
 
 def run_map(session: Session, task: MapFiles | MapRows) -> Mapped:

@@ -8,7 +8,7 @@ from fsmr.diagnostics import Diagnostic
 from fsmr.store.values import unpack
 from fsmr.tasks import Certainty, Located, Query
 from fsmr.worker.locating.data_paths import Path, follow, is_table, walk
-from fsmr.worker.parsing.documents import Document
+from fsmr.worker.parsing.document import Document
 
 _LONGEST_TEXT = 5000  # lines
 

@@ -1,138 +1,25 @@
-"""Reads and parses files, once each, and points into them."""
+"""Reads and parses files, once each."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from fsmr import loaders
 from fsmr.config.model import Config, Job, Loader
-from fsmr.diagnostics import Diagnostic
-from fsmr.loaders.content import RawFile
 from fsmr.merging import merge, settle
-from fsmr.sources import disk
-from fsmr.sources.dependencies import UNKNOWN, agree, digest_of
-from fsmr.sources.origins import about_file, first_line_of, path_of, whole_file
+from fsmr.sources.dependencies import UNKNOWN, agree
+from fsmr.sources.origins import path_of, whole_file
 from fsmr.sources.routes import Router
 from fsmr.store.values import SKIP, BadValue, plain_packer
 from fsmr.tasks import Round
 from fsmr.worker.failures import NOT_THE_PLUGINS, Failure, describe
 from fsmr.worker.parsing import cache
+from fsmr.worker.parsing.document import Document, with_errors
 from fsmr.worker.parsing.parsed import Parsed
 
 if TYPE_CHECKING:
-    from fsmr.loaders.sheets.sheet_records import Choose
     from fsmr.worker.typed import Types
 
-MAX_FILE_BYTES = 2 << 30
 _KEPT_BYTES, _KEPT_AT_LEAST = 8 << 20, 16
-
-
-class Document:
-    """One file, or one piece of it, under one loader."""
-
-    parsed: Parsed
-
-    def __init__(
-        self, documents: "Documents", origin: bytes, loader: Loader, piece: Sequence[int] | None
-    ) -> None:
-        self._documents, self.origin, self.loader, self._piece = documents, origin, loader, piece
-        self.about = about_file(documents.config.sources, origin)
-        self.path = self.about.path or ""
-        self.first_line = first_line_of(origin)
-        self.digest = UNKNOWN
-        self.is_kept = self.is_unread = False
-        self.is_quick = False  # to parse again, so that the parse cache would save nothing
-        self.errors: Sequence[Diagnostic] = ()  # of values that do not fit the loader's type
-
-    @property
-    def has_blank_cells(self) -> bool:
-        """Whether the data holds values for them. A job's type leaves them out instead."""
-        return self.loader.format.tabular and not self.loader.typed
-
-    @cached_property
-    def content(self) -> bytes:
-        try:
-            with (disk.buffered if self._piece else disk.reader)(self.about.file or "") as file:
-                if self._piece:
-                    file.seek(self._piece[0])
-                    content = file.read(self._piece[1])
-                elif os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES:
-                    content = file.read()
-                else:
-                    hint = 'The loaders lines and jsonl take larger files with "split".'
-                    raise self.failure("it is larger than 2 GiB, the most that is read whole", hint)
-        except OSError as error:
-            raise self.failure(f"cannot read it: {error.strerror}") from None
-        digest = digest_of(content)
-        if self._piece and self.digest not in (UNKNOWN, digest):
-            raise self.failure("it changed while its pieces were being read", "Build again.")
-        self.digest = digest
-        if not self._piece:
-            agree(self._documents.digests, {self.origin: digest})
-        return content
-
-    def data(self, read_only: bool, is_last: bool = False) -> Any:
-        """The data for one mapper. The last to be given a file may do with it as it likes."""
-        if self.loader.format.streamed:  # an iterator, so each job needs its own
-            return loaders.load(*self.raw)
-        if read_only or (is_last and not self.is_kept):
-            return self.parsed.shared()
-        return self.parsed.copy() if self.is_kept else self.parsed.lend()
-
-    def record_blocks(self, choose: "Choose") -> Iterator[list[Any]]:
-        """The chosen rows of an unread sheet, which is never all in memory as records. Raises LoadError."""
-        from fsmr.loaders.sheets import untyped
-
-        errors: list[loaders.LoadError] = []
-        if self.loader.typed and (types := self._documents.types):
-            yield from types.blocks(self.loader, self.raw, errors, choose)
-        else:
-            yield from untyped.blocks(self.raw, choose)
-        _typed(self, None, errors)
-
-    def shed(self) -> int:
-        """Let go of the content, unless it is the data. Returns about the size of what is left."""
-        if self.loader.format.streamed:
-            return len(self.content)
-        return len(self.__dict__.pop("content", None) or self.parsed.snapshot or b"")
-
-    def diagnostic(
-        self, message: str, at: Sequence[Any] | None = None, hint: str | None = None
-    ) -> Diagnostic:
-        """A diagnostic about this file, at a place in its data."""
-        found = self.about._replace(message=message, hint=hint)
-        position = self._locator(at) if at is not None and self.loader.use in loaders.NAMES else None
-        return self._at(found, position) if position else found
-
-    def failure(self, message: str, hint: str | None = None) -> Failure:
-        return Failure(self.diagnostic(message, hint=hint)._replace(shared=True))
-
-    def load_failure(self, error: loaders.LoadError) -> Failure:
-        found = []
-        for each in (error, *error.others):
-            about = self.about._replace(message=each.message, hint=each.hint, shared=True)
-            found.append(self._at(about, each.position) if each.position else about)
-        return Failure(*found)
-
-    def _at(self, found: Diagnostic, position: loaders.Position) -> Diagnostic:
-        line, column, cell, excerpt, caret = position
-        text = self.excerpt(line) if excerpt is None else excerpt
-        return found.at(line, column if caret is None else caret + 1, text)._replace(column=column, cell=cell)
-
-    @cached_property
-    def excerpt(self) -> Callable[[int], str | None]:
-        return loaders.excerpter(*self.raw)
-
-    @cached_property
-    def _locator(self) -> loaders.Locator:
-        if self.loader.typed and (types := self._documents.types):
-            return types.locator(self.loader, self.raw)
-        return loaders.locator(*self.raw)
-
-    @property
-    def raw(self) -> RawFile:
-        return RawFile(self.loader.use, self.content, self.loader.options, self.first_line)
 
 
 class Documents:
@@ -275,7 +162,8 @@ class Documents:
                 return Parsed(self.pack, data)
             try:
                 return Parsed(
-                    self.pack, _typed(document, *types.load(loader, raw)) if types else loaders.load(*raw)
+                    self.pack,
+                    with_errors(document, *types.load(loader, raw)) if types else loaders.load(*raw),
                 )
             except loaders.LoadError as error:
                 raise document.load_failure(error) from None
@@ -283,7 +171,7 @@ class Documents:
             data = self._call_plugin(document.loader, document)
             data = list(data) if isinstance(data, Iterator) else data
             parsed = Parsed(
-                self.pack, _typed(document, *types.read(loader, data)) if types else data, is_plain=False
+                self.pack, with_errors(document, *types.read(loader, data)) if types else data, is_plain=False
             )
             # A copy, since the loader may share parts of its result between files.
             return Parsed(self.pack, parsed.copy(), parsed.snapshot, is_plain=False)
@@ -293,9 +181,3 @@ class Documents:
             message, trace = describe(error)
             [found] = document.failure(f"the loader {use} raised {message}").diagnostics
             raise Failure(found._replace(trace=trace)) from None
-
-
-def _typed(document: Document, data: Any, errors: list[loaders.LoadError]) -> Any:
-    if errors:
-        document.errors = document.load_failure(loaders.LoadError.first_of(errors)).diagnostics
-    return data

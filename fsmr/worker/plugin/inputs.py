@@ -16,7 +16,8 @@ from fsmr.suggest import did_you_mean
 from fsmr.tasks import Absence, Finding, Note
 from fsmr.wording import show
 from fsmr.worker.failures import Failure
-from fsmr.worker.parsing.documents import Document, Documents
+from fsmr.worker.parsing.document import Document
+from fsmr.worker.parsing.documents import Documents
 from fsmr.worker.plugin.lookups import Lookups
 
 _UNSET: Any = object()
