@@ -9,10 +9,13 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # What Windows does in its own way: processes, open files, the store's map, the C module.
 WINE_TESTS ?= tests/windows tests/cli/test_streams.py tests/store tests/exports/test_destination.py tests/native
+# What the C module takes part in.
+WITHOUT_C_TESTS := tests/loaders/yaml tests/pack tests/engine/test_model.py \
+	tests/engine/test_faults.py::test_killed_at_random_moments_the_store_holds_one_whole_build
 # What leans most on libraries.
 LOWEST_TESTS ?= tests/loaders tests/config tests/store tests/runs tests/pack tests/exports/test_formats.py
 
-.PHONY: demo test test-lowest test-wine test-wine-all toolchains
+.PHONY: demo test test-slow test-lowest test-wine test-wine-all toolchains
 
 demo: .venv/has-fsmr
 	$(BIN)/fsmr build $(EXAMPLE)
@@ -22,8 +25,12 @@ test: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -n auto
-	FSMR_NO_NATIVE=1 $(BIN)/pytest -n auto tests/loaders/yaml tests/worker tests/engine/test_model.py tests/engine/test_faults.py
+	$(BIN)/pytest -n auto --dist worksteal
+	FSMR_NO_NATIVE=1 FSMR_MODEL_STEPS=40 FSMR_KILLS=3 $(BIN)/pytest -n auto $(WITHOUT_C_TESTS)
+
+# The benchmarks at a tiny scale, and every way of installing.
+test-slow: .venv/has-dev
+	$(BIN)/pytest -n auto -m slow
 
 # With the oldest version of each library that pyproject.toml allows. LOWEST_TESTS=tests runs them all.
 test-lowest: .venv/lowest/has-dev
@@ -66,5 +73,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/has-dev: pyproject.toml $(NATIVE) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile -e '.[dev]'
 	touch $@

@@ -36,6 +36,7 @@ def benchmark(tmp_path, figures, *options):
     return suites
 
 
+@pytest.mark.slow
 def test_suites_on_a_given_universe(tmp_path):
     from benchmarks.data.universe import write_universe
     from benchmarks.sides import FSMR
@@ -62,6 +63,7 @@ def test_suites_on_a_given_universe(tmp_path):
     assert {path: path.stat().st_ctime_ns for path in universe.rglob("*")} == before
 
 
+@pytest.mark.slow
 def test_suites_on_generated_input(tmp_path):
     figures = {
         "lookups": ["CPU seconds added by 1,000 lookups"],
@@ -73,6 +75,7 @@ def test_suites_on_generated_input(tmp_path):
     benchmark(tmp_path, figures)
 
 
+@pytest.mark.slow
 def test_the_sheets_suite_with_a_peer(tmp_path):
     from benchmarks.data.bestiary import write_bestiary
     from benchmarks.sides import FSMR
@@ -89,6 +92,7 @@ def test_the_sheets_suite_with_a_peer(tmp_path):
     assert {path: path.stat().st_ctime_ns for path in project.rglob("*")} == before
 
 
+@pytest.mark.slow
 def test_the_pack_suite_with_a_peer(tmp_path):
     from benchmarks.data.bestiary import write_bestiary
 

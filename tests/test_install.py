@@ -37,8 +37,17 @@ def package_of(way, checkout, variables):
     return package
 
 
-@pytest.mark.parametrize("has_compiler", [True, False], ids=["compiler", "no compiler"])
-@pytest.mark.parametrize("way", ["wheel", "sdist", "git"])
+@pytest.mark.parametrize(
+    ("way", "has_compiler"),
+    [
+        ("sdist", True),
+        ("git", False),
+        *(
+            pytest.param(*each, marks=pytest.mark.slow)
+            for each in [("wheel", True), ("wheel", False), ("sdist", False), ("git", True)]
+        ),
+    ],
+)
 def test_an_installed_copy_starts_builds_exports_and_serves(tmp_path, monkeypatch, way, has_compiler):
     require(os.name == "posix", "CC does not choose the compiler on Windows, where cibuildwheel checks this")
     monkeypatch.delenv("FSMR_NO_NATIVE", raising=False)

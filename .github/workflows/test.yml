@@ -20,6 +20,7 @@ jobs:
           python-version: "3.11"
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
+      - run: FSMR_NO_SKIPS=1 make test-slow test-lowest
 
   test:
     strategy:

@@ -22,7 +22,7 @@ def search(table: AnyTable, text: str) -> Iterator[Mention]:
 
 
 def mentions_in(table: str, rows: Iterable[tuple[bytes, bytes]], text: str) -> Iterator[Mention]:
-    wanted = Wanted(text)
+    wanted = SoughtText(text)
     rows = chain.from_iterable(compress(batch, wanted.in_rows(batch)) for batch in batches(rows))
     for encoded, packed in rows:
         key = decode_key(encoded)
@@ -34,7 +34,7 @@ def mentions_in(table: str, rows: Iterable[tuple[bytes, bytes]], text: str) -> I
         yield from (Mention(table, key, path, value) for path, value in found)
 
 
-class Wanted:
+class SoughtText:
     """A text to look for. Bytes that cannot hold it are never unpacked."""
 
     def __init__(self, text: str) -> None:

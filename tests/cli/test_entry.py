@@ -140,7 +140,7 @@ import sys, time
 from fsmr.cli import entry
 entry.disk.now = lambda: time.time_ns() + 3 * 10**9
 status = entry.main()
-print(status, sorted({"argparse", "lmdb", "msgpack", "fsmr.cli"} & sys.modules.keys()))
+print(status, sorted({"argparse", "lmdb", "msgpack", "fsmr.cli.main"} & sys.modules.keys()))
 """
 
 

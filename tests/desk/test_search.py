@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from fsmr import native
-from fsmr.desk.search import Wanted
+from fsmr.desk.search import SoughtText
 from fsmr.store.keys import encode_key
 from fsmr.store.values import pack
 
@@ -37,4 +37,4 @@ def test_rows_hold_a_text_only_in_their_keys_and_values(monkeypatch, has_c_modul
     rows = [(random.choice([n, f"moon{n}", ("a", -n), b"moon"]), row()) for n in range(256)]
     stored = [(encode_key(key), pack(value)) for key, value in rows]
     for text in TEXTS:
-        assert Wanted(text).in_rows(stored) == [holds(each, text) for each in rows], text
+        assert SoughtText(text).in_rows(stored) == [holds(each, text) for each in rows], text

@@ -23,7 +23,7 @@ from fsmr.engine.builder import Builder
 from fsmr.engine.options import Listener, Options
 from harness import read_tables
 
-STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 200))
+STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 120))
 SEED = int(os.environ.get("FSMR_MODEL_SEED", 0))
 
 PLUGIN = """

@@ -19,7 +19,7 @@ def render(package: str, template: str, filters: Mapping[str, Callable[..., Any]
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
     environment.filters.update(filters)
-    return environment.from_string(source(package, template)).render(ValueKind=ValueKind, **values)
+    return environment.from_string(source(package, template)).render(Kind=ValueKind, **values)
 
 
 def doc_lines(doc: str | None) -> list[str]:

@@ -6,7 +6,7 @@ from itertools import chain, compress
 from typing import Any, NamedTuple
 
 from fsmr.desk.batches import batches
-from fsmr.desk.search import Wanted
+from fsmr.desk.search import SoughtText
 from fsmr.web.site.filters import Condition, column_named, number_in, terms_of, test_of
 from fsmr.web.site.grid_columns import GridColumn, columns_of, values_of
 from fsmr.web.site.shelf import Rows, Visit
@@ -47,7 +47,7 @@ def _chosen(visit: Visit, table: str, choice: Choice) -> Sequence[int]:
 
 
 def _holding(text: str, rows: Rows) -> list[bool]:
-    return list(chain.from_iterable(map(Wanted(text).in_rows, batches(rows))))
+    return list(chain.from_iterable(map(SoughtText(text).in_rows, batches(rows))))
 
 
 def _sorted(places: Sequence[int], values: list[Any], column: GridColumn, is_falling: bool) -> list[int]:

@@ -2,9 +2,12 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from harness import REPOSITORY, require
 
 
+@pytest.mark.slow
 def test_the_suite_runs_at_a_tiny_scale(tmp_path):
     require("chromium")
     require(sys.platform == "linux", "the benchmark reads /proc")
