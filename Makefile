@@ -26,7 +26,7 @@ test: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n auto --dist worksteal
-	FSMR_NO_NATIVE=1 FSMR_MODEL_STEPS=40 FSMR_KILLS=3 $(BIN)/pytest -n auto $(WITHOUT_C_TESTS)
+	FSMR_NO_NATIVE=1 FSMR_MODEL_STEPS=80 FSMR_KILLS=3 $(BIN)/pytest -n auto $(WITHOUT_C_TESTS)
 
 # The benchmarks at a tiny scale, and every way of installing.
 test-slow: .venv/has-dev

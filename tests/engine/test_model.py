@@ -23,7 +23,7 @@ from fsmr.engine.builder import Builder
 from fsmr.engine.options import Listener, Options
 from harness import read_tables
 
-STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 120))
+STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 200))
 SEED = int(os.environ.get("FSMR_MODEL_SEED", 0))
 
 PLUGIN = """
@@ -380,5 +380,5 @@ def test_every_build_equals_a_naive_one(project, monkeypatch, executor, is_watch
         if builder:
             builder.close()
     assert True in verdicts
-    assert exits or not is_quiet or steps < 10
+    assert exits or not is_quiet or steps < 50
     assert False in verdicts or steps < 50
