@@ -140,7 +140,8 @@ def test_users_text_stays_text_and_every_key_has_its_page(page, site):
     page.goto(f"{site.address}/tables/odd?filter=number>0&sort=number&order=desc")
     site.project.write({"data/odd2.json": json.dumps(rows)})
     expect(keys(page)).to_have_text(list(map(str, ids)))
-    assert page.inner_text("#rows").count(text) == len(ids) + 2
+    # Found and read in one step, since a refresh may replace the element in between.
+    assert page.evaluate("document.querySelector('#rows').innerText").count(text) == len(ids) + 2
     links = [each.get_attribute("href") for each in keys(page).locator("a").all()]
     for link, row in zip(links, rows, strict=True):
         assert f'"value">{row["number"]}<' in site.get(link).text
