@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from types import MappingProxyType
@@ -146,6 +146,13 @@ def as_text(cell: Any) -> str:
     if isinstance(cell, BrokenCell):
         return cell.shows
     return "" if cell is None else str(cell)
+
+
+def iso_text(moment: date | time | timedelta) -> DateText:
+    if not isinstance(moment, timedelta):
+        return DateText(moment.isoformat())
+    seconds = f"{abs(moment).total_seconds():f}".rstrip("0").rstrip(".")
+    return DateText(f"{'-' if moment < timedelta() else ''}PT{seconds}S")
 
 
 def _as_shown(number: float) -> float:

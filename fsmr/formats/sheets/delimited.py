@@ -54,7 +54,7 @@ class DelimitedSheet(Sheet):
         if has_own_header and all(map(str.isspace, pieces_of(file))):
             raise LoadError("the file is blank", hint="Restore it. A table with no rows still has a header.")
         declared = _SEP_LINE.fullmatch(next(pieces_of(file), "").partition("\n")[0])
-        self._has_sep_line = bool(declared)
+        self.has_sep_line = bool(declared)
         named = self._options.get("delimiter") or (declared and declared[1])
         self._title = self._title_rows(named or DELIMITERS)
         usual = "\t" if file.loader == "tsv" else ","
@@ -92,7 +92,7 @@ class DelimitedSheet(Sheet):
             first, after = self._lines_of(line)
             return Span(first, None, max(first, after - 1), None)
         if self._last_located[0] != line:
-            self._last_located = line, self._cell_spans(line)
+            self._last_located = line, self.cell_spans(line)
         cells = self._last_located[1]
         return cells[min(index, len(cells) - 1)]
 
@@ -108,8 +108,15 @@ class DelimitedSheet(Sheet):
 
     def spelt(self, text: str, like: str) -> str:
         """A cell's text, in quotes if it needs them or the cell `like` has them."""
-        needs_quotes = like.startswith('"') or not {self.delimiter, '"', "\n", "\r"}.isdisjoint(text)
-        return '"' + text.replace('"', '""') + '"' if self._quoting and needs_quotes else text
+        is_quoted = self._quoting and (like.startswith('"') or self.needs_quotes(text) or text.isspace())
+        return '"' + text.replace('"', '""') + '"' if is_quoted else text
+
+    def needs_quotes(self, text: str) -> bool:
+        return not {self.delimiter, '"', "\n", "\r"}.isdisjoint(text)
+
+    @property
+    def line_count(self) -> int:
+        return len(self._row_starts) - 1
 
     def filled_lines(self, after: int) -> range | None:
         starts = self._row_starts
@@ -151,7 +158,7 @@ class DelimitedSheet(Sheet):
     def _pieces(self) -> Iterator[str]:
         """The text, in which a `sep=` line is blank."""
         pieces = pieces_of(self._file)
-        if self._has_sep_line:
+        if self.has_sep_line:
             yield "\n" + next(pieces).partition("\n")[2]
         yield from pieces
 
@@ -197,7 +204,8 @@ class DelimitedSheet(Sheet):
         """The line of text on which a row starts, and that on which the next does."""
         return self._row_starts[line - 1], self._row_starts[min(line, len(self._row_starts) - 1)]
 
-    def _cell_spans(self, line: int) -> list[Span]:
+    def cell_spans(self, line: int) -> list[Span]:
+        """Each cell of a row, and then where the row ends."""
         first, after = self._lines_of(line)
         text = "\n".join(self._text_lines[first - 1 : after - 1]) + "\n"
         end = re.escape(self.delimiter) + r"\n"

@@ -79,6 +79,7 @@ class MergedCell(NamedTuple):
 
 
 class Sheet(ABC):
+    name = ""  # in its workbook
     usual_mark: str | None = None  # the decimal mark that this kind of file has
     empty: str | None = None  # what an empty cell is in an untyped record
     trim = False
@@ -128,7 +129,7 @@ class TurnedSheet(Sheet):
 
     def __init__(self, upright: Sheet) -> None:
         super().__init__()
-        self._upright = upright
+        self._upright, self.name = upright, upright.name
         self.usual_mark, self.empty, self.trim = upright.usual_mark, upright.empty, upright.trim
         self.merged = [MergedCell(s.left + 1, s.top - 1, s.right + 1, s.bottom - 1) for s in upright.merged]
         rows = {row.line: row.cells for row in upright.rows()}

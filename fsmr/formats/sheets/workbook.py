@@ -15,7 +15,7 @@ from fsmr.core.spans import Span
 from fsmr.core.suggest import did_you_mean
 from fsmr.formats.content import RawFile
 from fsmr.formats.errors import LoadError, shown
-from fsmr.formats.sheets.cells import EXACT_INTEGERS, DateText, as_text, formula_error
+from fsmr.formats.sheets.cells import EXACT_INTEGERS, DateText, as_text, formula_error, iso_text
 from fsmr.formats.sheets.grid import Fits, Grid
 from fsmr.formats.sheets.headers import loosely
 from fsmr.formats.sheets.inspection import NEGATIVE_TIME, Findings, damaged, open_archive
@@ -92,6 +92,7 @@ class Worksheet(Sheet):
         formats: Callable[[], Formats],
     ) -> None:
         super().__init__()
+        self.name = cells.name
         self._cells, self._negative, self._formats = cells, negative, formats
         self.merged, self.sums = found.merged, found.sums
         self._misread: dict[int, dict[int, Any]] = {}
@@ -163,11 +164,8 @@ def _plain(cell: Any) -> Any:
         return int(cell) if cell.is_integer() and abs(cell) < EXACT_INTEGERS else cell
     if isinstance(cell, str):
         return cell.replace("\r\n", "\n")
-    if isinstance(cell, date | time):
-        return DateText(cell.isoformat())
-    if isinstance(cell, timedelta):
-        seconds = f"{abs(cell).total_seconds():f}".rstrip("0").rstrip(".")
-        return DateText(f"{'-' if cell < timedelta() else ''}PT{seconds}S")
+    if isinstance(cell, date | time | timedelta):
+        return iso_text(cell)
     return formula_error(cell.value) if isinstance(cell, calamine.CellError) else cell
 
 

@@ -1,0 +1,118 @@
+"""Changes to the cells, lines and columns of a file's sheets.
+
+Each is addressed in the file as it is now, whatever other changes go with it. Lines count from 1 and columns'
+indexes from 0, as the file has them: not turned. `sheet` is a worksheet's name, and "" in delimited text.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date, time, timedelta
+from typing import NamedTuple
+
+from fsmr.core.spans import Edit
+
+Plain = str | int | float | bool | date | time | timedelta | None  # None and "" are an empty cell
+
+
+@dataclass(frozen=True)
+class SetCell:
+    sheet: str
+    line: int
+    index: int
+    value: Plain
+
+
+@dataclass(frozen=True, eq=False)
+class InsertColumn:
+    """It goes after the column at `index`, or before it, and looks like it. `cells` are by line."""
+
+    sheet: str
+    index: int
+    cells: Mapping[int, Plain]
+    before: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class InsertLine:
+    """It goes after `line`, or before it, and looks like it. `cells` are by index, or by new column."""
+
+    sheet: str
+    line: int
+    cells: Mapping[int, Plain] | Mapping[int | InsertColumn, Plain]
+    before: bool = False
+
+
+@dataclass(frozen=True)
+class DeleteLine:
+    sheet: str
+    line: int
+
+
+@dataclass(frozen=True)
+class DeleteColumn:
+    sheet: str
+    index: int
+
+
+Change = SetCell | InsertLine | DeleteLine | InsertColumn | DeleteColumn
+
+
+class Written(NamedTuple):
+    content: bytes
+    edits: list[Edit]  # to show. Those of a text file also give `content`
+
+
+@dataclass
+class SheetChanges:
+    """Those of one sheet. New lines and columns are listed under the old one that they will precede."""
+
+    cells: dict[int, dict[int, Plain]] = field(default_factory=dict)
+    new_lines: dict[int, list[InsertLine]] = field(default_factory=dict)
+    new_columns: dict[int, list[InsertColumn]] = field(default_factory=dict)
+    deleted_lines: set[int] = field(default_factory=set)
+    deleted_columns: set[int] = field(default_factory=set)
+
+    @property
+    def moves_columns(self) -> bool:
+        return bool(self.new_columns or self.deleted_columns)
+
+    def columns(self, width: int) -> list[int | InsertColumn]:
+        """What becomes of the first columns, with the new ones among and just after them."""
+        columns: list[int | InsertColumn] = []
+        for index in range(width + 1):
+            columns += self.new_columns.get(index, ())
+            if index < width and index not in self.deleted_columns:
+                columns.append(index)
+        return columns
+
+    def values(self, line: int | InsertLine) -> dict[int | InsertColumn, Plain]:
+        """The new values of a line, by column."""
+        if isinstance(line, InsertLine):
+            return dict(line.cells.items())
+        new = (column for some in self.new_columns.values() for column in some if line in column.cells)
+        return {column: column.cells[line] for column in new} | dict(self.cells.get(line, {}).items())
+
+
+def by_sheet(changes: Iterable[Change]) -> dict[str, SheetChanges]:
+    """What is inserted at one place keeps its order. Of two values for a cell, the later holds."""
+    sheets: dict[str, SheetChanges] = {}
+    for change in changes:
+        sheet = sheets.get(change.sheet) or sheets.setdefault(change.sheet, SheetChanges())
+        match change:
+            case SetCell():
+                sheet.cells.setdefault(change.line, {})[change.index] = change.value
+            case InsertLine():
+                sheet.new_lines.setdefault(change.line + (not change.before), []).append(change)
+            case InsertColumn():
+                sheet.new_columns.setdefault(change.index + (not change.before), []).append(change)
+            case DeleteLine():
+                sheet.deleted_lines.add(change.line)
+            case DeleteColumn():
+                sheet.deleted_columns.add(change.index)
+    return sheets
+
+
+def width_of(values: Mapping[int | InsertColumn, Plain]) -> int:
+    """How many old columns a line needs to hold these."""
+    filled = (column for column, value in values.items() if value not in (None, ""))
+    return max((each + 1 if isinstance(each, int) else each.index + 1 for each in filled), default=0)

@@ -1,0 +1,155 @@
+"""Changes the cells of a CSV or TSV file by splices, each new cell spelt as its neighbours are."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, time, timedelta
+from itertools import chain
+from typing import NamedTuple
+
+from fsmr.core.spans import Edit
+from fsmr.formats.content import FileText, RawFile
+from fsmr.formats.errors import shown
+from fsmr.formats.sheets.cells import iso_text
+from fsmr.formats.sheets.changes import InsertColumn, InsertLine, Plain, SheetChanges, Written, width_of
+from fsmr.formats.sheets.delimited import DelimitedSheet
+
+_NEIGHBOURS = 20  # lines above and below a cell that may show how to spell it
+_TRUTHS = (("false", "true"), ("no", "yes"), ("n", "y"), ("off", "on"), ("0", "1"))
+
+
+class _Cell(NamedTuple):
+    start: int
+    indent: str  # the spaces after its delimiter, in a file that is typed as `id, name`
+    token: str
+    padding: str
+
+    def holding(self, token: str) -> str:
+        # Nothing may follow a closing quote.
+        return self.indent + token + ("" if token.endswith('"') else self.padding)
+
+
+class DelimitedWriter:
+    def __init__(self, file: RawFile, changes: SheetChanges) -> None:
+        self._sheet, self._text = DelimitedSheet(file), FileText(file)
+        self._options, self._changes = file.options, changes
+        self._count = self._sheet.line_count
+        self._rows: dict[int, list[_Cell]] = {}
+
+    def written(self) -> Written:
+        changes = self._changes
+        lines = range(1, self._count + 1) if changes.moves_columns else sorted(changes.cells)
+        edits = [edit for line in lines if line not in changes.deleted_lines for edit in self._changed(line)]
+        edits += self._line_edits()
+        return Written(self._text.edited(edits), edits)
+
+    def _changed(self, line: int) -> Iterator[Edit]:
+        if line > self._count:
+            raise self._sheet.error(f"the file has no row {line}", line, None)
+        cells, values = self._cells(line), self._changes.values(line)
+        if self._changes.moves_columns or width_of(values) > len(cells) or len(cells) == 1:
+            start, end = self._offsets(line)
+            old = self._text.text[start:end]
+            is_no_row = not old or (line == 1 and self._sheet.has_sep_line)
+            if (values or not is_no_row) and (new := self._row(line)) != old:
+                yield self._text.edit(start, end, new)
+            return
+        for index, cell in enumerate(cells):
+            if index in values and (token := self._token(values[index], line, index)) != cell.token:
+                end = cell.start + len(cell.token) + len(cell.padding) * token.endswith('"')
+                yield self._text.edit(cell.start, end, token)
+
+    def _line_edits(self) -> Iterator[Edit]:
+        text, deleted = self._text, self._changes.deleted_lines
+        new_rows: dict[int, list[str]] = {}
+        for line, some in sorted(self._changes.new_lines.items()):
+            new_rows.setdefault(min(line, self._count + 1), []).extend(map(self._row, some))
+        # Without a final line end, each row after the last that stays has the line end before it.
+        last = self._count
+        is_open = bool(text.text) and not text.text.endswith(("\n", "\r"))
+        while is_open and last in deleted:
+            last -= 1
+        for line in sorted({*deleted, *new_rows}):
+            if not is_open or line <= last:
+                start = self._offsets(line)[0] if line <= self._count else len(text.text)
+                end = text.line_around(self._offsets(line)[1])[2] if line in deleted else start
+                yield text.edit(start, end, "".join(row + text.newline for row in new_rows.get(line, ())))
+        rows = [row for line, some in new_rows.items() if line > last for row in some]
+        if is_open and (rows or last < self._count):
+            start = self._offsets(last)[1] if last else 0
+            yield text.edit(start, len(text.text), text.newline.join([""] * bool(last) + rows))
+
+    def _row(self, line: int | InsertLine) -> str:
+        like = line if isinstance(line, int) else min(line.line, self._count)
+        cells, values = self._cells(like) if like else [], self._changes.values(line)
+        # A new row is not short, even if the one beside it is.
+        others = [] if isinstance(line, int) else [len(self._cells(each)) for each in self._near(like, 2)]
+        tokens: list[str] = []
+        for column in self._changes.columns(max(len(cells), width_of(values), *others)):
+            index = column.index if isinstance(column, InsertColumn) else column
+            cell = cells[index] if index < len(cells) else _Cell(0, " " * self._sheet.trim, "", "")
+            if bool(tokens) != bool(index):
+                cell = cell._replace(indent=" " * (self._sheet.trim and bool(tokens)))
+            is_kept = isinstance(line, int) and isinstance(column, int) and column not in values
+            tokens.append(
+                cell.holding(cell.token if is_kept else self._token(values.get(column), like, index))
+            )
+        return self._sheet.delimiter.join(tokens)
+
+    def _token(self, value: Plain, line: int, index: int) -> str:
+        """A cell's text with its quotes."""
+        sheet, text = self._sheet, self._spelt(value, line, index)
+        try:
+            self._text.encode(text)
+        except UnicodeEncodeError:
+            raise sheet.error("the file's encoding cannot hold the new value", line, index) from None
+        if sheet.needs_quotes(text.replace('"', "")) and not self._options.get("quote", True):
+            raise sheet.error(f"{shown(text)} needs quotes, and the file has `quote: false`", line, index)
+        # Quotes that a cell needs say nothing of the file's habit.
+        telling = (each for each in self._tokens(line, index) if not sheet.needs_quotes(sheet.unquoted(each)))
+        if "\n" in text and "\r\n" in next(self._tokens(line, index), ""):
+            text = re.sub("\r?\n", "\r\n", text)
+        return sheet.spelt(text, next(telling, ""))
+
+    def _spelt(self, value: Plain, line: int, index: int) -> str:
+        if value is None or isinstance(value, str):
+            return value or ""
+        if isinstance(value, date) and "date_format" in self._options:
+            return value.strftime(self._options["date_format"])
+        if isinstance(value, date | time | timedelta):
+            return iso_text(value)
+        texts = filter(None, map(self._sheet.unquoted, self._tokens(line, index)))
+        if isinstance(value, bool):
+            like = next(texts, "")
+            word = next((pair for pair in _TRUTHS if like.lower() in pair), _TRUTHS[0])[value]
+            return word.upper() if like.isupper() else word.title() if like.istitle() else word
+        if isinstance(value, int):
+            return str(value)
+        # Three digits after a mark may be a group of thousands.
+        marks = (found[1] for text in texts if (found := re.fullmatch(r"-?\d+([.,])(?!\d{3}$)\d+", text)))
+        mark = self._options.get("decimal") or next(marks, self._sheet.usual_mark or ".")
+        own = self._sheet.unquoted(next(self._tokens(line, index), ""))
+        return (repr(value) if mark in own else repr(value).removesuffix(".0")).replace(".", mark)
+
+    def _tokens(self, line: int, index: int) -> Iterator[str]:
+        """A cell, and then those above and below it, the nearest first."""
+        rows = map(self._cells, self._near(line, _NEIGHBOURS))
+        return (cells[index].token for cells in rows if index < len(cells))
+
+    def _near(self, line: int, reach: int) -> Iterator[int]:
+        around = (line + sign * step for step in range(1, reach + 1) for sign in (-1, 1))
+        return (each for each in chain([line], around) if 0 < each <= self._count)
+
+    def _cells(self, line: int) -> list[_Cell]:
+        if line not in self._rows:
+            text, cells, after = self._text.text, [], self._offsets(line)[0]
+            for start, end in map(self._text.offsets, self._sheet.cell_spans(line)[:-1]):
+                token = text[start:end].rstrip(" ") if self._sheet.trim else text[start:end]
+                cells.append(_Cell(start, text[after:start], token, text[start + len(token) : end]))
+                after = end + 1
+            self._rows[line] = cells
+        return self._rows[line]
+
+    def _offsets(self, line: int) -> tuple[int, int]:
+        """Of a row without its line end."""
+        start, end = self._text.offsets(self._sheet.span(line, None))
+        return start, self._text.line_around(max(start, end - 1))[1]
