@@ -52,6 +52,7 @@ class Attribution(NamedTuple):
     other_key: bytes | None = None  # of a second row that is to be named
     looked_up: Sequence[tuple[str, bytes]] = ()  # by an input that then failed
     is_hereditary: bool = False  # it is no news if an ancestor of the row has it too
+    is_consequence: bool = False  # its cause has an error of its own, unless that is only a warning
     choice: int | None = None  # which of the key's values a reducer blames; the field is then a place in that
     directory_files: Sequence[tuple[bytes, Diagnostic]] = ()  # the origins and places of a failed call's
 
@@ -245,6 +246,10 @@ class KeptState(NamedTuple):
 
 
 Outcome = Done | Crash | Fault | KeptState
+
+
+# Before a table's name, this asks for the rows that stand from the last build while others are computed.
+STANDING = "standing "
 
 
 class Lookup(NamedTuple):

@@ -77,10 +77,16 @@ class Job(NamedTuple):
     # The rest is set by fsmr: see fsmr/plan.
     part_of: str | None = None  # the config's job that a hidden one serves
     is_check: bool = False  # it makes no table
+    writes: str | None = None  # the table that its rows go to, if that has not the job's name
+    circle: Sequence[str] = ()  # the tables whose computed fields and its own depend on each other
     assets: Sequence[str] = ()  # the folders that it checks paths against
     reads_as: bytes = b""  # the digest of the type that directs the reading of its files
     type_digest: bytes = b""  # of all else in the project's types that it depends on
     declarations: Mapping[str, bytes] = MappingProxyType({})  # a digest of each type behind those two
+
+    @property
+    def table(self) -> str:
+        return self.writes or self.name
 
     @property
     def mapper(self) -> Mapper:

@@ -19,8 +19,8 @@ from fsmr.engine.reduce_phase import ReducePhase
 from fsmr.engine.staleness import Staleness, Work
 from fsmr.engine.table_checks import TableChecks
 from fsmr.plan.checks import REFERENCES, SCHEMAS_JOB, check_of
-from fsmr.plan.jobs import Plan, is_hidden, records_of
-from fsmr.plan.mappers import EXTENDS
+from fsmr.plan.jobs import Plan, is_hidden, records_of, uncomputed_of
+from fsmr.plan.mappers import COMPUTE
 from fsmr.report import ConfigError, FileCounts, JobReport, JobStatus, Report, RowChange
 from fsmr.sources.origins import absolute_path, first_line_of, origins_at, path_of, whole_file
 from fsmr.sources.pieces import cut
@@ -86,13 +86,16 @@ class Build:
 
     def empty_unfinished_tables(self) -> None:
         """Before a failed build is committed, since their rows may be of files that have changed."""
-        for name, run in self._runs.items():
+        for run in self._runs.values():
             if not run.job.is_check and (run.skipped_because or not run.has_rows):
-                self._writer.drop(name)
-                self._writer.cursor(name)
+                self._writer.drop(run.job.table)
+                self._writer.cursor(run.job.table)
 
     def _remove_old_jobs(self) -> None:
-        for name in self._state.fingerprints.keys() - self._plan.jobs.keys():
+        gone = self._state.fingerprints.keys() - self._plan.jobs.keys()
+        for table in {*map(uncomputed_of, self._state.fingerprints if gone else ())} - {*self._plan.makers}:
+            self._writer.drop(table)
+        for name in gone:
             if self._writer.has(name) and not is_hidden(name):
                 self.changed_tables.add(name)
             for database in (name, *(job_database(kind, name) for kind in JobDatabase)):
@@ -121,14 +124,18 @@ class Build:
                 run.has_rows = False
 
     def _run_stage(self, stage: list[JobRun]) -> None:
-        working = {}
-        for run in [run for run in stage if not run.has_failed]:
-            if obstacle := self._obstacle(run.job):
-                fate = "failed" if self._runs[obstacle].has_failed else "was skipped"
-                run.skipped_because = f"it needs {show(self._runs[obstacle].job.shown_name)}, which {fate}"
-            elif work := self._staleness.of(run.job):
-                run.begin(work)
-                working[run.job.name] = run
+        for run in stage:
+            if not run.has_failed and (obstacle := self._obstacle(run.job)):
+                fate = "failed" if obstacle.has_failed else "was skipped"
+                run.skipped_because = f"it needs {show(obstacle.job.shown_name)}, which {fate}"
+        works = self._staleness.of_stage(
+            [run.job for run in stage if not (run.has_failed or run.skipped_because)]
+        )
+        working = {run.job.name: run for run in stage if run.job.name in works}
+        for name, run in working.items():
+            run.begin(works[name])
+            if run.job.circle:
+                self._dispatcher.withhold(run.job.table, works[name].inputs)
         updates: dict[str, TableUpdate] = {}
         self._map_and_reduce(
             {name: run for name, run in working.items() if not self._tracking.is_serial(run.job)}, updates
@@ -141,12 +148,12 @@ class Build:
         for name, update in updates.items():
             update.finish()
             run = self._runs[name]
-            run.changed, run.has_new_keys = update.count, update.has_new_keys
-            if update.count and not update.is_new and not is_hidden(name):
-                self._changes[name] = update.changes()
+            run.changed, run.has_new_keys, table = update.count, update.has_new_keys, run.job.table
+            if update.count and not update.is_new and not is_hidden(table):
+                self._changes[table] = update.changes()
             if update.count or update.is_new:
-                self.changed_tables |= set() if is_hidden(name) else {name}
-                self._staleness.tables[name], self._staleness.lost[name] = update.keys, update.lost
+                self.changed_tables |= set() if is_hidden(table) else {table}
+                self._staleness.tables[table], self._staleness.lost[table] = update.keys, update.lost
             if run.has_rows and (errors := list(self._table_checks.errors(run))):
                 run.fail([], errors)
 
@@ -167,7 +174,8 @@ class Build:
             if name in updates:
                 updates[name].start_over()
             elif run.has_rows and not run.job.is_check:
-                updates[name] = TableUpdate(self._writer, name, run.starts_over, name in self._plan.needed)
+                table = run.job.table
+                updates[name] = TableUpdate(self._writer, table, run.starts_over, table in self._plan.needed)
         self._reducing.run([run for run in working.values() if run.has_rows], updates)
 
     def _defer_to_schemas(self, run: JobRun) -> None:
@@ -190,15 +198,23 @@ class Build:
             run.is_partial = True
             run.has_rows &= run.reduces_in_part
 
-    def _obstacle(self, job: Job) -> str | None:
-        """A table that the job needs and cannot have. Hidden jobs make do with the rows that did build."""
-        makes_do = self._keeps_going or job.is_check or job.mapper is EXTENDS
-        for table in job.tables if makes_do else job.needs:
-            run, records = self._runs[table], self._runs.get(records_of(table))
-            if run.skipped_because or not (run.has_rows if makes_do else not run.has_failed):
-                return table
-            if records and records.has_failed and not makes_do:
-                return records.job.name
+    def _obstacle(self, job: Job) -> JobRun | None:
+        """What keeps the job from a table that it needs. Hidden jobs make do with the rows that did build."""
+        if not (self._keeps_going or job.mapper.is_hidden):
+            return self._failure_behind(job.needs)
+        tables = job.needs if job.mapper is COMPUTE else job.tables
+        makers = (self._runs[self._plan.makers[table]] for table in tables)
+        return next((run for run in makers if run.skipped_because or not run.has_rows), None)
+
+    def _failure_behind(self, tables: Sequence[str]) -> JobRun | None:
+        """A hidden job has made do, so the tables that it took must be sound too."""
+        waiting = list(tables)
+        for table in waiting:
+            run = self._runs[self._plan.makers[table]]
+            if run.skipped_because or run.has_failed:
+                return run
+            if run.job.mapper.is_hidden:
+                waiting += [each for each in run.job.needs if each not in waiting]
         return None
 
     def _locate_task(self, job: str, origin: bytes) -> Locate:
@@ -258,10 +274,11 @@ def _job_report(
     name: str, runs: Mapping[str, JobRun], plan: Plan, writer: Writer, blamed: set[str | None]
 ) -> JobReport:
     """Sums up a job with the hidden jobs that are parts of it. `blamed` has the job of each error."""
-    run = runs[name]
+    run, last = runs[name], runs[plan.makers[name]]
     parts = [runs[part] for part in plan.parts_of[name]]
     first = runs.get(records_of(name), run)  # the one that maps the job's inputs
-    work, skipped_because = first.work or run.work, first.skipped_because or run.skipped_because
+    work = first.work or run.work or last.work
+    skipped_because = first.skipped_because or run.skipped_because or last.skipped_because
     if name in blamed or first.has_failed or run.has_failed:
         status = JobStatus.FAILED
     elif skipped_because:
@@ -275,7 +292,7 @@ def _job_report(
         reason,
         first.mapped,
         rows,
-        0 if blamed else run.changed,
+        0 if blamed else last.changed,
         size,
         seconds=round(run.seconds + sum(part.seconds for part in parts), 4),
         needs=first.job.needs,

@@ -11,13 +11,14 @@ from fsmr.core.keys import decode_key
 from fsmr.core.wording import counted, show
 from fsmr.engine.options import Listener
 from fsmr.engine.tracking import Tracking
-from fsmr.plan.jobs import records_of
+from fsmr.plan.jobs import shown_table
 from fsmr.report import Activity, ActivityKind
 from fsmr.sources.dependencies import agree
-from fsmr.sources.origins import path_of, row_of
+from fsmr.sources.origins import path_of, row_of, row_origin
 from fsmr.state.writer import Writer
 from fsmr.store.runs import Damaged, Run, SpillError
 from fsmr.tasks import (
+    STANDING,
     Crash,
     Fault,
     FaultKind,
@@ -70,6 +71,7 @@ class Dispatcher:
         self.cpu = 0.0
         self.crashes = 0
         self.timeline: list[Activity] = []
+        self._withheld: dict[str, set[bytes] | None] = {}
 
     @property
     def has_crashed(self) -> bool:
@@ -137,6 +139,10 @@ class Dispatcher:
             else:
                 yield task, answer
 
+    def withhold(self, table: str, origins: set[bytes] | None) -> None:
+        """These rows, or all, are to be computed again, so they are not among a table's standing rows."""
+        self._withheld[table] = origins
+
     def dependencies(self) -> dict[str, bytes]:
         """All that workers looked at, apart from source files."""
         agree(dependencies := dict(self.tracking.digests), self.reads)
@@ -162,10 +168,17 @@ class Dispatcher:
             self._listener.slow_calls([_describe_call(each) for each in slow])
 
     def _serve(self, lookup: Lookup) -> dict[bytes, bytes] | None:
+        table = lookup.table.removeprefix(STANDING)
+        withheld = self._withheld.get(table, ()) if table != lookup.table else ()
+        if withheld is None:
+            return {}
         if lookup.keys is not None:
-            return dict(self._writer.cursor(lookup.table).getmulti(lookup.keys))
-        is_small = self._writer.measure(lookup.table)[1] <= _SMALL_TABLE_BYTES
-        return dict(self._writer.scan(lookup.table)) if is_small else None
+            rows = self._writer.cursor(table).getmulti(lookup.keys)
+        elif self._writer.measure(table)[1] <= _SMALL_TABLE_BYTES:
+            rows = self._writer.scan(table)
+        else:
+            return None
+        return dict((each for each in rows if row_origin(0, each[0]) not in withheld) if withheld else rows)
 
 
 def _describe_call(running: "Running") -> str:
@@ -178,7 +191,7 @@ def _describe_call(running: "Running") -> str:
         doing = f"on row {show(decode_key(row_of(call.subject)[1]))}"
     else:
         doing = f"on {path_of(call.subject)}"
-    return f"job {show(call.job.removeprefix(records_of('')))} {doing} for {seconds:.0f} s"
+    return f"job {show(shown_table(call.job))} {doing} for {seconds:.0f} s"
 
 
 def _describe(task: Task) -> tuple[ActivityKind, str]:

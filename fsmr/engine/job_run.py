@@ -161,7 +161,7 @@ class JobRun:
     def _keys_with_errors(self) -> set[bytes]:
         """Of those that did not come to a row."""
         keys = {each.key for each in self.errors if isinstance(each, Attribution) and each.key}
-        return {key for key in keys if self._writer.get(self.job.name, key) is None}
+        return {key for key in keys if self._writer.get(self.job.table, key) is None}
 
     def has_redone(self, origin: bytes) -> bool:
         return self.work is not None and (self.work.inputs is None or origin in self.work.inputs)

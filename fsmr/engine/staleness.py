@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
-from functools import cached_property
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -13,8 +13,9 @@ from fsmr.core.values import pack
 from fsmr.core.wording import counted
 from fsmr.engine.changes import DependencyChanges, FileChanges, Fingerprint, differences
 from fsmr.plan.checks import REFERENCES, check_of
+from fsmr.plan.jobs import shown_table
 from fsmr.sources.dependencies import Kind, kind_of, subject_of
-from fsmr.sources.origins import all_below, folder_prefix, path_of, row_origin, whole_file
+from fsmr.sources.origins import all_below, folder_prefix, path_of, row_of, row_origin, whole_file
 from fsmr.sources.routes import Route
 from fsmr.sources.tree import Tree
 from fsmr.state.bookkeeping import Bookkeeping, JobDatabase, State, job_database, reads_of
@@ -57,14 +58,20 @@ class Staleness:
         changed = self.dependencies.changed.intersection(self.state.code[job.name])
         return _changed(sorted(set(map(self._shown, changed)))) if changed else None
 
-    def of(self, job: Job) -> Work | None:
-        """Call this once the tables that the job needs are up to date."""
+    def of_stage(self, jobs: Sequence[Job]) -> dict[str, Work]:
+        """For those that have work to do. Call this once the tables that they need are up to date."""
+        works = {job.name: work for job in jobs if (work := self._of(job))}
+        for circle in {tuple(job.circle) for job in jobs if job.circle and job.name in works}:
+            works |= self._spread([job for job in jobs if job.table in circle], works)
+        return works
+
+    def _of(self, job: Job) -> Work | None:
         if reason := self.of_definition(job):
             return Work(reason, None)
         for table in job.needs:
             keys = self.tables.get(table, set())
             if keys is None or (keys and self._depends_on_all_of(table, job)):
-                return Work(f'table "{table}" changed', None)
+                return Work(f'table "{shown_table(table)}" changed', None)
 
         causes: dict[str, set[bytes]] = {}
         if job.files:
@@ -82,16 +89,17 @@ class Staleness:
                 causes[cause] = causes.get(cause, set()) | mine
         for number, table in enumerate(job.tables):
             rows = {row_origin(number, key) for key in self.tables.get(table) or ()}
-            causes[f'{counted(len(rows), "row")} of "{table}" changed'] = rows
+            causes[f'{counted(len(rows), "row")} of "{shown_table(table)}" changed'] = rows
         if self._writer.has(job_database(JobDatabase.READS, job.name)):
+            readers_of = _Readers(Bookkeeping(self._writer), job).of
             for number, table in enumerate(job.needs):
                 reads = [lookup_read(number, key) for key in self.tables.get(table) or ()]
-                causes[f'rows looked up in "{table}" changed'] = self._readers(job, reads)
+                causes[f'rows looked up in "{shown_table(table)}" changed'] = readers_of(reads)
             config = self._tree.config
             read = {each: reads for each in self.dependencies.changed if (reads := reads_of(each, config))}
             if len(read) > _MAX_KEYS_SOUGHT:
-                causes["files that it reads changed"] = self._readers(job, list(chain(*read.values())))
-            elif readers := {each: some for each in read if (some := self._readers(job, read[each]))}:
+                causes["files that it reads changed"] = readers_of(list(chain(*read.values())))
+            elif readers := {each: some for each in read if (some := readers_of(read[each]))}:
                 cause = _changed(sorted(set(map(self._shown, readers))))
                 causes[cause] = causes.get(cause, set()).union(*readers.values())
         if check_of(job) is REFERENCES and (
@@ -104,6 +112,26 @@ class Staleness:
         return (
             Work(", ".join(cause for cause, origins in causes.items() if origins), inputs) if inputs else None
         )
+
+    def _spread(self, circle: Sequence[Job], works: Mapping[str, Work]) -> dict[str, Work]:
+        """A row notes only what it read itself, so the readers of a stale row are stale too, and so on."""
+        begun = [(job, works[job.name]) for job in circle if job.name in works]
+        reason = begun[0][1].reason
+        if any(work.inputs is None for _, work in begun):
+            return {job.name: Work(reason, None) for job in circle}
+        waiting = [(job, work.inputs or set()) for job, work in begun]
+        stale = {job.name: set[bytes]() for job in circle} | {job.name: {*some} for job, some in waiting}
+        readers = [(job, _Readers(Bookkeeping(self._writer), job)) for job in circle]
+        for source, origins in waiting:
+            for job, of_job in readers:
+                number = job.needs.index(source.tables[0])
+                if (
+                    new := of_job.of([lookup_read(number, row_of(each)[1]) for each in origins])
+                    - stale[job.name]
+                ):
+                    stale[job.name] |= new
+                    waiting.append((job, new))
+        return {name: Work(reason, inputs) for name, inputs in stale.items() if inputs}
 
     def known_code(self, job: Job) -> list[str]:
         """The dependencies and marks that an earlier build found for this same code."""
@@ -148,19 +176,6 @@ class Staleness:
             row_origin(0, key) for key, value in self._writer.scan(table) if in_value(value) or in_key(key)
         }
 
-    def _readers(self, job: Job, reads: list[bytes]) -> set[bytes]:
-        bookkeeping = Bookkeeping(self._writer)
-        origins = {
-            entry[1]
-            for read in sorted(reads)
-            for entry in bookkeeping.entries(JobDatabase.READS, job.name, read)
-        }
-        wanted = set(reads)
-        for _, origin, _, _ in bookkeeping.entries(JobDatabase.READS, job.name, MANY_READS) if reads else ():
-            if (record := bookkeeping.summary(job, origin)) and not wanted.isdisjoint(record.reads):
-                origins.add(origin)
-        return {whole_file(origin) for origin in origins} if job.files else origins
-
     def _shown(self, dependency: str) -> str:
         subject = subject_of(dependency)
         match kind_of(dependency):
@@ -174,6 +189,30 @@ class Staleness:
                 return "the project's place on disk"
             case _:
                 return self._tree.config.root.relative(subject)
+
+
+class _Readers:
+    """Finds a job's inputs by what they read."""
+
+    def __init__(self, bookkeeping: Bookkeeping, job: Job) -> None:
+        self._bookkeeping, self._job = bookkeeping, job
+        self._reads_of = cache(self._listed) if job.circle else self._listed  # a circle asks at each step
+
+    def of(self, reads: list[bytes]) -> set[bytes]:
+        origins, wanted = set(chain.from_iterable(map(self._indexed, sorted(reads)))), set(reads)
+        origins.update(each for each in (self._unindexed if reads else ()) if self._reads_of(each) & wanted)
+        return {whole_file(origin) for origin in origins} if self._job.files else origins
+
+    def _indexed(self, read: bytes) -> list[bytes]:
+        return [entry[1] for entry in self._bookkeeping.entries(JobDatabase.READS, self._job.name, read)]
+
+    @cached_property
+    def _unindexed(self) -> list[bytes]:
+        return self._indexed(MANY_READS)
+
+    def _listed(self, origin: bytes) -> set[bytes]:
+        summary = self._bookkeeping.summary(self._job, origin)
+        return set(summary.reads if summary else ())
 
 
 def _changed(names: list[str]) -> str:

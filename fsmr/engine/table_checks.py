@@ -39,8 +39,8 @@ class TableChecks:
             yield from _look_alike_keys(job, self._writer)
         is_single = job.name in self._config.jobs and self._config.jobs[job.name].single
         if is_single and not run.has_failed:
-            rows = self._writer.measure(job.name)[0]
-            if rows != 1 or self._writer.get(job.name, encode_key(0)) is None:
+            rows = self._writer.measure(job.table)[0]
+            if rows != 1 or self._writer.get(job.table, encode_key(0)) is None:
                 message = f"a single table has one row, under the key 0, and this has {counted(rows, 'row')}"
                 yield self._config.text.problem(("jobs", job.name, "single"), message)
 
@@ -106,11 +106,11 @@ class TableChecks:
 
 def _look_alike_keys(job: Job, writer: Writer) -> Iterator[Attribution]:
     """Keys that a person would take for the same: 7 and "7", or "rat" and "rat "."""
-    chunks = _chunks(job.name, writer)
+    chunks = _chunks(job.table, writer)
     has_ints = not all(_ONLY_TEXT.fullmatch(b"".join(keys)) for keys in chunks)
     is_odd = (_ODD_BESIDE_INTS if has_ints else _ODD).search
     seen: dict[bytes, bytes] = {}
-    for keys in _chunks(job.name, writer):
+    for keys in _chunks(job.table, writer):
         for key in filter(is_odd, keys) if is_odd(b"".join(keys)) else ():
             try:
                 plain = encode_key([_plain(each, has_ints) for each in elements_of(decode_key(key))])
@@ -118,7 +118,7 @@ def _look_alike_keys(job: Job, writer: Writer) -> Iterator[Attribution]:
                 continue
             if plain == key:
                 continue
-            other = plain if writer.get(job.name, plain) is not None else seen.setdefault(plain, key)
+            other = plain if writer.get(job.table, plain) is not None else seen.setdefault(plain, key)
             if other != key:
                 yield _attribution(job, other, key)
 

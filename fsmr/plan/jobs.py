@@ -16,8 +16,11 @@ class Plan:
             if job.part_of:
                 self.parts_of[job.part_of].append(name)
         self.needed = {table for job in self.jobs.values() for table in job.needs}
+        self.makers = {job.table: name for name, job in self.jobs.items()}
 
-        sorter = TopologicalSorter({name: job.needs for name, job in self.jobs.items()})
+        sorter = TopologicalSorter(
+            {name: [self.makers[table] for table in job.needs] for name, job in self.jobs.items()}
+        )
         sorter.prepare()
         self.stages: list[list[str]] = []
         while ready := sorter.get_ready():
@@ -31,8 +34,13 @@ def records_of(name: str) -> str:
     return f"{BOOKKEEPING}.records.{name}"
 
 
+def uncomputed_of(name: str) -> str:
+    """The hidden table that holds a job's rows as they are without their computed fields."""
+    return f"{BOOKKEEPING}.uncomputed.{name}"
+
+
 def shown_table(table: str) -> str:
-    return table.removeprefix(records_of(""))
+    return table.removeprefix(records_of("")).removeprefix(uncomputed_of(""))
 
 
 def is_hidden(table: str) -> bool:

@@ -30,7 +30,8 @@ ENTRIES = Mapper("entries", is_builtin=True, reads_files=True, numbers_records=T
 TRANSLATIONS = Mapper("translations", is_builtin=True, reads_files=True, has_key_fields=True)
 INDEX = Mapper("index", is_builtin=True)
 EXTENDS = Mapper("(extends)", keeps_shape=True)  # it looks up a row's ancestors, and nothing else
-MAPPERS = {each.name: each for each in (RECORDS, ENTRIES, TRANSLATIONS, INDEX, EXTENDS)}
+COMPUTE = Mapper("(compute)", keeps_shape=True)  # it adds the computed fields that read other rows
+MAPPERS = {each.name: each for each in (RECORDS, ENTRIES, TRANSLATIONS, INDEX, EXTENDS, COMPUTE)}
 
 _FUNCTION = Mapper("a function", is_function=True)
 _COMMAND = Mapper("a command", is_command=True)
