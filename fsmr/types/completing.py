@@ -326,7 +326,7 @@ def default_with(system: TypeSystem, table: str, path: Sequence[Any], value: Any
     for depth, step in enumerate(path, 1):
         children = [child for type in types for child in system.children(type, step)]
         types = list(dict.fromkeys(child.type for child in children))
-        for _, field, owner in children:
-            if field and owner and part_at(system.fallback_of(field), path[depth:], ABSENT) == value:
-                found = ("types", owner.name, "fields", step, "default", *path[depth:])
+        for _, field, _ in children:
+            if field and part_at(system.fallback_of(field), path[depth:], ABSENT) == value:
+                found = (*field.place("default"), *path[depth:])
     return found

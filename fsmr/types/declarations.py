@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from fsmr.config.model import Config
@@ -33,11 +34,12 @@ from fsmr.types.syntax import GENERICS, SCALARS, BadType, folded, parse_type
 
 MAX_FLAGS = 64
 KINDS = ("fields", "enum", "flags", "union")
-_MORE_KEYS = {"fields": ["separator"], "union": ["tag"]}
+_MORE_KEYS = {"fields": ["extends", "separator"], "union": ["tag"]}
 FIELD_KEYS = (
     *("type", "default", "doc", "aliases", "min", "max", "pattern"),
     *("unique", "none", "separator", "level", "groups"),
 )
+_FIXED_KEYS = ("type", "none")  # they make a field's type, which an heir cannot change
 _OTHER_WORDS = {"string": "str", "integer": "int", "long": "int64", "double": "float", "number": "float"}
 
 
@@ -84,15 +86,45 @@ def read_declarations(config: Config, types: Section) -> dict[str, Declaration]:
             types.wrong((name,), f"{show(name)} is the name of a built-in type")
         elif not name.isidentifier():
             types.wrong((name,), "a type's name is letters, digits and _, and does not start with a digit")
-    return {name: _declaration(config, name, types) for name in names}
+    read: dict[str, Declaration] = {}
+    for first in names:
+        line = [] if first in read else [first]  # each extends the next
+        while line and (base := _base_of(types, line)) and base not in read:
+            line.append(base)
+        for name in reversed(line):
+            read[name] = _declaration(config, name, types, read)
+    return {name: read[name] for name in names}
+
+
+def _base_of(types: Section, line: list[str]) -> str | None:
+    """The struct that the last of these extends, unless that is a mistake."""
+    if kind_of(types.data[line[-1]]) != "fields":
+        return None
+    section = types.section(line[-1])
+    if (base := section.text("extends")) is None:
+        return None
+    if base not in types.data:
+        structs = [name for name, each in types.data.items() if kind_of(each) == "fields"]
+        others = [str(name) for name in structs if name not in line]
+        section.wrong(("extends",), f"there is no struct {show(base)}", choice_hint(base, others))
+    elif kind_of(types.data[base]) not in ("fields", None):
+        section.wrong(("extends",), f"{base} has no fields, and only a struct can be extended")
+    elif base in line:
+        cycle = " -> ".join([line[-1], *line[line.index(base) :]])
+        section.wrong(("extends",), f"structs extend each other in a cycle: {cycle}")
+    else:
+        return base
+    return None
 
 
 def kind_of(declaration: Any) -> str | None:
     kinds = [kind for kind in KINDS if isinstance(declaration, dict) and kind in declaration]
+    if not kinds and isinstance(declaration, dict) and "extends" in declaration:
+        return "fields"
     return kinds[0] if len(kinds) == 1 else None
 
 
-def _declaration(config: Config, name: str, types: Section) -> Declaration:
+def _declaration(config: Config, name: str, types: Section, read: Mapping[str, Declaration]) -> Declaration:
     kind = kind_of(types.data[name])
     if kind is None:
         keys = types.data[name] if isinstance(types.data[name], dict) else ()
@@ -106,7 +138,8 @@ def _declaration(config: Config, name: str, types: Section) -> Declaration:
     section.allow([kind, "doc", *_MORE_KEYS.get(kind, ())])
     doc = section.text("doc")
     if kind == "fields":
-        return Struct(name, _fields(config, section.section("fields")), doc, section.text("separator"))
+        base = read.get(str(section.data.get("extends")))
+        return _struct(config, name, section, doc, base if isinstance(base, Struct) else None)
     if not section.data[kind]:
         section.wrong((kind,), f"{name} has no names")
     if kind == "union":
@@ -114,16 +147,40 @@ def _declaration(config: Config, name: str, types: Section) -> Declaration:
     return (Flags if kind == "flags" else Enumeration)(name, read_members(section, kind), doc)
 
 
-def _fields(config: Config, section: Section) -> tuple[Field, ...]:
-    section.mend_cut_type()
-    fields = tuple(_field(config, section, name) for name in section.names())
-    names: list[tuple[Path, str]] = [((field.name,), field.name) for field in fields]
+def _struct(config: Config, name: str, section: Section, doc: str | None, base: Struct | None) -> Struct:
+    given = section.section("fields")
+    given.mend_cut_type()
+    fields = {field.name: field for field in base.fields} if base else {}
+    for key in given.names():
+        field = _changed(fields[key], given) if key in fields else _field(config, given, key)
+        keys = frozenset(given.data[key] if isinstance(given.data[key], dict) else ["type"])
+        fields[key] = replace(field, writers=(*field.writers, (name, keys)))
+    _check_spellings(section, list(fields.values()), name)
+    separator = section.text("separator") or (base.separator if base else None)
+    return Struct(name, tuple(fields.values()), doc, separator, base.name if base else None)
+
+
+def _check_spellings(section: Section, fields: list[Field], struct: str) -> None:
+    names = [(field.place("type")[:-1], field.name) for field in fields]
     for field in fields:
         # An alias may be another spelling of its own field.
         aliases = {folded(alias): alias for alias in field.aliases if folded(alias) != folded(field.name)}
-        names += [((field.name, "aliases"), alias) for alias in aliases.values()]
-    check_distinct(section, names)
-    return fields
+        names += [(field.place("aliases"), alias) for alias in aliases.values()]
+    names.sort(key=lambda each: each[0][1] == struct)  # a clash is the heir's doing, not its base's
+    check_distinct(Section({}, (), section.folder, section.mistakes), names)
+
+
+def _changed(field: Field, fields: Section) -> Field:
+    """A base's field, with the options that an heir gives it."""
+    given = fields.data[field.name]
+    if not isinstance(given, dict) or any(key in given for key in _FIXED_KEYS):
+        message = f"{field.declared_in} declares {show(field.name)}, and an heir cannot change its type"
+        hint = f"Give only the options that differ, as in `{field.name}: {{default: ...}}`."
+        fields.wrong((field.name,), message, hint)
+        return field
+    section = fields.section(field.name)
+    section.allow(FIELD_KEYS)
+    return _with_options(field, section)
 
 
 def _field(config: Config, fields: Section, name: str) -> Field:
@@ -145,21 +202,27 @@ def _field(config: Config, fields: Section, name: str) -> Field:
     if not isinstance(none, str | int | float) and none is not ABSENT:
         section.wrong(("none",), f"none must be a number or text, not {show(none)}")
         none = ABSENT
-    return Field(
-        name,
-        type if none is ABSENT else Nullable(required(type)),
-        default=section.data.get("default", ABSENT),
-        doc=section.text("doc"),
-        aliases=tuple(section.distinct("aliases")),
-        min=_bound(section, "min"),
-        max=_bound(section, "max"),
-        pattern=_pattern(section),
-        unique=section.switch("unique"),
-        none=none,
-        separator=section.text("separator"),
-        is_warning=section.choice("level", ["error", "warning"]) == "warning",
-        groups=tuple(section.distinct("groups")) if section.has("groups") else None,
+    return _with_options(
+        Field(name, type if none is ABSENT else Nullable(required(type)), none=none), section
     )
+
+
+def _with_options(field: Field, section: Section) -> Field:
+    options: dict[str, Any] = {
+        "default": section.data.get("default"),
+        "doc": section.text("doc"),
+        "aliases": tuple(section.distinct("aliases")),
+        "min": _bound(section, "min"),
+        "max": _bound(section, "max"),
+        "pattern": _pattern(section),
+        "unique": section.switch("unique"),
+        "separator": section.text("separator"),
+        "groups": tuple(section.distinct("groups")) if section.has("groups") else None,
+    }
+    given = {key: value for key, value in options.items() if key in section.data}
+    if "level" in section.data:
+        given["is_warning"] = section.choice("level", ["error", "warning"]) == "warning"
+    return replace(field, **given)
 
 
 def _bound(section: Section, key: str) -> float | None:

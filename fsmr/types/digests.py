@@ -36,5 +36,6 @@ def _describe(system: TypeSystem, declared: Declaration) -> list[Any]:
 
 
 def _describe_field(system: TypeSystem, field: Field) -> list[Any]:
-    options = {name: value for name, value in vars(field).items() if name not in ("type", "doc", "groups")}
-    return [_spell(system, field.type), repr(options)]
+    left_out = ("type", "doc", "groups", "writers")
+    options = {name: value for name, value in vars(field).items() if name not in left_out}
+    return [_spell(system, field.type), field.declared_in, repr(options)]

@@ -139,14 +139,26 @@ class Field:
     separator: str | None = None
     is_warning: bool = False  # `level: warning`, for its references and assets
     groups: tuple[str, ...] | None = None  # None ships in every group
+    # Each struct that wrote of it, with the keys that it gave: the one that declares it, and then heirs.
+    writers: tuple[tuple[str, frozenset[str]], ...] = ()
+
+    @property
+    def declared_in(self) -> str | None:
+        return self.writers[0][0] if self.writers else None
+
+    def place(self, option: str | None = None) -> "Path":
+        """Where in the config an option was last written; without one, where the field was."""
+        writer = next((name for name, keys in reversed(self.writers) if option in keys), self.writers[-1][0])
+        return ("types", writer, "fields", self.name, *([option] if option else []))
 
 
 @dataclass(frozen=True, eq=False)
 class Struct:
     name: str
-    fields: tuple[Field, ...]
+    fields: tuple[Field, ...]  # its base's first
     doc: str | None = None
     separator: str | None = None  # between its fields, when they are written as one text
+    base: str | None = None  # the struct that it extends
 
 
 @dataclass(frozen=True)

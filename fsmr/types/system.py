@@ -58,11 +58,12 @@ def check_types(config: Config) -> list[Diagnostic]:
     system = _draft(config, top)
     uses = [(at, read_type(config, top, at, text)) for at, text in config.loader_types.items()]
     uses += [(("jobs", name, "type"), table.value) for name, table in system.tables.items()]
-    for at, field in _fields(system):
-        uses.append(((*at, "type"), field.type))
-        if not any(mistake.field[: len(at)] == at for mistake in top.mistakes):
+    faulty = {mistake.field[:4] for mistake in top.mistakes}
+    for _, field in _fields(system):
+        uses.append((field.place("type"), field.type))
+        if faulty.isdisjoint({field.place(), field.place("type")[:-1]}):
             for key, message in _unfit_options(system, field):
-                top.wrong((*at, key), message)
+                top.wrong(field.place(key), message)
     for at, type in uses:
         _check_use(system, type, at, top)
     has_groups = any(field.groups is not None for _, field in _fields(system))
@@ -71,7 +72,7 @@ def check_types(config: Config) -> list[Diagnostic]:
     _check_tags(system, top)
     _check_finite(system, top)
     _with_defaults(system, top)
-    return top.mistakes
+    return list(dict.fromkeys(top.mistakes))  # what is wrong with a base is found again in each heir
 
 
 def extra_fields(job: Job) -> dict[str, Type]:
@@ -88,10 +89,10 @@ def _draft(config: Config, top: Section) -> TypeSystem:
     return read_tables(config, read_declarations(config, types), top.section("jobs"))
 
 
-def _fields(system: TypeSystem) -> Iterator[tuple[Path, Field]]:
+def _fields(system: TypeSystem) -> Iterator[tuple[str, Field]]:
     for name, declared in system.declarations.items():
         for field in declared.fields if isinstance(declared, Struct) else ():
-            yield ("types", name, "fields", field.name), field
+            yield name, field
 
 
 def _unfit_options(system: TypeSystem, field: Field) -> Iterator[tuple[str, str]]:
@@ -110,7 +111,8 @@ def _unfit_options(system: TypeSystem, field: Field) -> Iterator[tuple[str, str]
         if is_given and not fits:
             yield key, f'"{key}" goes with {what}, not with {spell(field.type)}'
     if field.min is not None and field.max is not None and field.min > field.max:
-        yield "min", f"min is {field.min}, which is more than max"
+        later = "min" if field.place("min")[:-1] == field.place() else "max"
+        yield later, f"min is {field.min}, which is more than max"
 
 
 def _check_use(system: TypeSystem, type: Type, at: Path, top: Section) -> None:
@@ -157,10 +159,10 @@ def _check_finite(system: TypeSystem, top: Section) -> None:
     # What only holds an endless type is not at fault.
     while bystanders := endless - {each for name in endless for each in needs(name)}:
         endless -= bystanders
-    for at, field in _fields(system):
-        if at[1] in endless and isinstance(field.type, Named) and field.type.name in endless:
+    for name, field in _fields(system):
+        if name in endless and isinstance(field.type, Named) and field.type.name in endless:
             hint = f"Make the field optional, as {field.type.name}?, or a list."
-            top.wrong(at, f"every {at[1]} would have to hold another, without end", hint)
+            top.wrong(field.place("type")[:-1], f"every {name} would have to hold another, without end", hint)
 
 
 def _with_defaults(draft: TypeSystem, top: Section) -> TypeSystem:
@@ -195,7 +197,7 @@ def _with_defaults(draft: TypeSystem, top: Section) -> TypeSystem:
 def _map_defaults(
     system: TypeSystem, change: Callable[[Field, list[Diagnostic]], Any], top: Section
 ) -> TypeSystem:
-    def changed(struct: Struct, field: Field) -> Field:
+    def changed(field: Field) -> Field:
         if any(_unfit_options(system, field)):  # reported already; no check could be compiled from them
             field = replace(field, min=None, max=None, pattern=None)
         if field.default is ABSENT:
@@ -203,12 +205,12 @@ def _map_defaults(
         problems: list[Diagnostic] = []
         default = change(field, problems)
         for each in problems:
-            at = ("types", struct.name, "fields", field.name, "default", *each.field[1:])
+            at = (*field.place(), "default", *each.field[1:])
             top.wrong(at, f"the default does not fit: {each.message}", each.hint)
         return replace(field, default=default)
 
     declarations = {
-        name: replace(each, fields=tuple(changed(each, field) for field in each.fields))
+        name: replace(each, fields=tuple(changed(field) for field in each.fields))
         if isinstance(each, Struct)
         else each
         for name, each in system.declarations.items()

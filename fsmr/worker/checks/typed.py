@@ -14,7 +14,7 @@ from fsmr.core.wording import dotted, show
 from fsmr.sources import disk
 from fsmr.sources.dependencies import Kind, digest_of
 from fsmr.tasks import Absence
-from fsmr.types.model import AssetIn, Struct, TableType, TypeSystem, Wanted
+from fsmr.types.model import AssetIn, TableType, TypeSystem, Wanted
 from fsmr.worker.checks import Context
 from fsmr.worker.plugin.inputs import Row
 
@@ -31,17 +31,11 @@ def unique_values(context: Context) -> Callable[[Row], Iterator[tuple[Any, None]
     """A mapper that emits each value of a unique field, so that a second one is a duplicate key."""
     system, table = _types(context)
     find = system.visit(table.value, Wanted.UNIQUE)
-    owners = {
-        field: name
-        for name, each in system.declarations.items()
-        if isinstance(each, Struct)
-        for field in each.fields
-    }
 
     def values(row: Row) -> Iterator[tuple[Any, None]]:
         for _, field, _, value, _ in find(row.value):
             assert field
-            digest, packed = digest_of(pack([owners[field], field.name, value])), pack(value)
+            digest, packed = digest_of(pack([field.declared_in, field.name, value])), pack(value)
             yield (digest, field.name[:40], packed if len(packed) <= _LONGEST_SHOWN else b""), None
 
     return values

@@ -273,7 +273,8 @@ def _typed(system: TypeSystem, type: Type, value: Any, name: Name) -> Iterator[S
 def _in_type_defaults(system: TypeSystem, name: Name) -> Iterator[Diagnostic]:
     for struct in system.declarations.values():
         for field in struct.fields if isinstance(struct, Struct) else ():
-            if any(_typed(system, field.type, field.default, name)):
+            is_own = field.place("default")[1] == struct.name
+            if is_own and any(_typed(system, field.type, field.default, name)):
                 yield Diagnostic(f"the types give it as the default of {struct.name}.{field.name}")
 
 
