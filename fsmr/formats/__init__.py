@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from fsmr.formats.catalog import FORMATS, INSTALLED, by_extension, check_options, format_of, offered_for
+from fsmr.formats.changes import Change, EditError
 from fsmr.formats.content import (
     RawFile,
     conflict_marker,
@@ -17,15 +18,17 @@ from fsmr.formats.content import (
     splittable,
     with_line_feeds,
 )
-from fsmr.formats.documents import Document, EditError
+from fsmr.formats.documents import Document, Edited
 from fsmr.formats.errors import LoadError
 
 __all__ = [
     "FORMATS",
     "INSTALLED",
     "NAMES",
+    "Change",
     "Document",
     "EditError",
+    "Edited",
     "LoadError",
     "by_extension",
     "check_options",

@@ -103,7 +103,8 @@ class FileText:
         """Raises ValueError if edits overlap, or the encoding lacks a character."""
         # The old bytes are copied, since some encodings have two ways to write a character.
         pieces, done, at = [self._mark], 0, len(self._mark)
-        for (start, end), text in sorted((self.offsets(span), text) for span, text in edits):
+        splices = ((self.offsets(span), text) for span, text in edits)
+        for (start, end), text in sorted(splices, key=lambda each: each[0]):
             if start < done:
                 raise ValueError("two edits overlap")
             kept, replaced = (len(self.encode(self.text[a:b])[0]) for a, b in ((done, start), (start, end)))

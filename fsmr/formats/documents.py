@@ -6,17 +6,18 @@ are refused unless it then gives just the data that was asked for.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from fsmr.core.fields import part_at
 from fsmr.core.spans import Edit, Span
+from fsmr.formats.changes import MISSING, Change, EditError, changed, differences, plain_changes, steps_of
 from fsmr.formats.content import FileText, RawFile
 from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.outline import Extent, Path
 
 CHANGES_MORE = "the new {noun} cannot be written here without changing more"
-_MISSING = object()
 
 
 class Spot(NamedTuple):
@@ -24,12 +25,9 @@ class Spot(NamedTuple):
     is_key: bool = False  # it is the last step of the path, and not the value there
 
 
-class EditError(Exception):
-    """What was asked for cannot be done exactly. `reasons` says why, for each path that is at fault."""
-
-    def __init__(self, reasons: Mapping[tuple[Any, ...], str]) -> None:
-        super().__init__(next(iter(reasons.values())))
-        self.reasons = reasons
+class Edited(NamedTuple):
+    edits: list[Edit]  # to show, in the order of the file
+    content: bytes
 
 
 class Refusal(Exception):
@@ -67,49 +65,33 @@ class Document:
             return ()
         return min(self._holders(offset, (), self.data), default=(0, 0, ()), key=lambda each: each[:2])[2]
 
-    def set(self, path: Path, value: Any, is_key: bool = False) -> list[Edit]:
-        """Replaces a scalar or a key. Like `insert` and `delete`, it raises EditError."""
-        return self.set_all({Spot(tuple(path), is_key): value})
+    def edit(
+        self,
+        changes: Iterable[Change],
+        noun: str = "value",
+        like: "Document | None" = None,
+        at_anchors: bool = False,
+    ) -> Edited:
+        """Makes all of the changes, or raises EditError, whose reasons call a new value a `noun`.
 
-    def set_all(self, changes: Mapping[Spot, Any], noun: str = "value") -> list[Edit]:
-        """Many at the cost of one. `noun` is what reasons call a new value."""
-        if why := self._why_not_text():
-            raise EditError({spot.path: why for spot in changes})
-        tokens: dict[Span | None, dict[Spot, Any]] = {}
-        for spot, value in changes.items():
-            tokens.setdefault(self._token(spot), {})[spot] = value
-        edits: dict[Edit, None] = {}  # many spots may need the same one, as in a column's name
-        reasons: dict[tuple[Any, ...], str] = {}
-        for span, some in tokens.items():
-            try:
-                for spot, value in some.items():
-                    self._check_change(spot, value)
-                assert span
-                edits.update(dict.fromkeys(self._encodable(self._replace(span, some))))
-            except Refusal as refusal:
-                reasons |= {spot.path: str(refusal).format(noun=noun) for spot in some}
-        if reasons:
-            raise EditError(reasons)
-        return self._checked([*edits], _changed(self._read(self.file.content), changes), changes, noun)
+        `like` is a sibling file, which shows where a new key goes and how it is written. With `at_anchors`, a
+        value that YAML shares is changed where it is written, for all that take it.
+        """
+        changes = list(changes)
+        try:
+            if changes and (why := self._why_not_text()):
+                raise EditError({tuple(each.path): why for each in changes})
+            if not (plain := plain_changes(self.data, changes) if changes else []):
+                return Edited([], self.file.content)
+            expected = changed(self.data, plain)
+            return self._checked(self._edited(plain, like), expected, plain)
+        except EditError as error:
+            reasons = {path: why.replace("{noun}", noun) for path, why in error.reasons.items()}
+            raise EditError(reasons) from None
 
-    def insert(self, path: Path, value: Any) -> list[Edit]:
-        """Adds a key after the others of its mapping, or an item at an index of its list."""
-        expected = self._editable(path)
-        parent, step = part_at(expected, path[:-1]), path[-1]
-        if isinstance(parent, list) and step in range(len(parent) + 1):
-            parent.insert(step, value)
-        elif isinstance(parent, dict) and step not in parent:
-            parent[step] = value
-        else:
-            raise EditError({tuple(path): "this is neither a new key of a mapping nor a place in a list"})
-        return self._restructured(path, lambda: self._insert(path, value), expected)
-
-    def delete(self, path: Path) -> list[Edit]:
-        expected = self._editable(path)
-        if part_at(expected, path, _MISSING) is _MISSING:
-            raise EditError({tuple(path): "there is nothing at this path"})
-        del part_at(expected, path[:-1])[path[-1]]
-        return self._restructured(path, lambda: self._delete(path), expected)
+    def new_file(self, data: Any) -> bytes:
+        """The content of a file that holds `data`, in the style of this one. Raises EditError."""
+        return self.edit([Change("set", (), data)]).content
 
     # What a format may override. It need not be right in every case, since its edits are checked.
 
@@ -123,6 +105,37 @@ class Document:
         except LoadError:
             return "the file does not parse"
         return None if self.span(()) else "fsmr does not edit this format"
+
+    def _edited(self, changes: list[Change], like: "Document | None") -> Edited:
+        """The changes are plain. A format that is no text overrides this. Raises EditError."""
+        edits = sorted(self._splices(changes, like), key=lambda each: self.text.offsets(each.span))
+        try:
+            return Edited(edits, self.text.edited(edits))
+        except ValueError as error:
+            is_encoding = isinstance(error, UnicodeError)
+            why = "the file's encoding cannot hold the new {noun}" if is_encoding else CHANGES_MORE
+            raise EditError({each.path: why for each in changes}) from None
+
+    def _splices(self, changes: list[Change], like: "Document | None") -> list[Edit]:
+        """Those at one point are made in the order given."""
+        tokens: dict[Span | None, dict[Spot, Any]] = {}
+        edits: list[Edit] = []
+        reasons: dict[tuple[Any, ...], str] = {}
+        for action, path, value in changes:
+            with refusing(reasons, [path]):
+                if action in ("insert", "delete"):
+                    edits += self._insert(path, value) if action == "insert" else self._delete(path)
+                else:
+                    spot = Spot(path, action == "rename")
+                    tokens.setdefault(self._token(spot), {})[spot] = value
+        replacements: dict[Edit, None] = {}  # many spots may need the same one, as in a column's name
+        for span, some in tokens.items():
+            with refusing(reasons, (spot.path for spot in some)):
+                assert span
+                replacements |= dict.fromkeys(self._replace(span, some))
+        if reasons:
+            raise EditError(reasons)
+        return [*replacements, *edits]
 
     def _token(self, spot: Spot) -> Span | None:
         """The smallest piece of text with a span that holds a spot."""
@@ -188,52 +201,28 @@ class Document:
         data = self._load(self.file._replace(content=content))
         return list(data) if isinstance(data, Iterator) else data
 
-    def _editable(self, path: Path) -> Any:
-        """A copy of the data."""
-        if why := self._why_not_text() or (None if path else "the whole file is no key or item"):
-            raise EditError({tuple(path): why})
-        return self._read(self.file.content)
-
-    def _check_change(self, spot: Spot, value: Any) -> None:
-        old, parent = part_at(self.data, spot.path, _MISSING), part_at(self.data, spot.path[:-1])
-        if old is _MISSING or (spot.is_key and not (spot.path and isinstance(parent, dict))):
-            raise Refusal(f"there is no {'key' if spot.is_key else 'value'} at this path")
-        if isinstance(value, list | dict) or (isinstance(old, list | dict) and not spot.is_key):
-            raise Refusal("only a scalar can be set; delete and insert a list or a mapping")
-        if spot.is_key and value != spot.path[-1] and value in parent:
-            raise Refusal(CHANGES_MORE)
-
-    def _encodable(self, edits: list[Edit]) -> list[Edit]:
+    def _checked(self, edited: Edited, expected: Any, changes: list[Change]) -> Edited:
+        paths = [each.path for each in changes]
         try:
-            self.text.encode("".join(edit.text for edit in edits))
-        except UnicodeEncodeError:
-            raise Refusal("the file's encoding cannot hold the new {noun}") from None
-        return edits
-
-    def _restructured(self, path: Path, make: Callable[[], list[Edit]], expected: Any) -> list[Edit]:
-        try:
-            edits = self._encodable(make())
-        except Refusal as refusal:
-            raise EditError({tuple(path): str(refusal).format(noun="value")}) from None
-        return self._checked(edits, expected, [Spot(tuple(path))], "data")
-
-    def _checked(self, edits: list[Edit], expected: Any, spots: Iterable[Spot], noun: str) -> list[Edit]:
-        paths, why = [spot.path for spot in spots], CHANGES_MORE.format(noun=noun)
-        try:
-            found = self._read(self.text.edited(edits))
-        except (LoadError, ValueError):
-            raise EditError(dict.fromkeys(paths, why)) from None
-        if not (wrong := dict.fromkeys(_differences(expected, found, ()))):
-            return edits
-        reasons = {path: why for path in paths if path in wrong} or dict.fromkeys(paths, why)
+            found = self._read(edited.content)
+        except LoadError:
+            raise EditError(dict.fromkeys(paths, CHANGES_MORE)) from None
+        if not (wrong := set(differences(expected, found))):
+            return edited
+        reasons = dict.fromkeys([path for path in paths if path in wrong] or paths, CHANGES_MORE)
         for path in reasons:
-            if (value := part_at(expected, path)) is not None and part_at(found, path, _MISSING) is None:
+            if (value := part_at(expected, path)) is not None and part_at(found, path, MISSING) is None:
                 reasons[path] = f"{shown(value)} means no value here, as the field's `none` says"
         raise EditError(reasons)
 
 
-def steps_of(value: Any) -> Iterable[Any]:
-    return value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+@contextmanager
+def refusing(reasons: dict[tuple[Any, ...], str], paths: Iterable[tuple[Any, ...]]) -> Iterator[None]:
+    """Notes a Refusal as the reason for some paths."""
+    try:
+        yield
+    except Refusal as refusal:
+        reasons |= dict.fromkeys(paths, str(refusal))
 
 
 def quoted(text: str) -> str:
@@ -295,27 +284,3 @@ def _spots_in(value: Any, path: tuple[Any, ...]) -> Iterator[tuple[Spot, Any]]:
         if isinstance(value, dict):
             yield Spot((*path, step), is_key=True), step
         yield from _spots_in(value[step], (*path, step))
-
-
-def _changed(data: Any, changes: Mapping[Spot, Any]) -> Any:
-    """Deepest first, so that each path still has the keys that it was given with."""
-    for path, is_key in sorted(changes, key=lambda spot: (-len(spot.path), spot.is_key)):
-        value = changes[Spot(path, is_key)]
-        if not path:
-            return value
-        parent = part_at(data, path[:-1])
-        if is_key:
-            parent[value] = parent.pop(path[-1])
-        else:
-            parent[path[-1]] = value
-    return data
-
-
-def _differences(one: Any, other: Any, path: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
-    if one == other or (one != one and other != other):  # NaN has not changed
-        return
-    if isinstance(one, list | dict) and type(other) is type(one) and {*steps_of(one)} == {*steps_of(other)}:
-        for step in steps_of(one):
-            yield from _differences(one[step], other[step], (*path, step))
-    else:
-        yield path

@@ -61,7 +61,9 @@ class TreeDocument(Document):
             value = str(value)
         if spot.is_key:
             return [Edit(each, self._spelt_key(value, self.text.of(each))) for each in self._key_spans(node)]
-        return [Edit(span, self._spelt(value, token))]
+        return [
+            Edit(span, self._inline(value) if isinstance(value, list | dict) else self._spelt(value, token))
+        ]
 
     def _key_spans(self, node: Outline) -> list[Span]:
         return [node.span("key")]

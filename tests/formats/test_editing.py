@@ -6,7 +6,7 @@ import random
 import pytest
 
 from fsmr.core.fields import part_at
-from fsmr.formats import EditError, document, load
+from fsmr.formats import Change, EditError, document, load
 
 YAML = """\
 # items
@@ -102,7 +102,7 @@ def paths(data, path=()):
 
 def edited(name, text, method, *arguments, **options):
     found = document(name, text.encode(), options)
-    return found.text.edited(getattr(found, method)(*arguments)).decode()
+    return found.edit([Change(method, *arguments)]).content.decode()
 
 
 def some_edit(chance, name, data):
@@ -120,7 +120,7 @@ def some_edit(chance, name, data):
     key = next(each for each in chance.sample(TEXTS, len(TEXTS)) if each not in parent)
     if kind == "key" and isinstance(parent, dict) and step != "!replace":
         parent[key] = parent.pop(step)
-        return "set", path, key, True
+        return "rename", path, key
     if kind == "delete" and step != "!replace" and len(parent) > 1:
         del parent[step]
         return "delete", path
@@ -143,7 +143,7 @@ def test_any_edit_gives_the_data_that_was_asked_for(name):
         data = load(name, content, {})
         for _ in range(4):
             found, (method, *arguments) = document(name, content, {}), some_edit(chance, name, data)
-            edits = getattr(found, method)(*copy.deepcopy(arguments))
+            edits = found.edit([Change(method, *copy.deepcopy(arguments))]).edits
             before, content = content.decode(encoding), found.text.edited(edits)
             assert load(name, content, {}) == data
             after = content.decode(encoding)
@@ -179,7 +179,7 @@ def test_the_path_at_a_scalar_is_its_own(name):
         ("json", "[\n 1,\n 2\n]", ("delete", [1]), "[\n 1\n]"),
         ("json5", "{\n a: 1 // c\n}", ("insert", ["b"], 2), "{\n a: 1, // c\n b: 2\n}"),
         ("jsonl", "", ("insert", [0], {"a": 1}), '{"a": 1}\n'),
-        ("toml", "[a]\n[a.b]\nc = 1", ("set", ["a"], "x y", True), '["x y"]\n["x y".b]\nc = 1'),
+        ("toml", "[a]\n[a.b]\nc = 1", ("rename", ["a"], "x y"), '["x y"]\n["x y".b]\nc = 1'),
         ("toml", "[a]\n[a.b]\n", ("insert", ["a", "c"], 1), "[a]\nc = 1\n[a.b]\n"),
         ("csv", 'a;b\n"x";y\n', ("set", [0, "a"], "z"), 'a;b\n"z";y\n'),
         ("csv", "a,b\n", ("insert", [0], {"a": "1", "b": "x,y"}), 'a,b\n1,"x,y"\n'),
@@ -199,13 +199,11 @@ def test_the_style_stays(name, before, edit, after):
     [
         ("yaml", "a: &x 1\nb: *x", ("set", ["a"], 2), "without changing more"),
         ("yaml", "a: &x 1\nb: *x", ("delete", ["a"]), "without changing more"),
-        ("yaml", "a: 1\nb: 2", ("set", ["a"], "b", True), "without changing more"),
-        ("yaml", "a: [1]", ("set", ["a"], 2), "only a scalar"),
-        ("json", "{}", ("set", ["a"], 2), "no value at this path"),
+        ("yaml", "a: 1\nb: 2", ("rename", ["a"], "b"), "a key already"),
         ("json", "[]", ("insert", [1], 2), "nor a place in a list"),
         ("json", "[", ("delete", [0]), "does not parse"),
         ("toml", "a = 1", ("set", ["a"], None), "no null"),
-        ("csv", "a\nx\ny", ("set", [0, "a"], "b", True), "without changing more"),
+        ("csv", "a\nx\ny", ("rename", [0, "a"], "b"), "without changing more"),
         ("csv", "a,b\nx,y\nq,r", ("set", [0, "a"], "#1"), "without changing more"),
         ("msgpack", "a", ("set", [], 2), "does not edit this format"),
     ],

@@ -17,7 +17,7 @@ from fsmr.core.keys import decode_key, elements_of, encode_key
 from fsmr.core.spans import Edit
 from fsmr.core.values import unpack
 from fsmr.core.wording import show
-from fsmr.formats import EditError
+from fsmr.formats import Change, EditError
 from fsmr.formats.content import FileText, with_line_feeds
 from fsmr.formats.documents import Spot
 from fsmr.platform.windows.file_calls import long_path, rename_over
@@ -150,7 +150,8 @@ def _edits_for(file: SourceFile, spots: set[Spot], name: Name) -> tuple[list[Edi
         return name.new if name.is_old(old) else str(name.new)
 
     try:
-        edits = file.document.set_all({spot: new_at(spot) for spot in spots}, noun="name")
+        changes = [Change("rename" if spot.is_key else "set", spot.path, new_at(spot)) for spot in spots]
+        edits = file.document.edit(changes, noun="name", at_anchors=True).edits
     except EditError as error:
         found = [obstacle(file.place(path), why) for path, why in error.reasons.items()]
         return [], sorted(found, key=order_of)

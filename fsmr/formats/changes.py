@@ -1,0 +1,142 @@
+"""Changes to data, before any file is involved: what they add up to, and how two values differ."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+from fsmr.core.fields import part_at
+
+MISSING: Any = object()
+
+
+class Change(NamedTuple):
+    """Its path is into the data as it is before any of the changes that come with it.
+
+    `set` makes the key and its parents if need be. `insert` puts an item before an index, or adds a new key.
+    `rename` gives a key the name `value`.
+    """
+
+    action: Literal["set", "insert", "delete", "rename"]
+    path: tuple[Any, ...]
+    value: Any = None
+
+
+class EditError(Exception):
+    """What was asked for cannot be done exactly. `reasons` says why, for each path that is at fault."""
+
+    def __init__(self, reasons: Mapping[tuple[Any, ...], str]) -> None:
+        super().__init__(next(iter(reasons.values())))
+        self.reasons = reasons
+
+
+def plain_changes(data: Any, changes: Iterable[Change]) -> list[Change]:
+    """The same, where each `set` is of a value that exists and differs, and each parent exists."""
+    plain: list[Change] = []
+    new: dict[tuple[Any, ...], list[Change]] = defaultdict(list)  # by the first mapping that must be made
+    reasons = {}
+    for action, given, value in changes:
+        change = Change(action, path := tuple(given), value)
+        depth, reached = _reach(data, path)
+        parent = part_at(data, path[:-1]) if path and depth >= len(path) - 1 else None
+        if action == "insert" and isinstance(parent, list) and path[-1] in range(len(parent) + 1):
+            plain.append(change)
+        elif depth < len(path):
+            if action in ("delete", "rename"):
+                reasons[path] = "there is nothing at this path"
+            elif isinstance(reached, dict):
+                new[path[: depth + 1]].append(change)
+            elif reached is None:
+                new[path[:depth]].append(change)
+            else:
+                reasons[path] = "this is neither a key of a mapping nor a place in a list"
+        elif action == "insert":
+            reasons[path] = "there is a value here already"
+        elif action != "set" and not isinstance(parent, dict if action == "rename" else dict | list):
+            reasons[path] = "this is no key" if path else "the whole file is no key or item"
+        elif action == "delete" or not is_same(reached if action == "set" else path[-1], value):
+            plain.append(change)
+    if reasons:
+        raise EditError(reasons)
+    for path, some in new.items():
+        action = "insert" if _reach(data, path)[0] < len(path) else "set"
+        plain.append(Change(action, path, _made(some, len(path))))
+    return plain
+
+
+def _reach(data: Any, path: tuple[Any, ...]) -> tuple[int, Any]:
+    """How many steps of a path exist, and what is there."""
+    for depth, step in enumerate(path):
+        if step not in steps_of(data):
+            return depth, data
+        data = data[step]
+    return len(path), data
+
+
+def _made(changes: list[Change], depth: int) -> Any:
+    """The value that some changes make of nothing."""
+    if any(len(each.path) == depth for each in changes):
+        return _only(changes, depth).value
+    if all(each.action == "insert" and each.path[depth:] == (0,) for each in changes):
+        return [each.value for each in changes]
+    return {step: _made(some, depth + 1) for step, some in by_step(changes, depth).items()}
+
+
+def _only(changes: list[Change], depth: int) -> Change:
+    """A value that is set or deleted takes no other change."""
+    if any(each != changes[0] for each in changes):
+        raise EditError({changes[0].path[:depth]: "two changes of this value contradict each other"})
+    return changes[0]
+
+
+def by_step(changes: Iterable[Change], depth: int) -> dict[Any, list[Change]]:
+    grouped = defaultdict(list)
+    for change in changes:
+        grouped[change.path[depth]].append(change)
+    return grouped
+
+
+def changed(data: Any, changes: list[Change], depth: int = 0) -> Any:
+    """The data after plain changes, whose paths reach it in `depth` steps. It shares what has not changed."""
+    if not changes:
+        return data
+    if any(len(each.path) == depth for each in changes):
+        return MISSING if _only(changes, depth).action == "delete" else changes[0].value
+    is_list, grouped = isinstance(data, list), by_step(changes, depth)
+    entries = []
+    for step in range(len(data) + 1) if is_list else {**data, **grouped}:
+        key, inner = step, []
+        for change in grouped.get(step, ()):
+            if len(change.path) > depth + 1 or change.action in ("set", "delete"):
+                inner.append(change)
+            elif change.action == "insert":
+                entries.append((step, change.value))
+            else:
+                key = change.value
+        if step in steps_of(data) and (value := changed(data[step], inner, depth + 1)) is not MISSING:
+            entries.append((key, value))
+    if is_list:
+        return [value for _, value in entries]
+    if len(mapping := dict(entries)) < len(entries):
+        renamed = (each.path for each in changes if each.action == "rename" and len(each.path) == depth + 1)
+        raise EditError(dict.fromkeys(renamed, "the new {noun} cannot be written here: it is a key already"))
+    return mapping
+
+
+def steps_of(value: Any) -> Any:
+    return value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+
+
+def is_same(one: Any, other: Any) -> bool:
+    return next(differences(one, other), None) is None
+
+
+def differences(one: Any, other: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[Any, ...]]:
+    """Where two values differ. True is not 1, and NaN is NaN."""
+    if type(one) in (list, dict) and type(other) is type(one):
+        if one.keys() != other.keys() if isinstance(one, dict) else len(one) != len(other):
+            yield path
+        elif one != other or repr(one) != repr(other):
+            for step in steps_of(one):
+                yield from differences(one[step], other[step], (*path, step))
+    elif (one != other and (one == one or other == other)) or (type(one) is bool) != (type(other) is bool):
+        yield path
