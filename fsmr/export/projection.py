@@ -235,7 +235,7 @@ class ShippedTypes:
             self.mistakes.append(mistake)
 
 
-_UNSHIPPED: dict[str, Any] = {"default": ABSENT, "aliases": (), "groups": None}
+_UNSHIPPED: dict[str, Any] = {"default": ABSENT, "aliases": (), "groups": None, "compute": None}
 
 
 def covers(path: FieldPath, place: tuple[Any, ...]) -> bool:

@@ -43,8 +43,9 @@ CheckLimits = Callable[[Any, Path], Diagnostic | None]
 
 
 class Completers:
-    def __init__(self, system: TypeSystem) -> None:
-        self._system = system
+    def __init__(self, system: TypeSystem, drops_computed: bool = False) -> None:
+        """`drops_computed` is for rows that may be copies of finished ones, and will be computed anew."""
+        self._system, self._drops_computed = system, drops_computed
         self._steps: dict[Type, Step] = {}
 
     def of(self, type: Type) -> Complete:
@@ -89,8 +90,9 @@ class Completers:
             if not is_container(row, dict, f"a mapping of the fields of {struct.name}", path, problems):
                 return True
             for name in [name for name in row if name not in names and marker_of(row[name]) != INVALID]:
-                problems.append(undeclared((*path, name), struct.name, names))
-                mark_meant(row, name, struct.fields)
+                if not (self._drops_computed and name in struct.computed):
+                    problems.append(undeclared((*path, name), struct, names))
+                    mark_meant(row, name, struct.fields)
             return False
 
         scope: dict[str, Any] = {"ABSENT": ABSENT, "names": frozenset(names), "unusual": unusual}

@@ -37,9 +37,10 @@ KINDS = ("fields", "enum", "flags", "union")
 _MORE_KEYS = {"fields": ["extends", "separator"], "union": ["tag"]}
 FIELD_KEYS = (
     *("type", "default", "doc", "aliases", "min", "max", "pattern"),
-    *("unique", "none", "separator", "level", "groups"),
+    *("unique", "none", "separator", "level", "groups", "compute"),
 )
 _FIXED_KEYS = ("type", "none")  # they make a field's type, which an heir cannot change
+_WRITING_KEYS = ("default", "aliases", "none", "separator")
 _OTHER_WORDS = {"string": "str", "integer": "int", "long": "int64", "double": "float", "number": "float"}
 
 
@@ -217,9 +218,13 @@ def _with_options(field: Field, section: Section) -> Field:
         "pattern": _pattern(section),
         "unique": section.switch("unique"),
         "separator": section.text("separator"),
+        "compute": section.text("compute"),
         "groups": tuple(section.distinct("groups")) if section.has("groups") else None,
     }
     given = {key: value for key, value in options.items() if key in section.data}
+    for key in _WRITING_KEYS if given.get("compute", field.compute) else ():
+        if section.has(key):
+            section.wrong((key,), f'"{key}" does not go with "compute", since no source writes the field')
     if "level" in section.data:
         given["is_warning"] = section.choice("level", ["error", "warning"]) == "warning"
     return replace(field, **given)

@@ -9,7 +9,7 @@ from fsmr.core.markers import INVALID
 from fsmr.core.suggest import did_you_mean
 from fsmr.core.wording import dotted, show
 from fsmr.formats.errors import MAX_DEPTH
-from fsmr.types.model import Path
+from fsmr.types.model import Path, Struct
 
 _MAX_LISTED = 12
 
@@ -40,11 +40,15 @@ def as_key(problem: Diagnostic, path: Path) -> Diagnostic:
     return problem._replace(field=path, message=start + problem.message.removeprefix(subject(())))
 
 
-def undeclared(path: Path, owner: str, names: Collection[str]) -> Diagnostic:
-    inside = f" in {dotted(path[:-1])}" if path[:-1] else ""
-    return Diagnostic(
-        f"{show(path[-1])}{inside} is not a field of {owner}", hint=choices(path[-1], names), field=path
-    )
+def undeclared(path: Path, owner: Struct, names: Collection[str]) -> Diagnostic:
+    named = show(path[-1]) + (f" in {dotted(path[:-1])}" if path[:-1] else "")
+    if path[-1] in owner.computed:
+        return Diagnostic(f"{named} {is_computed(owner.name)}", hint="Remove it.", field=path)
+    return Diagnostic(f"{named} is not a field of {owner.name}", hint=choices(path[-1], names), field=path)
+
+
+def is_computed(owner: str) -> str:
+    return f"is a field that {owner} computes, so a source may not write it"
 
 
 def choices(word: object, names: Collection[str]) -> str | None:

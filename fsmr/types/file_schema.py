@@ -32,7 +32,7 @@ class FileSchema(NamedTuple):
 
 def schema_of_job(system: TypeSystem, job: Job) -> FileSchema | None:
     """None if a plugin, or a reducer that computes, stands between the files and the rows."""
-    table = system.tables.get(job.name)
+    system, table = system.written, system.tables.get(job.name)
     if table is None or not job.mapper.reads_files:
         return None
     records = Records(job.params.get("at"))
@@ -51,4 +51,4 @@ def schema_of_job(system: TypeSystem, job: Job) -> FileSchema | None:
 
 
 def schema_of_loader(system: TypeSystem, type: str) -> FileSchema:
-    return FileSchema(system, parse_type(type), Whole(), {})
+    return FileSchema(system.written, parse_type(type), Whole(), {})

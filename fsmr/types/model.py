@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, Flag, auto
 from functools import cache, cached_property
 from itertools import repeat
@@ -139,6 +139,7 @@ class Field:
     separator: str | None = None
     is_warning: bool = False  # `level: warning`, for its references and assets
     groups: tuple[str, ...] | None = None  # None ships in every group
+    compute: str | None = None  # its formula
     # Each struct that wrote of it, with the keys that it gave: the one that declares it, and then heirs.
     writers: tuple[tuple[str, frozenset[str]], ...] = ()
 
@@ -159,6 +160,7 @@ class Struct:
     doc: str | None = None
     separator: str | None = None  # between its fields, when they are written as one text
     base: str | None = None  # the struct that it extends
+    computed: tuple[str, ...] = ()  # the names of the fields that `TypeSystem.written` has taken out
 
 
 @dataclass(frozen=True)
@@ -243,11 +245,23 @@ class TypeSystem:
     def declared(self, type: Type) -> Declaration | None:
         return self.declarations[type.name] if isinstance(type, Named) else None
 
+    @cached_property
+    def written(self) -> "TypeSystem":
+        """The types as sources write them: without computed fields."""
+        structs = {
+            name: replace(each, fields=tuple(f for f in each.fields if not f.compute), computed=computed)
+            for name, each in self.declarations.items()
+            if isinstance(each, Struct) and (computed := tuple(f.name for f in each.fields if f.compute))
+        }
+        return TypeSystem({**self.declarations, **structs}, self.tables) if structs else self
+
     def is_collection(self, type: Type) -> bool:
         return isinstance(self.declared(type) or type, ListOf | MapOf | Flags)
 
     def fallback_of(self, field: Field) -> Any:
         """What a row holds if nothing wrote the field. ABSENT if it must be written."""
+        if field.compute:
+            return ABSENT
         if field.default is not ABSENT:
             return field.default
         if self.is_collection(field.type):

@@ -128,7 +128,7 @@ class Readers:
 
 @lru_cache(maxsize=4)
 def readers_of(system: TypeSystem) -> Readers:
-    return Readers(system)
+    return Readers(system.written)
 
 
 def is_none(value: Any, none: Any) -> bool:
@@ -385,7 +385,7 @@ class StructReader:
         field = self.fields.get(name)
         if field is None:
             names = dict.fromkeys(each.name for each in (*self._struct.fields, *self.fields.values()))
-            reading.problems.append(undeclared((*path, name), self._struct.name, names))
+            reading.problems.append(undeclared((*path, name), self._struct, names))
             mark_meant(found, name, self.fields.values())
         elif field.name in found:
             message = f"{subject((*path, field.name))} is given twice, once as {show(name)}"

@@ -184,9 +184,9 @@ def _with_defaults(draft: TypeSystem, top: Section) -> TypeSystem:
             return invalid()
         return value
 
-    readers = Readers(draft)
+    readers = Readers(draft.written)
     partial = _map_defaults(draft, read, top)
-    completers = Completers(partial)
+    completers = Completers(partial.written)
 
     def complete(field: Field, problems: list[Diagnostic]) -> Any:
         return completers.of_field(field)(field.default, problems)
@@ -261,6 +261,8 @@ def type_at(system: TypeSystem, type: Type, path: FieldPath) -> Type:
     fields = system.fields_of(type)
     name, rest = (str(path), ()) if str(path) in fields else (path[0], path[1:])
     if not element_of(type) and name not in fields:
+        if any(name in struct.computed for struct in system.structs_of(type)):
+            raise BadType(f"{spell(type)} computes the field {show(name)}", "Name one that sources write.")
         declared = (each.field for some in fields.values() for each in some if each.field)
         meant = next((f'Did you mean "{each.name}"?' for each in declared if name in each.aliases), None)
         raise BadType(f"{spell(type)} has no field {show(name)}", meant or choice_hint(name, fields))
@@ -311,7 +313,7 @@ def _with_record_key(system: TypeSystem, job: Job, section: Section, given: tupl
     parts = []
     for index, path in enumerate(paths):
         try:
-            parts.append(_key_part(system, table.value, path))
+            parts.append(_key_part(system.written, table.value, path))
         except BadType as error:
             section.wrong(("params", "key", index), f"{error.message}, which is the key", error.hint)
             return table

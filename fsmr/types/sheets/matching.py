@@ -13,7 +13,7 @@ from fsmr.formats.sheets.headers import HEADER_HINT, Column, named_row
 from fsmr.formats.sheets.layout import Group, MultiRow, Part
 from fsmr.formats.sheets.options import listed
 from fsmr.formats.sheets.type_names import is_type_name
-from fsmr.types.errors import choices, subject
+from fsmr.types.errors import choices, is_computed, subject
 from fsmr.types.model import (
     ABSENT,
     Enumeration,
@@ -37,6 +37,7 @@ from fsmr.types.scalars import Read, Reading
 from fsmr.types.sheets.parts import FlagColumns, Items, NumberedItems, TypedCell, Variants
 from fsmr.types.syntax import folded, spell
 
+_DECLARE = "Add the field to the type"
 _STEP_END = re.compile(r"[.:]")
 _SUBSCRIPT = re.compile(r"\[([0-9]+)\]")
 
@@ -94,7 +95,7 @@ class Misfit(NamedTuple):
 
     reason: str
     hint: str | None
-    is_undeclared: bool
+    remedy: str | None  # the other way out, if `ignore_columns` is one
 
 
 class ColumnMatcher:
@@ -141,9 +142,9 @@ class ColumnMatcher:
         tag = self._cell(tags, (*path, union.tag), _tag_reader(union)) if tags else None
         return Variants(self.grid, (union.tag, tag), variants, untagged)
 
-    def misfit(self, headings: Headings, reason: str, hint: str | None, is_undeclared: bool = False) -> None:
+    def misfit(self, headings: Headings, reason: str, hint: str | None, remedy: str | None = None) -> None:
         for heading in headings:
-            self.misfits.setdefault(heading.column.at, Misfit(reason, hint, is_undeclared))
+            self.misfits.setdefault(heading.column.at, Misfit(reason, hint, remedy))
 
     def _part(self, field: Field, headings: Headings, path: Path) -> Part:
         type = self.system.stored(required(field.type))
@@ -160,7 +161,7 @@ class ColumnMatcher:
             self.misfit(direct, f"gives all of {subject(path)}, and other columns give parts of it", hint)
             return found
         reason = f"names a part of {subject(path)}, but {spell(field.type)} has no parts"
-        self.misfit(named, reason, None, is_undeclared=True)
+        self.misfit(named, reason, None, remedy=_DECLARE)
         if len(direct) > 1 and (found := self._repeated(field, type, direct, path)):
             return found
         plain = type if field.none is ABSENT else None
@@ -226,13 +227,17 @@ class ColumnMatcher:
         self, owner: str, aliases: dict[str, tuple[str, ...]], headings: Headings
     ) -> dict[str, list[Heading]]:
         names = Names.of(aliases.items())
+        structs = self.system.structs_of(Named(owner)) if owner in self.system.declarations else []
+        computed = Names.of((name, ()) for struct in structs for name in struct.computed)
         groups: dict[str, list[Heading]] = {}
         for heading in headings:
             if found := names.follow(heading):
                 groups.setdefault(found[0], []).append(found[1])
+            elif computed.follow(heading):
+                self.misfit([heading], is_computed(owner), None, remedy="Remove it")
             else:
                 hint = choices(heading.step()[0], aliases)
-                self.misfit([heading], f"is not a field of {owner}", hint, is_undeclared=True)
+                self.misfit([heading], f"is not a field of {owner}", hint, remedy=_DECLARE)
         return groups
 
     def _flag(self, name: str, headings: Headings, path: Path) -> Part:
@@ -282,7 +287,7 @@ class ColumnMatcher:
                 reason = (
                     f"names {show(written)}, which is no key of {subject(path)}: those are {spell(key_type)}"
                 )
-                self.misfit([heading], reason, reading.problems[0].hint, is_undeclared=True)
+                self.misfit([heading], reason, reading.problems[0].hint, remedy=_DECLARE)
             else:
                 groups.setdefault(tuple(key) if type(key) is list else key, []).append(rest)
         return Group({key: self.part(value, each, (*path, key)) for key, each in groups.items()})
@@ -415,10 +420,10 @@ def _report_misfits(matcher: ColumnMatcher, read: set[int], type: Type) -> None:
         if misfit is None or column.at in read or (column.is_merged and column.name in reported):
             continue
         hint = misfit.hint
-        if misfit.is_undeclared:
+        if misfit.remedy:
             if grid.is_ignored(column.name):
                 continue
-            hint = f"{hint or ''} Add the field to the type, or list the column in `ignore_columns`.".lstrip()
+            hint = f"{hint or ''} {misfit.remedy}, or list the column in `ignore_columns`.".lstrip()
         reported.add(column.name)
         grid.report(f"column {show(column.name)} {misfit.reason}", column.line, column.at, hint)
         # Its cells are still checked, but each record would add an error for the field that it lacks.

@@ -179,6 +179,10 @@ class _Writer:
         }
         demanded, either = [], []
         for field in struct.fields:
+            if field.compute:
+                refusal = f"{field.name} is computed: {field.compute}"
+                properties[field.name] = {"not": {}, "description": refusal, "doNotSuggest": True}
+                continue
             is_needed = not is_partial and self._system.fallback_of(field) is ABSENT
             properties[field.name] = schema = self._field(field, is_needed, is_partial)
             for alias in field.aliases:
