@@ -11,7 +11,7 @@ from fsmr.formats.sheets.cells import DateText, Formatted, as_text
 Formats = Callable[[tuple[int, int]], str | None]  # the code of a cell's format, by line and column's index
 
 # A workbook gives these by number alone. Of those with several sections, the first is enough here.
-_BUILT_IN = {
+BUILT_IN = {
     **dict.fromkeys((0, 49), "General"),
     **dict(enumerate(("0", "0.00", "#,##0", "#,##0.00"), 1)),
     **dict.fromkeys((5, 6, 42), "$#,##0"),
@@ -37,7 +37,7 @@ _FIRST_OWN_FORMAT = 164
 
 def format_codes(numbers: list[int], own: Mapping[int, str]) -> dict[int, str]:
     """The code of each style whose format may change a cell's text, from each style's format number."""
-    codes = (own.get(number) or _BUILT_IN.get(number, "a local format") for number in numbers)
+    codes = (own.get(number) or BUILT_IN.get(number, "a local format") for number in numbers)
     return {style: code for style, code in enumerate(codes) if code.lower() not in ("general", "@")}
 
 

@@ -28,11 +28,11 @@ def blocks(file: RawFile, choose: records.Choose | None = None) -> Iterator[list
     errors: list[Diagnostic] = []
     grids: list[Grid] = []
 
-    def lay_out(grid: Grid) -> Part:
+    def noting(grid: Grid) -> Part:
         grids.append(grid)
-        return _lay_out(grid)
+        return lay_out(grid)
 
-    for block in records.record_blocks(file, lay_out, errors, choose):
+    for block in records.record_blocks(file, noting, errors, choose):
         if not errors and not grids[-1].errors:
             yield block
     if errors:
@@ -42,7 +42,7 @@ def blocks(file: RawFile, choose: records.Choose | None = None) -> Iterator[list
 def document(file: RawFile) -> Document:
     from fsmr.formats.sheets.document import SheetDocument
 
-    return SheetDocument(file, _lay_out)
+    return SheetDocument(file, lay_out)
 
 
 def excerpts(file: RawFile) -> list[str]:
@@ -50,7 +50,7 @@ def excerpts(file: RawFile) -> list[str]:
     return [] if records.is_workbook(file) else with_line_feeds(file.text("replace")).split("\n")
 
 
-def _lay_out(grid: Grid) -> Part:
+def lay_out(grid: Grid) -> Part:
     lists = listed(grid.options, "multi_row")
     cells: dict[Path, Part] = {}
     for column, reader in _columns(grid):

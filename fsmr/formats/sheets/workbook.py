@@ -36,7 +36,7 @@ class Workbook:
 
     def __init__(self, file: RawFile) -> None:
         self._content, self._trim = file.content, file.options.get("trim", False)
-        self._xlsx: XlsxArchive | None = None
+        self.xlsx: XlsxArchive | None = None
         self._ods: OdsArchive | None = None
         is_old = file.content.startswith(_OLD_FORMAT)
         if is_old and file.loader != "xls":
@@ -45,13 +45,13 @@ class Workbook:
         if not is_old and not file.content.startswith(b"PK"):
             hint = f"Save it as .{file.loader}. If it is delimited text, read it with the `csv` loader."
             raise LoadError(f"the file is not an {file.loader} workbook", hint=hint)
-        with _reading():
+        with reading():
             if not is_old:
                 archive = open_archive(file.content)
                 if "content.xml" in archive.namelist():
                     self._ods = OdsArchive(archive)
                 else:
-                    self._xlsx = XlsxArchive(archive)
+                    self.xlsx = XlsxArchive(archive)
             self._book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.content))
         self.names = self._book.sheet_names
         sheets = [each for each in self._book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
@@ -59,8 +59,8 @@ class Workbook:
         self.visible = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
 
     def sheet(self, name: str) -> "Worksheet":
-        xlsx = self._xlsx
-        with _reading():
+        xlsx = self.xlsx
+        with reading():
             inspected = self._ods.findings if self._ods else {}
             found = xlsx.inspect(name) if xlsx else inspected.get(name, Findings({}, [], {}))
             cells = self._book.get_sheet_by_name(name, load_merged_cells=self._ods is None)
@@ -73,9 +73,9 @@ class Workbook:
         return sheet
 
     def _formats(self, name: str) -> Formats:
-        with _reading():
-            if self._xlsx:
-                return self._xlsx.formats(name)
+        with reading():
+            if self.xlsx:
+                return self.xlsx.formats(name)
             if self._ods:
                 return self._ods.formats.get(name, {}).get
             return xls_formats(self._content, name)
@@ -170,12 +170,12 @@ def _plain(cell: Any) -> Any:
 
 
 def _guarded(rows: Iterator[list[Any]]) -> Iterator[list[Any]]:
-    with _reading():
+    with reading():
         yield from rows
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def reading() -> Iterator[None]:
     try:
         yield
     except (LoadError, KeyboardInterrupt, SystemExit, GeneratorExit):
@@ -195,15 +195,24 @@ def chosen_grids(file: RawFile, fits: Fits | None) -> Iterator[Grid | LoadError]
         yield grid
 
 
+def chosen_names(book: Workbook, options: Mapping[str, Any]) -> list[str]:
+    """The sheets that the options ask for, as far as the workbook has them. None is read."""
+    choice, names = _Choice(book, options, None), []
+    for wanted in listed(options, "sheet"):
+        with suppress(LoadError):
+            names += choice.sheets_named(wanted)
+    return names if "sheet" in options else (choice.found or book.with_cells)[:1]
+
+
 class _Choice:
     def __init__(self, book: Workbook, options: Mapping[str, Any], fits: Fits | None) -> None:
         self._book, self._options, self._fits = book, options, fits
-        self._found = book.with_cells if options.get("hidden_sheets") else book.visible
-        self._hidden = [name for name in book.with_cells if name not in self._found]
+        self.found = book.with_cells if options.get("hidden_sheets") else book.visible
+        self._hidden = [name for name in book.with_cells if name not in self.found]
 
     def named_grids(self) -> Iterator[Grid | LoadError]:
         wanted = listed(self._options, "sheet")
-        names = dict.fromkeys(name for each in wanted for name in self._sheets_named(each))
+        names = dict.fromkeys(name for each in wanted for name in self.sheets_named(each))
         patterns = [each for each in wanted if isinstance(each, str) and each not in self._book.names]
         unread = self._hidden_tables(
             name for name in self._hidden if name not in names and any(fnmatchcase(name, p) for p in patterns)
@@ -228,7 +237,7 @@ class _Choice:
     def first_grid(self) -> Grid:
         book = self._book
         # The first that a person sees: a hidden sheet in front usually feeds drop-down lists.
-        first = (self._found or book.with_cells or self._sheets_named(1))[0]
+        first = (self.found or book.with_cells or self.sheets_named(1))[0]
         others = [name for name in book.with_cells if name != first]
         hint = f"If the table is on another sheet ({_quoted(others)}), set the `sheet` option."
         try:
@@ -239,7 +248,7 @@ class _Choice:
             raise
         if others and len(grid.columns) <= 1 and not _has_rows(grid):
             raise LoadError(f"the first sheet, {shown(first)}, holds no table", hint=hint)
-        tables = self._tables(name for name in self._found if name != first)
+        tables = self._tables(name for name in self.found if name != first)
         if len(grid.columns) == 1 and any(len(_names_of(each)) > 1 for each in tables.values()):
             message = f"the first sheet, {shown(first)}, has one column, so it may be only a cover"
             raise LoadError(message, hint=f"{hint} If this is the table, set `sheet: {shown(first)}`.")
@@ -256,7 +265,7 @@ class _Choice:
             raise _hidden_error(alike[0], in_front[alike[0]])
         return grid
 
-    def _sheets_named(self, wanted: str | int) -> list[str]:
+    def sheets_named(self, wanted: str | int) -> list[str]:
         book = self._book
         name = (
             book.names[wanted - 1] if isinstance(wanted, int) and wanted <= len(book.names) else str(wanted)
@@ -268,7 +277,7 @@ class _Choice:
             raise LoadError(
                 f"sheet {shown(name)} is a chart, or another kind of sheet with no cells", hint=hint
             )
-        if matching := [each for each in self._found if fnmatchcase(each, name)]:
+        if matching := [each for each in self.found if fnmatchcase(each, name)]:
             return matching
         if hidden := [each for each in self._hidden if fnmatchcase(each, name)]:
             hint = f"Show {_quoted(hidden)}, or set `hidden_sheets: true`."

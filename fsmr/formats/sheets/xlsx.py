@@ -28,12 +28,12 @@ class XlsxArchive:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         self._members = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
-        main = next(
-            (path for kind, path in self._links("").values() if kind.endswith("/officeDocument")),
+        self.main = main = next(
+            (path for kind, path in self.links("").values() if kind.endswith("/officeDocument")),
             "xl/workbook.xml",
         )
-        workbook, links = ElementTree.fromstring(self._read(main)), self._links(main)
-        self._paths = {
+        workbook, links = ElementTree.fromstring(self.read(main)), self.links(main)
+        self.paths = {
             sheet.get("name"): links[link][1]
             for sheet in workbook.iterfind(".//{*}sheet")
             for key, link in sheet.items()
@@ -47,7 +47,7 @@ class XlsxArchive:
 
     def inspect(self, sheet: str) -> Findings:
         """Raises LoadError if the sheet is too large."""
-        xml = self._read(self._paths[sheet])
+        xml = self.read(self.paths[sheet])
         if not _is_compact(xml):
             extent = Extent(sheet)
             for cell in _CELL_WITH_CONTENT.finditer(xml):
@@ -57,14 +57,14 @@ class XlsxArchive:
         return Findings(dict.fromkeys(self._uncomputed(xml), UNCOMPUTED), [], dict(_sums(xml)))
 
     def negative_cells(self, sheet: str) -> set[tuple[int, int]]:
-        xml = self._read(self._paths[sheet])
+        xml = self.read(self.paths[sheet])
         references = (_REFERENCE.search(_cell_tag(xml, found.start())) for found in _NEGATIVE.finditer(xml))
         return {_place(reference) for reference in references if reference}
 
     def formats(self, sheet: str) -> Formats:
         if not (codes := self._format_codes):
             return lambda place: None
-        xml = self._read(self._paths[sheet])
+        xml = self.read(self.paths[sheet])
         # A cell that names no style has the first, so then every other style counts.
         wanted = b"[0-9]{1,9}" if 0 in codes else b"|".join(b"%d" % style for style in codes)
         name, style = rb""" r=["'](\w+)["']""", rb""" s=["'](%b)["']""" % wanted
@@ -76,7 +76,7 @@ class XlsxArchive:
     def _format_codes(self) -> dict[int, str]:
         if self._styles.lower() not in self._members:
             return {}
-        styles = ElementTree.fromstring(self._read(self._styles))
+        styles = ElementTree.fromstring(self.read(self._styles))
         own = {
             int(each.get("numFmtId", 0)): each.get("formatCode", "")
             for each in styles.iterfind("{*}numFmts/*")
@@ -98,15 +98,15 @@ class XlsxArchive:
                     raise LoadError("a formula has no saved value", hint=UNCOMPUTED.hint)
                 yield _place(reference)
 
-    def _read(self, path: str) -> bytes:
+    def read(self, path: str) -> bytes:
         return self._archive.read(self._members[path.lower()])
 
-    def _links(self, part: str) -> dict[str, tuple[str, str]]:
+    def links(self, part: str) -> dict[str, tuple[str, str]]:
         """The kind and the path of each part that this one refers to, by id."""
         folder, name = posixpath.split(part)
         path = posixpath.join(folder, "_rels", f"{name}.rels")
         links = {}
-        for link in ElementTree.fromstring(self._read(path)) if path.lower() in self._members else ():
+        for link in ElementTree.fromstring(self.read(path)) if path.lower() in self._members else ():
             target = posixpath.join("/", folder, link.get("Target", "").replace("\\", "/"))
             links[link.get("Id", "")] = (link.get("Type", ""), posixpath.normpath(target).lstrip("/"))
         return links
