@@ -15,6 +15,7 @@ from fsmr.engine.builder import build_once
 from fsmr.engine.executors.process import python_command
 from fsmr.engine.options import DEFAULT_MEMORY, EXECUTORS, Listener, Options, Reminders
 from fsmr.report import BuildError, ConfigError, Report
+from fsmr.state.folder import finish_writing
 from fsmr.store.connection import claim
 
 Path = str | os.PathLike[str]
@@ -45,6 +46,8 @@ def build(
     overrides = Overrides(
         [os.fspath(each) for each in sources], os.fspath(output or "") or None, params=params or {}
     )
+    if not isinstance(config, Mapping):
+        finish_writing(os.path.dirname(os.path.abspath(config)), _Notices().notice)
     checked = read_config(config if isinstance(config, Mapping) else os.fspath(config), overrides)
     checked = with_storable_params(checked)
     options = Options(workers, size, executor, scheduler, force, verify, strict)

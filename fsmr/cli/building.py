@@ -18,7 +18,7 @@ from fsmr.core.wording import show
 from fsmr.engine.builder import build_once
 from fsmr.engine.options import Options
 from fsmr.report import BuildError, ConfigError, Report
-from fsmr.state.folder import OutputFolder
+from fsmr.state.folder import OutputFolder, finish_writing
 from fsmr.store import soundness
 from fsmr.store.environment import StoreError
 from fsmr.store.runs import Damaged
@@ -144,7 +144,9 @@ def _show(report: Report, exports: _Exports, verbose: bool, as_line: bool = Fals
 
 def config_from(args: Namespace) -> Config:
     overrides = Overrides(args.source, args.output, args.set)
-    return with_storable_params(read_config(os.path.abspath(args.config), overrides))
+    path = os.path.abspath(args.config)
+    finish_writing(os.path.dirname(path), Progress().notice)
+    return with_storable_params(read_config(path, overrides))
 
 
 def options_from(args: Namespace) -> Options:

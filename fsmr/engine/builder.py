@@ -24,7 +24,7 @@ from fsmr.sources.origins import path_of
 from fsmr.sources.tree import Tree
 from fsmr.state import header, idle_note
 from fsmr.state.bookkeeping import OtherVersion, way_home
-from fsmr.state.folder import WRITE_ERRORS, OutputFolder
+from fsmr.state.folder import WRITE_ERRORS, OutputFolder, finish_writing
 from fsmr.state.header import Owner
 from fsmr.state.writer import Writer
 from fsmr.store.environment import DamagedStore, StoreError
@@ -51,7 +51,7 @@ class Builder:
         self._keeps_going, self._states = options.keep_going, header.States(config.root)
         self._workers = Workers(config, self._plan.jobs, options, listener.notice)
         self._idle_notes = IdleNotes(self.tree, listener)
-        self._is_walked = False
+        self._is_walked, self._last_write = False, b""
         # Files that may differ from the build with this token. They add up until a build commits.
         self._suspects: set[bytes] | None = None
         self._token = b""
@@ -79,6 +79,13 @@ class Builder:
             self._suspects |= concerned
         return is_due or bool(concerned)
 
+    def catch_up(self, folder: OutputFolder) -> None:
+        """Under the lock: see the whole of what a command has written to the project's files, or none."""
+        was_writing = finish_writing(self.config.folder, self._listener.notice)
+        before, self._last_write = self._last_write, folder.last_write()
+        if self._is_walked and (was_writing or before != self._last_write):
+            self.look(None)
+
     @property
     def suspects(self) -> set[bytes]:
         """The files that have changed since the last successful build, as far as `look` was told."""
@@ -101,6 +108,7 @@ class Builder:
         started, cpu = time.perf_counter(), time.process_time()
         try:
             with folder.building():
+                self.catch_up(folder)
                 report = self._build_or_start_over(folder, started)
                 if report.ok and not (self._is_watching or self._suspects or folder.is_private):
                     self._idle_notes.leave(self.watchlist, report)

@@ -17,7 +17,7 @@ from typing import Self
 from fsmr.config.model import Config, Export, receipt_of
 from fsmr.core.paths import is_inside
 from fsmr.core.wording import show
-from fsmr.export.renames import CAN_EXCHANGE, exchange, link_or_copy, move, replace
+from fsmr.platform.renames import CAN_EXCHANGE, exchange, link_or_copy, move, replace
 from fsmr.platform.windows.file_calls import remove_folder, rename_over
 from fsmr.sources.routes import Router
 from fsmr.state.journal import Replacement, digest_of

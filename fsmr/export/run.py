@@ -21,11 +21,11 @@ from fsmr.export.formats import format_of, is_folder_of_tables, write_tables, wr
 from fsmr.export.jsonform import allow_deep_values
 from fsmr.export.memo import Memo, Memos, recipe_of
 from fsmr.export.pack.reader import PackError
-from fsmr.export.renames import signals_held
 from fsmr.export.shipment import Shipment
 from fsmr.plan.jobs import records_of
+from fsmr.platform.renames import signals_held
 from fsmr.state.journal import Journal, Replacement
-from fsmr.store.environment import StoreError
+from fsmr.store.environment import JOURNAL_FILE, StoreError
 from fsmr.store.reader import Tables
 from fsmr.store.soundness import CheckedBuild
 from fsmr.types.system import type_system
@@ -192,7 +192,7 @@ def _publish(config: Config, deliveries: list[_Delivery]) -> list[Diagnostic]:
     staged = [
         (each.export, path, destination) for each in deliveries for path, destination in each.staged.items()
     ]
-    journal, replacements = Journal(config.output), list[Replacement]()
+    journal, replacements = Journal(config.output, JOURNAL_FILE), list[Replacement]()
     with signals_held():
         try:
             for export, path, destination in staged:

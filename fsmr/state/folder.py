@@ -2,15 +2,16 @@
 
 import os
 import sqlite3
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Self
 
 import lmdb
 
 from fsmr.platform.windows.file_calls import remove_folder
-from fsmr.store.environment import BOOKKEEPING, JOURNAL_FILE, StoreError
+from fsmr.state.idle_note import is_being_written
+from fsmr.state.lock import wait_for_lock
+from fsmr.store.environment import BOOKKEEPING, JOURNAL_FILE
 from fsmr.store.runs import SpillError
 
 WRITE_ERRORS = (OSError, SpillError, lmdb.Error)
@@ -25,11 +26,12 @@ class OutputFolder:
     is_private = False  # nobody else reads it, and it ends with this process
 
     def __init__(self, path: str, notice: Callable[[str], None]) -> None:
-        self.path, self._notice = path, notice
+        self.path, self.notice = path, notice
         self._ours = os.path.join(path, BOOKKEEPING)
         self._scratch = os.path.join(self._ours, "scratch")  # only a killed command leaves it behind
         self._spills = os.path.join(self._scratch, "build")
         self.cache = os.path.join(self._ours, "cache")
+        self._written = os.path.join(self._ours, "written")
         self._lock: sqlite3.Connection | None = None
 
     def __enter__(self) -> Self:
@@ -42,16 +44,23 @@ class OutputFolder:
             finally:
                 self._lock.close()
 
-    @contextmanager
-    def building(self) -> Iterator[None]:
-        """Waits for any other command, and mends what a killed one left. Its end removes all spill files."""
+    def lock(self) -> None:
+        """Waits for any other command, and mends what a killed one left."""
         os.makedirs(self.cache, exist_ok=True)
         if not self._lock:
-            self._lock = self._wait_for_lock()
+            waiting = f"waiting for another build of {self.path} to finish"
+            self._lock = wait_for_lock(os.path.join(self._ours, "lock"), lambda: self.notice(waiting))
             self.was_killed = os.path.exists(self._scratch)  # said of the last holder
             remove_folder(self._scratch)
             if os.path.exists(os.path.join(self.path, JOURNAL_FILE)):
-                self._finish_renames()
+                from fsmr.state.journal import Journal
+
+                Journal(self.path, JOURNAL_FILE).mend(self.notice)
+
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        """Takes the lock. Its end removes all spill files."""
+        self.lock()
         try:
             yield
         except WRITE_ERRORS:  # the disk may be full, and the cache can be spared
@@ -70,36 +79,26 @@ class OutputFolder:
         with os.scandir(self.cache) as entries:
             return any(entries)
 
-    def _finish_renames(self) -> None:
-        from fsmr.state.journal import Journal
+    def note_write(self) -> None:
+        """Before the project's files are written, under the lock."""
+        with open(self._written, "wb") as file:
+            file.write(os.urandom(8))
 
-        killed = "a command was killed while it replaced files"
-        try:
-            if Journal(self.path).finish():
-                self._notice(f"{killed}, so the rest are replaced now")
-        except OSError as error:
-            raise StoreError(f"{killed}, and the rest cannot be replaced: {error}") from None
+    def last_write(self) -> bytes:
+        """It differs after each write, of which a watcher may so far have heard only a part."""
+        with suppress(FileNotFoundError), open(self._written, "rb") as file:
+            return file.read()
+        return b""
 
-    def _wait_for_lock(self) -> sqlite3.Connection:
-        """SQLite's lock on an empty database works on every system, and ends with its process."""
-        path = os.path.join(self._ours, "lock")
-        has_waited = False
-        while True:
-            try:
-                database = sqlite3.connect(path, timeout=0, isolation_level=None)
-            except sqlite3.Error as error:
-                raise StoreError(f"cannot open {path}: {error}") from None
-            try:
-                database.executescript("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE")
-                return database
-            except sqlite3.Error as error:
-                database.close()
-                if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
-                    os.truncate(path, 0)
-                    continue
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                    raise StoreError(f"cannot lock {path}: {error}") from None
-            if not has_waited:
-                self._notice(f"waiting for another build of {self.path} to finish")
-            has_waited = True
-            time.sleep(0.05)
+
+def finish_writing(project: str, notice: Callable[[str], None]) -> bool:
+    """Before the project in this folder is read: wait for a writer, or mend a killed one's work.
+
+    Returns whether there was any. Raises StoreError.
+    """
+    if not is_being_written(project):
+        return False
+    from fsmr.state.journal import projects_journal
+
+    with projects_journal(project, notice):
+        return True

@@ -18,6 +18,8 @@ FILE = os.path.join(".fsmr", "idle")
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _OF_THE_STORE = ["data.mdb", ".fsmr/size", ".fsmr/config", ".fsmr/stamp", ".fsmr/journal"]
 _SCRATCH = os.path.join(".fsmr", "scratch")  # it is there while the lock is held, or if its holder was killed
+# Beside the config, while a command writes the project's files, or if it was killed then.
+WRITE_LOCK, WRITE_JOURNAL = ".fsmr-lock", ".fsmr-journal"
 _EVER = 2**63
 
 
@@ -70,7 +72,12 @@ def if_it_holds(request: Request, will_build: bool = True) -> Note | None:
         if will_build:
             withdraw(request.output)
         return None
-    return None if os.path.exists(os.path.join(request.output, _SCRATCH)) else note
+    is_busy = os.path.exists(os.path.join(request.output, _SCRATCH))
+    return None if is_busy or is_being_written(request.anchors[0].folder) else note
+
+
+def is_being_written(project: str) -> bool:
+    return any(os.path.exists(os.path.join(project, name)) for name in (WRITE_LOCK, WRITE_JOURNAL))
 
 
 def withdraw(output: str) -> None:

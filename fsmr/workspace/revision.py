@@ -20,6 +20,7 @@ from fsmr.report import BuildError
 from fsmr.sources.dependencies import Kind, subject_of, subjects_of
 from fsmr.sources.origins import absolute_path
 from fsmr.sources.tree import Tree
+from fsmr.state.folder import finish_writing
 from fsmr.store.environment import StoreError
 from fsmr.store.table import Table
 from fsmr.workspace.analysis import Analysis
@@ -204,6 +205,7 @@ def both_sides(
     """
     allow_deep_values()
     path = os.path.abspath(path)
+    finish_writing(os.path.dirname(path), listener.notice)
     config = with_storable_params(read_config(path, Overrides()))
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fsmr-", ignore_cleanup_errors=True))

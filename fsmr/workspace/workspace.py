@@ -158,7 +158,9 @@ def _config_if_outdated(workspace: Workspace, path: str, listener: Listener) -> 
             return None
     from fsmr.config.read import read_config, with_storable_params
     from fsmr.engine.changes import is_up_to_date
+    from fsmr.state.folder import finish_writing
 
+    finish_writing(os.path.dirname(path), listener.notice)
     try:
         config = with_storable_params(read_config(path, Overrides()))
     except ConfigError:

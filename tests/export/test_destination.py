@@ -9,7 +9,7 @@ from itertools import count, product
 import pytest
 
 import fsmr
-from fsmr.export import renames
+from fsmr.platform import renames
 from harness import require
 from stores import export, files_under
 

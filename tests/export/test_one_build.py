@@ -44,7 +44,8 @@ sys.exit(main())
 KILLED = """
 import os, sys, psutil
 from fsmr.cli.main import main
-from fsmr.export import destination, renames
+from fsmr.export import destination
+from fsmr.platform import renames
 left, can_exchange = int(sys.argv.pop(1)), sys.argv.pop(1) == "True"
 destination.CAN_EXCHANGE &= can_exchange
 

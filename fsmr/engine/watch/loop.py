@@ -12,7 +12,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from itertools import islice
 
@@ -27,7 +27,8 @@ from fsmr.sources.dependencies import Kind, Watchlist, measure
 from fsmr.sources.disk import stamp_of, trusted_before
 from fsmr.sources.origins import absolute_path
 from fsmr.state.folder import OutputFolder
-from fsmr.store.environment import DATA_FILE
+from fsmr.state.idle_note import is_being_written
+from fsmr.store.environment import DATA_FILE, StoreError
 
 _TICK_SECONDS = 0.2
 # Idle checks rest this many times as long as they took, so their cost is bounded in any project.
@@ -159,6 +160,7 @@ class _Watcher:
                 paths = None
             is_due = (paths != set() and self._builder.look(paths)) or is_abandoned
             is_due = is_due or self._builder.watchlist.has_changed() or self._more.has_changed()
+            is_due = is_due or (rest > 0 and is_being_written(self._config.folder))
             cost = time.perf_counter() - started
             if is_due or (paths != set() and self._events):
                 rest = 0  # a build may have found new links to follow
@@ -168,6 +170,11 @@ class _Watcher:
     def _news(self) -> Report | None:
         """Builds. The lock is let go before anyone is told, since a terminal may be slow to listen."""
         with OutputFolder(self._config.output, self._listener.notice) as folder:
+            with suppress(OSError, StoreError):  # the build will report it
+                folder.lock()
+                self._builder.catch_up(folder)
+            if self._config_file.has_changed():  # perhaps together with the files
+                return None
             report = self._build(folder)
             if not self._is_news(report):
                 return None
