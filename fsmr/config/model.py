@@ -190,6 +190,26 @@ class Overrides(NamedTuple):
     params: Mapping[str, Mapping[str, Any]] = MappingProxyType({})
 
 
+class Within(NamedTuple):
+    """As the last step of a place in a config: some characters of the text that is there."""
+
+    text: str
+    start: int
+    end: int
+
+    def offsets_in(self, written: str) -> tuple[int, int] | None:
+        """Where they are in the text as YAML has it, among quotes, escapes and folded lines."""
+        at = written.find("\n") if written.startswith(("|", ">")) else int(written.startswith(("'", '"')))
+        found = []
+        for index, character in enumerate(self.text[: self.end]):
+            if not character.isspace():
+                if not (at := written.find(character, at) + 1):
+                    return None
+                found += [at] * (index >= self.start)
+                at += character == "'" == written[0]  # which is written twice
+        return (found[0] - 1, found[-1]) if found else None
+
+
 class ConfigText(NamedTuple):
     """What a config was read from, for pointing into it."""
 
@@ -201,7 +221,19 @@ class ConfigText(NamedTuple):
         """A diagnostic at a place such as ("jobs", "items", "map")."""
         job = str(at[1]) if len(at) > 1 and at[0] == "jobs" else None
         found = Diagnostic(message, job, self.file and os.path.basename(self.file), file=self.file, hint=hint)
-        return self.shown(found, formats.document("yaml", self.content, {}).span(at) if self.file else None)
+        return self.shown(found, self.span(at))
+
+    def span(self, at: Sequence[Any]) -> Span | None:
+        if not self.file:
+            return None
+        document = formats.document("yaml", self.content, {})
+        if not (at and isinstance(at[-1], Within)):
+            return document.span(at)
+        if (whole := document.span(at[:-1], "value")) is None:
+            return None
+        start, end = document.text.offsets(whole)
+        inner = at[-1].offsets_in(document.text.text[start:end])
+        return document.text.edit(start + inner[0], start + inner[1]).span if inner else whole
 
     def shown(self, found: Diagnostic, span: Span | None) -> Diagnostic:
         return found.at(span, formats.excerpter("yaml", self.content, {})(span.line)) if span else found
