@@ -73,7 +73,7 @@ class Report(NamedTuple):
     worker_cpu: float = 0.0
     timeline: Sequence[Activity] = ()
     slowest: Sequence[tuple[str, float]] = ()  # (path, seconds), slowest first
-    # Some of the rows that changed, in the tables that were there before.
+    # Some of the rows that changed, in the tables that were there before. An attempt lists all.
     changes: Mapping[str, Sequence[RowChange]] = MappingProxyType({})
     is_export_failure: bool = False  # the tables were built, and the errors are those of an export
 

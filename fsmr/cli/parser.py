@@ -109,13 +109,14 @@ def make_parser() -> argparse.ArgumentParser:
     dump.add_argument("--format", choices=("jsonl", "json", "yaml", "csv", "text"), default="jsonl")
 
     rename = command(
-        "rename", "rename", "rename a key and all references to it, in the source files",
+        "rename", "editing", "rename a key and all references to it, in the source files",
         "config.yaml items iron steel", "config.yaml items iron steel --write",
     )  # fmt: skip
     _add_build_options(rename, has_report=False)
     for name in ("table", "old", "new"):
         rename.add_argument(name, metavar=name.upper())
     rename.add_argument("--write", action="store_true", help="make the edits, and do not only show them")
+    rename.add_argument("--json", action="store_true", help="print the edits and the rows as JSON")
 
     diff = command(
         "diff", "tables", "compare two stores, or a git revision with the working tree",

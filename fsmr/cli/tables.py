@@ -52,7 +52,7 @@ def diff(args: Namespace) -> int:
 
             with Progress() as progress:
                 old, new = stack.enter_context(both_sides(args.old, args.git, progress))
-        comparison = Comparison(old, new)
+        comparison = Comparison.of(old, new)
         if args.format == "markdown":
             _write([as_markdown(comparison).encode()])
         else:

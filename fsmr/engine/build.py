@@ -46,8 +46,9 @@ class Build:
         memory: int,
         listener: Listener,
         keeps_going: bool,
+        is_private: bool,
     ) -> None:
-        self._keeps_going = keeps_going
+        self._keeps_going, self._is_private = keeps_going, is_private
         self._plan, self._tree, self._config, self._writer = plan, tree, tree.config, writer
         self._staleness, self._dispatcher, self._state = staleness, dispatcher, staleness.state
         self._runs = {
@@ -149,7 +150,7 @@ class Build:
             update.finish()
             run = self._runs[name]
             run.changed, run.has_new_keys, table = update.count, update.has_new_keys, run.job.table
-            if update.count and not update.is_new and not is_hidden(table):
+            if update.count and not update.is_new and (self._is_private or not is_hidden(table)):
                 self._changes[table] = update.changes()
             if update.count or update.is_new:
                 self.changed_tables |= set() if is_hidden(table) else {table}
@@ -175,7 +176,8 @@ class Build:
                 updates[name].start_over()
             elif run.has_rows and not run.job.is_check:
                 table = run.job.table
-                updates[name] = TableUpdate(self._writer, table, run.starts_over, table in self._plan.needed)
+                is_needed = table in self._plan.needed
+                updates[name] = TableUpdate(self._writer, table, run.starts_over, is_needed, self._is_private)
         self._reducing.run([run for run in working.values() if run.has_rows], updates)
 
     def _defer_to_schemas(self, run: JobRun) -> None:

@@ -164,7 +164,15 @@ class Builder:
             self._code = tracking.digests
             keeps_going, memory = self._keeps_going and not is_public, self._workers.memory
             build = Build(
-                self._plan, self.tree, writer, staleness, dispatcher, memory, self._listener, keeps_going
+                self._plan,
+                self.tree,
+                writer,
+                staleness,
+                dispatcher,
+                memory,
+                self._listener,
+                keeps_going,
+                not is_public,
             )
             try:
                 report, new_state = build.run(jobs)

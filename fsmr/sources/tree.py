@@ -101,9 +101,18 @@ class Tree:
         """Whether a new walk would find anything else. Changes nothing."""
         now = Tree(self.config)
         now.walk()
-        if now.errors != self.errors or now.files.keys() != self.files.keys():
-            return True
-        return any(_differ(file[0], self.files[origin][0]) for origin, file in now.files.items())
+        return now.errors != self.errors or bool(self._differences(now))
+
+    def changed_on_disk(self) -> list[bytes]:
+        """The files that a new walk would add, lose or find edited."""
+        now = Tree(self.config)
+        now.walk()
+        return self._differences(now)
+
+    def _differences(self, other: "Tree") -> list[bytes]:
+        both = self.files.keys() & other.files.keys()
+        edited = [each for each in both if _differ(self.files[each][0], other.files[each][0])]
+        return sorted([*edited, *(self.files.keys() ^ other.files.keys())])
 
     def has_edited(self, origins: Iterable[bytes]) -> bool:
         """Whether any of these files has changed since the tree last looked at it."""

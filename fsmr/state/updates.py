@@ -1,5 +1,6 @@
 """Writes a job's rows to its table, leaving alone those whose bytes are the same."""
 
+import sys
 from collections.abc import Iterable
 from itertools import islice, takewhile
 
@@ -15,7 +16,9 @@ _ROWS_KEPT, _BYTES_KEPT = 200, 1 << 20
 class TableUpdate:
     """`replaces_all` means that the rows to come, in key order, are the whole table."""
 
-    def __init__(self, writer: Writer, table: str, replaces_all: bool, is_needed: bool) -> None:
+    def __init__(
+        self, writer: Writer, table: str, replaces_all: bool, is_needed: bool, lists_all: bool = False
+    ) -> None:
         self._writer, self._table, self._replaces_all = writer, table, replaces_all
         self.is_new = not writer.has(table)
         self._is_empty = writer.measure(table)[0] == 0
@@ -26,7 +29,8 @@ class TableUpdate:
         self.lost: set[bytes] = set()  # those of `keys` that were deleted
         self.keys: set[bytes] | None = set() if is_needed and not self.is_new else None
         self._old: dict[bytes, bytes | None] = {}
-        self._room = 0 if self.is_new else _BYTES_KEPT
+        self._room = 0 if self.is_new else sys.maxsize if lists_all else _BYTES_KEPT
+        self._most_rows = sys.maxsize if lists_all else _ROWS_KEPT
         writer.cursor(table)
 
     def start_over(self) -> None:
@@ -75,13 +79,13 @@ class TableUpdate:
         return bool(self._deleted) or self._writer.measure(self._table)[0] != self._rows_before
 
     def changes(self) -> list[RowChange]:
-        """The first of the rows that changed."""
+        """The first of the rows that changed, or with `lists_all` all of them."""
         rows = (RowChange(key, old, self._writer.get(self._table, key)) for key, old in self._old.items())
         return sorted(row for row in rows if row.old != row.new)
 
     def _keep_old(self, keys: Iterable[bytes]) -> None:
         for key in keys:
-            if self._room <= 0 or len(self._old) >= _ROWS_KEPT:
+            if self._room <= 0 or len(self._old) >= self._most_rows:
                 return
             self._room -= len(self._old.setdefault(key, self._writer.get(self._table, key)) or b"")
 

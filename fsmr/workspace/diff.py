@@ -2,11 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
-from heapq import merge
-from itertools import groupby, islice, zip_longest
-from operator import itemgetter
+from itertools import islice, zip_longest
 from typing import Any
 
 from msgpack import packb
@@ -15,6 +13,7 @@ from fsmr.core.keys import decode_key
 from fsmr.core.values import unpack
 from fsmr.core.wording import around_difference, counted, dotted
 from fsmr.export.jsonform import json_array, to_json
+from fsmr.report import RowChange
 from fsmr.store.table import Table
 
 # As `--json` prints it: "change" is a key of _SIGNS, beside "old", "new", both, or "fields".
@@ -22,6 +21,7 @@ Change = dict[str, Any]
 
 _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 ABSENT = object()
+_END = b"\xff", b""  # after all keys
 
 MAX_CHARACTERS = 30_000  # GitHub takes 65,536 in a comment
 _TABLES, _ROWS, _FIELDS, _WIDTH = 40, 20, 5, 60  # the most that are shown; _WIDTH is of one value
@@ -32,11 +32,17 @@ _KINDS = ("added", "removed", "changed")
 class Comparison:
     """The counts, and so `same`, are final once one of the two outputs has been read to its end."""
 
-    def __init__(self, old: Mapping[str, Table], new: Mapping[str, Table]) -> None:
-        self._old, self._new = old, new
-        self.tables = dict.fromkeys(sorted({*new} - {*old}), "added")
-        self.tables |= dict.fromkeys(sorted({*old} - {*new}), "removed")
+    def __init__(self, names: list[str], differing: Callable[[str], Iterable[RowChange]]) -> None:
+        self.names, self._differing = names, differing
+        self.tables: dict[str, str] = {}  # those that were added or removed
         self._counts = dict.fromkeys(_SIGNS, 0)
+
+    @classmethod
+    def of(cls, old: Mapping[str, Table], new: Mapping[str, Table]) -> "Comparison":
+        comparison = cls(sorted({*old, *new}), lambda name: differing_rows(old.get(name), new.get(name)))
+        comparison.tables = dict.fromkeys(sorted({*new} - {*old}), "added")
+        comparison.tables |= dict.fromkeys(sorted({*old} - {*new}), "removed")
+        return comparison
 
     @property
     def same(self) -> bool:
@@ -44,7 +50,7 @@ class Comparison:
 
     def as_text(self) -> Iterator[str]:
         gap = ""
-        for name in self.names():
+        for name in self.names:
             heading = f"{gap}table {name}" + (f" ({self.tables[name]})\n" if name in self.tables else "\n")
             if name in self.tables:  # even if it is empty
                 yield heading
@@ -58,20 +64,13 @@ class Comparison:
 
     def as_json(self) -> Iterator[str]:
         yield f'{{"tables": {to_json(self.tables)}, "rows": '
-        yield from json_array(row for name in self.names() for row in self.rows(name))
+        yield from json_array(row for name in self.names for row in self.rows(name))
         yield f', "counts": {to_json(self._counts)}}}\n'
 
-    def names(self) -> list[str]:
-        return sorted({*self._old, *self._new})
-
     def rows(self, name: str) -> Iterator[Change]:
-        sides = _labelled(self._old.get(name), "old"), _labelled(self._new.get(name), "new")
-        for key, found in groupby(merge(*sides), itemgetter(0)):
-            packed = {side: value for _, side, value in found}
-            if packed.get("old") == packed.get("new"):
-                continue
-            old, new = (unpack(packed[side]) if side in packed else ABSENT for side in ("old", "new"))
-            if len(packed) == 1:
+        for key, *packed in self._differing(name):
+            old, new = (ABSENT if each is None else unpack(each) for each in packed)
+            if None in packed:
                 change = _change(old, new)
             elif fields := list(changed_fields(old, new, ())):
                 change = {"change": "changed", "fields": fields}
@@ -81,8 +80,20 @@ class Comparison:
             yield {"table": name, "key": decode_key(key), **change}
 
 
-def _labelled(table: Table | None, side: str) -> Iterator[tuple[bytes, str, bytes]]:
-    return ((key, side, value) for key, value in (() if table is None else table.raw()))
+def differing_rows(old: Table | None, new: Table | None) -> Iterator[RowChange]:
+    olds, news = (iter(() if each is None else each.raw()) for each in (old, new))
+    one, other = next(olds, _END), next(news, _END)
+    while one is not _END or other is not _END:
+        if one[0] < other[0]:
+            yield RowChange(*one, None)
+            one = next(olds, _END)
+        elif other[0] < one[0]:
+            yield RowChange(other[0], None, other[1])
+            other = next(news, _END)
+        else:
+            if one != other:
+                yield RowChange(*one, other[1])
+            one, other = next(olds, _END), next(news, _END)
 
 
 def _change(old: Any, new: Any) -> Change:
@@ -143,7 +154,7 @@ def _line(label: str, change: Change) -> str:
 def as_markdown(comparison: Comparison) -> str:
     counts: dict[str, Counter[str]] = {}
     shown: dict[str, list[Change]] = {}
-    for name in comparison.names():
+    for name in comparison.names:
         rows = comparison.rows(name)
         first = list(islice(rows, _ROWS))
         if first or name in comparison.tables:

@@ -1,20 +1,19 @@
 """fsmr rename. In these files § stands where the name must change, and "iron" is spelt where it must not."""
 
 import json
-import os
 import random
 import shutil
 from pathlib import Path
-from unittest.mock import Mock
 
 import pytest
 
-import fsmr
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
-from fsmr.engine.builder import build_once
-from fsmr.engine.options import Listener, Options
-from fsmr.workspace.rename.renaming import plan, write
+from fsmr.core.diagnostics import Failure
+from fsmr.engine.options import Options
+from fsmr.state.folder import OutputFolder
+from fsmr.workspace.proposal import propose, write
+from fsmr.workspace.rename.renaming import RenameKey
 from fsmr.workspace.workspace import Workspace
 
 CONFIG = """
@@ -77,10 +76,13 @@ FILES = {
 
 def planned(project, table, old, new):
     config = read_config(str(project.root / "config.yaml"), Overrides())
-    built = build_once(config, options := Options(1, executor="thread"), Listener())
-    assert built.errors == []
-    with Workspace(config.output, config, options) as workspace:
-        return plan(workspace, built, table, str(old), new)
+    with Workspace(config.output, config, Options(1, executor="thread")) as workspace:
+        return propose(workspace, [RenameKey(table, str(old), new)])
+
+
+def written(proposal):
+    with OutputFolder(proposal.tree.config.output, print) as folder:
+        write(proposal, folder)
 
 
 def spelt(files, name, encoding="utf-8"):
@@ -93,14 +95,12 @@ def on_disk(project):
 
 
 def renamed(project, *arguments):
-    renaming = planned(project, *arguments)
-    assert renaming.obstacles == []
-    write(renaming)
+    written(planned(project, *arguments))
     return on_disk(project)
 
 
 def obstacles(project, *arguments):
-    found = planned(project, *arguments).obstacles
+    found = planned(project, *arguments).refusals
     return [(each.path, each.cell or each.line, each.message) for each in found]
 
 
@@ -156,10 +156,8 @@ def test_a_number_is_told_from_its_equal_beside_it(project):
     )
     files = {"data/t.csv": "id,c\n§,25:§\n125,25:125;25:§\n"}
     project.write(spelt(files, "25"))
-    with pytest.raises(fsmr.StoreError, match="already"):
-        planned(project, "t", 25, "125")
-    with pytest.raises(fsmr.StoreError, match="of type int32"):
-        planned(project, "t", 25, "x")
+    assert "already" in obstacles(project, "t", 25, "125")[0][2]
+    assert "of type int32" in obstacles(project, "t", 25, "x")[0][2]
     assert renamed(project, "t", 25, "7") == spelt(files, "7")
 
 
@@ -225,7 +223,7 @@ def test_a_text_and_an_old_encoding(project):
     files = {"data/w.csv": "de,id,en\nTür,§,door\n", "data/s.csv": "id,text\ndoor,§\n"}
     project.write(spelt(files, "door", "cp1252"))
     why = "the file's encoding cannot hold the new name"
-    assert obstacles(project, "words", "door", "門") == [("w.csv", 2, why), ("s.csv", 2, why)]
+    assert obstacles(project, "words", "door", "門") == [("s.csv", 2, why), ("w.csv", 2, why)]
     assert renamed(project, "words", "door", "größe") == spelt(files, "größe", "cp1252")
 
 
@@ -261,36 +259,22 @@ def test_a_workbook_is_listed_and_a_preview_writes_nothing(project):
     shutil.copytree(example, project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("build", "dist"))
     refused = project.cli("rename", "config.yaml", "items", "fuel", "gas", "-j1", "--write")
     assert (refused.returncode, refused.stdout) == (1, "")
-    assert "missions.xlsx:3: Hearth!" in refused.stderr
+    assert "error: Hearth!" in refused.stderr
     shown = project.cli("rename", "config.yaml", "ships", "fighter", "hunter", "-j1").stdout
     assert "bailiff.yaml:3\n  - extends: fighter\n  + extends: hunter\n" in shown
     for path in (example / "base").rglob("*.*"):
         assert (project.root / path.relative_to(example)).read_bytes() == path.read_bytes()
 
 
-def test_all_files_are_written_or_none(project, monkeypatch):
+def test_nothing_is_written_if_any_file_has_changed_meanwhile(project):
     project.write({"config.yaml": CONFIG, **spelt(FILES, "iron")})
-    renaming, replace = planned(project, "items", "iron", "steel"), os.replace
-
-    def failing(staged, path):
-        if path.endswith("stock.toml"):
-            raise PermissionError("in use")
-        replace(staged, path)
-
-    with monkeypatch.context() as patch, pytest.raises(PermissionError):
-        patch.setattr(os, "replace", failing)
-        write(renaming)
-    assert on_disk(project) == spelt(FILES, "iron")
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="full"):
-        patch.setattr(os, "fsync", Mock(side_effect=[None, None, None, OSError("the disk is full")]))
-        write(renaming)
-    assert on_disk(project) == spelt(FILES, "iron")
+    proposal = planned(project, "items", "iron", "steel")
     project.write({"mod/items/new.yaml": "{id: new, next: iron}"})
-    with pytest.raises(fsmr.StoreError, match=r"new\.yaml was added meanwhile"):
-        write(renaming)
+    with pytest.raises(Failure, match=r"new\.yaml.*has changed"):
+        written(proposal)
     project.write({"mod/items/new.yaml": None})
     late = {"mod/items/a.yaml": json.dumps({"id": "j", "next": "iron"}).encode()}
     project.write(late)
-    with pytest.raises(fsmr.StoreError, match="changed meanwhile"):
-        write(renaming)
+    with pytest.raises(Failure, match=r"a\.yaml.*has changed"):
+        written(proposal)
     assert on_disk(project) == spelt(FILES, "iron") | late

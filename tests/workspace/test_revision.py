@@ -386,7 +386,7 @@ def test_a_huge_change_is_counted_in_full_and_shown_in_part(project):
         )
         project.build(executor="thread", output=project.root / name)
     with fsmr.open(project.root / "x") as old, fsmr.open(project.root / "y") as new:
-        text = as_markdown(Comparison(old, new))
+        text = as_markdown(Comparison.of(old, new))
     assert len(text) <= MAX_CHARACTERS
     assert text.startswith("**0 rows added, 0 removed, 1,500 changed**")
     assert "And 10 more tables." in text
@@ -398,8 +398,8 @@ def test_a_huge_change_is_counted_in_full_and_shown_in_part(project):
 def test_a_late_change_in_a_long_text_is_shown(tmp_path, start, ends):
     old, new = (write_store(tmp_path / str(n), {"t": {"k": start + end}}) for n, end in enumerate(ends))
     with fsmr.open(old) as before, fsmr.open(new) as after:
-        cells = as_markdown(Comparison(before, after)).splitlines()[-1].split(" | ")[2:]
-        assert ends[1] in "".join(Comparison(before, after).as_text())
+        cells = as_markdown(Comparison.of(before, after)).splitlines()[-1].split(" | ")[2:]
+        assert ends[1] in "".join(Comparison.of(before, after).as_text())
     assert all(end[:4] in cell and len(cell) < 70 for end, cell in zip(ends, cells, strict=True))
 
 

@@ -1,0 +1,97 @@
+"""The commands that edit source files. Each makes a request, and all show its proposal alike."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+
+from fsmr.cli.building import config_from, options_from, output_of
+from fsmr.cli.terminal import Progress, printable, show_problems
+from fsmr.core.diagnostics import EXCERPT_WIDTH, Failure
+from fsmr.core.paths import relative_if_inside
+from fsmr.core.wording import around_difference, counted
+from fsmr.export.jsonform import allow_deep_values, to_json
+from fsmr.report import Report
+from fsmr.workspace.proposal import EditedFile, Proposal, Request, propose, write
+from fsmr.workspace.workspace import Workspace
+
+
+def rename(args: Namespace) -> int:
+    from fsmr.workspace.rename.renaming import RenameKey
+
+    return run(args, RenameKey(args.table, args.old, args.new))
+
+
+def run(args: Namespace, request: Request) -> int:
+    config, options = config_from(args), options_from(args)._replace(keep_going=True)
+    allow_deep_values()
+    with output_of(config) as folder:
+        if args.write:
+            folder.lock()  # so that two commands take turns, and neither finds a file changed
+        with Progress() as progress, Workspace(config.output, config, options, progress) as workspace:
+            proposal = propose(workspace, [request])
+        [(_, refusals, warnings)] = proposal.outcomes
+        if args.write:
+            try:
+                write(proposal, folder)
+            except Failure as failure:
+                refusals = failure.diagnostics
+    problems = Report(refusals, warnings)
+    show_problems(problems)
+    verb, what = request.describe()
+    if args.json:
+        sys.stdout.writelines(_as_json(proposal, problems, args.write and not refusals))
+    elif not refusals:
+        sys.stdout.writelines(map(printable, _as_text(proposal, verb, what, args.write)))
+    if refusals:
+        print(printable(f"fsmr: error: cannot {verb} {what}; nothing was written"), file=sys.stderr)
+    elif errors := proposal.report.errors:
+        print(f"fsmr: the build still has {counted(len(errors), 'error')} from before", file=sys.stderr)
+    return 1 if refusals else 0
+
+
+def _as_text(proposal: Proposal, verb: str, what: str, is_written: bool) -> Iterator[str]:
+    if not proposal.files:
+        yield f"nothing to {verb}: the files are as they would be\n"
+        return
+    for file in proposal.files.values():
+        yield from _edits(file)
+    if rows := "".join(proposal.comparison().as_text()):
+        yield f"\n{rows}"
+    hunks = [hunk for file in proposal.files.values() for hunk in file.hunks]
+    count = sum(1 if each.cell else max(len(each.old), len(each.new)) for each in hunks)
+    size = counted(count, "cell" if hunks and all(each.cell for each in hunks) else "line")
+    done = (verb if verb == "set" else f"{verb.removesuffix('e')}ed") if is_written else f"--write {verb}s"
+    yield f"{done} {what}: {size} in {counted(len(proposal.files), 'file')}\n"
+
+
+def _edits(file: EditedFile) -> Iterator[str]:
+    path = relative_if_inside(file.path, os.getcwd())
+    fate = " (new)" if file.change.old is None else " (deleted)" if file.change.new is None else ""
+    for line, cell, old, new in file.hunks:
+        yield f"{path}{fate or (f': {cell}' if cell else f':{line}')}\n"
+        for sign, lines, others in (("-", old, new), ("+", new, old)):
+            for number, text in enumerate(lines):  # a whole file may be one line of JSON
+                shown = around_difference(text, "".join(others[number : number + 1]), EXCERPT_WIDTH)
+                yield f"  {sign} {shown}\n".expandtabs(1)
+
+
+def _as_json(proposal: Proposal, problems: Report, is_written: bool) -> Iterator[str]:
+    files = [
+        {
+            "file": path,
+            "change": "added" if change.old is None else "removed" if change.new is None else "changed",
+            "edits": [each._asdict() for each in hunks],
+        }
+        for path, change, hunks in proposal.files.values()
+    ]
+    comparison = proposal.comparison()
+    shown = {
+        "ok": problems.ok,
+        "written": is_written,
+        "files": files,
+        "rows": [row for name in comparison.names for row in comparison.rows(name)],
+        "errors": [each.as_dict() for each in problems.errors],
+        "warnings": [each.as_dict() for each in problems.warnings],
+    }
+    yield to_json(shown) + "\n"

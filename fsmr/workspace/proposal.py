@@ -1,0 +1,292 @@
+"""From requests to a proposal: the files' new content, tried in a build, and the rows that change with it.
+
+A request says what is wanted, and plans its edits from the project as it is. The rest is the same for all.
+"""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import takewhile
+from operator import eq
+from typing import Any, NamedTuple, Protocol
+
+from fsmr.config.model import Config
+from fsmr.core.diagnostics import Diagnostic, Failure, in_order
+from fsmr.core.spans import Edit
+from fsmr.formats.content import FileText, RawFile, with_line_feeds
+from fsmr.plan.jobs import is_hidden
+from fsmr.report import Report, RowChange
+from fsmr.sources.origins import about_file
+from fsmr.sources.tree import Tree
+from fsmr.state.folder import OutputFolder
+from fsmr.state.private import PrivateFolder
+from fsmr.state.writing import FileChange, write_files
+from fsmr.store.environment import StoreError
+from fsmr.store.reader import Snapshot, Tables
+from fsmr.store.soundness import CheckedBuild
+from fsmr.workspace.analysis import Analysis
+from fsmr.workspace.diff import Comparison, differing_rows
+from fsmr.workspace.workspace import Workspace
+
+Rows = Mapping[str, Sequence[RowChange]]  # by table, in the order of keys
+
+
+class Hunk(NamedTuple):
+    """Whole lines, or a workbook's cell, before and after."""
+
+    line: int
+    cell: str | None
+    old: list[str]
+    new: list[str]
+
+
+class EditedFile(NamedTuple):
+    path: str  # absolute
+    change: FileChange
+    hunks: list[Hunk]
+
+    @classmethod
+    def of(cls, path: str, old: RawFile, edits: Sequence[Edit], content: bytes) -> "EditedFile":
+        return cls(path, FileChange(old.content, content), _hunks(old, edits))
+
+    @classmethod
+    def whole(cls, path: str, file: RawFile, is_new: bool) -> "EditedFile":
+        """One that is made or deleted."""
+        lines = [] if file.content.startswith(b"PK\3\4") else _lines(file.text("replace"))
+        if is_new:
+            return cls(path, FileChange(None, file.content), [Hunk(1, None, [], lines)])
+        return cls(path, FileChange(file.content, None), [Hunk(1, None, lines, [])])
+
+
+class Before(NamedTuple):
+    """The project as a request meets it."""
+
+    config: Config  # with its text, which the analysis lacks
+    analysis: Analysis
+    report: Report  # it may have errors
+
+
+class Trial(NamedTuple):
+    """What a build of a request's edits came to, if it brought no new error."""
+
+    after: Analysis
+    rows: Rows  # those of hidden tables too
+    warnings: Sequence[Diagnostic]  # the new ones
+
+
+class Plan(NamedTuple):
+    files: Sequence[EditedFile]
+    check: Callable[[Trial], Iterable[Diagnostic]]  # whatever differs from what was asked
+
+
+class Request(Protocol):
+    """A small immutable value."""
+
+    def describe(self) -> tuple[str, str]:
+        """A verb and its object, such as "remove" and 'items["axe"]'."""
+
+    def plan(self, before: Before) -> Plan:
+        """Raises Failure or StoreError to refuse."""
+
+
+class Outcome(NamedTuple):
+    request: Request
+    refusals: Sequence[Diagnostic] = ()  # with any of these, none of its edits is in the proposal
+    warnings: Sequence[Diagnostic] = ()  # those that it brings
+
+
+class Proposal(NamedTuple):
+    outcomes: Sequence[Outcome]
+    files: Mapping[str, EditedFile]  # by real path
+    rows: Rows  # derived ones too
+    report: Report  # of a build with these files
+    tree: Tree  # the source files on disk, when it was begun
+
+    @property
+    def refusals(self) -> list[Diagnostic]:
+        return [refusal for each in self.outcomes for refusal in each.refusals]
+
+    @property
+    def buffers(self) -> dict[str, Any]:
+        return _buffers(self.files.values())
+
+    def comparison(self) -> Comparison:
+        return Comparison(sorted(self.rows), self.rows.__getitem__)
+
+
+def propose(workspace: Workspace, requests: Sequence[Request], earlier: Proposal | None = None) -> Proposal:
+    """Each request meets the project as those before it left it. Raises ConfigError, and writes nothing.
+
+    It goes on from an `earlier` proposal of the first of these requests, unless a file has changed since.
+    In a workspace that does not keep going, a broken build refuses them all.
+    """
+    assert workspace.config
+    if not (earlier and _is_start_of(earlier, requests, workspace.config)):
+        earlier = Proposal([], {}, {}, Report(), tree := Tree(workspace.config))
+        tree.walk()
+    proposal, unsaved = earlier, workspace.buffers
+    changed: list[str] | None = None
+    try:
+        for request in requests[len(earlier.outcomes) :]:
+            workspace.buffers = unsaved | proposal.buffers
+            proposal, changed = _with_request(workspace, proposal, request, changed)
+    finally:
+        workspace.buffers = unsaved
+    return proposal
+
+
+def write(proposal: Proposal, folder: OutputFolder) -> None:
+    """All of its files or none. `folder` is the config's output. Raises Failure or StoreError."""
+    if proposal.refusals:
+        raise Failure(*proposal.refusals)
+    config = proposal.tree.config
+    folder.lock()
+    # Any file may have come to refer to what is being changed.
+    if origins := proposal.tree.changed_on_disk():
+        why = "it has changed since the edits were tried"
+        raise Failure(
+            *(about_file(config.sources, each, why)._replace(hint="Try again.") for each in origins)
+        )
+    write_files(config, {each.path: each.change for each in proposal.files.values()}, folder)
+
+
+def _buffers(files: Iterable[EditedFile]) -> dict[str, Any]:
+    return {each.path: each.change.new for each in files}
+
+
+def _is_start_of(earlier: Proposal, requests: Sequence[Request], config: Config) -> bool:
+    done = [each.request for each in earlier.outcomes]
+    # As text, since 1, 1.0 and True are equal.
+    is_start = all(a is b or repr(a) == repr(b) for a, b in zip(done, requests, strict=False))
+    is_start &= len(done) <= len(requests)
+    return is_start and earlier.tree.config == config and not earlier.tree.changed_on_disk()
+
+
+def _with_request(
+    workspace: Workspace, proposal: Proposal, request: Request, changed: list[str] | None
+) -> tuple[Proposal, list[str]]:
+    """`changed` and the paths returned are those in which the next attempt may differ from the last."""
+    assert workspace.config
+    report, changed_next = proposal.report, list[str]()
+    try:
+        with ExitStack() as stack:
+            with workspace.attempt(changed) as (report, analysis):
+                if analysis is None:
+                    raise Failure(*report.errors)
+                plan = request.plan(Before(workspace.config, analysis, report))
+                broken = None if report.ok else _copy_of(analysis, stack)
+            changed_next = [each.path for each in plan.files]
+            workspace.buffers = workspace.buffers | _buffers(plan.files)
+            with workspace.attempt(changed_next) as after:
+                if (errors := _added(report.errors, after.report.errors)) or after.analysis is None:
+                    raise Failure(*map(_brought, errors or after.report.errors))
+                rows = _changed_rows(broken, after.analysis) if broken else after.report.changes
+                trial = Trial(after.analysis, rows, _added(report.warnings, after.report.warnings))
+                if faults := list(plan.check(trial)):
+                    raise Failure(*faults)
+    except (Failure, StoreError) as error:
+        refusals = error.diagnostics if isinstance(error, Failure) else [_as_diagnostic(error)]
+        outcomes = [*proposal.outcomes, Outcome(request, in_order(refusals))]
+        return proposal._replace(outcomes=outcomes, report=report), changed_next
+    return proposal._replace(
+        outcomes=[*proposal.outcomes, Outcome(request, (), trial.warnings)],
+        files=_files_after(proposal.files, plan.files),
+        rows=_rows_after(proposal.rows, {name: rows[name] for name in rows if not is_hidden(name)}),
+        report=after.report,
+    ), []
+
+
+def _copy_of(failed: Analysis, stack: ExitStack) -> Snapshot:
+    """The next attempt takes a failed one back, and knows only how it differs from the last good one."""
+    folder = stack.enter_context(PrivateFolder(failed.tables.folder, lambda _: None))
+    return stack.enter_context(stack.enter_context(Tables(folder.path)).snapshot())
+
+
+def _as_diagnostic(error: StoreError) -> Diagnostic:
+    message, _, hint = str(error).partition("\n  ")
+    return Diagnostic(message, hint=hint or None)
+
+
+def _added(before: Sequence[Diagnostic], after: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """An edit moves the lines below it, so a problem is known by its file and its words."""
+
+    def identity(each: Diagnostic) -> tuple[str | None, ...]:
+        return each.file, re.sub(r"(?<=line )\d+|(?<=row )\d+|(?<=\w:)\d+|(?<=!)[A-Z]+\d+", "", each.message)
+
+    known, added = Counter(map(identity, before)), []
+    for each in after:
+        known[identity(each)] -= 1
+        added += [each] * (known[identity(each)] < 0)
+    return added
+
+
+def _brought(error: Diagnostic) -> Diagnostic:
+    return error._replace(message=f"after the edit, {error.message}")
+
+
+def _changed_rows(before: Snapshot, after: Analysis) -> Rows:
+    old, new = CheckedBuild(before), CheckedBuild(after.tables)
+    tables = (job.table for job in after.build.jobs.values() if not job.is_check)
+    differing = (name for name in tables if old.checksum(name) != new.checksum(name))
+    return {name: list(differing_rows(old.database(name), new.database(name))) for name in differing}
+
+
+def _files_after(earlier: Mapping[str, EditedFile], later: Iterable[EditedFile]) -> dict[str, EditedFile]:
+    files = dict(earlier)
+    for each in later:
+        first = files.pop(real := os.path.realpath(each.path), None)
+        if first:
+            change = first.change._replace(new=each.change.new)
+            each = EditedFile(first.path, change, first.hunks + each.hunks)
+        if each.change.old != each.change.new:
+            files[real] = each
+    return dict(sorted(files.items()))
+
+
+def _rows_after(earlier: Rows, later: Rows) -> Rows:
+    tables = dict(earlier)
+    for table, some in later.items():
+        rows = {each.key: each for each in tables.pop(table, ())}
+        rows |= {each.key: rows.get(each.key, each)._replace(new=each.new) for each in some}
+        if differing := sorted(each for each in rows.values() if each.old != each.new):
+            tables[table] = differing
+    return tables
+
+
+def _hunks(file: RawFile, edits: Sequence[Edit]) -> list[Hunk]:
+    if not edits or edits[0].span.cell:
+        return [Hunk(span.line, span.cell, _lines(span.excerpt or ""), _lines(text)) for span, text in edits]
+    text, hunks = FileText(file), []
+    for start, end, pieces in _by_lines(text, edits):
+        old, new = _lines(text.text[start:end]), _lines("".join(pieces))
+        first = _alike(old, new)
+        last = _alike(old[first:][::-1], new[first:][::-1])
+        line = text.position(start)[0] + first
+        hunks.append(Hunk(line, None, old[first : len(old) - last], new[first : len(new) - last]))
+    return hunks
+
+
+def _by_lines(text: FileText, edits: Sequence[Edit]) -> Iterator[tuple[int, int, list[str]]]:
+    """Each stretch of whole lines that edits touch, with the pieces of its new text."""
+    first = last = done = 0
+    pieces: list[str] = []
+    for (start, end), new in sorted(((text.offsets(span), new) for span, new in edits), key=lambda e: e[0]):
+        if not pieces or text.line_around(start)[0] >= last:
+            if pieces:
+                yield first, last, [*pieces, text.text[done:last]]
+            first = done = text.line_around(start)[0]
+            pieces = []
+        pieces += [text.text[done:start], new]
+        done, last = end, text.line_around(end)[2]
+    yield first, last, [*pieces, text.text[done:last]]
+
+
+def _alike(old: list[str], new: list[str]) -> int:
+    """How many lines at their start."""
+    return sum(takewhile(bool, map(eq, old, new)))
+
+
+def _lines(text: str) -> list[str]:
+    return with_line_feeds(text).removesuffix("\n").split("\n") if text else []
