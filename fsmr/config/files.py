@@ -89,18 +89,36 @@ class TypeFiles:
 
 
 def files_matching(folder: str, pattern: str) -> list[str]:
-    if os.path.isfile(path := os.path.abspath(os.path.join(folder, pattern))):
+    if disk.is_file(path := os.path.abspath(os.path.join(folder, pattern))):
         return [path]
     import glob
 
     import bracex
 
     try:
-        found = [glob.glob(each, root_dir=folder, recursive=True) for each in bracex.expand(pattern)]
+        patterns = bracex.expand(pattern)
     except bracex.ExpansionLimitException:
         return []
-    paths = {os.path.abspath(os.path.join(folder, path)) for paths in found for path in paths}
-    return sorted(filter(os.path.isfile, paths), key=lambda path: path.split(os.sep))
+    found = [path for each in patterns for path in glob.glob(each, root_dir=folder, recursive=True)]
+    for path in disk.stand_ins:
+        if not os.path.exists(path):  # so `glob` has not seen it
+            relative = Root(os.path.realpath(folder)).relative(path)
+            steps = (os.path.normpath(each).split(os.sep) for each in patterns)
+            found += [relative for each in steps if _matches(relative.split("/"), each)]
+    paths = {os.path.abspath(os.path.join(folder, path)) for path in found}
+    return sorted(filter(disk.is_file, paths), key=lambda path: path.split(os.sep))
+
+
+def _matches(names: list[str], steps: list[str]) -> bool:
+    """By the rules of `glob`, which are not quite those of a job's patterns."""
+    from fnmatch import fnmatch
+
+    if not names or not steps:
+        return not names and set(steps) <= {"**"}
+    is_seen = not names[0].startswith(".") or steps[0].startswith(".")
+    if steps[0] == "**":
+        return _matches(names, steps[1:]) or (is_seen and _matches(names[1:], steps))
+    return is_seen and fnmatch(names[0], steps[0]) and _matches(names[1:], steps[1:])
 
 
 def read_assets(top: Section) -> dict[str, str]:

@@ -3,7 +3,8 @@
 Call these as `disk.now()`, so that a test can replace one to move time or to fail a read. The quick
 exit imports this, so it must import nothing slow.
 
-A file can have a stand-in, such as an editor's unsaved buffer, which `status` and `reader` take in its place.
+A file can have a stand-in, such as an editor's unsaved buffer, which is taken in its place. The file
+need not exist, and if its stand-in does not, it is as if deleted. A folder's says only that it exists.
 """
 
 import os
@@ -29,11 +30,39 @@ _SETTLING_NS = 2 * 10**9
 # For the whole process, as the disk is. A worker is sent the host's with each task.
 stand_ins: dict[str, str] = {}  # by the real path of the file that each stands for
 _names: set[str] = set()  # of those files
+_by_folder: dict[str, dict[str, str]] = {}
+
+
+class _StandInEntry:
+    """As much of an `os.DirEntry` as is asked of `entries`."""
+
+    def __init__(self, folder: str, name: str, stand_in: str) -> None:
+        self.name, self.path, self._stand_in = name, os.path.join(folder, name), stand_in
+
+    def __fspath__(self) -> str:
+        return self._stand_in
+
+    def is_dir(self) -> bool:
+        return os.path.isdir(self)
+
+    def is_file(self) -> bool:
+        return os.path.isfile(self)
+
+    def is_symlink(self) -> bool:
+        return False
+
+
+Entry = os.DirEntry[str] | _StandInEntry
 
 
 def use_stand_ins(paths: dict[str, str]) -> None:
-    global stand_ins, _names
+    global stand_ins, _names, _by_folder
+    if paths == stand_ins:
+        return
     stand_ins, _names = paths, {os.path.normcase(os.path.basename(path)) for path in paths}
+    _by_folder = {}
+    for path, stand_in in paths.items():
+        _by_folder.setdefault(os.path.dirname(path), {})[os.path.basename(path)] = stand_in
 
 
 def _or_stand_in(path: str) -> str:
@@ -47,11 +76,24 @@ def now() -> int:
     return time.time_ns()
 
 
-def entries(folder: str) -> list[os.DirEntry[str]]:
+def entries(folder: str) -> list[Entry]:
     """Raises OSError, as `status` and `reader` do."""
+    real = os.path.realpath(folder) if stand_ins else ""
     if sys.platform == "win32":
         folder = file_calls.long_path(folder)
-    return list(os.scandir(folder))
+    found: list[Entry] = [] if real in stand_ins else list(os.scandir(folder))
+    if inside := _by_folder.get(real):
+        found = [each for each in found if each.name not in inside]
+        found += [_StandInEntry(folder, name, path) for name, path in inside.items() if os.path.exists(path)]
+    return found
+
+
+def is_folder(path: str) -> bool:
+    return os.path.isdir(_or_stand_in(path) if stand_ins else path)
+
+
+def is_file(path: str) -> bool:
+    return os.path.isfile(_or_stand_in(path) if stand_ins else path)
 
 
 def status(path: str) -> FileStatus:

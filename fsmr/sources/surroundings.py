@@ -88,7 +88,7 @@ class Surroundings(NamedTuple):
                     yield os.path.join(folder, entry.name)
 
 
-def _entries(folder: str) -> list[os.DirEntry[str]]:
+def _entries(folder: str) -> list[disk.Entry]:
     with suppress(OSError):
         return sorted(disk.entries(folder), key=lambda entry: entry.name)
     return []

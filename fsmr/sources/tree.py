@@ -59,7 +59,7 @@ class Tree:
         self._skipped, self._before = set(), trusted_before()
         self.lacks_a_source = self.links_to_ours = False
         for number, source in enumerate(config.sources):
-            if not os.path.isdir(source.root):
+            if not disk.is_folder(source.root):
                 self.lacks_a_source = True
                 message = f"the source folder {show(source.name)} does not exist"
                 self.errors.append(
@@ -89,7 +89,7 @@ class Tree:
             ):
                 folders[folder.prefix] = folder
                 continue
-            if matcher and (origin + b"\0" in self._inner or os.path.isdir(path)):
+            if matcher and (origin + b"\0" in self._inner or disk.is_folder(path)):
                 folders[origin + b"\0"] = _Folder(path, origin + b"\0", matcher, parents, folder.linked_from)
             if route.is_wanted:
                 concerned.add(origin)
@@ -198,7 +198,7 @@ class Tree:
                 continue
             self._visit(folder, entries, waiting)
 
-    def _visit(self, folder: _Folder, entries: list[os.DirEntry[str]], waiting: list[_Folder]) -> None:
+    def _visit(self, folder: _Folder, entries: list[disk.Entry], waiting: list[_Folder]) -> None:
         files, subfolders, directing = [], [], []
         inside = os.path.join(folder.path, "")  # an entry's own path may have Windows' long form
         for entry in entries:

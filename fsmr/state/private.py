@@ -33,14 +33,19 @@ class PrivateFolder(OutputFolder):
         with self._temporary:
             super().__exit__()
 
-    def stand_ins(self, buffers: Mapping[str, bytes]) -> dict[str, str]:
+    def stand_ins(self, buffers: Mapping[str, bytes | None]) -> dict[str, str]:
         """Writes each buffer to a file, for `disk.use_stand_ins`. An unchanged one keeps its stamp."""
         paths = {}
         for path, content in buffers.items():
             real = os.path.realpath(path)
+            if content is None:
+                paths[real] = os.path.join(self._buffers, "nothing")
+                continue
             paths[real] = os.path.join(self._buffers, digest_of(content).hex())
             with suppress(FileExistsError), open(paths[real], "xb") as file:
                 file.write(content)
+            while not os.path.exists(folder := os.path.dirname(real)) and folder != real:
+                paths[real := folder] = self._buffers
         for path in {entry.path for entry in os.scandir(self._buffers)} - {*paths.values()}:
             os.remove(path)
         return paths

@@ -47,7 +47,8 @@ class Workspace:
     ) -> None:
         """Attempts start from the store in `output`, if there is one. Only they need the config."""
         self.output, self.config = output, config
-        self.buffers: dict[str, bytes] = {}  # by path, what an attempt reads in place of a file
+        # By path, what an attempt reads in place of a file, which need not exist. None deletes it.
+        self.buffers: dict[str, bytes | None] = {}
         self._options, self._listener = options or Options(), listener or Listener()
         self._lock, self._resources = threading.Lock(), ExitStack()
         self._places = self._resources.enter_context(Places())
@@ -64,8 +65,7 @@ class Workspace:
 
     def close(self) -> None:
         with self._resources:
-            if self._builder:
-                self._builder.close()
+            self._close_builder()
 
     @contextmanager
     def published(self) -> Iterator[Analysis]:
@@ -80,12 +80,14 @@ class Workspace:
     def attempt(self, changed: Iterable[str] | None = None) -> Iterator[Attempt]:
         """Builds the files and buffers as they are now, from the last attempt that succeeded.
 
-        To spare a walk, name the files and buffers that have changed since the last attempt. Until this is
-        left, the whole process reads the buffers. Raises ConfigError.
+        So too the config and its types, which the analysis has. To spare a walk, name the files and buffers
+        that have changed since the last attempt. Until this is left, the whole process reads the buffers.
+        Raises ConfigError.
         """
-        builder, folder = self._get_ready()
+        folder = self._private_folder()
         disk.use_stand_ins(folder.stand_ins(self.buffers))
         try:
+            builder = self._builder_for(self._config_as_it_is())
             builder.look(changed)
             revert = self._revert = folder.savepoint()  # kept if the build is interrupted
             report = builder.build(folder)
@@ -101,23 +103,47 @@ class Workspace:
 
     def fork(self) -> "Workspace":
         """One for a similar project, whose attempts start from this one's. Give it a config."""
-        return Workspace(self._get_ready()[1].path, None, self._options, self._listener)
+        return Workspace(self._private_folder().path, None, self._options, self._listener)
 
-    def _get_ready(self) -> "tuple[Builder, PrivateFolder]":
-        from fsmr.engine.builder import Builder
+    def _private_folder(self) -> "PrivateFolder":
         from fsmr.state.private import PrivateFolder
 
-        assert self.config
         if self._folder is None:
             self._folder = self._resources.enter_context(PrivateFolder(self.output, self._listener.notice))
         if self._revert:  # a failed build is no ground for the next
             self._revert()
             self._revert = None
-        if self._builder is None or self._builder.config != self.config:
-            if self._builder:
-                self._builder.close()
-            self._builder = Builder(self.config, self._options, self._listener)
-        return self._builder, self._folder
+        return self._folder
+
+    def _config_as_it_is(self) -> Config:
+        from fsmr.config.read import read_config, with_storable_params
+        from fsmr.engine.changes import config_dependencies
+        from fsmr.sources.dependencies import measure
+
+        assert self.config
+        file, overrides = self.config.text.file, self.config.text.overrides
+        if file is None or overrides is None:
+            return self.config
+        if all(measure(each) == digest for each, digest in config_dependencies(self.config).items()):
+            return self.config
+        try:
+            return with_storable_params(read_config(file, overrides))
+        except ConfigError:
+            self._close_builder()  # it will not hear what has changed in this attempt
+            raise
+
+    def _builder_for(self, config: Config) -> "Builder":
+        from fsmr.engine.builder import Builder
+
+        if self._builder is None or self._builder.config != config:
+            self._close_builder()
+            self._builder = Builder(config, self._options, self._listener)
+        return self._builder
+
+    def _close_builder(self) -> None:
+        if self._builder:
+            self._builder.close()
+        self._builder = None
 
 
 @contextmanager
