@@ -45,9 +45,11 @@ def read_config(
     types = TypeFiles(top, text)
     config = _read(top, text, overrides)._replace(types=types.declared, assets=read_assets(top))
     if config.is_typed and not types.errors:  # a file that cannot be read may declare any name
+        from fsmr.plan.jobs import check_stages
         from fsmr.types.system import check_types
 
-        mistakes += check_types(config)
+        system, of_types = check_types(config)
+        mistakes += of_types if mistakes or of_types else check_stages(config, system)
     if mistakes or types.errors:
         raise ConfigError(Report(errors=in_order([*types.errors, *map(types.locate, mistakes)])))
     return config

@@ -46,6 +46,11 @@ def dotted(place: Sequence[object]) -> str:
     return ".".join(map(str, place))
 
 
+def arrows(names: Sequence[str]) -> str:
+    """A chain or a cycle. Of a long one, only the ends."""
+    return " -> ".join([*names[:5], "...", *names[-5:]] if len(names) > 11 else names)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -54,14 +54,11 @@ class Problems:
         self._suggestions = _Suggestions(writer)
 
     def errors(self, notes: Sequence[Note]) -> list[Diagnostic]:
-        attributions = [
-            note for note in notes if isinstance(note, Attribution) and self._is_sure(note.absence)
-        ]
-        if not attributions and not any(isinstance(note, Diagnostic) for note in notes):
-            attributions = [
-                note for note in notes if isinstance(note, Attribution)
-            ]  # a failure needs some error
         occurrences = [_Occurrence(note) for note in notes if isinstance(note, Diagnostic)]
+        every = [note for note in notes if isinstance(note, Attribution)]
+        attributions = [each for each in every if not each.is_consequence and self._is_sure(each.absence)]
+        if not attributions and not occurrences:  # a failure needs some error
+            attributions = every
         occurrences += map(
             _occurrence, _causes(self._locating.resolve(attributions), self._runs, self._writer)
         )

@@ -5,6 +5,8 @@ import xxhash
 
 from fsmr.config.model import Config, Job, Loader
 from fsmr.plan.checks import check_of
+from fsmr.plan.mappers import COMPUTE
+from fsmr.store.environment import BOOKKEEPING
 from fsmr.types.digests import described, digest_of_types
 from fsmr.types.file_schema import schema_of_job, schema_of_loader
 from fsmr.types.model import TypeSystem
@@ -25,14 +27,22 @@ def with_type(system: TypeSystem, loader: Loader) -> Loader:
 def _with_digests(config: Config, system: TypeSystem, job: Job, of_loaders: bytes) -> Job:
     """Groups decide only what is exported, so they are left out of the job's fingerprint."""
     owner = job.shown_name or ""
+    if job.table.startswith(BOOKKEEPING):  # its rows are not yet computed
+        system = system.written
     schema = schema_of_job(system, config.jobs[owner]) if job.files and owner else None
     digest = of_loaders if job.files and not schema else b""
     loaders = [job.loader, *(config.loaders.values() if digest else ())]
     types = [parse_type(each.options["type"]) for each in loaders if each and "type" in each.options]
     check = check_of(job)
     if (table := system.tables.get(owner)) and (not check or check.depends_on_type):
-        types += [*table.key, table.value]
-        digest += digest_of_types(system, [*table.key, table.value], [table.single, table.key_fields])
+        held = [*table.key, table.value]
+        if job.mapper is COMPUTE:  # an enum's order, for one, may change a result and no row that it reads
+            from fsmr.types.formulas import formulas_of
+
+            read = {name for name, _ in formulas_of(system).reads(owner)}
+            held += [system.tables[name].value for name in sorted(read)]
+        types += held
+        digest += digest_of_types(system, held, [table.single, table.key_fields])
     return job._replace(
         loader=job.loader and with_type(system, job.loader),
         reads_as=schema.digest if schema else b"",

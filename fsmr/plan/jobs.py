@@ -1,11 +1,19 @@
-"""The jobs of a build, in stages. Hidden ones spare `extends` and checks an engine of their own."""
+"""The jobs of a build, in stages. Hidden ones spare `extends`, formulas and checks an engine of their own."""
 
-from graphlib import TopologicalSorter
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING
 
 from fsmr.config.model import Config, Job
+from fsmr.core.diagnostics import Diagnostic
+from fsmr.core.wording import arrows, show
 from fsmr.plan.checks import check_jobs
-from fsmr.plan.mappers import EXTENDS
+from fsmr.plan.mappers import COMPUTE, EXTENDS
 from fsmr.store.environment import BOOKKEEPING
+
+if TYPE_CHECKING:
+    from fsmr.types.formulas import Formulas
+    from fsmr.types.model import TypeSystem
 
 
 class Plan:
@@ -61,6 +69,10 @@ def table_jobs(config: Config) -> dict[str, Job]:
     return jobs
 
 
+def computing_job(table: str) -> str:
+    return f"{table}:computed"
+
+
 def all_jobs(config: Config) -> dict[str, Job]:
     if not config.is_typed:
         return table_jobs(config) | {job.name: job for job in check_jobs(config, None)}
@@ -68,4 +80,64 @@ def all_jobs(config: Config) -> dict[str, Job]:
     from fsmr.types.system import type_system
 
     system = type_system(config)
-    return with_digests(config, system, [*table_jobs(config).values(), *check_jobs(config, system)])
+    return with_digests(
+        config, system, [*with_computing(config, system).values(), *check_jobs(config, system)]
+    )
+
+
+def with_computing(config: Config, system: "TypeSystem") -> dict[str, Job]:
+    """The jobs that make tables. Where formulas read other rows, a hidden job adds the computed fields."""
+    jobs = table_jobs(config)
+    if system.written is not system:
+        from fsmr.types.formulas import formulas_of
+
+        for job in _computing_jobs(formulas_of(system)):
+            jobs[job.table] = jobs[job.table]._replace(writes=job.tables[0])
+            jobs[job.name] = job
+    return jobs
+
+
+def _computing_jobs(formulas: "Formulas") -> Iterator[Job]:
+    """Tables whose computed fields depend on each other are a *circle*.
+
+    Their jobs share a stage, and each works out for itself what it needs of the others' fields.
+    """
+    reads = {table: some for table in formulas.system.tables if (some := formulas.reads(table))}
+    awaits = {
+        table: {other for other, field in some if other in reads and formulas.is_computed(other, field)}
+        for table, some in reads.items()
+    }
+    reach = {table: _reached(awaits, table) for table in reads}
+    for table in reads:
+        circle = sorted(other for other in reach[table] if table in reach[other])
+        members = circle or [table]
+        finished = {other for member in members for other in awaits[member]}.difference(circle)
+        uses = {
+            uncomputed_of(other) if other in reads and other not in finished else other
+            for member in members
+            for other, _ in reads[member]
+        }
+        job = Job(computing_job(table), COMPUTE.name, tables=[uncomputed_of(table)], uses=sorted(uses))
+        yield job._replace(part_of=table, writes=table, circle=circle)
+
+
+def _reached(graph: Mapping[str, set[str]], start: str) -> set[str]:
+    found, waiting = set[str](), [start]
+    for name in waiting:
+        waiting += graph[name] - found
+        found |= graph[name]
+    return found
+
+
+def check_stages(config: Config, system: "TypeSystem") -> Iterator[Diagnostic]:
+    """A formula must not read a table that is made from the formula's own."""
+    jobs = {job.table: job for job in with_computing(config, system).values()}
+    try:
+        TopologicalSorter({table: job.needs for table, job in jobs.items()}).prepare()
+    except CycleError as error:
+        cycle = error.args[1][:0:-1]
+        start = next(at for at, table in enumerate(cycle) if jobs[table].mapper is COMPUTE)
+        own, other, *rest = dict.fromkeys(map(shown_table, cycle[start:] + cycle[:start]))
+        message = f"the computed fields of {show(own)} read {show(other)}, which cannot be made before them"
+        hint = f"Each needs the next: {arrows([own, other, *rest, own])}."
+        yield Diagnostic(message, hint=hint, field=("jobs", own, "type"))

@@ -53,7 +53,7 @@ def type_system(config: Config) -> TypeSystem:
     return _with_defaults(_draft(config, top), top)
 
 
-def check_types(config: Config) -> list[Diagnostic]:
+def check_types(config: Config) -> tuple[TypeSystem, list[Diagnostic]]:
     top = Section({}, (), config.folder, [])
     system = _draft(config, top)
     uses = [(at, read_type(config, top, at, text)) for at, text in config.loader_types.items()]
@@ -71,8 +71,12 @@ def check_types(config: Config) -> list[Diagnostic]:
         require_groups(top.section("exports"), config.exports)
     _check_tags(system, top)
     _check_finite(system, top)
-    _with_defaults(system, top)
-    return list(dict.fromkeys(top.mistakes))  # what is wrong with a base is found again in each heir
+    system = _with_defaults(system, top)
+    if system.written is not system and not top.mistakes:  # a bad type would be blamed on its formulas too
+        from fsmr.types.formulas import check_formulas
+
+        check_formulas(system, top)
+    return system, list(dict.fromkeys(top.mistakes))  # what is wrong with a base is found again in each heir
 
 
 def extra_fields(job: Job) -> dict[str, Type]:

@@ -1,7 +1,6 @@
 """Makes finished rows of reduced values: without a merge's markers, and complete if the job has a type."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fsmr.config.model import Job
 from fsmr.core.diagnostics import Diagnostic
@@ -14,6 +13,10 @@ from fsmr.core.wording import show
 from fsmr.plan.jobs import is_hidden
 from fsmr.tasks import Absence, Attribution
 
+if TYPE_CHECKING:
+    from fsmr.types.computing import LazyRow
+    from fsmr.worker.typed import Types
+
 
 class Rows(NamedTuple):
     keys: list[bytes]
@@ -21,8 +24,9 @@ class Rows(NamedTuple):
 
 
 class Finisher:
-    def __init__(self, job: Job, complete: Callable[[Any, list[Diagnostic]], Any] | None) -> None:
-        self._job, self._complete, self._pack = job, complete, plain_packer()
+    def __init__(self, job: Job, types: "Types | None") -> None:
+        self._job, self._pack = job, plain_packer()
+        self._complete, self._compute = types and types.completer(job), types and types.computer(job)
         self.errors: list[Attribution] = []
 
     def finish(self, rows: Rows) -> Rows:
@@ -52,11 +56,15 @@ class Finisher:
         return settled
 
     def _completed(self, rows: Rows) -> Rows:
-        complete, pack, values = self._complete, self._pack, []
+        complete, compute, pack, values = self._complete, self._compute, self._pack, []
         assert complete
         problems: list[Diagnostic] = []
         for key, value in zip(rows.keys, map(unpack, rows.values), strict=True):
-            values.append(pack(complete(value, problems)))
+            row = complete(value, problems)
+            if compute:
+                row = (lazy := compute(key, row)).finished()
+                self.errors += computing_errors(lazy)
+            values.append(pack(row))
             if problems:
                 own = (each for each in problems if not _follows_from_bad_value(value, each))
                 self.errors += [self._attribution(key, value, each) for each in own]
@@ -79,6 +87,20 @@ class Finisher:
             else None,
             is_hereditary=is_missing and bool(job.extends),
         )
+
+
+def computing_errors(row: "LazyRow") -> list[Attribution]:
+    return [
+        Attribution(
+            problem._replace(job=row.table),
+            row.table,
+            key=row.key,
+            value=packed_at(row.written, problem.field),
+            row=show(decode_key(row.key)),
+            is_consequence=problem in row.consequences,
+        )
+        for problem in row.problems + row.consequences
+    ]
 
 
 def _follows_from_bad_value(row: Any, problem: Diagnostic) -> bool:

@@ -7,13 +7,12 @@ from fsmr.core.keys import BadKey, Key, decode_key, encode_key
 from fsmr.core.markers import INVALID, UNSET, marker_of
 from fsmr.core.merging import merge, parents_first, parents_named, settle, unwrapped
 from fsmr.core.values import SKIP
-from fsmr.core.wording import show
+from fsmr.core.wording import arrows, show
 from fsmr.plan.jobs import shown_table
 from fsmr.tasks import Absence
 from fsmr.worker.plugin.inputs import BadParent, InputError, Row
 
 MAX_GENERATIONS = 100  # each row walks all of its ancestors, so a longer chain would take quadratic time
-_CHAIN_ENDS = 5  # how many links an error shows at each end of a long chain
 _MISSING = object()
 _BAD_PARENT = ()  # no row's key: it stands for a parent whose own cell was refused
 
@@ -47,7 +46,9 @@ def _ancestors(row: Row, field: str | None) -> list[Record]:
     at: tuple[Any, ...] = ()  # where the row names the parent that is being followed
 
     def broken(links: list[Any], why: str, absence: Absence | None = None) -> BadParent:
-        return BadParent(f"{field} leads to {show(links[-1])}, {why}: {_show(links)}", at, absence)
+        return BadParent(
+            f"{field} leads to {show(links[-1])}, {why}: {arrows(list(map(show, links)))}", at, absence
+        )
 
     def parents_of(chain: list[Key]) -> Iterator[Key]:
         nonlocal at
@@ -100,10 +101,3 @@ def _is_true(flag: Any, name: str) -> bool:
     if flag is None or flag is SKIP or spelled in ("false", "0", ""):
         return False
     raise InputError(f"{name} must be true or false, not {show(flag)}", at=(name,))
-
-
-def _show(chain: Sequence[object]) -> str:
-    names = [show(key) for key in chain]
-    if len(names) > 2 * _CHAIN_ENDS + 1:
-        names[_CHAIN_ENDS:-_CHAIN_ENDS] = ["..."]
-    return " -> ".join(names)

@@ -69,8 +69,7 @@ class _Reduction:
             self._after_call = session.monitor.call_hook(job, "reduce")
         # Keys that gained or lost an entry and have no new row yet. None when the job starts from nothing.
         self._touched: set[bytes] | None = None if task.old is None else set()
-        types = session.loaded_files.types
-        self.finisher = Finisher(job, types.completer(job) if types else None)
+        self.finisher = Finisher(job, session.loaded_files.types)
         self.sizes: list[int] = []
         self.errors: list[Attribution] = []
         self.warnings: dict[bytes, list[Note]] = {}

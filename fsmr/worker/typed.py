@@ -1,6 +1,7 @@
 """A worker's use of the project's types. A project without any never imports this."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from fsmr import formats
@@ -16,12 +17,13 @@ from fsmr.types.system import type_system
 
 if TYPE_CHECKING:
     from fsmr.formats.sheets.records import Choose
+    from fsmr.types.computing import LazyRow
 
 
 class Types:
     def __init__(self, config: Config, jobs: Mapping[str, Job]) -> None:
         self._config, self.system = config, type_system(config)
-        self._completers = Completers(self.system)
+        self._completers = cache(partial(Completers, self.system.written))
         self._owners = {job.reads_as: job.shown_name for job in jobs.values() if job.reads_as}
         self._schemas: dict[bytes, FileSchema] = {}
 
@@ -46,13 +48,24 @@ class Types:
 
     def completer(self, job: Job) -> Callable[[Any, list[Diagnostic]], Any] | None:
         table = self.system.tables.get(job.name)
-        return self._completers.of(table.value) if table else None
+        # A plugin may pass on another table's row, which has its computed fields.
+        return self._completers(bool(self._config.jobs[job.name].needs)).of(table.value) if table else None
+
+    def computer(self, job: Job) -> "Callable[[bytes, Any], LazyRow] | None":
+        """For a job whose formulas read only their own row, and so need no job of their own."""
+        table = self.system.tables.get(job.name)
+        if not table or job.writes or self.system.written is self.system:
+            return None
+        from fsmr.types.computing import Solver
+
+        solver = Solver(self.system)
+        return partial(solver.begin, job.name) if solver.formulas.within(table.value) else None
 
     def key_reader(self, job: Job) -> ReadKey | None:
         """None if the job has no type, or its keys have theirs from the reading of its files."""
         table = self.system.tables.get(job.shown_name or "")
         is_read = job.reads_as and not job.key_type and (job.mapper is not ENTRIES or not job.single)
-        return None if table is None or job.is_check or is_read else key_reader(self.system, table)
+        return None if table is None or job.mapper.is_hidden or is_read else key_reader(self.system, table)
 
     def _schema(self, loader: Loader) -> FileSchema:
         if loader.typed not in self._schemas:

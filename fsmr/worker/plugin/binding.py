@@ -14,7 +14,7 @@ from fsmr.core.suggest import did_you_mean
 from fsmr.core.values import pack, unpack
 from fsmr.core.wording import show
 from fsmr.plan.checks import check_of
-from fsmr.plan.mappers import RECORDS
+from fsmr.plan.mappers import COMPUTE, RECORDS
 from fsmr.sources.dependencies import Kind
 from fsmr.sources.routes import Router
 from fsmr.worker import mappers
@@ -250,6 +250,10 @@ class Plugins:
             system, depend = self.types.system if self.types else None, partial(self._code.add, job.name)
             context = Context(self._config, job, self._router, system, depend)
             return Bound(check_mapper(check, context), read_only=True)
+        if job.mapper is COMPUTE and self.types:
+            from fsmr.worker.computing import ComputingMapper
+
+            return Bound(ComputingMapper(self.types.system, job), read_only=True)
         return Bound(partial(inherit, field=job.extends, abstract=job.abstract), read_only=True)
 
     def _track(self, job: Job, paths: Iterable[str]) -> None:

@@ -1,0 +1,93 @@
+"""The formulas of a project's computed fields, and what they read."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple
+
+from fsmr.config.section import Section
+from fsmr.core.fields import part_at
+from fsmr.core.wording import arrows
+from fsmr.types.expressions import Expression, read_expression
+from fsmr.types.model import Field, Named, Path, Struct, Type, TypeSystem
+
+
+class Formula(NamedTuple):
+    struct: Struct
+    field: Field
+    expression: Expression
+
+
+class Formulas:
+    """For the types of a config that has been checked."""
+
+    def __init__(self, system: TypeSystem) -> None:
+        self.system = system
+        self.of_struct, self.within = cache(self._of_struct), cache(self._within)
+        self.holders = cache(self._holders)
+
+    def _of_struct(self, struct: Struct) -> Mapping[str, Formula]:
+        return {
+            field.name: Formula(
+                struct, field, Expression(self.system, field.compute, Named(struct.name), field)
+            )
+            for field in struct.fields
+            if field.compute
+        }
+
+    def _within(self, type: Type) -> list[Formula]:
+        """All that a value of this type may need, at any depth."""
+        structs = [each for each in self.system.reachable([type]) if isinstance(each, Struct)]
+        return [formula for struct in structs for formula in self.of_struct(struct).values()]
+
+    def _holders(self, struct: Struct) -> list[Field]:
+        """The written fields that have computed parts."""
+        return [field for field in struct.fields if not field.compute and self.within(field.type)]
+
+    def reads(self, table: str) -> set[tuple[str, str]]:
+        """The tables and fields that a table's formulas read in other rows."""
+        formulas = self.within(self.system.tables[table].value)
+        return {read for formula in formulas for read in formula.expression.reads}
+
+    def is_computed(self, table: str, name: str) -> bool:
+        """Whether a field of a table's rows is, or has a part that is. No name means the whole row."""
+        row = self.system.tables[table].value
+        if not name:
+            return bool(self.within(row))
+        fields = (child.field for child in self.system.children(row, name))
+        return any(field and (field.compute or self.within(field.type)) for field in fields)
+
+    def at(self, table: str, row: Any, path: Path) -> tuple[Formula, Path] | None:
+        """The formula that gives a row its value at a path, and the path of that field."""
+        type = self.system.tables[table].value
+        for depth, step in enumerate(path):
+            if (child := self.system.child(type, step, part_at(row, path[:depth]))) is None:
+                break
+            if child.owner and (formula := self.of_struct(child.owner).get(step)):
+                return formula, path[: depth + 1]
+            type = child.type
+        return None
+
+
+@lru_cache(maxsize=4)
+def formulas_of(system: TypeSystem) -> Formulas:
+    return Formulas(system)
+
+
+def check_formulas(system: TypeSystem, top: Section) -> None:
+    for struct in (each for each in system.declarations.values() if isinstance(each, Struct)):
+        needs = {name: expression.fields for name, expression in _read(system, struct, top)}
+        try:
+            TopologicalSorter(needs).prepare()
+        except CycleError as error:
+            names = error.args[1][::-1]
+            first = next(field for field in struct.fields if field.name == names[0])
+            top.wrong(first.place("compute"), f"{first.name} is computed from itself: {arrows(names)}")
+
+
+def _read(system: TypeSystem, struct: Struct, top: Section) -> Iterator[tuple[str, Expression]]:
+    for field in (field for field in struct.fields if field.compute):
+        at = field.place("compute")
+        # An inherited formula is read in the struct that wrote it, so that its mistakes are told once.
+        if expression := read_expression(system, top, at, str(field.compute), Named(at[1]), field=field):
+            yield field.name, expression
