@@ -59,6 +59,10 @@ class Document:
         """A path that does not exist gives its deepest ancestor that does. An item is its own key."""
         return self._span(self._written(path), extent)
 
+    def value_at(self, path: Path, missing: Any = None) -> Any:
+        """A part of the data. A sheet reads only that record."""
+        return part_at(self.data, path, missing)
+
     def path_at(self, offset: int) -> tuple[Any, ...]:
         """The innermost part of the data whose entry holds the character at an offset of `text`."""
         if self._why_not_text():
@@ -79,12 +83,7 @@ class Document:
         """
         changes = list(changes)
         try:
-            if changes and (why := self._why_not_text()):
-                raise EditError({tuple(each.path): why for each in changes})
-            if not (plain := plain_changes(self.data, changes) if changes else []):
-                return Edited([], self.file.content)
-            expected = changed(self.data, plain)
-            return self._checked(self._edited(plain, like), expected, plain)
+            return self._made(changes, like) if changes else Edited([], self.file.content)
         except EditError as error:
             reasons = {path: why.replace("{noun}", noun) for path, why in error.reasons.items()}
             raise EditError(reasons) from None
@@ -105,6 +104,15 @@ class Document:
         except LoadError:
             return "the file does not parse"
         return None if self.span(()) else "fsmr does not edit this format"
+
+    def _made(self, changes: list[Change], like: "Document | None") -> Edited:
+        """A format that can check its edits without reading all of the file overrides this."""
+        if why := self._why_not_text():
+            raise EditError({tuple(each.path): why for each in changes})
+        if not (plain := plain_changes(self.data, changes)):
+            return Edited([], self.file.content)
+        expected = changed(self.data, plain)
+        return self._checked(self._edited(plain, like), expected, plain)
 
     def _edited(self, changes: list[Change], like: "Document | None") -> Edited:
         """The changes are plain. A format that is no text overrides this. Raises EditError."""

@@ -10,9 +10,11 @@ from typing import Any
 from fsmr.formats.errors import LoadError, Unfit, shown
 from fsmr.formats.json import parse as parse_json
 from fsmr.formats.sheets.cells import Converter, Holds, Item, as_text, is_date, stored
+from fsmr.formats.sheets.spelling import Notation
 from fsmr.formats.yaml.written import Written
 from fsmr.types.model import (
     INT_RANGES,
+    Field,
     Named,
     Nullable,
     Path,
@@ -23,6 +25,7 @@ from fsmr.types.model import (
     element_of,
     required,
 )
+from fsmr.types.notation import FieldNotation
 from fsmr.types.reading import Readers
 from fsmr.types.scalars import CONVERSIONS, Read, Reading, float32, from_text, structured
 from fsmr.types.syntax import BadType, parse_type
@@ -30,16 +33,18 @@ from fsmr.types.syntax import BadType, parse_type
 _Convert = Callable[[Converter, Any], Any]
 
 
-def column_reader(text: str, converter: Converter) -> tuple[Callable[[Any], Any], Holds] | None:
+def column_reader(text: str, converter: Converter) -> tuple[Callable[[Any], Any], Holds, Notation] | None:
     """A function from a cell to its value, which raises Unfit. None if the type is nested too deeply."""
     try:
         type = required(parse_type(text))
     except BadType:
         return None
+    readers = _ColumnReaders()
+    notation = FieldNotation(readers.system, Field("", type))
     if not element_of(type):
         holds = Holds.SPELLING if type in (Scalar.BYTES, Named("texts")) else Holds.VALUE
-        return partial(_CONVERSIONS[type], converter), Holds.TEXT if type is Scalar.STR else holds
-    read, reading = _ColumnReaders().of(type), _ColumnReading(converter)
+        return partial(_CONVERSIONS[type], converter), Holds.TEXT if type is Scalar.STR else holds, notation
+    read, reading = readers.of(type), _ColumnReading(converter)
 
     def read_cell(cell: Any) -> Any:
         reading.problems.clear()
@@ -48,7 +53,7 @@ def column_reader(text: str, converter: Converter) -> tuple[Callable[[Any], Any]
             raise Unfit("has a key twice")
         return value
 
-    return read_cell, Holds.SPELLING
+    return read_cell, Holds.SPELLING, notation
 
 
 class _ColumnReaders(Readers):

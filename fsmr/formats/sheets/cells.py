@@ -16,10 +16,11 @@ EXACT_INTEGERS = 2**53  # From here on, a workbook's number stands for several i
 _MAX_DIGITS = 100
 
 # Spreadsheets write TRUE and FALSE in the language of their menus.
-_BOOLS = {
-    **dict.fromkeys(("true", "yes", "y", "on", "1", "wahr", "vrai", "verdadero", "vero", "waar"), True),
-    **dict.fromkeys(("false", "no", "n", "off", "0", "falsch", "faux", "falso", "onwaar"), False),
-}
+TRUTHS = (
+    *(("false", "true"), ("no", "yes"), ("n", "y"), ("off", "on"), ("0", "1"), ("falsch", "wahr")),
+    *(("faux", "vrai"), ("falso", "verdadero"), ("falso", "vero"), ("onwaar", "waar")),
+)
+_BOOLS = {pair[truth]: truth for pair in TRUTHS for truth in (False, True)}
 _NUMBER = {
     mark: re.compile(
         rf"([-+]?)([0-9]*+|[1-9][0-9]{{0,2}}([{other} '\u2019\xa0\u202f])[0-9]{{3}}(?:\3[0-9]{{3}})*)"

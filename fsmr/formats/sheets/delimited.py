@@ -130,7 +130,8 @@ class DelimitedSheet(Sheet):
         return range(after + 1, bisect_right(starts, starts[after] + body.count("\n") - 1) + 1)
 
     def block_of(self, line: int) -> Block:
-        text = self._text_lines[self._row_starts[line - 1] - 1 : self._row_starts[line] - 1]
+        lines = self._text_lines[self._row_starts[line - 1] - 1 : self._row_starts[line] - 1]
+        text = (each + "\n" for each in lines)
         return Block([line], by_column([next(csv.reader(text, **self._style(self.delimiter, self.trim)))]))
 
     def _style(self, delimiter: str, trim: bool) -> dict[str, Any]:

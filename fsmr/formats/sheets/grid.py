@@ -6,7 +6,9 @@ A row that may be data or something else is an error that names the option which
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import repeat
 from typing import Any
 
@@ -32,6 +34,7 @@ from fsmr.formats.sheets.headers import (
     find_header,
     loosely,
     named_columns,
+    named_row,
     names_in,
 )
 from fsmr.formats.sheets.options import UNNAMED_KEY, listed
@@ -108,8 +111,6 @@ class Grid:
                 if not self.is_ignored(""):
                     self._check_unnamed(block, known)
                 block = self._as_written(block, indexes)
-                if self.sheet.trim:
-                    block = Block(block.lines, [list(map(_trimmed, each)) for each in block.columns])
                 if (block := block.without(block.blank_rows(read))).lines:
                     self._check_widths(block, max(read))
                     yield block
@@ -120,6 +121,28 @@ class Grid:
             any(map(self.options.get, ("skip_rows", "comment", "type_row"))) or "multi_row" in self.options
         )
         return None if may_skip or 0 not in read else self.sheet.filled_lines(self.header[-1].line)
+
+    def plain_block(self, line: int, read: Sequence[int]) -> Block:
+        """One of those lines alone."""
+        return self._as_written(self.sheet.block_of(line).widened(max(read) + 1), read)
+
+    def as_read(self, cell: Any) -> Any:
+        """What a layout would be given for a cell that is yet to be written."""
+        [cell] = self._settle_errors([cell])
+        return _trimmed(cell) if self.sheet.trim else cell
+
+    @cached_property
+    def type_names(self) -> dict[int, str]:
+        """What the `type_row` has, by column."""
+        line = self.options.get("type_row")
+        return dict(enumerate(named_row(self.sheet, line, "type_row").texts())) if line else {}
+
+    def with_columns(self, columns: list[Column], type_names: dict[int, str]) -> "Grid":
+        """As it would be with another header."""
+        grid = copy(self)
+        grid.columns, grid.type_names, grid.errors = columns, type_names, []
+        grid.text_columns = set()
+        return grid
 
     @property
     def _skip_rows(self) -> list[Any]:
@@ -170,7 +193,9 @@ class Grid:
                 columns[at] = list(map(self.sheet.as_written, block.lines, repeat(at), columns[at]))
         for at in read:
             columns[at] = self._settle_errors(columns[at])
-        return Block(block.lines, columns)
+        return Block(
+            block.lines, [list(map(_trimmed, each)) for each in columns] if self.sheet.trim else columns
+        )
 
     def _first_cells(self, block: Block) -> Sequence[Any]:
         """Each row's cell in the first named column, unless there is one to the left of that."""

@@ -1,18 +1,26 @@
-"""How a sheet's columns make up a record: a tree of Parts, each of which reads whole columns."""
+"""How a sheet's columns make up a record: a tree of Parts, each of which reads whole columns.
+
+A part also writes a value into a row, changing only the cells that must change.
+"""
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 from fsmr.core.markers import INVALID, UNSET, marker_of
+from fsmr.formats.changes import is_same
+from fsmr.formats.documents import Refusal
 from fsmr.formats.errors import Unfit, shown
 from fsmr.formats.sheets.cells import BrokenCell, DateText, Holds, Spaces, is_blank, stored
+from fsmr.formats.sheets.drafts import LacksColumns, Row, Steps
 from fsmr.formats.sheets.grid import Grid
+from fsmr.formats.sheets.headers import Column
 from fsmr.formats.sheets.sheet import Block, SheetRow
+from fsmr.formats.sheets.spelling import UNTYPED, Notation, Speller, is_empty, sources
 
 
 class Omitted(Enum):
@@ -25,8 +33,17 @@ OMITTED = Omitted.OMITTED
 CellIndex = tuple[int, int]  # a row of a block, and a column's index
 
 
+class NamedPart(NamedTuple):
+    """A field, a key or a flag that the header names."""
+
+    steps: Steps  # which end in its name
+    owner: Notation
+    indexes: Sequence[int]
+
+
 class Part(ABC):
     indexes: Sequence[int]  # the columns that it reads
+    notation = UNTYPED
 
     @abstractmethod
     def read(self, block: Block) -> Sequence[Any]:
@@ -35,6 +52,31 @@ class Part(ABC):
     @abstractmethod
     def find(self, at: Sequence[Any], block: Block, row: int) -> CellIndex | None:
         """The cell for a place inside the value of that row."""
+
+    @abstractmethod
+    def write(self, old: Any, new: Any, row: Row, at: Steps) -> None:
+        """Changes a row that gives `old`, so that it gives `new`. Raises Refusal or LacksColumns."""
+
+    def named_parts(self, at: Steps) -> Iterator[NamedPart]:
+        return iter(())
+
+    def change(self, old: Any, new: Any, row: Row, at: Steps) -> None:
+        if new is OMITTED and old is not OMITTED:
+            self.clear(row)
+        elif not is_same(old, new):
+            self.write(old, new, row, at)
+
+    def put(self, new: Any, row: Row, at: Steps) -> None:
+        self.change(self.value_in(row), new, row, at)
+
+    def value_in(self, row: Row) -> Any:
+        return self.read(row.block(max(self.indexes, default=0) + 1, whole=False))[0]
+
+    def clear(self, row: Row) -> None:
+        row.cells.update((index, "") for index in self.indexes if not is_blank(row.cells[index]))
+
+    def is_in(self, row: Row) -> bool:
+        return not all(is_blank(row.cells[index]) for index in self.indexes)
 
     def rows_with_values(self, block: Block) -> Sequence[int]:
         """The rows for which `read` gives a value, in a block that has no blank rows."""
@@ -56,11 +98,13 @@ class Cell(Part):
         reader: Callable[[Any], Any],
         blank: Any = OMITTED,
         holds: Holds = Holds.VALUE,
+        notation: Notation = UNTYPED,
     ) -> None:
         if holds is not Holds.VALUE:
             grid.text_columns.add(index)
         self._keeps_spaces = holds is Holds.TEXT and not grid.options.get("trim")
-        self.indexes = (index,)
+        self.indexes, self.notation = (index,), notation
+        self._speller: Speller | None = None
         self._grid, self._label, self._reader, self._blank = grid, label, reader, blank
 
     def read(self, block: Block) -> Sequence[Any]:
@@ -86,6 +130,27 @@ class Cell(Part):
 
     def find(self, at: Sequence[Any], block: Block, row: int) -> CellIndex | None:
         return row, self.indexes[0]
+
+    def write(self, old: Any, new: Any, row: Row, at: Steps) -> None:
+        index, grid, is_none = self.indexes[0], self._grid, False
+        for cell in self._proposals(old, new, row):
+            with suppress(Unfit):
+                found = self._value(grid.as_read(cell))
+                if found is not OMITTED and self.notation.agrees(new, found):
+                    row.cells[index] = cell
+                    return
+                is_none = is_none or (found is None and self.notation.none is not None)
+        if is_empty(new):
+            self.clear(row)
+        elif is_none:
+            raise Refusal(f"{shown(new)} means no value here, as the field's `none` says")
+        else:
+            raise Refusal(f"no cell of this column would be read as {shown(new)}")
+
+    def _proposals(self, old: Any, new: Any, row: Row) -> Iterator[Any]:
+        index, grid = self.indexes[0], self._grid
+        self._speller = self._speller or Speller(row.neighbours(index), grid.options, grid.sheet.usual_mark)
+        return self._speller.cells(new, old, row.cells[index], self.notation)
 
     def _obvious(self, cells: set[Any]) -> dict[Any, Any]:
         """The values of those cells that need no reader."""
@@ -145,8 +210,8 @@ class UntypedCell(Cell):
 class Group(Part):
     """A mapping. It leaves out the parts that have no value, and has none itself if that is all of them."""
 
-    def __init__(self, parts: Mapping[Any, Part]) -> None:
-        self.parts = parts
+    def __init__(self, grid: Grid, parts: Mapping[Any, Part], notation: Notation = UNTYPED) -> None:
+        self._grid, self.parts, self.notation = grid, parts, notation
         self.indexes = [index for part in parts.values() for index in part.indexes]
 
     def read(self, block: Block) -> Sequence[Any]:
@@ -167,6 +232,27 @@ class Group(Part):
         part = None if isinstance(at[0], list | dict) else self.parts.get(at[0])
         return part.find(at[1:], block, row) if part else None
 
+    def write(self, old: Any, new: Any, row: Row, at: Steps) -> None:
+        old, new = old if isinstance(old, dict) else {}, in_columns(new, dict)
+        for name, value in new.items():
+            if name not in self.parts and not is_empty(value):
+                raise self._lacks(name, value, at)
+        for name, part in self.parts.items():
+            part.change(old.get(name, OMITTED), new.get(name, OMITTED), row, (*at, name))
+
+    def named_parts(self, at: Steps) -> Iterator[NamedPart]:
+        for name, part in self.parts.items():
+            yield NamedPart((*at, name), self.notation, part.indexes)
+            yield from part.named_parts((*at, name))
+
+    def _lacks(self, name: Any, value: Any, at: Steps) -> LacksColumns:
+        steps, notation = (*at, name), self.notation.part(name, None)
+        while self._grid.options.get("nest") and isinstance(value, dict) and not marker_of(value):
+            name, value = next(each for each in value.items() if not is_empty(each[1]))
+            steps, notation = (*steps, name), notation.part(name, None)
+        sibling = column_at(self._grid, max(self.indexes)) if self.indexes else None
+        return LacksColumns.beside(sibling, steps, notation.type_name(value))
+
 
 class MultiRow(Part):
     """`own` is read from a record's first row, and each of `lists` gives an item for each of its rows.
@@ -175,6 +261,7 @@ class MultiRow(Part):
     """
 
     def __init__(self, grid: Grid, own: Group, lists: Mapping[str, Part], keep_empty: bool) -> None:
+        self.notation = own.notation
         self._grid, self._own, self._lists, self._keep_empty = grid, own, lists, keep_empty
         self._item_indexes = [index for part in lists.values() for index in part.indexes]
         self.indexes = [*own.indexes, *self._item_indexes]
@@ -211,6 +298,49 @@ class MultiRow(Part):
         rows, item = self._item_rows[part, row], at[1] if len(at) > 1 and isinstance(at[1], int) else 0
         return part.find(at[2:], block, rows[item]) if 0 <= item < len(rows) else part.first_cell(block, row)
 
+    def write(self, old: Any, new: Any, row: Row, at: Steps) -> None:
+        old, new = old if isinstance(old, dict) else {}, in_columns(new, dict)
+        own = ({name: each[name] for name in each if name not in self._lists} for each in (old, new))
+        self._own.change(next(own), next(own), row, at)
+        for name, part in self._lists.items():
+            if not is_same(old.get(name), items := new.get(name)):
+                self._write_items(
+                    part, [items] if marker_of(items) == UNSET else in_columns(items, list), row, name
+                )
+        row.below = list(filter(self.is_in, row.below))
+
+    def named_parts(self, at: Steps) -> Iterator[NamedPart]:
+        yield from self._own.named_parts(at)
+        for name, part in self._lists.items():
+            yield NamedPart((name,), self.notation, part.indexes)
+            yield from part.named_parts((name,))
+
+    def _write_items(self, part: Part, items: list[Any], first: Row, name: str) -> None:
+        """An item stays on its line, beside any notes. But the first item is on the record's first line."""
+        rows = [first, *first.below]
+        given = list(filter(part.is_in, rows))
+        found = sources(list(map(part.value_in, given)), items)
+        kept = [None if source is None else given[source] for source in found]
+        for row in set(given).difference(kept):
+            part.clear(row)
+        if first in kept[1:]:  # new items come before it
+            place = kept.index(first)
+            for below in range(1, place + 1):
+                if below == len(rows) or part.is_in(rows[below]):
+                    rows.insert(below, first.blank())
+            kept[place] = rows[place]
+            _move(part, first, rows[place])
+        elif first in given and kept and (next_row := kept[0]) and next_row is not first:
+            kept[0] = first
+            _move(part, next_row, first)
+        place, taken = -1, set(kept)
+        for own, item in zip(kept, items, strict=True):
+            place = rows.index(own, place + 1) if own else place + 1
+            if not own and (place == len(rows) or rows[place] in taken):
+                rows.insert(place, first.blank())
+            part.put(item, rows[place], (name,))
+        first.below = rows[1:]
+
     def _starts_record(self, block: Block, row: int) -> bool:
         # With no other columns, the whole sheet is one record.
         return self._has_own_value(block, row, self._own.indexes) if self._own.indexes else row == 0
@@ -235,6 +365,24 @@ class MultiRow(Part):
         comment = self._grid.options.get("comment") or ""
         filled = {at for at, text in enumerate(row.texts()) if text.removeprefix(comment).strip()}
         return len(filled) > 1 and not filled.isdisjoint(self._own.indexes)
+
+
+def _move(part: Part, source: Row, target: Row) -> None:
+    target.cells.update((index, source.cells[index]) for index in part.indexes)
+    part.clear(source)
+
+
+def column_at(grid: Grid, index: int) -> Column:
+    return next(column for column in grid.columns if column.at == index)
+
+
+def in_columns(value: Any, kind: type[list[Any]] | type[dict[Any, Any]]) -> Any:
+    """A value whose parts each have their own columns."""
+    if value is None:
+        return kind()
+    if type(value) is not kind or marker_of(value):
+        raise Refusal(f"{shown(value)} cannot be written over several columns")
+    return value
 
 
 def listed_items(items: list[Any]) -> Any:

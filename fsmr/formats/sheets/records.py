@@ -11,7 +11,7 @@ from fsmr.formats.content import RawFile, lfs_pointer
 from fsmr.formats.errors import LoadError, Unfit, shown
 from fsmr.formats.sheets.cells import Converter, is_number
 from fsmr.formats.sheets.grid import Fits, Grid
-from fsmr.formats.sheets.headers import loosely, named_row
+from fsmr.formats.sheets.headers import loosely
 from fsmr.formats.sheets.layout import OMITTED, Part
 from fsmr.formats.sheets.sheet import Block, SheetRow
 
@@ -27,6 +27,55 @@ _NAMES = frozenset(
         *("合计", "总计", "总和", "小计", "汇总", "合計", "總計", "總和", "小計", "総計", "集計", "計"),
     )
 )
+
+
+class SheetRecords:
+    """Where each record of a file is. A record's cells are read only when it is asked for."""
+
+    def __init__(self, file: RawFile, lay_out: LayOut, is_checked: bool = False) -> None:
+        """Only if it `is_checked` is a row that may be no data sure to raise LoadError."""
+        self.file, self.lay_out = file, lay_out
+        self.sheets: list[tuple[Grid, Part]] = []
+        self.numbers: list[range] = []  # of each sheet's records
+        self._places: list[tuple[Grid, Part, Block, int]] = []
+        self._lines = range(0)  # of the records, if those can be found without reading them
+        for grid in grids(file):
+            if isinstance(grid, LoadError):
+                raise grid
+            layout, start = lay_out(grid), len(self)
+            self.sheets.append((grid, layout))
+            if not is_checked:  # Only text has plain lines, so there is no other sheet.
+                self._lines = grid.plain_lines(layout.indexes) or range(0)
+            for block in () if self._lines else data_blocks(grid, layout):
+                self._places += [(grid, layout, block, row) for row in layout.rows_with_values(block)]
+            self.numbers.append(range(start, len(self)))
+
+    def __len__(self) -> int:
+        return len(self._lines or self._places)
+
+    def place(self, number: int) -> tuple[Grid, Part, Block, int]:
+        """A block with the record, and its first row there."""
+        if not self._lines:
+            return self._places[number]
+        grid, layout = self.sheets[0]
+        return grid, layout, grid.plain_block(self._lines[number], layout.indexes), 0
+
+    def rows(self, number: int) -> Block:
+        _, _, block, start = self.place(number)
+        ends = (row for _, _, other, row in self._places[number + 1 : number + 2] if other is block)
+        return block.only(range(start, next(ends, len(block.lines))))
+
+    def value(self, number: int) -> Any:
+        grid, layout, *_ = self.place(number)
+        value = layout.read(self.rows(number))[0]
+        grid.errors.clear()  # a bad cell is a marker in the value
+        return value
+
+    def cell(self, number: int, path: Sequence[Any]) -> tuple[Grid, int, int | None]:
+        """The line and the column's index of a part of a record."""
+        grid, layout, block, row = self.place(number)
+        row, index = (layout.find(path, block, row) if path else None) or (row, None)
+        return grid, block.lines[row], index
 
 
 def record_blocks(
@@ -68,8 +117,7 @@ def is_workbook(file: RawFile) -> bool:
 
 
 def _context(grid: Grid) -> bytes:
-    line = grid.options.get("type_row")
-    types = named_row(grid.sheet, line, "type_row").texts() if line else None
+    types = list(grid.type_names.values()) or None
     columns = [column._replace(line=0) for column in grid.columns]
     return ascii((columns, types, grid.sheet.usual_mark, grid.sheet.empty)).encode()
 

@@ -1,6 +1,7 @@
 """Lowers the names in a `type_row` and in `columns` to the type language, without importing it."""
 
 import re
+from collections.abc import Collection
 
 _LONGEST_NAME = 100
 _SPELLINGS = {
@@ -41,6 +42,12 @@ def type_in_row(name: str) -> str | None:
         item = type_in_row(next(filter(None, match.groups())))
         return item and f"list<{item}>{mark}"
     return _NAMES[name] + mark if name in _NAMES else None
+
+
+def spelt_as_in(type: str, row: Collection[str]) -> str:
+    """A type's name as a `type_row` already spells it, if it has that type."""
+    known = type_in_row(type)
+    return next((name for name in row if known and type_in_row(name) == known), type)
 
 
 def type_in_option(name: str) -> str:

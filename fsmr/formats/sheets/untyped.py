@@ -10,13 +10,14 @@ from fsmr.formats.errors import MAX_DEPTH, LoadError, Unfit, is_too_deep, shown,
 from fsmr.formats.sheets import records
 from fsmr.formats.sheets.cells import Holds
 from fsmr.formats.sheets.grid import Grid
-from fsmr.formats.sheets.headers import HEADER_HINT, Column, named_row
+from fsmr.formats.sheets.headers import HEADER_HINT, Column
 from fsmr.formats.sheets.layout import Cell, Group, MultiRow, Part, UntypedCell
 from fsmr.formats.sheets.options import listed
+from fsmr.formats.sheets.spelling import Notation
 from fsmr.formats.sheets.type_names import type_in_option, type_in_row
 
 Path = tuple[str, ...]
-Reader = tuple[Callable[[Any], Any], Holds]
+Reader = tuple[Callable[[Any], Any], Holds, Notation]
 
 
 def load(file: RawFile) -> list[dict[str, Any]]:
@@ -59,7 +60,7 @@ def lay_out(grid: Grid) -> Part:
         _check_path(grid, column, path, cells)
         label = f"column {shown(column.name)} holds"
         cells[path] = (
-            Cell(grid, column.at, label, _within_depth(reader[0], path), None, reader[1])
+            Cell(grid, column.at, label, _within_depth(reader[0], path), None, *reader[1:])
             if reader
             else UntypedCell(grid, column.at)
         )
@@ -68,12 +69,12 @@ def lay_out(grid: Grid) -> Part:
         raise grid.sheet.error("every column is passed over", max(grid.header[0].line, 1), None, hint)
     parts = dict(_nested(grid, cells, 0).parts)
     if not lists:
-        return Group(parts)
+        return Group(grid, parts)
     for name in lists:
         if name not in parts:
             raise grid.lacks_column(name, "multi_row")
     items = {name: parts.pop(name) for name in dict.fromkeys(lists)}
-    return MultiRow(grid, Group(parts), items, keep_empty=True)
+    return MultiRow(grid, Group(grid, parts), items, keep_empty=True)
 
 
 def _columns(grid: Grid) -> Iterator[tuple[Column, Reader | None]]:
@@ -86,8 +87,7 @@ def _columns(grid: Grid) -> Iterator[tuple[Column, Reader | None]]:
     for name in respelled.values():
         if name.casefold() not in map(str.casefold, written - kinds.keys()):
             raise grid.lacks_column(name, "columns")
-    line = grid.options.get("type_row")
-    types = dict(enumerate(named_row(grid.sheet, line, "type_row").texts())) if line else {}
+    types = grid.type_names
     for column in columns:
         if column.name not in kinds and (name := respelled.get(column.name.casefold())):
             column = column._replace(parts=tuple(name.split(".", len(column.parts) - 1)))
@@ -140,7 +140,7 @@ def _nested(grid: Grid, cells: dict[Path, Part], depth: int) -> Group:
             hint = "Rename one, or turn off the `nest` option."
             raise grid.sheet.error(message, max(grid.header[-1].line, 1), group[inner[0]].indexes[0], hint)
         parts[name] = group[outer] if len(outer) == depth + 1 else _nested(grid, group, depth + 1)
-    return Group(parts)
+    return Group(grid, parts)
 
 
 def _within_depth(reader: Callable[[Any], Any], path: Sequence[str]) -> Callable[[Any], Any]:

@@ -9,9 +9,10 @@ from fsmr.core.wording import show
 from fsmr.formats.errors import MAX_DEPTH, LoadError, Unfit
 from fsmr.formats.sheets.cells import Holds, as_text
 from fsmr.formats.sheets.grid import Grid
-from fsmr.formats.sheets.headers import HEADER_HINT, Column, named_row
+from fsmr.formats.sheets.headers import HEADER_HINT, Column
 from fsmr.formats.sheets.layout import Group, MultiRow, Part
 from fsmr.formats.sheets.options import listed
+from fsmr.formats.sheets.spelling import UNTYPED, Notation
 from fsmr.formats.sheets.type_names import is_type_name
 from fsmr.types.errors import choices, is_computed, subject
 from fsmr.types.model import (
@@ -32,9 +33,18 @@ from fsmr.types.model import (
     Union,
     required,
 )
+from fsmr.types.notation import FieldNotation
 from fsmr.types.reading import disputed, own_names, readers_of
 from fsmr.types.scalars import Read, Reading
-from fsmr.types.sheets.parts import FlagColumns, Items, NumberedItems, TypedCell, Variants
+from fsmr.types.sheets.parts import (
+    FieldsInOrder,
+    FlagCell,
+    FlagColumns,
+    Items,
+    NumberedItems,
+    TypedCell,
+    Variants,
+)
 from fsmr.types.syntax import folded, spell
 
 _DECLARE = "Add the field to the type"
@@ -117,14 +127,15 @@ class ColumnMatcher:
     def struct(self, owner: str, fields: Sequence[Field], headings: Headings, path: Path) -> Group:
         by_name = {field.name: field for field in fields}
         groups = self._by_name(owner, {field.name: field.aliases for field in fields}, headings)
-        return Group({name: self.part(by_name[name], each, (*path, name)) for name, each in groups.items()})
+        parts = {name: self.part(by_name[name], each, (*path, name)) for name, each in groups.items()}
+        return Group(self.grid, parts, self._notation(Named(owner)))
 
     def union(self, union: Union, extra: Sequence[Field], headings: Headings, path: Path) -> Part:
         structs = dict(zip(union.variants, self.system.structs_of(Named(union.name)), strict=True))
         if not any(heading.rest for heading in headings):
             tags, rest = headings[:1], headings[1:]
-            variants = {name: self._in_order(each, rest, path) for name, each in structs.items()}
-            untagged = Group({})
+            variants = {name: self._in_order(each, headings, path, 1) for name, each in structs.items()}
+            untagged = Group(self.grid, {}, self._notation(Named(union.name)))
         else:
             tags = [
                 each for each in headings if not each.rest or folded(".".join(each.rest)) == folded(union.tag)
@@ -153,7 +164,7 @@ class ColumnMatcher:
         direct = [heading for heading in headings if not heading.rest]
         if len(path) >= MAX_DEPTH // 2:
             self.misfit(headings, f"is nested more than {MAX_DEPTH // 2} levels deep", None)
-            return Group({})
+            return Group(self.grid, {})
         if isinstance(declared, Union) and (named or len(direct) > 1):
             return self.union(declared, (), headings, path)
         if named and (found := self._named_parts(type, named, path)):
@@ -167,7 +178,11 @@ class ColumnMatcher:
         plain = type if field.none is ABSENT else None
         holds = Holds.VALUE if isinstance(type, Scalar) and type not in _SPELT else Holds.SPELLING
         holds = Holds.TEXT if required(field.type) is Scalar.STR else holds
-        return self._cell(direct, path, self._readers.of_field(field), plain, holds) if direct else Group({})
+        read, notation = self._readers.of_field(field), FieldNotation(self.system, field)
+        return self._cell(direct, path, read, plain, holds, notation) if direct else Group(self.grid, {})
+
+    def _notation(self, type: Type) -> Notation:
+        return FieldNotation(self.system, Field("", type))
 
     def _cell(
         self,
@@ -176,11 +191,13 @@ class ColumnMatcher:
         read: Read,
         plain: Type | None = None,
         holds: Holds = Holds.VALUE,
+        notation: Notation = UNTYPED,
+        kind: type[TypedCell] = TypedCell,
     ) -> Part:
         self._surplus(
             headings[1:], f"gives {subject(path)} again, after column {show(headings[0].column.name)}"
         )
-        return TypedCell(self.grid, headings[0].column.at, path, read, plain, holds)
+        return kind(self.grid, headings[0].column.at, path, read, plain, holds, notation)
 
     def _surplus(self, headings: Headings, reason: str) -> None:
         # A merged name may be wider than its value. The grid sees to it that the rest stays blank.
@@ -192,20 +209,27 @@ class ColumnMatcher:
         if isinstance(declared, Struct):
             return self._in_order(declared, headings, path)
         if isinstance(declared, Flags):
-            return FlagColumns([self.part(field, [each], path) for each in headings])
+            return FlagColumns(
+                self.grid, [self.part(field, [each], path) for each in headings], self._notation(type)
+            )
         if isinstance(type, ListOf):
             item = self.system.item_of(field)
-            return Items([self.part(item, [each], path) for each in headings])
+            return Items(self.grid, [self.part(item, [each], path) for each in headings])
         if isinstance(type, RefTo):
             key = tuple(Field(field.name, each) for each in self.system.key_of(type))
             self._surplus(headings[len(key) :], f"is one more than the key of {spell(type)} has parts")
-            return Items([self.part(part, [each], path) for part, each in zip(key, headings, strict=False)])
+            return Items(
+                self.grid, [self.part(part, [each], path) for part, each in zip(key, headings, strict=False)]
+            )
         return None
 
-    def _in_order(self, struct: Struct, headings: Headings, path: Path) -> Group:
+    def _in_order(self, struct: Struct, headings: Headings, path: Path, start: int = 0) -> Group:
+        """A union's tag comes before the `start`."""
+        column, headings = headings[0].column, headings[start:]
         self._surplus(headings[len(struct.fields) :], f"is repeated more often than {struct.name} has fields")
         pairs = zip(struct.fields, headings, strict=False)
-        return Group({field.name: self.part(field, [each], (*path, field.name)) for field, each in pairs})
+        parts = {field.name: self.part(field, [each], (*path, field.name)) for field, each in pairs}
+        return FieldsInOrder(self.grid, parts, self._notation(Named(struct.name)), column)
 
     def _named_parts(self, type: Type, headings: Headings, path: Path) -> Part | None:
         """Columns whose names go on into the value."""
@@ -214,7 +238,8 @@ class ColumnMatcher:
                 return self.struct(struct.name, struct.fields, headings, path)
             case Flags() as flags:
                 groups = self._by_name(flags.name, {m.name: m.aliases for m in flags.members}, headings)
-                return FlagColumns([self._flag(name, each, path) for name, each in groups.items()])
+                cells = [self._flag(name, each, path) for name, each in groups.items()]
+                return FlagColumns(self.grid, cells, self._notation(type), list(groups))
             case ListOf(item):
                 return self._list(Field("", item), headings, path)
             case MapOf(key, value):
@@ -248,7 +273,7 @@ class ColumnMatcher:
         def read(cell: Any, place: Path, reading: Reading) -> Any:
             return [name] if read_bool(cell, place, reading) is True else []
 
-        return self._cell(direct, (*path, name), read) if direct else Group({})
+        return self._cell(direct, (*path, name), read, kind=FlagCell) if direct else Group(self.grid, {})
 
     def _list(self, item: Field, headings: Headings, path: Path) -> Part:
         numbered: dict[int, list[Heading]] = {}
@@ -260,17 +285,18 @@ class ColumnMatcher:
             else:
                 others.append(heading)
         if not numbered and self.system.structs_of(required(item.type)) and (runs := _equal_runs(others)):
-            return Items([self.part(item, each, path) for each in runs])
+            return Items(self.grid, [self.part(item, each, path) for each in runs])
         hint = f"Number the items, as in {subject(path)}.1, or list the field in `multi_row`."
         self.misfit(others, f"does not say which item of {subject(path)} it is", hint)
-        parts = [self.part(item, numbered[number], (*path, number)) for number in sorted(numbered)]
+        numbers = sorted(numbered)
+        parts = [self.part(item, numbered[number], (*path, number)) for number in numbers]
         if self.grid.converter.closes_gaps:
-            return Items(parts)
+            return Items(self.grid, parts, numbers)
         if (first := min(numbered, default=0)) > 1:
             hint = "Add the columns before it, or set the loader option `close_gaps: true` if that is meant."
             self.misfit(numbered[first], f"would give the first item of {subject(path)}", hint)
-            parts = parts[1:]
-        return NumberedItems(self.grid, parts, path, isinstance(item.type, Nullable))
+            parts, numbers = parts[1:], numbers[1:]
+        return NumberedItems(self.grid, parts, numbers, path, isinstance(item.type, Nullable))
 
     def _map(self, key_type: Type, value: Field, headings: Headings, path: Path) -> Part:
         value_type = self.system.stored(required(value.type))
@@ -290,7 +316,8 @@ class ColumnMatcher:
                 self.misfit([heading], reason, reading.problems[0].hint, remedy=_DECLARE)
             else:
                 groups.setdefault(tuple(key) if type(key) is list else key, []).append(rest)
-        return Group({key: self.part(value, each, (*path, key)) for key, each in groups.items()})
+        parts = {key: self.part(value, each, (*path, key)) for key, each in groups.items()}
+        return Group(self.grid, parts, self._notation(MapOf(key_type, value.type)))
 
 
 def _equal_runs(headings: Headings) -> list[Headings] | None:
@@ -355,7 +382,7 @@ def _needed_in(system: TypeSystem, struct: Struct, grid: Grid) -> set[str]:
 def _check_type_row(system: TypeSystem, grid: Grid) -> None:
     """The declaration gives the types, so this row is only passed over: it must not be a record."""
     if line := grid.options.get("type_row"):
-        texts = named_row(grid.sheet, line, "type_row").texts()
+        texts = grid.type_names.values()
         if not any(is_type_name(text) or text.rstrip("?") in system.declarations for text in texts):
             message = "the `type_row` option names this row, but it holds no type"
             raise grid.sheet.error(message, line, None, "To pass over a row, list it in `skip_rows`.")

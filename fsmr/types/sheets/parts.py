@@ -1,25 +1,48 @@
 """The parts of a layout that need a type: typed cells, lists over several columns, flags and unions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
-from fsmr.core.markers import UNSET
+from fsmr.core.markers import UNSET, marker_of
 from fsmr.core.wording import show
 from fsmr.formats.errors import Unfit
-from fsmr.formats.sheets.cells import GAP_HINT, Holds, as_text
+from fsmr.formats.sheets.cells import GAP_HINT, TRUTHS, Holds, as_text
+from fsmr.formats.sheets.drafts import LacksColumns, Row, Steps, with_step
 from fsmr.formats.sheets.grid import Grid
-from fsmr.formats.sheets.layout import OMITTED, Cell, CellIndex, Group, Part, listed_items
+from fsmr.formats.sheets.headers import Column
+from fsmr.formats.sheets.layout import (
+    OMITTED,
+    Cell,
+    CellIndex,
+    Group,
+    NamedPart,
+    Part,
+    column_at,
+    in_columns,
+    listed_items,
+)
 from fsmr.formats.sheets.sheet import Block
+from fsmr.formats.sheets.spelling import UNTYPED, Notation, sources
 from fsmr.types.errors import invalid, subject
 from fsmr.types.model import INT_RANGES, Path, Scalar, Type
 from fsmr.types.scalars import NULL_ITEM_HINT, Read, Reading
+
+_FALSE = frozenset(false for false, _ in TRUTHS)
 
 
 class TypedCell(Cell):
     """One column, which a type's reader reads. `plain` is that type, if the reader does nothing more."""
 
     def __init__(
-        self, grid: Grid, index: int, path: Path, read: Read, plain: Type | None, holds: Holds
+        self,
+        grid: Grid,
+        index: int,
+        path: Path,
+        read: Read,
+        plain: Type | None,
+        holds: Holds,
+        notation: Notation = UNTYPED,
     ) -> None:
         self._plain = plain
         reading = Reading(grid.converter)
@@ -31,7 +54,7 @@ class TypedCell(Cell):
                 raise Unfit("; ".join(each.message for each in problems[:5]), problems[0].hint)
             return value
 
-        super().__init__(grid, index, "", reader, holds=holds)
+        super().__init__(grid, index, "", reader, holds=holds, notation=notation)
 
     def _obvious(self, cells: set[Any]) -> dict[Any, Any]:
         # Nearly all cells of large tables are these, and the reader took a third of the time to load them.
@@ -50,11 +73,35 @@ class TypedCell(Cell):
         return error.reason
 
 
-class Items(Part):
-    """A list with a part for each item. Blank items are left out."""
+class FlagCell(TypedCell):
+    """A column of true and false, which gives a list of its flag's name or an empty one."""
 
-    def __init__(self, items: Sequence[Part]) -> None:
-        self._items = [item for item in items if item.indexes]
+    def _proposals(self, old: Any, new: Any, row: Row) -> Iterator[Any]:
+        return super()._proposals(old, bool(new), row)
+
+
+class FieldsInOrder(Group):
+    """A struct under one name that is repeated."""
+
+    def __init__(self, grid: Grid, parts: Mapping[str, Part], notation: Notation, column: Column) -> None:
+        super().__init__(grid, parts, notation)
+        self._column = column
+
+    def named_parts(self, at: Steps) -> Iterator[NamedPart]:
+        return iter(())
+
+    def _lacks(self, name: Any, value: Any, at: Steps) -> LacksColumns:
+        return LacksColumns(
+            (*at, name), [(self._column.parts, self.notation.part(name, None).type_name(value))]
+        )
+
+
+class Items(Part):
+    """A list with a part for each item. Blank items are left out. The header may give them `numbers`."""
+
+    def __init__(self, grid: Grid, items: Sequence[Part], numbers: Sequence[Any] = ()) -> None:
+        self._grid, self._items = grid, [item for item in items if item.indexes]
+        self._numbers = {item: (number,) for item, number in zip(items, numbers, strict=False)}
         self.indexes = [index for item in items for index in item.indexes]
 
     def read(self, block: Block) -> Sequence[Any]:
@@ -70,6 +117,46 @@ class Items(Part):
             return given[at[0]].find(at[1:], block, row)
         return self.first_cell(block, row)
 
+    def write(self, old: Any, new: Any, row: Row, at: Steps) -> None:
+        new = [new] if marker_of(new) == UNSET else in_columns(new, list)
+        if len(new) > len(self._items):
+            raise self._lacks(at)
+        given = self._given(row)
+        places = [*given, *self._items[self._items.index(given[-1]) + 1 if given else 0 :]]
+        places = places if len(new) <= len(places) else self._items
+        # An item that moves takes its cells along, and so keeps its spelling.
+        cells = row.cells.copy()
+        found = sources([item.value_in(row) for item in given], new)
+        for place, source in zip_longest(places, found):
+            if source is None or given[source] is not place:
+                place.clear(row)
+            if source is not None:
+                row.cells.update(
+                    zip(place.indexes, map(cells.__getitem__, given[source].indexes), strict=False)
+                )
+        for place, item in zip(places, new, strict=False):
+            place.put(item, row, self._steps(place, at))
+
+    def named_parts(self, at: Steps) -> Iterator[NamedPart]:
+        return (each for item in self._items for each in item.named_parts(self._steps(item, at)))
+
+    def _given(self, row: Row) -> list[Part]:
+        return [item for item in self._items if item.is_in(row)]
+
+    def _steps(self, item: Part, at: Steps) -> Steps:
+        return *at, *self._numbers.get(item, ())
+
+    def _lacks(self, at: Steps) -> LacksColumns:
+        """One more item, whose columns are like those of the last."""
+        columns = [
+            column_at(self._grid, index) for each in self._items[-1:] for index in sorted(each.indexes)
+        ]
+        if not columns or not self._numbers:
+            return LacksColumns(at, [(each.parts, each.at) for each in columns])
+        steps = self._steps(self._items[-1], at)
+        number = steps[-1] + 1
+        return LacksColumns((*at, number), [(with_step(each, steps, number), each.at) for each in columns])
+
     def _joined(self, items: list[Any]) -> Any:
         return listed_items(items)
 
@@ -77,9 +164,11 @@ class Items(Part):
 class NumberedItems(Items):
     """A list whose columns give each item its place, which a blank before it must not change."""
 
-    def __init__(self, grid: Grid, items: Sequence[Part], path: Path, is_optional: bool) -> None:
-        super().__init__(items)
-        self._grid, self._path, self._is_optional = grid, path, is_optional
+    def __init__(
+        self, grid: Grid, items: Sequence[Part], numbers: Sequence[int], path: Path, is_optional: bool
+    ) -> None:
+        super().__init__(grid, items, numbers)
+        self._path, self._is_optional = path, is_optional
 
     def read(self, block: Block) -> Sequence[Any]:
         if not self._items:
@@ -91,6 +180,10 @@ class NumberedItems(Items):
         if at and isinstance(at[0], int) and 0 <= at[0] < len(self._items):
             return self._items[at[0]].find(at[1:], block, row)
         return self.first_cell(block, row)
+
+    def _given(self, row: Row) -> list[Part]:
+        filled = super()._given(row)
+        return self._items[: self._items.index(filled[-1]) + 1] if filled else []
 
     def _listed(self, line: int, items: list[Any]) -> Any:
         while items and items[-1] is OMITTED:
@@ -106,7 +199,40 @@ class NumberedItems(Items):
 
 
 class FlagColumns(Items):
-    """Flags from several columns, each of which gives a list of names."""
+    """Flags from several columns, each of which gives a list of names. The header may name their flags."""
+
+    def __init__(
+        self, grid: Grid, items: Sequence[Part], notation: Notation, names: Sequence[str] = ()
+    ) -> None:
+        super().__init__(grid, items)
+        self.notation, self._named = notation, dict(zip(names, items, strict=False))
+
+    def write(self, old: Any, new: Any, row: Row, at: Steps) -> None:
+        if marker_of(new) == UNSET:
+            self.clear(row)
+            row.cells[self.indexes[0]] = UNSET
+            return
+        new, held = in_columns(new, list), {item: item.value_in(row) for item in self._items}
+        names = {
+            item: [name for name in old if name in new] if type(old) is list else []
+            for item, old in held.items()
+        }
+        for name in (name for name in new if not any(name in some for some in names.values())):
+            if self._named and name not in self._named:
+                raise LacksColumns.beside(column_at(self._grid, self.indexes[-1]), (*at, name), "bool")
+            free = (item for item, some in names.items() if not some)
+            names[self._named.get(name) or next(free, self._items[-1])].append(name)
+        # Columns that only mark the flags which are set leave the others blank.
+        seen = (as_text(cell).strip().lower() for index in self.indexes for cell in row.neighbours(index))
+        says_false = bool(self._named) and not _FALSE.isdisjoint(seen)
+        for item, some in names.items():
+            if some or (says_false and (old is OMITTED or held[item] is not OMITTED)):
+                item.change(held[item], some, row, at)
+            else:
+                item.clear(row)
+
+    def named_parts(self, at: Steps) -> Iterator[NamedPart]:
+        return (NamedPart((*at, name), self.notation, part.indexes) for name, part in self._named.items())
 
     def find(self, at: Sequence[Any], block: Block, row: int) -> CellIndex | None:
         return self.first_cell(block, row)
@@ -123,7 +249,7 @@ class Variants(Part):
         self, grid: Grid, tag: tuple[str, Part | None], variants: Mapping[str, Group], untagged: Group
     ) -> None:
         self._grid, (self._tag_name, self._tag) = grid, tag
-        self._variants, self._untagged = variants, untagged
+        self._variants, self._untagged, self.notation = variants, untagged, untagged.notation
         self._field_indexes = sorted({at for each in (*variants.values(), untagged) for at in each.indexes})
         self.indexes = [*(self._tag.indexes if self._tag else ()), *self._field_indexes]
 
@@ -151,6 +277,20 @@ class Variants(Part):
         if at[0] == self._tag_name and self._tag:
             return self._tag.first_cell(block, row)
         return self._layout(block, row).find(at, block, row)
+
+    def write(self, old: Any, new: Any, row: Row, at: Steps) -> None:
+        fields = dict(in_columns(new, dict))
+        tag, steps = fields.pop(self._tag_name, OMITTED), (*at, self._tag_name)
+        if self._tag:
+            self._tag.put(tag, row, steps)
+        elif tag is not OMITTED:
+            raise LacksColumns.beside(column_at(self._grid, self.indexes[-1]), steps, "str")
+        layout = self._variants.get(tag, self._untagged) if isinstance(tag, str) else self._untagged
+        row.cells.update((index, "") for index in set(self._field_indexes).difference(layout.indexes))
+        layout.put(fields, row, at)
+
+    def named_parts(self, at: Steps) -> Iterator[NamedPart]:
+        return (each for variant in self._variants.values() for each in variant.named_parts(at))
 
     def _layout(self, block: Block, row: int) -> Group:
         tag = as_text(block.columns[self._tag.indexes[0]][row]).strip() if self._tag else ""
