@@ -4,9 +4,11 @@ Each is addressed in the file as it is now, whatever other changes go with it. L
 indexes from 0, as the file has them: not turned. `sheet` is a worksheet's name, and "" in delimited text.
 """
 
+from bisect import insort
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
+from operator import attrgetter
 from typing import NamedTuple
 
 from fsmr.core.spans import Edit
@@ -76,6 +78,14 @@ class SheetChanges:
     def moves_columns(self) -> bool:
         return bool(self.new_columns or self.deleted_columns)
 
+    @property
+    def added_lines(self) -> list[InsertLine]:
+        return [each for some in self.new_lines.values() for each in some]
+
+    @property
+    def added_columns(self) -> list[InsertColumn]:
+        return [each for some in self.new_columns.values() for each in some]
+
     def columns(self, width: int) -> list[int | InsertColumn]:
         """What becomes of the first columns, with the new ones among and just after them."""
         columns: list[int | InsertColumn] = []
@@ -89,22 +99,23 @@ class SheetChanges:
         """The new values of a line, by column."""
         if isinstance(line, InsertLine):
             return dict(line.cells.items())
-        new = (column for some in self.new_columns.values() for column in some if line in column.cells)
+        new = (column for column in self.added_columns if line in column.cells)
         return {column: column.cells[line] for column in new} | dict(self.cells.get(line, {}).items())
 
 
 def by_sheet(changes: Iterable[Change]) -> dict[str, SheetChanges]:
     """What is inserted at one place keeps its order. Of two values for a cell, the later holds."""
     sheets: dict[str, SheetChanges] = {}
+    side = attrgetter("before")  # each stays beside the one that it looks like
     for change in changes:
         sheet = sheets.get(change.sheet) or sheets.setdefault(change.sheet, SheetChanges())
         match change:
             case SetCell():
                 sheet.cells.setdefault(change.line, {})[change.index] = change.value
             case InsertLine():
-                sheet.new_lines.setdefault(change.line + (not change.before), []).append(change)
+                insort(sheet.new_lines.setdefault(change.line + (not change.before), []), change, key=side)
             case InsertColumn():
-                sheet.new_columns.setdefault(change.index + (not change.before), []).append(change)
+                insort(sheet.new_columns.setdefault(change.index + (not change.before), []), change, key=side)
             case DeleteLine():
                 sheet.deleted_lines.add(change.line)
             case DeleteColumn():

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
@@ -31,13 +32,14 @@ _ONE_NUMBER = re.compile(
     rf"({_LITERALS})(?:(?i:General)|@|([#?0]+(?:,[#?0]+)*)(?:\.(0*)([#?]*))?)({_LITERALS})"
 )
 _ISO = re.compile(r"[y\d]{4}-[m\d]{2}-[d\d]{2}(?:[ t].*)?|[h\d]{1,2}:[m\d]{2}:[s\d]{2}", re.IGNORECASE)
+_LOCAL = "a local format"
 _HOUR = 3600  # seconds
 _FIRST_OWN_FORMAT = 164
 
 
 def format_codes(numbers: list[int], own: Mapping[int, str]) -> dict[int, str]:
     """The code of each style whose format may change a cell's text, from each style's format number."""
-    codes = (own.get(number) or BUILT_IN.get(number, "a local format") for number in numbers)
+    codes = (own.get(number) or BUILT_IN.get(number, _LOCAL) for number in numbers)
     return {style: code for style, code in enumerate(codes) if code.lower() not in ("general", "@")}
 
 
@@ -72,6 +74,14 @@ def _shown_number(number: float, code: str) -> str:
         fraction = fraction.rstrip("0").ljust(len(places), "0")
         digits = f"{units.zfill(whole.count('0'))}.{fraction}".rstrip(".")
     return f"{sign}{_plain(before)}{digits}{_plain(after)}".strip()
+
+
+def shown_kind(code: str) -> type[datetime | timedelta | float]:
+    """What a format makes of a number."""
+    marks = _MARKUP.sub("", code).partition(";")[0].lower()
+    if "[" in marks:
+        return timedelta
+    return datetime if code != _LOCAL and re.search("[ymdhs]", marks) else float
 
 
 def _plain(part: str) -> str:

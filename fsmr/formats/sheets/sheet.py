@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, islice, repeat, zip_longest
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -194,8 +195,25 @@ def check_size(height: int, width: int) -> None:
 
 
 def cell_name(line: int, index: int) -> str:
-    letters, column = "", index + 1
-    while column:
-        column, letter = divmod(column - 1, 26)
-        letters = chr(ord("A") + letter) + letters
-    return f"{letters}{line}"
+    return f"{column_letters(index)}{line}"
+
+
+@lru_cache(maxsize=1024)
+def column_letters(index: int) -> str:
+    return "" if index < 0 else column_letters(index // 26 - 1) + chr(ord("A") + index % 26)
+
+
+@lru_cache(maxsize=1024)
+def column_index(letters: str) -> int:
+    return (column_index(letters[:-1]) + 1) * 26 + ord(letters[-1].upper()) - ord("A") if letters else -1
+
+
+def row_span(sheet: str, line: int, index: int | None, cells: Sequence[Any]) -> Span:
+    """Of a workbook's cell or whole row, with the row's `cells` to show."""
+    texts = [as_text(cell).replace("\n", " ") for cell in cells]
+    excerpt = " | ".join(texts).rstrip(" |")
+    if index is None:
+        return Span(line, None, line, None, f"{sheet}!{line}:{line}", excerpt)
+    start = sum(map(len, texts[:index])) + index * len(" | ")
+    within = start, start + len("".join(texts[index : index + 1]))
+    return Span(line, index + 1, line, index + 2, f"{sheet}!{cell_name(line, index)}", excerpt, within)

@@ -15,14 +15,14 @@ from fsmr.core.spans import Span
 from fsmr.core.suggest import did_you_mean
 from fsmr.formats.content import RawFile
 from fsmr.formats.errors import LoadError, shown
-from fsmr.formats.sheets.cells import EXACT_INTEGERS, DateText, as_text, formula_error, iso_text
+from fsmr.formats.sheets.cells import EXACT_INTEGERS, DateText, formula_error, iso_text
 from fsmr.formats.sheets.grid import Fits, Grid
 from fsmr.formats.sheets.headers import loosely
 from fsmr.formats.sheets.inspection import NEGATIVE_TIME, Findings, damaged, open_archive
 from fsmr.formats.sheets.number_formats import Formats, formatted, xls_formats
 from fsmr.formats.sheets.ods import OdsArchive
 from fsmr.formats.sheets.options import listed
-from fsmr.formats.sheets.sheet import Block, MergedCell, Sheet, by_column, cell_name, in_batches
+from fsmr.formats.sheets.sheet import Block, MergedCell, Sheet, by_column, in_batches, row_span
 from fsmr.formats.sheets.xlsx import XlsxArchive
 
 _OLD_FORMAT = b"\xd0\xcf\x11\xe0"
@@ -107,14 +107,7 @@ class Worksheet(Sheet):
 
     def span(self, line: int, index: int | None) -> Span:
         cells = self._all_rows[line - 1] if line <= len(self._all_rows) else []
-        texts = [as_text(_plain(cell)).replace("\n", " ") for cell in cells]
-        excerpt = " | ".join(texts).rstrip(" |")
-        if index is None:
-            return Span(line, None, line, None, f"{self._cells.name}!{line}:{line}", excerpt)
-        start = sum(map(len, texts[:index])) + index * len(" | ")
-        within = start, start + len("".join(texts[index : index + 1]))
-        name = f"{self._cells.name}!{cell_name(line, index)}"
-        return Span(line, index + 1, line, index + 2, name, excerpt, within)
+        return row_span(self.name, line, index, list(map(_plain, cells)))
 
     def as_written(self, line: int, index: int, cell: Any) -> Any:
         if type(cell) not in (int, float, DateText):

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from fsmr.formats.content import RawFile
-from fsmr.formats.errors import LoadError
 from fsmr.formats.sheets.changes import Change, Written, by_sheet
 from fsmr.formats.sheets.records import is_workbook
 
@@ -13,7 +12,9 @@ def write_changes(file: RawFile, changes: Iterable[Change]) -> Written:
     if not (sheets := by_sheet(changes)):
         return Written(file.content, [])
     if is_workbook(file):
-        raise LoadError("fsmr does not edit workbooks")
+        from fsmr.formats.sheets.xlsx_writer.writer import write_workbook
+
+        return write_workbook(file, sheets)
     from fsmr.formats.sheets.delimited_writer import DelimitedWriter
 
     return DelimitedWriter(file, sheets[""]).written()

@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 from fsmr.formats.errors import LoadError
 from fsmr.formats.sheets.inspection import SMALL_SHEET, UNCOMPUTED, Extent, Findings
 from fsmr.formats.sheets.number_formats import Formats, format_codes
-from fsmr.formats.sheets.sheet import MAX_CELLS, cell_name
+from fsmr.formats.sheets.sheet import MAX_CELLS, cell_name, column_index
 
 _CELL_WITH_CONTENT = re.compile(rb"<(?:\w+:)?c\s([^<>]*+)(?<!/)>\s*+(?!</)")
 _CELL_TAG = re.compile(rb"<(?:\w+:)?c[\s>][^<>]*+")
@@ -34,14 +34,14 @@ class XlsxArchive:
         )
         workbook, links = ElementTree.fromstring(self.read(main)), self.links(main)
         self.paths = {
-            sheet.get("name"): links[link][1]
+            sheet.get("name", ""): links[link][1]
             for sheet in workbook.iterfind(".//{*}sheet")
             for key, link in sheet.items()
             if key.endswith("}id") and link in links
         }
         self._styles = next((path for kind, path in links.values() if kind.endswith("/styles")), "")
         # A library that cannot compute saves 0 for each formula, and asks the next program to do it.
-        self._awaits_computing = any(
+        self.awaits_computing = any(
             each.get("fullCalcOnLoad") in ("1", "true") for each in workbook.iterfind("{*}calcPr")
         )
 
@@ -62,7 +62,7 @@ class XlsxArchive:
         return {_place(reference) for reference in references if reference}
 
     def formats(self, sheet: str) -> Formats:
-        if not (codes := self._format_codes):
+        if not (codes := self.format_codes):
             return lambda place: None
         xml = self.read(self.paths[sheet])
         # A cell that names no style has the first, so then every other style counts.
@@ -73,8 +73,8 @@ class XlsxArchive:
         return lambda place: codes.get(int(styles.get(cell_name(*place).encode(), 0)))
 
     @cached_property
-    def _format_codes(self) -> dict[int, str]:
-        if self._styles.lower() not in self._members:
+    def format_codes(self) -> dict[int, str]:
+        if not self.has(self._styles):
             return {}
         styles = ElementTree.fromstring(self.read(self._styles))
         own = {
@@ -89,7 +89,7 @@ class XlsxArchive:
         formula = rb"<%bf\b[^<>]*+(?:(?<=/)>|>[^<]*+<[^<>]*+>)\s*+(?:<%b(?:v|(is))\b[^<>]*+>([^<]*+))?"
         for found in re.finditer(formula % (tag, tag), xml):
             is_inline, value = found.groups()
-            if is_inline or (value and not (value == b"0" and self._awaits_computing)):
+            if is_inline or (value and not (value == b"0" and self.awaits_computing)):
                 continue
             cell = _cell_tag(xml, found.start())
             # A formula may give empty text, and then its cell says that it is text.
@@ -101,12 +101,18 @@ class XlsxArchive:
     def read(self, path: str) -> bytes:
         return self._archive.read(self._members[path.lower()])
 
+    def has(self, path: str) -> bool:
+        return path.lower() in self._members
+
+    def links_path(self, part: str) -> str:
+        folder, name = posixpath.split(part)
+        return posixpath.join(folder, "_rels", f"{name}.rels")
+
     def links(self, part: str) -> dict[str, tuple[str, str]]:
         """The kind and the path of each part that this one refers to, by id."""
-        folder, name = posixpath.split(part)
-        path = posixpath.join(folder, "_rels", f"{name}.rels")
+        folder, path = posixpath.dirname(part), self.links_path(part)
         links = {}
-        for link in ElementTree.fromstring(self.read(path)) if path.lower() in self._members else ():
+        for link in ElementTree.fromstring(self.read(path)) if self.has(path) else ():
             target = posixpath.join("/", folder, link.get("Target", "").replace("\\", "/"))
             links[link.get("Id", "")] = (link.get("Type", ""), posixpath.normpath(target).lstrip("/"))
         return links
@@ -122,7 +128,7 @@ def _is_compact(xml: bytes) -> bool:
     others = set(
         re.findall(rb'r="(?![A-Z]?[0-9]{1,%d}")([A-Za-z]*+)([0-9]{%d})?' % (n := len(last[1]), n + 1), xml)
     )
-    width = max((_column(letters) for letters, _ in others if len(letters) < 8), default=0)
+    width = max((column_index(letters.decode()) + 1 for letters, _ in others if len(letters) < 8), default=0)
     allowed = min(MAX_CELLS, max(SMALL_SHEET, len(xml) // 2))
     return not any(digits for _, digits in others) and height * max(width, 26) <= allowed
 
@@ -143,11 +149,4 @@ def _cell_tag(xml: bytes, inside: int) -> bytes:
 
 
 def _place(reference: re.Match[bytes]) -> tuple[int, int]:
-    return int(reference[2]), _column(reference[1]) - 1
-
-
-def _column(letters: bytes) -> int:
-    number = 0
-    for letter in letters.upper():
-        number = number * 26 + letter - ord("A") + 1
-    return number
+    return int(reference[2]), column_index(reference[1].decode())

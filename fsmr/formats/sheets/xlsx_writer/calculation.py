@@ -1,0 +1,318 @@
+"""Finds the formulas that changes reach, and saves their new values.
+
+Which they are is told from their references, so one that cannot be computed matters only if it is reached.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from fsmr.formats.errors import LoadError
+from fsmr.formats.sheets.inspection import MAX_UNPACKED_BYTES
+from fsmr.formats.sheets.sheet import MAX_CELLS, cell_name
+from fsmr.formats.sheets.xlsx_writer.formulas import LAST_INDEX, LAST_LINE, Area, Formula, Name, Reference
+from fsmr.formats.sheets.xlsx_writer.markup import Element, elements, encoded, first, replaced
+from fsmr.formats.sheets.xlsx_writer.package import FormulaCell, Package, Place
+from fsmr.formats.sheets.xlsx_writer.shift import BY_HAND, Owner, Shift
+
+_READ_ANY_CELL = frozenset(("INDIRECT", "OFFSET", ":"))
+_TELL_PLACES = frozenset(("ROW", "COLUMN", "CELL", "FORMULATEXT", "SINGLE"))
+_SHORT = 8  # lines, of a range that is listed under each of them
+_KINDS = {"number": None, "text": "str", "logical": "b", "error": "e"}
+_REASONS = {
+    "calculation.unsupported_function": "fsmr does not know the function {detail}",
+    "calculation.volatile_input_missing": "it depends on the time or on chance",
+    "calculation.blocked_by_upstream": "it needs another formula that fsmr cannot compute",
+}
+
+Result = Mapping[str, Any]  # cellrune's: a value, or why there is none
+
+
+class _Input(NamedTuple):
+    sheet: str
+    area: Area
+    is_altered: bool  # by the lines and columns that come and go
+
+
+class Calculation:
+    """Is made before the package changes. Its places are the old ones, unless they are called new."""
+
+    def __init__(
+        self, package: Package, shift: Shift, formulas: list[FormulaCell], changed: list[Place]
+    ) -> None:
+        self._package, self._shift, self._changed = package, shift, changed
+        self._formulas = {each.place: each for each in formulas}
+        self._names: dict[tuple[str, str], Formula] = {}  # by their sheet, if any, and their folded name
+        self._readers: dict[tuple[str, Area], list[Place]] = defaultdict(list)
+        self._altered: set[Place] = set()
+        sheets = list(package.archive.paths)
+        for name in elements(package[package.archive.main], "definedName"):
+            sheet = sheets[int(name.get("localSheetId"))] if name.get("localSheetId") else ""
+            self._names[sheet, name.get("name").casefold()] = Formula.parse(name.text)
+        for each in formulas:
+            self._note(each)
+        self._pivot_sources = list(self._pivots())
+
+    def save_results(self, added: list[Place]) -> None:
+        """In the changed package, which has formulas at the new places `added` too."""
+        reached = self._reached(lambda place: True)
+        areas = {place: self._new_area(place) for place in reached}
+        targets = [(place.sheet, area) for place, area in areas.items()]
+        targets += [(sheet, Area(line, index, line, index)) for sheet, line, index in added]
+        targets += [(place.sheet, each) for place in reached for each in self._beyond(place, areas[place])]
+        results = self._computed(targets, reached) if targets else {}
+        differing = {place for place in reached if self._save(place, areas[place], results)}
+        # What reads only formulas whose values stay needs no new value itself.
+        reached = self._reached(differing.__contains__)
+        for place in sorted(reached, key=lambda each: (_is_blocked(results[self._shift.place(each)]), each)):
+            if self._is_saved(self._shift.place(place)) and (
+                why := self._fault(place, areas[place], results)
+            ):
+                raise self._refusal(place, "this formula would need a new value", why)
+        for place in added:
+            if why := _why_unavailable(results[place]):
+                raise self._refusal(place, "the new row would take the formula of the row beside it", why)
+            self._put(place, results[place]["value"])
+        cells = [*self._changed, *(cell for place in reached & differing for cell in self._outputs(place))]
+        for sheet, area, is_altered in self._pivot_sources:
+            if is_altered or any(each.sheet == sheet and area.holds(*each[1:]) for each in cells):
+                place = Place(sheet, area.top, area.left)
+                raise self._refusal(place, "a pivot table sums up these cells", "fsmr cannot refresh it")
+
+    def _note(self, cell: FormulaCell) -> None:
+        place, functions = cell.place, set[str]()
+        inputs = list(self._inputs(cell.formula, Owner("", place.sheet, place), functions, ()))
+        if cell.element.get("t") == "dataTable":  # It tries the formulas along its edges.
+            edges = cell.area._replace(top=max(cell.area.top - 1, 1), left=max(cell.area.left - 1, 0))
+            inputs.append(_Input(place.sheet, edges, False))
+        sizes = sorted(each.area.size for each in inputs)
+        # SUMIF adds as many cells as it tests, however few it is given.
+        if not functions.isdisjoint(("SUMIF", "AVERAGEIF")) and sizes[-1:] != sizes[-2:-1]:
+            functions.add("OFFSET")
+        # A range where one value is wanted gives the cell in line with the formula.
+        tells_places = functions & _TELL_PLACES or (not functions and sizes[-1:] > [(1, 1)])
+        corners = (
+            [place, *(Place(sheet, area.top, area.left) for sheet, area, _ in inputs)] if tells_places else []
+        )
+        if (
+            functions & _READ_ANY_CELL
+            or any(each.is_altered for each in inputs)
+            or any(self._shift.place(each) != each for each in corners)
+        ):
+            self._altered.add(place)
+        for sheet, area, _ in inputs:
+            self._readers[sheet, area].append(place)
+
+    def _inputs(
+        self, formula: Formula, owner: Owner, functions: set[str], within: tuple[Formula, ...]
+    ) -> Iterator[_Input]:
+        """Through names too, which are `within`. It adds to `functions` those that it meets."""
+        functions |= formula.functions
+        for part in formula.parts:
+            if isinstance(part, Reference):
+                if within and "" in part.marks:  # it means another cell wherever the name is used
+                    functions.add("OFFSET")
+                for sheet in self._package.sheets_named(part.prefix, owner.sheet):
+                    shift = self._shift.sheets[sheet]
+                    grows = shift and self._shift.grows(
+                        sheet, part, owner._replace(place=None) if within else owner
+                    )
+                    yield _Input(
+                        sheet,
+                        part.area,
+                        bool(shift and shift.alters(part.area, bool(grows), part.marks[1] is None)),
+                    )
+            elif isinstance(part, Name):
+                yield from self._table_inputs(part, owner)
+                scopes = [*self._package.sheets_named(part.prefix, owner.sheet), ""]
+                named = (self._names.get((scope, part.name.casefold())) for scope in scopes)
+                if (defined := next(filter(None, named), None)) and defined not in within:
+                    yield from self._inputs(defined, owner, functions, (*within, defined))
+
+    def _table_inputs(self, name: Name, owner: Owner) -> Iterator[_Input]:
+        if not (table := self._package.table_named(name.name, owner.place)):
+            return
+        wanted, shift = name.columns, self._shift.sheets[table.sheet]
+        indexes = [at for at, each in enumerate(table.columns, table.area.left) if each.casefold() in wanted]
+        area = table.area if "[#" in name.brackets else table.data
+        area = area._replace(left=min(indexes), right=max(indexes)) if indexes else area
+        if name.is_own_line and owner.place:
+            area = area._replace(top=owner.place.line, bottom=owner.place.line)
+        yield _Input(table.sheet, area, shift.alters(area, not name.is_own_line, not indexes))
+
+    def _pivots(self) -> Iterator[_Input]:
+        package = self._package
+        for path in package.linked(package.archive.main, "pivotCacheDefinition"):
+            for source in elements(package[path], "worksheetSource"):
+                if not source.get(r"\w+:id"):  # in another workbook
+                    owner = Owner("", source.get("sheet") if source.get("sheet") in package.sheets else "")
+                    yield from self._inputs(
+                        Formula.parse(source.get("ref") or source.get("name")), owner, set(), ()
+                    )
+
+    def _outputs(self, place: Place) -> list[Place]:
+        return [Place(place.sheet, *cell) for cell in self._formulas[place].area.cells()]
+
+    def _reached(self, passes_on: Callable[[Place], bool]) -> set[Place]:
+        """The formulas that read a changed cell, or a formula that is reached and `passes_on` the change."""
+        by_line: dict[tuple[str, int], list[Area]] = defaultdict(list)
+        tall: dict[str, set[Area]] = defaultdict(set)
+        for sheet, area in self._readers:
+            if area.bottom - area.top < _SHORT:
+                for line in range(area.top, area.bottom + 1):
+                    by_line[sheet, line].append(area)
+            else:
+                tall[sheet].add(area)
+        reached: set[Place] = set()
+        cells, found = self._changed, self._altered
+        while cells or found:
+            hit = {
+                (sheet, area)
+                for sheet, *cell in cells
+                for area in by_line.get((sheet, cell[0]), ())
+                if area.holds(*cell)
+            }
+            for (sheet, index), lines in _by_column(cells).items():
+                some = {
+                    area for area in tall[sheet] if area.left <= index <= area.right and _any_in(lines, area)
+                }
+                tall[sheet] -= some
+                hit.update((sheet, area) for area in some)
+            found = {*found, *(place for key in hit for place in self._readers[key])} - reached
+            reached |= found
+            cells, found = (
+                [cell for place in found if passes_on(place) for cell in self._outputs(place)],
+                set(),
+            )
+        return reached
+
+    def _new_area(self, place: Place) -> Area:
+        area = self._shift.sheets[place.sheet].area(self._formulas[place].area)
+        assert area
+        return area
+
+    def _beyond(self, place: Place, area: Area) -> list[Area]:
+        """The cells into which a result would spill first if it grew."""
+        if not self._cell(self._shift.place(place)).get("cm"):
+            return []
+        cells = (area.bottom + 1, area.left), (area.top, area.right + 1)
+        return [Area(*cell, *cell) for cell in cells if cell[0] <= LAST_LINE and cell[1] <= LAST_INDEX]
+
+    def _computed(self, targets: list[tuple[str, Area]], reached: set[Place]) -> dict[Place, Result]:
+        try:
+            import cellrune
+        except ModuleNotFoundError:
+            sheet, area = targets[0]
+            span, hint = Place(sheet, area.top, area.left).span, 'Run `pip install "fsmr[formulas]"`.'
+            raise LoadError.at(span, "to compute this formula again, fsmr needs cellrune", hint) from None
+
+        cells = [Place(sheet, *cell) for sheet, area in targets for cell in area.cells()]
+        names = {(each.sheet, cell_name(*each[1:])): each for each in cells}
+        wanted: Any = [{"sheet": sheet, "start": name} for sheet, name in names]
+        limits: Any = dict.fromkeys(("max_targets", "max_result_cells", "max_evaluated_cells"), MAX_CELLS)
+        sizes: Any = dict.fromkeys(
+            ("max_archive_bytes", "max_entry_uncompressed_bytes", "max_total_uncompressed_bytes"),
+            2 * MAX_UNPACKED_BYTES,
+        )
+        sizes |= dict.fromkeys(("max_cells_per_sheet", "max_total_cells"), MAX_CELLS)
+        try:
+            with cellrune.Workbook.from_bytes(
+                self._package.saved(is_compressed=False), read_limits=sizes
+            ) as book:
+                found = book.calculate_targets(wanted, limits=limits)["cells"]
+                # A link to another workbook, say, has not changed, so its saved value serves.
+                if any(_is_blocked(each["result"]) for each in found) and (kept := list(self._kept(reached))):
+                    book.apply_changes(book.summary()["semantic_revision"], kept)
+                    found = book.calculate_targets(wanted, limits=limits)["cells"]
+        except cellrune.CellRuneError as error:
+            return dict.fromkeys(cells, {"kind": "unavailable", "code": error.code, "message": str(error)})  # noqa: RUF024
+        return {names[each["cell"]["sheet_name"], each["cell"]["address"]]: each["result"] for each in found}
+
+    def _kept(self, reached: set[Place]) -> Iterator[Any]:
+        """cellrune's changes that put its saved value in the place of each formula that is not reached."""
+        for old, cell in self._formulas.items():
+            place = self._shift.place(old)
+            if old not in reached and cell.area.size == (1, 1) and self._is_saved(place):
+                address = cell_name(*place[1:])
+                yield {
+                    "kind": "set_value",
+                    "sheet": place.sheet,
+                    "address": address,
+                    "value": self._value(place),
+                }
+
+    def _fault(self, place: Place, area: Area, results: Mapping[Place, Result]) -> str | None:
+        if self._formulas[place].element.get("t") == "dataTable":
+            return "it is a what-if table"
+        own = [results[Place(place.sheet, *cell)] for cell in area.cells()]
+        if why := next(filter(None, map(_why_unavailable, own)), None):
+            return why
+        beyond = [Place(place.sheet, each.top, each.left) for each in self._beyond(place, area)]
+        blank, spill = {"kind": "blank"}, {"kind": "error", "value": "#SPILL!"}
+        grows = any(results[each].get("value") != blank and not self._cell(each).content for each in beyond)
+        if beyond and (grows or any(each["value"] in (blank, spill) for each in own)):
+            return "its result would fill other cells than it does now"
+        return None
+
+    def _save(self, place: Place, area: Area, results: Mapping[Place, Result]) -> bool:
+        """Says whether its value may differ."""
+        if self._fault(place, area, results):
+            return True
+        cells = [Place(place.sheet, *cell) for cell in area.cells()]
+        return sum(self._put(each, results[each]["value"]) for each in cells) > 0
+
+    def _put(self, new: Place, value: Mapping[str, Any]) -> bool:
+        value = value if value["kind"] in _KINDS else {"kind": "number", "value": 0.0}
+        if self._is_saved(new) and value == self._value(new):
+            return False
+        cell, sheet, plain = self._cell(new), self._package.sheets[new.sheet], value["value"]
+        text = encoded(plain) if isinstance(plain, str) else repr(plain + 0).removesuffix(".0")
+        content = f"{first(cell.content, 'f') or ''}{Element(f'{sheet.prefix}v').with_text(text)}"
+        rest = replaced(cell.content, "f|v|is", lambda _: None)
+        sheet.put(*new[1:], cell.set("t", _KINDS[value["kind"]]).set("vm", None).holding(content + rest))
+        return True
+
+    def _cell(self, new: Place) -> Element:
+        return self._package.sheets[new.sheet].cell(new.line, new.column)
+
+    def _value(self, new: Place) -> dict[str, Any]:
+        cell = self._cell(new)
+        value = self._package.sheets[new.sheet].value(cell)
+        kind = "logical" if isinstance(value, bool) else "text" if isinstance(value, str) else "number"
+        return {"kind": "error" if cell.get("t") == "e" else kind, "value": value}
+
+    def _is_saved(self, new: Place) -> bool:
+        """Whether a formula has a value. A library that cannot compute saves none, or 0."""
+        value = self._package.sheets[new.sheet].value(self._cell(new))
+        return value is not None and not (
+            type(value) is float and not value and self._package.archive.awaits_computing
+        )
+
+    def _refusal(self, place: Place, message: str, why: str) -> LoadError:
+        return LoadError.at(place.span, f"{message}, and {why}", BY_HAND)
+
+
+def _why_unavailable(result: Result) -> str | None:
+    if result["kind"] == "value":
+        return None
+    if "[" in (detail := result.get("detail") or "")[:2]:
+        return "it refers to another workbook"
+    return _REASONS.get(result["code"], "fsmr cannot compute it: {message}").format(
+        detail=detail, message=result["message"]
+    )
+
+
+def _is_blocked(result: Result) -> bool:
+    return result.get("code") == "calculation.blocked_by_upstream"
+
+
+def _by_column(cells: Iterable[Place]) -> dict[tuple[str, int], list[int]]:
+    columns = defaultdict(list)
+    for sheet, line, index in sorted(cells):
+        columns[sheet, index].append(line)
+    return columns
+
+
+def _any_in(lines: list[int], area: Area) -> bool:
+    return bisect_left(lines, area.top) < bisect_left(lines, area.bottom + 1)
