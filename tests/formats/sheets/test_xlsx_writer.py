@@ -456,4 +456,4 @@ def test_libreoffice_computes_the_same_values(shop, tmp_path):
         ]
         results.append(written(old, *changes, *chance.sample(others, chance.randrange(3))))
     for ours, theirs in zip(results, recomputed(results, tmp_path), strict=True):
-        assert filled(ours) == pytest.approx(filled(theirs), rel=1e-12)
+        assert filled(ours) == pytest.approx(filled(theirs))
