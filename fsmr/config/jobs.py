@@ -166,8 +166,10 @@ def wrong_parameters(job: Job) -> Iterator[tuple[str, str]]:
     """A built-in mapper's parameters of the wrong type, with messages. `inherit: no` would be true."""
     for name, value in job.params.items() if job.mapper.is_builtin else ():
         fields = value if name == "key" and isinstance(value, list) and value else [value]
-        if name == "inherit" and not isinstance(value, bool):
-            yield name, f"inherit must be true or false, not {show(value)}"
+        if name in ("inherit", "optional") and not isinstance(value, bool):
+            yield name, f"{name} must be true or false, not {show(value)}"
+        elif name == "optional" and value and "at" not in job.params:
+            yield name, '"optional" goes with "at", which names the section that a file may lack'
         elif name in ("key", "field", "at") and not all(isinstance(each, str) for each in fields):
             yield name, f"{name} must name a field, as text, not {show(value)}"
 

@@ -65,7 +65,7 @@ class Build:
         )
         self._tracking = dispatcher.tracking
         self._memo = Memo(writer)
-        self._table_checks = TableChecks(self._config, self._runs, writer, self._memo)
+        self._table_checks = TableChecks(self._tree, self._runs, writer, self._memo)
         self._pieces = cache(self._cut_again)
         self.changed_tables: set[str] = set()
         self._changes: dict[str, list[RowChange]] = {}
@@ -234,7 +234,7 @@ class Build:
     def _conclude(self) -> tuple[Report, State]:
         state, dispatcher, runs, files = self._state, self._dispatcher, self._runs, self._staleness.files
         fingerprints = self._staleness.fingerprints
-        trails = Trails(self._plan.jobs, Bookkeeping(self._writer))
+        trails = Trails(self._config, self._plan.jobs, Bookkeeping(self._writer))
         locating = Locating(self._config, trails, self._locate_task, dispatcher.run_twice)
         problems = Problems(runs, self._writer, locating, self._memo, self._config.root)
         has_run = any(run.work or run.has_failed for run in runs.values())

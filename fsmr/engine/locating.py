@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 from fsmr.config.model import Config
 from fsmr.core.diagnostics import Diagnostic, order_of
@@ -14,9 +14,6 @@ from fsmr.plan.checks import CHECKS
 from fsmr.sources.origins import about_file
 from fsmr.state.trails import Trail, Trails
 from fsmr.tasks import Attribution, Certainty, Crash, Locate, Located
-
-if TYPE_CHECKING:
-    from fsmr.types.model import TypeSystem
 
 _CANDIDATES_NAMED = 5
 
@@ -113,13 +110,9 @@ class Locating:
             return None
         from fsmr.types.completing import default_with
 
-        return default_with(self._types, table, attribution.diagnostic.field, unpack(attribution.value))
-
-    @cached_property
-    def _types(self) -> "TypeSystem":
-        from fsmr.types.system import type_system
-
-        return type_system(self._config)
+        return default_with(
+            self._trails.types, table, attribution.diagnostic.field, unpack(attribution.value)
+        )
 
     def _find_declaration(self, at: tuple[Any, ...]) -> Diagnostic:
         from fsmr.config.files import TypeFiles

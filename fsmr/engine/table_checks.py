@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice, takewhile
 from typing import Any
 
-from fsmr.config.model import Config, Job
+from fsmr.config.model import Job
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import FieldPath, names_beside, values_in_any_shape
 from fsmr.core.keys import BadKey, Element, decode_key, elements_of, encode_key
@@ -15,7 +15,10 @@ from fsmr.core.values import unpack
 from fsmr.core.wording import counted, show
 from fsmr.engine.job_run import JobRun
 from fsmr.plan.mappers import INDEX
+from fsmr.sources.tree import Tree
+from fsmr.state.bookkeeping import JobDatabase, job_database
 from fsmr.state.memo import Memo
+from fsmr.state.summaries import InputSummary
 from fsmr.state.writer import Writer
 from fsmr.tasks import Attribution, Note
 
@@ -29,20 +32,35 @@ _ODD, _ODD_BESIDE_INTS = re.compile(_ODD_TEXT), re.compile(_ODD_TEXT + rb"|\x02-
 
 
 class TableChecks:
-    def __init__(self, config: Config, runs: Mapping[str, JobRun], writer: Writer, memo: Memo) -> None:
-        self._config, self._runs, self._writer, self._memo = config, runs, writer, memo
+    def __init__(self, tree: Tree, runs: Mapping[str, JobRun], writer: Writer, memo: Memo) -> None:
+        self._tree, self._config = tree, tree.config
+        self._runs, self._writer, self._memo = runs, writer, memo
 
     def errors(self, run: JobRun) -> Iterator[Note]:
         """For a job that has just written its table."""
         job = run.job
         if job.mapper.is_builtin and (run.has_new_keys or run.starts_over):
             yield from _look_alike_keys(job, self._writer)
+        if job.mapper.is_builtin and job.params.get("optional") and self._all_lack_section(run):
+            message = f'none of its files has {show(job.params["at"])}, where "at" says that the records are'
+            yield self._config.text.problem(
+                ("jobs", job.shown_name, "params", "at"), message, "Is it misspelt?"
+            )
+            return
         is_single = job.name in self._config.jobs and self._config.jobs[job.name].single
         if is_single and not run.has_failed:
             rows = self._writer.measure(job.table)[0]
             if rows != 1 or self._writer.get(job.table, encode_key(0)) is None:
                 message = f"a single table has one row, under the key 0, and this has {counted(rows, 'row')}"
                 yield self._config.text.problem(("jobs", job.name, "single"), message)
+
+    def _all_lack_section(self, run: JobRun) -> bool:
+        """A file that lacks it has neither keys nor reads."""
+        inputs = self._writer.scan(job_database(JobDatabase.INPUTS, run.job.name))
+        summaries = (InputSummary.decode(record) for _, record in inputs)
+        if run.has_failed or any(each.reads or each.keys != [] for each in summaries):
+            return False
+        return any(run.job.name in route.jobs for route in self._tree.route_counts)
 
     def unmatched_fields(self) -> Iterator[Diagnostic]:
         """A field that no row has is most likely misspelt, and then nothing is checked or indexed."""

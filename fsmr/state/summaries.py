@@ -12,6 +12,8 @@ from fsmr.store.runs import Damaged
 _MAX_INDEXED_READS = 24
 MANY_READS = b"\xfe"
 _FILE_READ = b"\xff"
+# Among the reads of a file that has its job's optional section, if only an empty one. No file has this name.
+HAS_SECTION = _FILE_READ + b"section"
 _MAX_NAME = 490
 
 

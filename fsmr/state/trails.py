@@ -6,12 +6,13 @@ Where records were merged, their values are merged again, and the trail leads on
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fsmr.config.model import Job
+from fsmr.config.model import Config, Job
 from fsmr.core.keys import encode_if_key
+from fsmr.core.list_edits import UNTYPED, ListRules
 from fsmr.core.merging import Winners, merge_all, merge_trees, parents_first, parents_named, unwrapped
 from fsmr.core.values import BadValue, packed_at, unpack
 from fsmr.plan.mappers import EXTENDS
@@ -20,6 +21,9 @@ from fsmr.state.bookkeeping import Bookkeeping, JobDatabase
 from fsmr.state.summaries import split_read
 from fsmr.store.runs import Entry
 from fsmr.tasks import Attribution, Query
+
+if TYPE_CHECKING:
+    from fsmr.types.model import TypeSystem
 
 MAX_LEADS = 32  # records examined for one attribution
 _MAX_ENTRIES = 10_000  # read for one key, unless they are merged
@@ -46,9 +50,10 @@ class Trail(NamedTuple):
 
 
 class Trails:
-    def __init__(self, jobs: Mapping[str, Job], bookkeeping: Bookkeeping) -> None:
-        self._jobs, self._bookkeeping = jobs, bookkeeping
+    def __init__(self, config: Config, jobs: Mapping[str, Job], bookkeeping: Bookkeeping) -> None:
+        self._config, self._jobs, self._bookkeeping = config, jobs, bookkeeping
         self._entries = partial(bookkeeping.entries, JobDatabase.KEYS)
+        self._list_rules = cache(self._find_list_rules)
         self._merged_entries = lru_cache(_MERGES_KEPT)(self._merge_entries)
         self._merged_ancestors = lru_cache(_MERGES_KEPT)(self._merge_ancestors)
 
@@ -124,7 +129,7 @@ class Trails:
                 if (winner := winners.at(query.field)) is None:
                     query = query._replace(lacks_field=True)
                 else:
-                    rows = [(job.tables[0], keys[winner])]
+                    rows, query = [(job.tables[0], keys[winner[0]])], query._replace(field=winner[1])
             for table, key in rows:
                 waiting += self._inputs(self._jobs[table], key, query._replace(is_uncombined=False))
         return Trail(leads, list(seen), is_one_of_many)
@@ -156,7 +161,7 @@ class Trails:
         if is_about_part and reducer.merges:
             entries, winners = self._merged_entries(job.name, key)
             if (winner := winners.at(field)) is not None:
-                return [self._lead(job, entries[winner], query, entries[0])]
+                return [self._lead(job, entries[winner[0]], query._replace(field=winner[1]), entries[0])]
             query = query._replace(lacks_field=True)
         entries = list(islice(self._entries(job.name, key), _MAX_ENTRIES))
         some = entries[reducer.takes]
@@ -180,8 +185,21 @@ class Trails:
         entries = list(self._entries(job, key))
         trees = [source_of(origin) for _, origin, _, _ in entries]
         combine = (lambda records: merge_trees(zip(trees, records, strict=True))) if entries else merge_all
-        return entries, Winners((unpack(entry[3]) for entry in entries), combine)
+        return entries, Winners((unpack(entry[3]) for entry in entries), combine, self._list_rules(job))
 
     def _merge_ancestors(self, records: str, key: bytes) -> tuple[list[bytes], Winners]:
         ancestry = self.ancestry(records, key)
-        return list(ancestry), Winners(ancestry.values())
+        return list(ancestry), Winners(ancestry.values(), rules=self._list_rules(records))
+
+    def _find_list_rules(self, job: str) -> ListRules:
+        if not self._config.is_typed:
+            return UNTYPED
+        from fsmr.types.list_rules import list_rules
+
+        return list_rules(self.types, self._jobs[job])
+
+    @cached_property
+    def types(self) -> "TypeSystem":
+        from fsmr.types.system import type_system
+
+        return type_system(self._config)

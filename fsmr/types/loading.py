@@ -8,7 +8,7 @@ from typing import Any
 from fsmr import formats
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import FieldPath
-from fsmr.core.markers import REPLACE, marker_of
+from fsmr.core.markers import LIST_EDITS, REPLACE, marker_of
 from fsmr.core.wording import show
 from fsmr.formats import Document, LoadError
 from fsmr.formats.catalog import YAML_FORMATS
@@ -318,6 +318,10 @@ def _written_path(system: TypeSystem, format: Format) -> Callable[[Type, Any, Se
                 value = value[REPLACE]
                 if step == REPLACE:
                     continue
+            if step in LIST_EDITS and marker_of(value) in LIST_EDITS and step in value:
+                path.append(step)
+                value = value[step]
+                continue
             type = required(type)
             if system.is_collection(type) and not isinstance(type, MapOf):
                 type = element_of(type) or Scalar.ANY

@@ -9,7 +9,7 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from fsmr.core.fields import FieldPath
-from fsmr.core.markers import INVALID, REPLACE, marker_of
+from fsmr.core.markers import INVALID, LIST_EDITS, REPLACE, marker_of
 
 
 class Scalar(Enum):
@@ -549,6 +549,9 @@ def _items(of_item: _Visit | None) -> _Visit:
         if isinstance(value, list) and of_item:
             for index, item in enumerate(value):
                 of_item(item, (*path, index), found)
+        elif marker_of(value) in LIST_EDITS:
+            for marker, items in value.items():
+                visit(items, (*path, marker), found)
         elif isinstance(value, dict):
             _is_marker(value, visit, path, found)
 

@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import Any
 
 from fsmr.core.diagnostics import Diagnostic
-from fsmr.core.markers import REPLACE, UNSET, marker_of
+from fsmr.core.markers import LIST_EDITS, REPLACE, UNSET, edit_in, marker_of
 from fsmr.core.suggest import did_you_mean
 from fsmr.core.wording import counted, show
 from fsmr.formats.errors import MAX_DEPTH, Unfit
@@ -181,9 +181,14 @@ def _list(
     def read(value: Any, path: Path, reading: Reading) -> Any:
         if len(path) >= MAX_DEPTH:
             raise Unfit(f"is nested more than {MAX_DEPTH} levels deep")
-        if reading.implicit_lists and is_text and not separator and type(value) is str:
-            return [value] if value else []  # a lone element reads as it would beside a second
-        value = reading.unfold(value, "[") if type(value) is str else value
+        if type(value) is str:
+            if edit := edit_in(value):
+                return read_edit(edit, path, reading)
+            if reading.implicit_lists and is_text and not separator:
+                return [value] if value else []  # a lone element reads as it would beside a second
+            value = reading.unfold(value, "[")
+        if type(value) is dict and marker_of(value) in LIST_EDITS:
+            return read_edit(value, path, reading)
         if type(value) is str:
             parts = reading.split(value, separator, item or TEXT_ITEM)
             value = reading.without_gaps(parts, item) if item else list(filter(None, parts))
@@ -197,7 +202,12 @@ def _list(
             value = [reading.lone_item(value, separator)]
         return [read_item(each, (*path, index), reading) for index, each in enumerate(value)]
 
-    return reader(read)
+    def read_edit(edit: dict[str, Any], path: Path, reading: Reading) -> Any:
+        if any(items in (None, "") or marker_of(items) or edit_in(items) for items in edit.values()):
+            raise Unfit("names no items", "Write them after it, as in `!append [a, b]`.")
+        return {marker: read(items, (*path, marker), reading) for marker, items in edit.items()}
+
+    return reader(read, takes_edits=True)
 
 
 def _map(read_name: Read, read_value: Read, separator: str | None, entry: Item) -> Read:

@@ -9,14 +9,14 @@ from functools import partial
 from typing import Any
 
 from fsmr.core.diagnostics import Diagnostic
-from fsmr.core.markers import REPLACE, marker_of
+from fsmr.core.markers import LIST_EDITS, REPLACE, marker_of
 from fsmr.core.suggest import Choices
 from fsmr.core.values import as_float32
 from fsmr.formats.errors import LoadError, Unfit
 from fsmr.formats.format import Format
 from fsmr.formats.sheets.cells import Converter, Formatted, Item, as_text, is_date, not_as_typed, stored
 from fsmr.formats.yaml.written import COMMENT_HINT, Comment, Spelling, Written, resolved
-from fsmr.types.errors import choices, invalid, unfit
+from fsmr.types.errors import choices, invalid, subject, unfit
 from fsmr.types.model import FLOATS, INT_RANGES, Enumeration, Flags, Path, Scalar, Type
 
 Check = Callable[[Any], Any]
@@ -207,7 +207,7 @@ _REPLACING = re.compile(r'\s*\{\s*"!replace"\s*:')  # a cell that is that marker
 _COMMENT = Unfit("YAML takes for a comment", COMMENT_HINT)
 
 
-def reader(convert: Read, is_text: bool = False) -> Read:
+def reader(convert: Read, is_text: bool = False, takes_edits: bool = False) -> Read:
     """`convert` with what every reader does: None and markers pass, and Unfit becomes a problem."""
 
     def read(value: Any, path: Path, reading: Reading) -> Any:
@@ -220,6 +220,8 @@ def reader(convert: Read, is_text: bool = False) -> Read:
             if reading.converter and type(value) is str and reading.has_markers and _REPLACING.match(value):
                 value = structured(value)
             if type(value) is dict and (marker := marker_of(value)) and reading.has_markers:
+                if marker in LIST_EDITS:
+                    return convert(value, path, reading) if takes_edits else _refuse_edit(path, reading)
                 inner = value[marker]
                 return {marker: read(inner, path, reading) if marker == REPLACE else _shown(inner)}
             return convert(value, path, reading)
@@ -227,6 +229,13 @@ def reader(convert: Read, is_text: bool = False) -> Read:
             return reading.refuse(path, value, error)
 
     return read
+
+
+def _refuse_edit(path: Path, reading: Reading) -> Any:
+    message = f"{subject(path)} is not a list, so it takes no !append or !remove"
+    hint = "A mapping is merged: write its new entries, and `!unset` for those that go."
+    reading.problems.append(Diagnostic(message, hint=hint, field=path))
+    return invalid()
 
 
 def refuse_date(value: Any) -> None:
@@ -259,7 +268,8 @@ def scalar_reader(scalar: Scalar) -> Read:
             value = bool(value)
         return check(value)
 
-    return reader({Scalar.ANY: read_any, Scalar.STR: read_text}.get(scalar, read_other), scalar is Scalar.STR)
+    read = {Scalar.ANY: read_any, Scalar.STR: read_text}.get(scalar, read_other)
+    return reader(read, is_text=scalar is Scalar.STR, takes_edits=scalar is Scalar.ANY)
 
 
 def member_reader(declared: Enumeration | Flags) -> Read:

@@ -94,7 +94,7 @@ class Collector:
         return self._output._replace(mapped=self._mapped, seconds=seconds, parsing=self.parsing)
 
     def map(
-        self, subject: Input, previous: bytes | None, changes: Callable[[], Changes] | None = None
+        self, subject: Input, previous: bytes | None, changes: Callable[[], Changes | None] | None = None
     ) -> bool:
         """Returns whether it succeeded. Output whose digest is `previous` is in the store already.
 
@@ -105,8 +105,8 @@ class Collector:
         self._status.enter(self._job.name, subject._origin, self._job.timeout)
         pairs, has_failed = None, False
         try:
-            if changes:
-                self._take_changes(subject, changes())
+            if changes and (changed := changes()):
+                self._take_changes(subject, changed)
             else:
                 sheet = _watched(subject) if self._marks_blanks else None
                 taken = pairs = as_pairs(self.mapper(subject))

@@ -1,17 +1,19 @@
 """Makes finished rows of reduced values: without a merge's markers, and complete if the job has a type."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fsmr.config.model import Job
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import part_at
 from fsmr.core.keys import decode_key
+from fsmr.core.list_edits import UNTYPED, ListEdits, ListRules
 from fsmr.core.markers import INVALID
-from fsmr.core.merging import may_have_markers, settle
+from fsmr.core.merging import may_have_edits, may_have_markers, settle_but_edits
 from fsmr.core.values import SKIP, BadValue, pack, packed_at, plain_packer, unpack
 from fsmr.core.wording import show
 from fsmr.plan.jobs import is_hidden
-from fsmr.tasks import Absence, Attribution
+from fsmr.tasks import Absence, Attribution, Note
 
 if TYPE_CHECKING:
     from fsmr.types.computing import LazyRow
@@ -25,24 +27,24 @@ class Rows(NamedTuple):
 
 class Finisher:
     def __init__(self, job: Job, types: "Types | None") -> None:
-        self._job, self._pack = job, plain_packer()
+        self._job, self._types, self._pack = job, types, plain_packer()
         self._complete, self._compute = types and types.completer(job), types and types.computer(job)
         self.errors: list[Attribution] = []
 
-    def finish(self, rows: Rows) -> Rows:
+    def finish(self, rows: Rows, warnings: dict[bytes, list[Note]]) -> Rows:
         job = self._job
         if job.is_check or is_hidden(job.name):  # `extends` has yet to see the markers
             return rows
         if may_have_markers(b"".join(rows.values), job.merges):
-            rows = self._settled(rows)
+            rows = self._settled(rows, warnings)
         return self._completed(rows) if self._complete else rows
 
-    def _settled(self, rows: Rows) -> Rows:
+    def _settled(self, rows: Rows, warnings: dict[bytes, list[Note]]) -> Rows:
         settled = Rows([], [])
         for key, packed in zip(*rows, strict=True):
             if may_have_markers(packed, self._job.merges):
                 try:
-                    if (value := settle(unpack(packed))) is SKIP:
+                    if (value := settle_but_edits(unpack(packed))) is SKIP:
                         continue
                 except BadValue as error:
                     message = f"the value for key {show(decode_key(key))} {error}"
@@ -50,10 +52,24 @@ class Finisher:
                         Attribution(Diagnostic(message, self._job.name), self._job.name, key=key)
                     )
                     continue
-                packed = pack(value)
+                packed = pack(self._edited(key, value, warnings) if may_have_edits(packed) else value)
             settled.keys.append(key)
             settled.values.append(packed)
         return settled
+
+    @cached_property
+    def _list_rules(self) -> ListRules:
+        return self._types.list_rules(self._job) if self._types else UNTYPED
+
+    def _edited(self, key: bytes, row: Any, warnings: dict[bytes, list[Note]]) -> Any:
+        job, edits = self._job, ListEdits(row, self._list_rules)
+        self.errors += [self._attribution(key, edits.value, each) for each in edits.errors]
+        for warning, item in edits.missed:
+            attribution = self._attribution(key, None, warning)
+            # The item may be in a file that is broken.
+            absence = Absence([job.name], None)
+            warnings.setdefault(key, []).append(attribution._replace(value=pack(item), absence=absence))
+        return edits.value
 
     def _completed(self, rows: Rows) -> Rows:
         complete, compute, pack, values = self._complete, self._compute, self._pack, []

@@ -37,6 +37,13 @@ def can_stream(job: Job, loader: Loader) -> bool:
     return loader.format.tabular and "multi_row" not in loader.options and "at" not in job.params
 
 
+def changes_in(file: File, earlier: bytes | None) -> "Changes | None":
+    """None if the file lacks an optional section, and so is no large file of records."""
+    params = file._scope.job.params
+    is_passed_over = params.get("optional") and not mappers.has_section(file.data, params.get("at"))
+    return None if is_passed_over else Changes(file, earlier)
+
+
 class Changes:
     def __init__(self, file: File, earlier: bytes | None) -> None:
         self._file, self._params = file, file._scope.job.params
@@ -56,7 +63,7 @@ class Changes:
         if file._loaded.is_unread:
             blocks = file._loaded.record_blocks(self._choose)
         else:
-            start, data = mappers.find_records(file.data, self._params.get("at"))
+            start, data = mappers.find_records(file.data, file._scope.job)
             is_list = isinstance(data, list)
             blocks = self._chosen(data if is_list else [] if data is None else [data])
         for records in blocks:

@@ -17,7 +17,7 @@ from fsmr.store.runs import Spill
 from fsmr.tasks import FileInput, MapFiles, Mapped, MapRows
 from fsmr.worker.checks.references import References
 from fsmr.worker.collector import Collector, Sorter
-from fsmr.worker.large_files import Changes, can_stream, goes_by_records
+from fsmr.worker.large_files import can_stream, changes_in, goes_by_records
 from fsmr.worker.parsing.files import LoadedFile
 from fsmr.worker.plugin.binding import Bound
 from fsmr.worker.plugin.inputs import File, Row, Scope
@@ -146,7 +146,7 @@ class _Mapping:
             subject = File(collector.scope, loaded, parents, is_last=collector is group[-1])
             changes = None
             if goes_by_records(job, loader, file.size):
-                changes = partial(Changes, subject, file.indexes.get(name))
+                changes = partial(changes_in, subject, file.indexes.get(name))
             if not collector.map(subject, file.previous.get(name), changes) and name == SCHEMAS_JOB:
                 # Mappers would only repeat, less clearly, what the schema has said.
                 for other in group[1:]:

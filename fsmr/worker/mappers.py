@@ -12,11 +12,13 @@ from fsmr import formats
 from fsmr.config.model import Job
 from fsmr.core.fields import FieldPath, values_at, values_in_any_shape
 from fsmr.core.keys import BadKey, encode_key
+from fsmr.core.list_edits import with_edits_applied
 from fsmr.core.markers import BLANK, DEFAULT, INVALID, REPLACE, UNSET, marker_of
-from fsmr.core.merging import merge, settle, with_blanks
+from fsmr.core.merging import may_have_edits, merge, settle, settle_but_edits, with_blanks
 from fsmr.core.suggest import did_you_mean
-from fsmr.core.values import SKIP
+from fsmr.core.values import SKIP, BadValue, pack
 from fsmr.core.wording import show
+from fsmr.state.summaries import HAS_SECTION
 from fsmr.worker.plugin.inputs import File, InputError, Row
 
 Pairs = Iterator[tuple[Any, Any]]
@@ -27,12 +29,18 @@ _SURELY_SHORT = 120  # characters, of up to four bytes each
 
 
 def records(
-    file: File, key: str | list[str] | None = None, inherit: bool = False, at: str | None = None
+    file: File,
+    key: str | list[str] | None = None,
+    inherit: bool = False,
+    at: str | None = None,
+    optional: bool = False,
 ) -> Pairs:
-    """The file is one record or a list of them, or has them at the path `at`."""
+    """The file is one record or a list of them, or has them at the path `at`, which may be `optional`."""
     if file._loaded.loader.use == "bytes":
         raise _no_loader(file)
-    start, data = find_records(file.data, at)
+    if optional and has_section(file.data, at):
+        file._reads[HAS_SECTION] = None
+    start, data = find_records(file.data, file._scope.job)
     is_list = is_list_of_records(file._scope.job, data)
     return keyed_records(file, enumerate(data if is_list else [] if data is None else [data]), start, is_list)
 
@@ -88,9 +96,9 @@ def entries(file: File, inherit: bool = False) -> Pairs:
             yield key, _over_defaults(file, value) if inherit else value
 
 
-def translations(file: File, key: str, at: str | None = None) -> Pairs:
+def translations(file: File, key: str, at: str | None = None, optional: bool = False) -> Pairs:
     """Each record has a text's key, and a field for each language."""
-    for name, record in records(file, key, at=at):
+    for name, record in records(file, key, at=at, optional=optional):
         texts = record[REPLACE] if marker_of(record) == REPLACE else record
         for language in file._scope.job.languages:
             if (text := texts.get(language)) not in (None, "") and marker_of(text) != BLANK:
@@ -105,13 +113,20 @@ def index(row: Row, field: str) -> Pairs:
                 yield item, row.key
 
 
-def find_records(data: Any, at: str | None) -> tuple[Path, Any]:
-    """The path that `at` names, and what is there."""
-    if at is None or data is None:
+def has_section(data: Any, at: str | None) -> bool:
+    return at is None or any(values_at(data, at))
+
+
+def find_records(data: Any, job: Job) -> tuple[Path, Any]:
+    """The path that the job's `at` names, and what is there."""
+    if (at := job.params.get("at")) is None or data is None:
         return (), data
     found = list(values_at(data, at))
+    if not found and job.params.get("optional"):
+        return (), None
     if len(found) != 1:
         hint = did_you_mean(at, map(str, data)) if isinstance(data, dict) else None
+        hint = hint or "To pass over such files, add `optional: true` to the job's params."
         raise InputError(f'the file has no {show(at)}, where "at" says that its records are', [None], hint)
     return found[0]
 
@@ -130,12 +145,16 @@ def _is_short(text: str) -> bool:
 
 
 def _over_defaults(file: File, record: Any) -> Any:
-    if not file.inherited:
-        return record if file._scope.job.merges or not file._loaded.has_blank_cells else settle(record)
-    if file._scope.job.merges:
-        return merge({DEFAULT: file.inherited}, record)
-    merged = merge(file.inherited, record)
-    return settle(merged) if file._loaded.has_blank_cells else merged
+    job = file._scope.job
+    if job.merges:
+        return merge({DEFAULT: file.inherited}, record) if file.inherited else record
+    merged = merge(file.inherited, record) if file.inherited else record
+    if (job.reducer.is_plugin or job.combine) and may_have_edits(pack(merged)):
+        try:
+            return with_edits_applied(settle_but_edits(merged))
+        except BadValue as error:
+            raise InputError(f"a record {error}") from None
+    return settle_but_edits(merged) if file._loaded.has_blank_cells else merged
 
 
 def _key(file: File, record: Any, fields: Sequence[str], number: int, path: Path) -> Any:

@@ -233,7 +233,7 @@ class _Reduction:
     def _write(
         self, blocks: dict[bytes, bytes], rows: Rows = _NO_ROWS, deleted: Iterable[bytes] = ()
     ) -> None:
-        rows = self.finisher.finish(rows)
+        rows = self.finisher.finish(rows, self.warnings)
         if self._touched is not None:
             self._touched.difference_update(rows.keys)
         batch = ormsgpack.packb((list(blocks), list(blocks.values()), *rows, list(deleted)))

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 from fsmr import formats
 from fsmr.config.model import Config, Job, Loader
 from fsmr.core.diagnostics import Diagnostic
+from fsmr.core.list_edits import ListRules
 from fsmr.formats.content import RawFile
 from fsmr.plan.mappers import ENTRIES
 from fsmr.types import loading
 from fsmr.types.completing import Completers
 from fsmr.types.file_schema import FileSchema, schema_of_job, schema_of_loader
+from fsmr.types.list_rules import list_rules
 from fsmr.types.reading import ReadKey, key_reader
 from fsmr.types.system import type_system
 
@@ -60,6 +62,9 @@ class Types:
 
         solver = Solver(self.system)
         return partial(solver.begin, job.name) if solver.formulas.within(table.value) else None
+
+    def list_rules(self, job: Job, of_record: bool = False) -> ListRules:
+        return list_rules(self.system, job, of_record)
 
     def key_reader(self, job: Job) -> ReadKey | None:
         """None if the job has no type, or its keys have theirs from the reading of its files."""

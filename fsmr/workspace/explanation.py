@@ -13,7 +13,7 @@ from fsmr.sources.dependencies import Kind, subject_of
 from fsmr.sources.origins import first_line_of, origins_at, path_of, row_of, source_of, whole_file
 from fsmr.state.bookkeeping import JobDatabase, reads_of
 from fsmr.state.last_build import LastBuild
-from fsmr.state.summaries import split_read
+from fsmr.state.summaries import HAS_SECTION, split_read
 
 MAX_BRANCHES = 100  # of one row
 
@@ -67,7 +67,7 @@ class Explanation:
             table, key = row_of(origin)
             node = self.row(job.tables[table], key, "from")
         summary = self._build.bookkeeping.summary(job, origin)
-        reads = sorted(summary.reads) if summary else []
+        reads = sorted({*summary.reads} - {HAS_SECTION}) if summary else []
         more = [self._read(job, read) for read in reads[:MAX_BRANCHES]]
         more += [Node("more", {"count": len(reads) - MAX_BRANCHES}, [])] * (len(reads) > MAX_BRANCHES)
         # What a row's mapper looked up belongs to the row that it made, not to the row that it was given.

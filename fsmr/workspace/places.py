@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from fsmr.config.model import Config, Job
 from fsmr.core.fields import values_in_any_shape
 from fsmr.core.keys import decode_key, encode_if_key, encode_key
+from fsmr.core.list_edits import UNTYPED
+from fsmr.core.markers import EDITED
 from fsmr.core.values import pack, unpack
 from fsmr.plan.mappers import INDEX, RECORDS, TRANSLATIONS
 from fsmr.sources.origins import absolute_path, row_of
@@ -66,7 +68,7 @@ class Places:
 
     def of_occurrences(self, build: LastBuild, occurrences: Sequence[Occurrence]) -> list[Place | None]:
         occurrences = [_behind_index(build, each) for each in occurrences]
-        trails = Trails(build.jobs, build.bookkeeping)
+        trails = Trails(build.config, build.jobs, build.bookkeeping)
         with self.files(build) as files:
             written = _Written(build, files, trails)
             found = {
@@ -88,7 +90,7 @@ class Places:
 
     def of_records(self, build: LastBuild, table: str, key: bytes, limit: int) -> list[tuple[bytes, Place]]:
         """The origin and place of the first records that a job over files made a row from."""
-        job, trails = build.reading_job(table), Trails(build.jobs, build.bookkeeping)
+        job, trails = build.reading_job(table), Trails(build.config, build.jobs, build.bookkeeping)
         leads = trails.of_records(job, key)[:limit]
         if is_as_written(job):
             with self.files(build) as files:
@@ -100,7 +102,7 @@ class Places:
 
     def candidates(self, build: LastBuild, occurrences: Sequence[Occurrence]) -> list[list[Candidate]]:
         """For each value of a row that a plugin has had a hand in, its place in each record behind it."""
-        trails = Trails(build.jobs, build.bookkeeping)
+        trails = Trails(build.config, build.jobs, build.bookkeeping)
         leads = [
             trails.of_value(table, encode_key(key), field or (), None if value is None else pack(value))
             for table, key, field, value in occurrences
@@ -185,7 +187,9 @@ class _Written:
         if not (file := records.file).is_readable:
             return self.of_record(lead)
         record = records.path(lead.query.number)
-        is_alone = not (records.beneath or unreadable or _may_be_default(self._files, occurrence))
+        is_alone = not (
+            records.beneath or unreadable or EDITED in field or _may_be_default(self._files, occurrence)
+        )
         if is_alone and file.loader.format.tabular and self._build.jobs[lead.job].mapper is RECORDS:
             # Its column is the only place that it can be, so a large sheet need not be read.
             place = _at(file, (*record, *field), _layer(lead))
@@ -202,7 +206,8 @@ class _Written:
         origins = build.parents(job, origin) if job.params.get("inherit") else []
         parents = [self._files.directory_file(build, job, each) for each in origins]
         start = max((n for n, each in enumerate(parents, 1) if not each.is_readable), default=0)
-        records = Records(job, self._files.input(build, job, origin), parents[start:])
+        rules = self._files.types.list_rules(job, of_record=True) if self._files.types else UNTYPED
+        records = Records(job, self._files.input(build, job, origin), parents[start:], rules)
         return records, parents[start - 1] if start else None
 
 

@@ -268,11 +268,12 @@ def test_the_winner_is_the_layer_whose_value_the_row_has(combine):
         layers = [random_layer(rng, number) for number in range(4)]
         winners = Winners(layers, combine)
         for path, number in leaves(settle(combine(iter(deepcopy(layers))))):
-            assert winners.at(path) == number, (layers, path)
+            assert winners.at(path) == (number, tuple(path)), (layers, path)
             seen.add(number)
     assert seen == {0, 1, 2, 3}
 
 
 def test_who_has_won_what_the_row_lacks():
     winners = Winners([{"a": 1, "b": {"c": 1}, "d": [{}]}, {"a": {UNSET: True}, "b": {REPLACE: {}}}])
-    assert [winners.at(path) for path in ("a", "b", "bc", ("d", 0, "e"), "f")] == [1, 1, None, 0, None]
+    found = [winners.at(path) for path in ("a", "b", "bc", ("d", 0, "e"), "f")]
+    assert [each and each[0] for each in found] == [1, 1, None, 0, None]

@@ -6,8 +6,9 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from fsmr.config.model import Job, Loader
 from fsmr.core.fields import part_at, values_at
-from fsmr.core.markers import REPLACE, UNSET, marker_of
-from fsmr.core.merging import Winners, merge_all, settle, with_blanks
+from fsmr.core.list_edits import UNTYPED, ListRules, as_items
+from fsmr.core.markers import APPEND, EDITED, LIST_EDITS, REMOVE, REPLACE, UNSET, marker_of
+from fsmr.core.merging import Winners, merge_all, settle_but_edits, with_blanks
 from fsmr.plan.mappers import ENTRIES, RECORDS, TRANSLATIONS
 from fsmr.tasks import Query
 from fsmr.worker.mappers import find_records, is_list_of_records
@@ -34,9 +35,11 @@ class Written(NamedTuple, Generic[File]):
 
 
 class Records(Generic[File]):
-    def __init__(self, job: Job, file: File, directory_files: Sequence[File]) -> None:
+    def __init__(
+        self, job: Job, file: File, directory_files: Sequence[File], rules: ListRules = UNTYPED
+    ) -> None:
         """The directory files come outermost first."""
-        self._job, self.file = job, file
+        self._job, self.file, self._rules = job, file, rules
         self.beneath = directory_files if job.params.get("inherit") else ()
         self._winners = lru_cache(1)(self._merge)
 
@@ -48,13 +51,14 @@ class Records(Generic[File]):
 
     def writer(self, record: Path, query: Query) -> Written[File] | None:
         """The record or directory file that had the last word on a field, which may have been to unset it."""
-        field = query.field
-        winner = self._winners(record).at(field) if self.beneath else _RECORD
-        file, start = self.file, record
+        field = tuple(query.field)
+        may_be_edited = int in map(type, field)
+        won = self._winners(record).at(field) if self.beneath or may_be_edited else (_RECORD, field)
+        file, start, (winner, field) = self.file, record, won or (None, field)
         if winner != _RECORD:
-            if (layer := self._inherited_from.at(field)) is None:
+            if (won := self._inherited_from.at(field)) is None:
                 return None
-            file, start = self.beneath[layer], ()
+            file, start, field = self.beneath[won[0]], (), won[1]
         if not (found := follow(file.data, (*start, *field))):
             return None
         is_unset = marker_of(found[1]) == UNSET
@@ -65,11 +69,11 @@ class Records(Generic[File]):
         record, loader = part_at(self.file.data, path), self.file.loader
         if loader.format.tabular and not loader.typed:
             record = with_blanks(record, loader.options)
-        return Winners([self._inherited, record])
+        return Winners([self._inherited, record], rules=self._rules)
 
     @cached_property
     def _inherited(self) -> Any:
-        return settle(merge_all(each.data or {} for each in self.beneath))
+        return settle_but_edits(merge_all(each.data or {} for each in self.beneath))
 
     @cached_property
     def _inherited_from(self) -> Winners:
@@ -100,7 +104,7 @@ def record_paths(job: Job, data: Any) -> list[Path]:
     """Where the built-in mappers find the records in a file's data."""
     if job.mapper is ENTRIES:
         return [(name,) for name in data or ()]
-    start, found = find_records(data, job.params.get("at"))
+    start, found = find_records(data, job)
     if is_list_of_records(job, found):
         return [(*start, number) for number in range(len(found))]
     return [] if found is None else [start]
@@ -118,12 +122,24 @@ def walk(top: Any, start: Path) -> Iterator[tuple[Path, Any]]:
 
 
 def follow(data: Any, steps: Sequence[Any]) -> tuple[Path, Any] | None:
-    """The value at a path of a row, with its path in the file, which also passes through `!replace`."""
+    """The value at a path of a row, with its path in the file, which also passes through markers.
+
+    In `!append` and `!remove`, an index is that of a written item.
+    """
     path: list[Any] = []
     for step in steps:
         if marker_of(data) == REPLACE and step != REPLACE:
             path.append(REPLACE)
             data = data[REPLACE]
+        if step == EDITED:
+            continue
+        if type(step) is int and marker_of(data) in LIST_EDITS:
+            removed = as_items(data.get(REMOVE))
+            marker, step = (REMOVE, step) if step < len(removed) else (APPEND, step - len(removed))
+            path.append(marker)
+            data = data.get(marker)
+            if step == 0 and as_items(data) == [data]:  # a lone item
+                continue
         is_item = isinstance(data, list) and isinstance(step, int) and 0 <= step < len(data)
         if not (is_item or (isinstance(data, dict) and step in data)):
             return None

@@ -14,6 +14,7 @@ from fsmr.config.model import Job
 from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.fields import values_at
 from fsmr.core.keys import decode_key, elements_of, encode_if_key
+from fsmr.core.list_edits import UNTYPED
 from fsmr.core.spans import Span
 from fsmr.core.values import pack, unpack
 from fsmr.plan.mappers import ENTRIES
@@ -52,7 +53,8 @@ class _Locating:
         self._numbers: dict[bytes | None, set[int]] = defaultdict(set)  # that are asked about, by key
         for query in task.queries:
             self._numbers[query.key].add(query.number)
-        self._records = Records(job, self._file, self._parents)
+        rules = loaded_files.types.list_rules(job, of_record=True) if loaded_files.types else UNTYPED
+        self._records = Records(job, self._file, self._parents, rules)
 
     def locate(self, query: Query) -> Located:
         if query.key is not None and self._job.numbers_records:

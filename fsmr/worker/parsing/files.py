@@ -12,7 +12,8 @@ import ormsgpack
 from fsmr import formats
 from fsmr.config.model import Config, Job, Loader
 from fsmr.core.diagnostics import Diagnostic, Failure
-from fsmr.core.merging import merge, settle
+from fsmr.core.list_edits import with_edits_applied
+from fsmr.core.merging import merge, settle_but_edits
 from fsmr.core.spans import Span
 from fsmr.core.values import SKIP, UNPACKABLE, BadValue, plain_packer, unpack
 from fsmr.formats.content import RawFile
@@ -225,7 +226,7 @@ class LoadedFiles:
         self._kept: dict[tuple[bytes, bytes], tuple[LoadedFile | Failure, int]] = {}  # with their sizes
         self._kept_digests: dict[bytes, bytes] = {}
         self._kept_bytes = 0
-        self._inherited: dict[tuple[tuple[bytes, bytes], ...], Parsed] = {}
+        self._inherited: dict[tuple[Any, ...], Parsed] = {}
         self.start_task()
 
     def start_task(self) -> None:
@@ -320,8 +321,9 @@ class LoadedFiles:
         path = path_of(origin)
         return self.router.loader(path, self.router.of_path(path))
 
-    def inherited(self, parents: Sequence[LoadedFile]) -> Parsed:
-        key = tuple((parent.origin, parent.loader.typed) for parent in parents)
+    def inherited(self, parents: Sequence[LoadedFile], keeps_edits: bool) -> Parsed:
+        """Edits of lists are kept for a row, where a type's default may lie beneath them."""
+        key = (keeps_edits, *((parent.origin, parent.loader.typed) for parent in parents))
         if key not in self._inherited:
             merged: dict[Any, Any] = {}
             for parent in parents:
@@ -330,7 +332,8 @@ class LoadedFiles:
                     raise parent.failure(f"a directory file must be a mapping, not a {type(data).__name__}")
                 merged = merge(merged, data or {})
             try:
-                merged = {} if (settled := settle(merged)) is SKIP else settled
+                merged = {} if (settled := settle_but_edits(merged)) is SKIP else settled
+                merged = merged if keeps_edits else with_edits_applied(merged)
             except BadValue as error:
                 raise parents[-1].failure(f"this directory file, or one above it, {error}") from None
             if len(self._inherited) >= 16:  # files come in path order, so old entries are of no more use

@@ -235,7 +235,7 @@ class File(Input):
     def inherited(self) -> dict[Any, Any]:
         """The directory files' data, merged. The nearest wins."""
         if self._inherited is _UNSET:
-            merged = self._scope.loaded_files.inherited(self._parent_files)
+            merged = self._scope.loaded_files.inherited(self._parent_files, self._scope.job.mapper.is_builtin)
             self._inherited = merged.shared() if self._scope.read_only else merged.copy()
         return self._inherited  # type: ignore[no-any-return]
 

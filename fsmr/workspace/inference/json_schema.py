@@ -9,7 +9,7 @@ from typing import Any
 from fsmr.config.model import Config, Job
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import FieldPath
-from fsmr.core.markers import REPLACE, UNSET
+from fsmr.core.markers import LIST_EDITS, REPLACE, UNSET
 from fsmr.plan.mappers import ENTRIES
 from fsmr.report import BuildError, Report
 from fsmr.types.model import (
@@ -114,6 +114,14 @@ def _reached(system: TypeSystem, types: Iterable[Type]) -> dict[str, None]:
     return found
 
 
+def _list(item: Schema, as_one: list[str]) -> Schema:
+    """A list may be edited wherever it is, since a type's default is always beneath it."""
+    edit = {"propertyNames": {"enum": list(LIST_EDITS)}, "minProperties": 1}
+    # The items of a list of lists are not repeated, which would double the schema at each level.
+    named = {} if "items" in str(item) else {"additionalProperties": {"items": item}}
+    return {"type": ["array", "object", *as_one], "items": item, **edit, **named}
+
+
 def _described(schema: Schema, doc: str | None) -> Schema:
     return {"description": doc, **schema} if doc else schema
 
@@ -149,7 +157,7 @@ class _Writer:
             case Nullable(inner):
                 return {"anyOf": [self.value(inner), {"enum": [None, ""]}]}
             case ListOf(item):
-                return {"type": ["array", *_SCALAR], "items": self.value(item)}
+                return _list(self.value(item), _SCALAR)
             case MapOf(key, value):
                 names = (
                     {"propertyNames": self.value(key)} if isinstance(self._system.stored(key), Named) else {}
@@ -170,7 +178,7 @@ class _Writer:
             return _described(self._union(declared, is_partial), declared.doc)
         names = _names(declared)
         is_flags = isinstance(declared, Flags)
-        return _described({"type": ["array", "string"], "items": names} if is_flags else names, declared.doc)
+        return _described(_list(names, ["string"]) if is_flags else names, declared.doc)
 
     def _struct(self, struct: Struct, is_partial: bool, tag: str | None = None) -> Schema:
         """As text, it is its fields in order."""

@@ -12,6 +12,7 @@ from fsmr.config.model import Config, Job
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import part_at, values_at
 from fsmr.core.keys import BadKey, decode_key, elements_of, encode_key
+from fsmr.core.list_edits import written_items
 from fsmr.core.markers import REPLACE, marker_of
 from fsmr.core.merging import parents_named, settle
 from fsmr.core.spans import Span
@@ -169,7 +170,7 @@ class Finder:
                 )
 
     def _in_record(self, table: str, job: Job, record: Any) -> Iterator[Spot]:
-        name, own, plain = self._name, self._analysis.config.jobs[table], settle(record)
+        name, own, plain = self._name, self._analysis.config.jobs[table], settle(record, written_items)
         fields, parts = (
             self._analysis.config.jobs[table].key_fields,
             [0] if job.languages else name.holders.get(table, ()),
