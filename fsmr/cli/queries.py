@@ -97,7 +97,8 @@ def _line(occurrence: Occurrence, place: Place | None, folder: str) -> str:
     if place is None:
         return row
     at = relative_if_inside(place.file, folder) + f":{place.line}" * bool(place.line)
-    remark = "  (the file has changed since the build)" * place.has_changed
+    remark = "  (computed)" * (place.layer is Layer.COMPUTED)
+    remark += "  (the file has changed since the build)" * place.has_changed
     return f"{at}: {f'{place.cell}: ' * bool(place.cell)}{row}{remark}"
 
 
@@ -126,6 +127,7 @@ def _node_as_dict(node: Node) -> dict[str, Any]:
 
 def _field_as_dict(written: WrittenField) -> dict[str, Any]:
     found = {"field": dotted(written.field), "value": written.value}
+    found |= written.working._asdict() if written.working else {}
     if not (place := written.place):
         return found
     found |= {"source": place.source, "path": place.path, **position(place)}
@@ -161,15 +163,15 @@ def _label(node: Node) -> str:
 
 
 def _field_lines(fields: list[WrittenField]) -> Iterator[str]:
-    rows = [
-        (dotted(each.field) or "(value)", show(each.value, 32), _written_at(each.place)) for each in fields
-    ]
+    rows = [(dotted(each.field) or "(value)", show(each.value, 32), _origin(each)) for each in fields]
     widths = [max(len(row[column]) for row in rows) for column in range(2)]
     return (f"{name:<{widths[0]}}  {value:<{widths[1]}}  {place}".rstrip() for name, value, place in rows)
 
 
-def _written_at(place: Place | None) -> str:
-    if place is None:
+def _origin(written: WrittenField) -> str:
+    if working := written.working:
+        return f"= {' = '.join(dict.fromkeys(working))}"
+    if (place := written.place) is None:
         return ""
     if place.layer is Layer.DEFAULT:
         return "the type's default"

@@ -1,24 +1,29 @@
 """Follows hidden data from job to job, to the tables that an export would ship.
 
 What a plugin does with its input is unknown, so all that it makes is hidden if anything that it takes is.
+A formula is known to read only the fields that it names.
 A *way* says how, in words that follow a table's name: 'is made by game:loot from "drops", which is not ...'.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cache, cached_property
 from graphlib import TopologicalSorter
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 from fsmr.config.model import EVERY_GROUP, Config, Job, Plugin, is_in_group
 from fsmr.core.diagnostics import Diagnostic
-from fsmr.core.fields import values_in_any_shape
+from fsmr.core.fields import FieldPath, values_in_any_shape
 from fsmr.core.keys import decode_key, elements_of
 from fsmr.core.wording import dotted, show
 from fsmr.export.omitting import Omissions, Row, lookups_of
 from fsmr.export.projection import Projection
-from fsmr.plan.jobs import records_of
+from fsmr.plan.jobs import records_of, shown_table, with_computing
 from fsmr.plan.mappers import INDEX
+from fsmr.sources.origins import row_origin
 from fsmr.store.reader import Snapshot
+from fsmr.types.formulas import Formula, formulas_of
+from fsmr.types.model import Struct
 
 
 def ancestry(jobs: Mapping[str, Job], tables: Collection[str]) -> list[str]:
@@ -49,28 +54,39 @@ class Lineage:
         # Groups are judged by the types, and `keep` and `drop` by the rows.
         self._paths = Projection(projection.system, self._export._replace(group=EVERY_GROUP))
         self._omissions, self._hidden_strings = omissions, hidden_strings
-        self._ways: dict[str, str] = {}  # of tables that stay behind; one that ships has its own error
+        self._way, self._lost = cache(self._find_way), cache(self._find_lost)
+        self._formulas = formulas_of(projection.system)
 
     def check(self, tables: Collection[str]) -> Iterator[Diagnostic]:
-        export = self._export
-        for job in (self._config.jobs[name] for name in ancestry(self._config.jobs, tables)):
-            if job.name in self._omissions.refused:
+        for name in ancestry(self._config.jobs, tables):
+            self._way(name)  # in order, so that a long chain of jobs needs no deep recursion
+            if name not in self._export.tables or name in self._omissions.refused:
                 continue
+            job = self._config.jobs[name]
             if way := next(self._indexed_from_other_groups(job), None):
-                at, remark = "group", ""
-                hint = f'Give the job {show(job.name)} the same "groups" as what it indexes.'
-            elif job.name not in export.vouch and (way := next(self._taken(job), None)):
-                at, remark = "tables", f'; "vouch" does not list {show(job.name)}'
+                hint = f'Give the job {show(name)} the same "groups" as what it indexes.'
+                yield Diagnostic(f"the table {show(name)} {way}", hint=hint, field=("group",))
+            elif way := next(self._taken(job), None):
                 hint = (
                     "Leave the table out. Or, if its job or one on the way passes on nothing hidden, "
-                    f"add that job to the export, as in `vouch: [{job.name}]`."
+                    f"add that job to the export, as in `vouch: [{name}]`."
                 )
-            else:
-                continue
-            if job.name in export.tables:
-                yield Diagnostic(f"the table {show(job.name)} {way}{remark}", hint=hint, field=(at,))
-            else:
-                self._ways[job.name] = way
+                message = f'the table {show(name)} {way}; "vouch" does not list {show(name)}'
+                yield Diagnostic(message, hint=hint, field=("tables",))
+            for field, way in self._computed(name):
+                hint = (
+                    'Leave the field out. Or, if its value may be known, give it "groups" of its own, '
+                    f"or add `vouch: [{name}.{field}]` to the export."
+                )
+                message = f"the field {show(field)} of the table {show(name)} {way}"
+                yield Diagnostic(message, hint=hint, field=("tables",))
+
+    def _find_way(self, table: str) -> str | None:
+        """Only for a table that stays behind, since one that ships has its own error."""
+        job = self._config.jobs[table]
+        if table in self._export.tables or table in self._omissions.refused:
+            return None
+        return next(chain(self._indexed_from_other_groups(job), self._taken(job)), None)
 
     def _indexed_from_other_groups(self, job: Job) -> Iterator[str]:
         """An index is known to copy its field and its tables' keys, so only `groups` can release it."""
@@ -83,6 +99,8 @@ class Lineage:
 
     def _taken(self, job: Job) -> Iterator[str]:
         """Each way by which hidden data gets into a job."""
+        if job.name in self._export.vouch:
+            return
         is_index = job.mapper is INDEX
         for table in job.tables:
             start = _index_of(job, table) if is_index else f"is made by {_named(job.map)} from {show(table)}"
@@ -110,8 +128,9 @@ class Lineage:
                 yield (
                     f"whose field {show(dotted(place))} is left out" if place else "which ships only in part"
                 )
-        if table in self._ways:
-            yield f"which {self._ways[table]}"
+        if way := self._way(table):
+            yield f"which {way}"
+        yield from self._in_computed(table)
 
     def _in_field(self, index: Job, table: str) -> Iterator[str]:
         def items(row: Any) -> list[Any]:
@@ -120,8 +139,9 @@ class Lineage:
         if any(items(row) != items(rest) for row, rest in self._narrowed(table)):
             yield "where that field is left out"
         # With `groups` of its own, an index releases what it takes from another group's table.
-        if table in self._ways and not self._lacks(table):
-            yield f"which {self._ways[table]}"
+        if not self._lacks(table):
+            yield from (f"which {way}" for way in filter(None, [self._way(table)]))
+            yield from self._in_computed(table, FieldPath.parse(index.params["field"]))
         if self._config.jobs[table].languages:
             yield from self._in_rows(table)
 
@@ -141,6 +161,63 @@ class Lineage:
                 yield f"whose row {show(decode_key(key))} {how}"
             elif strings and (name := elements_of(decode_key(key))[-1]) in strings:
                 yield f"whose string {show(name)} only hidden data names"
+
+    def _in_computed(self, table: str, names: Collection[str] | None = None) -> Iterator[str]:
+        for field, way in () if table in self._export.tables else self._computed(table):
+            if names is None or field in names:
+                yield f"whose field {show(field)} {way}"
+
+    def _computed(self, table: str) -> Iterator[tuple[str, str]]:
+        """Each computed field that would ship and is made from hidden data, with its way."""
+        fields = self._projection.of_rows(table).fields() if self._formulas.of_table(table) else ()
+        for struct, name in {(struct, field.name): None for struct, field, mask in fields if mask}:
+            formula = self._formulas.of_struct(struct).get(name)
+            if formula and (source := next(self._read_by(table, formula), None)):
+                yield name, f"is computed from {source}"
+
+    def _read_by(self, start: str, first: Formula) -> Iterator[str]:
+        """The hidden data that a formula reads, itself or through computed fields that have no error."""
+        formulas, found = self._formulas, [(start, first)]
+        for table, formula in found:
+            if formula.field.groups is not None or f"{table}.{formula.field.name}" in self._export.vouch:
+                continue
+            others = sorted({other for other, _ in formula.expression.reads})
+            for other in others:
+                if self._lacks(other):
+                    yield f"the table {show(other)}, which {self._not_in_group}"
+                if way := self._way(other):
+                    yield f"the table {show(other)}, which {way}"
+                yield from self._omitted_rows_read(table, other)
+            for other, (struct, name) in product([table, *others], formulas.fields_read(formula)):
+                inner = formulas.of_struct(struct).get(name)
+                if fate := self._lost(other).get((struct, name)):
+                    yield f"the field {show(name)} of {show(other)}, which {fate}"
+                elif inner in formulas.of_table(other) and other not in self._export.tables:
+                    found += [(other, inner)] if inner and (other, inner) not in found else []
+
+    def _find_lost(self, table: str) -> dict[tuple[Struct, str], str]:
+        """What becomes of each field that does not ship whole."""
+        lost = {}
+        for struct, field, mask in self._projection.of_rows(table).fields():
+            if self._projection.hides(field):
+                lost[struct, field.name] = self._not_in_group
+            elif mask is None or mask.loses_items:
+                lost[struct, field.name] = "ships only in part" if mask else "is left out"
+        return lost
+
+    def _omitted_rows_read(self, reader: str, table: str) -> Iterator[str]:
+        """By the formulas of rows that are not left out themselves."""
+        traces = self._omissions.traces
+        for key in self._build[reader].raw_keys() if traces[table] else ():
+            if key not in traces[reader]:
+                for each, read in lookups_of(self._build, self._computing[reader], row_origin(0, key)):
+                    if shown_table(each) == table and (trace := traces[table].get(read)):
+                        how = "is left out" if trace.row == (table, read) else trace.describe()
+                        yield f"the row {show(decode_key(read))} of {show(table)}, which {how}"
+
+    @cached_property
+    def _computing(self) -> dict[str, Job]:
+        return {job.table: job for job in with_computing(self._config, self._projection.system).values()}
 
     def _lookups(self, job: Job) -> Iterator[Row]:
         mapping = job._replace(name=records_of(job.name)) if job.extends or job.abstract else job

@@ -129,6 +129,28 @@ class Mask:
         keep, drop = _after(self.keep or (), "*"), tuple(filter(None, _after(self.drop, "*")))
         return self._projection.mask(element, keep if keep and () not in keep else None, drop)
 
+    def fields(self) -> Iterator[tuple[Struct, Field, "Mask | None"]]:
+        """Each field that a value may have, at any depth, with its mask. Nothing below what does not ship."""
+        masks = [self]
+        for mask in masks:
+            element, structs = element_of(mask.type), self._system.structs_of(mask.type)
+            inner = [mask.of_items(element)] if element else []
+            for struct in structs:
+                for field in struct.fields:
+                    child = (mask.variant(struct.name) if mask.union else mask).child(field.name)
+                    inner += [child] if child else []
+                    yield struct, field, child
+            masks += [each for each in dict.fromkeys(inner) if each not in masks]
+
+    @property
+    def loses_items(self) -> bool:
+        """Whether more is left out than fields of structs."""
+        if (self.keep is None and not self.drop) or self._system.structs_of(self.type):
+            return False
+        element = element_of(self.type)
+        picks = any(path[0] != "*" for path in (*(self.keep or ()), *self.drop)) or ("*",) in self.drop
+        return picks or not element or self.of_items(element).loses_items
+
     def apply(self, value: Any) -> Any:
         """The value as it ships."""
         if value is None or self.is_whole:

@@ -22,7 +22,7 @@ from fsmr.export.jsonform import allow_deep_values
 from fsmr.export.memo import Memo, Memos, recipe_of
 from fsmr.export.pack.reader import PackError
 from fsmr.export.shipment import Shipment
-from fsmr.plan.jobs import records_of
+from fsmr.plan.jobs import records_of, uncomputed_of
 from fsmr.platform.renames import signals_held
 from fsmr.state.journal import Journal, Replacement
 from fsmr.store.environment import JOURNAL_FILE, StoreError
@@ -130,7 +130,7 @@ class _Delivery:
         """Raises DamagedStore. Inputs count, since a row made from a damaged one has a good checksum."""
         read = self._stale if not self._stale or is_folder_of_tables(self.export) else self.export.tables
         tables = self._inputs(read)
-        self._build.check([*tables, *map(records_of, tables)])
+        self._build.check([*tables, *map(records_of, tables), *map(uncomputed_of, tables)])
 
     def check(self) -> list[Diagnostic]:
         return [_located(self._config, self.export, each) for each in self._shipment.check(self._stale)]

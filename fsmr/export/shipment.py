@@ -20,6 +20,7 @@ from fsmr.export.projection import Projection, ShippedTypes
 from fsmr.export.selection import Edited, RawRows, Selection, Translated
 from fsmr.plan.jobs import table_jobs
 from fsmr.store.reader import Snapshot
+from fsmr.types.formulas import formulas_of
 from fsmr.types.model import RefTo, Scalar, Struct, TextIn, TypeSystem, Wanted
 from fsmr.types.references import ReferenceFinder, declared_in_rows
 
@@ -60,7 +61,9 @@ class Shipment:
         jobs = self._table_jobs
         if any(each.omit_rows for each in (self.export, *self.export.peers)):
             return jobs
-        tables = ancestry(jobs, [table])
+        tables, reads = ancestry(jobs, [table]), formulas_of(self._system).reads
+        while more := {other for name in tables for other, _ in reads(name)}.difference(tables):
+            tables = ancestry(jobs, [*tables, *more])
         has_strings = any(jobs[name].languages for name in tables)
         return ancestry(jobs, [table, *self._system.tables]) if has_strings else tables
 

@@ -44,10 +44,20 @@ class Formulas:
         """The written fields that have computed parts."""
         return [field for field in struct.fields if not field.compute and self.within(field.type)]
 
+    def of_table(self, table: str) -> list[Formula]:
+        return self.within(typed.value) if (typed := self.system.tables.get(table)) else []
+
     def reads(self, table: str) -> set[tuple[str, str]]:
         """The tables and fields that a table's formulas read in other rows."""
-        formulas = self.within(self.system.tables[table].value)
-        return {read for formula in formulas for read in formula.expression.reads}
+        return {read for formula in self.of_table(table) for read in formula.expression.reads}
+
+    def fields_read(self, formula: Formula) -> list[tuple[Struct, str]]:
+        """Those that it names, and all of each struct that it copies."""
+        structs = self.system.declarations
+        named = [(structs[use.owner], use.name) for use in formula.expression.uses if use.what == "field"]
+        copied = [each for each in self.system.reachable([formula.field.type]) if isinstance(each, Struct)]
+        found = [(struct, name) for struct, name in named if isinstance(struct, Struct)]
+        return found + [(struct, field.name) for struct in copied for field in struct.fields]
 
     def is_computed(self, table: str, name: str) -> bool:
         """Whether a field of a table's rows is, or has a part that is. No name means the whole row."""
@@ -59,6 +69,8 @@ class Formulas:
 
     def at(self, table: str, row: Any, path: Path) -> tuple[Formula, Path] | None:
         """The formula that gives a row its value at a path, and the path of that field."""
+        if not self.of_table(table):
+            return None
         type = self.system.tables[table].value
         for depth, step in enumerate(path):
             if (child := self.system.child(type, step, part_at(row, path[:depth]))) is None:

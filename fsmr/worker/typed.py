@@ -20,6 +20,7 @@ from fsmr.types.system import type_system
 if TYPE_CHECKING:
     from fsmr.formats.sheets.records import Choose
     from fsmr.types.computing import LazyRow
+    from fsmr.types.formulas import Formulas
 
 
 class Types:
@@ -28,6 +29,12 @@ class Types:
         self._completers = cache(partial(Completers, self.system.written))
         self._owners = {job.reads_as: job.shown_name for job in jobs.values() if job.reads_as}
         self._schemas: dict[bytes, FileSchema] = {}
+
+    @property
+    def formulas(self) -> "Formulas":
+        from fsmr.types.formulas import formulas_of
+
+        return formulas_of(self.system)
 
     def load(self, loader: Loader, file: RawFile) -> tuple[Any, list[Diagnostic]]:
         system, type, shape, extra_fields = self._schema(loader)
@@ -55,13 +62,11 @@ class Types:
 
     def computer(self, job: Job) -> "Callable[[bytes, Any], LazyRow] | None":
         """For a job whose formulas read only their own row, and so need no job of their own."""
-        table = self.system.tables.get(job.name)
-        if not table or job.writes or self.system.written is self.system:
+        if job.writes or self.system.written is self.system or not self.formulas.of_table(job.name):
             return None
         from fsmr.types.computing import Solver
 
-        solver = Solver(self.system)
-        return partial(solver.begin, job.name) if solver.formulas.within(table.value) else None
+        return partial(Solver(self.system).begin, job.name)
 
     def list_rules(self, job: Job, of_record: bool = False) -> ListRules:
         return list_rules(self.system, job, of_record)

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
+from fsmr.core.fields import part_at
 from fsmr.core.keys import Key, decode_key, encode_if_key, encode_key
 from fsmr.core.markers import INVALID, marker_of
 from fsmr.core.registry import BadPackage
@@ -13,7 +14,7 @@ from fsmr.state.last_build import LastBuild, NoBookkeeping
 from fsmr.store.environment import StoreError
 from fsmr.store.reader import Snapshot, Table
 from fsmr.workspace.explanation import Explanation, Facts, Node
-from fsmr.workspace.model import Link, Occurrence, Path, Place, WrittenField
+from fsmr.workspace.model import Link, Occurrence, Path, Place, Working, WrittenField
 from fsmr.workspace.places import Candidate, Places
 from fsmr.workspace.search import search
 from fsmr.workspace.stores import find_row, find_table, readings
@@ -113,12 +114,23 @@ class Analysis:
 
     def fields(self, table: str, key: Key) -> list[WrittenField]:
         """Each value in a row, with where it was written."""
-        parts = _parts(self.tables[table][key])
+        parts = _parts(row := self.tables[table][key])
         places = self.places([Occurrence(table, key, *part) for part in parts])
         return [
-            WrittenField(path, None if marker_of(value) == INVALID else value, place)
+            WrittenField(
+                path, None if marker_of(value) == INVALID else value, place, self.working(table, row, path)
+            )
             for (path, value), place in zip(parts, places, strict=True)
         ]
+
+    def working(self, table: str, row: Any, path: Path) -> Working | None:
+        """None unless the value at this path is a computed field's, or a part of it."""
+        with self._places.files(self.build) as files:
+            if not (found := files.types and files.types.formulas.at(table, row, path)):
+                return None
+        expression, holder = found[0].expression, part_at(row, found[1][:-1])
+        text, _ = expression.with_values(holder, lambda other, key: self.tables[other].get(key))
+        return Working(str(expression), text)
 
 
 def position(place: Place) -> Facts:

@@ -35,6 +35,7 @@ class Layer(StrEnum):
     PARENT = "parent"  # a record that the row's own `extends`
     DIRECTORY_FILE = "directory file"
     DEFAULT = "default"  # nothing wrote it, so the type did; the place is the record's
+    COMPUTED = "computed"  # a formula did; the place is the record's
 
 
 class Place(NamedTuple):
@@ -58,7 +59,15 @@ class Place(NamedTuple):
         return cls(*file, found.line, found.column, found.cell, found.excerpt)
 
 
+class Working(NamedTuple):
+    """How a computed field came by its value."""
+
+    formula: str
+    with_values: str  # as in `12 / 4`
+
+
 class WrittenField(NamedTuple):
     field: Path
     value: Any
     place: Place | None
+    working: Working | None = None

@@ -68,6 +68,18 @@ class Places:
 
     def of_occurrences(self, build: LastBuild, occurrences: Sequence[Occurrence]) -> list[Place | None]:
         occurrences = [_behind_index(build, each) for each in occurrences]
+        with self.files(build) as files:
+            computed = [_is_computed(build, files, each) for each in occurrences]
+        asked = (
+            each._replace(field=None, value=None) if is_computed else each
+            for each, is_computed in zip(occurrences, computed, strict=True)
+        )
+        return [
+            place._replace(layer=Layer.COMPUTED, is_exact=False) if place and is_computed else place
+            for place, is_computed in zip(self._of_written(build, list(asked)), computed, strict=True)
+        ]
+
+    def _of_written(self, build: LastBuild, occurrences: Sequence[Occurrence]) -> list[Place | None]:
         trails = Trails(build.config, build.jobs, build.bookkeeping)
         with self.files(build) as files:
             written = _Written(build, files, trails)
@@ -218,6 +230,14 @@ def _at(file: SourceFile, path: Path, layer: Layer, is_field: bool = True) -> Pl
 
 def _layer(lead: Lead) -> Layer:
     return Layer.MOD if lead.is_mod else Layer.RECORD
+
+
+def _is_computed(build: LastBuild, files: SourceFiles, occurrence: Occurrence) -> bool:
+    table, key, field, _ = occurrence
+    if not (field and files.types and files.types.formulas.of_table(table)):
+        return False
+    packed = build.databases.get(table, encode_key(key))
+    return bool(packed and files.types.formulas.at(table, unpack(packed), field))
 
 
 def _may_be_default(files: SourceFiles, occurrence: Occurrence) -> bool:

@@ -52,6 +52,10 @@ class Typed(NamedTuple):
         return (self.field and self.field.doc) or (declared and declared.doc) or ""
 
     @property
+    def formula(self) -> str | None:
+        return self.field.compute if self.field else None
+
+    @property
     def members(self) -> list[str]:
         """Of an enum or flags, in the declared order."""
         declared = self._declared

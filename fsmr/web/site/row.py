@@ -8,7 +8,7 @@ from fsmr.core.keys import Key, encode_key
 from fsmr.web.site.cache import Visit
 from fsmr.web.site.fragments import ON_A_PAGE, Fragment, RowPieces, Typed, name_of
 from fsmr.web.site.grid import typed_row
-from fsmr.workspace.model import Occurrence, Path, Place
+from fsmr.workspace.model import Occurrence, Path, Place, Working
 
 MOST_LINES = 2000
 USES_SHOWN, MOST_USES = 50, 2000
@@ -22,6 +22,7 @@ class FieldLine(NamedTuple):
     typed: Typed
     pieces: list[Fragment] | None  # None if the lines below hold its parts
     place: Place | None = None
+    working: Working | None = None
 
 
 class Use(NamedTuple):
@@ -64,7 +65,11 @@ def lines_of(visit: Visit, table: str, key: Key, row: Any) -> list[FieldLine]:
     typed = typed_row(visit, table)
     if not has_parts(row, ()):
         return [FieldLine((), row, Fragment("value", "label"), typed, pieces.of(row, (), typed))]
-    return list(islice(below(row, (), typed), MOST_LINES + 1))
+    lines = islice(below(row, (), typed), MOST_LINES + 1)
+    return [
+        line._replace(working=visit.analysis.working(table, row, line.path)) if line.typed.formula else line
+        for line in lines
+    ]
 
 
 def with_places(visit: Visit, table: str, key: Key, lines: list[FieldLine]) -> list[FieldLine]:
