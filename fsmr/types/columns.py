@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from fsmr.core.markers import edit_in
 from fsmr.formats.errors import LoadError, Unfit, shown
 from fsmr.formats.json import parse as parse_json
 from fsmr.formats.sheets.cells import Converter, Holds, Item, as_text, is_date, stored
@@ -138,6 +139,8 @@ def _json(_: Converter, cell: Any) -> Any:
 
 def _texts(converter: Converter, cell: Any) -> Any:
     text = converter.text(cell).strip()
+    if edit := edit_in(text):
+        return {marker: _texts(converter, items) for marker, items in edit.items()}
     is_json = converter.list_separator is None and text.startswith("[") and text.endswith("]")
     return _json(converter, text) if is_json else converter.without_gaps(converter.split(text))
 

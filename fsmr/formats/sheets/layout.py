@@ -11,7 +11,7 @@ from enum import Enum
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from fsmr.core.markers import INVALID, UNSET, marker_of
+from fsmr.core.markers import INVALID, UNSET, edit_in, marker_of
 from fsmr.formats.changes import is_same
 from fsmr.formats.documents import Refusal
 from fsmr.formats.errors import Unfit, shown
@@ -270,6 +270,7 @@ class MultiRow(Part):
     def read(self, block: Block) -> Sequence[Any]:
         starts = self.rows_with_values(block)
         self._check_strays(block, set(starts))
+        refuse_edits(self._grid, block, self._item_indexes)
         items = {name: list(part.read(block)) for name, part in self._lists.items()}
         for name, part in self._lists.items():
             for row in block.blank_rows(part.indexes):
@@ -383,6 +384,16 @@ def in_columns(value: Any, kind: type[list[Any]] | type[dict[Any, Any]]) -> Any:
     if type(value) is not kind or marker_of(value):
         raise Refusal(f"{shown(value)} cannot be written over several columns")
     return value
+
+
+def refuse_edits(grid: Grid, block: Block, indexes: Sequence[int]) -> None:
+    """In the columns of a list's items, `!append a` would pass for one of them."""
+    for index in indexes:
+        edits = set(filter(edit_in, set(block.columns[index])))
+        for line, cell in zip(block.lines, block.columns[index], strict=True) if edits else ():
+            if cell in edits:
+                message = f"{shown(cell)} edits a list, and that needs the whole list in one cell"
+                grid.report(message, line, index, "Give the list a single column, as in `!append a;b`.")
 
 
 def listed_items(items: list[Any]) -> Any:

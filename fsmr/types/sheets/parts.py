@@ -21,6 +21,7 @@ from fsmr.formats.sheets.layout import (
     column_at,
     in_columns,
     listed_items,
+    refuse_edits,
 )
 from fsmr.formats.sheets.sheet import Block
 from fsmr.formats.sheets.spelling import UNTYPED, Notation, sources
@@ -107,8 +108,7 @@ class Items(Part):
     def read(self, block: Block) -> Sequence[Any]:
         if not self._items:
             return [OMITTED] * len(block.lines)
-        rows = zip(*(item.read(block) for item in self._items), strict=True)
-        given = ([item for item in row if item is not OMITTED] for row in rows)
+        given = ([item for item in row if item is not OMITTED] for row in self._rows(block))
         return [self._joined(items) if items else OMITTED for items in given]
 
     def find(self, at: Sequence[Any], block: Block, row: int) -> CellIndex | None:
@@ -143,6 +143,10 @@ class Items(Part):
     def _given(self, row: Row) -> list[Part]:
         return [item for item in self._items if item.is_in(row)]
 
+    def _rows(self, block: Block) -> Iterator[tuple[Any, ...]]:
+        refuse_edits(self._grid, block, self.indexes)
+        return zip(*(item.read(block) for item in self._items), strict=True)
+
     def _steps(self, item: Part, at: Steps) -> Steps:
         return *at, *self._numbers.get(item, ())
 
@@ -173,7 +177,7 @@ class NumberedItems(Items):
     def read(self, block: Block) -> Sequence[Any]:
         if not self._items:
             return super().read(block)
-        rows = zip(*(item.read(block) for item in self._items), strict=True)
+        rows = self._rows(block)
         return [self._listed(line, list(items)) for line, items in zip(block.lines, rows, strict=True)]
 
     def find(self, at: Sequence[Any], block: Block, row: int) -> CellIndex | None:
