@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from fsmr.config.model import Job
 from fsmr.core.keys import Key, decode_key, elements_of, encode_if_key, encode_key
 from fsmr.core.merging import parents_named
 from fsmr.core.values import pack, unpack
@@ -11,6 +12,7 @@ from fsmr.plan.checks import REFERENCES
 from fsmr.plan.jobs import records_of
 from fsmr.plan.mappers import INDEX
 from fsmr.state.last_build import LastBuild
+from fsmr.state.summaries import lookup_read
 from fsmr.workspace.model import Link, Occurrence
 
 if TYPE_CHECKING:
@@ -63,6 +65,16 @@ class ReferenceGraph:
                     if each.key == encoded
                 }
                 yield from (Occurrence(name, decode_key(found), *each) for each in fields.items())
+
+    def lookups(self, table: str, key: bytes) -> Iterator[tuple[Job, bytes]]:
+        """Each job whose plugin asks for a key, even one that has no row, with the input's origin."""
+        from fsmr.engine.staleness import _Readers
+
+        for job in self._build.jobs.values():
+            if job.mapper.is_plugin and not job.is_check and table in job.needs:
+                readers = _Readers(self._build.bookkeeping, job)
+                origins = readers.of([lookup_read(job.needs.index(table), key)])
+                yield from ((job, origin) for origin in sorted(origins))
 
     def unused(self, table: str) -> Iterator[Key]:
         """A row is not used by itself, or by an index. Of a string table, only the first language counts."""

@@ -1,0 +1,296 @@
+"""A table as an edit sees it: its rows, the records behind them, and the changes to their files."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+from fsmr.core.diagnostics import Diagnostic, Failure
+from fsmr.core.fields import FieldPath, part_at
+from fsmr.core.keys import Key, decode_key, elements_of, encode_if_key, encode_key
+from fsmr.core.merging import merge_all, settle, with_blanks
+from fsmr.core.spans import Span
+from fsmr.core.values import SKIP, unpack
+from fsmr.core.wording import show
+from fsmr.formats import Change, EditError
+from fsmr.formats.changes import MISSING
+from fsmr.plan.jobs import uncomputed_of
+from fsmr.sources import disk
+from fsmr.state.trails import Trails
+from fsmr.state.writing import FileChange
+from fsmr.store.environment import StoreError
+from fsmr.worker.locating.records import Records, is_as_written
+from fsmr.workspace.analysis import Analysis
+from fsmr.workspace.model import Path, Place
+from fsmr.workspace.proposal import EditedFile, Trial
+from fsmr.workspace.source_files import SourceFile, SourceFiles
+from fsmr.workspace.stores import find_row, find_table
+
+MAX_REFUSALS = 100  # of one request
+
+
+def refusal_at(place: Place | None, why: str, hint: str | None = None) -> Diagnostic:
+    if place is None:
+        return Diagnostic(why, hint=hint)
+    span = Span.point(place.line, place.column)._replace(cell=place.cell) if place.line else None
+    return Diagnostic(why, None, place.path, place.source, place.file, span, place.excerpt, hint=hint)
+
+
+class Record(NamedTuple):
+    file: SourceFile
+    path: Path
+
+    @property
+    def value(self) -> Any:
+        """As the loader gives it, with its markers."""
+        if self.file.loader.format.tabular:  # then only this record is read
+            return self.file.document.value_at(self.path)
+        return part_at(self.file.data, self.path)
+
+    @property
+    def layer(self) -> Any:
+        """As a merge takes it."""
+        loader = self.file.loader
+        is_untyped_sheet = loader.format.tabular and not loader.typed
+        return with_blanks(self.value, loader.options) if is_untyped_sheet else self.value
+
+    def refusal(self, why: str, hint: str | None = None, field: Path = ()) -> Diagnostic:
+        return refusal_at(self.file.place((*self.path, *field)), why, hint)
+
+
+class EditedTable:
+    """Its rows are as sources wrote them: without computed fields, and with abstract records among them."""
+
+    def __init__(self, analysis: Analysis, name: str) -> None:
+        self.analysis, self.build, self.name = analysis, analysis.build, name
+        self.declared, self.job = analysis.config.jobs[name], analysis.build.reading_job(name)
+        self._trails = Trails(self.build.config, self.build.jobs, self.build.bookkeeping)
+        self._records = cache(
+            lambda origin: Records(self.job, self.files.input(self.build, self.job, origin), ())
+        )
+        self._directory_file = cache(lambda origin: self.files.directory_file(self.build, self.job, origin))
+        has_computed = analysis.tables.database(uncomputed_of(name)) is not None
+        self._rows = uncomputed_of(name) if has_computed else name
+
+    @staticmethod
+    def of(analysis: Analysis, name: str) -> "EditedTable":
+        """Raises StoreError."""
+        is_strings = analysis.config.jobs[find_table(analysis.tables, name).name].languages
+        return (StringTable if is_strings else EditedTable)(analysis, name)
+
+    @cached_property
+    def files(self) -> SourceFiles:
+        return SourceFiles(self.build)
+
+    @property
+    def key_fields(self) -> list[str]:
+        return self.declared.key_fields
+
+    def shown(self, key: Key) -> str:
+        return self.name if self.declared.single else f"{self.name}[{show(key)}]"
+
+    def why_not_editable(self) -> str | None:
+        job = self.job
+        if is_as_written(job):
+            return None
+        if job.mapper.is_plugin or job.reducer.is_plugin or job.combine:
+            plugin = job.map if job.mapper.is_plugin else job.combine or job.reduce
+            return f"the table {show(self.name)} is made by the plugin {show(plugin)}"
+        if job.tables:
+            return f"the table {show(self.name)} is made from {', '.join(map(show, job.tables))}"
+        return f"the rows of table {show(self.name)} are made by the reducer {show(job.reduce)}"
+
+    def key(self, given: Key) -> Key:
+        """It may be given as words. Raises StoreError."""
+        if self.build.databases.get(self.job.table, encoded := encode_if_key(given) or b"\xff"):
+            return decode_key(encoded)
+        words = list(map(str, elements_of(given)))
+        return find_row({self.name: self.analysis.records_table(self.name)}, self.name, words)
+
+    def row_keys(self) -> Iterator[Key]:
+        """Not those of abstract records."""
+        return iter(self.analysis.tables[self.name])
+
+    def keys_around(self, key: Key, count: int) -> tuple[list[Key], list[Key]]:
+        """Those up to this one and those after it, each from the nearest on."""
+        keys = self.analysis.records_table(self.name).raw_keys()
+        at = bisect_right(keys, encode_key(key))
+        return [*map(decode_key, keys[max(at - count, 0) : at][::-1])], [
+            *map(decode_key, keys[at : at + count])
+        ]
+
+    def stored_keys(self, key: Key) -> list[Key]:
+        return [key]
+
+    def row(self, key: Key, is_computed: bool = False) -> Any:
+        """MISSING if there is none."""
+        encoded = encode_key(key)
+        packed = self.build.databases.get(self.name if is_computed else self._rows, encoded)
+        row = MISSING if packed is None else unpack(packed)
+        if self.job.table == self._rows or not (ancestry := self.ancestry(key)):
+            return row
+        row = _settled(merge_all(ancestry.values())) if row is MISSING else row
+        if not isinstance(row, dict) or not isinstance(own := _settled(ancestry[key]), dict):
+            return row
+        links = self.declared.extends, self.declared.abstract  # which are not inherited, and are in no row
+        return {name: row[name] for name in row if name not in links} | {
+            name: own[name] for name in links if name in own
+        }
+
+    def ancestry(self, key: Key) -> dict[Key, Any]:
+        """The records that `extends` merges into a row, its own last."""
+        if self.job.table == self._rows:
+            return {}
+        found = self._trails.ancestry(self.job.name, encode_key(key))
+        return {decode_key(each): record for each, record in found.items()}
+
+    def numbers(self, key: Key) -> list[tuple[bytes, int]]:
+        """The input and the number of each of a key's records. No file is read for that."""
+        leads = (
+            lead
+            for each in self.stored_keys(key)
+            for lead in self._trails.of_records(self.job, encode_key(each))
+        )
+        return [(lead.origin, lead.query.number) for lead in leads]
+
+    def records(self, key: Key) -> list[Record]:
+        """In the order that the reducer gets them. Raises Failure."""
+        return [self.record(*each) for each in self.numbers(key)]
+
+    def record(self, origin: bytes, number: int) -> Record:
+        return Record(self.file(origin), self._records(origin).path(number))
+
+    def file(self, origin: bytes) -> SourceFile:
+        """Raises Failure."""
+        file: SourceFile = self._records(origin).file
+        if file.loader.is_plugin:
+            why = f"the plugin {show(file.loader.use)} reads this file, so fsmr cannot write it"
+            raise Failure(refusal_at(file.whole, why, "Edit it by hand."))
+        if file.whole.has_changed:
+            raise Failure(refusal_at(file.whole, "it has changed since it was read", "Try again."))
+        return file
+
+    def defaults(self, record: Record) -> list[Any]:
+        """What the directory files above a record hold."""
+        origins = self.build.parents(self.job, record.file.origin) if self.job.params.get("inherit") else []
+        return [file.data for file in map(self._directory_file, origins) if file.is_readable]
+
+    def changes(self, trial: Trial) -> dict[Key, tuple[Any, Any]]:
+        """What a trial did to the merged records of each key. What follows from parents is left out."""
+        return {
+            decode_key(key): (_unpacked(old), _unpacked(new))
+            for key, old, new in trial.rows.get(self.job.table, ())
+        }
+
+
+class StringTable(EditedTable):
+    """A row is here one text, with a field for each language that has it."""
+
+    def __init__(self, analysis: Analysis, name: str) -> None:
+        super().__init__(analysis, name)
+        self._translated_beside = cache(self._find_translated)
+
+    def key(self, given: Key) -> Key:
+        name = str(elements_of(given)[-1])
+        if len(elements_of(given)) > 1:
+            raise StoreError(
+                f"name a text by its key alone\n  Its languages are its fields, as in {name} de=TEXT."
+            )
+        if self.row(name) is MISSING:
+            find_row(self.analysis.tables, self.name, [self.declared.languages[0], name])
+        return name
+
+    def row_keys(self) -> Iterator[Key]:
+        return iter(sorted({elements_of(key)[-1] for key in super().row_keys()}))
+
+    def keys_around(self, key: Key, count: int) -> tuple[list[Key], list[Key]]:
+        keys = list(self.row_keys())
+        at = bisect_right(keys, str(key), key=str)
+        return keys[max(at - count, 0) : at][::-1], keys[at : at + count]
+
+    def stored_keys(self, key: Key) -> list[Key]:
+        return [(language, str(key)) for language in self.declared.languages]
+
+    def row(self, key: Key, is_computed: bool = False) -> Any:
+        table = self.analysis.tables[self.name]
+        return {
+            elements_of(each)[0]: table[each] for each in self.stored_keys(key) if each in table
+        } or MISSING
+
+    def records(self, key: Key) -> list[Record]:
+        return list(dict.fromkeys(self.record(*each) for each in sorted(self.numbers(key))))
+
+    def record(self, origin: bytes, number: int) -> Record:
+        file, path = super().record(origin, number)
+        return Record(file, path[:-1])
+
+    def home_of(self, records: list[Record], language: str) -> Record | None:
+        """Where a text's first translation goes: to the file that has those of the texts around it.
+
+        That is one of its records, or else the place for a new one.
+        """
+        file, path = records[0]
+        if not (other := self._translated_beside(file, path[:-1], language)):
+            return None
+        end = Record(other.file, (*other.path[:-1], len(Record(other.file, other.path[:-1]).value)))
+        return next((each for each in records if each.file is other.file), end)
+
+    def _find_translated(self, file: SourceFile, section: Path, language: str) -> Record | None:
+        listed = Record(file, section).value
+        names = (
+            part_at(each, FieldPath.parse(self.key_fields[0])) for each in listed if isinstance(listed, list)
+        )
+        leads = (
+            lead
+            for name in names
+            for lead in self._trails.of_records(self.job, encode_if_key((language, name)))
+        )
+        found = next((self.record(lead.origin, lead.query.number) for lead in leads), None)
+        return found if found and found.path else None
+
+    def changes(self, trial: Trial) -> dict[Key, tuple[Any, Any]]:
+        texts: dict[Key, tuple[Any, Any]] = defaultdict(lambda: ({}, {}))
+        for key, sides in super().changes(trial).items():
+            language, name = elements_of(key)
+            for row, text in zip(texts[name], sides, strict=True):
+                row.update({} if text is MISSING else {language: text})
+        return texts
+
+
+def _unpacked(packed: bytes | None) -> Any:
+    return MISSING if packed is None else _settled(unpack(packed))
+
+
+def _settled(value: Any) -> Any:
+    return MISSING if (settled := settle(value)) is SKIP else settled
+
+
+def edited_files(changes: Mapping[SourceFile, list[Change]]) -> list[EditedFile]:
+    """Each file is edited once, whatever the number of its changes. Raises Failure."""
+    pieces: dict[str, list[tuple[SourceFile, EditedFile]]] = defaultdict(list)
+    refusals: list[Diagnostic] = []
+    for file, some in changes.items():
+        try:
+            edits, content = file.document.edit(some)
+        except EditError as error:
+            reasons = list(error.reasons.items())[: MAX_REFUSALS - len(refusals)]
+            refusals += [refusal_at(file.place(path), why, "Edit it by hand.") for path, why in reasons]
+        else:
+            pieces[file.whole.file].append((file, EditedFile.of(file.whole.file, file.raw, edits, content)))
+    if refusals:
+        raise Failure(*refusals)
+    return [_joined(path, some) if some[0][0].piece else some[0][1] for path, some in pieces.items()]
+
+
+def _joined(path: str, pieces: list[tuple[SourceFile, EditedFile]]) -> EditedFile:
+    """Of a file that its job splits."""
+    with disk.buffered(path) as whole:
+        old = whole.read()
+    parts, hunks, done = [], [], 0
+    for file, edited in sorted(pieces, key=lambda each: each[0].origin):
+        assert file.piece
+        parts += [old[done : file.piece[0]], edited.change.new or b""]
+        hunks += edited.hunks
+        done = file.piece[0] + len(file.raw.content)
+    return EditedFile(path, FileChange(old, b"".join([*parts, old[done:]])), hunks)
