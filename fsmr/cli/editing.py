@@ -17,8 +17,17 @@ from fsmr.workspace.workspace import Workspace
 
 
 def rename(args: Namespace) -> int:
-    from fsmr.workspace.rename.renaming import RenameKey
+    from fsmr.workspace.rename.renaming import RenameDeclared, RenameKey
 
+    declared = args.field or args.member
+    if args.old is not None if declared else args.new is None:
+        print("fsmr: error: give one of TABLE OLD NEW, --field and --member", file=sys.stderr)
+        return 2
+    if declared:
+        args.config = (
+            args.table or args.config
+        )  # since the config is optional, a lone word is taken for TABLE
+        return run(args, RenameDeclared("field" if args.field else "member", *declared))
     return run(args, RenameKey(args.table, args.old, args.new))
 
 
@@ -62,12 +71,17 @@ def _as_text(proposal: Proposal, verb: str, what: str, is_written: bool) -> Iter
     count = sum(1 if each.cell else max(len(each.old), len(each.new)) for each in hunks)
     size = counted(count, "cell" if hunks and all(each.cell for each in hunks) else "line")
     done = (verb if verb == "set" else f"{verb.removesuffix('e')}ed") if is_written else f"--write {verb}s"
-    yield f"{done} {what}: {size} in {counted(len(proposal.files), 'file')}\n"
+    moves = sum(bool(file.change.moved_from) for file in proposal.files.values())
+    moved = f", {moves} with a new path" * bool(moves)
+    yield f"{done} {what}: {size} in {counted(len(proposal.files) - moves, 'file')}{moved}\n"
 
 
 def _edits(file: EditedFile) -> Iterator[str]:
     path = relative_if_inside(file.path, os.getcwd())
     fate = " (new)" if file.change.old is None else " (deleted)" if file.change.new is None else ""
+    if origin := file.change.moved_from:
+        yield f"{relative_if_inside(origin, os.getcwd())} -> {path}\n"
+        fate = ""
     for line, cell, old, new in file.hunks:
         yield f"{path}{fate or (f': {cell}' if cell else f':{line}')}\n"
         for sign, lines, others in (("-", old, new), ("+", new, old)):
@@ -81,6 +95,7 @@ def _as_json(proposal: Proposal, problems: Report, is_written: bool) -> Iterator
         {
             "file": path,
             "change": "added" if change.old is None else "removed" if change.new is None else "changed",
+            **({"moved_from": change.moved_from} if change.moved_from else {}),
             "edits": [each._asdict() for each in hunks],
         }
         for path, change, hunks in proposal.files.values()

@@ -109,12 +109,20 @@ def make_parser() -> argparse.ArgumentParser:
     dump.add_argument("--format", choices=("jsonl", "json", "yaml", "csv", "text"), default="jsonl")
 
     rename = command(
-        "rename", "editing", "rename a key and all references to it, in the source files",
-        "config.yaml items iron steel", "config.yaml items iron steel --write",
+        "rename", "editing", "rename a key, a field or an enum's member, wherever the project has it",
+        "config.yaml items iron steel", "config.yaml --field Item.price cost --write",
     )  # fmt: skip
     _add_build_options(rename, has_report=False)
     for name in ("table", "old", "new"):
-        rename.add_argument(name, metavar=name.upper())
+        rename.add_argument(name, metavar=name.upper()).required = False
+    declared = rename.add_mutually_exclusive_group()
+    declared.add_argument(
+        "--field", nargs=2, metavar=("TYPE.OLD", "NEW"), help="of a struct, or a union's tag"
+    )
+    declared.add_argument(
+        "--member", nargs=2, metavar=("ENUM.OLD", "NEW"), help="of an enum, flags or a union"
+    )
+    rename.usage = "%(prog)s [OPTIONS] CONFIG (TABLE OLD NEW | --field TYPE.OLD NEW | --member ENUM.OLD NEW)"
     rename.add_argument("--write", action="store_true", help="make the edits, and do not only show them")
     rename.add_argument("--json", action="store_true", help="print the edits and the rows as JSON")
 

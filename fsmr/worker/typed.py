@@ -37,22 +37,22 @@ class Types:
         return formulas_of(self.system)
 
     def load(self, loader: Loader, file: RawFile) -> tuple[Any, list[Diagnostic]]:
-        system, type, shape, extra_fields = self._schema(loader)
+        system, type, shape, extra_fields = self.schema(loader)
         return loading.load(system, type, file, shape, extra_fields)
 
     def blocks(
         self, loader: Loader, file: RawFile, errors: list[Diagnostic], choose: "Choose"
     ) -> Iterator[list[Any]]:
-        system, type, _, extra_fields = self._schema(loader)
+        system, type, _, extra_fields = self.schema(loader)
         return loading.blocks(system, type, file, extra_fields, errors, choose)
 
     def read(self, loader: Loader, data: Any) -> tuple[Any, list[Diagnostic]]:
         """The same for what a plugin loader gave."""
-        system, type, shape, extra_fields = self._schema(loader)
+        system, type, shape, extra_fields = self.schema(loader)
         return loading.read(system, type, data, shape, extra_fields)
 
     def document(self, loader: Loader, file: RawFile) -> formats.Document:
-        system, type, shape, extra_fields = self._schema(loader)
+        system, type, shape, extra_fields = self.schema(loader)
         return loading.document(system, type, file, shape, extra_fields)
 
     def completer(self, job: Job) -> Callable[[Any, list[Diagnostic]], Any] | None:
@@ -77,7 +77,7 @@ class Types:
         is_read = job.reads_as and not job.key_type and (job.mapper is not ENTRIES or not job.single)
         return None if table is None or job.mapper.is_hidden or is_read else key_reader(self.system, table)
 
-    def _schema(self, loader: Loader) -> FileSchema:
+    def schema(self, loader: Loader) -> FileSchema:
         if loader.typed not in self._schemas:
             owner = self._owners.get(loader.typed)
             found = schema_of_job(self.system, self._config.jobs[owner]) if owner else None

@@ -17,7 +17,7 @@ from fsmr.core.diagnostics import Diagnostic, Failure, in_order
 from fsmr.core.spans import Edit
 from fsmr.formats.content import FileText, RawFile, with_line_feeds
 from fsmr.plan.jobs import is_hidden
-from fsmr.report import Report, RowChange
+from fsmr.report import ConfigError, Report, RowChange
 from fsmr.sources.origins import about_file
 from fsmr.sources.tree import Tree
 from fsmr.state.folder import OutputFolder
@@ -79,6 +79,7 @@ class Trial(NamedTuple):
 class Plan(NamedTuple):
     files: Sequence[EditedFile]
     check: Callable[[Trial], Iterable[Diagnostic]]  # whatever differs from what was asked
+    suspects: Sequence[Diagnostic] = ()  # places that may be why, should the trial fail
 
 
 class Request(Protocol):
@@ -168,16 +169,15 @@ def _with_request(
     workspace: Workspace, proposal: Proposal, request: Request, changed: list[str] | None
 ) -> tuple[Proposal, list[str]]:
     """`changed` and the paths returned are those in which the next attempt may differ from the last."""
-    assert workspace.config
-    report, changed_next = proposal.report, list[str]()
+    report, changed_next, suspects = proposal.report, list[str](), list[Diagnostic]()
     try:
         with ExitStack() as stack:
             with workspace.attempt(changed) as (report, analysis):
                 if analysis is None:
                     raise Failure(*report.errors)
-                plan = request.plan(Before(workspace.config, analysis, report))
+                plan = request.plan(Before(workspace.attempted_config, analysis, report))
                 broken = None if report.ok else _copy_of(analysis, stack)
-            changed_next = [each.path for each in plan.files]
+            changed_next, suspects = [each.path for each in plan.files], list(plan.suspects)
             workspace.buffers = workspace.buffers | _buffers(plan.files)
             with workspace.attempt(changed_next) as after:
                 if (errors := _added(report.errors, after.report.errors)) or after.analysis is None:
@@ -186,9 +186,10 @@ def _with_request(
                 trial = Trial(after.analysis, rows, _added(report.warnings, after.report.warnings))
                 if faults := list(plan.check(trial)):
                     raise Failure(*faults)
-    except (Failure, StoreError) as error:
-        refusals = error.diagnostics if isinstance(error, Failure) else [_as_diagnostic(error)]
-        outcomes = [*proposal.outcomes, Outcome(request, in_order(refusals))]
+    except (Failure, StoreError, ConfigError) as error:
+        if isinstance(error, ConfigError) and not changed_next:  # it is not the request's doing
+            raise
+        outcomes = [*proposal.outcomes, Outcome(request, in_order([*_refusals(error), *suspects]))]
         return proposal._replace(outcomes=outcomes, report=report), changed_next
     return proposal._replace(
         outcomes=[*proposal.outcomes, Outcome(request, (), trial.warnings)],
@@ -204,9 +205,11 @@ def _copy_of(failed: Analysis, stack: ExitStack) -> Snapshot:
     return stack.enter_context(stack.enter_context(Tables(folder.path)).snapshot())
 
 
-def _as_diagnostic(error: StoreError) -> Diagnostic:
-    message, _, hint = str(error).partition("\n  ")
-    return Diagnostic(message, hint=hint or None)
+def _refusals(error: Failure | StoreError | ConfigError) -> Iterable[Diagnostic]:
+    if isinstance(error, StoreError):
+        message, _, hint = str(error).partition("\n  ")
+        return [Diagnostic(message, hint=hint or None)]
+    return error.diagnostics if isinstance(error, Failure) else map(_brought, error.errors)
 
 
 def _added(before: Sequence[Diagnostic], after: Sequence[Diagnostic]) -> list[Diagnostic]:

@@ -68,7 +68,11 @@ class SourceFile:
 
     @cached_property
     def document(self) -> formats.Document:
-        return self._types.document(self.loader, self.raw) if self._types else formats.document(*self.raw)
+        return self.document_of(self.raw.content)
+
+    def document_of(self, content: bytes) -> formats.Document:
+        raw = self.raw._replace(content=content)
+        return self._types.document(self.loader, raw) if self._types else formats.document(*raw)
 
     @cached_property
     def _excerpt(self) -> Any:

@@ -101,6 +101,12 @@ class Workspace:
         finally:
             disk.use_stand_ins({})
 
+    @property
+    def attempted_config(self) -> Config:
+        """During an attempt. Unlike its analysis's, it has its text."""
+        assert self._builder
+        return self._builder.config
+
     def fork(self) -> "Workspace":
         """One for a similar project, whose attempts start from this one's. Give it a config."""
         return Workspace(self._private_folder().path, None, self._options, self._listener)

@@ -188,7 +188,7 @@ def test_what_keeps_a_number_from_being_renamed_is_named(project):
     assert renamed(project, "t", 70, "8")["data/c.json"] == b'{"id": 2, "next": 8}'
 
 
-def test_a_name_in_omit_rows_is_listed(project):
+def test_a_key_is_renamed_in_the_config(project):
     exports = """exports:
       game:
         format: json
@@ -201,11 +201,14 @@ def test_a_name_in_omit_rows_is_listed(project):
             next: §
           drops: {who: iron, item: §}
     """
-    project.write(spelt({**FILES, "config.yaml": CONFIG + exports}, "iron"))
-    found = obstacles(project, "items", "iron", "steel")
-    assert [line - CONFIG.count("\n") for _, line, why in found if "omits rows" in why] == [8, 10, 11]
-    project.write({"config.yaml": CONFIG + exports.replace("§", "steel")})
-    assert obstacles(project, "items", "iron", "steel") == []
+    more = """iron: str?
+      spare: {type: Cost, default: "§:iron"}
+      gifts: {type: "map<ref<items>, str>", default: {§: iron}}
+      is_ore: {type: bool, compute: "next == '§' and iron != 'x'"}"""
+    config = {"config.yaml": CONFIG.replace("iron: str?", more) + exports}
+    project.write(spelt(FILES | config, "iron"))
+    assert renamed(project, "items", "iron", "a_steel") == spelt(FILES, "a_steel")
+    assert (project.root / "config.yaml").read_bytes() == spelt(config, "a_steel")["config.yaml"]
 
 
 def test_a_text_and_an_old_encoding(project):
@@ -248,18 +251,59 @@ def test_what_a_plugin_passes_on_is_renamed_and_what_it_computes_is_not(project,
     assert (why or "") in done.stderr
 
 
-def test_a_key_from_a_files_name_is_listed(project):
-    project.config(jobs={"t": {"files": "*", "map": "records", "params": {"key": "@file"}}})
-    project.write({"data/iron.yaml": "n: 1"})
-    assert obstacles(project, "t", "iron", "steel") == [("iron.yaml", 1, "the key is the file's name")]
+def in_paths(files, name):
+    return {path.replace("§", name): content for path, content in spelt(files, name).items()}
 
 
-def test_a_workbook_is_listed_and_a_preview_writes_nothing(project):
+def test_a_key_from_a_files_name(project):
+    job = {
+        "files": "**",
+        "map": "records",
+        "params": {"key": "@file"},
+        "reduce": "patch",
+        "refs": {"to": "t"},
+    }
+    project.config(source=["data", "mod"], jobs={"t": job})
+    files = {"data/iron/§.yaml": "to: §", "data/a.json": '{"to": "§"}', "mod/§.toml": "n = 'iron'"}
+    project.write(in_paths(files, "iron"))
+    assert "cannot be a file's name" in obstacles(project, "t", "iron", "a/b")[0][2]
+    shown = project.cli("rename", "config.yaml", "t", "iron", "steel", "-j1").stdout.replace("\\", "/")
+    assert "data/iron/iron.yaml -> data/iron/steel.yaml\ndata/iron/steel.yaml:1\n  - to: iron" in shown
+    assert shown.endswith("2 lines in 3 files, 2 with a new path\n")
+    assert renamed(project, "t", "iron", "steel") == in_paths(files, "steel")
+
+
+def test_a_key_that_a_plugin_takes_from_a_folders_name(project):
+    jobs = {
+        "zones": {"files": "*/zone.yaml", "map": "game:zones"},
+        "towns": {"files": "*/towns/*.yaml", "map": "game:towns", "refs": {"zone": "zones"}},
+    }
+    project.config(jobs=jobs)
+    code = """
+        def zones(file):
+            yield file.path.split("/")[0], file.data
+        def towns(file):
+            yield file.data["id"], {"zone": file.path.split("/")[0]}
+    """
+    files = {"data/§/zone.yaml": "n: 1", "data/§/towns/a.yaml": "id: a", "data/§/.notes": "north"}
+    project.write({"game.py": code, **in_paths(files, "north")})
+    assert renamed(project, "zones", "north", "polar") == in_paths(files, "polar")
+    assert not (project.root / "data/north").exists()
+
+
+def test_a_value_that_others_merge_is_renamed_at_its_anchor(project):
+    project.config(jobs={"t": {"files": "*", "map": "records", "params": {"key": "id"}, "refs": {"to": "t"}}})
+    files = {"data/t.yaml": "- &base {id: a, to: §}\n- <<: *base\n  id: §\n- {<<: *base, id: c, to: a}\n"}
+    project.write(spelt(files, "iron"))
+    assert renamed(project, "t", "iron", "steel") == spelt(files, "steel")
+
+
+def test_a_refusal_and_a_preview_write_nothing(project):
     example = Path(__file__).parents[2] / "examples/static_data"
     shutil.copytree(example, project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("build", "dist"))
     refused = project.cli("rename", "config.yaml", "items", "fuel", "gas", "-j1", "--write")
     assert (refused.returncode, refused.stdout) == (1, "")
-    assert "error: Hearth!" in refused.stderr
+    assert "hearth.csv:2:6: error" in refused.stderr  # which a plugin looks up, and no type declares
     shown = project.cli("rename", "config.yaml", "ships", "fighter", "hunter", "-j1").stdout
     assert "bailiff.yaml:3\n  - extends: fighter\n  + extends: hunter\n" in shown
     for path in (example / "base").rglob("*.*"):

@@ -294,7 +294,9 @@ class Variants(Part):
         layout.put(fields, row, at)
 
     def named_parts(self, at: Steps) -> Iterator[NamedPart]:
-        return (each for variant in self._variants.values() for each in variant.named_parts(at))
+        if self._tag:
+            yield NamedPart((*at, self._tag_name), self.notation, self._tag.indexes)
+        yield from (each for variant in self._variants.values() for each in variant.named_parts(at))
 
     def _layout(self, block: Block, row: int) -> Group:
         tag = as_text(block.columns[self._tag.indexes[0]][row]).strip() if self._tag else ""

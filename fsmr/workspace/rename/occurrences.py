@@ -3,6 +3,7 @@
 Files are searched rather than rows, since a value that a mod or a child overrides reaches no row.
 """
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,18 +20,24 @@ from fsmr.core.spans import Span
 from fsmr.core.values import pack, unpack
 from fsmr.core.wording import show
 from fsmr.export.omitting import tables_referred_to
+from fsmr.formats import Change
+from fsmr.formats.changes import MISSING
 from fsmr.formats.documents import Spot
 from fsmr.plan.mappers import ENTRIES, INDEX
 from fsmr.sources.origins import origins_at, path_of
 from fsmr.store.environment import StoreError
 from fsmr.tasks import Certainty
+from fsmr.types.expressions import Use
 from fsmr.types.file_schema import schema_of_job
-from fsmr.types.model import INT_RANGES, RefTo, Scalar, Struct, Type, TypeSystem
+from fsmr.types.model import INT_RANGES, RefTo, Scalar, Type, TypeSystem
 from fsmr.types.references import ReferenceFinder
 from fsmr.types.system import type_system
 from fsmr.worker.locating.records import follow, is_as_written, record_paths, walk
+from fsmr.worker.mappers import FILE_KEY, ROW_KEY
 from fsmr.workspace.analysis import Analysis
 from fsmr.workspace.model import Occurrence, Path, Place
+from fsmr.workspace.rename.drafts import Drafts
+from fsmr.workspace.rename.in_config import ConfigEdits
 from fsmr.workspace.source_files import SourceFile, SourceFiles
 from fsmr.workspace.stores import find_table
 
@@ -43,6 +50,9 @@ class Name(NamedTuple):
 
     def is_old(self, value: Any) -> bool:
         return type(value) is type(self.old) and value == self.old
+
+    def is_use(self, use: Use) -> bool:
+        return (use.what, use.name) == ("key", self.old) and use.owner in self.holders
 
     def parts_in(self, table: str, value: Any) -> list[tuple[int, ...]]:
         """The paths within a reference to a table that hold the name."""
@@ -65,6 +75,9 @@ def name_of(analysis: Analysis, table: str, old_word: str, word: str) -> Name:
     new = int(word) if isinstance(old, int) and re.fullmatch(r"0|-?[1-9][0-9]{0,19}", word) else word
     if analysis.types and (typed := analysis.types.tables.get(table)):
         kind = analysis.types.stored(typed.key[-1])
+        if enum := analysis.types.declared(kind):
+            hint = f"Rename it with --member {enum.name}.{old}."
+            raise StoreError(f"the keys of table {show(table)} are members of {enum.name}\n  {hint}")
         if isinstance(kind, Scalar) and kind in INT_RANGES:
             low, high = INT_RANGES[kind]
             if not isinstance(new, int) or not low <= new <= high:
@@ -110,12 +123,74 @@ def obstacle(place: Place | None, why: str) -> Diagnostic:
     return Diagnostic(why, path=place.path, source=place.source, file=place.file, span=span)
 
 
-class Finder:
-    def __init__(self, analysis: Analysis, files: SourceFiles, name: Name) -> None:
-        self._analysis, self._build, self._files, self._name = analysis, analysis.build, files, name
+class Tracer:
+    """Finds a name at the places that rows were traced to."""
+
+    def __init__(self, analysis: Analysis, files: SourceFiles, old: int | str) -> None:
+        self._build, self._files, self._old = analysis.build, files, old
         self.found: dict[SourceFile, set[Spot]] = defaultdict(set)
         self._spelt: dict[SourceFile, dict[Any, list[Spot]]] = {}  # all that spell the name, by position
-        self.obstacles = list(_in_type_defaults(analysis.types, name)) if analysis.types else []
+
+    def add_at(self, table: str, place: Place) -> bool:
+        """Whether the name itself is written at this place."""
+        build, job = self._build, self._build.reading_job(table)
+        origin = next(origins_at(build.config.sources, place.file), None)
+        if origin is None or not place.line:
+            return False
+        readers = [
+            each for each in build.router.of_path(path_of(origin)).jobs if not build.jobs[each].is_check
+        ]
+        if readers:
+            file = self._files.input(build, job if job.name in readers else build.jobs[readers[0]], origin)
+        else:
+            file = self._files.directory_file(build, job, origin)
+        if not file.is_readable:
+            return False
+        if file not in self._spelt:
+            self._spelt[file] = defaultdict(list)
+            for spot in _all_spots(file.data, self._old):
+                at = file.place(spot.path)
+                self._spelt[file][at.line, at.column, at.cell].append(spot)
+        if here := self._spelt[file].get((place.line, place.column, place.cell)):
+            self.found[file].update(here)
+        return bool(here)
+
+
+def rename_at(file: SourceFile, spots: set[Spot], old: int | str, new: int | str, drafts: Drafts) -> None:
+    """Another job that reads the file may have renamed some of them, or keys on the way to them."""
+    draft = drafts.of_source(file)
+    document = file.document_of(draft.content) if draft.hunks else file.document
+    changes = []
+    for spot in spots:
+        path: Path = ()
+        for step in spot.path:
+            is_gone = draft.hunks and part_at(document.data, (*path, step), MISSING) is MISSING
+            path += (new if is_gone else step,)
+        written = path[-1] if spot.is_key else part_at(document.data, path)
+        if str(written) == str(old):  # a cell or a key may hold a number as text
+            changes.append(
+                Change("rename" if spot.is_key else "set", path, new if written == old else str(new))
+            )
+    with drafts.going_on():
+        draft.change(document, changes)
+
+
+def rename_in_sources(name: Name, analysis: Analysis, files: SourceFiles, drafts: Drafts) -> None:
+    finder = _Finder(analysis, files, name)
+    drafts.obstacles += finder.obstacles
+    for file, spots in finder.found.items():
+        rename_at(file, spots, name.old, name.new, drafts)
+    for path, to in finder.moves.items():
+        drafts.move(path, to)
+
+
+class _Finder:
+    def __init__(self, analysis: Analysis, files: SourceFiles, name: Name) -> None:
+        self._analysis, self._build, self._files, self._name = analysis, analysis.build, files, name
+        self._tracer = Tracer(analysis, files, name.old)
+        self.found = self._tracer.found
+        self.moves: dict[str, str] = {}  # of files and folders
+        self.obstacles: list[Diagnostic] = []
         for table in analysis.config.jobs:
             job = self._build.reading_job(table)
             if table not in name.holders and name.holders.keys().isdisjoint(
@@ -155,15 +230,10 @@ class Finder:
             record = part_at(file.data, start)
             if job.mapper is ENTRIES and parts and name.is_old(start[0]):
                 yield Spot(start, is_key=True)
-            for field in given_by:
-                given = {"@row": number + 1, "@file": file.whole.path.rpartition("/")[2].rpartition(".")[0]}
-                if field in given and str(given[field]) == str(name.old):
-                    why = (
-                        "the key is the file's name"
-                        if field == "@file"
-                        else "the key is the record's position"
-                    )
-                    self.obstacles.append(obstacle(file.place(start), why))
+            if FILE_KEY in given_by:
+                self._move(file.whole, is_folder_too=False)
+            if ROW_KEY in given_by and name.is_old(number + 1):
+                self.obstacles.append(obstacle(file.place(start), "the key is the record's position"))
             if needle in pack(record):
                 yield from (
                     each._replace(path=(*start, *each.path)) for each in self._in_record(table, job, record)
@@ -203,8 +273,10 @@ class Finder:
             best = max(some, key=lambda each: each.certainty, default=None)
             # Each record has the key, but only one gave the row a field.
             for certainty, place in some if occurrence.field is None else [best] if best else []:
-                is_traced = (certainty >= least or occurrence.field is None) and self._add_at(table, place)
-                if not is_traced and job.files:
+                is_traced = (certainty >= least or occurrence.field is None) and self._tracer.add_at(
+                    table, place
+                )
+                if not is_traced and job.files and not self._move(place, is_folder_too=True):
                     what = "key" if occurrence.field is None else "reference"
                     self.obstacles.append(obstacle(place, f'a plugin of job "{table}" computes this {what}'))
 
@@ -226,37 +298,28 @@ class Finder:
                 if name.is_old(value):
                     yield Occurrence(job.name, decode_key(encoded), path, value)
 
-    def _add_at(self, table: str, place: Place) -> bool:
-        """Whether the name itself is written at this place."""
-        build, job = self._build, self._build.reading_job(table)
-        origin = next(origins_at(build.config.sources, place.file), None)
-        if origin is None or not place.line:
-            return False
-        readers = [
-            each for each in build.router.of_path(path_of(origin)).jobs if not build.jobs[each].is_check
-        ]
-        if readers:
-            file = self._files.input(build, job if job.name in readers else build.jobs[readers[0]], origin)
-        else:
-            file = self._files.directory_file(build, job, origin)
-        if not file.is_readable:
-            return False
-        if file not in self._spelt:
-            self._spelt[file] = defaultdict(list)
-            for spot in _all_spots(file.data, self._name):
-                at = file.place(spot.path)
-                self._spelt[file][at.line, at.column, at.cell].append(spot)
-        if here := self._spelt[file].get((place.line, place.column, place.cell)):
-            self.found[file].update(here)
-        return bool(here)
+    def _move(self, place: Place, is_folder_too: bool) -> bool:
+        """Whether the place's file has the name, or a folder that it is in. That is then renamed."""
+        old, new = str(self._name.old), str(self._name.new)
+        path, ending = os.path.splitext(place.file)
+        for _ in place.path.split("/") if is_folder_too else range(1):
+            if os.path.basename(path) == old:
+                if re.search(r'[\x00-\x1f/\\:*?"<>|]|^\.|[. ]$', new):
+                    self.obstacles.append(
+                        obstacle(place, f"{show(new)} cannot be a file's name on every system")
+                    )
+                self.moves[path + ending] = os.path.join(os.path.dirname(path), new + ending)
+                return True
+            path, ending = os.path.dirname(path), ""
+        return False
 
 
-def _all_spots(data: Any, name: Name) -> Iterator[Spot]:
+def _all_spots(data: Any, old: int | str) -> Iterator[Spot]:
     """A cell is text, of which a plugin may have made a number."""
     for path, value in walk(data, ()):
-        if name.is_old(value) or value == str(name.old):
+        if type(value) in (int, str) and value in (old, str(old)):
             yield Spot(path)
-        if path and isinstance(part_at(data, path[:-1]), dict) and path[-1] in (name.old, str(name.old)):
+        if path and isinstance(part_at(data, path[:-1]), dict) and path[-1] in (old, str(old)):
             yield Spot(path, is_key=True)
 
 
@@ -271,26 +334,20 @@ def _typed(system: TypeSystem, type: Type, value: Any, name: Name) -> Iterator[S
             yield Spot(path, is_key=True) if each.is_key else Spot((*path, *part))
 
 
-def _in_type_defaults(system: TypeSystem, name: Name) -> Iterator[Diagnostic]:
-    for struct in system.declarations.values():
-        for field in struct.fields if isinstance(struct, Struct) else ():
-            is_own = field.place("default")[1] == struct.name
-            if is_own and any(_typed(system, field.type, field.default, name)):
-                yield Diagnostic(f"the types give it as the default of {struct.name}.{field.name}")
+def rename_in_config(name: Name, system: TypeSystem | None, edits: ConfigEdits) -> None:
+    def in_default(type: Type, value: Any) -> Iterator[Change]:
+        assert system
+        for path, is_key in _typed(system, type, value, name):
+            yield Change("rename" if is_key else "set", path, name.new)
 
-
-def in_omit_rows(config: Config, name: Name) -> Iterator[Diagnostic]:
-    places = [
-        ("exports", export.name, "omit_rows", table, field, number)
-        for export in config.exports.values()
-        for table, fields in export.omit_rows.items()
-        for field, values in fields.items()
-        for number, value in enumerate(values)
-        if str(value) == str(name.old) and _holds_the_name(config, name, table, field)
-    ]
-    for at in places:
-        why = f"the export {show(at[1])} omits rows by this name; change it here, and rename again"
-        yield config.text.problem(at, why)
+    if system:
+        edits.change_defaults(system.written, in_default)
+        edits.change_expressions(name.is_use, str(name.new))
+    for export in edits.config.exports.values():
+        for table, fields in export.omit_rows.items():
+            for field in (field for field in fields if _holds_the_name(edits.config, name, table, field)):
+                for at, value in edits.each_at("exports", export.name, "omit_rows", table, field):
+                    edits.change(at, [Change("set", (), name.new)] * (str(value) == str(name.old)))
 
 
 def _holds_the_name(config: Config, name: Name, table: str, field: str) -> bool:
