@@ -149,6 +149,12 @@ class Habits(NamedTuple):
         ]
 
 
+def _as_text(first_sheet):
+    """openpyxl takes =1+1 for a formula."""
+    for cell in (cell for sheet in first_sheet.parent for row in sheet for cell in row):
+        cell.data_type = "s" if cell.data_type == "f" else cell.data_type
+
+
 class RandomSheet:
     """A file of the type Row, whose key is `id`. `types` has Row and all that it needs."""
 
@@ -282,9 +288,9 @@ class RandomSheet:
             first, second = (
                 self._table(some, header, extras) for some in (self.records[:2], self.records[2:])
             )
-            return workbook(first, Second=second)
+            return workbook(first, _as_text, Second=second)
         if self.loader == "xlsx":
-            return workbook(self._table(self.records, header, extras))
+            return workbook(self._table(self.records, header, extras), _as_text)
         text = io.StringIO()
         options["delimiter"] = "\t" if self.loader == "tsv" else chance.choice(",;")
         writer = csv.writer(

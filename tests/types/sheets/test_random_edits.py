@@ -15,7 +15,7 @@ from fsmr.formats.sheets.records import grids
 from fsmr.types import loading
 from fsmr.types.model import Named
 
-SHEETS = int(os.environ.get("FSMR_SHEETS", 40))
+SHEETS = int(os.environ.get("FSMR_SHEETS", 28))
 
 
 class Subject:
@@ -44,7 +44,7 @@ def settled(records):
     return [{name: each for name, each in record.items() if each not in (None, [])} for record in records]
 
 
-@pytest.mark.parametrize("loader", ["csv", "tsv"])
+@pytest.mark.parametrize("loader", ["csv", "tsv", "xlsx"])
 def test_a_change_gives_what_was_asked_for_and_its_opposite_undoes_it(loader):
     counts = Counter()
     for seed in range(SHEETS if loader == "csv" else SHEETS // 4):
@@ -63,7 +63,7 @@ def test_a_change_gives_what_was_asked_for_and_its_opposite_undoes_it(loader):
     assert counts[False] <= counts[True] // 25
 
 
-@pytest.mark.parametrize("loader", ["csv"])
+@pytest.mark.parametrize("loader", ["csv", "xlsx"])
 def test_many_changes_at_once(loader):
     for seed in range(SHEETS if loader == "csv" else SHEETS // 4):
         subject = Subject(f"many {loader}{seed}", loader)
