@@ -5,9 +5,10 @@ from typing import Any
 
 from fsmr.core.fields import part_at
 from fsmr.core.spans import Span
-from fsmr.formats.changes import Change
+from fsmr.formats.changes import Change, EditError
 from fsmr.formats.content import RawFile
 from fsmr.formats.documents import Document, Edited
+from fsmr.formats.errors import LoadError
 from fsmr.formats.outline import Extent, Path, item_index
 from fsmr.formats.sheets.records import LayOut, SheetRecords, is_workbook
 
@@ -34,7 +35,10 @@ class SheetDocument(Document):
     def _made(self, changes: list[Change], *_: Any) -> Edited:
         from fsmr.formats.sheets.editing import RecordsEditor
 
-        return RecordsEditor(self._records).edited(changes)
+        try:
+            return RecordsEditor(self._records).edited(changes)
+        except LoadError:  # in rows that had not been read yet
+            raise EditError({tuple(each.path): "the file does not parse" for each in changes}) from None
 
     def _span(self, path: Path, extent: Extent) -> Span | None:
         if (number := item_index(path, len(self._records))) is None:

@@ -67,6 +67,8 @@ def with_step(column: Column, steps: Steps, new: Any) -> Name:
     found = list(_STEP.finditer(text))
     # The name may leave out a `multi_row` list, and a key may have dots of its own.
     for at in sorted(range(len(found)), key=lambda at: (abs(at + 1 - len(steps)), at)):
+        if at < len(steps) - 1 and loosely(found[at][0]) == loosely(str(steps[at])):
+            continue
         for end in (each.end() for each in found[at:]):
             if loosely(text[found[at].start() : end]).lstrip("0") == loosely(old).lstrip("0"):
                 return tuple(f"{text[: found[at].start()]}{new}{text[end:]}".split("\n"))

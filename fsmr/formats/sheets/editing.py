@@ -14,7 +14,7 @@ from fsmr.formats.documents import CHANGES_MORE, Edited, Refusal, refusing
 from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.sheets import changes as cell_changes
 from fsmr.formats.sheets.cells import DateText, as_text, is_blank, is_comment, stored
-from fsmr.formats.sheets.changes import DeleteColumn, DeleteLine, InsertColumn, InsertLine, SetCell
+from fsmr.formats.sheets.changes import DeleteColumn, DeleteLine, InsertColumn, InsertLine, Plain, SetCell
 from fsmr.formats.sheets.drafts import LacksColumns, Name, Row, with_step
 from fsmr.formats.sheets.grid import Grid
 from fsmr.formats.sheets.headers import Column
@@ -205,7 +205,7 @@ class _SheetEditor:
         for (line, index), cell in (self._header_cells(columns) | self._cells).items():
             place = line - 1 if isinstance(line, int) else line, added.get(index, index)
             row, column = reversed(place) if is_turned else place
-            value = moment_of(cell) if type(cell := stored(cell)) is DateText else cell
+            value = _plain(cell)
             if isinstance(row, _New):
                 rows[row][inserted[column] if isinstance(column, _New) else column] = value
             elif isinstance(column, _New):
@@ -455,6 +455,13 @@ class RecordsEditor:
                 ) not in grid.merged_cells:
                     columns[index][at] = row.cells[index]
         return _gives(layout, Block(block.lines, list(columns)), draft.value)
+
+
+def _plain(cell: Any) -> Plain:
+    """What a file's writer takes for a cell, which may be an old one that has moved."""
+    if type(cell := stored(cell)) is DateText and (moment := moment_of(cell)) is not None:
+        return moment
+    return cell if isinstance(cell, int | float) else as_text(cell)
 
 
 def _gives(layout: Part, block: Block, value: Any) -> bool:

@@ -308,7 +308,7 @@ class MultiRow(Part):
                 self._write_items(
                     part, [items] if marker_of(items) == UNSET else in_columns(items, list), row, name
                 )
-        row.below = list(filter(self.is_in, row.below))
+        row.below = [each for each in row.below if any(part.is_in(each) for part in self._lists.values())]
 
     def named_parts(self, at: Steps) -> Iterator[NamedPart]:
         yield from self._own.named_parts(at)

@@ -61,7 +61,7 @@ class Block(NamedTuple):
         """The rows that are blank in these columns, or in all."""
         rows: Sequence[int] = range(len(self.lines))
         for column in self.columns if indexes is None else map(self.columns.__getitem__, indexes):
-            if len(rows) == len(column) and _is_all_text(column):
+            if len(rows) == len(column) and _has_no_blank(column):
                 return ()
             rows = [row for row in rows if isinstance(cell := column[row], str) and not cell.strip()]
         return rows
@@ -164,12 +164,12 @@ def _names_line(formula: str, line: int) -> bool:
     return bool(re.search(rf"[A-Z$]{line}\b|#This Row", formula))
 
 
-def _is_all_text(cells: Sequence[Any]) -> bool:
-    """Whether each cell has text that is not blank, without a Python step for each."""
+def _has_no_blank(cells: Sequence[Any]) -> bool:
+    """Whether that is seen without a Python step for each cell, as all are text or all numbers."""
     try:
         return all(map(str.strip, cells))
     except TypeError:
-        return False
+        return set(map(type, cells)) <= {int, float}
 
 
 def in_batches(rows: Iterator[list[Any]]) -> Iterator[tuple[range, list[list[Any]]]]:

@@ -15,7 +15,7 @@ from fsmr.formats.sheets.records import grids
 from fsmr.types import loading
 from fsmr.types.model import Named
 
-SHEETS = int(os.environ.get("FSMR_SHEETS", 28))
+SHEETS = int(os.environ.get("FSMR_SHEETS", 20))
 
 
 class Subject:

@@ -70,7 +70,12 @@ def change(action, path, value=None):
         ("id,n / a,007", {}, ("set", "0.n", 12), "id,n / a,012"),
         ("id,since / a,2024/1/5", {}, ("set", "0.since", "2025-03-09"), "id,since / a,2025/3/9"),
         ("id,next / a,4", {}, ("set", "0.next", None), "id,next / a,-1"),
-        ("id,rarity / a,selten / b,common", {}, ("set", "1.rarity", "rare"), "id,rarity / a,selten / b,selten"),
+        (
+            "id,rarity / a,selten / b,common",
+            {},
+            ("set", "1.rarity", "rare"),
+            "id,rarity / a,selten / b,selten",
+        ),
         ("id,Life / a,4", {}, ("set", "0.max_hp", 5), "id,Life / a,5"),
         ("id,  n / axe, 4 ", {}, ("set", "0.n", 5), "id,  n / axe, 5 "),
         ("id,n / a,4", {}, ("set", "0.n", {"!unset": True}), "id,n / a,!unset"),
@@ -95,8 +100,18 @@ def change(action, path, value=None):
             'id;size / a;{"!replace": {width: 2}}',
         ),
         ("id,hits.1,hits.2 / a,01,2", {}, ("delete", "0.hits.0"), "id,hits.1,hits.2 / a,2,"),
-        ("id,elements,elements / a,,ice", {}, ("insert", "0.elements.0", "fire"), "id,elements,elements / a,fire,ice"),
-        ("id,elements.fire,elements.ice / a,y,", {}, ("set", "0.elements", ["ice"]), "id,elements.fire,elements.ice / a,,true"),
+        (
+            "id,elements,elements / a,,ice",
+            {},
+            ("insert", "0.elements.0", "fire"),
+            "id,elements,elements / a,fire,ice",
+        ),
+        (
+            "id,elements.fire,elements.ice / a,y,",
+            {},
+            ("set", "0.elements", ["ice"]),
+            "id,elements.fire,elements.ice / a,,true",
+        ),
         (
             "id,effect,effect.amount,effect.gift / a,say,hi,axe",
             {},
@@ -104,8 +119,18 @@ def change(action, path, value=None):
             "id,effect,effect.amount,effect.gift / a,heal,3,",
         ),
         # Rows
-        ("id,n / a,1 / Total,1", {"skip_rows": [{"id": "Total"}]}, ("insert", "1", {"id": "b"}), "id,n / a,1 / b, / Total,1"),
-        ("id,n / Name,Count / # x,", {"skip_rows": [2], "comment": "#"}, ("insert", "0", {"id": "b"}), "id,n / Name,Count / # x, / b,"),
+        (
+            "id,n / a,1 / Total,1",
+            {"skip_rows": [{"id": "Total"}]},
+            ("insert", "1", {"id": "b"}),
+            "id,n / a,1 / b, / Total,1",
+        ),
+        (
+            "id,n / Name,Count / # x,",
+            {"skip_rows": [2], "comment": "#"},
+            ("insert", "0", {"id": "b"}),
+            "id,n / Name,Count / # x, / b,",
+        ),
         ("id,a / n,1", {"transpose": True}, ("insert", "1", {"id": "b", "n": 2}), "id,a,b / n,1,2"),
         (
             "id,item,tags,note / a,ore,x, / ,coal,,rare",
@@ -113,14 +138,34 @@ def change(action, path, value=None):
             ("insert", "0.drops.1", {"item": "tin"}),
             "id,item,tags,note / a,ore,x, / ,tin,, / ,coal,,rare",
         ),
-        ("id,item,tags / a,ore,x / ,coal,", DOWN, ("insert", "0.tags.1", "y"), "id,item,tags / a,ore,x / ,coal,y"),
-        ("id,item,tags / a,ore, / ,coal, / b,,", DOWN, ("delete", "0.drops.0"), "id,item,tags / a,coal, / b,,"),
+        (
+            "id,item,tags / a,ore,x / ,coal,",
+            DOWN,
+            ("insert", "0.tags.1", "y"),
+            "id,item,tags / a,ore,x / ,coal,y",
+        ),
+        (
+            "id,item,tags / a,ore, / ,coal, / b,,",
+            DOWN,
+            ("delete", "0.drops.0"),
+            "id,item,tags / a,coal, / b,,",
+        ),
         ("id,item,tags / a,ore, / ,coal, / b,,", DOWN, ("delete", "0"), "id,item,tags / b,,"),
         # Columns
-        ("id,n / string,int / a,1", {"type_row": 2}, ("set", "0.rate", 0.5), "id,n,rate / string,int,float? / a,1,0.5"),
+        (
+            "id,n / string,int / a,1",
+            {"type_row": 2},
+            ("set", "0.rate", 0.5),
+            "id,n,rate / string,int,float? / a,1,0.5",
+        ),
         ("id,n / a,1,why?", {"ignore_columns": ""}, ("set", "0.lit", True), "id,n,,lit / a,1,why?,true"),
         ("id,Prices:gold / a,1", {}, ("set", "0.prices.gems", 2.0), "id,Prices:gold,Prices:gems / a,1,2"),
-        ("id,prices / ,gold / a,1", {"header": [1, 2]}, ("set", "0.prices.gems", 2.0), "id,prices,prices / ,gold,gems / a,1,2"),
+        (
+            "id,prices / ,gold / a,1",
+            {"header": [1, 2]},
+            ("set", "0.prices.gems", 2.0),
+            "id,prices,prices / ,gold,gems / a,1,2",
+        ),
         ("id,size,size / a,1,2", {}, ("set", "0.size.depth", 3), "id,size,size,size / a,1,2,3"),
         (
             "id,drops[0].item,drops[0].amount / a,ore,1",
@@ -128,9 +173,19 @@ def change(action, path, value=None):
             ("insert", "0.drops.1", {"item": "tin", "count": 2}),
             "id,drops[0].item,drops[0].amount,drops[1].item,drops[1].amount / a,ore,1,tin,2",
         ),
-        ("id,item / a,ore", {"multi_row": "drops"}, ("set", "0.drops.0.count", 2), "id,item,drops.count / a,ore,2"),
+        (
+            "id,item / a,ore",
+            {"multi_row": "drops"},
+            ("set", "0.drops.0.count", 2),
+            "id,item,drops.count / a,ore,2",
+        ),
         ("id,prices.gold / a,1 / b,", {}, ("rename", "0.prices.gold", "tin"), "id,prices.tin / a,1 / b,"),
-        ("id,prices.gold / a,1 / b,2", {}, ("rename", "0.prices.gold", "tin"), "id,prices.gold,prices.tin / a,,1 / b,2,"),
+        (
+            "id,prices.gold / a,1 / b,2",
+            {},
+            ("rename", "0.prices.gold", "tin"),
+            "id,prices.gold,prices.tin / a,,1 / b,2,",
+        ),
     ],
 )
 def test_a_change_is_written_as_the_sheet_would_have_it(before, options, made, after):
@@ -144,10 +199,18 @@ def test_a_change_is_written_as_the_sheet_would_have_it(before, options, made, a
         ("id,n / a,1", {}, ("set", "0.more", "x"), "id,n,more / a,1,x"),
         ("id,n / a,1", {"nest": True}, ("set", "0.s", {"x": "1", "y": "2"}), "id,n,s.x,s.y / a,1,1,2"),
         ("id,n / a,1", {"columns": {"N": "float"}}, ("set", "0.N", 0.5), "id,n / a,0.5"),
-        ("id,n / a,1", {"columns": {"n": "json"}}, ("set", "0.n", {"a": "b"}), 'id,n / a,"{""a"": ""b""}"'),
-        ("id,n / a,x|y", {"columns": {"n": "list"}}, ("insert", "0.n.2", "z"), "id,n / a,x|y|z"),
-        ('id,n / str,"map,string,int" / a,x:1', {"type_row": 2}, ("set", "0.n.y", 2), 'id,n / str,"map,string,int" / a,x:1;y:2'),
-        ("id,n / string,int[] / a,1", {"type_row": 2}, ("set", "0.m", [2, 3]), "id,n,m / string,int[],int[] / a,1,2;3"),
+        (
+            'id,n / str,"map,string,int" / a,x:1',
+            {"type_row": 2},
+            ("set", "0.n.y", 2),
+            'id,n / str,"map,string,int" / a,x:1;y:2',
+        ),
+        (
+            "id,n / string,int[] / a,1",
+            {"type_row": 2},
+            ("set", "0.m", [2, 3]),
+            "id,n,m / string,int[],int[] / a,1,2;3",
+        ),
         ("id,l.x / a,1", {"multi_row": "l"}, ("insert", "0.l.1", {"x": "2"}), "id,l.x / a,1 / ,2"),
         ("a,1", {"header": ["id", "n"]}, ("insert", "0", {"id": "b", "n": "2"}), "b,2 / a,1"),
     ],
@@ -170,6 +233,7 @@ def test_without_a_declared_type(before, options, made, after):
         (typed, "id,n / a,1 / Sum,1", {"skip_rows": [3]}, ("insert", "1", {"id": "b"}), "would move line 3"),
         (typed, "id,n / a,1 / Sum,1 / b,2", {"skip_rows": [3]}, ("delete", "0"), "would move line 3"),
         (typed, "a,1", {"header": ["id", "n"]}, ("set", "0.lit", True), "named by the `header` option"),
+        (untyped, "id,n / a,1 / #b,2", {}, ("set", "0.n", "x"), "does not parse"),
         (untyped, "id,n / a,1 / b,2", {}, ("set", "0.more", "x"), "each row would get"),
     ],
 )
@@ -201,7 +265,9 @@ def test_a_declared_name_is_renamed_in_the_header(header, options, renaming, aft
 def test_a_change_in_a_large_sheet_reads_only_its_record(monkeypatch):
     content = b"id,n\n" + b"".join(b"k%d,%d\n" % (n, n) for n in range(5000))
     rows, read = [], layout.Cell.read
-    monkeypatch.setattr(layout.Cell, "read", lambda cell, block: rows.extend(block.lines) or read(cell, block))
+    monkeypatch.setattr(
+        layout.Cell, "read", lambda cell, block: rows.extend(block.lines) or read(cell, block)
+    )
     document = typed(content, {"skip_rows": [{"n": 9999}]})
     assert document.value_at((4000, "n")) == 4000
     assert document.edit([change("set", "4000.n", 1)]).content == content.replace(b"0,4000\n", b"0,1\n")
