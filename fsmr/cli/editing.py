@@ -4,16 +4,52 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from fsmr.cli.building import config_from, options_from, output_of
 from fsmr.cli.terminal import Progress, printable, show_problems
+from fsmr.config.model import Config
 from fsmr.core.diagnostics import EXCERPT_WIDTH, Failure
+from fsmr.core.keys import Key
 from fsmr.core.paths import relative_if_inside
 from fsmr.core.wording import around_difference, counted
 from fsmr.export.jsonform import allow_deep_values, to_json
 from fsmr.report import Report
 from fsmr.workspace.proposal import EditedFile, Proposal, Request, propose, write
+from fsmr.workspace.stores import readings
 from fsmr.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from fsmr.workspace.editing.values import Assignment
+
+
+def set_fields(args: Namespace) -> int:
+    from fsmr.workspace.editing.setting import SetFields, Update
+
+    key, assignments = _key_and_assignments(args)
+    if not assignments:
+        args.usage_error("give at least one FIELD=TEXT")
+    if key is not None and args.all:
+        args.usage_error("give a key or --all, not both")
+    config = config_from(args)
+    if key is None and not args.all and (job := config.jobs.get(args.table)) and not job.single:
+        args.usage_error("say which rows: give a key, or --all")
+    return run(args, SetFields(args.table, (Update(assignments, None if key is None else (key,)),)), config)
+
+
+def add(args: Namespace) -> int:
+    from fsmr.workspace.editing.adding import AddRow
+
+    like, file = _key(args.like), args.file and os.path.abspath(args.file)
+    return run(args, AddRow(args.table, *_key_and_assignments(args), like, file))
+
+
+def remove(args: Namespace) -> int:
+    from fsmr.workspace.editing.removing import RemoveRows
+
+    key = _key(args.words)
+    assert key is not None
+    return run(args, RemoveRows(args.table, (key,)))
 
 
 def rename(args: Namespace) -> int:
@@ -31,8 +67,27 @@ def rename(args: Namespace) -> int:
     return run(args, RenameKey(args.table, args.old, args.new))
 
 
-def run(args: Namespace, request: Request) -> int:
-    config, options = config_from(args), options_from(args)._replace(keep_going=True)
+def _key(words: list[str]) -> Key | None:
+    parts = tuple(readings(word)[0] for word in words)
+    return parts if parts[1:] else parts[0] if parts else None
+
+
+def _key_and_assignments(args: Namespace) -> "tuple[Key | None, tuple[Assignment, ...]]":
+    from fsmr.workspace.editing.values import Assignment
+
+    assignments = []
+    for field, _, text in (word.partition("=") for word in args.words if "=" in word):
+        is_expression = field.endswith(":")
+        assignments.append(
+            Assignment(field.removesuffix(":"), text, "expression" if is_expression else "text")
+        )
+    if any("=" not in word for word in args.words[len(args.words) - len(assignments) :]):
+        args.usage_error("the key comes before the fields, and a text with spaces needs quotes")
+    return _key([word for word in args.words if "=" not in word]), tuple(assignments)
+
+
+def run(args: Namespace, request: Request, config: Config | None = None) -> int:
+    config, options = config or config_from(args), options_from(args)._replace(keep_going=True)
     allow_deep_values()
     with output_of(config) as folder:
         if args.write:

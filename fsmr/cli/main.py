@@ -14,7 +14,7 @@ from fsmr.report import BuildError, ConfigError
 from fsmr.store.environment import StoreError
 
 INTERRUPTED = 130
-_TAKE_A_PATH_FIRST = ("get", "dump", "explain", "find", "uses", "export")
+_TAKE_A_PATH_FIRST = ("get", "dump", "explain", "find", "uses", "export", "set", "add", "remove")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -37,7 +37,12 @@ def _lacks_its_config(words: list[str]) -> bool:
 
 def _run(arguments: list[str]) -> int:
     parser = make_parser()
-    args = parser.parse_args(arguments)
+    args, rest = parser.parse_known_args(arguments)
+    if getattr(args, "takes_late_words", False):  # argparse gives a list only the words before an option
+        args.words += [word for word in rest if not word.startswith("--")]
+        rest = [word for word in rest if word.startswith("--")]
+    if rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if getattr(args, "scheduler", None) and args.executor not in (None, "dask"):
         parser.error("--scheduler goes only with --executor dask")
     for number in (signal.SIGTERM, signal.Signals["SIGBREAK" if sys.platform == "win32" else "SIGHUP"]):

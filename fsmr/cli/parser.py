@@ -108,6 +108,36 @@ def make_parser() -> argparse.ArgumentParser:
     row_or_all.add_argument("--unused", action="store_true", help="list the rows that nothing refers to")
     dump.add_argument("--format", choices=("jsonl", "json", "yaml", "csv", "text"), default="jsonl")
 
+    set_ = command(
+        "set", "editing", "set fields of rows, in the source files",
+        "config.yaml items sword price=150", 'config.yaml items --all "price:=round(price * 1.1)" --write',
+    )  # fmt: skip
+    add = command(
+        "add", "editing", "add a record to the source files",
+        "config.yaml items tin name=Tin price=3", "config.yaml items sabre --like sword price=90 --write",
+    )  # fmt: skip
+    remove = command(
+        "remove", "editing", "remove a row's records from the source files", "config.yaml items tin --write"
+    )
+    for each in (set_, add, remove):
+        _add_build_options(each, has_report=False, needs_config=True)
+        each.add_argument("table", metavar="TABLE")
+    for each in (set_, add):
+        each.add_argument(
+            "words",
+            nargs="*",
+            metavar="[KEY...] FIELD=TEXT",
+            help="TEXT is read as a cell is, and none takes the value out; FIELD:=EXPRESSION computes it",
+        )
+        each.set_defaults(usage_error=each.error, takes_late_words=True)
+    remove.add_argument("words", nargs="+", metavar="KEY", help="several words make a tuple")
+    set_.set_defaults(function="set_fields")
+    set_.add_argument("--all", action="store_true", help="in every row")
+    add.add_argument(
+        "--like", action="append", default=[], metavar="KEY", help="copy this row; repeat it for a tuple"
+    )
+    add.add_argument("--file", metavar="PATH", help="the file that gets the record, which may be new")
+
     rename = command(
         "rename", "editing", "rename a key, a field or an enum's member, wherever the project has it",
         "config.yaml items iron steel", "config.yaml --field Item.price cost --write",
@@ -123,8 +153,9 @@ def make_parser() -> argparse.ArgumentParser:
         "--member", nargs=2, metavar=("ENUM.OLD", "NEW"), help="of an enum, flags or a union"
     )
     rename.usage = "%(prog)s [OPTIONS] CONFIG (TABLE OLD NEW | --field TYPE.OLD NEW | --member ENUM.OLD NEW)"
-    rename.add_argument("--write", action="store_true", help="make the edits, and do not only show them")
-    rename.add_argument("--json", action="store_true", help="print the edits and the rows as JSON")
+    for each in (set_, add, remove, rename):
+        each.add_argument("--write", action="store_true", help="make the edits, and do not only show them")
+        each.add_argument("--json", action="store_true", help="print the edits and the rows as JSON")
 
     diff = command(
         "diff", "tables", "compare two stores, or a git revision with the working tree",
@@ -159,10 +190,15 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_build_options(parser: argparse.ArgumentParser, has_report: bool = True) -> None:
+def _add_build_options(
+    parser: argparse.ArgumentParser, has_report: bool = True, needs_config: bool = False
+) -> None:
     parser.set_defaults(verify=False, strict=False)
     add = parser.add_argument
-    add("config", metavar="CONFIG", nargs="?", default="config.yaml", help="(default: config.yaml)")
+    if needs_config:
+        add("config", metavar="CONFIG")
+    else:
+        add("config", metavar="CONFIG", nargs="?", default="config.yaml", help="(default: config.yaml)")
     add(
         "--source",
         action="append",

@@ -6,10 +6,11 @@ from fsmr.workspace.editing.adding import AddRow
 from fsmr.workspace.editing.removing import RemoveRows
 from fsmr.workspace.editing.setting import SetFields, Update
 from fsmr.workspace.editing.values import Assignment
-from fsmr.workspace.rename.renaming import RenameKey
+from fsmr.workspace.rename.renaming import RenameDeclared, RenameKey
 
 _KINDS: dict[str, Any] = {
-    each.__name__: each for each in (SetFields, AddRow, RemoveRows, RenameKey, Update, Assignment)
+    each.__name__: each
+    for each in (SetFields, AddRow, RemoveRows, RenameKey, RenameDeclared, Update, Assignment)
 }
 
 
