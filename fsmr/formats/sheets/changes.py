@@ -12,6 +12,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from fsmr.core.spans import Edit
+from fsmr.formats.sheets.cells import as_text, iso_text
 
 Plain = str | int | float | bool | date | time | timedelta | None  # None and "" are an empty cell
 
@@ -121,6 +122,13 @@ def by_sheet(changes: Iterable[Change]) -> dict[str, SheetChanges]:
             case DeleteColumn():
                 sheet.deleted_columns.add(change.index)
     return sheets
+
+
+def plain_text(value: Plain) -> str:
+    """What delimited text gets for a value. A Speller's text is more like its neighbours'."""
+    if isinstance(value, date | time | timedelta):
+        return iso_text(value)
+    return repr(value).removesuffix(".0") if isinstance(value, float) else as_text(value)
 
 
 def width_of(values: Mapping[int | InsertColumn, Plain]) -> int:

@@ -1,20 +1,25 @@
-"""Changes the cells of a CSV or TSV file by splices, each new cell spelt as its neighbours are."""
+"""Changes the cells of a CSV or TSV file by splices, each new cell quoted as its neighbours are."""
 
 import re
 from collections.abc import Iterator
-from datetime import date, time, timedelta
 from itertools import chain
 from typing import NamedTuple
 
 from fsmr.core.spans import Edit
 from fsmr.formats.content import FileText, RawFile
 from fsmr.formats.errors import shown
-from fsmr.formats.sheets.cells import iso_text
-from fsmr.formats.sheets.changes import InsertColumn, InsertLine, Plain, SheetChanges, Written, width_of
+from fsmr.formats.sheets.changes import (
+    InsertColumn,
+    InsertLine,
+    Plain,
+    SheetChanges,
+    Written,
+    plain_text,
+    width_of,
+)
 from fsmr.formats.sheets.delimited import DelimitedSheet
 
-_NEIGHBOURS = 20  # lines above and below a cell that may show how to spell it
-_TRUTHS = (("false", "true"), ("no", "yes"), ("n", "y"), ("off", "on"), ("0", "1"))
+_NEIGHBOURS = 20  # lines above and below a cell that may show whether to quote it
 
 
 class _Cell(NamedTuple):
@@ -97,7 +102,7 @@ class DelimitedWriter:
 
     def _token(self, value: Plain, line: int, index: int) -> str:
         """A cell's text with its quotes."""
-        sheet, text = self._sheet, self._spelt(value, line, index)
+        sheet, text = self._sheet, plain_text(value)
         try:
             self._text.encode(text)
         except UnicodeEncodeError:
@@ -109,26 +114,6 @@ class DelimitedWriter:
         if "\n" in text and "\r\n" in next(self._tokens(line, index), ""):
             text = re.sub("\r?\n", "\r\n", text)
         return sheet.spelt(text, next(telling, ""))
-
-    def _spelt(self, value: Plain, line: int, index: int) -> str:
-        if value is None or isinstance(value, str):
-            return value or ""
-        if isinstance(value, date) and "date_format" in self._options:
-            return value.strftime(self._options["date_format"])
-        if isinstance(value, date | time | timedelta):
-            return iso_text(value)
-        texts = filter(None, map(self._sheet.unquoted, self._tokens(line, index)))
-        if isinstance(value, bool):
-            like = next(texts, "")
-            word = next((pair for pair in _TRUTHS if like.lower() in pair), _TRUTHS[0])[value]
-            return word.upper() if like.isupper() else word.title() if like.istitle() else word
-        if isinstance(value, int):
-            return str(value)
-        # Three digits after a mark may be a group of thousands.
-        marks = (found[1] for text in texts if (found := re.fullmatch(r"-?\d+([.,])(?!\d{3}$)\d+", text)))
-        mark = self._options.get("decimal") or next(marks, self._sheet.usual_mark or ".")
-        own = self._sheet.unquoted(next(self._tokens(line, index), ""))
-        return (repr(value) if mark in own else repr(value).removesuffix(".0")).replace(".", mark)
 
     def _tokens(self, line: int, index: int) -> Iterator[str]:
         """A cell, and then those above and below it, the nearest first."""

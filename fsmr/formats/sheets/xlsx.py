@@ -20,6 +20,7 @@ _CELL_WITH_CONTENT = re.compile(rb"<(?:\w+:)?c\s([^<>]*+)(?<!/)>\s*+(?!</)")
 _CELL_TAG = re.compile(rb"<(?:\w+:)?c[\s>][^<>]*+")
 _REFERENCE = re.compile(rb"""\br=["']([A-Za-z]{1,7})([0-9]{1,10})""")
 _IS_TEXT = re.compile(rb"""\bt=["']str""")
+_IS_TRUTH = re.compile(rb"""\bt=["']b""")
 _NEGATIVE = re.compile(rb"v>-")
 _SUM = re.compile(rb"SU(?:M|BTOTAL)\([^<]*+(?=</(?:\w+:)?f>)")
 
@@ -40,6 +41,9 @@ class XlsxArchive:
             if key.endswith("}id") and link in links
         }
         self._styles = next((path for kind, path in links.values() if kind.endswith("/styles")), "")
+        self.counts_from_1904 = any(
+            each.get("date1904") in ("1", "true") for each in workbook.iterfind("{*}workbookPr")
+        )
         # A library that cannot compute saves 0 for each formula, and asks the next program to do it.
         self.awaits_computing = any(
             each.get("fullCalcOnLoad") in ("1", "true") for each in workbook.iterfind("{*}calcPr")
@@ -92,8 +96,9 @@ class XlsxArchive:
             if is_inline or (value and not (value == b"0" and self.awaits_computing)):
                 continue
             cell = _cell_tag(xml, found.start())
-            # A formula may give empty text, and then its cell says that it is text.
-            if cell and (value is None or not _IS_TEXT.search(cell)):
+            # A formula may give empty text or FALSE, and then its cell says so.
+            is_meant = value is not None and (_IS_TEXT.search(cell) or (value and _IS_TRUTH.search(cell)))
+            if cell and not is_meant:
                 if not (reference := _REFERENCE.search(cell)):
                     raise LoadError("a formula has no saved value", hint=UNCOMPUTED.hint)
                 yield _place(reference)

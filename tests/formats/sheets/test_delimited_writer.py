@@ -28,19 +28,15 @@ def written(text, *changes, **options):
         ("id,x\na,b\n", 'say "hi"\n', 'id,x\na,"say ""hi""\n"\n'),
         ("id,x\na,b\n", " ", 'id,x\na," "\n'),
         ("id,x\na,b\n", "=1+1", "id,x\na,=1+1\n"),
-        ("id;x\na;1\n", 2.5, "id;x\na;2,5\n"),
-        ("id;x\na;1\nb;1.5\n", 2.5, "id;x\na;2.5\nb;1.5\n"),
-        ("id,x\na,1\n", 2.0, "id,x\na,2\n"),
-        ("id,x\na,1.0\n", 2.0, "id,x\na,2.0\n"),
-        ("id,x\na,Yes\n", False, "id,x\na,No\n"),
-        ("id,x\na,FALSE\n", True, "id,x\na,TRUE\n"),
+        ("id;x\na;1\n", "2,5", "id;x\na;2,5\n"),
+        ("id,x\na,1\n", 0.1 + 0.2, "id,x\na,0.30000000000000004\n"),
         ("id,x\na,\n", date(2024, 2, 1), "id,x\na,2024-02-01\n"),
         ("id,x\na\nb,1\n", 3, "id,x\na,3\nb,1\n"),
         ("id,x\na\nb,1\n", None, "id,x\na\nb,1\n"),
         ("id, x  , y\na,  b  , c\n", "d", "id, x  , y\na,  d  , c\n"),
     ],
 )
-def test_a_cell_is_spelt_as_its_neighbours_are(old, value, new):
+def test_a_cell_is_quoted_as_its_neighbours_are(old, value, new):
     assert written(old, SetCell("", 2, 1, value)) == new
 
 

@@ -4,6 +4,7 @@ import re
 import shutil
 import struct
 import subprocess
+import sys
 import zipfile
 import zlib
 from datetime import date, datetime, time, timedelta
@@ -16,6 +17,7 @@ from python_calamine import CalamineWorkbook
 from fsmr.formats.content import RawFile
 from fsmr.formats.errors import LoadError
 from fsmr.formats.sheets.changes import DeleteColumn, DeleteLine, InsertColumn, InsertLine, SetCell
+from fsmr.formats.sheets.workbook import Workbook
 from fsmr.formats.sheets.writing import write_changes
 from fsmr.formats.sheets.xlsx_writer.formulas import Formula
 from workbooks import Shown, rewritten, saved, workbook
@@ -311,6 +313,75 @@ def test_a_total_takes_in_a_line_added_above_it():
     new = written(workbook([[1], [2], ["=SUM(A1:A2)"], ["=SUM(A1:A2)"]]), InsertLine("First", 2, {0: 4}))
     assert [cell.value for cell in opened(new)["First"]["A"][3:]] == ["=SUM(A1:A3)", "=SUM(A1:A2)"]
     assert values(new)["First"][3] == [7]
+
+
+def test_a_line_just_under_a_tables_header_counts(shop):
+    assert sums(written(shop, InsertLine("Items", 1, {0: "ace", 3: 1})))[0] == 401
+
+
+@pytest.mark.parametrize("formula", ["A1*2", "A1>0"])
+def test_a_computed_zero_is_not_taken_for_a_missing_value(formula):
+    new = written(with_formulas(formula), SetCell("S", 1, 0, 0))
+    assert next(Workbook(RawFile("xlsx", new, {}, 1)).sheet("S").rows()).cells == [0, 0]
+
+
+def test_a_name_for_the_cell_above_goes_on_meaning_that():
+    def fill(book):
+        book.add_worksheet("S").write_column(0, 0, range(3))
+        book.define_name("Above", "=S!$A1048576")
+
+    assert opened(written(built(fill), DeleteLine("S", 1))).defined_names["Above"].value == "S!$A1048576"
+
+
+def test_without_cellrune_the_refusal_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cellrune", None)
+    assert values(written(with_formulas("A1"), SetCell("S", 2, 0, 9)))["S"][1][0] == 9
+    with pytest.raises(LoadError) as error:
+        written(with_formulas("A1"), SetCell("S", 1, 0, 9))
+    assert "fsmr[formulas]" in error.value.first.hint
+
+
+def test_dates_in_a_workbook_that_counts_from_1904():
+    def change(sheet):
+        sheet.parent.epoch = datetime(1904, 1, 1)
+
+    old = workbook([[Shown(date(2000, 1, 1), "yyyy-mm-dd", "")]], change)
+    assert values(written(old, SetCell("First", 1, 0, date(2024, 2, 29))))["First"] == [[date(2024, 2, 29)]]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_many_changes_give_what_a_model_does(seed):
+    chance = random.Random(seed)
+
+    def cell():
+        return chance.choice(["", 'a3"', 3, 12.5, True, Shown(4, "0.00", "")])
+
+    def value():
+        return chance.choice(["", "b", 7])
+
+    rows = [[cell() for _ in range(3)] for _ in range(12)]
+    column, gone = InsertColumn("First", chance.randrange(3), {3: "new"}), chance.choice([None, None, 0, 2])
+    changes = [column] * (chance.random() < 0.3) + [DeleteColumn("First", gone)] * (gone is not None)
+    order = [
+        each
+        for at in range(3)
+        for each in [at] * (at != gone) + [column] * (column in changes and at == column.index)
+    ]
+    expected, rate = [], chance.choice([0, 0.1, 0.3])
+    for line, row in enumerate([*rows, [""] * 3], 1):
+        cells = {at: getattr(each, "value", each) for at, each in enumerate(row)}
+        cells[column] = column.cells.get(line, "")
+        for index in chance.sample(range(3), chance.choice([0, 0, 0, 1, 2])):
+            cells[index] = value()
+            changes.append(SetCell("First", line, index, cells[index]))
+        if chance.random() < rate:
+            changes.append(DeleteLine("First", line))
+        else:
+            expected.append([cells[each] for each in order])
+        if chance.random() < rate:
+            changes.append(InsertLine("First", line, {each: value() for each in order}))
+            expected.append(list(changes[-1].cells.values()))
+    assert filled(written(workbook(rows), *changes)) == filled(workbook(expected))
 
 
 def test_arrays():

@@ -139,7 +139,9 @@ class Calculation:
         area = area._replace(left=min(indexes), right=max(indexes)) if indexes else area
         if name.is_own_line and owner.place:
             area = area._replace(top=owner.place.line, bottom=owner.place.line)
-        yield _Input(table.sheet, area, shift.alters(area, not name.is_own_line, not indexes))
+        # A line that is inserted just under the header is one of the table's too.
+        whole = area if name.is_own_line else area._replace(top=table.area.top, bottom=table.area.bottom)
+        yield _Input(table.sheet, area, shift.alters(whole, not name.is_own_line, not indexes))
 
     def _pivots(self) -> Iterator[_Input]:
         package = self._package
@@ -157,13 +159,13 @@ class Calculation:
     def _reached(self, passes_on: Callable[[Place], bool]) -> set[Place]:
         """The formulas that read a changed cell, or a formula that is reached and `passes_on` the change."""
         by_line: dict[tuple[str, int], list[Area]] = defaultdict(list)
-        tall: dict[str, set[Area]] = defaultdict(set)
+        tall: dict[tuple[str, int, int], set[Area]] = defaultdict(set)  # by their columns
         for sheet, area in self._readers:
             if area.bottom - area.top < _SHORT:
                 for line in range(area.top, area.bottom + 1):
                     by_line[sheet, line].append(area)
             else:
-                tall[sheet].add(area)
+                tall[sheet, area.left, area.right].add(area)
         reached: set[Place] = set()
         cells, found = self._changed, self._altered
         while cells or found:
@@ -174,11 +176,11 @@ class Calculation:
                 if area.holds(*cell)
             }
             for (sheet, index), lines in _by_column(cells).items():
-                some = {
-                    area for area in tall[sheet] if area.left <= index <= area.right and _any_in(lines, area)
-                }
-                tall[sheet] -= some
-                hit.update((sheet, area) for area in some)
+                for (name, left, right), areas in tall.items():
+                    if name == sheet and left <= index <= right:
+                        some = {area for area in areas if _any_in(lines, area)}
+                        areas -= some
+                        hit.update((sheet, area) for area in some)
             found = {*found, *(place for key in hit for place in self._readers[key])} - reached
             reached |= found
             cells, found = (
@@ -268,6 +270,8 @@ class Calculation:
             return False
         cell, sheet, plain = self._cell(new), self._package.sheets[new.sheet], value["value"]
         text = encoded(plain) if isinstance(plain, str) else repr(plain + 0).removesuffix(".0")
+        if text == "0" and isinstance(plain, float):
+            text = "0.0"  # unlike what stands for no value
         content = f"{first(cell.content, 'f') or ''}{Element(f'{sheet.prefix}v').with_text(text)}"
         rest = replaced(cell.content, "f|v|is", lambda _: None)
         sheet.put(*new[1:], cell.set("t", _KINDS[value["kind"]]).set("vm", None).holding(content + rest))
@@ -284,10 +288,10 @@ class Calculation:
 
     def _is_saved(self, new: Place) -> bool:
         """Whether a formula has a value. A library that cannot compute saves none, or 0."""
-        value = self._package.sheets[new.sheet].value(self._cell(new))
-        return value is not None and not (
-            type(value) is float and not value and self._package.archive.awaits_computing
-        )
+        cell = self._cell(new)
+        is_zero = cell.get("t", "n") == "n" and "v>0</" in cell.content
+        is_stand_in = is_zero and self._package.archive.awaits_computing
+        return not is_stand_in and self._package.sheets[new.sheet].value(cell) is not None
 
     def _refusal(self, place: Place, message: str, why: str) -> LoadError:
         return LoadError.at(place.span, f"{message}, and {why}", BY_HAND)

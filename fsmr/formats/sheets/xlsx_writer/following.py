@@ -30,7 +30,9 @@ def follow(package: Package, shift: Shift, changes: dict[str, SheetChanges]) -> 
     archive = package.archive
 
     def defined(name: Element) -> Element:
-        owner = Owner(f"the name {shown(name.get('name'))}", grows=name.get("name") in _GROWING_NAMES)
+        owner = Owner(
+            f"the name {shown(name.get('name'))}", grows=name.get("name") in _GROWING_NAMES, is_name=True
+        )
         return _with_formula(name, shift, owner)
 
     package[archive.main] = replaced(package[archive.main], "definedName", defined)

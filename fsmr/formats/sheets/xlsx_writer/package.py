@@ -4,7 +4,7 @@ import copy
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from fsmr.formats.sheets.xlsx_writer.markup import (
 )
 
 _LARGE_PART = 1 << 22  # bytes. The quickest compression takes a third of the time, for a fifth more bytes.
+_AS_IT_IS = "surrogateescape"  # Excel may save the boxes of comments in the local encoding.
 _START_TAG_END = re.compile(rf"({ATTRIBUTES})(/?)>")
 
 
@@ -61,6 +62,11 @@ class Row:
     cells: dict[int, Element]  # by index, and without the attribute that says where they are
     end: str
 
+    def forget_columns(self) -> None:
+        """A row may say which it has."""
+        if "spans" in self.attributes:
+            self.attributes = Element("", self.attributes).set("spans", None).attributes
+
 
 class Package:
     def __init__(self, content: bytes) -> None:
@@ -74,7 +80,7 @@ class Package:
         }
 
     def __getitem__(self, path: str) -> str:
-        return self._changed.get(path.lower()) or self.archive.read(path).decode()
+        return self._changed.get(path.lower()) or self.archive.read(path).decode(errors=_AS_IT_IS)
 
     def __setitem__(self, path: str, xml: str) -> None:
         if xml != self[path]:
@@ -104,10 +110,8 @@ class Package:
             for path in self.linked(sheet.path, "table"):
                 for table in elements(self[path], "table"):
                     area, name = Area.parse(table.get("ref")), table.get("displayName")
-                    header, totals = (
-                        int(table.get("headerRowCount", "1")),
-                        int(table.get("totalsRowCount", "0")),
-                    )
+                    header = int(table.get("headerRowCount", "1"))
+                    totals = int(table.get("totalsRowCount", "0"))
                     data = area._replace(top=area.top + header, bottom=area.bottom - totals)
                     columns = [decoded(each.get("name")) for each in elements(table.content, "tableColumn")]
                     tables[name.casefold()] = Table(path, sheet.name, name, area, data, columns)
@@ -155,7 +159,8 @@ class Package:
                 elif xml := changed[path]:
                     method = zipfile.ZIP_DEFLATED if is_compressed else zipfile.ZIP_STORED
                     fresh = zipfile.ZipInfo(member.filename, member.date_time)
-                    archive.writestr(fresh, xml, method, 1 if len(xml) > _LARGE_PART else 6)
+                    level = 1 if len(xml) > _LARGE_PART else 6
+                    archive.writestr(fresh, xml.encode(errors=_AS_IT_IS), method, level)
         return result.getvalue()
 
 
@@ -165,6 +170,7 @@ class Worksheet:
     def __init__(self, package: Package, name: str, path: str) -> None:
         self._package, self.name, self.path = package, name, path
         self.is_changed = False
+        self._above = self._below = ""
         xml = package[path]
         if not (start := re.search(rf"<(\w+:|)sheetData{ATTRIBUTES}(/?)>", xml)):
             raise ValueError(f"{path} has no cells")
@@ -179,7 +185,15 @@ class Worksheet:
             f'{start}{line}"{row if isinstance(row, str) else self._spelt(line, row)}'
             for line, row in sorted(self.rows.items())
         ]
-        return "".join([self.head, f"<{tag}>", *rows, f"</{tag}>", self.tail])
+        return "".join([self.head, f"<{tag}>", self._above, *rows, self._below, f"</{tag}>", self.tail])
+
+    def confine(self, first: int, last: int | None) -> None:
+        """Says, before any row is read, that only these are needed. That halves the time for one cell."""
+        body, start = self._body, f'<{self.prefix}row r="'
+        top = max(body.find(f'{start}{first}"'), 0)
+        if last is None or (end := body.find(f'{start}{last + 1}"', top)) < 0:
+            end = len(body)
+        self._above, self._body, self._below = body[:top], body[top:end], body[end:]
 
     def frame(self, head: str, tail: str) -> None:
         self.is_changed |= (head, tail) != (self.head, self.tail)
@@ -226,9 +240,23 @@ class Worksheet:
 
     def put(self, line: int, index: int, cell: Element) -> None:
         row = self.rows[line] = self.row(line)
-        if index not in row.cells:  # `spans` says which columns the row has
-            row.attributes = Element("", row.attributes).set("spans", None).attributes
+        if index not in row.cells:
+            row.forget_columns()
         row.cells[index], self.is_changed = cell, True
+
+    def may_have_style(self, line: int) -> bool:
+        row = self.rows[line]
+        return isinstance(row, Row) or "s=" in row.replace("spans=", "")
+
+    def move_cells(self, first: int, deleted: Collection[int], new_index: Callable[[int], int]) -> None:
+        """No column before the `first` moves."""
+        name = re.compile(rf'<{self.prefix}c r="([A-Z]+)').match
+        for line, row in self.rows.items():
+            last = name(row, row.rfind(f"<{self.prefix}c")) if isinstance(row, str) else None
+            if not last or column_index(last[1]) >= first:
+                row = self.row(line)
+                row.forget_columns()
+                row.cells = {new_index(at): cell for at, cell in row.cells.items() if at not in deleted}
 
     def renumbered(self, line: int, new_line: int) -> str | Row:
         """Most rows need not be parsed: their number is nowhere but in each cell's name."""
@@ -312,7 +340,8 @@ class Worksheet:
 
     def _spelt(self, line: int, row: Row) -> str:
         cells = (
-            str(Element(cell.tag, f' r="{column_letters(index)}{line}"{cell.attributes}', cell.content))
-            for index, cell in sorted(row.cells.items())
+            f'<{tag} r="{column_letters(index)}{line}"{attributes}'
+            + (f">{content}</{tag}>" if content else "/>")
+            for index, (tag, attributes, content) in sorted(row.cells.items())
         )
         return f"{row.attributes}>{''.join(cells)}{row.end}"

@@ -21,6 +21,7 @@ class Axis:
         self._inserted, self.deleted, self._last = inserted, deleted, last
         self._gaps = sorted(deleted)
         self._slots = sorted(slot for slot, some in inserted.items() for _ in some)
+        self.first = min(self._slots[:1] + self._gaps[:1], default=last + 1)  # that moves
         self.places = {
             each: self.new(slot) - len(some) + number
             for slot, some in inserted.items()
@@ -28,7 +29,7 @@ class Axis:
         }
 
     def __bool__(self) -> bool:
-        return bool(self._slots or self._gaps)
+        return self.first <= self._last
 
     def new(self, old: int) -> int:
         """For a deleted one, where whatever follows it is."""
@@ -81,6 +82,7 @@ class Owner(NamedTuple):
     # It stands for cells in this direction from its own, so its relative references need not stay.
     copy: tuple[int, int] | None = None
     grows: bool = False  # its ranges do
+    is_name: bool = False  # its relative references count from wherever it is used, and stay
 
 
 class Shift:
@@ -160,6 +162,9 @@ class Shift:
                 else bottom
             )
             right = left if marks[3] == "" and right < left else right
+        if owner.is_name and "" in marks:
+            sides = zip(marks, old, (top, left, bottom, right), strict=True)
+            return Area(*(kept if mark == "" else moved for mark, kept, moved in sides))
         if bottom < top or right < left:
             raise self._error(f"this cannot be deleted: {owner.noun} refers to {reference}", sheet, old)
         return Area(top, left, bottom, right)

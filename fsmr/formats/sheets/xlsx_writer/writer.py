@@ -1,25 +1,25 @@
 """Makes changes to a workbook's cells: refuses those that cannot be exact, and leads the other modules."""
 
 import math
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from xml.etree.ElementTree import ParseError
 
 from fsmr.core.spans import Edit
 from fsmr.formats.content import RawFile
 from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.sheets.cells import as_text, iso_text
-from fsmr.formats.sheets.changes import InsertColumn, InsertLine, Plain, SheetChanges, Written
+from fsmr.formats.sheets.changes import InsertColumn, InsertLine, Plain, SheetChanges, Written, plain_text
 from fsmr.formats.sheets.inspection import damaged, open_archive
 from fsmr.formats.sheets.number_formats import shown_kind
 from fsmr.formats.sheets.sheet import cell_name, row_span
 from fsmr.formats.sheets.xlsx_writer.calculation import Calculation
 from fsmr.formats.sheets.xlsx_writer.following import follow
 from fsmr.formats.sheets.xlsx_writer.formulas import LAST_INDEX, LAST_LINE, Area, Formula
-from fsmr.formats.sheets.xlsx_writer.markup import Element, elements, encoded, first, replaced
+from fsmr.formats.sheets.xlsx_writer.markup import Element, elements, encoded, replaced
 from fsmr.formats.sheets.xlsx_writer.package import FormulaCell, Package, Place, Row, Worksheet
 from fsmr.formats.sheets.xlsx_writer.shift import BY_HAND, Owner, Shift
 
@@ -42,9 +42,8 @@ def write_workbook(file: RawFile, changes: dict[str, SheetChanges]) -> Written:
 def _first_place(changes: dict[str, SheetChanges]) -> Place:
     name, sheet = next(iter(changes.items()))
     line = min([*sheet.cells, *sheet.new_lines, *sheet.deleted_lines], default=1)
-    return Place(
-        name, line, min([*sheet.cells.get(line, ()), *sheet.new_columns, *sheet.deleted_columns], default=0)
-    )
+    indexes = [*sheet.cells.get(line, ()), *sheet.new_columns, *sheet.deleted_columns]
+    return Place(name, line, min(indexes, default=0))
 
 
 def _write(package: Package, changes: dict[str, SheetChanges]) -> Written:
@@ -55,9 +54,8 @@ def _write(package: Package, changes: dict[str, SheetChanges]) -> Written:
     writers = [_SheetWriter(package, shift, name, each, formulas) for name, each in changes.items()]
     edits = [edit for writer in writers for edit in writer.edits()]
     staying = [each for each in formulas if _stays(each, package, shift)]
-    calculation = Calculation(
-        package, shift, staying, [place for each in writers for place in each.set_places]
-    )
+    changed = [place for writer in writers for place in writer.set_places]
+    calculation = Calculation(package, shift, staying, changed)
     if shift:
         follow(package, shift, changes)
         _move_formulas(staying, package, shift)
@@ -88,9 +86,8 @@ def _owner(place: Place) -> Owner:
 def _move_formulas(cells: list[FormulaCell], package: Package, shift: Shift) -> None:
     """Formulas that were shared no longer are, in a sheet where any of them may now differ from the rest."""
     moved = [(cell, shift.formula(cell.formula, _owner(cell.place))) for cell in cells]
-    sheets = {cell.place.sheet for cell, new in moved if new != cell.formula} | {
-        *filter(shift.sheets.get, package.sheets)
-    }
+    sheets = {name for name, own in shift.sheets.items() if own}
+    sheets |= {cell.place.sheet for cell, new in moved if new != cell.formula}
     for (place, old, element, area), new in moved:
         if place.sheet not in sheets:
             continue
@@ -125,19 +122,22 @@ class _SheetWriter:
             for index in cells
             if not self._own.deletes(line, index)
         ]
-        self._check_formulas()
+        if not own and not changes.moves_columns:
+            lines = [*changes.cells, *changes.deleted_lines, *(each.line for each in changes.added_lines)]
+            self._sheet.confine(min(lines), None if self._own else max(lines))
+        self._check_computed()
         self._check_merged()
 
     def edits(self) -> Iterator[Edit]:
         sheet, changes = self._sheet, self._changes
         for _, line, index in self.set_places:
-            yield Edit(sheet.span(line, index), _shown(changes.cells[line][index]))
+            yield Edit(sheet.span(line, index), plain_text(changes.cells[line][index]))
         for line in sorted(changes.deleted_lines):
             yield Edit(sheet.span(line, None), "")
         for slot, lines in sorted(changes.new_lines.items()):
             for new in lines:
                 values = {self._index(column): value for column, value in new.cells.items()}
-                texts = (_shown(values.get(index)) for index in range(max(values, default=-1) + 1))
+                texts = (plain_text(values.get(index)) for index in range(max(values, default=-1) + 1))
                 yield Edit(row_span(sheet.name, slot, None, []), " | ".join(texts).rstrip(" |"))
         for index in sorted(changes.deleted_columns):
             for line in sorted(sheet.rows):
@@ -146,17 +146,17 @@ class _SheetWriter:
         for slot, columns in sorted(changes.new_columns.items()):
             for column in columns:
                 for line, value in column.cells.items():
-                    yield Edit(row_span(sheet.name, line, slot, []), _shown(value))
+                    yield Edit(row_span(sheet.name, line, slot, []), plain_text(value))
 
     def write(self) -> None:
         sheet, changes, (lines, _) = self._sheet, self._changes, self._own
         for new in changes.added_lines:
             self._add_line(new, lines.places[new])
         for column in changes.added_columns:
-            for line in {*sheet.rows, *column.cells} - changes.deleted_lines:
-                self._add_cell(
-                    lines.new(line), self._index(column), line, column.index, column.cells.get(line)
-                )
+            styled = (line for line in sheet.rows if sheet.may_have_style(line))
+            for line in {*styled, *column.cells} - changes.deleted_lines:
+                value = column.cells.get(line)
+                self._add_cell(lines.new(line), self._index(column), line, column.index, value)
         for _, line, index in self.set_places:
             value = changes.cells[line][index]
             if value not in (None, "") or index in sheet.row(line).cells:
@@ -166,12 +166,8 @@ class _SheetWriter:
         sheet, (lines, columns) = self._sheet, self._own
         if self._own:
             kept = [(line, lines.new(line)) for line in sheet.rows if line not in lines.deleted]
-            for line, _ in kept if columns else ():
-                row = sheet.row(line)
-                row.attributes = Element("", row.attributes).set("spans", None).attributes
-                row.cells = {
-                    columns.new(at): each for at, each in row.cells.items() if at not in columns.deleted
-                }
+            if columns:
+                sheet.move_cells(columns.first, columns.deleted, cache(columns.new))
             sheet.rows = {new: sheet.renumbered(line, new) for line, new in kept} | self._new_rows
             sheet.is_changed = True
         for (line, index), cell in self._new_cells.items():
@@ -192,16 +188,23 @@ class _SheetWriter:
         for new, (old, wanted) in self.added_formulas.items():
             found = self._sheet.value(self._sheet.cell(new.line, new.column))
             if wanted is not None and as_text(found) != as_text(wanted):
-                message = (
-                    f"the new row takes this formula, which gives {as_text(found)} and not {_shown(wanted)}"
-                )
+                gives = f"{as_text(found)} and not {plain_text(wanted)}"
+                message = f"the new row takes this formula, which gives {gives}"
                 raise LoadError.at(old.span, message, "Give no value for it.")
 
-    def _check_formulas(self) -> None:
+    def _check_computed(self) -> None:
+        pivots = self._package.linked(self._sheet.path, "pivotTable")
+        areas = [
+            Area.parse(each.get("ref"))
+            for path in pivots
+            for each in elements(self._package[path], "location")
+        ]
         for _, line, index in self.set_places:
             if formula := self._formulas.get((line, index)):
                 hint = f"Change the cells that it reads, or edit {cell_name(*formula.place[1:])} by hand."
                 raise self._sheet.error("the cell is computed by a formula", line, index, hint)
+            if any(area.holds(line, index) for area in areas):
+                raise self._sheet.error("the cell is part of a pivot table", line, index, BY_HAND)
 
     def _check_merged(self) -> None:
         """By the new places, since merged cells take in what is inserted within them."""
@@ -268,9 +271,9 @@ class _SheetWriter:
     def _cell(self, value: Plain, line: int, index: int) -> Element:
         """A value, in the format of the cell at a place."""
         like, prefix = self._sheet.cell(line, index), self._sheet.prefix
-        cell = Element(like.tag).set("s", like.get("s") or None)
+        cell = Element(like.tag, f' s="{int(style)}"' if (style := like.get("s")) else "")
         if isinstance(value, date | time | timedelta):
-            value = self._serial(value, int(like.get("s", "0")))
+            value = self._serial(value, int(style or 0))
         elif type(value) is int and abs(value) >= 10**_EXACT_DIGITS:
             value = str(value)
         if value is None or value == "":
@@ -295,12 +298,7 @@ class _SheetWriter:
             return iso_text(moment)
         if isinstance(moment, time):
             return (datetime.combine(date.min, moment) - datetime.min) / day
-        settings = first(self._package[self._package.archive.main], "workbookPr")
-        is_1904 = settings is not None and re.fullmatch("1|true", settings.get("date1904"))
+        start = datetime(1904, 1, 1) if self._package.archive.counts_from_1904 else datetime(1899, 12, 30)
         whole = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
-        days = (whole - (datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30))) / day
+        days = (whole - start) / day
         return days if days >= _FIRST_TRUE_DAY else iso_text(moment)
-
-
-def _shown(value: Plain) -> str:
-    return iso_text(value) if isinstance(value, date | time | timedelta) else as_text(value)
