@@ -25,6 +25,7 @@ from benchmarks.suites import (
     pack,
     prose,
     read,
+    rules,
     scaling,
     sheets,
     site,
@@ -36,7 +37,21 @@ from fsmr.platform import native
 
 SUITES = {
     suite.__name__.rpartition(".")[2]: suite
-    for suite in (clean, incremental, watch, read, lookups, words, prose, memory, scaling, pack, sheets, site)
+    for suite in (
+        clean,
+        incremental,
+        watch,
+        read,
+        lookups,
+        words,
+        prose,
+        memory,
+        scaling,
+        pack,
+        sheets,
+        rules,
+        site,
+    )
 }
 BASELINES = (
     "floor",

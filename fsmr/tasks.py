@@ -34,6 +34,15 @@ class Absence(NamedTuple):
 
     tables: Sequence[str]
     key: bytes | None  # None for a field of a row; empty for what cannot be a key
+    is_any_row: bool = False  # it is about rows taken together, so any that is lost may be the cause
+
+
+class Place(NamedTuple):
+    """A part of a row that a job has mapped."""
+
+    origin: bytes
+    field: Sequence[Any]
+    value: bytes | None
 
 
 class Attribution(NamedTuple):
@@ -55,6 +64,8 @@ class Attribution(NamedTuple):
     is_consequence: bool = False  # its cause has an error of its own, unless that is only a warning
     choice: int | None = None  # which of the key's values a reducer blames; the field is then a place in that
     directory_files: Sequence[tuple[bytes, Diagnostic]] = ()  # the origins and places of a failed call's
+    places: Sequence[Place] = ()  # of a group, that are each to be named. `choice` is the one that is blamed
+    unnamed: int = 0  # how many more it has
 
     def in_field(self, field: Sequence[Any]) -> "Attribution":
         return self._replace(diagnostic=self.diagnostic._replace(field=tuple(field)))
@@ -92,10 +103,10 @@ class MapFiles(NamedTuple):
 
 
 class MapRows(NamedTuple):
-    job: str
+    jobs: list[str]  # several if they are checks of the same rows
     origins: list[bytes]
     values: list[bytes]
-    previous: dict[bytes, bytes]
+    previous: dict[str, dict[bytes, bytes]]  # by job and origin: the digest of its last output
 
 
 class JobOutput(NamedTuple):
@@ -257,6 +268,7 @@ class Lookup(NamedTuple):
 
     table: str
     keys: list[bytes] | None  # None asks for the whole table; the answer is None if that is large
+    start: bytes | None = None  # with it, a large table is answered in part: its next rows from this key on
 
 
 Ask = Callable[[Lookup], dict[bytes, bytes] | None]

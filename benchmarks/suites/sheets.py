@@ -47,7 +47,7 @@ class Project:
         ]
 
     def after_an_edit(self) -> Side:
-        return self.export.after(self._edit)
+        return self.export.after(self.edit)
 
     def _remove_all(self) -> None:
         written = [path for export in self.config.exports.values() for path in export.paths]
@@ -56,7 +56,7 @@ class Project:
                 shutil.rmtree(path)
             path.unlink(missing_ok=True)
 
-    def _edit(self) -> None:
+    def edit(self) -> None:
         """Raises the last number in the middle row of the largest file."""
         path = max(self.source.rglob("*.csv"), key=lambda each: each.stat().st_size)
         with path.open(encoding="utf-8", newline="") as file:

@@ -24,6 +24,10 @@ StarSystem:
     planets: list<str>
     moons: list<ref<moons>>
     stations: list<ref<stations>>
+  checks:
+    - assert: all(any(back.name == name for back in there.gates) for there in gates)
+      message: "{name} has a gate to a system with no gate back"
+      level: warning
 Service: {flags: [bounties, market, refinery, repair, shipyard]}
 Station:
   fields:
@@ -73,6 +77,8 @@ Item:
     stats: map<str, int32>
     recipe: list<Ingredient>
     drop_rate: {type: float, min: 0, max: 1, groups: [server]}
+  checks:
+    - (category == "module") == (fitting is not None)
 
 Role: {enum: [starter, combat, trade, mining]}
 ShipStats: {fields: {hull: int32, speed: int32, cargo: int32, power: int32}}

@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from fsmr.config.jobs import read_function, read_tables
 from fsmr.config.model import (
     CODE_LANGUAGES,
     EVERY_GROUP,
@@ -15,7 +14,7 @@ from fsmr.config.model import (
     Source,
     is_in_group,
 )
-from fsmr.config.section import Section, choice_hint
+from fsmr.config.section import Section, choice_hint, read_function, read_tables
 from fsmr.core.paths import is_inside
 from fsmr.core.wording import show
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Iterator
 
 from fsmr import formats
-from fsmr.config.model import Job, Loader, Plugin, Ref
-from fsmr.config.section import Section, choice_hint
+from fsmr.config.model import Job, Loader, Plugin, Ref, Rule
+from fsmr.config.rules import read_rules
+from fsmr.config.section import Section, read_function, read_tables
 from fsmr.core.diagnostics import Failure
 from fsmr.core.registry import BadPackage
 from fsmr.core.values import BadValue, pack, unpack
@@ -17,7 +18,7 @@ _FOR_FILES = ("files", "exclude", "directory_files", "loader", "split")
 JOB_KEYS = (
     *_FOR_FILES,
     *("from", "uses", "map", "reduce", "combine", "params", "schema", "refs", "depends", "timeout"),
-    *("stateless", "extends", "abstract", "type", "key_type", "single", "groups", "languages"),
+    *("stateless", "extends", "abstract", "type", "key_type", "single", "groups", "languages", "checks"),
 )
 
 
@@ -73,7 +74,17 @@ def read_job(name: str, job: Section, tables: Collection[str], directory_files: 
         single=job.switch("single"),
         groups=job.distinct("groups") if job.has("groups") else None,
         languages=job.distinct("languages"),
+        checks=_read_checks(job, tables),
     )
+
+
+def _read_checks(job: Section, tables: Collection[str]) -> list[Rule]:
+    rules = read_rules(job, tables)
+    for index, rule in enumerate(() if job.has("type") or job.has("languages") else rules):
+        if rule.assertion or "{" in (rule.message or ""):
+            at = ("checks", index, "assert" if rule.assertion else "message")
+            job.wrong(at, 'an expression needs the job\'s "type"', "`fsmr types --infer` prints a draft.")
+    return rules
 
 
 def _check_typing(job: Section) -> None:
@@ -90,18 +101,6 @@ def _check_typing(job: Section) -> None:
         job.wrong(("key_type",), '"key_type" does not go with "single"', "The one row has the key 0.")
     elif job.has("key_type") and not job.has("type"):
         job.wrong(("key_type",), '"key_type" needs "type"', "`type: any` leaves the rows unchecked.")
-
-
-def read_function(section: Section, key: str, builtins: Collection[str] = ()) -> str | None:
-    """A built-in's name, or "module:function"."""
-    name = section.text(key)
-    if name is None or name in builtins or re.fullmatch(r"\w[\w.-]*(?<!\.py):\w[\w.]*", name):
-        return name
-    hint = choice_hint(name, builtins) if name.isidentifier() else None
-    form = 'A plugin is named "module:function", as in "game:items" for items() in game.py.'
-    message = f'{show(name)} is {"neither a built-in here nor" if builtins else "not"} "module:function"'
-    section.wrong((key,), message, hint or form)
-    return name
 
 
 def read_plugin(section: Section, key: str, builtins: Collection[str]) -> Plugin | None:
@@ -150,16 +149,6 @@ def _read_loader_name(section: Section, key: str) -> str | None:
     name = section.data.get(key)
     is_other = isinstance(name, str) and name not in formats.NAMES and ":" not in name
     return read_function(section, key, [*formats.NAMES, *formats.INSTALLED] if is_other else formats.NAMES)
-
-
-def read_tables(section: Section, key: str, tables: Collection[str]) -> list[str]:
-    names = section.texts(key)
-    for index, name in enumerate(names):
-        if name not in tables:
-            section.wrong((key, index), f"no job makes the table {show(name)}", choice_hint(name, tables))
-        elif name in names[:index]:
-            section.wrong((key, index), f"the table {show(name)} is listed twice")
-    return names
 
 
 def wrong_parameters(job: Job) -> Iterator[tuple[str, str]]:

@@ -48,6 +48,35 @@ class Ref(NamedTuple):
     is_warning: bool
 
 
+class Rule(NamedTuple):
+    """One of the `checks` of a struct or a job. Just one of the first five is set."""
+
+    assertion: str | None = None
+    unique: Sequence[str] = ()
+    sequence: str | None = None
+    acyclic: str | None = None
+    use: str | None = None
+    uses: Sequence[str] = ()
+    group_by: Sequence[str] | None = None  # empty for the whole table
+    message: str | None = None
+    at: str | None = None
+    is_warning: bool = False
+
+    @property
+    def is_about_row(self) -> bool:
+        return self.assertion is not None and self.group_by is None
+
+    @property
+    def paths(self) -> list[tuple[tuple[Any, ...], str]]:
+        """Each field that it names outside its expressions, after its place in the rule."""
+        lists = {"group_by": self.group_by or (), "unique": self.unique}
+        lone = {"sequence": self.sequence, "acyclic": self.acyclic, "at": self.at}
+        return [
+            *(((key, index), path) for key, paths in lists.items() for index, path in enumerate(paths)),
+            *(((key,), path) for key, path in lone.items() if path),
+        ]
+
+
 class Job(NamedTuple):
     name: str
     map: Plugin
@@ -74,6 +103,7 @@ class Job(NamedTuple):
     single: bool = False
     groups: Sequence[str] | None = None
     languages: Sequence[str] = ()
+    checks: Sequence[Rule] = ()  # of a check, those that it runs
     # The rest is set by fsmr: see fsmr/plan.
     part_of: str | None = None  # the config's job that a hidden one serves
     is_check: bool = False  # it makes no table
@@ -284,6 +314,11 @@ class Config(NamedTuple):
         """The names of those that installed packages add."""
         loaders = (*self.loaders.values(), *(job.loader for job in self.jobs.values()))
         return [loader.use for loader in loaders if loader and loader.package]
+
+    @property
+    def has_rules(self) -> bool:
+        structs = (each for each in self.types.declarations.values() if isinstance(each, dict))
+        return any(job.checks for job in self.jobs.values()) or any(each.get("checks") for each in structs)
 
     @property
     def is_typed(self) -> bool:

@@ -50,6 +50,10 @@ def read_config(
 
         system, of_types = check_types(config)
         mistakes += of_types if mistakes or of_types else check_stages(config, system)
+        if config.has_rules and not of_types:  # a bad type would be blamed on its checks too
+            from fsmr.types.rules import check_rules
+
+            mistakes += check_rules(config, system)
     if mistakes or types.errors:
         raise ConfigError(Report(errors=in_order([*types.errors, *map(types.locate, mistakes)])))
     return config

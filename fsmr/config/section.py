@@ -144,3 +144,25 @@ class Section:
         if size is None and self.has(key):
             self.wrong((key,), f"{key} must be a size such as 8MiB, not {show(self.data[key])}")
         return size
+
+
+def read_function(section: Section, key: str, builtins: Collection[str] = ()) -> str | None:
+    """A built-in's name, or "module:function"."""
+    name = section.text(key)
+    if name is None or name in builtins or re.fullmatch(r"\w[\w.-]*(?<!\.py):\w[\w.]*", name):
+        return name
+    hint = choice_hint(name, builtins) if name.isidentifier() else None
+    form = 'A plugin is named "module:function", as in "game:items" for items() in game.py.'
+    message = f'{show(name)} is {"neither a built-in here nor" if builtins else "not"} "module:function"'
+    section.wrong((key,), message, hint or form)
+    return name
+
+
+def read_tables(section: Section, key: str, tables: Collection[str]) -> list[str]:
+    names = section.texts(key)
+    for index, name in enumerate(names):
+        if name not in tables:
+            section.wrong((key, index), f"no job makes the table {show(name)}", choice_hint(name, tables))
+        elif name in names[:index]:
+            section.wrong((key, index), f"the table {show(name)} is listed twice")
+    return names

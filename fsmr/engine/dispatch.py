@@ -5,12 +5,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from fsmr.core.keys import decode_key
 from fsmr.core.wording import counted, show
 from fsmr.engine.options import Listener
 from fsmr.engine.tracking import Tracking
+from fsmr.plan.checks import WHOLE_TABLE
 from fsmr.plan.jobs import shown_table
 from fsmr.report import Activity, ActivityKind
 from fsmr.sources.dependencies import agree
@@ -43,6 +45,7 @@ if TYPE_CHECKING:
     from fsmr.engine.executors.pool import Pool, Running
 
 _SMALL_TABLE_BYTES = 8 << 20
+_PAGE_ROWS = 4000
 SLOW_SECONDS = 10
 _ERRORS = {FaultKind.DISK: SpillError, FaultKind.DAMAGE: Damaged, FaultKind.BUG: RuntimeError}
 
@@ -174,6 +177,8 @@ class Dispatcher:
             return {}
         if lookup.keys is not None:
             rows = self._writer.cursor(table).getmulti(lookup.keys)
+        elif lookup.start is not None:
+            rows = islice(self._writer.scan(table, lookup.start), _PAGE_ROWS)
         elif self._writer.measure(table)[1] <= _SMALL_TABLE_BYTES:
             rows = self._writer.scan(table)
         else:
@@ -185,6 +190,8 @@ def _describe_call(running: "Running") -> str:
     task, call, seconds = running
     if not call.subject:
         doing = "starting"
+    elif call.subject == WHOLE_TABLE:
+        doing = "on its tables"
     elif isinstance(task, Reduce):
         doing = f"on key {show(decode_key(call.subject))}"
     elif isinstance(task, MapRows):
@@ -201,7 +208,7 @@ def _describe(task: Task) -> tuple[ActivityKind, str]:
         case MapFiles():
             return ActivityKind.MAP, counted(len(task.inputs), "file")
         case MapRows():
-            return ActivityKind.MAP, f"{task.job}: {counted(len(task.origins), 'row')}"
+            return ActivityKind.MAP, f"{', '.join(task.jobs)}: {counted(len(task.origins), 'row')}"
         case Merge():
             return ActivityKind.MERGE, counted(len(task.runs), "run")
         case Reduce():

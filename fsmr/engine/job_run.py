@@ -15,7 +15,7 @@ from fsmr.state.record_index import RecordChanges, RecordIndex
 from fsmr.state.summaries import InputSummary, as_indexed, seal
 from fsmr.state.writer import Writer
 from fsmr.store.runs import Run
-from fsmr.tasks import Attribution, JobOutput, Note
+from fsmr.tasks import Absence, Attribution, JobOutput, Note
 
 _OF_A_LARGE_FILE = seal(pack(InputSummary(b"", None, [])))  # its keys are in its index
 
@@ -151,11 +151,12 @@ class JobRun:
         for kind in kinds:
             self._writer.drop(job_database(kind, self.job.name))
 
-    def may_lack(self, key: bytes | None) -> bool:
-        """Whether a failure may be why the table lacks this key, or with None a field of some row."""
+    def may_lack(self, absence: Absence) -> bool:
+        """Whether a failure may be why the table lacks it."""
         if self.is_partial or self.skipped_because or not self.has_rows:
             return True
-        return self.has_failed and key in self._keys_with_errors
+        lost = self._keys_with_errors if self.has_failed and not self.job.is_check else ()
+        return bool(lost) if absence.is_any_row else absence.key in lost
 
     @cached_property
     def _keys_with_errors(self) -> set[bytes]:

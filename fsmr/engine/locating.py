@@ -79,8 +79,9 @@ class Locating:
         if not places:
             places = [Located(Certainty.FILE, self._config.text.problem(("jobs", found.job), ""))]
         elif len(places) > 1:
-            listed = self._listed([each.diagnostic for each in places], trails)
-            found, places = found._replace(message=f"{found.message}: at {listed}"), places[1:]
+            listed = self._listed([each.diagnostic for each in places], trails, attribution.unnamed)
+            blamed = 1 if attribution.choice is None else min(attribution.choice, len(places) - 1)
+            found, places = found._replace(message=f"{found.message}: at {listed}"), places[blamed:]
         elif _is_guess(attribution, answers[0][0], places[0]):
             return Traced(attribution, self._among(found, answers[0][1]), Certainty.FILE, trails)
         certainty = Certainty(places[0].certainty)
@@ -126,11 +127,12 @@ class Locating:
         tree = f"{place.source}/" * (len(self._config.sources) > 1)
         return f"{tree}{place.path}{f':{place.cell or place.line}' * bool(place.line)}"
 
-    def _listed(self, places: list[Diagnostic], trails: list[Trail]) -> str:
+    def _listed(self, places: list[Diagnostic], trails: list[Trail], unnamed: int) -> str:
         names = list(map(self._name, places))
         rows = [decode_key(trail.rows[1][1]) for trail in trails if len(trail.rows) > 1]
         if len(set(names)) < len(set(rows)) == len(names):  # the rows have inherited from one place
             names = [f"{name} (row {show(row)})" for name, row in zip(names, rows, strict=True)]
+        names += [f"{unnamed:,} more"] * bool(unnamed)
         return f"{', '.join(names[:-1])} and {names[-1]}"
 
 

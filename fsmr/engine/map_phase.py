@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 
 from fsmr.config.model import Config
@@ -13,6 +13,7 @@ from fsmr.core.wording import show
 from fsmr.engine.changes import FileChanges
 from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.job_run import JobRun
+from fsmr.plan.checks import PLUGIN, WHOLE_TABLE, check_of, maps_whole_table
 from fsmr.plan.jobs import Plan
 from fsmr.sources.dependencies import UNKNOWN, agree
 from fsmr.sources.disk import size_in
@@ -40,6 +41,10 @@ MIN_TASK_ROWS, MAX_TASK_ROWS = 20, 4000
 _CALL_BYTES = 1000  # one call of a mapper, in the bytes of YAML that take as long
 # A task is this share of the work that is left for each worker, so tasks shrink and all finish together.
 _SHARE = 3
+
+_RowInput = tuple[
+    bytes, bytes, Sequence[tuple[str, bytes]]
+]  # its origin, its value, and each job's last digest
 
 
 class GaveUp(Exception):
@@ -92,17 +97,19 @@ class Batches:
                         runs[name].confirm(each.origin)
         return inputs
 
-    def row_tasks(self, run: JobRun, workers: int) -> Iterator[MapRows]:
-        rows = self._all_rows(run) if run.starts_over else self._stale_rows(run)
-        left = self.row_count(run)
+    def row_tasks(self, runs: list[JobRun], workers: int) -> Iterator[MapRows]:
+        """For runs that have the same rows to map."""
+        names = [run.job.name for run in runs]
+        rows = self._all_rows(runs[0]) if runs[0].starts_over else self._stale_rows(runs)
+        left = self.row_count(runs[0])
         while True:
-            task, size = MapRows(run.job.name, [], [], {}), 0
+            task, size = MapRows(names, [], [], {name: {} for name in names}), 0
             count = min(MAX_TASK_ROWS, max(left // (workers * _SHARE), MIN_TASK_ROWS))
-            for origin, value, digest in islice(rows, count):
+            for origin, value, digests in islice(rows, count):
                 task.origins.append(origin)
                 task.values.append(value)
-                if digest is not None:
-                    task.previous[origin] = digest
+                for name, digest in digests:
+                    task.previous[name][origin] = digest
                 if (size := size + len(value)) > MAX_TASK_BYTES // 4:
                     break
             if not task.origins:
@@ -113,23 +120,28 @@ class Batches:
     def row_count(self, run: JobRun) -> int:
         if run.work and run.work.inputs is not None:
             return len(run.work.inputs)
+        if check_of(run.job) is PLUGIN:
+            return 1
         return sum(self._writer.measure(table)[0] for table in run.job.tables)
 
-    def _all_rows(self, run: JobRun) -> Iterator[tuple[bytes, bytes, bytes | None]]:
-        for number, table in enumerate(run.job.tables):
+    def _all_rows(self, run: JobRun) -> Iterator[_RowInput]:
+        if maps_whole_table(run.job):
+            yield WHOLE_TABLE, b"", ()
+        for number, table in enumerate(() if check_of(run.job) is PLUGIN else run.job.tables):
             start = b""
             # No cursor is held across a yield: a first build commits now and then.
             while rows := list(islice(self._writer.scan(table, start), 64)):
-                yield from ((row_origin(number, key), value, None) for key, value in rows)
+                yield from ((row_origin(number, key), value, ()) for key, value in rows)
                 start = rows[-1][0] + b"\0"
 
-    def _stale_rows(self, run: JobRun) -> Iterator[tuple[bytes, bytes, bytes | None]]:
-        for origin in sorted((run.work and run.work.inputs) or ()):
+    def _stale_rows(self, runs: list[JobRun]) -> Iterator[_RowInput]:
+        for origin in sorted((runs[0].work and runs[0].work.inputs) or ()):
             number, key = row_of(origin)
-            previous = run.recall(origin)
-            if (value := self._writer.get(run.job.tables[number], key)) is not None:
-                run.confirm(origin)
-                yield origin, value, previous.get(origin)
+            digests = [(run.job.name, digest) for run in runs for digest in run.recall(origin).values()]
+            if (value := self._writer.get(runs[0].job.tables[number], key)) is not None:
+                for run in runs:
+                    run.confirm(origin)
+                yield origin, value, digests
 
     def _pieces(
         self, file: FileInput, size: int, previous: dict[bytes, dict[str, bytes]]
@@ -169,14 +181,14 @@ class MapPhase:
 
     def run(self, runs: dict[str, JobRun]) -> None:
         of_files = {name: run for name, run in runs.items() if run.job.files}
-        of_rows = [run for run in runs.values() if not run.job.files]
+        of_rows = _with_same_rows(run for run in runs.values() if not run.job.files)
         inputs = self._batches.file_inputs(of_files) if of_files else []
         workers = len(self._dispatcher.pool().slots)
         tasks = chain[MapFiles | MapRows](
             file_tasks(inputs, workers, self._dispatcher.round.is_serial),
-            *(self._batches.row_tasks(run, workers) for run in of_rows),
+            *(self._batches.row_tasks(some, workers) for some in of_rows),
         )
-        done, total = 0, len(inputs) + sum(map(self._batches.row_count, of_rows))
+        done, total = 0, len(inputs) + sum(self._batches.row_count(some[0]) for some in of_rows)
         for task, answer in self._dispatcher.run(tasks):
             if isinstance(answer, Crash):
                 self._retry(task, answer, runs)
@@ -200,7 +212,7 @@ class MapPhase:
             again += [_part(task, start, end) for start, end in pairwise(cuts) if start < end]
             return
         [origin] = origins
-        names = task.inputs[0].jobs if isinstance(task, MapFiles) else [task.job]
+        names = task.inputs[0].jobs if isinstance(task, MapFiles) else task.jobs
         name = crash.job if crash.job and crash.job in names else names[0]
         if (name, origin) not in self._suspects:
             self._suspects.add((name, origin))
@@ -221,8 +233,21 @@ class MapPhase:
             return about._replace(
                 job=job.shown_name, span=Span.point(first_line_of(origin), None) if job.split else None
             )
+        if origin == WHOLE_TABLE:
+            message = f"{job.checks[0].use or 'a check'} failed twice: {crash.cause}"
+            return self._config.text.problem(("jobs", job.shown_name, "checks"), message)
         message = f"mapping row {show(decode_key(row_of(origin)[1]))} failed twice: {crash.cause}"
         return Attribution(Diagnostic(message, job.shown_name), job.name, origin)
+
+
+def _with_same_rows(runs: Iterable[JobRun]) -> list[list[JobRun]]:
+    """A table's checks share their tasks, so that its rows are sent once, and an edit starts one worker."""
+    alike: dict[object, list[JobRun]] = defaultdict(list)
+    for run in runs:
+        job, stale = run.job, run.work and run.work.inputs
+        is_alone = not job.is_check or (stale is None and maps_whole_table(job))
+        alike[job.name if is_alone else (*job.tables, stale and frozenset(stale))].append(run)
+    return list(alike.values())
 
 
 def _origins(task: MapFiles | MapRows) -> list[bytes]:

@@ -13,6 +13,7 @@ from fsmr.core.suggest import Choices, did_you_mean
 from fsmr.core.wording import counted, show
 from fsmr.engine.job_run import JobRun
 from fsmr.engine.locating import Locating, Traced
+from fsmr.plan.checks import PLUGIN, REFERENCES, check_of
 from fsmr.plan.jobs import records_of
 from fsmr.sources.origins import folder_prefix, row_of, whole_file
 from fsmr.state.bookkeeping import JobDatabase, job_database
@@ -111,7 +112,7 @@ class Problems:
             for name in (table, records_of(table))
             if name in self._runs
         ]
-        return not any(run.may_lack(absence.key) for run in runs)
+        return not any(run.may_lack(absence) for run in runs)
 
     def _finish(self, occurrences: list[_Occurrence], suggestions: int) -> list[Diagnostic]:
         alike: dict[object, list[_Occurrence]] = defaultdict(list)
@@ -197,14 +198,28 @@ def _rows_behind(error: Traced) -> list[tuple[str, bytes]]:
 def _without_bystanders(errors: Sequence[Traced], runs: Mapping[str, JobRun]) -> list[Traced]:
     """Code that trips over another table's row, which failed a check, is innocent."""
     bad_rows = {
-        (job.tables[0], row_of(each.attribution.origin)[1])
+        (job.tables[row_of(origin)[0]], row_of(origin)[1])
         for each in errors
-        if (job := runs[each.attribution.job].job).is_check and job.tables and each.attribution.origin
+        if (job := runs[each.attribution.job].job).is_check
+        and job.tables
+        and (origin := each.attribution.origin)
     }
+    dangling = {
+        (table, absence.key)
+        for each in errors
+        if check_of(runs[each.attribution.job].job) is REFERENCES and (absence := each.attribution.absence)
+        for table in absence.tables
+    }
+
+    def has_followed_one(attribution: Attribution) -> bool:
+        absence = attribution.absence if check_of(runs[attribution.job].job) is PLUGIN else None
+        return bool(absence and (absence.tables[0], absence.key) in dangling)
+
     return [
         each
         for each in errors
-        if not any(row in bad_rows and row[0] != each.diagnostic.job for row in _rows_behind(each))
+        if not has_followed_one(each.attribution)
+        and not any(row in bad_rows and row[0] != each.diagnostic.job for row in _rows_behind(each))
     ]
 
 

@@ -129,6 +129,7 @@ class ReducePhase:
                 target.rewrite.put(names, blocks)
                 if target.update:
                     target.update.write(keys, values, deleted)
+                if target.stream is run.keys:
                     writer.delete(warnings, chain(keys, deleted))
         os.remove(reduced.file)
         if reduced.warnings:

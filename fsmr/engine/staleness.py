@@ -12,7 +12,7 @@ from fsmr.core.keys import decode_key, elements_of, encode_key
 from fsmr.core.values import pack
 from fsmr.core.wording import counted
 from fsmr.engine.changes import DependencyChanges, FileChanges, Fingerprint, differences
-from fsmr.plan.checks import REFERENCES, check_of
+from fsmr.plan.checks import PLUGIN, REFERENCES, check_of
 from fsmr.plan.jobs import shown_table
 from fsmr.sources.dependencies import Kind, kind_of, subject_of
 from fsmr.sources.origins import all_below, folder_prefix, path_of, row_of, row_origin, whole_file
@@ -138,9 +138,9 @@ class Staleness:
         return [] if self.of_definition(job) else self.state.code[job.name]
 
     def _depends_on_all_of(self, table: str, job: Job) -> bool:
-        """What a cache holds, or a reducer in another language looks up, is not tracked key by key."""
+        """What a cache holds, or a check in Python or a command's reducer reads, is not tracked by key."""
         is_remembered = Kind.TABLE + table in self.state.code[job.name]
-        return is_remembered or (job.reducer.is_command and table in job.uses)
+        return is_remembered or check_of(job) is PLUGIN or (job.reducer.is_command and table in job.uses)
 
     @cached_property
     def _changed(self) -> dict[Route, list[bytes]]:

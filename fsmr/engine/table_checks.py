@@ -65,7 +65,10 @@ class TableChecks:
     def unmatched_fields(self) -> Iterator[Diagnostic]:
         """A field that no row has is most likely misspelt, and then nothing is checked or indexed."""
         for name, job in self._config.jobs.items():
+            uses: list[tuple[list[str], str, tuple[Any, ...]]]
             uses = [([name], ref.field, ("jobs", name, "refs", ref.field)) for ref in job.refs]
+            for index, rule in enumerate(() if job.is_typed else job.checks):
+                uses += [([name], path, ("jobs", name, "checks", index, *at)) for at, path in rule.paths]
             if job.mapper is INDEX and isinstance(field := job.params.get("field"), str):
                 uses.append((list(job.tables), field, ("jobs", name, "params", "field")))
             for tables, field, at in uses:

@@ -16,7 +16,7 @@ from fsmr.core.paths import is_inside
 from fsmr.core.wording import show
 from fsmr.engine.job_run import JobRun
 from fsmr.engine.staleness import Staleness, Work
-from fsmr.plan.checks import SCHEMAS_JOB
+from fsmr.plan.checks import PLUGIN, SCHEMAS_JOB, check_of
 from fsmr.sources import disk
 from fsmr.sources.dependencies import (
     OWN_WORK,
@@ -77,7 +77,7 @@ class Tracking:
             ]
             files = [file for file in files if file.jobs]
             return MapFiles(files) if files else None
-        return None if isinstance(task, MapRows | Reduce) and task.job in self._withdrawn else task
+        return task if self._withdrawn.isdisjoint(_jobs_of(task)) else None
 
     def keeps_state(self, job: Job) -> bool:
         return bool(self._variable(job))
@@ -132,7 +132,7 @@ class Tracking:
 
     def _unseen(self, job: Job) -> str | None:
         code = chain(self._used[job.name], self._staleness.known_code(job))
-        return None if job.is_check else unseen_cause(job, code)
+        return None if _is_own_check(job) else unseen_cause(job, code)
 
     def _had(self, job: Job, kind: Kind) -> bool:
         """Whether the last build knew as much, and so has told the user."""
@@ -153,7 +153,9 @@ class Tracking:
         own = [*config.plugin_path, *(each.root for each in config.sources), *config.assets.values()]
         own += job.depends or ()
         # Schemas are found from the config, and from each other.
-        paths = () if job.is_check else (subject_of(each) for each in used if kind_of(each).is_of_a_path)
+        paths = (
+            () if _is_own_check(job) else (subject_of(each) for each in used if kind_of(each).is_of_a_path)
+        )
         if any(each.startswith((Kind.KNOWS_PLACE, Kind.UNSEEN)) for each in used) or not all(
             any(is_inside(path, folder) for folder in own) for path in paths
         ):
@@ -196,7 +198,11 @@ class Tracking:
         return digest
 
 
+def _is_own_check(job: Job) -> bool:
+    return job.is_check and check_of(job) is not PLUGIN
+
+
 def _jobs_of(task: Task) -> list[str]:
     if isinstance(task, MapFiles):
         return [name for file in task.inputs for name in file.jobs]
-    return [task.job] if isinstance(task, MapRows | Reduce) else []
+    return task.jobs if isinstance(task, MapRows) else [task.job] if isinstance(task, Reduce) else []

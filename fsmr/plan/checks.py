@@ -7,12 +7,17 @@ cycle. The types are imported only for a project that has some.
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fsmr.config.model import Config, Job
+import msgpack
+import xxhash
+
+from fsmr.config.model import Config, Job, Rule
+from fsmr.plan.reducers import GROUPS, REPEATS
 
 if TYPE_CHECKING:
     from fsmr.types.model import Field, Type, TypeSystem
 
 SCHEMAS_JOB = ":schemas"
+WHOLE_TABLE = b"\0\0"  # the origin of an input that stands for the table itself, as a row without a key
 
 Needs = dict[str, Any] | None  # fields of the check's job, or None if there is nothing to check
 
@@ -30,7 +35,7 @@ class Subject(NamedTuple):
 class Check(NamedTuple):
     name: str
     mapper: str  # "module:function" below fsmr.worker.checks, which makes the mapper; imported on first use
-    needs: Callable[[Subject], Needs]
+    needs: Callable[[Subject], Needs] = lambda subject: None
     depends_on_type: bool = True  # it runs again when its table's type changes
     faults_values: bool = False  # each of its errors is about one value, which may be a type's default
 
@@ -72,7 +77,53 @@ def _assets(subject: Subject) -> Needs:
 
 
 def _unique(subject: Subject) -> Needs:
-    return {} if any(field.unique for field in subject.fields) else None
+    return {"reduce": REPEATS.name} if any(field.unique for field in subject.fields) else None
+
+
+def _assertions(subject: Subject) -> Needs:
+    _, job, system, _, parts = subject
+    if not system:
+        return None
+    from fsmr.types.model import Named
+
+    names = sorted({part.name for part in parts if isinstance(part, Named)})
+    owners = {
+        each.name: each
+        for name in names
+        for struct in system.structs_of(Named(name))
+        for each in system.lineage(struct.name)
+    }
+    rules = [(rule, system.tables[job.name].value) for rule in job.checks if rule.is_about_row]
+    rules += [(rule, Named(name)) for name, struct in owners.items() for rule in struct.checks]
+    # Which struct has which check is no part of a type's digest.
+    bearers = msgpack.packb([[name, each.base, len(each.checks)] for name, each in owners.items()])
+    return _of_rules(system, rules, bearers) if rules else None
+
+
+def _of_rules(system: "TypeSystem", rules: "list[tuple[Rule, Type]]", more: bytes = b"") -> dict[str, Any]:
+    from fsmr.types.digests import digest_of_types
+    from fsmr.types.rules import typed_rule
+
+    uses = sorted({table for rule, type in rules for table in typed_rule(system, rule, type).tables})
+    digest = digest_of_types(system, [system.tables[name].value for name in uses], more)
+    return {"checks": [rule for rule, _ in rules], "uses": uses, "type_digest": digest}
+
+
+def _job_of_rule(subject: Subject, rule: Rule) -> Job:
+    """It is named by what it says, so that it need not run again when others come or go."""
+    _, job, system, _, _ = subject
+    check = PLUGIN if rule.use else GROUPING
+    name = f"{check.job_name(job.name)} {xxhash.xxh3_64_hexdigest(msgpack.packb(rule))}"
+    made = Job(name, check.map, tables=[job.name], checks=[rule], part_of=job.name, is_check=True)
+    if rule.use:
+        return made._replace(
+            tables=list(dict.fromkeys([job.name, *rule.uses])),
+            depends=job.depends,
+            variables=job.variables,
+            timeout=job.timeout,
+        )
+    made = made._replace(reduce=(REPEATS if rule.unique else GROUPS).name)
+    return made._replace(**_of_rules(system, [(rule, system.tables[job.name].value)])) if system else made
 
 
 def _placeholders(subject: Subject) -> Needs:
@@ -80,9 +131,11 @@ def _placeholders(subject: Subject) -> Needs:
 
 
 REFERENCES = Check("references", "references:of_table", _references, faults_values=True)
-UNIQUE = Check("unique", "typed:unique_values", _unique)
+# Each rule about several rows has a job of one of these.
+GROUPING = Check("groups", "groups:Grouping")
+PLUGIN = Check("plugin", "plugins:PluginCheck", depends_on_type=False)
 # A project has one job of this, for the files of all jobs.
-_FILE_SCHEMAS = Check("file schemas", "schemas:of_files", lambda subject: None)
+_FILE_SCHEMAS = Check("file schemas", "schemas:of_files")
 CHECKS = {
     each.map: each
     for each in (
@@ -90,7 +143,10 @@ CHECKS = {
         Check("schema", "schemas:of_rows", _schema, depends_on_type=False),
         REFERENCES,
         Check("assets", "typed:Assets", _assets, faults_values=True),
-        UNIQUE,
+        Check("unique", "groups:UniqueFields", _unique),
+        Check("assertions", "rules:Assertions", _assertions),
+        GROUPING,
+        PLUGIN,
         Check("placeholders", "typed:translations", _placeholders),
     )
 }
@@ -99,6 +155,14 @@ CHECKS = {
 def check_of(job: Job) -> Check | None:
     """The kind of check that a job is."""
     return CHECKS[str(job.map)] if job.is_check else None
+
+
+def maps_whole_table(job: Job) -> bool:
+    """Whether WHOLE_TABLE is among its inputs. It is a plugin's only one."""
+    return job.is_check and any(
+        rule.use or (rule.assertion and rule.group_by is not None and not rule.group_by)
+        for rule in job.checks
+    )
 
 
 def check_jobs(config: Config, system: "TypeSystem | None") -> Iterator[Job]:
@@ -111,6 +175,7 @@ def check_jobs(config: Config, system: "TypeSystem | None") -> Iterator[Job]:
                 yield Job(
                     check.job_name(name), check.map, tables=[name], part_of=name, is_check=True, **needs
                 )
+        yield from (_job_of_rule(subject, rule) for rule in job.checks if not rule.is_about_row)
 
 
 def _subject(config: Config, job: Job, system: "TypeSystem | None") -> Subject:

@@ -50,6 +50,7 @@ class Reducer(NamedTuple):
     is_unique_per_tree: bool = False  # unless it is from a later source tree
     always_combines: bool = False  # so an entry's number is never that of a record
     keeps_lone_value: bool = False  # a key's only entry has its row, unless that is a sum passed on as text
+    judges: bool = False  # it is a check's, which finds fault with a key's values and makes no row
 
     @property
     def is_plugin(self) -> bool:
@@ -265,7 +266,10 @@ REDUCERS = {
 }
 _FUNCTION = Reducer("a function", is_function=True)
 _COMMAND = Reducer("a command", is_command=True)
+GROUPS = Reducer("(groups)", judges=True)
+REPEATS = Reducer("(repeats)", judges=True, keeps_lone_value=True)  # a group of one needs no judging
+_ALL = {**REDUCERS, GROUPS.name: GROUPS, REPEATS.name: REPEATS}
 
 
 def reducer_named(name: str | list[str]) -> Reducer:
-    return _COMMAND if isinstance(name, list) else REDUCERS.get(name, _FUNCTION)
+    return _COMMAND if isinstance(name, list) else _ALL.get(name, _FUNCTION)

@@ -10,6 +10,8 @@ Item:
     damage: int32?               # may be left out
     recipe: list<Ingredient>     # in a cell: iron:3, oak
     drop_rate: {type: float, min: 0, max: 1, groups: [server]}    # players do not get this
+  checks:                        # what must be true of each item
+    - damage is None or damage > 0
 
 Ingredient:
   fields:

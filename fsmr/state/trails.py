@@ -58,8 +58,16 @@ class Trails:
         self._merged_ancestors = lru_cache(_MERGES_KEPT)(self._merge_ancestors)
 
     def of_attribution(self, attribution: Attribution) -> list[Trail]:
-        """One trail, or one for each place of a duplicate."""
+        """One trail, or one for each place of a duplicate or a group."""
         job, key = self._jobs[attribution.job], attribution.key
+        if job.reducer.judges and key is not None:
+            leads = (
+                Lead(job.name, origin, Query(None, 0, field, value, True))
+                for origin, field, value in attribution.places
+            )
+            return [self._follow([each], [(job.name, key)]) for each in leads] or [
+                self._follow([], [(job.name, key)])
+            ]
         is_about_key = (
             bool(attribution.duplicates or attribution.other_key) and not attribution.diagnostic.field
         )

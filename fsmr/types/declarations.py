@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from fsmr.config.model import Config
+from fsmr.config.rules import read_rules
 from fsmr.config.section import Section, choice_hint
 from fsmr.core.suggest import did_you_mean
 from fsmr.core.wording import show
@@ -34,7 +35,7 @@ from fsmr.types.syntax import GENERICS, SCALARS, BadType, folded, parse_type
 
 MAX_FLAGS = 64
 KINDS = ("fields", "enum", "flags", "union")
-_MORE_KEYS = {"fields": ["extends", "separator"], "union": ["tag"]}
+_MORE_KEYS = {"fields": ["extends", "separator", "checks"], "union": ["tag"]}
 FIELD_KEYS = (
     *("type", "default", "doc", "aliases", "min", "max", "pattern"),
     *("unique", "none", "separator", "level", "groups", "compute"),
@@ -158,7 +159,14 @@ def _struct(config: Config, name: str, section: Section, doc: str | None, base: 
         fields[key] = replace(field, writers=(*field.writers, (name, keys)))
     _check_spellings(section, list(fields.values()), name)
     separator = section.text("separator") or (base.separator if base else None)
-    return Struct(name, tuple(fields.values()), doc, separator, base.name if base else None)
+    return Struct(
+        name,
+        tuple(fields.values()),
+        doc,
+        separator,
+        base.name if base else None,
+        checks=tuple(read_rules(section)),
+    )
 
 
 def _check_spellings(section: Section, fields: list[Field], struct: str) -> None:

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from itertools import repeat
 from typing import Any, NamedTuple
 
+from fsmr.config.model import Rule
 from fsmr.core.fields import FieldPath
 from fsmr.core.markers import INVALID, LIST_EDITS, REPLACE, marker_of
 
@@ -161,6 +162,7 @@ class Struct:
     separator: str | None = None  # between its fields, when they are written as one text
     base: str | None = None  # the struct that it extends
     computed: tuple[str, ...] = ()  # the names of the fields that `TypeSystem.written` has taken out
+    checks: tuple[Rule, ...] = ()  # its own. Those of its base hold too
 
 
 @dataclass(frozen=True)
@@ -227,6 +229,7 @@ class Wanted(Flag):
     ASSETS = auto()
     TEXTS = auto()
     UNIQUE = auto()  # the whole value of each such field
+    CHECKED = auto()  # each struct that has checks
 
 
 _KINDS = {Wanted.REFS: RefTo, Wanted.ASSETS: AssetIn, Wanted.TEXTS: TextIn}
@@ -254,6 +257,14 @@ class TypeSystem:
             if isinstance(each, Struct) and (computed := tuple(f.name for f in each.fields if f.compute))
         }
         return TypeSystem({**self.declarations, **structs}, self.tables) if structs else self
+
+    def lineage(self, name: str) -> list[Struct]:
+        """A struct and those that it extends, the first base first. Nothing for any other declaration."""
+        line: list[Struct] = []
+        while isinstance(struct := self.declarations.get(name), Struct):
+            line.insert(0, struct)
+            name = struct.base or ""
+        return line
 
     def is_collection(self, type: Type) -> bool:
         return isinstance(self.declared(type) or type, ListOf | MapOf | Flags)
@@ -428,6 +439,8 @@ class _Search:
     def __init__(self, system: TypeSystem, wanted: Wanted) -> None:
         self._system, self._wants_unique = system, Wanted.UNIQUE in wanted
         self._kinds = tuple(kind for flag, kind in _KINDS.items() if flag in wanted)
+        names = system.declarations if Wanted.CHECKED in wanted else ()
+        self._checked = {name for name in names if any(each.checks for each in system.lineage(name))}
         self._holders = self._find_holders()
         self._named = cache(self._compile)
         self.contains = cache(self._contains)
@@ -440,7 +453,7 @@ class _Search:
 
     def _find_holders(self) -> set[str]:
         """The structs and unions that can hold something wanted, at any depth."""
-        users, waiting = defaultdict(list), []
+        users, waiting = defaultdict(list), list(self._checked)
         for name, declared in self._system.declarations.items():
             if (
                 self._wants_unique
@@ -477,6 +490,8 @@ class _Search:
                 [each for each in values if isinstance(each, dict)],
                 self._system.declared(type),
             )
+            if declared and declared.name in self._checked:
+                yield type, mappings
             if isinstance(declared, Union):
                 by_variant = defaultdict(list)
                 for each in mappings:
@@ -505,6 +520,8 @@ class _Search:
         agreed = [system.child(Named(name), step) for step in system.fields_of(Named(name))]
         fields = [each.field for each in agreed if each and each.field]
         of_fields = _fields([(field.name, visit) for field in fields for visit in self._of_field(field)])
+        if name in self._checked:
+            return _both(_leaf(None, Named(name)), of_fields)
         if not isinstance(union := system.declarations[name], Union):
             return of_fields
 
@@ -540,6 +557,14 @@ def _leaf(field: Field | None, of: Type, is_key: bool = False) -> _Visit:
     def visit(value: Any, path: Path, found: list[Found]) -> None:
         if value is not None and not (type(value) is dict and _is_marker(value, visit, path, found)):
             found.append((path, field, of, value, is_key))
+
+    return visit
+
+
+def _both(first: _Visit, second: _Visit) -> _Visit:
+    def visit(value: Any, path: Path, found: list[Found]) -> None:
+        first(value, path, found)
+        second(value, path, found)
 
     return visit
 

@@ -129,7 +129,8 @@ class Collector:
             self._output.warnings[subject._origin] = subject._warnings
         if has_failed:
             self.fail(subject._origin, subject._errors)
-        elif subject._errors:  # its sound records count, so that later checks can find their mistakes too
+        elif subject._errors or (subject._skipped and self._job.is_check):
+            # Its sound records count, so that later checks can find their mistakes too.
             self._output.errors.extend(subject._errors)
             self._output.partial.extend([subject._origin] * bool(subject._skipped))
         self._seconds += time.perf_counter() - started

@@ -5,17 +5,18 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from heapq import nlargest
 from typing import Self
 
 from fsmr.config.model import Loader
 from fsmr.core.diagnostics import Failure
+from fsmr.core.values import unpack
 from fsmr.plan.checks import SCHEMAS_JOB
 from fsmr.sources.origins import about_file, path_of, whole_file
 from fsmr.store.runs import Spill
 from fsmr.tasks import FileInput, MapFiles, Mapped, MapRows
-from fsmr.worker.checks.references import References
+from fsmr.worker.checks import Screening
 from fsmr.worker.collector import Collector, Sorter
 from fsmr.worker.large_files import can_stream, changes_in, goes_by_records
 from fsmr.worker.parsing.files import LoadedFile
@@ -55,14 +56,18 @@ class _Mapping:
         self.collectors: dict[str, Collector] = {}
 
     def map_rows(self, task: MapRows) -> None:
-        collector = self._collector(task.job)
-        numbers: Iterable[int] = range(len(task.origins))
-        if isinstance(check := collector.mapper, References):
-            suspects = check.screen(task.origins, task.values, self._session.lookups)
-            numbers = [each for each in numbers if each in suspects or task.origins[each] in task.previous]
-        for number in numbers:
-            origin = task.origins[number]
-            collector.map(Row(collector.scope, origin, task.values[number]), task.previous.get(origin))
+        unpacked = cache(lambda: list(map(unpack, task.values)))
+        for name in task.jobs:
+            collector, previous = self._collector(name), task.previous[name]
+            numbers: Iterable[int] = range(len(task.origins))
+            if isinstance(check := collector.mapper, Screening):
+                suspects = set(check.screen(task.origins, unpacked(), self._session.lookups))
+                if previous:
+                    suspects.update(each for each in numbers if task.origins[each] in previous)
+                numbers = sorted(suspects)
+            for number in numbers:
+                origin = task.origins[number]
+                collector.map(Row(collector.scope, origin, task.values[number]), previous.get(origin))
 
     def map_file(self, file: FileInput) -> None:
         path, router = path_of(file.origin), self._loaded_files.router

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, compress, filterfalse, groupby, islice
 from operator import eq, itemgetter
-from typing import Any
+from typing import Any, cast
 
 import ormsgpack
 
@@ -15,7 +15,6 @@ from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.keys import BadKey, decode_key, encode_key
 from fsmr.core.values import SKIP, BadValue, pack, unpack
 from fsmr.core.wording import show
-from fsmr.plan.checks import UNIQUE, check_of
 from fsmr.sources.origins import source_of
 from fsmr.state.ledger import block_name
 from fsmr.store.runs import (
@@ -32,6 +31,7 @@ from fsmr.store.runs import (
     whole_keys,
 )
 from fsmr.tasks import Attribution, Merge, Note, Reduce, Reduced
+from fsmr.worker.checks import Judging
 from fsmr.worker.failures import NOT_THE_PLUGINS, describe
 from fsmr.worker.finishing import Finisher, Rows
 from fsmr.worker.plugin.inputs import InputError
@@ -67,6 +67,7 @@ class _Reduction:
         if self._keeps_values and job.reducer.is_plugin:
             self._bound = session.bind(job)
             self._after_call = session.monitor.call_hook(job, "reduce")
+        self._judge = session.bind(job).map if task.makes_rows and job.reducer.judges else None
         # Keys that gained or lost an entry and have no new row yet. None when the job starts from nothing.
         self._touched: set[bytes] | None = None if task.old is None else set()
         self.finisher = Finisher(job, session.loaded_files.types)
@@ -163,6 +164,9 @@ class _Reduction:
 
     def _reduce(self, key: bytes, entries: Iterator[Entry]) -> bytes | None:
         """The key's packed row, or None if it has none."""
+        if self._judge:
+            self._check(key, entries)
+            return None
         first = list(islice(entries, PLACES_NAMED))
         entries = chain(first, entries)
         reducer, trace, hint = self._reducer, None, None
@@ -190,6 +194,11 @@ class _Reduction:
         attribution = self._attribution(Diagnostic(message, hint=hint, trace=trace), key)
         self.errors.append(attribution.in_field(field)._replace(choice=choice))
         return None
+
+    def _check(self, key: bytes, entries: Iterator[Entry]) -> None:
+        for found, is_warning in cast(Judging, self._judge).reduce(entries, self._session.lookups):
+            found = found._replace(diagnostic=found.diagnostic._replace(job=self._job.shown_name), key=key)
+            (self.warnings.setdefault(key, []) if is_warning else self.errors).append(found)
 
     def _checked_per_tree(self, key: bytes, entries: list[Entry]) -> Iterator[Entry]:
         for _, group in groupby(entries, lambda entry: source_of(entry[1])):
@@ -243,15 +252,8 @@ class _Reduction:
 
 def _duplicate(job: Job, key: bytes, count: int) -> Attribution:
     """Says what it means that a job has emitted a key more than once."""
-    decoded: Any = decode_key(key)
     times = "twice" if count == 2 else f"{count:,} times"
-    if check_of(job) is UNIQUE:
-        _, name, value = decoded
-        message = f"{name} must be unique, and has {show(unpack(value)) if value else 'one value'} {times}"
-        return Attribution(
-            Diagnostic(message, job.shown_name, field=(name,)), job.name, key=key, value=value or None
-        )
-    message = f"the key {show(decoded)} is emitted {times}"
+    message = f"the key {show(decode_key(key))} is emitted {times}"
     hint = 'Give each its own key, or set "reduce" on the job, for example to list or merge.'
     if job.single:
         message, hint = (

@@ -110,7 +110,9 @@ def _mapping_again(
     """The task that maps one input, unless it has changed since."""
     if not job.files:
         table, key = row_of(origin)
-        return MapRows(job.name, [origin], [build.databases.get(job.tables[table], key) or b""], {})
+        return MapRows(
+            [job.name], [origin], [build.databases.get(job.tables[table], key) or b""], {job.name: {}}
+        )
     file, parents = files.input(build, job, origin), build.parents(job, origin)
     read = [file, *(files.directory_file(build, job, each) for each in parents)]
     if any(each.whole.has_changed for each in read):

@@ -9,7 +9,7 @@ import yaml
 
 import fsmr
 from fsmr import formats
-from fsmr.config import jobs, model, read
+from fsmr.config import jobs, model, read, rules
 from fsmr.config.exports import EXPORT_KEYS
 from fsmr.config.model import EXPORT_FORMATS
 from fsmr.formats.sheets.options import COLUMN_TYPES
@@ -28,6 +28,7 @@ def test_the_schema_has_the_config_readers_keys_and_names():
     options = parts["loaderWithOptions"]["properties"]
     assert set(SCHEMA["properties"]) == set(read.TOP_KEYS)
     assert set(job) == set(jobs.JOB_KEYS)
+    assert set(parts["check"]["properties"]) == set(rules.CHECK_KEYS)
     assert set(export) == set(EXPORT_KEYS)
     assert set(options) == {"use", "type"}.union(*(each.options for each in formats.FORMATS.values()))
     assert set(job["map"]["anyOf"][0]["enum"]) == {name for name, each in MAPPERS.items() if each.is_builtin}
@@ -53,6 +54,7 @@ def test_the_schema_and_the_reader_accept_every_example(path):
         {"from": "other"},
         {"split": "big"},
         {"timeout": 0},
+        {"checks": [{"unique": "id", "acyclic": "id"}]},
         {"loader": {"use": "csv", "columns": {"id": "integer"}}},
         {"refs": {"id": {"table": "other", "level": "note"}}},
     ],

@@ -7,7 +7,7 @@ from fsmr.config.model import ConfigText, Within
 from fsmr.core.diagnostics import Failure
 from fsmr.types.errors import invalid
 from fsmr.types.expressions import BadExpression, Expression, Reported
-from fsmr.types.model import Field, ListOf, Named
+from fsmr.types.model import Field, Named
 from fsmr.types.syntax import parse_type
 
 SYSTEM = system_of(
@@ -197,9 +197,8 @@ def test_what_it_uses_and_reads():
     assert expression.reads == {("items", "cost"), ("tuning", "tax")}
 
 
-def test_a_message_and_a_given_scope():
-    scope = {"rows": ListOf(Named("Row"))}
-    message = Expression(SYSTEM, "{rows[0].name}'s \\ {{x}} '{len(rows)}'", scope, is_message=True)
+def test_a_message_about_a_group():
+    message = parse("{rows[0].name}'s \\ {{x}} '{len(rows)}'", group_by=[], is_message=True)
     assert message.evaluate({"rows": [ROW]}, follow) == "axe's \\ {x} '1'"
     assert [message.text[use.start : use.end] for use in message.uses] == ["name"]
 

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -22,8 +22,6 @@ __all__ = ["BadExpression", "Expression", "Follow", "Reported", "Use", "read_exp
 
 MAX_LENGTH = 4000
 
-Scope = Type | Mapping[str, Type]  # a row's type, or the names that stand in place of its fields
-
 _FUNCTION = """
 def evaluate(row, follow):
     {start}
@@ -39,12 +37,14 @@ class Expression:
     """Raises BadExpression. With a `field`, its result must fit that field.
 
     A condition must be true or false. A message is text with {expressions} in it, as in an f-string.
+    With `group_by`, what it takes for a row has those fields, and "rows".
     """
 
     kind: Kind  # of its result
     uses: list[Use]  # in the order of the text
     fields: frozenset[str]  # of its own row
     reads: frozenset[tuple[str, str]]  # (table, field) in other rows; "" for a row that is no struct
+    hops: int  # it follows at most so many references, one after another
     # Takes the row, which it reads only by `row[name]`. Raises Reported, or a Failure with a `field`.
     evaluate: Callable[[Any, Follow], Any]
 
@@ -52,14 +52,15 @@ class Expression:
         self,
         system: TypeSystem,
         text: str,
-        scope: Scope,
+        row: Type,
         field: Field | None = None,
+        group_by: Sequence[str] | None = None,
         is_condition: bool = False,
         is_message: bool = False,
     ) -> None:
         self.text, self._system, self._field = text, system, field
         self._root, offset = _parse(text, *(_MESSAGE if is_message else ("", "")))
-        self._compiler = compiler = Compiler(system, scope, text, offset)
+        self._compiler = compiler = Compiler(system, row, group_by, text, offset)
         try:
             if is_condition and isinstance(self._root, ast.BoolOp):
                 source, self.kind = f"bool{compiler.condition(self._root)}", BOOL
@@ -77,6 +78,7 @@ class Expression:
             self._complete: Any = None
             if not self._fits(self.kind, self._target):
                 compiler.refuse(self._root, f"{self} is {self.kind}, and {field.name} is {spell(field.type)}")
+        self.hops = source.count("followed(")
         self.uses = sorted(compiler.uses, key=lambda use: (use.start, use))
         self.fields = frozenset(name for table, name in compiler.reads if table == OWN_ROW)
         self.reads = frozenset(each for each in compiler.reads if each[0] != OWN_ROW)
@@ -167,11 +169,11 @@ class Expression:
 
 
 def read_expression(
-    system: TypeSystem, section: Section, at: Path, text: str, scope: Scope, **options: Any
+    system: TypeSystem, section: Section, at: Path, text: str, row: Type, **options: Any
 ) -> Expression | None:
     """One in the config or a file of types, where a mistake is reported at its column."""
     try:
-        return Expression(system, text, scope, **options)
+        return Expression(system, text, row, **options)
     except BadExpression as error:
         section.wrong((*at, Within(text, error.start, error.end)), error.message, error.hint)
         return None

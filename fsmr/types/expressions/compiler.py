@@ -5,7 +5,7 @@ The author's text never enters that source: names become subscripts, and literal
 
 import ast
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from itertools import count, pairwise
@@ -98,12 +98,17 @@ class Code(NamedTuple):
 
 class Compiler:
     def __init__(
-        self, system: TypeSystem, scope: Type | Mapping[str, Type], text: str, offset: Callable[[int], int]
+        self,
+        system: TypeSystem,
+        row: Type,
+        group_by: Sequence[str] | None,
+        text: str,
+        offset: Callable[[int], int],
     ) -> None:
         """`offset` gives the place in the text of a node's column."""
-        self._system, self._text, self._offset = system, text, offset
-        self._row = None if isinstance(scope, Mapping) else kind_of(system, scope)
-        self._names = scope if isinstance(scope, Mapping) else {}
+        self._system, self._text, self._offset, self._group_by = system, text, offset, group_by
+        kind = kind_of(system, row)
+        self._row = kind._replace(tables=(OWN_ROW,)) if kind.sort is Sort.STRUCT else kind
         self._variables: dict[str, Code] = {}
         self._loops = self._depth = 0
         self._numbers = count()
@@ -312,17 +317,19 @@ class Compiler:
         return self._constant(value), _LITERALS.get(type(value)) or STR._replace(literals=(node,))
 
     def _on_Name(self, node: ast.Name) -> tuple[Any, ...]:
-        name, row = node.id, self._row
+        name, row, is_group = node.id, self._row, self._group_by is not None
         singles = {each.name: each for each in self._system.tables.values() if each.single}
-        fields = self._field_names(row) if row and row.sort is Sort.STRUCT else []
-        whole = [] if not row else ["row"] if fields else ["value"]
+        fields = self._field_names(row) if row.sort is Sort.STRUCT else []
+        own = [each for each in fields if self._group_by is None or each in self._group_by]
+        whole = "rows" if is_group else "row" if fields else "value"
         if variable := self._variables.get(name):
             return variable.source, variable.kind, variable.path
-        if name in self._names:
-            return f"row[{name!r}]", kind_of(self._system, self._names[name]), (name,)
-        if row and (name in fields or name in whole):
-            own = Code("valid(row)", row._replace(tables=(OWN_ROW,)) if fields else row, node, ())
-            return self._field(own._replace(source="row"), name, node) if name in fields else (*own[:2], ())
+        if is_group and name == whole:
+            return "row['rows']", Kind(Sort.LIST, (row,)), (name,)
+        if name in own:
+            return self._field(Code("row", row, node, ()), name, node)
+        if name == whole:
+            return "valid(row)", row, ()
         if name in singles:
             self._use("table", name, name, node)
             kind = kind_of(self._system, singles[name].value)
@@ -331,16 +338,17 @@ class Compiler:
             else:
                 self.reads.add((name, ""))
             return f"followed(follow, {(name,)!r}, 0)", kind
-        hint = choices(name, [*self._variables, *self._names, *(fields or whole), *singles])
+        if name in fields:
+            remedy = f"Read it from each row, as in `sum(r.{name} for r in rows)`."
+            self.refuse(node, f"the rows of a group may differ in {name}", remedy)
+        hint = choices(name, [*self._variables, *own, *[whole] * (whole != "row"), *singles])
         if name in _OTHER_WORDS:
             hint = f"Write it as {_OTHER_WORDS[name]}."
         elif name in self._system.tables:
             hint = "Only a `single` table can be named. Other rows are reached through a reference."
         elif name == "rows":
             hint = 'Only a check with "group_by" has rows.'
-        elif "rows" in self._names:
-            hint = f"A group's check reads its rows, as in `sum(r.{name} for r in rows)`."
-        problem = f"is not a field of {row.name}" if row and fields else "is not a known name"
+        problem = f"is not a field of {row.name}" if fields else "is not a known name"
         raise BadExpression(f"{show(name)} {problem}", *self.span(node), hint)
 
     def _field_names(self, kind: Kind) -> list[str]:

@@ -1,12 +1,15 @@
 """The mappers of the checks that plan/checks.py declares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from fsmr.config.model import Config, Job
 from fsmr.plan.checks import Check
 from fsmr.sources.routes import Router
+from fsmr.store.runs import Entry
+from fsmr.tasks import Attribution
+from fsmr.worker.plugin.inputs import Lookups
 
 if TYPE_CHECKING:
     from fsmr.types.model import TypeSystem
@@ -20,6 +23,22 @@ class Context(NamedTuple):
     router: Router
     system: "TypeSystem | None"
     depend: Callable[..., None]  # makes the whole check depend on something
+    find: Callable[[str, tuple[Any, ...]], Callable[..., Any]]  # the plugin that a place in the config names
+
+
+@runtime_checkable
+class Screening(Protocol):
+    """A mapper that can pass most rows faster together than one by one."""
+
+    def screen(self, origins: Sequence[bytes], rows: list[Any], lookups: Lookups) -> Iterable[int]:
+        """The numbers of the rows that it must still be called for."""
+
+
+class Judging(Protocol):
+    """A mapper that is its job's reducer too."""
+
+    def reduce(self, entries: Iterator[Entry], lookups: Lookups) -> Iterator[tuple[Attribution, bool]]:
+        """What is wrong with one key's entries, and whether each is only a warning."""
 
 
 def check_mapper(check: Check, context: Context) -> Callable[[Any], Any]:

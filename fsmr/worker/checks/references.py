@@ -1,9 +1,9 @@
 """Checks that values are keys of tables."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from fsmr.core.values import pack, unpack
+from fsmr.core.values import pack
 from fsmr.core.wording import dotted, show
 from fsmr.sources.origins import row_of
 from fsmr.tasks import Absence
@@ -18,16 +18,16 @@ class References:
     def __init__(self, finder: "ReferenceFinder") -> None:
         self._finder = finder
 
-    def screen(self, origins: Sequence[bytes], rows: Sequence[bytes], lookups: Lookups) -> set[int]:
+    def screen(self, origins: Sequence[bytes], rows: list[Any], lookups: Lookups) -> set[int]:
         """Which rows need a closer look. Each distinct key is tested once, with one trip for each table."""
-        finder, values = self._finder, list(map(unpack, rows))
+        finder = self._finder
         if finder.has_columns and not _unsound_keys(
-            ((each.tables, each.key) for each in finder.in_columns(values)), lookups
+            ((each.tables, each.key) for each in finder.in_columns(rows)), lookups
         ):
             return set()
         found = [
             (number, reference)
-            for number, (origin, row) in enumerate(zip(origins, values, strict=True))
+            for number, (origin, row) in enumerate(zip(origins, rows, strict=True))
             for reference in finder.in_row(row_of(origin)[1], row)
         ]
         keys = [(reference.tables, reference.key) for _, reference in found]

@@ -163,7 +163,7 @@ def of_rows(context: Context) -> Callable[[Row], None]:
 
 
 def of_files(context: Context) -> Callable[[File], None]:
-    config, _, router, _, depend = context
+    config, router, depend = context.config, context.router, context.depend
     schemas = {path: JsonSchema(path, config.folder, depend) for path in config.schemas.values()}
     return lambda file: _check_file(file, [schemas[path] for path in router.of_path(file.path).schemas])
 

@@ -1,44 +1,27 @@
-"""The checks that a type asks for beyond a row's own values: unique fields, assets and translations."""
+"""The checks that a type asks for beyond a row's own values: assets and translations."""
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import takewhile
-from typing import Any
 
 from fsmr.core.keys import encode_key
 from fsmr.core.suggest import Choices, did_you_mean
-from fsmr.core.values import pack
 from fsmr.core.wording import dotted, show
 from fsmr.sources import disk
-from fsmr.sources.dependencies import Kind, digest_of
+from fsmr.sources.dependencies import Kind
 from fsmr.tasks import Absence
 from fsmr.types.model import AssetIn, TableType, TypeSystem, Wanted
 from fsmr.worker.checks import Context
 from fsmr.worker.plugin.inputs import Row
 
-_LONGEST_SHOWN = 120  # bytes of a unique value that fit in a key beside its digest
 _TOKEN = re.compile(r"\{+\s*([^{}\s,:!]*)|\}+")
 
 
 def _types(context: Context) -> tuple[TypeSystem, TableType]:
     assert context.system
     return context.system, context.system.tables[context.job.tables[0]]
-
-
-def unique_values(context: Context) -> Callable[[Row], Iterator[tuple[Any, None]]]:
-    """A mapper that emits each value of a unique field, so that a second one is a duplicate key."""
-    system, table = _types(context)
-    find = system.visit(table.value, Wanted.UNIQUE)
-
-    def values(row: Row) -> Iterator[tuple[Any, None]]:
-        for _, field, _, value, _ in find(row.value):
-            assert field
-            digest, packed = digest_of(pack([field.declared_in, field.name, value])), pack(value)
-            yield (digest, field.name[:40], packed if len(packed) <= _LONGEST_SHOWN else b""), None
-
-    return values
 
 
 class Assets:

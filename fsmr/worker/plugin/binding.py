@@ -218,9 +218,7 @@ class Plugins:
                 command.close()
 
     def _bind(self, job: Job) -> Bound:
-        self._track(job, job.depends or ())
-        for variable in job.variables:
-            self._code.add(job.name, Kind.VARIABLE + (variable.upper() if os.name == "nt" else variable))
+        self._track_declared(job)
         if job.loader and job.loader.is_plugin:
             self._code.share(job.name, job.loader.use)
             self.loader(job.loader)
@@ -248,13 +246,24 @@ class Plugins:
     def _bind_hidden(self, job: Job) -> Bound:
         if check := check_of(job):
             system, depend = self.types.system if self.types else None, partial(self._code.add, job.name)
-            context = Context(self._config, job, self._router, system, depend)
+            context = Context(self._config, job, self._router, system, depend, partial(self._find_check, job))
             return Bound(check_mapper(check, context), read_only=True)
         if job.mapper is COMPUTE and self.types:
             from fsmr.worker.computing import ComputingMapper
 
             return Bound(ComputingMapper(self.types.system, job), read_only=True)
         return Bound(partial(inherit, field=job.extends, abstract=job.abstract), read_only=True)
+
+    def _find_check(self, job: Job, name: str, at: tuple[Any, ...]) -> Function:
+        self._track_declared(job)
+        function = find_function(self._config, self._code, job.name, name, at)
+        self._monitor.add_functions(job.name, {"map": function})
+        return function
+
+    def _track_declared(self, job: Job) -> None:
+        self._track(job, job.depends or ())
+        for variable in job.variables:
+            self._code.add(job.name, Kind.VARIABLE + (variable.upper() if os.name == "nt" else variable))
 
     def _track(self, job: Job, paths: Iterable[str]) -> None:
         for path in paths:

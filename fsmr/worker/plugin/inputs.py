@@ -8,7 +8,7 @@ from typing import Any
 
 from fsmr.config.model import Job, Loader
 from fsmr.core.diagnostics import Diagnostic, Failure
-from fsmr.core.keys import BadKey, Key, decode_key, encode_key
+from fsmr.core.keys import Key, decode_key, encode_if_key
 from fsmr.core.suggest import did_you_mean
 from fsmr.core.values import packed_at, unpack
 from fsmr.core.wording import show
@@ -37,6 +37,13 @@ class Lookups:
             self.fetch(table, [key])
             return self._rows[table].get(key)
         return packed
+
+    def all_rows(self, table: str) -> dict[bytes, bytes]:
+        """In order of key."""
+        rows: dict[bytes, bytes] = {}
+        while page := self._ask(Lookup(table, None, next(reversed(rows)) + b"\0" if rows else b"")):
+            rows |= page
+        return rows
 
     def fetch(self, table: str, keys: Iterable[bytes]) -> None:
         """Get many rows in one round trip."""
@@ -132,14 +139,7 @@ class Input:
         if table not in scope.read_prefixes:
             hint = did_you_mean(str(table), scope.job.needs) or 'Add it to the job\'s "uses".'
             raise InputError(f"the table {show(table)} is not one that this job may look up", hint=hint)
-        try:
-            encoded = encode_key(key)
-        except BadKey:
-            packed = None
-        else:
-            self._reads[scope.read_prefixes[table] + encoded] = None
-            packed = scope.lookups.get(table, encoded)
-        if packed is not None:
+        if (encoded := encode_if_key(key)) and (packed := self._read(table, encoded)) is not None:
             return unpack(packed)
         if default is _UNSET:
             raise MissingRow(key, table)
@@ -148,6 +148,10 @@ class Input:
     def warn(self, message: str, at: Sequence[Any] | str | int = ()) -> None:
         """Give a warning. `at`, such as (3, "price"), is a place in the data and gives the line."""
         self._warnings.append(self._note(str(message), _as_place(at)))
+
+    def _read(self, table: str, key: bytes) -> bytes | None:
+        self._reads[self._scope.read_prefixes[table] + key] = None
+        return self._scope.lookups.get(table, key)
 
     def _has(self, table: str, key: bytes) -> bool:
         """Only a miss is tracked: when a table loses a key, the rows that hold it are searched for."""

@@ -84,6 +84,7 @@ class CodeTracker:
 def _named_packages(config: Config) -> set[str]:
     jobs = config.jobs.values()
     names = [name for job in jobs for name in (job.map, job.reduce, job.combine)]
+    names += [rule.use for job in jobs for rule in job.checks]
     names += [loader.use for loader in (*config.loaders.values(), *(job.loader for job in jobs)) if loader]
     modules = [name.partition(":")[0] for name in names if isinstance(name, str) and ":" in name]
     packages = {module.partition(".")[0] for module in modules}

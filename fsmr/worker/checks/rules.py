@@ -1,0 +1,139 @@
+"""Assertions about one row, or about one struct in it. Groups share their verdicts and their lookups."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache, partial
+from itertools import repeat
+from typing import Any, NamedTuple
+
+from fsmr.core.diagnostics import Diagnostic, Failure
+from fsmr.core.fields import FieldPath
+from fsmr.core.keys import encode_if_key
+from fsmr.core.markers import INVALID
+from fsmr.core.values import unpack
+from fsmr.core.wording import dotted, show
+from fsmr.types.expressions import Follow, Reported
+from fsmr.types.model import Named, Path, Type, Wanted
+from fsmr.types.rules import TypedRule, rules_of_struct, typed_rule
+from fsmr.worker.checks import Context
+from fsmr.worker.plugin.inputs import Lookups, Row
+
+# Many rows refer to the same few, and no expression changes a row.
+_unpacked = lru_cache(256)(unpack)
+
+
+class Verdict(NamedTuple):
+    diagnostic: Diagnostic  # its field is in what was judged
+    is_warning: bool
+
+
+def following(get: Callable[[str, bytes], bytes | None]) -> Follow:
+    def follow(table: str, key: Any) -> Any:
+        packed = get(table, encoded) if (encoded := encode_if_key(key)) else None
+        return packed and _unpacked(packed)
+
+    return follow
+
+
+def judge(typed: TypedRule, value: Any, follow: Follow) -> Verdict | None:
+    """None if the assertion holds, or rests on something that has an error of its own."""
+    assertion = typed.assertion
+    assert assertion
+    try:
+        if assertion.evaluate(value, follow):
+            return None
+    except Reported:
+        return None
+    except Failure as failure:
+        found = failure.first
+        return Verdict(found._replace(message=f"{assertion} cannot be checked: {found.message}"), False)
+    values, path = assertion.with_values(value, follow)
+    message = f"{assertion} is false" + f": {values}" * (values not in (str(assertion), "False"))
+    return Verdict(Diagnostic(message, field=path), typed.rule.is_warning)
+
+
+def in_own_words(typed: TypedRule, found: Diagnostic, value: Any, follow: Follow) -> Diagnostic:
+    """With the rule's `message`, if it has one that can be worked out. fsmr's own becomes the hint."""
+    if typed.rule.message and not found.hint:
+        with suppress(Reported, Failure):
+            message = typed.message.evaluate(value, follow) if typed.message else typed.rule.message
+            return found._replace(message=message, hint=found.message)
+    return found
+
+
+def place_of(path: str, value: Any) -> Path:
+    """With numbers for the items of lists. Where the value lacks a part of it, the rest is left out."""
+    names = FieldPath.parse(path)
+    found = (place for size in range(len(names), -1, -1) for place, _ in FieldPath(names[:size]).find(value))
+    return next(found)
+
+
+class Assertions:
+    """Those of a job about its rows, and those of every struct in them."""
+
+    def __init__(self, context: Context) -> None:
+        system, job = context.system, context.job
+        assert system
+        self._system, self._type = system, system.tables[job.tables[0]].value
+        self._own = [
+            typed_rule(system, rule, self._type)
+            for rule in context.config.jobs[job.tables[0]].checks
+            if rule.is_about_row
+        ]
+        self._of_struct = cache(partial(rules_of_struct, system))
+        self._find = system.visit(self._type, Wanted.CHECKED)
+        self._reads_others = bool(job.uses)
+
+    def screen(self, origins: Sequence[bytes], rows: list[Any], lookups: Lookups) -> Iterable[int]:
+        """Which rows need a closer look: all that have their lookups recorded, or all if one fails."""
+        columns = [(self._own, rows)]
+        for type, some in self._system.visit_columns(self._type, Wanted.CHECKED, rows):
+            columns.append((self._rules(type), some))
+        tests = [
+            (each.assertion.evaluate, some) for rules, some in columns for each in rules if each.assertion
+        ]
+        if self._reads_others:
+            prefetch(lookups, (partial(test, value) for test, some in tests for value in some))
+        else:
+            with suppress(Reported, Failure, KeyError):  # an invalid row has no fields
+                if all(all(map(test, some, repeat(_no_row))) for test, some in tests):
+                    return ()
+        return range(len(rows))
+
+    def __call__(self, row: Row) -> None:
+        follow = following(row._read)
+        for path, typed, value in self._subjects(row.value):
+            if verdict := judge(typed, value, follow):
+                found = verdict.diagnostic
+                found = found._replace(message=f"{dotted(path)}: " * bool(path) + found.message)
+                at = place_of(typed.rule.at, value) if typed.rule.at and not found.hint else found.field
+                found = in_own_words(typed, found, value, follow)
+                attribution = row._attribution(found.message, (*path, *at), found.hint)
+                (row._warnings if verdict.is_warning else row._errors).append(
+                    attribution._replace(row=show(row.key))
+                )
+
+    def _subjects(self, row: Any) -> Iterator[tuple[Path, TypedRule, Any]]:
+        if not (isinstance(row, dict) and INVALID in row):
+            yield from (((), typed, row) for typed in self._own)
+            for path, _, type, value, _ in self._find(row):
+                yield from ((path, typed, value) for typed in self._rules(type))
+
+    def _rules(self, struct: Type) -> list[TypedRule]:
+        assert isinstance(struct, Named)
+        return self._of_struct(struct.name)
+
+
+def prefetch(lookups: Lookups, calls: Iterable[Callable[[Follow], Any]]) -> None:
+    """Gets the first row that each call follows, with one round trip for each table."""
+    wanted: dict[str, set[bytes]] = {}
+    note = following(lambda table, key: wanted.setdefault(table, set()).add(key))
+    for call in calls:
+        with suppress(Reported, Failure, KeyError):
+            call(note)
+    for table, keys in wanted.items():
+        lookups.fetch(table, keys)
+
+
+def _no_row(table: str, key: Any) -> None:
+    return None
