@@ -283,13 +283,9 @@ class Values:
         from fsmr.types.expressions import Reported
 
         row = {} if key is None else self._table.row(key, is_computed=True)
-        is_struct = key is not None and self._system.structs_of(required(self.row.type))
-        row = (
-            row
-            if is_struct or (isinstance(row, dict) and (key is None or self.row.type is Scalar.ANY))
-            else {WHOLE: row}
-        )
-        shape = None if is_struct or (key is not None and self.row.type is not Scalar.ANY) else _shape(row)
+        shape = None
+        if key is None or self.row.type is Scalar.ANY:
+            shape = _shape(row := row if isinstance(row, dict) else {WHOLE: row})
         field = self._item(dotted(target.path) or WHOLE, target.field.type)
         problems: list[Diagnostic] = []
         try:
@@ -309,9 +305,7 @@ class Values:
             system = TypeSystem(declarations := dict(system.declarations), system.tables)
             scope = _type_of(shape, declarations)
         try:
-            return Expression(
-                system, text, scope if system.structs_of(required(scope)) else {WHOLE: scope}, field
-            )
+            return Expression(system, text, scope, field)
         except BadExpression as error:
             raise Failure(Diagnostic(f"in {show(text)}, {error.message}", hint=error.hint)) from None
 
