@@ -6,6 +6,7 @@ Which they are is told from their references, so one that cannot be computed mat
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 from fsmr.formats.errors import LoadError
@@ -66,9 +67,8 @@ class Calculation:
         # What reads only formulas whose values stay needs no new value itself.
         reached = self._reached(differing.__contains__)
         for place in sorted(reached, key=lambda each: (_is_blocked(results[self._shift.place(each)]), each)):
-            if self._is_saved(self._shift.place(place)) and (
-                why := self._fault(place, areas[place], results)
-            ):
+            why = self._fault(place, areas[place], results)
+            if why and self._is_saved(self._shift.place(place)):
                 raise self._refusal(place, "this formula would need a new value", why)
         for place in added:
             if why := _why_unavailable(results[place]):
@@ -92,14 +92,9 @@ class Calculation:
             functions.add("OFFSET")
         # A range where one value is wanted gives the cell in line with the formula.
         tells_places = functions & _TELL_PLACES or (not functions and sizes[-1:] > [(1, 1)])
-        corners = (
-            [place, *(Place(sheet, area.top, area.left) for sheet, area, _ in inputs)] if tells_places else []
-        )
-        if (
-            functions & _READ_ANY_CELL
-            or any(each.is_altered for each in inputs)
-            or any(self._shift.place(each) != each for each in corners)
-        ):
+        corners = chain([place], (Place(sheet, area.top, area.left) for sheet, area, _ in inputs))
+        is_moved = tells_places and any(self._shift.place(each) != each for each in corners)
+        if functions & _READ_ANY_CELL or is_moved or any(each.is_altered for each in inputs):
             self._altered.add(place)
         for sheet, area, _ in inputs:
             self._readers[sheet, area].append(place)
@@ -113,16 +108,9 @@ class Calculation:
             if isinstance(part, Reference):
                 if within and "" in part.marks:  # it means another cell wherever the name is used
                     functions.add("OFFSET")
+                writer = owner._replace(place=None) if within else owner
                 for sheet in self._package.sheets_named(part.prefix, owner.sheet):
-                    shift = self._shift.sheets[sheet]
-                    grows = shift and self._shift.grows(
-                        sheet, part, owner._replace(place=None) if within else owner
-                    )
-                    yield _Input(
-                        sheet,
-                        part.area,
-                        bool(shift and shift.alters(part.area, bool(grows), part.marks[1] is None)),
-                    )
+                    yield _Input(sheet, part.area, self._shift.alters(sheet, part, writer))
             elif isinstance(part, Name):
                 yield from self._table_inputs(part, owner)
                 scopes = [*self._package.sheets_named(part.prefix, owner.sheet), ""]

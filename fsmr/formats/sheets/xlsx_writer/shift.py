@@ -121,7 +121,13 @@ class Shift:
         )
         return Formula(tuple(parts), old.functions)
 
-    def grows(self, sheet: str, reference: Reference, owner: Owner) -> bool:
+    def alters(self, sheet: str, reference: Reference, owner: Owner) -> bool:
+        """Whether a reference gains or loses cells."""
+        if not (shift := self.sheets[sheet]):
+            return False
+        return shift.alters(reference.area, self._grows(sheet, reference, owner), reference.marks[1] is None)
+
+    def _grows(self, sheet: str, reference: Reference, owner: Owner) -> bool:
         """Whether a line added at its end joins a range: if it is a table's rows, or just above its total."""
         area, place = reference.area, owner.place
         if owner.grows or reference.marks[0] is None:
@@ -153,7 +159,7 @@ class Shift:
         old, marks = reference.area, reference.marks
         if not (shift := self.sheets[sheet]):
             return old
-        top, bottom = shift.lines.stretch(old.top, old.bottom, self.grows(sheet, reference, owner))
+        top, bottom = shift.lines.stretch(old.top, old.bottom, self._grows(sheet, reference, owner))
         left, right = shift.columns.stretch(old.left, old.right, owner.grows or marks[1] is None)
         if owner.copy:
             bottom = (
