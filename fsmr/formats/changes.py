@@ -1,12 +1,14 @@
 """Changes to data, before any file is involved: what they add up to, and how two values differ."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, repeat
 from typing import Any, Literal, NamedTuple
 
 from fsmr.core.fields import part_at
 
 MISSING: Any = object()
+Reasons = dict[tuple[Any, ...], str]  # why each path cannot be changed
 
 
 class Change(NamedTuple):
@@ -24,7 +26,7 @@ class Change(NamedTuple):
 class EditError(Exception):
     """What was asked for cannot be done exactly. `reasons` says why, for each path that is at fault."""
 
-    def __init__(self, reasons: Mapping[tuple[Any, ...], str]) -> None:
+    def __init__(self, reasons: Reasons) -> None:
         super().__init__(next(iter(reasons.values())))
         self.reasons = reasons
 
@@ -120,6 +122,63 @@ def changed(data: Any, changes: list[Change], depth: int = 0) -> Any:
         renamed = (each.path for each in changes if each.action == "rename" and len(each.path) == depth + 1)
         raise EditError(dict.fromkeys(renamed, "the new {noun} cannot be written here: it is a key already"))
     return mapping
+
+
+def narrowed(data: Any, changes: Iterable[Change]) -> list[Change]:
+    """The same, where a list or a mapping that is set keeps the parts that do not change."""
+    return [
+        small
+        for each in changes
+        for small in (
+            _between(part_at(data, each.path), each.value, each.path) if each.action == "set" else [each]
+        )
+    ]
+
+
+def _between(old: Any, new: Any, path: tuple[Any, ...]) -> Iterator[Change]:
+    if is_same(old, new):
+        return
+    if type(new) not in (list, dict) or type(old) is not type(new) or tag_of(old) != tag_of(new):
+        yield Change("set", path, new)
+    elif isinstance(new, dict):
+        added = [key for key in new if key not in old]
+        is_renamed = len(old) == len(new) and len(added) == 1  # if its place and its value are the same too
+        for (key, value), other in zip(old.items(), chain(new, repeat(MISSING)), strict=False):
+            if key in new:
+                yield from _between(value, new[key], (*path, key))
+            elif is_renamed and added == [other] and is_same(value, new[other]):
+                yield Change("rename", (*path, key), added.pop())
+            else:
+                yield Change("delete", (*path, key))
+        yield from (Change("insert", (*path, key), new[key]) for key in added)
+    else:
+        last = -1
+        for value, source in zip(new, found := sources(old, new), strict=True):
+            if source is None:
+                yield Change("insert", (*path, last + 1), value)
+            else:
+                yield from _between(old[last := source], value, (*path, source))
+        yield from (Change("delete", (*path, at)) for at in sorted({*range(len(old))}.difference(found)))
+
+
+def sources(old: Sequence[Any], new: Sequence[Any]) -> list[int | None]:
+    """For each new item, the index of the old one that it continues."""
+    shorter = min(len(old), len(new))
+    start = next((at for at in range(shorter) if not is_same(old[at], new[at])), shorter)
+    end = next((at for at in range(shorter - start) if not is_same(old[~at], new[~at])), shorter - start)
+    return [*range(shorter - end), *[None] * (len(new) - shorter), *range(len(old) - end, len(old))]
+
+
+def tag_of(value: Any) -> str | None:
+    """The key of a marker such as `!replace`, or of any other of YAML's tags."""
+    key = next(iter(value)) if type(value) is dict and len(value) == 1 else None
+    return key if isinstance(key, str) and key.startswith(("!", "\0")) else None
+
+
+def paths_in(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[Any, ...]]:
+    for step in steps_of(value):
+        yield (*path, step)
+        yield from paths_in(value[step], (*path, step))
 
 
 def steps_of(value: Any) -> Any:

@@ -6,7 +6,7 @@ Also the faults of a file that no parser would name: an LFS pointer, a merge con
 import codecs
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import webencodings
@@ -14,6 +14,8 @@ import webencodings
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.spans import Edit, Span
 from fsmr.formats.errors import LoadError
+
+Splice = tuple[int, int, str]  # two offsets, and what takes the place of the text between them
 
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ENCODING_HINT = (
@@ -84,6 +86,9 @@ class FileText:
             return self._starts[first], self._starts[last + 1]
         return self._starts[first] + span.column - 1, self._starts[last] + span.end_column - 1
 
+    def offset(self, line: int, column: int) -> int:
+        return min(self._starts[line - self._first_line] + column - 1, len(self.text))
+
     def of(self, span: Span) -> str:
         return self.text[slice(*self.offsets(span))]
 
@@ -92,12 +97,56 @@ class FileText:
         index = self._index(offset)
         return self._starts[index], self._ends[index], self._starts[index + 1]
 
+    def lead(self, offset: int) -> str:
+        """What is before an offset on its line."""
+        return self.text[self.line_around(offset)[0] : offset]
+
+    def before_spaces(self, offset: int) -> int:
+        while offset and self.text[offset - 1] in " \t":
+            offset -= 1
+        return offset
+
+    def after_line(self, offset: int) -> int:
+        """Where the next line starts. That is past the end if the last line has no line end; see `edits`."""
+        _, end, following = self.line_around(offset)
+        return following + (end == following)
+
+    def blank_lines_before(self, offset: int) -> Iterator[int]:
+        """Where each starts, going up from the start of a line."""
+        while offset and self.text[(start := self.line_around(offset - 1)[0]) : offset].isspace():
+            yield (offset := start)
+
+    def blank_lines_after(self, offset: int) -> Iterator[int]:
+        """Where each ends, going down from the start of a line."""
+        while offset < len(self.text) and self.text[offset : (end := self.line_around(offset)[2])].isspace():
+            yield (offset := end)
+
     def position(self, offset: int) -> tuple[int, int]:
         index = self._index(offset)
         return index + self._first_line, offset - self._starts[index] + 1
 
     def edit(self, start: int, end: int, text: str = "") -> Edit:
         return Edit(Span(*self.position(start), *self.position(end)), text)
+
+    def edits(self, splices: Iterable[Splice]) -> list[Edit]:
+        """Of splices that are written as if each line ended in a line feed. Those that touch become one."""
+        joined: list[tuple[int, int, list[str]]] = []
+        for start, end, text in sorted(splices, key=lambda each: each[:2]):
+            if joined and start <= joined[-1][1]:
+                joined[-1][2].append(text)
+                joined[-1] = joined[-1][0], max(end, joined[-1][1]), joined[-1][2]
+            else:
+                joined.append((start, end, [text]))
+        found, size = [(start, end, "".join(texts)) for start, end, texts in joined], len(self.text)
+        if found and found[-1][1] > size:
+            start, _, text = found.pop()
+            if start > size:
+                start, text = size, "\n" + text
+            elif start and not text:
+                start = self.line_around(start - 1)[1]
+            found.append((start, size, text.removesuffix("\n")))
+        changes = ((start, end, text.replace("\n", self.newline)) for start, end, text in found)
+        return [self.edit(start, end, text) for start, end, text in changes if self.text[start:end] != text]
 
     def edited(self, edits: Iterable[Edit]) -> bytes:
         """Raises ValueError if edits overlap, or the encoding lacks a character."""

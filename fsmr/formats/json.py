@@ -5,6 +5,7 @@ The outline of a JSON or JSON5 text is found here too, since neither parser tell
 
 import json
 import re
+from functools import cached_property
 from typing import Any, NoReturn
 
 from fsmr.formats.content import RawFile
@@ -19,6 +20,7 @@ from fsmr.formats.errors import (
     too_deep,
     too_large,
 )
+from fsmr.formats.neighbours import Part, Slot
 from fsmr.formats.outline import LineCounter, Outline
 from fsmr.formats.tree import TreeDocument
 
@@ -33,8 +35,27 @@ def load(file: RawFile) -> Any:
     return parse(text)
 
 
-def document(file: RawFile) -> TreeDocument:
-    return TreeDocument(file, outline(file.document()))
+class JsonDocument(TreeDocument):
+    def _data_of(self, part: Part) -> Any:
+        return part.node.value if part.is_collection else parse(part.token)
+
+    def _bracketed_like(self, value: Any, slot: Slot) -> Part | None:
+        """A program that writes JSON lays out its lists as it does its mappings."""
+        return super()._bracketed_like(value, slot) or super()._bracketed_like({0: 0}, slot)
+
+    def _text(self, value: str, slot: Slot) -> str:
+        return self._quoted(value, '"')
+
+    def _quoted(self, text: str, quote: str) -> str:
+        return json.dumps(text) if self._escapes_letters else super()._quoted(text, quote)
+
+    @cached_property
+    def _escapes_letters(self) -> bool:
+        return self.text.text.isascii() and bool(re.search(r"\\u(?!00[0-7])", self.text.text))
+
+
+def document(file: RawFile) -> JsonDocument:
+    return JsonDocument(file, outline(file.document()))
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

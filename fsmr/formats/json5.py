@@ -7,7 +7,8 @@ import pyjson5
 
 from fsmr.formats.content import RawFile, position
 from fsmr.formats.errors import MAX_DEPTH, LoadError, overflows, too_large
-from fsmr.formats.json import outline
+from fsmr.formats.json import JsonDocument, outline
+from fsmr.formats.neighbours import Part
 from fsmr.formats.tree import TreeDocument
 
 _WORD = re.compile(r"[-+.\w]+")
@@ -26,12 +27,12 @@ def load(file: RawFile) -> Any:
     return data
 
 
-class Json5Document(TreeDocument):
-    def _spelt_key(self, key: Any, like: str) -> str:
-        is_bare = (
-            like and like == self._unquoted(like) and re.fullmatch(r"[A-Za-z_$][\w$]*", str(key), re.ASCII)
-        )
-        return str(key) if is_bare else super()._spelt_key(key, like)
+class Json5Document(JsonDocument):
+    bare_key = re.compile(r"[A-Za-z_$][\w$]*", re.ASCII)
+    _text = TreeDocument._text
+
+    def _data_of(self, part: Part) -> Any:
+        return part.node.value if part.is_collection else pyjson5.decode(part.token)
 
 
 def document(file: RawFile) -> Json5Document:

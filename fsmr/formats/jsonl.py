@@ -1,14 +1,17 @@
 """The `jsonl` loader: a list of the JSON values on a file's lines. Blank lines are passed over."""
 
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
 from typing import Any
 
 from fsmr.formats.content import RawFile
 from fsmr.formats.errors import MAX_ERRORS, LoadError
-from fsmr.formats.json import outline, parse
+from fsmr.formats.json import JsonDocument, outline, parse
+from fsmr.formats.neighbours import Part, Slot
 from fsmr.formats.outline import Outline, Path, item_index
 from fsmr.formats.plain import excerpts as excerpts
-from fsmr.formats.tree import Offsets, TreeDocument
+
+_EXAMPLES = 50  # lines at each end, which show how a new value is written
 
 
 def load(file: RawFile) -> list[Any]:
@@ -31,7 +34,7 @@ def load(file: RawFile) -> list[Any]:
     return records
 
 
-class JsonLinesDocument(TreeDocument):
+class JsonLinesDocument(JsonDocument):
     """Parses only the lines that it is asked about."""
 
     def __init__(self, file: RawFile) -> None:
@@ -50,13 +53,43 @@ class JsonLinesDocument(TreeDocument):
         index = item_index(written, len(self._lines))
         return self.top if index is None else self._record(index).find(written[1:])
 
-    def _has_brackets(self, node: Outline) -> bool:
-        return node is not self.top
+    def _has_brackets(self, part: Part) -> bool:
+        return part.parent is not None and super()._has_brackets(part)
 
-    def _collection(self, path: Path) -> tuple[Outline, list[Offsets]]:
-        if path:
-            return super()._collection(path)
-        return self.top, [self._offsets(self._record(index)) for index in range(len(self._lines))]
+    def _below(self, part: Part, path: Path) -> Part | None:
+        return super()._below(part, path) if part.parent else self._part(path[0])
+
+    def _part(self, index: int) -> Part:
+        """Its node is the one among the file's entries."""
+        node, record = self._entries_unparsed[index].node, self._record(index)
+        node.value = record.value
+        return Part(self.text, node, self._root, index)
+
+    def _entries(self, part: Part) -> list[Part]:
+        return super()._entries(part) if part.parent else self._entries_unparsed
+
+    @cached_property
+    def _entries_unparsed(self) -> list[Part]:
+        ends = (
+            (line, len(text) - len(text.lstrip()) + 1, len(text.rstrip()) + 1) for line, text in self._lines
+        )
+        nodes = (Outline(line, start, None, (line, end)) for line, start, end in ends)
+        return [Part(self.text, node, self._root, index) for index, node in enumerate(nodes)]
+
+    def _parts(self, part: Part) -> Iterator[Part]:
+        if part.parent:
+            yield from super()._parts(part)
+            return
+        indexes = range(len(self._lines))
+        for index in {*indexes[:_EXAMPLES], *indexes[-_EXAMPLES:]}:
+            yield from super()._parts(self._part(index))
+
+    def _whole(self, value: Any, slot: Slot) -> str:
+        slots = (slot.below(index) for index in range(len(value)))
+        return "\n".join(map(self._inline, value, slots))
+
+    def _slot(self, part: Part) -> Slot:
+        return super()._slot(part)._replace(is_one_line=True)
 
 
 document = JsonLinesDocument

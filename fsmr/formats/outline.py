@@ -12,7 +12,7 @@ Extent = Literal["entry", "key", "value"]  # an entry runs from the start of its
 class Outline:
     """`value` is a list or dict of outlines, or else a scalar. A mapping's entry starts at its key."""
 
-    __slots__ = ("column", "end", "gap", "line", "value")
+    __slots__ = ("column", "end", "gap", "line", "merge", "value")
 
     def __init__(self, line: int, column: int, value: Any = None, end: tuple[int, int] | None = None) -> None:
         self.line = line
@@ -20,10 +20,11 @@ class Outline:
         self.value = value
         self.end = end
         self.gap: tuple[int, int, int, int] | None = None  # from an entry's key to its value
+        self.merge: Outline | None = None  # a mapping's entry `<<`, in YAML
 
     def hold(self, node: "Outline") -> None:
         """Makes a key the entry that has `node` as its value."""
-        self.value = node.value
+        self.value, self.merge = node.value, node.merge
         if self.end:
             self.gap, self.end = (*self.end, node.line, node.column), node.end
 

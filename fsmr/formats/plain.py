@@ -7,7 +7,8 @@ from typing import cast
 import webencodings
 
 from fsmr.core.spans import Span
-from fsmr.formats.content import RawFile
+from fsmr.formats.changes import Change, EditError, narrowed
+from fsmr.formats.content import RawFile, Splice
 from fsmr.formats.documents import Document
 from fsmr.formats.outline import Extent, Path, item_index
 
@@ -51,6 +52,12 @@ class PlainDocument(Document):
         index = item_index(path, len(self._lines)) if self.file.loader == "lines" else None
         first, last = (0, len(self._lines) - 1) if index is None else (index, index)
         return Span(self.file.first_line + first, 1, self.file.first_line + last, len(self._lines[last]) + 1)
+
+    def _splices(self, changes: list[Change], like: Document | None) -> Iterator[Splice]:
+        for action, path, value in narrowed(self.data, changes):
+            if action != "set" or not isinstance(value, str):
+                raise EditError({path: "in plain text, fsmr only replaces a line with another"})
+            yield *self.text.offsets(self._span(path, "value")), value
 
 
 def document(file: RawFile) -> Document:

@@ -1,17 +1,19 @@
 """The `xml` loader: the root element's content as mappings, lists and text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 from xml.parsers import expat
 
-from fsmr.formats.content import RawFile, position, with_line_feeds
-from fsmr.formats.documents import spelt_bare
+from fsmr.formats.content import RawFile, Splice, position, with_line_feeds
+from fsmr.formats.documents import Refusal
 from fsmr.formats.errors import MAX_DEPTH, LoadError, shown, too_deep
 from fsmr.formats.format import TEXT_OPTIONS
+from fsmr.formats.neighbours import Part, Slot
 from fsmr.formats.outline import LineCounter, Outline
-from fsmr.formats.tree import TreeDocument
+from fsmr.formats.tree import New, TreeDocument, spelt_bare
 
+_ONLY_TEXTS = "in XML, fsmr changes only texts and attributes that are there"
 _DECLARED_ENCODING = re.compile(rb"""<\?xml\s[^>]*?\bencoding\s*=\s*["']([\w.:-]+)""")
 
 
@@ -26,20 +28,25 @@ class XmlDocument(TreeDocument):
         file = _as_declared(file)
         super().__init__(file, outline(file.document(), file.options, with_spans=True))
 
-    def _unquoted(self, token: str) -> str:
-        return _around(token)[1]
-
-    def _spelt(self, value: Any, like: str) -> str:
-        before, old, after = _around(like)
+    def _set(self, part: Part, value: Any, slot: Slot) -> Iterator[Splice]:
+        if isinstance(value, list | dict):
+            raise Refusal(_ONLY_TEXTS)
+        before, old, _ = _around(part.token)
         text = value if isinstance(value, str) else spelt_bare(value, old)
         if "<![CDATA[" not in before:
             text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
         if before in ('"', "'"):
             text = text.replace(before, f"&#{ord(before)};")
-        return before + text + after
+        start = part.value_start + len(before)
+        yield start, start + len(old), text
 
-    def _spelt_key(self, key: Any, like: str) -> str:
-        return "<" * like.startswith("<") + str(key)
+    def _restructure(
+        self, part: Part, entries: list[Part], gone: set[Outline], new: list[New]
+    ) -> Iterator[Splice]:
+        raise Refusal(_ONLY_TEXTS)
+
+    def _key(self, key: Any, slot: Slot) -> str:
+        return "<" * bool(slot.old and slot.old.key.startswith("<")) + str(key)
 
 
 document = XmlDocument

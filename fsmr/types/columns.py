@@ -10,8 +10,8 @@ from typing import Any
 from fsmr.core.markers import edit_in
 from fsmr.formats.errors import LoadError, Unfit, shown
 from fsmr.formats.json import parse as parse_json
+from fsmr.formats.notation import Notation
 from fsmr.formats.sheets.cells import Converter, Holds, Item, as_text, is_date, stored
-from fsmr.formats.sheets.spelling import Notation
 from fsmr.formats.yaml.written import Written
 from fsmr.types.model import (
     INT_RANGES,

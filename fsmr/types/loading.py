@@ -7,7 +7,7 @@ from typing import Any
 
 from fsmr import formats
 from fsmr.core.diagnostics import Diagnostic
-from fsmr.core.fields import FieldPath
+from fsmr.core.fields import FieldPath, part_at
 from fsmr.core.markers import LIST_EDITS, REPLACE, marker_of
 from fsmr.core.wording import show
 from fsmr.formats import Document, LoadError
@@ -16,6 +16,7 @@ from fsmr.formats.content import RawFile, conflict_marker, lfs_pointer
 from fsmr.formats.format import Format
 from fsmr.formats.yaml.written import Spelling, Written, resolved
 from fsmr.types.model import (
+    Field,
     ListOf,
     MapOf,
     Path,
@@ -139,20 +140,23 @@ def document(
         return Document(file)
     follow = _written_path(system, format)
 
+    if (start := _start(data, shape)) is None:
+        return written.read_by(typed, partial(follow, Scalar.ANY, data))
+    inner = part_at(data, start)
+    if isinstance(shape, Entries):
+        whole: Type = MapOf(shape.table.key[0] if len(shape.table.key) == 1 else Scalar.STR, type)
+    else:
+        whole = ListOf(type) if _is_list_of(system, type, inner, shape) else type
+
     def locate(at: Sequence[Any]) -> Any:
-        start = _start(data, shape)
-        if start is None or tuple(at[: len(start)]) != start:
+        if tuple(at[: len(start)]) != start:
             return follow(Scalar.ANY, data, at)
-        inner = data
-        for step in start:
-            inner = inner[step]
-        if isinstance(shape, Entries):
-            whole: Type = MapOf(shape.table.key[0] if len(shape.table.key) == 1 else Scalar.STR, type)
-        else:
-            whole = ListOf(type) if _is_list_of(system, type, inner, shape) else type
         return [*start, *follow(whole, inner, at[len(start) :])]
 
-    return written.read_by(typed, locate)
+    from fsmr.types.notation import FieldNotation, notation_of
+
+    notation = FieldNotation(system, Field("", whole), extra_fields)
+    return written.read_by(typed, locate, notation_of({start: notation}))
 
 
 def _untyped(file: RawFile) -> RawFile:

@@ -1,12 +1,16 @@
 """A document's edits: they change what was asked for, and no other byte."""
 
-import copy
+import os
 import random
+import re
 
 import pytest
 
 from fsmr.core.fields import part_at
 from fsmr.formats import Change, EditError, document, load
+from fsmr.formats.changes import paths_in
+
+ROUNDS = int(os.environ.get("FSMR_EDITS", "40"))
 
 YAML = """\
 # items
@@ -68,146 +72,263 @@ count = 1
 """
 SAMPLES = {
     "yaml": YAML,
+    "yaml-docs": "# items\n---\na: 1\n--- # kept\n- - x\n  - y\n- z: [\n    1,  # kept\n    2\n  ]\n",
     "json": JSON,
     "json5": JSON5,
     "jsonl": '{"id": "a", "n": [1, 2]}\n\n{"id": "b"}\n3\n',
     "toml": TOML,
-    "csv": 'id,note,n\na,"x, y",1\n\nb,"two\nlines",2\nc,,3',
-    "tsv": "id\tnote\na\tx\nb\ty\n",
 }
 TEXTS = [
-    "steel",
-    "it's",
-    'say "x"',
-    "a, b",
-    "no",
-    "1.10",
-    "[x]",
-    "a: b",
-    "é\\t",
-    "日本😀",
-    "- z",
-    "*a",
-    "a\nb",
-    "#1",
+    *("steel", "it's", 'say "x"', "a, b", "no", "1.10", "1e3", "004512", "#ff8800", "[x]", "a: b", "é\\t"),
+    *("日本😀", "- z", "*a", "", " x", "2024-01-02", "a\nb", "a\n\nb c\n", "\x85", "---", "null"),
 ]
 
 
-def paths(data, path=()):
-    if isinstance(data, list | dict):
-        for step in data if isinstance(data, dict) else range(len(data)):
-            yield (*path, step)
-            yield from paths(data[step], (*path, step))
+def edited(name, text, *changes, **options):
+    return (
+        document(name, text.encode(), {})
+        .edit([Change(*each) for each in changes], **options)
+        .content.decode()
+    )
 
 
-def edited(name, text, method, *arguments, **options):
-    found = document(name, text.encode(), options)
-    return found.edit([Change(method, *arguments)]).content.decode()
+def some_value(chance, name, depth=2):
+    count = chance.randint(0, 3)
+    match chance.randrange(6 if depth else 4):
+        case 0:
+            return chance.choice([7, -2.5, 1e20, True, False, *[None] * (name != "toml")])
+        case 4:
+            return [some_value(chance, name, depth - 1) for _ in range(count)]
+        case 5:
+            return {
+                chance.choice(["k", "item", *TEXTS]): some_value(chance, name, depth - 1)
+                for _ in range(count)
+            }
+    return chance.choice(TEXTS)
 
 
-def some_edit(chance, name, data):
-    """A method and its arguments. `data` is changed to what they ask for."""
-    is_sheet = name in ("csv", "tsv")
-    path = chance.choice(list(paths(data)))
-    parent, step = part_at(data, path[:-1]), path[-1]
-    value = chance.choice(TEXTS[:-1] if is_sheet else [*TEXTS, 7, -2.5, True])
-    kind = chance.choice(["set", "key", "insert", "delete"])
-    if is_sheet:
-        kind = "set" if len(path) > 1 else kind if kind == "delete" else "insert"
-    if kind == "set" and not isinstance(parent[step], list | dict):
-        parent[step] = value
-        return "set", path, value
-    key = next(each for each in chance.sample(TEXTS, len(TEXTS)) if each not in parent)
-    if kind == "key" and isinstance(parent, dict) and step != "!replace":
-        parent[key] = parent.pop(step)
-        return "rename", path, key
-    if kind == "delete" and step != "!replace" and len(parent) > 1:
-        del parent[step]
-        return "delete", path
-    if isinstance(parent, list):
-        item = dict.fromkeys(parent[step], value) if isinstance(parent[step], dict) else value
-        parent.insert(index := step + chance.randint(0, 1), item)
-        return "insert", (*path[:-1], index), item
-    if "!replace" in parent:
-        return some_edit(chance, name, data)
-    parent[key] = chance.choice([value, [value, {"k": 1}]])
-    return "insert", (*path[:-1], key), parent[key]
+def some_changes(chance, name, data, path=()):
+    """Adds up to what is returned with them: a model that shares no code with the product."""
+    changes, entries, is_list = [], [], isinstance(data, list)
+    free = [key for key in chance.sample(TEXTS, 4) if key not in data]
+    is_tag = not is_list and "!replace" in data
+    is_tables = name == "toml" and is_list and data and isinstance(data[0], dict)
+
+    def insert(index):
+        while not is_tag and (is_list or free) and chance.random() < 0.06:
+            value = some_value(chance, name)
+            entries.append((index if is_list else free.pop(), {"item": value} if is_tables else value))
+            changes.append(Change("insert", (*path, entries[-1][0]), entries[-1][1]))
+
+    for step, value in enumerate(data) if is_list else data.items():
+        insert(step)
+        at, draw = (*path, step), chance.random()
+        if draw < 0.06 and not is_tag:
+            changes.append(Change("delete", at))
+            continue
+        if draw < 0.12:
+            value = {"item": some_value(chance, name)} if is_tables else some_value(chance, name)
+            value = {"item": value} if name == "toml" and step == "recipe" else value
+            changes.append(Change("set", at, value))
+        elif isinstance(value, list | dict):
+            inner, value = some_changes(chance, name, value, at)
+            changes += inner
+        if not is_list and not is_tag and free and chance.random() < 0.04:
+            changes.append(Change("rename", at, step := free.pop()))
+        entries.append((step, value))
+    insert(len(data))
+    return changes, [value for _, value in entries] if is_list else dict(entries)
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_any_edit_gives_the_data_that_was_asked_for(name):
-    chance = random.Random(name)
-    for _ in range(40):
+def test_any_changes_give_the_data_that_was_asked_for(name):
+    for seed in range(ROUNDS):
+        chance = random.Random(seed)
         end, encoding = chance.choice(["\n", "\r\n"]), chance.choice(["utf-8", "utf-8-sig", "utf-16"])
-        content = SAMPLES[name].replace("\n", end).encode(encoding)
+        text = SAMPLES[name].rstrip() + chance.choice(["", "\n"])
+        content = text.replace("\n", end).encode(encoding)
         data = load(name, content, {})
         for _ in range(4):
-            found, (method, *arguments) = document(name, content, {}), some_edit(chance, name, data)
-            edits = found.edit([Change(method, *copy.deepcopy(arguments))]).edits
-            before, content = content.decode(encoding), found.text.edited(edits)
+            changes, data = some_changes(chance, name, data)
+            found = document(name, content, {})
+            edits, content = found.edit(changes)
             assert load(name, content, {}) == data
+            assert found.text.edited(edits) == content
             after = content.decode(encoding)
             assert after.encode(encoding) == content
-            if method != "delete":
-                assert after.count("kept") == before.count("kept")
-            if len(edits) == 1 and method == "set":
-                start, stop = found.text.offsets(edits[0].span)
-                first, last = found.text.offsets(found.span(arguments[0]))
-                assert first <= start <= stop <= last
-                assert after == before[:start] + edits[0].text + before[stop:]
+            assert "# items" in after or "// items" in after or "items" not in text
+            if "\n" not in found.text.text:
+                break
+            assert set(re.findall("\r?\n", after)) <= {end}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_what_is_added_anywhere_can_be_taken_out_without_a_trace(name):
+    chance = random.Random(name)
+    for text in (SAMPLES[name].rstrip(), SAMPLES[name].replace("\n", "\r\n")):
+        data = load(name, text.encode(), {})
+        for path in [(), *paths_in(data)]:
+            parent = part_at(data, path)
+            if not isinstance(parent, list | dict) or "!replace" in parent:
+                continue
+            for step in range(len(parent) + 1) if isinstance(parent, list) else ["new"]:
+                value = {"item": some_value(chance, name)} if chance.random() < 0.5 or "recipe" in path else 1
+                after = edited(name, text, ("insert", (*path, step), value))
+                assert edited(name, after, ("delete", (*path, step))) == text
 
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_the_path_at_a_scalar_is_its_own(name):
     found = document(name, SAMPLES[name].replace("\n", "\r\n").encode(), {})
-    for path in paths(found.data):
+    for path in paths_in(found.data):
         start, end = found.text.offsets(found.span(path, "value"))
         if end > start and not isinstance(part_at(found.data, path), list | dict):
             assert found.path_at(start) == found.path_at(end - 1) == path
 
 
-@pytest.mark.parametrize(
-    ("name", "before", "edit", "after"),
-    [
-        ("yaml", "a: &x 'b' # c\n", ("set", ["a"], "it's"), "a: &x 'it''s' # c\n"),
-        ("yaml", "a: b", ("set", ["a"], "no"), 'a: "no"'),
-        ("yaml", "a:\nb: 0x0F", ("set", ["a"], 1), "a: 1\nb: 0x0F"),
-        ("yaml", "a: >\n  b\n", ("set", ["a"], "c\n"), "a: >\n  c\n"),
-        ("yaml", "- a: 1\r\n  b: 2\r\n", ("delete", [0, "a"]), "- b: 2\r\n"),
-        ("yaml", "- a: 1 # c\r\n", ("insert", [0, "b"], [1]), "- a: 1 # c\r\n  b: [1]\r\n"),
-        ("yaml", "a:\n- 1\nb: 2", ("delete", ["a", 0]), "a:\n  []\nb: 2"),
-        ("json", "[\n 1,\n 2\n]", ("delete", [1]), "[\n 1\n]"),
-        ("json5", "{\n a: 1 // c\n}", ("insert", ["b"], 2), "{\n a: 1, // c\n b: 2\n}"),
-        ("jsonl", "", ("insert", [0], {"a": 1}), '{"a": 1}\n'),
-        ("toml", "[a]\n[a.b]\nc = 1", ("rename", ["a"], "x y"), '["x y"]\n["x y".b]\nc = 1'),
-        ("toml", "[a]\n[a.b]\n", ("insert", ["a", "c"], 1), "[a]\nc = 1\n[a.b]\n"),
-        ("csv", 'a;b\n"x";y\n', ("set", [0, "a"], "z"), 'a;b\n"z";y\n'),
-        ("csv", "a,b\n", ("insert", [0], {"a": "1", "b": "x,y"}), 'a,b\n1,"x,y"\n'),
-        ("xml", "<r a='x'><b> x </b></r>", ("set", ["b"], "<"), "<r a='x'><b> &lt; </b></r>"),
-        ("xml", "<r a='x'>x</r>", ("set", ["a"], "'"), "<r a='&#39;'>x</r>"),
-        ("xml", "<x a='x'>x</x>", ("set", ["#text"], "y"), "<x a='x'>y</x>"),
-        ("unity", "--- !u!1 &2\nA:\n  b: c\n", ("set", [0, "fields", "b"], "d"), "--- !u!1 &2\nA:\n  b: d\n"),
-        ("lines", "a\nb\n", ("set", [1], "c"), "a\nc\n"),
-    ],
-)
-def test_the_style_stays(name, before, edit, after):
-    assert edited(name, before, *edit) == after
+def changed_to(name, before, after):
+    """The text that comes of setting the whole of one text's data to another's."""
+    return edited(name, before, ("set", (), document(name, after.encode(), {}).data))
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "edit", "reason"),
+    ("name", "one", "other"),
     [
-        ("yaml", "a: &x 1\nb: *x", ("set", ["a"], 2), "without changing more"),
-        ("yaml", "a: &x 1\nb: *x", ("delete", ["a"]), "without changing more"),
-        ("yaml", "a: 1\nb: 2", ("rename", ["a"], "b"), "a key already"),
-        ("json", "[]", ("insert", [1], 2), "nor a place in a list"),
-        ("json", "[", ("delete", [0]), "does not parse"),
-        ("toml", "a = 1", ("set", ["a"], None), "no null"),
-        ("csv", "a\nx\ny", ("rename", [0, "a"], "b"), "without changing more"),
-        ("csv", "a,b\nx,y\nq,r", ("set", [0, "a"], "#1"), "without changing more"),
-        ("msgpack", "a", ("set", [], 2), "does not edit this format"),
+        ("yaml", "a: &x 'b' # c\n", "a: &x 'it''s' # c\n"),
+        ("yaml", "a: b\nc: ''", "a: '004512'\nc: ''"),
+        ("yaml", "a: b", 'a: "no"'),
+        ("yaml", "a: b", 'a: "#ff8800"'),
+        ("yaml", "a: b", "a: one, [two]"),
+        ("yaml", "a: [b]", 'a: ["one, two"]'),
+        ("yaml", "- a: no\n- a: x", "- a: no\n- a: yes"),
+        ("yaml", 'a: "b"\nc: "d"', 'a: "1e3"\nc: "d"'),
+        ("yaml", "a:   # c\nb:", "a: 1   # c\nb:"),
+        ("yaml", "a: ~\nb: ~", "a: 1\nb: ~"),
+        ("yaml", "a:     0x0F\nb: 1.50\nc: True", "a:     0x1A\nb: 2.00\nc: False"),
+        ("yaml", "a: .inf", "a: 1.0e+20"),
+        ("yaml", "a: !!str a", "a: !!str b"),
+        ("yaml", "a: !!binary AAE=", "a: !!binary /w=="),
+        ("yaml-1.1", "a: yes\nb: 1_000", "a: no\nb: 20_000"),
+        ("yaml", "a: > # c\n    b\nd: 1\n", f"a: > # c\n    {'word ' * 14}word\n    more\n\n    end\nd: 1\n"),
+        ("yaml", "a: b # c\nd: 1", "a: |- # c\n  one\n\n   two\nd: 1"),
+        ("yaml", "a:\n  b\n", "a:\n  c\n"),
+        ("yaml", "- a: 1\r\n  b: 2\r\n- a: 1\r\n", "- b: 2\r\n- a: 1\r\n"),
+        ("yaml", "a: [] # c\nb:\n- 1", "a: # c\n- 2\n- 3\nb:\n- 1"),
+        ("yaml", "a: 1\nb:\n    c: [ 1 ]", "a:\n    c: [ 2, 3 ]\nb:\n    c: [ 1 ]"),
+        ("yaml", "- a: 1\n\n- a: 3\n", "- a: 1\n\n- a: 2\n\n- a: 3\n"),
+        ("yaml", "-\n  a: 1\n# c\n-\n  a: 3\n", "-\n  a: 1\n-\n  a: 2\n# c\n-\n  a: 3\n"),
+        ("yaml", "x: {a: 1, b: 2, c: 3}\ny: {a: 1, c: 3}", "x: {a: 1, b: 2, c: 3}\ny: {a: 1, b: 0, c: 3}"),
+        ("yaml", "a: [1]\nb: 1", "a: !replace [2]\nb: !unset"),
+        ("yaml", "a: !replace\n  - 1\n", "a: !replace\n  - 1\n  - 2\n"),
+        ("yaml", "a: !replace 1", "a: !replace b"),
+        ("yaml", "a: 1 # c\nb: 2", "z: 1 # c\nb: 2"),
+        ("yaml", "a: &x {b: 1, c: 2}\nd: *x\n", "a: &x {b: 1, c: 2}\nd: {<<: *x, c: 3}\n"),
+        ("yaml", "a: &x\n  b: 1\nd:\n  <<: *x\n  e: 1", "a: &x\n  b: 1\nd:\n  <<: *x\n  b: 2\n  e: 1"),
+        ("yaml", "a: &x\n  b: 1\nd:\n  <<: *x\n", "a: &x\n  b: 2\nd:\n  <<: *x\n"),
+        ("yaml", "a: &x 1\nb: *x", "a: &x 2\nb: *x"),
+        ("yaml-docs", "a: 1\n---\na: 3\n", "a: 1\n---\na: 2\n---\na: 3\n"),
+        ("yaml-docs", "a: 2\n", "a: 1\n---\na: 2\n"),
+        ("json", "[\n 1,\n 2\n]", "[\n 1\n]"),
+        ("json", '{"a":[1,2]}', '{"a":[1,2,{"b":[1,2],"c":0}]}'),
+        ("json", '{\n\t"a": []\n}', '{\n\t"a": [\n\t\t{\n\t\t\t"b": 1\n\t\t}\n\t]\n}'),
+        ("json", '["\\u00e9"]', '["\\u00e9", "\\u00fc"]'),
+        ("json", '[{\n "a": 1\n}, {\n "a": 2\n}]', '[{\n "a": 1\n}, {\n "a": 2\n}, {\n "a": 3\n}]'),
+        ("json5", "{\n a: 1 // c\n}", "{\n a: 1, // c\n b: 2\n}"),
+        ("json5", "[\n { a: 'x' },\n]", "[\n { a: 'x' },\n { a: 'y', 'b c': \"it's\" },\n]"),
+        ("json5", "[ // c\n]", "[ // c\n1]"),
+        ("jsonl", "", '{"a": 1}\n'),
+        ("jsonl", '{"a":1,"c":3}\n{"c":3}', '{"a":1,"c":3}\n{"a":2,"c":3}\n{"a":1,"c":[1,2]}'),
+        ("toml", "[a]\n[a.b]\nc = 1", '["x y"]\n["x y".b]\nc = 1'),
+        ("toml", "[a]\n[a.b]\n", "[a]\nc = 1\n[a.b]\n"),
+        ("toml", "a.b = 1\nz = 1", "a.b = 1\na.c = { d = 2 }\nz = 1"),
+        ("toml", "a = 1\n", "a = 1\n\n[b]\nc = 1\n"),
+        ("toml", "a = 2020-01-02T03:04:05Z", "a = 2021-01-02T03:04:05Z"),
+        ("toml", 'a = """\nb\n"""', 'a = """\nsay "x"\n\\\\\n"""'),
+        (
+            "toml",
+            "[[a]]\n  b = 1\n\n[a.c]\n  d = 1\n",
+            "[[a]]\n  b = 1\n\n[a.c]\n  d = 1\n\n[[a]]\n  b = 2\n\n[a.c]\n  d = 2\n",
+        ),
+        ("xml", "<r a='x'><b> x </b></r>", "<r a='&#39;'><b> &lt; </b></r>"),
+        ("xml", "<x a='x'>x</x>", "<x b='x'>y</x>"),
+        ("unity", "--- !u!1 &2\nA:\n  b: c\n", "--- !u!1 &2\nA:\n  b: d\n"),
+        ("lines", "a\nb\n", "a\nc\n"),
     ],
 )
-def test_what_cannot_be_done_exactly_is_refused(name, text, edit, reason):
+def test_each_of_two_texts_is_edited_into_the_other(name, one, other):
+    assert changed_to(name, one, other) == other
+    assert changed_to(name, other, one) == one
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "change", "after"),
+    [
+        ("yaml", "# c\n", ("set", ("a", "b"), 1), "# c\na:\n  b: 1\n"),
+        ("yaml", "a:\nb: 1", ("insert", ("a", 0), "x"), "a:\n  - x\nb: 1"),
+        ("yaml", "a: &x 1\nb: *x", ("set", ("b",), 2), "a: &x 1\nb: 2"),
+        ("yaml", "a: &x [1]\nb: *x", ("insert", ("b", 1), 2), "a: &x [1]\nb: [1, 2]"),
+        ("yaml", "- {a: 1, b: 2}", ("insert", (1,), {"b": 3, "a": 4}), "- {a: 1, b: 2}\n- {a: 4, b: 3}"),
+        ("json5", "[1 /* a */, 2, // b\n 3]", ("delete", (2,)), "[1 /* a */, 2 // b\n]"),
+        ("toml", "a.b = 1", ("delete", ("a", "b")), "a = {}"),
+        ("toml", "[a.b]\nc = 1", ("set", ("a", "d"), 2), "[a.b]\nc = 1\n\n[a]\nd = 2"),
+    ],
+)
+def test_a_change(name, before, change, after):
+    assert edited(name, before, change) == after
+
+
+SHARED = "base: &b\n  drop: ore\n  also: &o [ore]\nx:\n  <<: *b\ny: *b\nz: *o\n"
+
+
+def test_a_shared_value_can_be_changed_at_its_anchor():
+    changes = ("set", ("x", "drop"), "tin"), ("set", ("z", 0), "tin"), ("rename", ("y", "drop"), "loot")
+    assert edited("yaml", SHARED, *changes, at_anchors=True) == SHARED.replace("ore", "tin").replace(
+        "drop", "loot"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "sibling", "new"),
+    [
+        (
+            "yaml",
+            "# yaml-language-server: $schema=a\n# old\nid: 'a'\nt:\n- 1\n",
+            "# yaml-language-server: $schema=a\nid: 'b'\nt:\n- 2\n",
+        ),
+        ("yaml", "\ufeff---\r\nid: a # old\r\nt: [1]", "\ufeff---\r\nid: b\r\nt: [2]"),
+        ("json", '{\n\t"id": "a",\n\t"t": [1]\n}\n', '{\n\t"id": "b",\n\t"t": [2]\n}\n'),
+        ("toml", "id='a' # old\nt=[ 1 ]\n", "id='b'\nt=[ 2 ]\n"),
+    ],
+)
+def test_a_new_file_is_in_the_style_of_its_sibling(name, sibling, new):
+    assert document(name, sibling.encode(), {}).new_file({"t": [2], "id": "b"}).decode() == new
+
+
+def test_a_sibling_file_shows_where_a_key_goes_and_how():
+    like = document("yaml", b"a: 1\nb: ['x']\nc: 3", {})
+    assert edited("yaml", "a: 1\nc: 3", ("set", ("b",), ["y"]), like=like) == "a: 1\nb: ['y']\nc: 3"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "change", "reason"),
+    [
+        ("yaml", SHARED, ("set", ("base", "drop"), 2), "without changing more, at line 4"),
+        ("yaml", SHARED, ("delete", ("x", "drop")), "`<<` brings this from line 2"),
+        (
+            "yaml",
+            SHARED + "w:\n  <<: *b\n  drop: 1",
+            ("delete", ("w", "drop")),
+            "then bring this from line 2",
+        ),
+        ("yaml", "a: &x 1\nb: *x", ("delete", ("a",)), "the alias .x has no anchor"),
+        ("yaml", "a: 1\nb: 2", ("rename", ("a",), "b"), "a key already"),
+        ("json", "[]", ("insert", (1,), 2), "nor a place in a list"),
+        ("json", "[", ("delete", (0,)), "does not parse"),
+        ("toml", "a = 1", ("set", ("a",), None), "no null"),
+        ("xml", "<r a='x'/>", ("set", ("b",), "y"), "only texts and attributes"),
+        ("msgpack", "a", ("set", (), 2), "does not edit this format"),
+    ],
+)
+def test_what_cannot_be_done_exactly_is_refused(name, text, change, reason):
     with pytest.raises(EditError, match=reason):
-        edited(name, text, *edit)
+        edited(name, text, change)

@@ -12,15 +12,16 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from fsmr.core.markers import INVALID, UNSET, edit_in, marker_of
-from fsmr.formats.changes import is_same
+from fsmr.formats.changes import is_same, sources
 from fsmr.formats.documents import Refusal
 from fsmr.formats.errors import Unfit, shown
+from fsmr.formats.notation import UNTYPED, Notation, is_empty
 from fsmr.formats.sheets.cells import BrokenCell, DateText, Holds, Spaces, is_blank, stored
 from fsmr.formats.sheets.drafts import LacksColumns, Row, Steps
 from fsmr.formats.sheets.grid import Grid
 from fsmr.formats.sheets.headers import Column
 from fsmr.formats.sheets.sheet import Block, SheetRow
-from fsmr.formats.sheets.spelling import UNTYPED, Notation, Speller, is_empty, sources
+from fsmr.formats.sheets.spelling import Speller
 
 
 class Omitted(Enum):

@@ -15,10 +15,11 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from fsmr.core.markers import UNSET, marker_of
-from fsmr.formats.changes import Change, EditError, is_same, steps_of
+from fsmr.formats.changes import Change, EditError, is_same, sources, steps_of
 from fsmr.formats.content import RawFile
-from fsmr.formats.documents import quoted, word_pattern
+from fsmr.formats.documents import quoted
 from fsmr.formats.errors import LoadError, Unfit
+from fsmr.formats.notation import UNTYPED, Notation
 from fsmr.formats.sheets.cells import (
     TRUTHS,
     Converter,
@@ -36,64 +37,6 @@ _EXAMPLES = 40  # of a column's numbers, which vote for its style
 _DATE = re.compile(r"\d{4}([-/.])(\d+)\1(\d+)(?:([ T])(.+))?")
 _BARE = re.compile(r"(?!(?i:true|false|null)$)[^\W\d][\w-]*( [\w-]+)*")
 _NOTHING = object()
-
-
-class Notation:
-    """What a type says of how its values are written. This is that of a value with no type."""
-
-    name: str | None = None  # the declaration that names its parts
-    none: Any = None  # what is written for None
-    separator: str | None = None
-    is_date = False
-    is_flags = False
-
-    def part(self, step: Any, value: Any) -> "Notation":
-        return self
-
-    def key(self) -> "Notation":
-        return self
-
-    def order(self, value: Any) -> Sequence[Any] | None:
-        """The steps of a value whose text gives them by position, as a struct's does."""
-        return None
-
-    def names(self, word: str) -> Sequence[str]:
-        """The name and the aliases of the member that a word spells."""
-        return (word,)
-
-    def type_name(self, value: Any) -> str:
-        """For a `type_row`."""
-        if isinstance(value, list):
-            return f"list<{self.type_name(next(iter(value), ''))}>"
-        return type(value).__name__ if isinstance(value, str | int | float) else "json"
-
-    def agrees(self, wanted: Any, found: Any) -> bool:
-        """Whether cells give what was wanted. A blank one is as near as they may come to an empty value."""
-        if isinstance(wanted, dict) and isinstance(found, dict):
-            steps = wanted.keys() | found.keys()
-            return all(self.part(at, wanted).agrees(wanted.get(at), found.get(at)) for at in steps)
-        if isinstance(wanted, list) and isinstance(found, list) and len(wanted) == len(found):
-            if self.is_flags:
-                return sorted(map(repr, wanted)) == sorted(map(repr, found))
-            return all(self.part(at, wanted).agrees(wanted[at], found[at]) for at in range(len(wanted)))
-        return is_same(wanted, found) or (is_empty(wanted) and is_empty(found, ""))
-
-
-UNTYPED = Notation()
-
-
-def is_empty(value: Any, blank: Any = None) -> bool:
-    if isinstance(value, dict) and not marker_of(value):
-        return all(is_empty(each, blank) for each in value.values())
-    return value is None or value == [] or value == blank
-
-
-def sources(old: Sequence[Any], new: Sequence[Any]) -> list[int | None]:
-    """For each new item, the index of the old one that it continues."""
-    shorter = min(len(old), len(new))
-    start = next((at for at in range(shorter) if not is_same(old[at], new[at])), shorter)
-    end = next((at for at in range(shorter - start) if not is_same(old[~at], new[~at])), shorter - start)
-    return [*range(shorter - end), *[None] * (len(new) - shorter), *range(len(old) - end, len(old))]
 
 
 def moment_of(text: str) -> date | time | timedelta | None:
@@ -183,7 +126,9 @@ class Speller:
             styles = self._styles if is_whole or isinstance(value, float) else self._plainest(like)
             fitting = self._styles_like(like)
             style = next((each for each in styles if each in fitting), None)
-            return (style or next(iter(fitting), styles[0])).spell(value)
+            style = style or next(iter(fitting), styles[0])
+            is_int = isinstance(value, int) and not re.fullmatch(r".*\d[.,]0+\W*", like)
+            return (style._replace(places=0) if is_int else style).spell(value)
         if isinstance(value, bytes):
             import base64
 
@@ -205,7 +150,7 @@ class Speller:
         return next(filter(self._shows, (matching, *names)), matching)
 
     def _is_shown(self, word: str) -> bool:
-        return any(map(word_pattern(word).search, self._texts))
+        return any(map(re.compile(rf"(?<!\w){re.escape(word)}(?!\w)").search, self._texts))
 
     def _date(self, value: str, examples: Sequence[str]) -> str:
         dates = [found for found in map(_DATE.fullmatch, examples) if found]
@@ -400,24 +345,5 @@ def _yaml(value: Any, old: Any, like: str) -> Iterator[str]:
 
         with suppress(EditError, LoadError):
             document = loader.document(RawFile("yaml", like.encode(), {}, 1)).read_by(loader.load)
-            yield document.edit(_changes(old, value, ())).content.decode()
+            yield document.edit([Change("set", (), value)]).content.decode()
     yield flow(value, *styles[0])
-
-
-def _changes(old: Any, new: Any, path: tuple[Any, ...]) -> Iterator[Change]:
-    """Few and small ones, that make one value of the other."""
-    if not isinstance(new, list | dict) or type(old) is not type(new):
-        yield from [] if is_same(old, new) else [Change("set", path, new)]
-        return
-    old_steps, steps = list(steps_of(old)), list(steps_of(new))
-    found = sources(list(old), list(new))
-    last = -1
-    for step, source in zip(steps, found, strict=True):
-        if source is None:
-            yield Change("insert", (*path, last + 1 if isinstance(new, list) else step), new[step])
-            continue
-        last, old_step = source, old_steps[source]
-        if isinstance(new, dict) and old_step != step:
-            yield Change("rename", (*path, old_step), step)
-        yield from _changes(old[old_step], new[step], (*path, old_step))
-    yield from (Change("delete", (*path, step)) for at, step in enumerate(old_steps) if at not in found)

@@ -7,13 +7,13 @@ from fsmr.core.diagnostics import Diagnostic
 from fsmr.formats.content import RawFile, with_line_feeds
 from fsmr.formats.documents import Document
 from fsmr.formats.errors import MAX_DEPTH, LoadError, Unfit, is_too_deep, shown, too_deep
+from fsmr.formats.notation import Notation
 from fsmr.formats.sheets import records
 from fsmr.formats.sheets.cells import Holds
 from fsmr.formats.sheets.grid import Grid
 from fsmr.formats.sheets.headers import HEADER_HINT, Column
 from fsmr.formats.sheets.layout import Cell, Group, MultiRow, Part, UntypedCell
 from fsmr.formats.sheets.options import listed
-from fsmr.formats.sheets.spelling import Notation
 from fsmr.formats.sheets.type_names import type_in_option, type_in_row
 
 Path = tuple[str, ...]

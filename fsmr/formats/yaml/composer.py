@@ -9,6 +9,7 @@ import math
 import re
 from collections.abc import Callable
 from datetime import date
+from functools import cache
 from typing import Any
 
 import yaml
@@ -38,7 +39,7 @@ _NUMBER = re.compile(
 _MAX_SEXAGESIMAL = 100
 
 
-def _core_scalar(text: str) -> Any:
+def core_scalar(text: str) -> Any:
     """The value of an unquoted scalar in YAML 1.2."""
     if text in _WORDS:
         return _WORDS[text]
@@ -63,7 +64,8 @@ def _held(text: str, number: float) -> float:
     return number
 
 
-def _legacy_reader() -> Callable[[str], Any]:
+@cache
+def legacy_reader() -> Callable[[str], Any]:
     """A function that gives the value of an unquoted scalar in YAML 1.1, as PyYAML reads it."""
     loader: Any = yaml.SafeLoader("")
 
@@ -129,7 +131,7 @@ class _Composer:
     ) -> None:
         self._keep_spelling, self._keep_comments = keep_spelling, keep_comments
         self._events = events
-        self._read = _legacy_reader() if legacy else _core_scalar
+        self._read = legacy_reader() if legacy else core_scalar
         # A value with its size and height. None while the anchored node is still being read.
         self._anchors: dict[str, tuple[Any, int, int] | None] = {}
         self._size = 0
@@ -204,7 +206,7 @@ class _Composer:
             return
         self._reach(depth + 1, place)
         if type(event) is yaml.MappingStartEvent:
-            place.value = self._mapping(depth + 1)
+            place.value, place.merge = self._mapping(depth + 1)
         else:
             place.value = []
             while type(item := self._events.next()) is not yaml.SequenceEndEvent:
@@ -244,7 +246,8 @@ class _Composer:
             return Comment(comment)
         return Written(text, value) if self._keep_spelling and value is not None and value != text else value
 
-    def _mapping(self, depth: int) -> dict[Any, Outline]:
+    def _mapping(self, depth: int) -> tuple[dict[Any, Outline], Outline | None]:
+        """With its entry `<<`."""
         entries: dict[Any, Outline] = {}
         merge = None
         while type(event := self._events.next()) is not yaml.MappingEndEvent:
@@ -262,7 +265,7 @@ class _Composer:
                 merge = entry
             else:
                 entries[key] = entry
-        return _merged(merge) | entries if merge else entries
+        return _merged(merge) | entries if merge else entries, merge
 
 
 def _merged(merge: Outline) -> dict[Any, Outline]:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from fsmr.core.wording import show
 from fsmr.formats.errors import MAX_DEPTH, LoadError, Unfit
+from fsmr.formats.notation import UNTYPED, Notation
 from fsmr.formats.sheets.cells import Holds, as_text
 from fsmr.formats.sheets.grid import Grid
 from fsmr.formats.sheets.headers import HEADER_HINT, Column
 from fsmr.formats.sheets.layout import Group, MultiRow, Part
 from fsmr.formats.sheets.options import listed
-from fsmr.formats.sheets.spelling import UNTYPED, Notation
 from fsmr.formats.sheets.type_names import is_type_name
 from fsmr.types.errors import choices, is_computed, subject
 from fsmr.types.model import (

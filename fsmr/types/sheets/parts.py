@@ -6,7 +6,9 @@ from typing import Any
 
 from fsmr.core.markers import UNSET, marker_of
 from fsmr.core.wording import show
+from fsmr.formats.changes import sources
 from fsmr.formats.errors import Unfit
+from fsmr.formats.notation import UNTYPED, Notation
 from fsmr.formats.sheets.cells import GAP_HINT, TRUTHS, Holds, as_text
 from fsmr.formats.sheets.drafts import LacksColumns, Row, Steps, with_step
 from fsmr.formats.sheets.grid import Grid
@@ -24,7 +26,6 @@ from fsmr.formats.sheets.layout import (
     refuse_edits,
 )
 from fsmr.formats.sheets.sheet import Block
-from fsmr.formats.sheets.spelling import UNTYPED, Notation, sources
 from fsmr.types.errors import invalid, subject
 from fsmr.types.model import INT_RANGES, Path, Scalar, Type
 from fsmr.types.scalars import NULL_ITEM_HINT, Read, Reading

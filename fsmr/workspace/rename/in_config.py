@@ -16,6 +16,7 @@ from fsmr.formats.content import FileText, RawFile
 from fsmr.sources import disk
 from fsmr.types.expressions import Expression, Use
 from fsmr.types.model import ABSENT, Field, Named, Path, Struct, Type, TypeSystem
+from fsmr.types.notation import FieldNotation, notation_of
 from fsmr.types.reading import Readers
 from fsmr.types.scalars import Reading
 from fsmr.workspace.rename.drafts import Draft, Drafts
@@ -34,6 +35,7 @@ class ConfigEdits:
         self._changes: list[Change] = []
         self._words: dict[Path, str] = {}  # by places that end in a Within
         self._defaults: dict[Path, Callable[[Any], Any]] = {}  # how to read those that change
+        self._notations: dict[Path, FieldNotation] = {}  # and how to write them
 
     def change(self, at: Path, changes: Iterable[Change]) -> None:
         """Their paths start at `at`."""
@@ -54,7 +56,7 @@ class ConfigEdits:
             if field.default is not ABSENT:
                 at, read = field.place("default"), partial(_read_default, readers, field)
                 if changes := list(find(field.type, read(part_at(self.config.types.declarations, at[1:])))):
-                    self._defaults[at] = read
+                    self._defaults[at], self._notations[at] = read, FieldNotation(system, field)
                     self.change(at, changes)
 
     def change_expressions(self, is_renamed: Callable[[Use], bool], new: str) -> None:
@@ -77,7 +79,12 @@ class ConfigEdits:
                 draft = drafts.of_file(about, text.content)
                 _change_words(draft, text, words[text])
                 document = formats.document("yaml", draft.content, {})
-                draft.change(document.read_by(partial(self._load, text)), changes[text])
+                typed = {
+                    self._inner(at): each for at, each in self._notations.items() if self._home(at) == text
+                }
+                draft.change(
+                    document.read_by(partial(self._load, text), notation=notation_of(typed)), changes[text]
+                )
 
     def _load(self, text: ConfigText, file: RawFile) -> Any:
         """With defaults as values, since one may be a text such as "iron:3"."""
