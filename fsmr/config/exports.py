@@ -100,6 +100,7 @@ def _read_export(name: str, export: Section, jobs: Mapping[str, Job]) -> Export:
             export.wrong((key,), f'"{key}" is empty', "Leave it out to export everything.")
     group = export.text("group") if export.data.get("group") else None
     tables = _read_tables(name, export, group, jobs)
+    fields = [name for name in export.texts("vouch") if name.rpartition(".")[0] in jobs]  # JOB.FIELD
     return Export(
         name,
         path=export.path("path") or "",
@@ -110,7 +111,7 @@ def _read_export(name: str, export: Section, jobs: Mapping[str, Job]) -> Export:
         drop=_read_paths(export.section("drop"), tables),
         group=group,
         omit_rows=_read_omit_rows(export.section("omit_rows"), jobs),
-        vouch=read_tables(export, "vouch", jobs),
+        vouch=read_tables(export, "vouch", [*jobs, *fields]),
         languages=_read_languages(export, [jobs[table] for table in tables if table in jobs]),
         code=_read_code(export),
         namespace=_read_namespace(export),

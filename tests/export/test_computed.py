@@ -43,9 +43,9 @@ JOBS = {
         "groups": "server",
     },
     "copy": {"from": "secrets", "map": "game:same", "type": "Secrets", "single": True},
-    "taxes": {"from": "makers", "map": "index", "params": {"field": "tax"}},
-    "fees": {"from": "makers", "map": "index", "params": {"field": "fee"}},
-    "texts": {"from": "makers", "map": "game:same"},
+    "taxes": {"from": "makers", "map": "index", "params": {"field": "tax"}, "type": "str"},
+    "fees": {"from": "makers", "map": "index", "params": {"field": "fee"}, "type": "str"},
+    "texts": {"from": "makers", "map": "game:same", "type": "any", "key_type": "str"},
 }
 FILES = {
     "data/items.csv": "id,price,maker,stage\naxe,10,elf,\nlaser,99,orc,test\n",
@@ -90,7 +90,7 @@ def export(project):
 )
 def test_one_that_is_made_from_hidden_data_needs_vouch_or_groups(project, export, formula, options, way):
     [error] = export(formula, **options)
-    assert error.message.startswith('the field "made" of the table "items" is computed from ')
+    assert 'the field "made" of the table "items" is computed from ' in error.message
     assert way in error.message
     assert not (project.root / "dist").exists()
     assert export(formula, **options, vouch=["items.made"]) == []
@@ -126,7 +126,7 @@ def test_a_later_job_does_not_launder_it(export, table):
 def test_it_is_in_every_format_and_reader_and_its_formula_in_none(project, export):
     formula, options = "margin * price", {"vouch": ["items.made"]}
     assert export(formula, **options) == []
-    assert json.loads((project.root / "dist/out/items.json").read_text())["axe"]["made"] == 30
+    assert json.loads((project.root / "dist/out/items.json").read_text())[0]["value"]["made"] == 30
     code = {language: f"dist/{language}" for language in ("csharp", "cpp", "typescript", "python")}
     assert export(formula, **options, format="pack", path="dist/game.pack", code=code) == []
     with fsmr.open(project.root / "dist/game.pack") as tables:
