@@ -42,6 +42,7 @@ class TableChecks:
         if job.mapper.is_builtin and (run.has_new_keys or run.starts_over):
             yield from _look_alike_keys(job, self._writer)
         if job.mapper.is_builtin and job.params.get("optional") and self._all_lack_section(run):
+            run.is_partial = True  # so what refers to its rows is not blamed
             message = f'none of its files has {show(job.params["at"])}, where "at" says that the records are'
             yield self._config.text.problem(
                 ("jobs", job.shown_name, "params", "at"), message, "Is it misspelt?"

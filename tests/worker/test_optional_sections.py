@@ -43,6 +43,13 @@ def test_a_broken_file_may_be_the_one_that_has_it(project):
     assert [each.path for each in project.errors()] == ["a.yaml"]
 
 
+def test_what_refers_to_a_misspelt_section_is_not_blamed(project):
+    items = {"files": "*", "map": "records", "params": {"key": "id", "at": "itmes", "optional": True}}
+    project.config(jobs={"items": items, "uses": {"files": "b.*", "map": "entries", "refs": {"of": "items"}}})
+    project.write({"data/a.yaml": "items: [{id: axe}]", "data/b.yaml": "chop: {of: axe}"})
+    assert [each.path for each in project.errors()] == ["config.yaml"]
+
+
 def test_it_needs_a_section(project):
     configure(project, params={"key": "id", "optional": True})
     with pytest.raises(ConfigError, match='goes with "at"'):
