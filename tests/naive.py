@@ -13,6 +13,7 @@ import os
 import pickle
 import random
 from contextlib import contextmanager
+from copy import copy
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, lru_cache, reduce
 from types import ModuleType, SimpleNamespace
@@ -20,6 +21,7 @@ from typing import Any, NamedTuple
 
 import openpyxl
 import yaml
+from naive_formulas import BAD, PENDING, Formulas
 
 SKIP = object()
 
@@ -42,6 +44,7 @@ def copied(value):
 # Files. Whatever the format, the markers come out as JSON writes them.
 
 UNSET = {"!unset": True}
+LIST_EDITS = ("!remove", "!append")
 
 
 class Loader(yaml.CSafeLoader):
@@ -50,6 +53,8 @@ class Loader(yaml.CSafeLoader):
 
 Loader.add_constructor("!unset", lambda *_: UNSET)
 Loader.add_constructor("!replace", lambda loader, node: {"!replace": loader.construct_mapping(node, True)})
+for tag in LIST_EDITS:
+    Loader.add_constructor(tag, lambda loader, node: {node.tag: loader.construct_sequence(node, True)})
 
 
 @lru_cache(200)
@@ -101,14 +106,23 @@ class Replacing(dict):
     """A mapping that hides the one beneath it."""
 
 
-BAD = object()
+class Edited(NamedTuple):
+    """A list that is still to be edited. Without a bottom, that is whatever it comes to lie on."""
+
+    bottom: Leaf | None
+    edits: list  # each a tag and its items
+    is_default: bool = False
 
 
 def is_default(node):
-    return node.is_default if isinstance(node, Leaf) else bool(node) and all(map(is_default, node.values()))
+    return bool(node) and all(map(is_default, node.values())) if isinstance(node, dict) else node.is_default
 
 
 def merged(under, over, is_mod=False):
+    if isinstance(over, Edited):
+        under = merged(under, over.bottom, is_mod) if over.bottom else under
+        bottom, edits, _ = under if isinstance(under, Edited) else Edited(under, [])
+        return Edited(bottom, edits + over.edits, over.is_default)
     if isinstance(under, dict) and type(over) is dict:
         both = {name: merged(under[name], node, is_mod) for name, node in over.items() if name in under}
         return type(under)(under | over | both)
@@ -150,14 +164,16 @@ def inside(type_, outer):
 
 
 class Types:
-    def __init__(self, declared, mistakes):
-        self.mistakes = mistakes
+    def __init__(self, declared, mistakes, warnings):
+        self.mistakes, self.warnings = mistakes, warnings
         self.enums = {name: each["enum"] for name, each in declared.items() if "enum" in each}
-        self.structs = {
-            name: {field: {"type": it} if isinstance(it, str) else it for field, it in each["fields"].items()}
-            for name, each in declared.items()
-            if "fields" in each
-        }
+        self.structs, self.checks = {}, {}
+        for name, each in declared.items():  # a base comes before its heirs
+            if "fields" in each:
+                base = self.structs.get(each.get("extends"), {})
+                own = {field: base.get(field, {}) | options for field, options in each["fields"].items()}
+                self.structs[name] = base | own
+                self.checks[name] = self.checks.get(each.get("extends"), []) + each.get("checks", [])
 
     def read(self, type_, data, file, is_default=False, undeclared=()):
         """The tree of what one file wrote."""
@@ -167,6 +183,7 @@ class Types:
         if isinstance(data, dict) and "!replace" in data:
             return Replacing(self.read(type_, data["!replace"], file))
         if fields := self.structs.get(type_):
+            fields = {name: field for name, field in fields.items() if "compute" not in field}
             data = dict(zip(fields, data.split(":"), strict=False)) if isinstance(data, str) else data
             types = {name: field["type"] for name, field in fields.items()} | dict.fromkeys(undeclared, "any")
             if data.keys() - types.keys():
@@ -177,6 +194,11 @@ class Types:
         if type_ == "any" and isinstance(data, dict):
             return {name: self.read(type_, each, file, is_default) for name, each in data.items()}
         if item := inside(type_, "list"):
+            if isinstance(data, str) and data.startswith(LIST_EDITS):
+                data = dict([data.split(" ")])
+            if isinstance(data, dict):
+                edits = [(tag, self.read(type_, data[tag], file).value) for tag in LIST_EDITS if tag in data]
+                return Edited(None, edits, is_default)
             items = data.split(";") if isinstance(data, str) else data
             return Leaf([self.read(item, each, file) for each in items], file, is_default)
         try:
@@ -195,22 +217,46 @@ class Types:
     def complete(self, field, node, row):
         """The value of a field that has this node, which is None if nobody wrote one."""
         type_ = field["type"].removesuffix("?")
+        if "compute" in field:
+            return PENDING
+        if item := inside(type_, "list"):
+            return [self.complete({"type": item}, each, row) for each in self.items(field, node)]
         if node is None or (isinstance(node, Leaf) and node.value is UNSET):
             if "default" in field:
                 return self.complete(field, self.read(type_, field["default"], "types.yaml"), row)
-            if type_ == field["type"] and not inside(type_, "list"):
+            if type_ == field["type"]:
                 self.mistakes.append(Mistake("missing field", *row.files))
-            return [] if inside(type_, "list") else None
+            return None
         if fields := self.structs.get(type_):
             return {name: self.complete(each, node.get(name), row) for name, each in fields.items()}
-        if item := inside(type_, "list"):
-            return [self.complete({"type": item}, each, row) for each in node.value]
-        if table := inside(type_, "ref"):
+        if (table := inside(type_, "ref")) and node.value is not None:
             row.references.append((table, node.value, node.file))
         value = plain(node)
         if type(value) in (int, float) and not field.get("min", value) <= value <= field.get("max", value):
             self.mistakes.append(Mistake("limit", node.file))
         return value
+
+    def items(self, field, node):
+        if node is None or (isinstance(node, Leaf) and node.value is UNSET):
+            return self.read(field["type"], field.get("default", []), "types.yaml").value
+        if isinstance(node, Leaf):
+            return self.items(field, node.value) if isinstance(node.value, Edited) else node.value
+        aside = copy(self)
+        aside.mistakes = []  # an item that is taken out need not be sound
+
+        def finished(item):
+            return aside.complete({"type": inside(field["type"], "list")}, item, Row())
+
+        items = self.items(field, node.bottom)
+        for tag, named in node.edits:
+            if tag == "!append":
+                items = items + named
+                continue
+            for item in named:
+                if finished(item) not in map(finished, items):
+                    self.warnings.add((item if isinstance(item, Leaf) else item["item"]).file)
+            items = [item for item in items if finished(item) not in map(finished, named)]
+        return items
 
 
 # Jobs
@@ -227,7 +273,7 @@ REDUCERS = {
     "merge": lambda values: reduce(merged, values),
     "patch": lambda values: reduce(lambda under, over: merged(under, over, is_mod=True), values),
 }
-UNREAD = {"syntax", "schema", "plugin", "key"}  # mistakes that cost a job an input
+UNREAD = {"syntax", "schema", "plugin", "key", "no section"}  # mistakes that cost a job an input
 CODE = ("config.yaml", "game.py", "helper.py")
 compiled = cache(lambda text: compile(text, "plugin", "exec"))
 
@@ -277,7 +323,9 @@ class Build:
     def __init__(self, root):
         self.root, self.mistakes, self.rows = root, [], {}
         self.config = self.load("config.yaml")
-        self.types = Types(self.load(self.config["types"]) if "types" in self.config else {}, self.mistakes)
+        self.warnings = set()  # the messages of rules, and the files with a `!remove` that takes nothing
+        declared = self.load(self.config["types"]) if "types" in self.config else {}
+        self.types = Types(declared, self.mistakes, self.warnings)
         self.paths = [
             (tree, path) for tree in self.config["source"] for path in sorted(paths_below(root / tree))
         ]
@@ -287,6 +335,8 @@ class Build:
                 self.make(name, job)
             else:
                 self.failed.add(name)
+        if declared:
+            Formulas(self, Mistake)
         for name, rows in self.rows.items():
             self.check(self.config["jobs"][name], rows)
         self.tables = {
@@ -366,6 +416,9 @@ class Build:
     def file_inputs(self, job):
         found = [(tree, path) for tree, path in self.paths if matches(path, job["files"])]
         require(found or "*" in job["files"], "no file", "config.yaml")
+        if at := job.get("params", {}).get("at"):
+            has_section = any(at in self.load("/".join((tree, *path))) for tree, path in found)
+            require(has_section, "no section", "config.yaml")
         for tree, path in found:
             if path[0] != job.get("exclude"):
                 with self.noting():
@@ -397,10 +450,11 @@ class Build:
         is_sheet = name.endswith((".csv", ".xlsx"))
         yield Input(self, data=list(map(nested, data)) if is_sheet else copied(data), **common)
 
-    def records(self, file, key, inherit=False):
-        records = file.data if isinstance(file.data, list) else [file.data]
+    def records(self, file, key=None, inherit=False, at=None, optional=False):
+        data = file.data.get(at, []) if optional else file.data
+        records = data if isinstance(data, list) else [data]
         for number, record in enumerate(self.trees(file, records, inherit), 1):
-            yield number if key == "@row" else record[key].value, record
+            yield 0 if key is None else number if key == "@row" else record[key].value, record
 
     def entries(self, file, inherit=False):
         return zip(file.data, self.trees(file, file.data.values(), inherit), strict=True)
@@ -409,6 +463,8 @@ class Build:
         type_, links = file.job.get("type", "any"), (file.job.get("extends"), file.job.get("abstract"))
         parents = file.to_merge() if inherit else {}
         defaults = reduce(merged, (self.types.read(type_, parents[name], name, True) for name in parents), {})
+        # What the directory files have made of a list is one default, which edits no other.
+        defaults = {name: Leaf(it, "", True) if type(it) is Edited else it for name, it in defaults.items()}
         for record in records:
             tree = self.types.read(type_, record, file.name, undeclared=links)
             yield merged(defaults, tree) if type(tree) is dict else tree

@@ -1,7 +1,7 @@
 """Random histories. After every step, the tables, exports and patched packs must be those of a naive build
 that shares no code with fsmr; or fsmr must fail where it does, blame no other file, and change nothing.
 
-`histories` has the projects and their edits, and `naive.py` the oracle. FSMR_MODEL_STEPS sets the number of
+`histories` has the projects and their edits, and `naive*.py` the oracle. FSMR_MODEL_STEPS sets the number of
 steps on the default executor, and FSMR_MODEL_SEED picks other histories. A failure says how to replay it,
 and leaves the project as it then was.
 """
@@ -12,6 +12,7 @@ import io
 import json
 import os
 import random
+import re
 import shutil
 import time
 from collections import Counter
@@ -31,9 +32,8 @@ from fsmr.config.read import read_config
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Listener, Options
 
-STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 150))
+STEPS = int(os.environ.get("FSMR_MODEL_STEPS", 200))
 SEED = int(os.environ.get("FSMR_MODEL_SEED", 0))
-ENOUGH_STEPS = 50  # for one case to meet every kind of edit and outcome
 
 
 # Ways to drive fsmr. Each gives a report as `--json` prints it.
@@ -130,10 +130,10 @@ class Trial:
 
         if names and self.executor == "process" and not self.watcher:
             report = self.export(names, exports, mistakes)  # which builds first
-            self.check_tables(build)
+            self.check_tables(build, report)
         else:
             self.check_verdict(report := self.build(), build.mistakes)
-            self.check_tables(build)
+            self.check_tables(build, report)
             if names and report["ok"]:
                 self.export(names, exports, mistakes)
 
@@ -169,9 +169,20 @@ class Trial:
         assert report["ok"] == (not mistakes), f"The oracle has {foreseen}"
         self.seen.update({mistake.kind for mistake in mistakes})
 
-    def check_tables(self, build):
+    def check_tables(self, build, report):
+        if report["ok"]:
+            self.check_warnings(build, report["warnings"])
         self.tables = self.tables if build.mistakes else build.tables
         assert_equal(stored(self.root / "build"), self.tables, "the store")
+
+    def check_warnings(self, build, warnings):
+        """The rules' messages show the values that they saw."""
+        of_rules = {found[0] for each in warnings if (found := re.match("odd: .*?;", each["message"]))}
+        of_removes = {each["file"] for each in warnings if "to remove" in each["message"]}
+        assert (
+            of_rules | {Path(each).relative_to(self.root).as_posix() for each in of_removes} == build.warnings
+        )
+        self.seen.update(["rule warned"] * bool(of_rules) + ["remove warned"] * bool(of_removes))
 
     def export(self, names, exports, mistakes):
         before, options = bytes_below(self.root / "dist"), self.options()
@@ -236,6 +247,8 @@ class Trial:
         outcomes = {"built", "broken", "mended"} | {edit.mistake for edit in edits if edit.mistake}
         if self.exports:
             outcomes |= {"export changed", "export unchanged", "patch", "chain of patches"}
+        if isinstance(self.history, Typed):
+            outcomes |= {"rule warned", "remove warned"}
         if self.history.IS_QUIET and not self.watcher:
             outcomes.add("quick exit")
         return (set(edits) - self.history.dealt) | (outcomes - self.seen.keys())
@@ -255,13 +268,13 @@ def tiny_blocks(monkeypatch, executor):
 
 # The shares of the default executor add up to 1. Threads come on top.
 CASES = [
-    (Typed, "process", "once", 0.35),
+    (Typed, "process", "once", 0.4),
     (Typed, "process", "watch", 0.35),
-    (Plugins, "process", "once", 0.1),
-    (Plugins, "process", "watch", 0.2),
+    (Plugins, "process", "once", 0.08),
+    (Plugins, "process", "watch", 0.17),
     (Typed, "thread", "watch", 0.05),
-    (Plugins, "thread", "watch", 0.35),
-    (QuietPlugins, "thread", "once", 0.35),
+    (Plugins, "thread", "watch", 0.26),
+    (QuietPlugins, "thread", "once", 0.26),
 ]
 
 
@@ -289,4 +302,4 @@ def test_every_build_equals_a_naive_one(tmp_path, monkeypatch, request, kind, ex
         if trial.watcher:
             trial.watcher.close()
     print(dict(trial.seen))  # `-rP` shows it
-    assert steps < ENOUGH_STEPS or not trial.missed()
+    assert steps < history.ENOUGH_STEPS or not trial.missed()

@@ -50,6 +50,8 @@ def lines_of(name, content):
 
 
 class History:
+    ENOUGH_STEPS = 50  # to meet every kind of edit and outcome
+
     def __init__(self, root, rng):
         self.root, self.rng = root, rng
         self.log, self.touched, self.dealt = [], [], set()

@@ -1,7 +1,8 @@
-"""A project with types, a mod, directory defaults, parents, two large sheets and two exports.
+"""A project with types, formulas, rules, a mod, directory defaults, parents, large sheets and exports.
 
 Items are of three kinds. Templates are parents, and materials are parents and are referred to. Nothing leans
-on goods, so they can come, go and be omitted.
+on goods, so they can come, go and be omitted. Materials and guilds are computed from each other, each from
+those before it: iron, the first guild, wood, the second guild, and so on.
 """
 
 import json
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from itertools import count
 
 import yaml
-from naive import UNSET, copied, parsed
+from naive import LIST_EDITS, UNSET, copied, parsed
 
 from histories.history import History, edit, fault
 from workbooks import rewritten, saved
@@ -26,28 +27,55 @@ Cost:
   fields:
     item: {type: ref<items>}
     count: {type: int32, default: 1, min: 1}
+    worth: {type: float, groups: [client, server]}
+  checks: [count <= 200]
+Loot:
+  extends: Cost
+  fields:
+    count: {default: 2}
+Staged:
+  fields:
+    stage: {type: Stage, default: live}
+    note: {type: "str?"}
 Item:
+  extends: Staged
   fields:
     id: {type: str}
     name: {type: str}
     price: {type: int32, default: 1, min: 0}
     rarity: {type: Rarity, default: common}
-    stage: {type: Stage, default: live}
     season: {type: "str?"}
     code: {type: "str?"}
     margin: {type: "float?", groups: [server]}
     tags: {type: list<str>}
     stats: {type: Stats, default: {}}
     recipe: {type: list<Cost>}
-    note: {type: "str?"}
+    made_from: {type: "ref<items>?"}
+    guild: {type: "ref<guilds>?"}
+    tier: {type: int32, groups: [client, server]}
+    value: {type: float, groups: [client, server]}
+    total: {type: float, groups: [client, server]}
+  checks:
+    - {assert: total < 3000, message: "odd: {id} takes {int(total)} at tier {tier};", level: warning}
+Guild:
+  fields:
+    id: {type: str}
+    seat: {type: int32}
+    master: {type: ref<items>}
+    members: {type: int32, default: 4}
+    rank: {type: int32, groups: [client, server]}
+  checks: [master.price < 1000]
+Tuning:
+  fields:
+    step: {type: int32}
 Drop:
+  extends: Staged
   fields:
     id: {type: int32}
     monster: {type: str}
-    loot: {type: Cost}
+    loot: {type: Loot}
     chance: {type: float, default: 0.5}
-    stage: {type: Stage, default: live}
-    note: {type: "str?"}
+    note: {}
 Shop:
   fields:
     stock: {type: list<ref<items>>}
@@ -66,14 +94,51 @@ jobs:
     extends: like
     abstract: template
     type: Item
+    checks: [{acyclic: made_from}]
+  guilds:
+    files: "w?.yaml"
+    map: records
+    params: {key: id, at: guilds, optional: true}
+    reduce: patch
+    type: Guild
+    checks: [{sequence: seat}, {unique: [seat, master]}]
+  tuning: {files: "w?.yaml", map: records, params: {at: tuning, optional: true}, single: true, type: Tuning}
   tagged: {from: items, map: index, params: {field: tags}, reduce: list, type: list<ref<items>>}
-  drops: {files: drops.xlsx, map: records, params: {key: id}, type: Drop}
+  drops:
+    files: drops.xlsx
+    map: records
+    params: {key: id}
+    type: Drop
+    checks:
+      - group_by: [monster]
+        assert: sum(r.loot.worth for r in rows) < 4000
+        message: "odd: {monster} drops {int(sum(r.loot.worth for r in rows))};"
+        level: warning
   monsters: {files: drops.xlsx, map: records, params: {key: monster}, reduce: last, type: Drop}
   shops: {files: shops.yaml, map: entries, reduce: patch, type: Shop, groups: [server]}
 exports:
   client: {format: pack, path: dist/client.pack, group: client, omit_rows: {items: {stage: [test]}}}
   server: {format: json, path: dist/server, group: server, tables: [items, tagged, drops, monsters, shops]}
 """
+# A field starts with its first formula. Its last reads no other row, or is None for a field that is written.
+FORMULAS = {
+    ("Item", "tier"): [
+        "(made_from.tier + 1 if made_from else 0) + (guild.rank if guild else 0)",
+        "max(made_from.tier if made_from else 0, guild.master.tier + guild.members if guild else 1)",
+        "len(tags) + (2 if rarity >= 'rare' else 0)",
+    ],
+    ("Item", "value"): [
+        "price + tier + (made_from.value if made_from else 0)",
+        "price * tuning.step + (made_from.stats.hp if made_from else 0)",
+        "price + tier",
+    ],
+    ("Item", "total"): ["sum(c.worth for c in recipe) + value", "sum(c.item.tier for c in recipe)", None],
+    ("Cost", "worth"): ["item.value * count", "item.price + len(item.tags)", "count"],
+    ("Loot", "worth"): ["item.total + count", "count * 100"],
+    ("Guild", "rank"): ["master.tier + tuning.step + 12 // members", "seat + 12 // members"],
+}
+GUILDS, WORLD = ["miners", "joiners", "weavers"], ["base/w1.yaml", "base/w2.yaml", "base/w3.yaml"]
+TAGS = ["old", "new", "red", "big", "hot"]
 TEMPLATES, MATERIALS = ["t0", "t1", "t2", "t3"], ["iron", "wood", "silk"]
 PARENTS, GOODS, DROPS = "base/items/parents.yaml", "base/items/goods.csv", "base/drops.xlsx"
 FOLDERS = ["", "a/", "a/b/", "c/"]
@@ -90,6 +155,8 @@ class Dumper(yaml.CSafeDumper):
             return self.represent_scalar("!unset", "")
         if "!replace" in data:
             return self.represent_mapping("!replace", data["!replace"])
+        if len(data) == 1 and (tag := next(iter(data))) in LIST_EDITS:
+            return self.represent_sequence(tag, data[tag])
         return self.represent_dict(data)
 
 
@@ -97,12 +164,14 @@ Dumper.add_representer(dict, Dumper.represent_marked)
 
 
 def as_cells(record, prefix=""):
-    """A record as a sheet's row, which cannot say `!replace` or null, nor unset what spans columns."""
+    """A sheet's row. It cannot say `!replace`, null or two edits, nor unset what spans columns."""
     cells = {}
     for name, value in record.items():
         if isinstance(value, list):
             items = (":".join(map(str, each.values())) if isinstance(each, dict) else each for each in value)
             cells[prefix + name] = ";".join(items)
+        elif isinstance(value, dict) and (tag := next(iter(value))) in LIST_EDITS:
+            cells[prefix + name] = f"{tag} {as_cells(value)[tag]}"
         elif isinstance(value, dict) and value != UNSET:
             cells |= as_cells(value.get("!replace", value), f"{name}.")
         elif value is not None and name != "stats":
@@ -123,12 +192,17 @@ def as_file(name, data):
 
 
 class Typed(History):
+    ENOUGH_STEPS = 70
     IS_QUIET = True
     MEMORIES = (100 << 10, 10 << 20)
 
     def start(self):
         self.numbers = count(1)
-        self.save("types.yaml", yaml.safe_load(TYPES))
+        types = yaml.safe_load(TYPES)
+        for (struct, name), formulas in FORMULAS.items():
+            types[struct]["fields"].setdefault(name, {})["compute"] = formulas[0]
+        self.save("types.yaml", types)
+        self.write_the_world()
         self.save("config.yaml", yaml.safe_load(CONFIG))
         self.save(PARENTS, [self.parent(key) for key in TEMPLATES + MATERIALS])
         for tree in ("base", "mod"):
@@ -162,28 +236,49 @@ class Typed(History):
             "rarity": rng.choice(["common", "rare", "epic"]),
             "code": rng.choice([None, "7", "42"]),
             "margin": rng.choice([0.1, 2]),
-            "tags": rng.sample(["old", "new", "red", "big", "hot"], rng.randrange(3)),
+            "tags": self.list_or_edits(lambda: rng.choice(TAGS)),
             "stats": stats,
-            "recipe": [self.cost() for _ in range(rng.randrange(3))],
+            "recipe": self.list_or_edits(self.cost),
         }
         if may_unset:
             fields["stats"] = rng.choice([stats, {"!replace": stats}, stats | {"hp": UNSET}])
             fields[rng.choice(list(fields))] = UNSET
         return self.some_of(fields, chance)
 
+    def list_or_edits(self, item):
+        tags = self.rng.choice([[], [], [], ["!append"], ["!append"], ["!remove"], LIST_EDITS])
+        edits = {tag: [item() for _ in range(self.rng.randint(1, 2))] for tag in tags}
+        return edits or [item() for _ in range(self.rng.randrange(4))]
+
     def cost(self):
-        return {"item": self.rng.choice(MATERIALS)} | self.some_of({"count": self.rng.randint(1, 9)}, 0.5)
+        """Counts are few, so that `!remove` often finds its item, and often only by the default."""
+        return {"item": self.rng.choice(MATERIALS)} | self.some_of({"count": self.rng.randint(1, 2)}, 0.5)
+
+    def links(self, key):
+        """What a row is computed from. A template hands its own down to any material but the first."""
+        if key == MATERIALS[0]:
+            return {"made_from": None}
+        earlier = MATERIALS.index(key) if key in MATERIALS else 1 if key in TEMPLATES else len(MATERIALS)
+        links = {
+            "made_from": self.rng.choice(MATERIALS[:earlier]),
+            "guild": self.rng.choice(GUILDS[:earlier]),
+        }
+        return self.some_of({"made_from": links["made_from"]} if key in TEMPLATES else links, 0.6)
+
+    def guild(self, seat):
+        guild = {"id": GUILDS[seat], "seat": seat, "master": self.rng.choice(MATERIALS[: seat + 1])}
+        return guild | self.some_of({"members": self.rng.randint(1, 6)}, 0.5)
 
     def parent(self, key):
         earlier = TEMPLATES[: TEMPLATES.index(key)] if key in TEMPLATES else TEMPLATES
         like = self.rng.sample(earlier, min(len(earlier), self.rng.randrange(3)))
         record = {"id": key, "name": key.title(), "template": key in TEMPLATES and self.rng.random() < 0.7}
-        return record | ({"like": like} if like else {}) | self.fields(0.5)
+        return record | ({"like": like} if like else {}) | self.fields(0.5) | self.links(key)
 
     def good(self):
         key, parent = f"g{next(self.numbers)}", self.rng.choice(TEMPLATES + MATERIALS)
         named = self.rng.choice([{"name": key.title()}, {"like": parent}, {"name": "Odd", "like": parent}])
-        return {"id": key} | named | self.some_of({"stage": "test"}, 0.2) | self.fields(0.3)
+        return {"id": key} | named | self.some_of({"stage": "test"}, 0.2) | self.fields(0.3) | self.links(key)
 
     def drop(self):
         record = {"id": next(self.numbers), "monster": f"m{self.rng.randrange(15)}", "loot": self.cost()}
@@ -245,13 +340,30 @@ class Typed(History):
                 ("a/b/r.csv", [row["id"] for row in self.load(GOODS)[:10]] + ["extra"]),
             ]
         )
-        self.save(f"mod/items/{name}", [{"id": key} | self.fields(0.4) for key in self.rng.sample(keys, 3)])
+        patches = [{"id": key} | self.fields(0.4) | self.links(key) for key in self.rng.sample(keys, 3)]
+        self.save(f"mod/items/{name}", patches)
+
+    @edit(3)
+    def write_the_world(self):
+        """Any of its files may have either section, an empty one, or neither."""
+        files = {name: {"lore": "Long ago."} | self.some_of({"guilds": []}, 0.2) for name in WORLD}
+        files[self.rng.choice(WORLD)]["tuning"] = {"step": self.rng.randint(1, 3)}
+        for seat in range(len(GUILDS)):
+            files[self.rng.choice(WORLD)].setdefault("guilds", []).append(self.guild(seat))
+        for name, sections in files.items():
+            self.save(name, sections)
+
+    @edit()
+    def patch_a_guild(self, **fields):
+        guild = self.guild(self.rng.randrange(len(GUILDS))) | fields
+        self.save("mod/w1.yaml", {"guilds": [guild]})
 
     @edit()
     def patch_the_shops(self):
         shops = {
             name: self.rng.choice([self.shop(), {"!replace": self.shop()}, UNSET]) for name in ("inn", "den")
         }
+        shops["smith"] = {"stock": self.list_or_edits(lambda: self.rng.choice(MATERIALS))}
         self.save("mod/shops.yaml", shops)
 
     # Edits to large sheets
@@ -301,10 +413,30 @@ class Typed(History):
     @edit()
     def change_a_default(self):
         struct, name = self.rng.choice(
-            [("Item", "price"), ("Stats", "hp"), ("Cost", "count"), ("Drop", "chance")]
+            [("Item", "price"), ("Stats", "hp"), ("Cost", "count"), ("Loot", "count"), ("Drop", "chance")]
         )
         with self.editing_fields(struct) as fields:
-            fields[name]["default"] = self.rng.randint(1, 99)
+            fields[name]["default"] = self.rng.randint(1, 3 if name == "count" else 99)
+
+    @edit(1)
+    def change_the_list_beneath_all(self):
+        with self.editing_fields("Item") as fields:
+            toggle(fields["tags"], "default", self.rng.sample(TAGS, 2))
+
+    @edit(1, each=FORMULAS)
+    def change_a_formula(self, place):
+        with self.editing_fields(place[0]) as fields:
+            field = fields[place[1]]
+            old = field.pop("compute", None)
+            formula = self.rng.choice([each for each in FORMULAS[place] if each != old])
+            field.pop("default", None)
+            field |= {"compute": formula} if formula else {"default": 1}
+
+    @edit(is_alone=True)
+    def change_a_rule(self):
+        with self.editing("types.yaml") as types:
+            subject = self.rng.choice(["total", "value * 9", "(made_from.value * 9 if made_from else 0)"])
+            types["Item"]["checks"][0]["assert"] = f"{subject} < {self.rng.randrange(1000, 4000)}"
 
     @edit()
     def change_a_type(self):
@@ -314,10 +446,10 @@ class Typed(History):
 
     @edit(1)
     def add_or_remove_a_field(self):
-        with self.editing_fields(self.rng.choice(["Item", "Stats", "Cost", "Shop"])) as fields:
-            toggle(
-                fields, "extra", self.rng.choice([{"type": "int32?"}, {"type": "Rarity", "default": "rare"}])
-            )
+        struct = self.rng.choice(["Item", "Stats", "Cost", "Shop", "Staged"])
+        field = self.rng.choice([{"type": "int32?"}, {"type": "Rarity", "default": "rare"}])
+        with self.editing_fields(struct) as fields:
+            toggle(fields, f"extra_of_{struct.lower()}", field)
 
     @edit(1)
     def reorder_a_type(self):
@@ -344,8 +476,7 @@ class Typed(History):
     @edit(is_alone=True)
     def change_what_is_kept(self):
         name = self.rng.choice(["client", "server"])
-        # In a pack a type has the same fields everywhere, and drops have a Cost too.
-        paths = ["name", "price", "stats.hp", "recipe" if name == "client" else "recipe.*.item"]
+        paths = ["name", "price", "stats.hp", "recipe.*.item", "total"]
         with self.editing("config.yaml") as config:
             toggle(config["exports"][name], "keep", {"items": ["id", "tags", *self.rng.sample(paths, 2)]})
 
@@ -427,6 +558,47 @@ class Typed(History):
     @fault("cycle")
     def close_a_cycle(self):
         self.save("mod/items/p.yaml", [{"id": "t0", "like": "t1"}, {"id": "t1", "like": "t0"}])
+
+    @fault("computed cycle")
+    def compute_a_row_from_itself(self):
+        """Through a guild, or through materials alone."""
+        with self.editing("types.yaml") as types:
+            for struct, name in (("Item", "tier"), ("Guild", "rank")):
+                types[struct]["fields"][name]["compute"] = FORMULAS[struct, name][0]
+        link = self.rng.choice([{"guild": GUILDS[0]}, {"made_from": "wood"}])
+        self.save("mod/items/p.yaml", [{"id": "iron"} | link, {"id": "wood", "made_from": "iron"}])
+
+    @fault("acyclic")
+    def make_a_material_of_itself(self):
+        self.save("mod/items/p.yaml", [{"id": "wood", "made_from": "wood"}])
+
+    @fault("division")
+    def empty_a_guild(self):
+        self.patch_a_guild(members=0)
+
+    @fault("rule")
+    def break_a_rule_of_another_table(self):
+        self.save("mod/items/p.yaml", [{"id": "iron", "price": 1000}])
+
+    @fault("rule")
+    def break_an_inherited_rule(self):
+        with self.editing_rows(DROPS) as (rows, place):
+            rows[place]["loot.count"] = 201
+
+    @fault("sequence")
+    def skip_a_seat(self):
+        self.patch_a_guild(seat=7)
+
+    @fault("unique")
+    def share_a_seat(self):
+        self.save("mod/w1.yaml", {"guilds": [self.guild(0) | {"id": GUILDS[1]}]})
+
+    @fault("no section")
+    def misspell_a_section(self):
+        section = self.rng.choice(["guilds", "tuning"])
+        for name in [*WORLD, "mod/w1.yaml"]:
+            if content := self.sound_content(name):
+                self.write(name, content.replace(section.encode(), b"other"))
 
     @fault("value")
     def remove_an_enum_name(self):
