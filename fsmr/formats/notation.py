@@ -47,6 +47,8 @@ class Notation:
 
     def agrees(self, wanted: Any, found: Any) -> bool:
         """Whether cells give what was wanted. A blank one is as near as they may come to an empty value."""
+        if is_same(wanted, found):
+            return True
         if isinstance(wanted, dict) and isinstance(found, dict):
             steps = wanted.keys() | found.keys()
             return all(self.part(at, wanted).agrees(wanted.get(at), found.get(at)) for at in steps)
@@ -54,7 +56,7 @@ class Notation:
             if self.is_flags:
                 return sorted(map(repr, wanted)) == sorted(map(repr, found))
             return all(self.part(at, wanted).agrees(wanted[at], found[at]) for at in range(len(wanted)))
-        return is_same(wanted, found) or (is_empty(wanted) and is_empty(found, ""))
+        return is_empty(wanted) and is_empty(found, "")
 
 
 UNTYPED = Notation()

@@ -65,7 +65,8 @@ class FieldNotation(Notation):
             return range(len(value))
         struct = self._system.declared(self._system.variant(self._type, value))
         tag = [self._declared.tag] if isinstance(self._declared, Union) else []
-        return [*tag, *(field.name for field in struct.fields)] if isinstance(struct, Struct) else None
+        names = [*tag, *(field.name for field in struct.fields)] if isinstance(struct, Struct) else []
+        return names or None
 
     def names(self, word: str) -> Sequence[str]:
         members = self._declared.members if isinstance(self._declared, Enumeration | Flags) else ()

@@ -14,7 +14,7 @@ from itertools import chain, product
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from fsmr.core.markers import UNSET, marker_of
+from fsmr.core.markers import LIST_EDITS, UNSET, edit_in, marker_of
 from fsmr.formats.changes import Change, EditError, is_same, sources, steps_of
 from fsmr.formats.content import RawFile
 from fsmr.formats.documents import quoted
@@ -36,6 +36,7 @@ _SEPARATORS = ";|,\n"
 _EXAMPLES = 40  # of a column's numbers, which vote for its style
 _DATE = re.compile(r"\d{4}([-/.])(\d+)\1(\d+)(?:([ T])(.+))?")
 _BARE = re.compile(r"(?!(?i:true|false|null)$)[^\W\d][\w-]*( [\w-]+)*")
+_MARKED = re.compile(r'\s*\{\s*"!')  # A marker needs YAML, which then says nothing of a column's habits.
 _NOTHING = object()
 
 
@@ -60,7 +61,7 @@ class _NumberStyle(NamedTuple):
 
     def spell(self, value: float) -> str:
         number = Decimal(repr(value)).scaleb(2) if self.percent else Decimal(repr(value))
-        if isinstance(value, float) and not self.percent and "e" in repr(value):
+        if not number.is_finite() or ("e" in repr(value) and not self.percent):
             return repr(value).replace(".", self.mark)
         whole, _, fraction = f"{number.copy_abs():,f}".partition(".")
         whole = whole.replace(",", self.grouping).zfill(self.digits)
@@ -77,7 +78,8 @@ class Speller:
         options: Mapping[str, Any] = MappingProxyType({}),
         usual_mark: str | None = ".",
     ) -> None:
-        self._neighbours = [cell for cell in neighbours if _is_telling(cell)]
+        unmarked = (_without_edit(cell) for cell in neighbours if not _MARKED.match(as_text(cell)))
+        self._neighbours = list(filter(_is_telling, unmarked))
         self._texts = list(dict.fromkeys(as_text(cell).strip() for cell in self._neighbours))
         self._options, self._is_workbook = options, usual_mark is None
         self._mark: str = options.get("decimal") or usual_mark or "."
@@ -103,15 +105,20 @@ class Speller:
 
     def texts(self, value: Any, old: Any, like: str, notation: Notation = UNTYPED) -> Iterator[str]:
         """The same for a text, in or out of a sheet."""
-        if marker_of(value) == UNSET:
+        marker = marker_of(value)
+        if edit_in(like):
+            like, old = _without_edit(like), next(iter(old.values())) if marker_of(old) else old
+        if marker == UNSET:
             yield UNSET
+        elif marker in LIST_EDITS and len(value) == 1 and not _MARKED.match(like):
+            yield from (f"{marker} {text}" for text in self.texts(value[marker], old, like, notation))
         elif not isinstance(value, list | dict):
             yield self.word(value, like.strip(), notation)
             yield Speller(usual_mark=self._mark).word(value, "")
         else:
             if _is_yaml(like):
                 yield from _yaml(value, old, like)
-            if not marker_of(value):
+            if not marker:
                 for separator in self._separators(notation, old, like):
                     yield self._text(value, old, like, notation, separator, self._texts)
             yield flow(value, is_json=False)
@@ -281,6 +288,11 @@ class Speller:
 def _is_telling(cell: Any) -> bool:
     """Whether a cell shows how its column's values are written."""
     return not is_blank(cell) and as_text(cell).strip() not in (UNSET, "[]", "{}")
+
+
+def _without_edit(cell: Any) -> Any:
+    """The items of a cell such as `!append a;b`."""
+    return next(iter(edit.values())) if (edit := edit_in(cell)) else cell
 
 
 def _native(value: Any, like: Any) -> Iterator[Any]:

@@ -217,7 +217,7 @@ class FlagColumns(Items):
             self.clear(row)
             row.cells[self.indexes[0]] = UNSET
             return
-        new, held = in_columns(new, list), {item: item.value_in(row) for item in self._items}
+        new, held = list(map(str, in_columns(new, list))), {item: item.value_in(row) for item in self._items}
         names = {
             item: [name for name in old if name in new] if type(old) is list else []
             for item, old in held.items()
