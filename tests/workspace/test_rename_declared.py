@@ -131,6 +131,43 @@ exports:
     assert_renamed(project, files, "field", "Item.id", "name")
 
 
+def test_a_field_in_checks(project):
+    files = {
+        "config.yaml": """\
+source: data
+types: types.yaml
+jobs:
+  limits: {files: limits.yaml, map: records, single: true, type: Limits}
+  drops:
+    files: drops.csv
+    map: records
+    params: {key: id}
+    type: Drop
+    checks:
+      - {group_by: [§], assert: "sum(r.§ for r in rows) <= § * limits.rank"}
+      - {unique: [id, §]}
+      - {sequence: §}
+""",
+        "types.yaml": """\
+Limits: {fields: {rank: int}}
+Ranked:
+  fields: {§: int}
+  checks:
+    - § > 0  # rank
+    - {assert: '§ < limits.rank', message: "rank {§} isn't {limits.rank}", at: §}
+Drop: {extends: Ranked, fields: {id: str}}
+""",
+        "data/limits.yaml": "rank: 9",
+        "data/drops.csv": "id,§\na,1\nb,2\n",
+    }
+    assert_renamed(project, files, "field", "Ranked.rank", "tier")
+    files = {
+        path: text.replace("§", "tier").replace("limits.rank", "limits.§") for path, text in files.items()
+    }
+    files["types.yaml"] = files["types.yaml"].replace("{rank: int}", "{§: int}")
+    assert_renamed(project, files | {"data/limits.yaml": "§: 9"}, "field", "Limits.rank", "most")
+
+
 MEMBERS = {
     "config.yaml": ITEMS
     + """\
@@ -180,7 +217,9 @@ UNION = {
 Heal: {fields: {<amount>: int, turns: int?}}
 Hurt: {fields: {<<amount>>: float}}
 Effect: {union: {<heal>: Heal, hurt: Hurt}, tag: <kind>}
-Item: {fields: {id: str, kind: str?, effects: list<Effect>, main: Effect?}}
+Item:
+  fields: {id: str, kind: str?, effects: list<Effect>, main: Effect?}
+  checks: ["all(e.<kind> in ('<heal>', 'hurt') for e in effects)"]
 """,
     "data/items/a.yaml": """\
 id: heal

@@ -377,9 +377,8 @@ class Compiler:
             children = system.fields_of(Named(owner.name)).get(name, ())
             kinds += [kind_of(system, each.type) for each in children] or [Kind(Sort.MEMBER, name=owner.name)]
             kinds += [NOTHING.optional] * (0 < len(children) < len(system.structs_of(Named(owner.name))))
-            for child in children:
-                assert child.owner
-                self._use("field", child.owner.name, name, named)
+            for struct in [each.owner.name for each in children if each.owner] or [owner.name]:  # of a tag
+                self._use("field", struct, name, named)
         found = self._common_of(kinds)
         if found is None:
             self.refuse(named, f"{show(name)} may be {' or '.join(dict.fromkeys(map(str, kinds)))}")

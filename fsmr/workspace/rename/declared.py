@@ -42,6 +42,7 @@ from fsmr.types.model import (
     required,
     without_list,
 )
+from fsmr.types.rules import rules_in
 from fsmr.types.syntax import folded
 from fsmr.workspace.analysis import Analysis
 from fsmr.workspace.model import Occurrence
@@ -263,6 +264,9 @@ def rename_in_config(search: Search, edits: ConfigEdits) -> None:
         edits.change(("types", owner), _in_declaration(name, config.types.declarations[owner]))
     edits.change_defaults(both.system, both.changes)
     edits.change_expressions(name.is_use, name.new)
+    for at, rule, type, _ in rules_in(config, system):
+        for key in {inner[0] for inner, _ in rule.paths}:
+            rename_paths(type, *at, key)
     for table, job in config.jobs.items():
         at = ("jobs", table)
         for source in job.tables if job.mapper.is_builtin else ():

@@ -18,6 +18,7 @@ from fsmr.types.expressions import Expression, Use
 from fsmr.types.model import ABSENT, Field, Named, Path, Struct, Type, TypeSystem
 from fsmr.types.notation import FieldNotation, notation_of
 from fsmr.types.reading import Readers
+from fsmr.types.rules import rules_in, typed_rule
 from fsmr.types.scalars import Reading
 from fsmr.workspace.rename.drafts import Draft, Drafts
 
@@ -28,7 +29,7 @@ class ConfigEdits:
     def __init__(self, config: Config, system: TypeSystem | None) -> None:
         self.config, self._system = config, system
         self._own = ConfigText(config.text.file, config.text.content)
-        self.data = load(config.text.content) if config.text.file else {}
+        self._data = {**(load(config.text.content) or {}), "types": dict(config.types.declarations)}
         self._homes: dict[Any, ConfigText] = {}
         for text in (ConfigText(path, disk.read(path)) for path in config.types.files):
             self._homes |= dict.fromkeys(load(text.content) or (), text)
@@ -43,7 +44,7 @@ class ConfigEdits:
 
     def each_at(self, *at: Any) -> Iterator[tuple[Path, Any]]:
         """The places and values of an option that is one value or a list of them."""
-        found = part_at(self.data, at)
+        found = part_at(self._data, at)
         if isinstance(found, list):
             yield from (((*at, index), each) for index, each in enumerate(found))
         elif found is not None:
@@ -55,7 +56,7 @@ class ConfigEdits:
         for field in _fields(self._system):
             if field.default is not ABSENT:
                 at, read = field.place("default"), partial(_read_default, readers, field)
-                if changes := list(find(field.type, read(part_at(self.config.types.declarations, at[1:])))):
+                if changes := list(find(field.type, read(part_at(self._data, at)))):
                     self._defaults[at], self._notations[at] = read, FieldNotation(system, field)
                     self.change(at, changes)
 
@@ -132,3 +133,7 @@ def _expressions(config: Config, system: TypeSystem) -> Iterator[tuple[Path, Exp
         if field.compute:
             at = field.place("compute")
             yield at, Expression(system, field.compute, Named(at[1]), field)
+    for at, rule, type, _ in rules_in(config, system):
+        typed = typed_rule(system, rule, type)
+        both = {"assert": typed.assertion, "message": typed.message}
+        yield from (((*at, key), each) for key, each in both.items() if each)
