@@ -41,6 +41,8 @@ def write_files(config: Config, changes: Mapping[str, FileChange], folder: Outpu
         real: dict[str, FileChange] = {}
         refusals = []
         for path, change in changes.items():
+            if change.moved_from not in changes:  # it was never on the disk
+                change = change._replace(moved_from=None)
             with _blaming(config, path):
                 if real.setdefault(os.path.realpath(path), change) != change:
                     refusals.append(_about(config, path, "it would get other edits under its other name"))
@@ -86,6 +88,9 @@ def _write(config: Config, changes: dict[str, FileChange], journal: Journal) -> 
 
 def _refusal(path: str, change: FileChange) -> tuple[str, str] | None:
     """Why not, and what to do."""
+    if (origin := change.moved_from) and os.path.isfile(origin):
+        if os.stat(origin).st_nlink > 1 and _content(origin) != change.new:
+            return f"{origin} has a hard link, which it would lose", "Rename the file by hand first."
     if change.old is None:
         return ("it exists already", "Move it, or choose another name.") if os.path.lexists(path) else None
     try:

@@ -170,6 +170,14 @@ def test_a_file_that_someone_else_has_is_refused(shop, meanwhile, name, message)
     assert refusals(shop) == [(f"data/{name}.yaml", message)]
 
 
+def test_a_hard_linked_file_is_not_both_moved_and_edited(shop):
+    old = OLD[linked := "data/linked.yaml"]
+    changes = {linked: FileChange(old, None), "data/c.yaml": FileChange(None, b"", linked)}
+    assert "has a hard link" in refusals(shop, changes)[0][1]
+    write(shop, changes | {"data/c.yaml": FileChange(None, old, linked)})
+    assert (shop.root / "data/c.yaml").samefile(shop.root / "twin")
+
+
 def test_a_read_only_file_is_refused(shop):
     (shop.root / "data/b.yaml").chmod(0o444)
     assert refusals(shop) == [("data/b.yaml", "it is read-only")]

@@ -16,8 +16,9 @@ from fsmr.core.fields import part_at, values_at
 from fsmr.core.keys import decode_key, encode_key
 from fsmr.core.markers import REPLACE, marker_of
 from fsmr.core.wording import show
-from fsmr.formats import Change, LoadError
+from fsmr.formats import Change, Document, LoadError
 from fsmr.formats.changes import changed
+from fsmr.formats.sheets.document import SheetDocument
 from fsmr.sources.origins import path_of
 from fsmr.types import loading
 from fsmr.types.expressions import Use
@@ -404,7 +405,7 @@ class _Sources:
         """`options` are its loader's after the rename."""
         name, is_sheet = self._name, file.loader.format.tabular
 
-        def document(system: TypeSystem, options: dict[str, Any]) -> Any:
+        def document(system: TypeSystem, options: dict[str, Any]) -> Document:
             raw = file.raw._replace(content=draft.content, options=options)
             return loading.document(system, schema.type, raw, schema.shape, schema.extra_fields)
 
@@ -418,8 +419,9 @@ class _Sources:
         if is_sheet:
             if draft.hunks and is_done():  # for another job
                 return
-            with draft.locating(sheet := document(self._before.system, file.loader.options)):
-                draft.take(sheet.file, sheet.rename_columns(name.owners, name.old, name.new))
+            if isinstance(sheet := document(self._before.system, file.loader.options), SheetDocument):
+                with draft.locating(sheet):
+                    draft.take(sheet.file, sheet.rename_columns(name.owners, name.old, name.new))
             # Only a cell that holds a whole struct can name a field.
             if name.what == "field" and (not self._is_nested(schema.type) or is_done()):
                 return
