@@ -88,9 +88,9 @@ def _write(config: Config, changes: dict[str, FileChange], journal: Journal) -> 
 
 def _refusal(path: str, change: FileChange) -> tuple[str, str] | None:
     """Why not, and what to do."""
-    if (origin := change.moved_from) and os.path.isfile(origin):
-        if os.stat(origin).st_nlink > 1 and _content(origin) != change.new:
-            return f"{origin} has a hard link, which it would lose", "Rename the file by hand first."
+    origin = change.moved_from
+    if origin and os.path.isfile(origin) and os.stat(origin).st_nlink > 1 and _content(origin) != change.new:
+        return f"{origin} has a hard link, which it would lose", "Rename the file by hand first."
     if change.old is None:
         return ("it exists already", "Move it, or choose another name.") if os.path.lexists(path) else None
     try:
