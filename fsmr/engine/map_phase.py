@@ -138,7 +138,8 @@ class Batches:
         for origin in sorted((runs[0].work and runs[0].work.inputs) or ()):
             number, key = row_of(origin)
             digests = [(run.job.name, digest) for run in runs for digest in run.recall(origin).values()]
-            if (value := self._writer.get(runs[0].job.tables[number], key)) is not None:
+            value = b"" if origin == WHOLE_TABLE else self._writer.get(runs[0].job.tables[number], key)
+            if value is not None:
                 for run in runs:
                     run.confirm(origin)
                 yield origin, value, digests

@@ -12,6 +12,7 @@ from fsmr.types.expressions import Expression, read_expression
 from fsmr.types.model import (
     INT_RANGES,
     ListOf,
+    MapOf,
     Named,
     Path,
     RefTo,
@@ -96,7 +97,8 @@ def check_rules(config: Config, system: TypeSystem) -> list[Diagnostic]:
 
 def _check_path(system: TypeSystem, row: Type, key: str, path: FieldPath, table: str | None) -> None:
     type = type_at(system, row, path)
-    if key == "acyclic" and not (isinstance(item := without_list(type), RefTo) and table in item.tables):
+    item = type.key if isinstance(type, MapOf) else without_list(type)
+    if key == "acyclic" and not (isinstance(item, RefTo) and table in item.tables):
         hint = f'Name a field of the type ref<{table}>, as in "parent" or "recipe.*.item".'
         raise BadType(f"{path} is {spell(type)}, and not a reference to {show(table)}", hint)
     if any(_skips_list(system, row, path, size) for size in range(len(path))):

@@ -7,6 +7,7 @@ import pytest
 
 import fsmr
 from harness import places
+from workbooks import saved
 
 TYPES = {
     "Rarity": {"enum": ["common", "rare"]},
@@ -166,6 +167,70 @@ def test_rules_about_several_rows(project, rule, lines, line, words):
     [error] = project.errors()
     assert error.line == line
     assert words in error.message
+
+
+def test_an_empty_table_is_checked_again_when_a_single_table_changes(project):
+    game(project, drops=[{"group_by": [], "assert": "len(rows) < tuning.cap"}])
+    project.write({"data/drops.csv": DROPS.splitlines()[0]})
+    project.build()
+    project.write({"data/tuning.yaml": "cap: 0"})
+    assert [each.message for each in project.errors()] == ["len(rows) < tuning.cap is false: 0 < 0"]
+
+
+def test_a_check_blames_the_layer_that_won(project):
+    fields = {"id": "str", "low": "int", "high": "int", "needs": "map<ref<t>, int>"}
+    job = {"files": "*.*", "map": "records", "params": {"key": "id"}, "reduce": "patch", "extends": "like"}
+    checks = ["low <= high", {"acyclic": "needs"}]
+    project.config(
+        source=["data", "mod"],
+        types={"T": {"fields": fields}},
+        jobs={"t": job | {"type": "T", "checks": checks}},
+    )
+    project.write({"data/a.xlsx": saved("xlsx", "id,low,high,like / a,7,5, / b,,,a / c,1,5,")})
+    project.write({"mod/a.yaml": "id: c\nlow: 6\nneeds:\n  a: 1\n  c: 2\n"})
+    assert [(each.cell or each.line, each.message) for each in project.errors()] == [
+        ("First!B2", 'low <= high is false: 7 <= 5 (in 2 rows, such as "a")'),
+        (2, "low <= high is false: 6 <= 5"),
+        (5, 'needs leads in a cycle: "c" -> "c"'),
+    ]
+
+
+def test_random_edits_leave_the_warnings_that_a_plain_script_finds(project):
+    rules = [
+        {
+            "group_by": "monster",
+            "assert": "sum(r.item.parent.low for r in rows) < tuning.cap",
+            "message": "sum {monster}",
+        },
+        {"unique": ["monster", "item"], "message": "twins {monster} {item}"},
+        {"sequence": "rank", "group_by": "monster", "message": "gap {monster}"},
+        {"assert": "item.low >= rank", "message": "low {chance:.0f}"},
+    ]
+    game(project, drops=[each | {"level": "warning"} for each in rules])
+    choose, names = random.Random(1), "abcd"
+    items, drops, cap = dict.fromkeys(names, (1, "a")), {}, 4
+    for _ in range(40):
+        if (what := choose.random()) < 0.3:
+            items[choose.choice(names)] = choose.randrange(4), choose.choice(names)
+        elif what < 0.8:
+            drops[choose.randrange(8)] = choose.choice("ab"), choose.choice(names), choose.randrange(3)
+        elif what < 0.9:
+            cap = choose.randrange(8)
+        else:
+            drops.pop(choose.randrange(8), None)
+        item_lines = "".join(f"{key},{low},,{parent}\n" for key, (low, parent) in items.items())
+        drop_lines = "".join(f"{by},{item},{key},{rank}\n" for key, (by, item, rank) in drops.items())
+        project.write(
+            {"data/items.csv": "id,low,high,parent\n" + item_lines, "data/tuning.yaml": f"cap: {cap}"}
+        )
+        project.write({"data/drops.csv": "monster,item,chance,rank\n" + drop_lines})
+        expected = [f"low {key}" for key, (_, item, rank) in drops.items() if items[item][0] < rank]
+        for monster in {each[0] for each in drops.values()}:
+            _, dropped, ranks = zip(*(each for each in drops.values() if each[0] == monster), strict=True)
+            expected += [f"sum {monster}"] * (sum(items[items[each][1]][0] for each in dropped) >= cap)
+            expected += [f"twins {monster} {each}" for each in names if dropped.count(each) > 1]
+            expected += [f"gap {monster}"] * (sorted(ranks) != list(range(min(ranks), max(ranks) + 1)))
+        assert sorted(each.message.partition(":")[0] for each in project.build().warnings) == sorted(expected)
 
 
 def test_each_cycle_is_one_error(project):

@@ -97,14 +97,14 @@ class Grouping:
 
     def __call__(self, row: Row) -> Iterator[tuple[bytes, Any]]:
         if row._origin == WHOLE_TABLE:  # which is checked even if it has no rows
-            yield digest_of(pack([])), None
+            yield digest_of(pack([])), self._followed(row, None)
             return
         value = _only(row.value, self._fields) if self._is_struct else row.value
         group = pack([rounded(_value_at(value, path)) for path in self._by])
         if _INVALID in group or (isinstance(value, dict) and INVALID in value) or self._is_stray(row, value):
             row._skipped.add(0)  # its group is unknown, so any may lack it
         elif all(any(found is not None for _, found in path.find(value)) for path in self._needed):
-            yield digest_of(group), [value, self._followed(row, value) if self._read_in else None]
+            yield digest_of(group), [value, self._followed(row, value)]
 
     def _is_stray(self, row: Row, value: Any) -> bool:
         """Whether a broken reference names its group. That has its own error, so the read is not recorded."""
@@ -119,7 +119,8 @@ class Grouping:
 
     def _followed(self, row: Row, value: Any) -> bytes:
         """A digest of all that the rule can reach from this row, as a reducer's reads are not recorded."""
-        assert self._system
+        if not (self._system and self._read_in):
+            return b""
         follow, reached = following(row._read), dict[tuple[str, bytes], Any]()
         waiting = [(name, 0) for name in self._read_in if self._system.tables[name].single]
         rows = [(row.table, value)]
@@ -146,19 +147,21 @@ class Grouping:
             faults = self._false(members, follow)
         else:
             faults = (self._twins if rule.unique else self._gap if rule.sequence else self._cycles)(members)
-        for (found, is_warning), some, paths, blamed, needs_all_rows in faults:
-            if by := [
-                f"{path} is {show(_value_at(some[0].row, path))}"
-                for path in self._by[: len(rule.group_by or ())]
-            ]:
-                found = found._replace(message=f"{found.message}, where {' and '.join(by)}")
-            if rule.at and not found.hint:
-                paths = [place_of(rule.at, each.row) for each in some]
-            found = in_own_words(self._typed, found, _group(some), follow)
-            places = [each.place(path) for each, path in zip(some, paths, strict=True)]
-            attribution = _attribution(self._job.name, found, places, blamed)
-            absence = Absence([self._job.tables[0], self._job.name], None, is_any_row=True)
-            yield attribution._replace(absence=absence if needs_all_rows else None), is_warning
+        return ((self._attributed(each, follow), each.verdict.is_warning) for each in faults)
+
+    def _attributed(self, fault: Fault, follow: Follow) -> Attribution:
+        (found, _, is_false), members, paths, blamed, needs_all_rows = fault
+        rule, job = self._rule, self._job
+        if rule.group_by:
+            by = self._by[: len(rule.group_by)]
+            where = " and ".join(f"{path} is {show(_value_at(members[0].row, path))}" for path in by)
+            found = found._replace(message=f"{found.message}, where {where}")
+        if is_false:
+            found = in_own_words(self._typed, found, _group(members), follow)
+            paths = [place_of(rule.at, each.row) for each in members] if rule.at else paths
+        places = [each.place(path) for each, path in zip(members, paths, strict=True)]
+        absence = Absence([job.tables[0], job.name], None, is_any_row=True) if needs_all_rows else None
+        return _attribution(job.name, found, places, blamed)._replace(absence=absence)
 
     def _verdict(self, message: str) -> Verdict:
         return Verdict(Diagnostic(message), self._rule.is_warning)
@@ -210,12 +213,13 @@ class Grouping:
                 yield Fault(verdict, [by_key[key] for key in cycle], paths)
 
     def _edges(self, path: FieldPath, row: Any, keys: dict[bytes, Member]) -> Iterator[tuple[bytes, Path]]:
-        """A list is one key of several parts, or else a list of keys."""
+        """A list is one key of several parts, or else a list of keys. Of a map, its keys count."""
         for place, value in path.find(row):
             if (key := encode_if_key(value)) in keys and not (isinstance(value, list) and len(value) == 1):
                 yield key, place
-            elif isinstance(value, list):
-                found = ((encode_if_key(each), (*place, index)) for index, each in enumerate(value))
+            elif isinstance(value, list | dict):
+                steps = enumerate(value) if isinstance(value, list) else zip(value, value, strict=True)
+                found = ((encode_if_key(each), (*place, step)) for step, each in steps)
                 yield from (each for each in found if each[0] in keys)
 
 

@@ -25,6 +25,7 @@ _unpacked = lru_cache(256)(unpack)
 class Verdict(NamedTuple):
     diagnostic: Diagnostic  # its field is in what was judged
     is_warning: bool
+    is_false: bool = True  # or else it could not be worked out, and `message` and `at` do not apply
 
 
 def following(get: Callable[[str, bytes], bytes | None]) -> Follow:
@@ -45,8 +46,8 @@ def judge(typed: TypedRule, value: Any, follow: Follow) -> Verdict | None:
     except Reported:
         return None
     except Failure as failure:
-        found = failure.first
-        return Verdict(found._replace(message=f"{assertion} cannot be checked: {found.message}"), False)
+        message = f"{assertion} cannot be checked: {failure.first.message}"
+        return Verdict(failure.first._replace(message=message), is_warning=False, is_false=False)
     values, path = assertion.with_values(value, follow)
     message = f"{assertion} is false" + f": {values}" * (values not in (str(assertion), "False"))
     return Verdict(Diagnostic(message, field=path), typed.rule.is_warning)
@@ -54,7 +55,7 @@ def judge(typed: TypedRule, value: Any, follow: Follow) -> Verdict | None:
 
 def in_own_words(typed: TypedRule, found: Diagnostic, value: Any, follow: Follow) -> Diagnostic:
     """With the rule's `message`, if it has one that can be worked out. fsmr's own becomes the hint."""
-    if typed.rule.message and not found.hint:
+    if typed.rule.message:
         with suppress(Reported, Failure):
             message = typed.message.evaluate(value, follow) if typed.message else typed.rule.message
             return found._replace(message=message, hint=found.message)
@@ -106,8 +107,9 @@ class Assertions:
             if verdict := judge(typed, value, follow):
                 found = verdict.diagnostic
                 found = found._replace(message=f"{dotted(path)}: " * bool(path) + found.message)
-                at = place_of(typed.rule.at, value) if typed.rule.at and not found.hint else found.field
-                found = in_own_words(typed, found, value, follow)
+                if verdict.is_false:
+                    found = in_own_words(typed, found, value, follow)
+                at = place_of(typed.rule.at, value) if typed.rule.at and verdict.is_false else found.field
                 attribution = row._attribution(found.message, (*path, *at), found.hint)
                 (row._warnings if verdict.is_warning else row._errors).append(
                     attribution._replace(row=show(row.key))
