@@ -197,6 +197,13 @@ def test_what_it_uses_and_reads():
     assert expression.reads == {("items", "cost"), ("tuning", "tax")}
 
 
+def test_a_large_group_may_take_more_steps_but_not_their_square():
+    group = {"rows": [ROW] * 30_000}
+    assert parse("all(r.min in [12] * 50 for r in rows)", group_by=[]).evaluate(group, follow)
+    with pytest.raises(Failure, match="4,000,000 steps"):
+        parse("all(len(rows[1:]) for r in rows)", group_by=[]).evaluate(group, follow)
+
+
 def test_a_message_about_a_group():
     message = parse("{rows[0].name}'s \\ {{x}} '{len(rows)}'", group_by=[], is_message=True)
     assert message.evaluate({"rows": [ROW]}, follow) == "axe's \\ {x} '1'"

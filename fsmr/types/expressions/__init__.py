@@ -14,7 +14,7 @@ from fsmr.core.fields import part_at
 from fsmr.types.errors import invalid
 from fsmr.types.expressions.compiler import BadExpression, Compiler, Loop, Use
 from fsmr.types.expressions.kinds import BOOL, NUMBERS, OWN_ROW, Kind, Sort, kind_of
-from fsmr.types.expressions.operations import Follow, Reported, Site, Work, items, rounded, shown
+from fsmr.types.expressions.operations import Follow, Reported, Site, items, rounded, shown
 from fsmr.types.model import Field, Named, Path, Type, TypeSystem
 from fsmr.types.syntax import spell
 
@@ -60,6 +60,7 @@ class Expression:
     ) -> None:
         self.text, self._system, self._field = text, system, field
         self._root, offset = _parse(text, *(_MESSAGE if is_message else ("", "")))
+        self._work = "Work()" if group_by is None else "Work(len(row['rows']))"
         self._compiler = compiler = Compiler(system, row, group_by, text, offset)
         try:
             if is_condition and isinstance(self._root, ast.BoolOp):
@@ -89,7 +90,7 @@ class Expression:
     def _function(self, source: str) -> Callable[[Any, Follow], Any]:
         namespace = self._compiler.namespace
         namespace["whole"] = Site(str(self), ())
-        start = "work = Work()" if "work." in source else ""
+        start = f"work = {self._work}" if "work." in source else ""
         exec(_FUNCTION.format(start=start, source=source), namespace)
         function: Callable[[Any, Follow], Any] = namespace.pop("evaluate")
         return function
@@ -140,7 +141,8 @@ class Expression:
         Of an `all(...)` that is false, this is about the first item that makes it so.
         """
         compiler, root = self._compiler, self._root
-        names = {**compiler.namespace, "row": row, "follow": follow, "work": Work()}
+        names = {**compiler.namespace, "row": row, "follow": follow}
+        names["work"] = eval(self._work, names)
         steps: dict[Any, Any] = {}
         match root:
             case ast.Call(ast.Name("all"), [ast.GeneratorExp(test, [loop]) | ast.ListComp(test, [loop])]):

@@ -12,6 +12,7 @@ from fsmr.core.wording import show
 from fsmr.types.model import Path
 
 MAX_STEPS = 1_000_000  # for one row or group, beyond one pass of each outermost loop
+STEPS_FOR_A_ROW = 100  # that a group has on top of those
 MAX_BITS = 1024
 CHARACTERS_IN_A_STEP = 10
 
@@ -41,15 +42,16 @@ class Site(NamedTuple):
 class Work:
     """What one evaluation has spent."""
 
-    steps = 0
+    def __init__(self, rows: int = 0) -> None:
+        self.steps, self._limit = 0, MAX_STEPS + STEPS_FOR_A_ROW * rows
 
     def on(self, value: Any, site: Site, times: int = 1) -> Any:
         if isinstance(value, str | bytes):
             self.steps += len(value) * times // CHARACTERS_IN_A_STEP
         elif isinstance(value, list | tuple | dict | frozenset):
             self.steps += len(value) * times
-        if self.steps > MAX_STEPS:
-            raise site.failure(f"takes more than {MAX_STEPS:,} steps", "Do such work in a plugin.")
+        if self.steps > self._limit:
+            raise site.failure(f"takes more than {self._limit:,} steps", "Do such work in a plugin.")
         return value
 
     def repeat(self, value: Any, times: int, site: Site) -> Any:
