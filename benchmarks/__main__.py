@@ -19,6 +19,7 @@ from benchmarks.process import Failure
 from benchmarks.results import Results
 from benchmarks.suites import (
     clean,
+    editing,
     incremental,
     lookups,
     memory,
@@ -49,6 +50,7 @@ SUITES = {
         scaling,
         pack,
         sheets,
+        editing,
         rules,
         site,
     )

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from fsmr import formats
 from fsmr.core.diagnostics import Diagnostic
@@ -13,6 +14,8 @@ from fsmr.core.spans import Span
 from fsmr.formats.format import Format
 from fsmr.plan.mappers import Mapper, mapper_named
 from fsmr.plan.reducers import Reducer, reducer_named
+
+_T = TypeVar("_T")
 
 # A built-in's name, "module:function", or the words of a command.
 Plugin = str | list[str]
@@ -324,6 +327,22 @@ class Config(NamedTuple):
     def is_typed(self) -> bool:
         jobs = self.jobs.values()
         return bool(self.types.declarations or self.loader_types or any(job.is_typed for job in jobs))
+
+
+def once_for_a_config(derive: Callable[[Config], _T]) -> Callable[[Config], _T]:
+    """Remembers the last result, which nobody may change. Configs that are `==` may differ in order."""
+    last: list[tuple[str, _T]] = []
+
+    @wraps(derive)
+    def derived(config: Config) -> _T:
+        spelt = repr(config._replace(text=ConfigText()))
+        for known, result in last[:]:
+            if known == spelt:
+                return result
+        last[:] = [(spelt, result := derive(config))]
+        return result
+
+    return derived
 
 
 # Paths are moved to store a config without its place on disk, or to use it on a cluster.

@@ -91,7 +91,7 @@ class Staleness:
             rows = {row_origin(number, key) for key in self.tables.get(table) or ()}
             causes[f'{counted(len(rows), "row")} of "{shown_table(table)}" changed'] = rows
         if self._writer.has(job_database(JobDatabase.READS, job.name)):
-            readers_of = _Readers(Bookkeeping(self._writer), job).of
+            readers_of = Readers(Bookkeeping(self._writer), job).of
             for number, table in enumerate(job.needs):
                 reads = [lookup_read(number, key) for key in self.tables.get(table) or ()]
                 causes[f'rows looked up in "{shown_table(table)}" changed'] = readers_of(reads)
@@ -121,7 +121,7 @@ class Staleness:
             return {job.name: Work(reason, None) for job in circle}
         waiting = [(job, work.inputs or set()) for job, work in begun]
         stale = {job.name: set[bytes]() for job in circle} | {job.name: {*some} for job, some in waiting}
-        readers = [(job, _Readers(Bookkeeping(self._writer), job)) for job in circle]
+        readers = [(job, Readers(Bookkeeping(self._writer), job)) for job in circle]
         for source, origins in waiting:
             for job, of_job in readers:
                 number = job.needs.index(source.tables[0])
@@ -191,7 +191,7 @@ class Staleness:
                 return self._tree.config.root.relative(subject)
 
 
-class _Readers:
+class Readers:
     """Finds a job's inputs by what they read."""
 
     def __init__(self, bookkeeping: Bookkeeping, job: Job) -> None:

@@ -4,9 +4,11 @@ Also the faults of a file that no parser would name: an LFS pointer, a merge con
 """
 
 import codecs
+import io
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import webencodings
@@ -74,10 +76,11 @@ class FileText:
         self.text, encoding = webencodings.decode(file.content, file.encoding, "strict")
         self.encode = encoding.codec_info.encode
         self._mark = next((each for each in _MARKS if file.content.startswith(each)), b"")
-        breaks = list(re.finditer(r"\r\n?|\n", self.text))
-        self.newline = breaks[0][0] if breaks else "\n"
-        self._starts = [0, *(each.end() for each in breaks), len(self.text)]
-        self._ends = [*(each.start() for each in breaks), len(self.text)]
+        self.newline = first[0] if (first := re.search(r"\r\n?|\n", self.text)) else "\n"
+        # With no Python step for each line, which took half the time of an edit to a large sheet.
+        self._starts = [0, *accumulate(map(len, io.StringIO(self.text, newline="")))]
+        if self.text[-1:] in "\r\n":  # the last line is empty
+            self._starts.append(len(self.text))
 
     def offsets(self, span: Span) -> tuple[int, int]:
         """Whole lines have their last line end."""
@@ -95,7 +98,9 @@ class FileText:
     def line_around(self, offset: int) -> tuple[int, int, int]:
         """Where its line starts and ends, and where the next starts."""
         index = self._index(offset)
-        return self._starts[index], self._ends[index], self._starts[index + 1]
+        start, after = self._starts[index : index + 2]
+        has_crlf = self.text.endswith("\r\n", start, after)
+        return start, after - has_crlf - self.text.endswith(("\r", "\n"), start, after), after
 
     def lead(self, offset: int) -> str:
         """What is before an offset on its line."""
@@ -162,7 +167,7 @@ class FileText:
         return b"".join([*pieces, self._content[at:]])
 
     def _index(self, offset: int) -> int:
-        return bisect_right(self._starts, offset, hi=len(self._ends)) - 1
+        return bisect_right(self._starts, offset, hi=len(self._starts) - 1) - 1
 
 
 def with_line_feeds(text: str) -> str:

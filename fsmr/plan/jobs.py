@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
-from fsmr.config.model import Config, Job
+from fsmr.config.model import Config, Job, once_for_a_config
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.wording import arrows, show
 from fsmr.plan.checks import check_jobs
@@ -73,6 +73,7 @@ def computing_job(table: str) -> str:
     return f"{table}:computed"
 
 
+@once_for_a_config
 def all_jobs(config: Config) -> dict[str, Job]:
     if not config.is_typed:
         return table_jobs(config) | {job.name: job for job in check_jobs(config, None)}

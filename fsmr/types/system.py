@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from fsmr.config.exports import require_groups
-from fsmr.config.model import Config, Job
+from fsmr.config.model import Config, Job, once_for_a_config
 from fsmr.config.section import Section, choice_hint
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import FieldPath
@@ -47,6 +47,7 @@ _UNCHECKED = (Scalar.ANY,)
 _PLACES = {"@row": Scalar.INT32, "@file": Scalar.STR}
 
 
+@once_for_a_config
 def type_system(config: Config) -> TypeSystem:
     """The types of a config that has been checked."""
     top = Section({}, (), config.folder, [])

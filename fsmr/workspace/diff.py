@@ -10,6 +10,7 @@ from typing import Any
 from msgpack import packb
 
 from fsmr.core.keys import decode_key
+from fsmr.core.markers import INVALID, marker_of
 from fsmr.core.values import unpack
 from fsmr.core.wording import around_difference, counted, dotted
 from fsmr.export.jsonform import json_array, to_json
@@ -69,7 +70,7 @@ class Comparison:
 
     def rows(self, name: str) -> Iterator[Change]:
         for key, *packed in self._differing(name):
-            old, new = (ABSENT if each is None else unpack(each) for each in packed)
+            old, new = map(_row, packed)
             if None in packed:
                 change = _change(old, new)
             elif fields := list(changed_fields(old, new, ())):
@@ -94,6 +95,20 @@ def differing_rows(old: Table | None, new: Table | None) -> Iterator[RowChange]:
             if one != other:
                 yield RowChange(*one, other[1])
             one, other = next(olds, _END), next(news, _END)
+
+
+def _row(packed: bytes | None) -> Any:
+    if packed is None:
+        return ABSENT
+    return _without_markers(unpack(packed)) if INVALID.encode() in packed else unpack(packed)
+
+
+def _without_markers(value: Any) -> Any:
+    """A row of a failed build has them where its bad values are."""
+    if isinstance(value, dict):
+        fields = {name: _without_markers(item) for name, item in value.items() if name != INVALID}
+        return None if marker_of(value) == INVALID else fields
+    return list(map(_without_markers, value)) if isinstance(value, list) else value
 
 
 def _change(old: Any, new: Any) -> Change:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.keys import Key
+from fsmr.core.spans import Span
 
 Path = tuple[Any, ...]  # into a row or a file's data, such as ("recipe", 0, "item")
 
@@ -64,6 +65,13 @@ class Working(NamedTuple):
 
     formula: str
     with_values: str  # as in `12 / 4`
+
+
+def refusal_at(place: Place | None, why: str, hint: str | None = None) -> Diagnostic:
+    if place is None:
+        return Diagnostic(why, hint=hint)
+    span = Span.point(place.line, place.column)._replace(cell=place.cell) if place.line else None
+    return Diagnostic(why, None, place.path, place.source, place.file, span, place.excerpt, hint=hint)
 
 
 class WrittenField(NamedTuple):

@@ -68,11 +68,11 @@ class ReferenceGraph:
 
     def lookups(self, table: str, key: bytes) -> Iterator[tuple[Job, bytes]]:
         """Each job whose plugin asks for a key, even one that has no row, with the input's origin."""
-        from fsmr.engine.staleness import _Readers
+        from fsmr.engine.staleness import Readers
 
         for job in self._build.jobs.values():
             if job.mapper.is_plugin and not job.is_check and table in job.needs:
-                readers = _Readers(self._build.bookkeeping, job)
+                readers = Readers(self._build.bookkeeping, job)
                 origins = readers.of([lookup_read(job.needs.index(table), key)])
                 yield from ((job, origin) for origin in sorted(origins))
 

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from fsmr.config.model import Config, Overrides
@@ -56,6 +57,7 @@ class Workspace:
         self._folder: PrivateFolder | None = None
         self._builder: Builder | None = None
         self._revert: Callable[[], None] | None = None
+        self._state_files: list[str] = []  # that plugins write, as far as the last attempt knew
 
     def __enter__(self) -> Self:
         return self
@@ -90,12 +92,15 @@ class Workspace:
             builder = self._builder_for(self._config_as_it_is())
             builder.look(changed)
             revert = self._revert = folder.savepoint()  # kept if the build is interrupted
-            report = builder.build(folder)
+            with _restored(self._state_files if self.buffers else ()):
+                report = builder.build(folder)
             has_kept_going = not report.ok and report.jobs and self._options.keep_going
             self._revert = revert if has_kept_going else None
             if report.ok or has_kept_going:
                 with Tables(folder.path) as tables, tables.snapshot() as snapshot:
-                    yield Attempt(report, Analysis(snapshot, self._places))
+                    analysis = Analysis(snapshot, self._places)
+                    self._state_files = list(map(analysis.config.root.absolute, analysis.build.state_files()))
+                    yield Attempt(report, analysis)
             else:
                 yield Attempt(report, None)
         finally:
@@ -150,6 +155,18 @@ class Workspace:
         if self._builder:
             self._builder.close()
         self._builder = None
+
+
+@contextmanager
+def _restored(paths: Sequence[str]) -> Iterator[None]:
+    """A row that is only tried must not use up an id in a plugin's list of them."""
+    contents = {each: each.read_bytes() for each in map(Path, paths) if each.is_file()}
+    try:
+        yield
+    finally:
+        for path, content in contents.items():
+            if not path.is_file() or path.read_bytes() != content:
+                path.write_bytes(content)
 
 
 @contextmanager

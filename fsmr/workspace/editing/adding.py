@@ -29,9 +29,9 @@ from fsmr.sources.origins import (
 from fsmr.types.model import Scalar
 from fsmr.types.reading import key_reader
 from fsmr.worker.mappers import FILE_KEY, ROW_KEY
-from fsmr.workspace.editing.records import EditedTable, Record, edited_files, refusal_at
+from fsmr.workspace.editing.records import EditedTable, Record, edited_files
 from fsmr.workspace.editing.values import Assignment, Values, with_values
-from fsmr.workspace.model import Path
+from fsmr.workspace.model import Path, refusal_at
 from fsmr.workspace.proposal import Before, EditedFile, Plan, Trial
 from fsmr.workspace.source_files import SourceFile
 from fsmr.workspace.stores import readings

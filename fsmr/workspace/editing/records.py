@@ -10,7 +10,6 @@ from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.fields import FieldPath, part_at
 from fsmr.core.keys import Key, decode_key, elements_of, encode_if_key, encode_key
 from fsmr.core.merging import merge_all, settle, with_blanks
-from fsmr.core.spans import Span
 from fsmr.core.values import SKIP, unpack
 from fsmr.core.wording import show
 from fsmr.formats import Change, EditError
@@ -22,19 +21,12 @@ from fsmr.state.writing import FileChange
 from fsmr.store.environment import StoreError
 from fsmr.worker.locating.records import Records, is_as_written
 from fsmr.workspace.analysis import Analysis
-from fsmr.workspace.model import Path, Place
+from fsmr.workspace.model import Path, refusal_at
 from fsmr.workspace.proposal import EditedFile, Trial
 from fsmr.workspace.source_files import SourceFile, SourceFiles
 from fsmr.workspace.stores import find_row, find_table
 
 MAX_REFUSALS = 100  # of one request
-
-
-def refusal_at(place: Place | None, why: str, hint: str | None = None) -> Diagnostic:
-    if place is None:
-        return Diagnostic(why, hint=hint)
-    span = Span.point(place.line, place.column)._replace(cell=place.cell) if place.line else None
-    return Diagnostic(why, None, place.path, place.source, place.file, span, place.excerpt, hint=hint)
 
 
 class Record(NamedTuple):

@@ -13,8 +13,8 @@ from fsmr.formats import Change
 from fsmr.formats.changes import MISSING
 from fsmr.sources.origins import about_file, row_of
 from fsmr.worker.mappers import FILE_KEY
-from fsmr.workspace.editing.records import MAX_REFUSALS, EditedTable, Record, edited_files, refusal_at
-from fsmr.workspace.model import Occurrence
+from fsmr.workspace.editing.records import MAX_REFUSALS, EditedTable, Record, edited_files
+from fsmr.workspace.model import Occurrence, refusal_at
 from fsmr.workspace.proposal import Before, EditedFile, Plan, Trial
 from fsmr.workspace.source_files import SourceFile
 

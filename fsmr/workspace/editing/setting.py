@@ -20,10 +20,9 @@ from fsmr.workspace.editing.records import (
     Record,
     StringTable,
     edited_files,
-    refusal_at,
 )
 from fsmr.workspace.editing.values import Assignment, Target, Values, with_values
-from fsmr.workspace.model import Occurrence, Path
+from fsmr.workspace.model import Occurrence, Path, refusal_at
 from fsmr.workspace.proposal import Before, Plan, Trial
 from fsmr.workspace.source_files import SourceFile
 

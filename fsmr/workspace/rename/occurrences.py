@@ -16,7 +16,6 @@ from fsmr.core.keys import BadKey, decode_key, elements_of, encode_key
 from fsmr.core.list_edits import written_items
 from fsmr.core.markers import REPLACE, marker_of
 from fsmr.core.merging import parents_named, settle
-from fsmr.core.spans import Span
 from fsmr.core.values import pack, unpack
 from fsmr.core.wording import show
 from fsmr.export.omitting import tables_referred_to
@@ -35,7 +34,7 @@ from fsmr.types.system import type_system
 from fsmr.worker.locating.records import follow, is_as_written, record_paths, walk
 from fsmr.worker.mappers import FILE_KEY, ROW_KEY
 from fsmr.workspace.analysis import Analysis
-from fsmr.workspace.model import Occurrence, Path, Place
+from fsmr.workspace.model import Occurrence, Path, Place, refusal_at
 from fsmr.workspace.rename.drafts import Drafts
 from fsmr.workspace.rename.in_config import ConfigEdits
 from fsmr.workspace.source_files import SourceFile, SourceFiles
@@ -114,13 +113,6 @@ def _add_holder(analysis: Analysis, name: Name, table: str) -> bool:
                 name.holders.setdefault(table, set()).add(number)
                 return True
     return False
-
-
-def obstacle(place: Place | None, why: str) -> Diagnostic:
-    if place is None:
-        return Diagnostic(why)
-    span = Span.point(place.line, place.column)._replace(cell=place.cell) if place.line else None
-    return Diagnostic(why, path=place.path, source=place.source, file=place.file, span=span)
 
 
 class Tracer:
@@ -233,7 +225,7 @@ class _Finder:
             if FILE_KEY in given_by:
                 self._move(file.whole, is_folder_too=False)
             if ROW_KEY in given_by and name.is_old(number + 1):
-                self.obstacles.append(obstacle(file.place(start), "the key is the record's position"))
+                self.obstacles.append(refusal_at(file.place(start), "the key is the record's position"))
             if needle in pack(record):
                 yield from (
                     each._replace(path=(*start, *each.path)) for each in self._in_record(table, job, record)
@@ -278,7 +270,9 @@ class _Finder:
                 )
                 if not is_traced and job.files and not self._move(place, is_folder_too=True):
                     what = "key" if occurrence.field is None else "reference"
-                    self.obstacles.append(obstacle(place, f'a plugin of job "{table}" computes this {what}'))
+                    self.obstacles.append(
+                        refusal_at(place, f'a plugin of job "{table}" computes this {what}')
+                    )
 
     def _occurrences(self, table: str, job: Job) -> Iterator[Occurrence]:
         name, scan = self._name, self._build.databases.scan
@@ -306,7 +300,7 @@ class _Finder:
             if os.path.basename(path) == old:
                 if re.search(r'[\x00-\x1f/\\:*?"<>|]|^\.|[. ]$', new):
                     self.obstacles.append(
-                        obstacle(place, f"{show(new)} cannot be a file's name on every system")
+                        refusal_at(place, f"{show(new)} cannot be a file's name on every system")
                     )
                 self.moves[path + ending] = os.path.join(os.path.dirname(path), new + ending)
                 return True

@@ -19,12 +19,11 @@ from fsmr.sources import disk
 from fsmr.sources.dependencies import Kind, subjects_of
 from fsmr.worker.locating.records import is_as_written, walk
 from fsmr.workspace.analysis import Analysis
-from fsmr.workspace.model import Occurrence
+from fsmr.workspace.model import Occurrence, refusal_at
 from fsmr.workspace.proposal import Before, Plan, Trial
 from fsmr.workspace.rename import declared, occurrences
 from fsmr.workspace.rename.drafts import Drafts
 from fsmr.workspace.rename.in_config import ConfigEdits
-from fsmr.workspace.rename.occurrences import obstacle
 from fsmr.workspace.source_files import SourceFiles
 
 _ROWS_NAMED = 5  # of one table
@@ -116,7 +115,7 @@ def _check(old: str, new: str, expect: Expect, trial: Trial) -> Iterator[Diagnos
         for key in islice(differing, _ROWS_NAMED):
             exists = trial.after.build.databases.get(table, key)
             [place] = trial.after.places([Occurrence(table, decode_key(key), None)]) if exists else [None]
-            yield obstacle(place, f"{table}[{show(decode_key(key))}] would differ in more than the name")
+            yield refusal_at(place, f"{table}[{show(decode_key(key))}] would differ in more than the name")
 
 
 def _has_word(text: str, word: str) -> bool:
