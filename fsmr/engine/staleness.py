@@ -24,6 +24,7 @@ from fsmr.state.writer import Writer
 
 _MAX_KEYS_SOUGHT = 100
 _MAX_NAMED = 3
+_FEW_ROWS = 1000
 
 
 class Work(NamedTuple):
@@ -131,7 +132,12 @@ class Staleness:
                 ):
                     stale[job.name] |= new
                     waiting.append((job, new))
-        return {name: Work(reason, inputs) for name, inputs in stale.items() if inputs}
+        return {job.name: self._cheaper(job, reason, stale[job.name]) for job in circle if stale[job.name]}
+
+    def _cheaper(self, job: Job, reason: str, rows: set[bytes]) -> Work:
+        """A row costs about twice as much to redo as to make anew."""
+        is_most = len(rows) > max(_FEW_ROWS, self._writer.measure(job.tables[0])[0] // 2)
+        return Work(reason, None if is_most else rows)
 
     def known_code(self, job: Job) -> list[str]:
         """The dependencies and marks that an earlier build found for this same code."""

@@ -1,8 +1,9 @@
 """Works out a row's computed fields. Each waits until it is first read, so they need no order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.keys import decode_key, encode_if_key
@@ -10,8 +11,8 @@ from fsmr.core.markers import INVALID, marker_of
 from fsmr.core.wording import arrows, dotted, show
 from fsmr.types.errors import invalid
 from fsmr.types.expressions import Reported
-from fsmr.types.formulas import formulas_of
-from fsmr.types.model import Path, Struct, Type, TypeSystem, Wanted, element_of
+from fsmr.types.formulas import Formula, formulas_of
+from fsmr.types.model import Path, Type, TypeSystem, Union, Wanted, element_of, required
 
 _MAX_NESTING = 20  # formulas that wait for each other on Python's stack
 
@@ -26,24 +27,27 @@ class _Fields(dict[str, Any]):
     """A struct's value, which gains each computed field as that is read."""
 
     __hash__, __eq__ = object.__hash__, object.__eq__  # type: ignore[assignment]
+    __slots__ = ("failed", "path", "plan", "row")
 
-    def __init__(self, value: dict[str, Any], struct: Struct, row: "LazyRow", path: Path) -> None:
+    def __init__(self, value: dict[str, Any], plan: "_Plan", row: "LazyRow", path: Path) -> None:
         super().__init__(value)
-        self.struct, self.row, self.path = struct, row, path
-        self.formulas, self.failed = row.solver.formulas.of_struct(struct), set[str]()
+        self.plan, self.row, self.path, self.failed = plan, row, path, set[str]()
 
     def __missing__(self, name: str) -> Any:
-        if name not in self.formulas:
+        if name not in self.plan.formulas:
             raise KeyError(name)
         return self.row.solver.value(self, name)
 
-    def names(self) -> dict[str, None]:
-        """In their declared order, after a union's tag."""
-        declared = dict.fromkeys(field.name for field in self.struct.fields)
-        return dict.fromkeys(name for name in self if name not in declared) | declared
-
     def items(self) -> Any:
-        return [(name, self[name]) for name in self.names()]
+        return [(name, self[name]) for name in self.plan.names]
+
+
+class _Plan(NamedTuple):
+    """What there is to do for the values of one struct."""
+
+    names: list[str]  # of all fields in their declared order, after a union's tag
+    formulas: Mapping[str, Formula]
+    holders: Mapping[str, Type]  # the written fields that have computed parts
 
 
 class LazyRow:
@@ -71,17 +75,16 @@ class LazyRow:
         return next((path for path, _, _, value, _ in found if encode_if_key(value) == key), ())
 
     def _lazy(self, type: Type, value: Any, path: Path) -> Any:
-        formulas, system = self.solver.formulas, self.solver.formulas.system
-        if value is None or not formulas.within(type) or marker_of(value):
+        if value is None or marker_of(value):
             return value
         if element := element_of(type):
             if isinstance(value, list):
                 return [self._lazy(element, item, (*path, at)) for at, item in enumerate(value)]
             return {key: self._lazy(element, item, (*path, key)) for key, item in value.items()}
-        [struct] = system.structs_of(system.variant(type, value))
-        fields = _Fields(value, struct, self, path)
-        for field in formulas.holders(struct):
-            fields[field.name] = self._lazy(field.type, value[field.name], (*path, field.name))
+        plan = self.solver.plan(type, self.solver.formulas.system.variant(type, value))
+        fields = _Fields(value, plan, self, path)
+        for name, held in plan.holders.items():
+            fields[name] = self._lazy(held, value[name], (*path, name))
         return fields
 
 
@@ -92,6 +95,7 @@ class Solver:
         self.formulas, self.row = formulas_of(system), row
         self._waiting: dict[Step, None] = {}  # each for the next
         self._nesting = 0
+        self.plan = cache(self._plan)
 
     def begin(self, table: str, key: bytes, value: Any) -> LazyRow:
         return LazyRow(self, table, key, value)
@@ -113,11 +117,24 @@ class Solver:
             raise Reported
         return fields[name]
 
+    def _plan(self, type: Type, variant: Type) -> _Plan:
+        formulas = self.formulas
+        union, [struct] = formulas.system.declared(required(type)), formulas.system.structs_of(variant)
+        return _Plan(
+            [*([union.tag] if isinstance(union, Union) else []), *(field.name for field in struct.fields)],
+            formulas.of_struct(struct),
+            {
+                each.name: each.type
+                for each in struct.fields
+                if not each.compute and formulas.within(each.type)
+            },
+        )
+
     def _work_out(self, fields: _Fields, name: str) -> None:
         row, problems = fields.row, list[Diagnostic]()
         self._nesting += 1
         try:
-            value = fields.formulas[name].expression.compute(fields, row.follow, problems)
+            value = fields.plan.formulas[name].expression.compute(fields, row.follow, problems)
         except Reported as cause:
             value = invalid()
             if cause.tables:
@@ -154,9 +171,9 @@ def _finished(value: Any) -> Any:
     if type(value) is not _Fields:
         return value
     row = {}
-    for name in value.names():
+    for name in value.plan.names:
         try:
-            row[name] = _finished(value[name])
+            row[name] = _finished(value[name]) if name in value.plan.holders else value[name]
         except Reported:
             row[name] = invalid()
     return row

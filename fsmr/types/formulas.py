@@ -24,7 +24,6 @@ class Formulas:
     def __init__(self, system: TypeSystem) -> None:
         self.system = system
         self.of_struct, self.within = cache(self._of_struct), cache(self._within)
-        self.holders = cache(self._holders)
 
     def _of_struct(self, struct: Struct) -> Mapping[str, Formula]:
         return {
@@ -39,10 +38,6 @@ class Formulas:
         """All that a value of this type may need, at any depth."""
         structs = [each for each in self.system.reachable([type]) if isinstance(each, Struct)]
         return [formula for struct in structs for formula in self.of_struct(struct).values()]
-
-    def _holders(self, struct: Struct) -> list[Field]:
-        """The written fields that have computed parts."""
-        return [field for field in struct.fields if not field.compute and self.within(field.type)]
 
     def of_table(self, table: str) -> list[Formula]:
         return self.within(typed.value) if (typed := self.system.tables.get(table)) else []
