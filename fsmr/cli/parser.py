@@ -184,10 +184,38 @@ def make_parser() -> argparse.ArgumentParser:
     patch.add_argument("-o", "--output", metavar="FILE", required=True, help="where to write the patch")
     for holder in (tables, explain, find, uses, form):
         holder.add_argument("--json", action="store_true", help="print JSON")
+    git = command(
+        "git", "git", "have git merge sheets by their cells, and show workbooks as text",
+        "install config.yaml", "resolve data/items.xlsx --theirs",
+    )  # fmt: skip
+    _add_git_commands(git)
     command("init", "init", "make a small working project", "my-game").add_argument(
         "folder", metavar="FOLDER"
     )
     return parser
+
+
+def _add_git_commands(git: argparse.ArgumentParser) -> None:
+    commands = git.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added.set_defaults(function=name)
+        return added
+
+    install = command("install", "set up this clone, and the project's .gitattributes")
+    install.add_argument("config", metavar="CONFIG", nargs="?", default="config.yaml")
+    resolve = command("resolve", "settle a sheet's conflicts for one side, and keep the rest of the merge")
+    text = command("text", "print a workbook as rows of text; git calls this")
+    for each in (resolve, text):
+        each.add_argument("file", metavar="FILE")
+    sides = resolve.add_mutually_exclusive_group(required=True)
+    for side in ("ours", "theirs"):
+        sides.add_argument(f"--{side}", dest="side", action="store_const", const=side)
+    merge = command("merge", "merge three versions of a sheet into OURS; git calls this")
+    for name in ("base", "ours", "theirs", "name"):
+        merge.add_argument(name, metavar=name.upper())
+    merge.add_argument("--bases", action="store_true", help="the result is to be the base of another merge")
 
 
 def _add_build_options(

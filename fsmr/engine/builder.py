@@ -19,6 +19,7 @@ from fsmr.engine.tracking import Tracking
 from fsmr.engine.workers import Workers
 from fsmr.plan.jobs import Plan
 from fsmr.report import Report
+from fsmr.sources import conflicts
 from fsmr.sources.dependencies import Watchlist
 from fsmr.sources.origins import path_of
 from fsmr.sources.tree import Tree
@@ -155,6 +156,9 @@ class Builder:
                 self.look(None)
             if self.tree.lacks_a_source:
                 return Report(list(self.tree.errors))
+            if is_public and (unsettled := conflicts.unsettled(self.config.sources)).errors:
+                self.watchlist = unsettled.watchlist
+                return Report(unsettled.errors)
             self.was_overtaken = state.token != self._token
             suspects = self._suspects if self._token and not self.was_overtaken else None
             staleness.files = FileChanges(self.tree, writer, suspects)

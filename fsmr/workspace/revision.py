@@ -18,13 +18,13 @@ from fsmr.engine.options import Listener
 from fsmr.export.jsonform import allow_deep_values
 from fsmr.report import BuildError
 from fsmr.sources.dependencies import Kind, subject_of, subjects_of
+from fsmr.sources.git import LINK, SUBMODULE, IndexEntry, Repository, repository_of
 from fsmr.sources.origins import absolute_path
 from fsmr.sources.tree import Tree
 from fsmr.state.folder import finish_writing
 from fsmr.store.environment import StoreError
 from fsmr.store.table import Table
 from fsmr.workspace.analysis import Analysis
-from fsmr.workspace.git import LINK, SUBMODULE, IndexEntry, Repository, repository_of
 from fsmr.workspace.workspace import Workspace
 
 _MOST_LINKS = 40  # on one way, as Linux allows

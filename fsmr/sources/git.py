@@ -1,6 +1,7 @@
-"""What `fsmr diff --git` asks of git. Nothing here changes a repository."""
+"""What fsmr asks of git."""
 
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Iterable, Iterator
@@ -33,6 +34,9 @@ class Repository:
 
     def path(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.top, name))
+
+    def name(self, path: str) -> str:
+        return os.path.relpath(path, self.top).replace(os.sep, "/")
 
     def commit(self, name: str) -> str:
         try:
@@ -73,6 +77,46 @@ class Repository:
         homes = self.git_dir, self.path(self._git("rev-parse", "--git-common-dir").rstrip("\n"))
         return [os.path.join(home, "modules", each) for home in homes for each in known]
 
+    def files(self, folder: str) -> list[str]:
+        """The names of those in it that are tracked, or could be."""
+        options = "--cached", "--others", "--exclude-standard", "-z"
+        return self._git("ls-files", *options, "--", f":(literal){folder}").split("\0")[:-1]
+
+    def unmerged(self) -> dict[str, dict[int, str]]:
+        """The blobs of each file in conflict, by stage: 1 is the base, 2 is ours and 3 is theirs."""
+        found: dict[str, dict[int, str]] = {}
+        for line in self._git("ls-files", "--unmerged", "-z").split("\0")[:-1]:
+            facts, name = line.split("\t", 1)
+            _, id, stage = facts.split()
+            found.setdefault(name, {})[int(stage)] = id
+        return found
+
+    def attribute(self, attribute: str, names: Iterable[str]) -> dict[str, str]:
+        """Its value for each file that has one."""
+        listed = "".join(name + "\0" for name in names)
+        words = self._git("check-attr", "-z", "--stdin", attribute, input=listed).split("\0")
+        pairs = zip(words[::3], words[2::3], strict=False)
+        return {name: value for name, value in pairs if value not in ("unspecified", "unset")}
+
+    def blob(self, id: str, name: str | None = None) -> bytes:
+        """With a file's name, as a checkout would write it there."""
+        return self._bytes("cat-file", *(("--filters", f"--path={name}") if name else ("blob",)), id)
+
+    def blob_id(self, content: bytes, name: str | None = None, keep: bool = False) -> str:
+        """With a file's name, of what `git add` would make of it there."""
+        options = [f"--path={name}" if name else "--no-filters", *["-w"] * keep]
+        return self._bytes("hash-object", *options, "--stdin", input=content).decode().strip()
+
+    def add(self, name: str) -> None:
+        self._git("update-index", "--", name)
+
+    def settings(self, key: str) -> list[str]:
+        return [value for _, value in self._config("--get-regexp", f"^{re.escape(key)}$")]
+
+    def configure(self, key: str, value: str, is_one_of_many: bool = False) -> None:
+        if not (is_one_of_many and value in self.settings(key)):
+            self._git("config", "--local", "--add" if is_one_of_many else "--replace-all", "--", key, value)
+
     def _config(self, *arguments: str) -> list[tuple[str, str]]:
         try:
             found = self._git("config", "-z", *arguments)
@@ -81,6 +125,9 @@ class Repository:
         return [each.partition("\n")[::2] for each in found.split("\0")[:-1]]
 
     def _git(self, *arguments: str, input: str = "") -> str:
+        return os.fsdecode(self._bytes(*arguments, input=os.fsencode(input)))
+
+    def _bytes(self, *arguments: str, input: bytes = b"") -> bytes:
         settings = [word for key, value in self._settings.items() for word in ("-c", f"{key}={value}")]
         return _run([*settings, *arguments], self.top, self._environment, input)
 
@@ -98,7 +145,7 @@ def repository_of(file: str) -> Repository:
         except StoreError as error:
             errors.append(error)
         else:
-            git_dir, top = map(os.path.realpath, found.splitlines())
+            git_dir, top = map(os.path.realpath, os.fsdecode(found).splitlines())
             return Repository(git_dir, top)
     raise errors[0]
 
@@ -107,13 +154,13 @@ def _environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
 
 
-def _run(arguments: list[str], folder: str, environment: dict[str, str], input: str = "") -> str:
+def _run(arguments: list[str], folder: str, environment: dict[str, str], input: bytes = b"") -> bytes:
     try:
         done = subprocess.run(
-            ["git", *arguments], cwd=folder, env=environment, input=os.fsencode(input), capture_output=True
+            ["git", *arguments], cwd=folder, env=environment, input=input, capture_output=True
         )
     except FileNotFoundError:
-        raise StoreError("--git needs the program git, which was not found") from None
+        raise StoreError("this needs the program git, which was not found") from None
     if done.returncode:
         raise StoreError(f"git failed in {folder}: {done.stderr.decode(errors='replace').strip()}")
-    return os.fsdecode(done.stdout)
+    return done.stdout
