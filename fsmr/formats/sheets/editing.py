@@ -150,7 +150,7 @@ class _SheetEditor:
     def first_free_line(self) -> int:
         """The last of the header, and of the rows beneath it that describe the columns."""
         line, comment = self.grid.header[-1].line, self.grid.options.get("comment")
-        skipped = self._named_lines()
+        skipped = self.grid.skipped_lines
         comments = {
             row.line
             for row in self.grid.sheet.rows()
@@ -257,14 +257,8 @@ class _SheetEditor:
         """Without a type, only the header's lines set a name's steps apart."""
         return tuple(name[0].split(".", len(self.grid.header) - 1)) if len(name) == 1 else name
 
-    def _named_lines(self) -> set[int]:
-        options = self.grid.options
-        return {
-            each for each in (*listed(options, "skip_rows"), options.get("type_row")) if type(each) is int
-        }
-
     def _check_moved(self, first: int) -> None:
-        if moved := [line for line in self._named_lines() if line >= first]:
+        if moved := [line for line in self.grid.skipped_lines if line >= first]:
             raise Refusal(
                 f"this would move line {min(moved)}, which the loader's options name by its number; "
                 "`skip_rows` can name a row by its cells, as in {name: Total}"

@@ -116,11 +116,19 @@ class Grid:
                     yield block
 
     def plain_lines(self, read: Sequence[int]) -> range | None:
-        """The line of each record, if that is known without reading them: no row is passed over."""
-        may_skip = (
-            any(map(self.options.get, ("skip_rows", "comment", "type_row"))) or "multi_row" in self.options
-        )
-        return None if may_skip or 0 not in read else self.sheet.filled_lines(self.header[-1].line)
+        """The line of each record, if that is known without reading them: none among them is passed over."""
+        line, named = self.header[-1].line, self.skipped_lines
+        while line + 1 in named:
+            line += 1
+        may_skip = self._comment or any(isinstance(each, Mapping) for each in self._skip_rows)
+        if may_skip or max(named, default=0) > line or "multi_row" in self.options or 0 not in read:
+            return None
+        return self.sheet.filled_lines(line)
+
+    @cached_property
+    def skipped_lines(self) -> set[int]:
+        """Those that options name by their numbers."""
+        return {each for each in (*self._skip_rows, self.options.get("type_row")) if type(each) is int}
 
     def plain_block(self, line: int, read: Sequence[int]) -> Block:
         """One of those lines alone."""
@@ -215,7 +223,7 @@ class Grid:
         return cells
 
     def _rows_to_skip(self, block: Block, skips: Sequence[Mapping[int, str]]) -> list[int]:
-        lines = {each for each in (*self._skip_rows, self.options.get("type_row")) if type(each) is int}
+        lines = self.skipped_lines
         rows = {row for row, line in enumerate(block.lines) if line in lines} if lines else set()
         for cells in skips:
             matching: Sequence[int] = range(len(block.lines))

@@ -1,9 +1,11 @@
 """Reads a file's sheets into records by a layout, less a last row that is a total."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from fsmr.core.diagnostics import Diagnostic
@@ -37,44 +39,50 @@ class SheetRecords:
         self.file, self.lay_out = file, lay_out
         self.sheets: list[tuple[Grid, Part]] = []
         self.numbers: list[range] = []  # of each sheet's records
-        self._places: list[tuple[Grid, Part, Block, int]] = []
-        self._lines = range(0)  # of the records, if those can be found without reading them
-        for grid in grids(file):
+        # Of each sheet: its records' lines, if those are known unread, or else their blocks and rows.
+        self._places: list[range | list[tuple[Block, int]]] = []
+        for grid in grids(file, skims=not is_checked):
             if isinstance(grid, LoadError):
                 raise grid
             layout, start = lay_out(grid), len(self)
+            places = (not is_checked and grid.plain_lines(layout.indexes)) or [
+                (block, row) for block in data_blocks(grid, layout) for row in layout.rows_with_values(block)
+            ]
             self.sheets.append((grid, layout))
-            if not is_checked:  # Only text has plain lines, so there is no other sheet.
-                self._lines = grid.plain_lines(layout.indexes) or range(0)
-            for block in () if self._lines else data_blocks(grid, layout):
-                self._places += [(grid, layout, block, row) for row in layout.rows_with_values(block)]
-            self.numbers.append(range(start, len(self)))
+            self.numbers.append(range(start, start + len(places)))
+            self._places.append(places)
 
     def __len__(self) -> int:
-        return len(self._lines or self._places)
+        return self.numbers[-1].stop if self.numbers else 0
 
-    def place(self, number: int) -> tuple[Grid, Part, Block, int]:
-        """A block with the record, and its first row there."""
-        if not self._lines:
-            return self._places[number]
-        grid, layout = self.sheets[0]
-        return grid, layout, grid.plain_block(self._lines[number], layout.indexes), 0
+    def place(self, number: int) -> tuple[Grid, Part, Block, range]:
+        """A block with the record, and its rows there."""
+        sheet = bisect_right(self.numbers, number, key=attrgetter("stop"))
+        (grid, layout), places, at = (
+            self.sheets[sheet],
+            self._places[sheet],
+            number - self.numbers[sheet].start,
+        )
+        if isinstance(places, range):
+            return grid, layout, grid.plain_block(places[at], layout.indexes), range(1)
+        block, start = places[at]
+        ends = (row for other, row in places[at + 1 : at + 2] if other is block)
+        return grid, layout, block, range(start, next(ends, len(block.lines)))
 
     def rows(self, number: int) -> Block:
-        _, _, block, start = self.place(number)
-        ends = (row for _, _, other, row in self._places[number + 1 : number + 2] if other is block)
-        return block.only(range(start, next(ends, len(block.lines))))
+        _, _, block, rows = self.place(number)
+        return block.only(rows)
 
     def value(self, number: int) -> Any:
-        grid, layout, *_ = self.place(number)
-        value = layout.read(self.rows(number))[0]
+        grid, layout, block, rows = self.place(number)
+        value = layout.read(block.only(rows))[0]
         grid.errors.clear()  # a bad cell is a marker in the value
         return value
 
     def cell(self, number: int, path: Sequence[Any]) -> tuple[Grid, int, int | None]:
         """The line and the column's index of a part of a record."""
-        grid, layout, block, row = self.place(number)
-        row, index = (layout.find(path, block, row) if path else None) or (row, None)
+        grid, layout, block, rows = self.place(number)
+        row, index = (layout.find(path, block, rows[0]) if path else None) or (rows[0], None)
         return grid, block.lines[row], index
 
 
@@ -132,7 +140,7 @@ def data_blocks(grid: Grid, layout: Part) -> Iterator[Block]:
         yield whole
 
 
-def grids(file: RawFile, fits: Fits | None = None) -> Iterator[Grid | LoadError]:
+def grids(file: RawFile, fits: Fits | None = None, skims: bool = False) -> Iterator[Grid | LoadError]:
     """Each chosen sheet that is not blank, or why it cannot be read."""
     if not file.content:
         hint = "A save may have failed: restore the file. If it is not wanted, delete it."
@@ -142,7 +150,7 @@ def grids(file: RawFile, fits: Fits | None = None) -> Iterator[Grid | LoadError]
     if is_workbook(file):
         from fsmr.formats.sheets.workbook import chosen_grids
 
-        yield from chosen_grids(file, fits)
+        yield from chosen_grids(file, fits, skims)
     else:
         from fsmr.formats.sheets.delimited import DelimitedSheet
 

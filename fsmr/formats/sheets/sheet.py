@@ -15,6 +15,7 @@ from fsmr.formats.sheets.cells import Spaces, as_text, is_blank
 MAX_CELLS = 20_000_000
 _FIRST_BLOCK_ROWS = 64  # The search for the header reads it too, so it is small.
 _BLOCK_ROWS = 4096
+TOP_ROWS = _FIRST_BLOCK_ROWS + _BLOCK_ROWS  # the first two blocks, which show how a sheet is written
 
 
 class SheetRow(NamedTuple):

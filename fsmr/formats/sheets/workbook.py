@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from datetime import date, time, timedelta
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from typing import Any
 
 import python_calamine as calamine
@@ -22,10 +22,11 @@ from fsmr.formats.sheets.inspection import NEGATIVE_TIME, Findings, damaged, ope
 from fsmr.formats.sheets.number_formats import Formats, formatted, xls_formats
 from fsmr.formats.sheets.ods import OdsArchive
 from fsmr.formats.sheets.options import listed
-from fsmr.formats.sheets.sheet import Block, MergedCell, Sheet, by_column, in_batches, row_span
-from fsmr.formats.sheets.xlsx import XlsxArchive
+from fsmr.formats.sheets.sheet import TOP_ROWS, Block, MergedCell, Sheet, by_column, in_batches, row_span
+from fsmr.formats.sheets.xlsx import FilledRows, XlsxArchive
 
 _OLD_FORMAT = b"\xd0\xcf\x11\xe0"
+_FEW_LINES = 8  # To cut out more, one at a time, may cost more than to read the sheet.
 _HIDDEN_HINT = (
     "Set `hidden_sheets: true` to read hidden sheets too, or `hidden_sheets: false` to pass over them."
 )
@@ -34,7 +35,9 @@ _HIDDEN_HINT = (
 class Workbook:
     """The content decides between the formats, since people rename files."""
 
-    def __init__(self, file: RawFile) -> None:
+    def __init__(self, file: RawFile, skims: bool = False) -> None:
+        """If it `skims`, only a few rows are likely to be wanted."""
+        self._skims = skims
         self._content, self._trim = file.content, file.options.get("trim", False)
         self.xlsx: XlsxArchive | None = None
         self._ods: OdsArchive | None = None
@@ -52,7 +55,7 @@ class Workbook:
                     self._ods = OdsArchive(archive)
                 else:
                     self.xlsx = XlsxArchive(archive)
-            self._book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.content))
+            self._book = _opened(file.content)
         self.names = self._book.sheet_names
         sheets = [each for each in self._book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
         self.with_cells = [each.name for each in sheets]
@@ -62,13 +65,17 @@ class Workbook:
         xlsx = self.xlsx
         with reading():
             inspected = self._ods.findings if self._ods else {}
-            found = xlsx.inspect(name) if xlsx else inspected.get(name, Findings({}, [], {}))
-            cells = self._book.get_sheet_by_name(name, load_merged_cells=self._ods is None)
+            filled = xlsx.filled_rows(name) if xlsx and self._skims else None
+            found = xlsx.inspect(name, filled) if xlsx else inspected.get(name, Findings({}, [], {}))
+            filled = filled if filled and filled.below(TOP_ROWS - 1) and not found.misread else None
+            book = _opened(filled.workbook_of(1, TOP_ROWS)) if filled else self._book
+            cells = book.get_sheet_by_name(name, load_merged_cells=self._ods is None)
             if self._ods is None:
                 ranges = cells.merged_cell_ranges
                 found.merged.extend(MergedCell(a[0] + 1, a[1], b[0] + 1, b[1]) for a, b in ranges)
         negative = cache(lambda: xlsx.negative_cells(name) if xlsx else set())
-        sheet = Worksheet(cells, found, negative, cache(partial(self._formats, name)))
+        given = cells, found, negative, cache(partial(self._formats, name))
+        sheet = SkimmedWorksheet(self._book, filled, *given) if filled else Worksheet(*given)
         sheet.trim = self._trim
         return sheet
 
@@ -106,8 +113,7 @@ class Worksheet(Sheet):
                 yield Block(lines, [self._plain_column(lines, *each) for each in enumerate(columns)])
 
     def span(self, line: int, index: int | None) -> Span:
-        cells = self._all_rows[line - 1] if line <= len(self._all_rows) else []
-        return row_span(self.name, line, index, list(map(_plain, cells)))
+        return row_span(self.name, line, index, list(map(_plain, self._row(line))))
 
     def as_written(self, line: int, index: int, cell: Any) -> Any:
         if type(cell) not in (int, float, DateText):
@@ -115,15 +121,11 @@ class Worksheet(Sheet):
         code = self._formats()((line, index))
         return formatted(cell, code) if code else cell
 
+    def _row(self, line: int) -> list[Any]:
+        return self._all_rows[line - 1] if line <= len(self._all_rows) else []
+
     def _rows(self) -> Iterator[list[Any]]:
-        """Each row from A1 on."""
-        rows: Iterator[list[Any]] = iter(())
-        if start := self._cells.start:
-            rows = _guarded(self._cells.iter_rows(preserve_errors=True))
-            if start[
-                1
-            ]:  # calamine gives the empty rows above the first value, but not the columns before it.
-                rows = ([""] * start[1] + row for row in rows)
+        rows = _rows_in(self._cells)
         return self._mended(rows) if self._misread else rows
 
     def _mended(self, rows: Iterator[list[Any]]) -> Iterator[list[Any]]:
@@ -150,6 +152,58 @@ class Worksheet(Sheet):
                 for line, cell in zip(lines, cells, strict=True)
             ]
         return list(map(_plain, cells))
+
+
+class SkimmedWorksheet(Worksheet):
+    """Its `cells` are the top of a large sheet. Below that, only the rows that are asked for are read."""
+
+    def __init__(self, book: calamine.CalamineWorkbook, filled: FilledRows, *given: Any) -> None:
+        super().__init__(*given)
+        self._book, self._filled = book, filled
+        self._cut_out: dict[int, list[Any]] = {}
+
+    def filled_lines(self, after: int) -> range | None:
+        return None if any(span.bottom > after for span in self.merged) else self._filled.below(after)
+
+    def block_of(self, line: int) -> Block:
+        cells = enumerate(self._row(line))
+        return Block([line], [self._plain_column(range(line, line + 1), at, [cell]) for at, cell in cells])
+
+    def _row(self, line: int) -> list[Any]:
+        if line <= TOP_ROWS:
+            return self._top[line - 1]
+        if line not in self._cut_out and len(self._cut_out) < _FEW_LINES and self._filled.below(line - 1):
+            with reading():
+                cells = _opened(self._filled.workbook_of(line, line)).get_sheet_by_name(
+                    self.name, load_merged_cells=False
+                )
+            self._cut_out[line] = next(islice(_rows_in(cells), line - 1, None))
+        return self._cut_out.get(line) or super()._row(line)
+
+    def _rows(self) -> Iterator[list[Any]]:
+        yield from self._top
+        yield from islice(_rows_in(self._whole), TOP_ROWS, None)
+
+    @cached_property
+    def _top(self) -> list[list[Any]]:
+        return list(_rows_in(self._cells))
+
+    @cached_property
+    def _whole(self) -> calamine.CalamineSheet:
+        with reading():
+            return self._book.get_sheet_by_name(self.name, load_merged_cells=False)
+
+
+def _opened(content: bytes) -> calamine.CalamineWorkbook:
+    return calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+
+
+def _rows_in(cells: calamine.CalamineSheet) -> Iterator[list[Any]]:
+    """From A1 on. calamine gives the empty rows above the first value, but not the columns before it."""
+    if not (start := cells.start):
+        return iter(())
+    rows = _guarded(cells.iter_rows(preserve_errors=True))
+    return ([""] * start[1] + row for row in rows) if start[1] else rows
 
 
 def _plain(cell: Any) -> Any:
@@ -179,9 +233,9 @@ def reading() -> Iterator[None]:
         raise damaged(error) from None
 
 
-def chosen_grids(file: RawFile, fits: Fits | None) -> Iterator[Grid | LoadError]:
+def chosen_grids(file: RawFile, fits: Fits | None, skims: bool = False) -> Iterator[Grid | LoadError]:
     """Each chosen sheet that is not blank, or why it cannot be read."""
-    choice = _Choice(Workbook(file), file.options, fits)
+    choice = _Choice(Workbook(file, skims), file.options, fits)
     if "sheet" in file.options:
         yield from choice.named_grids()
     elif (grid := choice.first_grid()).header:

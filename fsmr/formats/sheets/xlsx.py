@@ -4,6 +4,7 @@ calamine gives an empty cell or 0 for a formula that was never computed, and a t
 time. To visit every cell in Python would cost more than calamine does, so each search is for a rarity.
 """
 
+import io
 import posixpath
 import re
 import zipfile
@@ -23,6 +24,36 @@ _IS_TEXT = re.compile(rb"""\bt=["']str""")
 _IS_TRUTH = re.compile(rb"""\bt=["']b""")
 _NEGATIVE = re.compile(rb"v>-")
 _SUM = re.compile(rb"SU(?:M|BTOTAL)\([^<]*+(?=</(?:\w+:)?f>)")
+_FIRST_CELL = re.compile(rb'<c r="A([0-9]++)"[^<>/]*+><(?:v|is><t)>[^\s<&_\x80-\xff]')  # surely with a value
+_BLANK_STRING = re.compile(r"<si/>|<si>(?:<[^<>]*+>|\s|&#\w+;|_x\w{4}_)*?</si>")
+_LARGE_SHEET_BYTES = 1 << 20
+
+
+class FilledRows:
+    """A sheet with a value in column A of each row from some line on. Single rows can be cut out of it."""
+
+    def __init__(self, archive: zipfile.ZipFile, member: str, xml: bytes, lines: list[bytes]) -> None:
+        self._archive, self._member, self.xml, self._lines = archive, member, xml, lines
+
+    def below(self, after: int) -> range | None:
+        """The lines after one, if each is filled."""
+        lines = range(after + 1, int(self._lines[-1]) + 1)
+        is_filled = 0 < len(lines) <= len(self._lines) and int(self._lines[-len(lines)]) == lines[0]
+        return lines if is_filled else None
+
+    def workbook_of(self, first: int, last: int) -> bytes:
+        """One whose sheet has only these lines. The last is filled, and the first too unless it is 1."""
+        xml, content = self.xml, io.BytesIO()
+        top = xml.index(b"<row")
+        start = xml.rindex(b"<row", 0, xml.index(b'<c r="A%d"' % first)) if first > 1 else top
+        end = xml.index(b"</row>", xml.index(b'<c r="A%d"' % last, start)) + len(b"</row>")
+        with zipfile.ZipFile(content, "w") as excerpt:
+            excerpt.writestr(self._member, xml[:top] + xml[start:end] + xml[xml.rindex(b"</sheetData>") :])
+            for name in self._archive.namelist():
+                if name != self._member:  # calamine reads no other sheet, and no picture
+                    is_read = name.endswith((".xml", ".rels")) and "/worksheets/" not in name
+                    excerpt.writestr(name, self._archive.read(name) if is_read else b"")
+        return content.getvalue()
 
 
 class XlsxArchive:
@@ -41,6 +72,7 @@ class XlsxArchive:
             if key.endswith("}id") and link in links
         }
         self._styles = next((path for kind, path in links.values() if kind.endswith("/styles")), "")
+        self._strings = [path for kind, path in links.values() if kind.endswith("/sharedStrings")]
         self.counts_from_1904 = any(
             each.get("date1904") in ("1", "true") for each in workbook.iterfind("{*}workbookPr")
         )
@@ -49,9 +81,9 @@ class XlsxArchive:
             each.get("fullCalcOnLoad") in ("1", "true") for each in workbook.iterfind("{*}calcPr")
         )
 
-    def inspect(self, sheet: str) -> Findings:
+    def inspect(self, sheet: str, filled: FilledRows | None = None) -> Findings:
         """Raises LoadError if the sheet is too large."""
-        xml = self.read(self.paths[sheet])
+        xml = filled.xml if filled else self.read(self.paths[sheet])
         if not _is_compact(xml):
             extent = Extent(sheet)
             for cell in _CELL_WITH_CONTENT.finditer(xml):
@@ -59,6 +91,25 @@ class XlsxArchive:
                 if reference := _REFERENCE.search(cell[1]):
                     extent.add(*_place(reference))
         return Findings(dict.fromkeys(self._uncomputed(xml), UNCOMPUTED), [], dict(_sums(xml)))
+
+    def filled_rows(self, sheet: str) -> FilledRows | None:
+        """Of a large sheet, if it is written plainly enough to tell."""
+        member = self._members[self.paths[sheet].lower()]
+        if self._archive.getinfo(member).file_size < _LARGE_SHEET_BYTES:
+            return None
+        if any(
+            _BLANK_STRING.search(self.read(path).decode(errors="replace"))
+            for path in filter(self.has, self._strings)
+        ):
+            return None
+        if not (lines := _FIRST_CELL.findall(xml := self.read(self.paths[sheet]))):
+            return None
+        rest = xml[xml.find(b"</row>", xml.rindex(b'<c r="A%b"' % lines[-1])) : xml.rfind(b"</sheetData>")]
+        return (
+            None
+            if _CELL_WITH_CONTENT.search(rest) or b"<c>" in rest
+            else FilledRows(self._archive, member, xml, lines)
+        )
 
     def negative_cells(self, sheet: str) -> set[tuple[int, int]]:
         xml = self.read(self.paths[sheet])
