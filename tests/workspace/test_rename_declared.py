@@ -7,8 +7,9 @@ from fsmr.config.read import read_config
 from fsmr.engine.options import Options
 from fsmr.state.folder import OutputFolder
 from fsmr.workspace.proposal import propose, write
-from fsmr.workspace.rename.renaming import RenameDeclared
+from fsmr.workspace.rename.renaming import RenameDeclared, RenameKey
 from fsmr.workspace.workspace import Workspace
+from workbooks import grid, saved, workbook
 
 ITEMS = """
 source: [data, mod]
@@ -20,20 +21,26 @@ jobs:
 """
 
 
-def proposed(project, files, what, given, new):
-    old = given.partition(".")[2]
-    (project.root / "mod").mkdir(exist_ok=True)
-    project.write({path: text.replace("§", old) for path, text in files.items()})
+def tried(project, *requests):
     config = read_config(str(project.root / "config.yaml"), Overrides())
     with Workspace(config.output, config, Options(1, executor="thread")) as workspace:
-        return propose(workspace, [RenameDeclared(what, given, new)])
+        return propose(workspace, requests)
 
 
-def assert_renamed(project, files, what, given, new):
-    proposal = proposed(project, files, what, given, new)
+def written(proposal):
     assert [each.render("error") for each in proposal.refusals] == []
     with OutputFolder(proposal.tree.config.output, print) as folder:
         write(proposal, folder)
+
+
+def proposed(project, files, what, given, new):
+    (project.root / "mod").mkdir(exist_ok=True)
+    project.write({path: text.replace("§", given.partition(".")[2]) for path, text in files.items()})
+    return tried(project, RenameDeclared(what, given, new))
+
+
+def assert_renamed(project, files, what, given, new):
+    written(proposed(project, files, what, given, new))
     now = {path: (project.root / path).read_bytes().decode() for path in files}
     assert now == {path: text.replace("§", new) for path, text in files.items()}
 
@@ -90,6 +97,53 @@ Item: {fields: {id: str, count: int?, cost: Cost?, costs: list<Cost>}}
         "data/items/d.tsv": "id\tcosts\nd\t[{item: x, §: 1}]\ne\tx:2\n",
     }
     assert_renamed(project, files, "field", "Cost.count", "amount")
+
+
+def test_one_rename_after_another_in_a_workbook_that_two_jobs_read(project):
+    config = """
+        source: data
+        types:
+          Kind: {enum: [ore, tool]}
+          Cost: {fields: {item: ref<items>, count: int}}
+          Item: {fields: {id: str, kind: Kind, all_costs: list<Cost>}}
+          Shop: {fields: {id: str, kind: Kind, fee: Cost}}
+        jobs:
+          items: {files: "{a,b}.*", map: records, params: {key: id}, type: Item}
+          shops: {files: a.xlsx, loader: {use: xlsx, sheet: Shops}, map: records, params: {key: id}, type: Shop}
+        loaders:
+          a.xlsx: {use: xlsx, sheet: First, multi_row: all_costs}
+    """
+    items = "id,kind,All costs.item,All costs.count / iron,ore,, / axe,tool,iron,2 / ,,axe,1"
+    book = workbook(grid(items), Shops=grid("id,kind,fee.item,fee.count / ore,ore,iron,3"))
+    other = saved("ods", "id,kind / saw,tool")  # which fsmr does not write, and need not
+    project.write({"config.yaml": config, "data/a.xlsx": book, "data/b.ods": other})
+    requests = [
+        ("field", "Cost.count", "n"),
+        ("member", "Kind.ore", "metal"),
+        ("field", "Item.all_costs", "costs"),
+    ]
+    written(tried(project, *map(RenameDeclared._make, requests), RenameKey("items", "iron", "steel")))
+    tables = project.rebuilt(executor="thread")
+    assert tables["shops"] == {"ore": {"id": "ore", "kind": "metal", "fee": {"item": "steel", "n": 3}}}
+    assert tables["items"]["axe"]["costs"] == [{"item": "steel", "n": 2}, {"item": "axe", "n": 1}]
+    assert tables["items"]["steel"]["kind"] == "metal"
+    for request in (("field", "Item.kind", "sort"), ("member", "Kind.tool", "gear")):
+        assert [each.path for each in tried(project, RenameDeclared(*request)).refusals] == ["b.ods"]
+
+
+def test_a_file_that_its_loader_gives_a_type(project):
+    files = {
+        "config.yaml": """\
+source: data
+types: {Row: {fields: {id: str, §: int}}}
+jobs:
+  rows: {files: "*", loader: {use: yaml, type: Row}, map: "game:rows"}
+""",
+        "data/a.yaml": "- {id: a, §: 1}",
+        "data/b.yaml": "{id: b, §: 2}",
+        "game.py": "def rows(file):\n    yield file.path, file.data\n",
+    }
+    assert_renamed(project, files, "field", "Row.hp", "life")
 
 
 def test_a_field_in_the_config_and_in_expressions(project):
