@@ -57,13 +57,11 @@ def rename(args: Namespace) -> int:
 
     declared = args.field or args.member
     if args.old is not None if declared else args.new is None:
-        print("fsmr: error: give one of TABLE OLD NEW, --field and --member", file=sys.stderr)
-        return 2
+        args.usage_error("give one of TABLE OLD NEW, --field and --member")
     if declared:
-        args.config = (
-            args.table or args.config
-        )  # since the config is optional, a lone word is taken for TABLE
-        return run(args, RenameDeclared("field" if args.field else "member", *declared))
+        args.config = args.table or args.config  # CONFIG is optional, so a lone word is taken for TABLE
+        request = RenameDeclared("field" if args.field else "member", *declared)
+        return run(args, request, lists_rows=False)
     return run(args, RenameKey(args.table, args.old, args.new))
 
 
@@ -86,7 +84,7 @@ def _key_and_assignments(args: Namespace) -> "tuple[Key | None, tuple[Assignment
     return _key([word for word in args.words if "=" not in word]), tuple(assignments)
 
 
-def run(args: Namespace, request: Request, config: Config | None = None) -> int:
+def run(args: Namespace, request: Request, config: Config | None = None, lists_rows: bool = True) -> int:
     config, options = config or config_from(args), options_from(args)._replace(keep_going=True)
     allow_deep_values()
     with output_of(config) as folder:
@@ -106,7 +104,7 @@ def run(args: Namespace, request: Request, config: Config | None = None) -> int:
     if args.json:
         sys.stdout.writelines(_as_json(proposal, problems, args.write and not refusals))
     elif not refusals:
-        sys.stdout.writelines(map(printable, _as_text(proposal, verb, what, args.write)))
+        sys.stdout.writelines(map(printable, _as_text(proposal, verb, what, args.write, lists_rows)))
     if refusals:
         print(printable(f"fsmr: error: cannot {verb} {what}; nothing was written"), file=sys.stderr)
     elif errors := proposal.report.errors:
@@ -114,13 +112,14 @@ def run(args: Namespace, request: Request, config: Config | None = None) -> int:
     return 1 if refusals else 0
 
 
-def _as_text(proposal: Proposal, verb: str, what: str, is_written: bool) -> Iterator[str]:
+def _as_text(proposal: Proposal, verb: str, what: str, is_written: bool, lists_rows: bool) -> Iterator[str]:
     if not proposal.files:
         yield f"nothing to {verb}: the files are as they would be\n"
         return
     for file in proposal.files.values():
         yield from _edits(file)
-    if rows := "".join(proposal.comparison().as_text()):
+    counts = (f"table {name}: {counted(len(some), 'row')}\n" for name, some in sorted(proposal.rows.items()))
+    if rows := "".join(proposal.comparison().as_text() if lists_rows else counts):
         yield f"\n{rows}"
     hunks = [hunk for file in proposal.files.values() for hunk in file.hunks]
     count = sum(1 if each.cell else max(len(each.old), len(each.new)) for each in hunks)

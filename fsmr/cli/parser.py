@@ -152,6 +152,7 @@ def make_parser() -> argparse.ArgumentParser:
     declared.add_argument(
         "--member", nargs=2, metavar=("ENUM.OLD", "NEW"), help="of an enum, flags or a union"
     )
+    rename.set_defaults(usage_error=rename.error)
     rename.usage = "%(prog)s [OPTIONS] CONFIG (TABLE OLD NEW | --field TYPE.OLD NEW | --member ENUM.OLD NEW)"
     for each in (set_, add, remove, rename):
         each.add_argument("--write", action="store_true", help="make the edits, and do not only show them")

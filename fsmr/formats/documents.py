@@ -30,11 +30,6 @@ CHANGES_MORE = "the new {noun} cannot be written here without changing more"
 _NOT_EDITED = "fsmr does not edit this format"
 
 
-class Spot(NamedTuple):
-    path: tuple[Any, ...]
-    is_key: bool = False  # it is the last step of the path, and not the value there
-
-
 class Edited(NamedTuple):
     edits: list[Edit]  # to show, in the order of the file
     content: bytes

@@ -109,8 +109,10 @@ def test_one_rename_after_another_in_a_workbook_that_two_jobs_read(project):
           Shop: {fields: {id: str, kind: Kind, fee: Cost}}
         jobs:
           items: {files: "{a,b}.*", map: records, params: {key: id}, type: Item}
-          shops: {files: a.xlsx, loader: {use: xlsx, sheet: Shops}, map: records, params: {key: id}, type: Shop}
+          shops: {files: a.xlsx, loader: {use: xlsx, sheet: Shops}, map: records, params: {key: id},
+                  type: Shop}
         loaders:
+          b.ods: ods
           a.xlsx: {use: xlsx, sheet: First, multi_row: all_costs}
     """
     items = "id,kind,All costs.item,All costs.count / iron,ore,, / axe,tool,iron,2 / ,,axe,1"

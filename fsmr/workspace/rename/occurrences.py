@@ -21,7 +21,6 @@ from fsmr.core.wording import show
 from fsmr.export.omitting import tables_referred_to
 from fsmr.formats import Change
 from fsmr.formats.changes import MISSING
-from fsmr.formats.documents import Spot
 from fsmr.plan.mappers import ENTRIES, INDEX
 from fsmr.sources.origins import origins_at, path_of
 from fsmr.store.environment import StoreError
@@ -39,6 +38,11 @@ from fsmr.workspace.rename.drafts import Drafts
 from fsmr.workspace.rename.in_config import ConfigEdits
 from fsmr.workspace.source_files import SourceFile, SourceFiles
 from fsmr.workspace.stores import find_table
+
+
+class Spot(NamedTuple):
+    path: Path
+    is_key: bool = False  # it is the last step of the path, and not the value there
 
 
 class Name(NamedTuple):
