@@ -47,6 +47,7 @@ def test_the_game_builds_without_warnings_and_answers_its_questions(game):
     assert (spark["surface"], spark["tint"], spark["craters"]) == ("metal", "#7fa05a", "few")
     assert tables["jumps"]["scythe", "flotsam"] == {"name": "Flotsam", "security": 0.3, "border": True}
     assert tables["items_by_tag"]["contraband"] == ["forged_permit", "harpoon", "hot_shield"]
+    assert tables["items"]["steel"]["cost"] == 4 * 4 + 5
     assert tables["used_in"]["lens"] == ["mining_laser", "pulse_laser", "scanner"]
     assert tables["ships"]["magpie"]["stats"] == {"hull": 140, "speed": 180, "cargo": 10, "power": 60}
     assert tables["missions"][3]["goals"] == [
@@ -62,7 +63,7 @@ def test_the_mod_patches_and_extends_the_base_game(game):
     tables = game.tables()
     assert (tables["items"]["helium"]["price"], tables["items"]["helium"]["volume"]) == (26, 25)
     assert tables["ships"]["icebreaker"]["role"] == "mining"
-    assert tables["market"][6004, "grain"] == {"price": 13, "stock": 700}
+    assert tables["market"][6004, "grain"]["price"] == 13
     assert "cold" in tables["text"]["en", "dock_granted"]
     assert "Willkommen" in tables["text"]["de", "dock_granted"]
 

@@ -1,21 +1,4 @@
-"""Mappers, a reducer and a finalizer for crafting and trade."""
-
-import fsmr
-
-
-def market(file):
-    """What does a station charge? A new base price in an item's file reaches these rows too."""
-    for index, offer in enumerate(file.data):
-        item = file.lookup("items", offer["item"], None)
-        station = file.lookup("stations", offer["station"], None)
-        if item is None:
-            raise fsmr.InputError(f"there is no item {offer['item']}", at=(index, "item"))
-        if station is None:
-            raise fsmr.InputError(f"there is no station {offer['station']}", at=(index, "station"))
-        if "market" not in station["services"]:
-            file.warn(f"{station['name']} has no market, so nobody can buy this", at=(index, "station"))
-        price = round(item["price"] * offer["markup"])
-        yield (offer["station"], offer["item"]), {"price": price, "stock": offer["stock"]}
+"""A mapper, a reducer and a finalizer for trade."""
 
 
 def offers(row):

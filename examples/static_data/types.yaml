@@ -76,6 +76,10 @@ Item:
     mining: Mining?
     stats: map<str, int32>
     recipe: list<Ingredient>
+    cost:
+      type: int32
+      doc: The price of the raw goods that it takes to make.
+      compute: sum(each.item.cost * each.count for each in recipe) if recipe else price
     drop_rate: {type: float, min: 0, max: 1, groups: [server]}
   checks:
     - (category == "module") == (fitting is not None)
@@ -95,10 +99,17 @@ Ship:
 
 # Trade
 
-OfferLine:
-  doc: A line of a market's sheet, as it is written.
-  fields: {station: int32, item: str, markup: float, stock: int32}
-Offer: {fields: {price: int32, stock: int32}}
+Offer:
+  fields:
+    station: ref<stations>
+    item: ref<items>
+    markup: float
+    stock: int32
+    price: {type: int32, compute: "round(item.price * markup)"}
+  checks:
+    - assert: '"market" in station.services'
+      message: "{station.name} has no market, so nobody can buy this"
+      level: warning
 BestOffer: {fields: {station: ref<stations>, price: int32}}
 
 # Missions

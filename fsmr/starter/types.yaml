@@ -9,6 +9,7 @@ Item:
     rarity: ref<rarities>        # a key of that table
     damage: int32?               # may be left out
     recipe: list<Ingredient>     # in a cell: iron:3, oak
+    cost: {type: int32, compute: "sum(each.item.price * each.count for each in recipe)"}
     drop_rate: {type: float, min: 0, max: 1, groups: [server]}    # players do not get this
   checks:                        # what must be true of each item
     - damage is None or damage > 0

@@ -34,7 +34,7 @@ def contents(folder):
 def test_the_starter_builds_without_warnings_and_exports_no_secret(starter):
     assert not starter.build().warnings
     sword = {"id": "sword", "name": "Iron Sword", "price": 120, "rarity": "common", "damage": 10}
-    sword["recipe"] = [{"item": "iron", "count": 2}]
+    sword |= {"recipe": [{"item": "iron", "count": 2}], "cost": 20}
     items = starter.tables()["items"]
     assert items["sword"] == sword | {"drop_rate": 0.05}
     assert items["axe"]["recipe"] == [{"item": "iron", "count": 3}, {"item": "oak", "count": 1}]
