@@ -134,15 +134,8 @@ class FileText:
         return Edit(Span(*self.position(start), *self.position(end)), text)
 
     def edits(self, splices: Iterable[Splice]) -> list[Edit]:
-        """Of splices that are written as if each line ended in a line feed. Those that touch become one."""
-        joined: list[tuple[int, int, list[str]]] = []
-        for start, end, text in sorted(splices, key=lambda each: each[:2]):
-            if joined and start <= joined[-1][1]:
-                joined[-1][2].append(text)
-                joined[-1] = joined[-1][0], max(end, joined[-1][1]), joined[-1][2]
-            else:
-                joined.append((start, end, [text]))
-        found, size = [(start, end, "".join(texts)) for start, end, texts in joined], len(self.text)
+        """Of splices that are written as if each line, and the last too, ended in a line feed."""
+        found, size = joined(splices), len(self.text)
         if found and found[-1][1] > size:
             start, _, text = found.pop()
             if start > size:
@@ -168,6 +161,18 @@ class FileText:
 
     def _index(self, offset: int) -> int:
         return bisect_right(self._starts, offset, hi=len(self._starts) - 1) - 1
+
+
+def joined(splices: Iterable[Splice]) -> list[Splice]:
+    """In order, with those that touch as one. Those at one point keep the order that they have."""
+    found: list[tuple[int, int, list[str]]] = []
+    for start, end, text in sorted(splices, key=lambda each: each[:2]):
+        if found and start <= found[-1][1]:
+            found[-1][2].append(text)
+            found[-1] = found[-1][0], max(end, found[-1][1]), found[-1][2]
+        else:
+            found.append((start, end, [text]))
+    return [(start, end, "".join(texts)) for start, end, texts in found]
 
 
 def with_line_feeds(text: str) -> str:

@@ -105,10 +105,21 @@ def _shape(path: Sequence[Any]) -> tuple[Any, ...]:
     return len(path), tuple(steps[:own]), tuple(steps[own : own + 1])
 
 
+class Examples:
+    """Those of one edit: the file's own parts, and then a sibling file's. Many edits never ask."""
+
+    def __init__(self, *texts: Callable[[], Neighbours]) -> None:
+        self._texts = texts
+        self.chosen: dict[tuple[Any, ...], Part | None] = {}  # where a value has no namesake that tells
+
+    def __iter__(self) -> Iterator[Neighbours]:
+        return (text() for text in self._texts)
+
+
 class Slot(NamedTuple):
     """Where a value is to be written."""
 
-    texts: Callable[[], Iterable[Neighbours]]  # this file's, and then a sibling's
+    texts: Examples
     path: tuple[Any, ...]
     position: tuple[int, int]
     old: Part | None = None  # what it replaces, or an item beside it
@@ -133,7 +144,7 @@ class Slot(NamedTuple):
     def example(self, is_telling: Callable[[Part], Any]) -> Part | None:
         return next(filter(is_telling, self.examples()), None)
 
-    def like(self, value: Any, is_telling: Callable[[Part], Any] = bool) -> Part | None:
+    def like(self, value: Any, is_telling: Callable[[Part], Any]) -> Part | None:
         """A list for a list and a mapping for a mapping, if possible one that is as flat."""
         kind, is_flat = type(value), _is_flat(value.values() if isinstance(value, dict) else value)
 
@@ -144,18 +155,25 @@ class Slot(NamedTuple):
             first = (each.node.value for each, _ in zip(part.children(), range(64), strict=False))
             return fits(part) and _is_flat(first) == is_flat
 
-        return next(filter(fits, self.namesakes()), None) or self.example(is_alike) or self.example(fits)
+        if self.old and fits(self.old):
+            return self.old
+        question, chosen = (_shape(self.path), kind, is_flat, is_telling), self.texts.chosen
+        if question not in chosen:
+            if namesake := next(filter(fits, self.namesakes()), None):
+                return namesake
+            chosen[question] = self.example(is_alike) or self.example(fits)
+        return chosen[question]
 
     def keys_around(self) -> tuple[list[Any], int]:
         """As `Neighbours.keys_around`, in the nearest record that has this key."""
-        for size, text in product((3, 2), self.texts()):
+        for size, text in product((3, 2), self.texts):
             for part in text.near(_shape(self.path)[:size], self.position):
                 if not part.is_item and part.path[-1] == self.path[-1]:
                     return text.keys_around(part)
         return [], -1
 
     def _near(self, size: int) -> Iterator[Part]:
-        for text in self.texts():
+        for text in self.texts:
             yield from text.near(_shape(self.path)[:size], self.position)
 
 

@@ -285,7 +285,8 @@ class TomlDocument(TreeDocument):
     def _walk(self, changes: list[Change], reasons: Reasons) -> Iterator[Splice]:
         """Renames come last, when it is known which of a table's headers stay."""
         self._renamed, self._removed_lines = {}, set()
-        yield from super()._walk(changes, reasons)
+        # Where they meet, a line must come before a new header, to stay in its own table.
+        yield from sorted(super()._walk(changes, reasons), key=lambda each: each[2].lstrip().startswith("["))
         for node, name in self._renamed.items():
             for span in self._names.get(node) or [node.span("key")]:
                 if span.line not in self._removed_lines:
@@ -396,7 +397,7 @@ class TomlDocument(TreeDocument):
             return False
         if isinstance(value, list) and not all(isinstance(each, dict) for each in value):
             return False
-        like = slot.like(value, lambda part: part.parent and (isinstance(value, dict) or _has_tables(part)))
+        like = slot.like(value, _may_be_headed)
         return _is_in_header(like) if like else len(slot.path) == 1
 
     def _whole(self, value: Any, slot: Slot) -> str:
@@ -471,8 +472,9 @@ def _is_table(part: Part) -> bool:
     )
 
 
-def _has_tables(part: Part) -> bool:
-    return isinstance(part.node.value[0].value, dict)
+def _may_be_headed(part: Part) -> bool:
+    value = part.node.value
+    return part.parent is not None and isinstance(value[0].value if isinstance(value, list) else value, dict)
 
 
 def _is_in_header(part: Part) -> bool:

@@ -5,7 +5,7 @@ Changes go down the outline together, so that each list or mapping takes all of 
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from fsmr.core.spans import Span
 from fsmr.formats.changes import Change, EditError, Reasons, by_step, changed, narrowed, tag_of
 from fsmr.formats.content import RawFile, Splice
 from fsmr.formats.documents import Document, Refusal, quoted, refusing
-from fsmr.formats.neighbours import Neighbours, Part, Slot
+from fsmr.formats.neighbours import Examples, Neighbours, Part, Slot
 from fsmr.formats.notation import Notation
 from fsmr.formats.outline import Extent, Outline, Path
 
@@ -46,7 +46,8 @@ class TreeDocument(Document):
     def __init__(self, file: RawFile, top: Outline) -> None:
         super().__init__(file)
         self.top = top
-        self._like: Document | None = None
+        self._like: TreeDocument | None = None
+        self._examples = Examples()
 
     def _find(self, written: Path) -> Outline:
         return self.top.find(written)
@@ -56,7 +57,7 @@ class TreeDocument(Document):
 
     def new_file(self, data: Any) -> bytes:
         change, reasons = Change("set", (), data), {(): self._why_not_text() or ""}
-        self._like = None
+        self._take_examples(None)
         if not reasons[()]:
             with refusing(reasons, [()]):
                 slot = self._slot(self._root)
@@ -81,10 +82,10 @@ class TreeDocument(Document):
         for child in self._entries(part) if part.is_collection else ():
             yield from self._parts(child)
 
-    def _texts(self) -> Iterator[Neighbours]:
-        yield self._neighbours
-        if type(self._like) is type(self):
-            yield self._like._neighbours
+    def _take_examples(self, like: Document | None) -> None:
+        self._like = like if isinstance(like, type(self)) and like.file.loader == self.file.loader else None
+        documents = filter(None, (self, self._like))
+        self._examples = Examples(*(partial(getattr, each, "_neighbours") for each in documents))
 
     def _entries(self, part: Part) -> list[Part]:
         """Those that are written inside a list or a mapping, in the order of the text."""
@@ -98,7 +99,7 @@ class TreeDocument(Document):
         return None if found is part else found
 
     def _splices(self, changes: list[Change], like: Document | None) -> list[Splice]:
-        self._like = like
+        self._take_examples(like)
         reasons: Reasons = {}
         small = self._unshared(narrowed(self.data, changes))
         splices = [*self._walk(small, reasons)] if small else []
@@ -173,7 +174,9 @@ class TreeDocument(Document):
         parent = part.parent
         in_brackets = bool(parent and self._has_brackets(parent))
         is_one_line = bool(in_brackets and parent and self._is_one_line(parent))
-        return Slot(self._texts, part.path, part.position, part, self._indent(part), in_brackets, is_one_line)
+        return Slot(
+            self._examples, part.path, part.position, part, self._indent(part), in_brackets, is_one_line
+        )
 
     def _placed(
         self, part: Part, entries: list[Part], new: list[tuple[Any, Any]], old: Any, notation: Notation

@@ -84,6 +84,66 @@ TEXTS = [
 ]
 
 
+ODD_YAML = """\
+%YAML 1.2
+--- # items
+"quoted key" :   &one 1
+plain: over
+  two lines
+quotes: "over
+  two lines"
+below: # kept
+    &list
+    -   # kept
+        a: 1
+
+    - - - deep
+    -
+    - &map
+      a: {b: , c: !replace [
+        1, 2,
+        3 ] }
+folded: >2
+   first
+  second
+
+last: [ # kept
+  a, b,  # kept
+  c, ]
+...
+"""
+ODD_TOML = """\
+# items
+a.x = 1
+b = [ # kept
+  1, 2, # kept
+  3,
+]
+a . "y" = {c = [], d = {}}
+[t.u]
+v = '''
+x'''
+[[recipe]]
+[other]
+  k = 1
+[t] # kept
+w.x = 1
+[[recipe]]
+[recipe.sub]
+z = 1
+"""
+ODD_JSON5 = """\
+// items
+[ /* kept */ 1 /* kept */ , {a : 1
+    , b : 2
+    },
+  [ // kept
+  ], 3, // kept
+  4 /* kept
+  */
+]"""
+
+
 def edited(name, text, *changes, **options):
     return (
         document(name, text.encode(), {})
@@ -140,12 +200,16 @@ def some_changes(chance, name, data, path=()):
     return changes, [value for _, value in entries] if is_list else dict(entries)
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-def test_any_changes_give_the_data_that_was_asked_for(name):
+@pytest.mark.parametrize(
+    ("name", "sample"),
+    [*SAMPLES.items(), ("yaml", ODD_YAML), ("toml", ODD_TOML), ("json5", ODD_JSON5)],
+    ids=lambda each: each[:9],
+)
+def test_any_changes_give_the_data_that_was_asked_for(name, sample):
     for seed in range(ROUNDS):
         chance = random.Random(seed)
         end, encoding = chance.choice(["\n", "\r\n"]), chance.choice(["utf-8", "utf-8-sig", "utf-16"])
-        text = SAMPLES[name].rstrip() + chance.choice(["", "\n"])
+        text = sample.rstrip() + chance.choice(["", "\n"])
         content = text.replace("\n", end).encode(encoding)
         data = load(name, content, {})
         for _ in range(4):
@@ -264,6 +328,8 @@ def test_each_of_two_texts_is_edited_into_the_other(name, one, other):
     ("name", "before", "change", "after"),
     [
         ("yaml", "# c\n", ("set", ("a", "b"), 1), "# c\na:\n  b: 1\n"),
+        ("yaml", "a: |\n  x", ("set", ("b",), 1), "a: |-\n  x\nb: 1"),
+        ("yaml", "a: |\n  x\nb: 1", ("delete", ("b",)), "a: |\n  x\n"),
         ("yaml", "a:\nb: 1", ("insert", ("a", 0), "x"), "a:\n  - x\nb: 1"),
         ("yaml", "a: &x 1\nb: *x", ("set", ("b",), 2), "a: &x 1\nb: 2"),
         ("yaml", "a: &x [1]\nb: *x", ("insert", ("b", 1), 2), "a: &x [1]\nb: [1, 2]"),
@@ -322,6 +388,7 @@ def test_a_sibling_file_shows_where_a_key_goes_and_how():
         ),
         ("yaml", "a: &x 1\nb: *x", ("delete", ("a",)), "the alias .x has no anchor"),
         ("yaml", "a: 1\nb: 2", ("rename", ("a",), "b"), "a key already"),
+        ("yaml", "? a\n: 1\nb: 2", ("delete", ("a",)), "without changing more"),
         ("json", "[]", ("insert", (1,), 2), "nor a place in a list"),
         ("json", "[", ("delete", (0,)), "does not parse"),
         ("toml", "a = 1", ("set", ("a",), None), "no null"),

@@ -10,8 +10,8 @@ from typing import Any
 
 from fsmr.core.fields import part_at
 from fsmr.core.markers import UNSET
-from fsmr.formats.changes import MISSING, Change, EditError, changed, is_same, paths_in, tag_of
-from fsmr.formats.content import Splice
+from fsmr.formats.changes import MISSING, Change, EditError, Reasons, changed, is_same, paths_in, tag_of
+from fsmr.formats.content import Splice, joined
 from fsmr.formats.documents import quoted
 from fsmr.formats.errors import LoadError
 from fsmr.formats.neighbours import Part, Slot
@@ -198,6 +198,25 @@ class YamlDocument(TreeDocument):
 
     # Changing the text.
 
+    def _walk(self, changes: list[Change], reasons: Reasons) -> Iterator[Splice]:
+        """In a file with no last line end, a block of text reads differently when it is the last thing."""
+        splices, text = [*super()._walk(changes, reasons)], self.text.text
+        if not any(end > len(text) for _, end, _ in splices):
+            return iter(splices)
+        start, _, new = joined(splices)[-1]
+        end = len(text) if start > len(text) else len(text[:start].rstrip())
+        last = (each for each in self._parts(self._root) if each.end == end and not each.is_collection)
+        for part in (each for each in last if re.match(r"[|>]\d?\s", self._token(each))):
+            if any(part.start <= each[0] < part.end for each in splices):  # it is written anew
+                continue
+            if start > len(text):
+                splices.append((self._token_start(part) + 1, self._token_start(part) + 1, "-"))
+            elif not new:
+                splices = [
+                    (each[0], min(each[1], len(text)), each[2]) for each in splices if each[0] <= len(text)
+                ]
+        return iter(splices)
+
     def _set(self, part: Part, value: Any, slot: Slot) -> Iterator[Splice]:
         if part.parent and _is_tagged(part.parent):
             yield from self._set(part.parent, {part.path[-1]: value}, self._slot(part.parent))
@@ -225,7 +244,7 @@ class YamlDocument(TreeDocument):
             if not body and not part.is_collection and not properties and head:
                 yield token_start, end, head.lstrip()
                 return
-            old_body = text.line_around(token_start)[0]
+            old_body = text.line_around(start if start > line_end else token_start)[0]
         elif header := re.compile(r"[|>][-+\d]*").match(text.text, token_start, end):
             old_head_end, old_body = header.end(), text.after_line(head_end)
         else:
@@ -336,9 +355,7 @@ class YamlDocument(TreeDocument):
         if not isinstance(value, list | dict):
             token = self._block_of_text(value, slot) if has_head else None
             return f"{before} {token or self._scalar(value, slot)}".rstrip(" ")
-        like = (
-            slot.like(value, lambda part: self._is_block(part) or self._has_brackets(part)) if value else None
-        )
+        like = slot.like(value, self._is_written_out) if value else None
         if not value or (like and self._has_brackets(like)):
             return f"{before} {self._inline(value, slot)}"
         is_list = isinstance(value, list)
@@ -353,16 +370,20 @@ class YamlDocument(TreeDocument):
 
     def _step(self, value: Any, slot: Slot, is_item: bool) -> int:
         """How much further a collection's entries are indented than its key or its dash."""
-
-        def is_telling(part: Part) -> bool:
-            outer = part.parent if part.parent and _is_tagged(part.parent) else part
-            return self._is_block(part) and self._has_head(outer) and outer.is_item == is_item
-
+        is_telling = self._is_block_after_dash if is_item else self._is_block_after_key
         like = slot.like(value, is_telling) or (None if is_item else slot.like({0: 0}, is_telling))
         if like is None:
             return 2
-        outer = like.parent if like.parent and _is_tagged(like.parent) else like
-        return len(like.text.lead(self._token_start(like))) - len(self._indent(outer))
+        return len(like.text.lead(self._token_start(like))) - len(self._indent(_with_tag(like)))
+
+    def _is_written_out(self, part: Part) -> bool:
+        return self._is_block(part) or self._has_brackets(part)
+
+    def _is_block_after_dash(self, part: Part) -> bool:
+        return self._is_block(part) and self._has_head(outer := _with_tag(part)) and outer.is_item
+
+    def _is_block_after_key(self, part: Part) -> bool:
+        return self._is_block(part) and self._has_head(outer := _with_tag(part)) and not outer.is_item
 
     def _inline(self, value: Any, slot: Slot) -> str:
         if (tag := _tag(value)) is None:
@@ -490,6 +511,10 @@ def _tag(value: Any) -> str | None:
 def _is_tagged(part: Part) -> bool:
     value = part.node.value
     return bool(tag_of(value)) and next(iter(value.values())).gap is None
+
+
+def _with_tag(part: Part) -> Part:
+    return part.parent if part.parent and _is_tagged(part.parent) else part
 
 
 def _is_merged(part: Part) -> bool:
