@@ -112,7 +112,7 @@ def test_the_hot_reload_reader_prints_each_change_of_its_row(game):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as reader, ThreadPoolExecutor() as pool:
         try:
             assert "'price': 1150" in pool.submit(reader.stdout.readline).result(60)
-            edit(game, "base/items/ores/iron_ore.yaml", "price: 4", "price: 5")
+            edit(game, "base/items/goods/staples.csv", "Candles,14", "Candles,15")
             game.build()
             edit(game, "base/items/modules/weapons/railgun.yaml", "1150", "999")
             game.build()

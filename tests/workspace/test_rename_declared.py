@@ -354,15 +354,15 @@ def test_the_starter_is_renamed_in_all_ways(project):
     assert project.cli("init", ".").returncode == 0
     types = (project.root / "types.yaml").read_text().replace("ref<rarities>", "Grade")
     for number, words in enumerate(
-        ["items iron steel", "--field Item.price cost", "--member Grade.rare fine"]
+        ["items iron steel", "--field Item.price worth", "--member Grade.rare fine"]
     ):
         if number == 2:
             project.write(
-                {"types.yaml": types.replace("price", "cost") + "Grade: {enum: [common, rare, epic]}"}
+                {"types.yaml": types.replace("price", "worth") + "Grade: {enum: [common, rare, epic]}"}
             )
         done = project.cli("rename", "config.yaml", *words.split(), "-j1", "--write")
         assert done.returncode == 0, done.stderr
     items = project.rebuilt(executor="thread")["items"]
-    assert (items["steel"]["cost"], items["elixir"]["rarity"]) == (10, "fine")
+    assert (items["steel"]["worth"], items["elixir"]["rarity"]) == (10, "fine")
     assert "steel" in [each["item"] for each in items["axe"]["recipe"]]
     assert project.cli("rename", "config.yaml", "items", "a", "b", "--field", "Item.id", "x").returncode == 2
