@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from typing import Any
 
 from msgpack import ExtType, Timestamp
@@ -10,24 +10,24 @@ from msgpack import ExtType, Timestamp
 from fsmr.core.keys import Element, Key, elements_of
 from fsmr.export.csv_table import csv_lines
 from fsmr.export.jsonform import json_lines, json_rows, jsonable, to_json
-from fsmr.export.selection import Selection
-from fsmr.store.table import Table
+from fsmr.export.selection import RawRows, Selection
 
 
-def dumped(table: Table, format: str) -> Iterator[bytes]:
+def dumped(table: RawRows, format: str) -> Iterator[bytes]:
     """The output, piece by piece."""
     pieces: Iterable[str]
+    rows = Selection(table).rows()
     match format:
         case "text":
-            return chain.from_iterable(_text(key, value) for key, value in table.items())
+            return chain.from_iterable(_text(key, value) for key, value in rows)
         case "json":
-            pieces = chain(json_rows(table.items()), ["\n"])
+            pieces = chain(json_rows(rows), ["\n"])
         case "yaml":
-            pieces = _yaml(table)
+            pieces = _yaml(rows)
         case "csv":
             pieces = csv_lines(Selection(table))
         case _:
-            pieces = json_lines(table.items())
+            pieces = json_lines(rows)
     return map(str.encode, pieces)
 
 
@@ -61,7 +61,7 @@ def _word(element: Element) -> bytes:
     return element if isinstance(element, bytes) else str(element).encode()
 
 
-def _yaml(table: Table) -> Iterator[str]:
+def _yaml(rows: Iterator[tuple[Key, Any]]) -> Iterator[str]:
     import yaml
 
     class Dumper(yaml.CSafeDumper):
@@ -71,7 +71,8 @@ def _yaml(table: Table) -> Iterator[str]:
     Dumper.add_implicit_resolver("tag:yaml.org,2002:float", number, list("-+.0123456789"))
     for kind in (ExtType, Timestamp):
         Dumper.add_representer(kind, lambda dumper, value: dumper.represent_dict(jsonable(value)))
-    if not table:
+    first = list(islice(rows, 1))
+    if not first:
         yield "[]\n"
-    for key, value in table.items():
+    for key, value in chain(first, rows):
         yield yaml.dump([{"key": key, "value": value}], Dumper=Dumper, sort_keys=False, allow_unicode=True)

@@ -29,12 +29,14 @@ def set_fields(args: Namespace) -> int:
     key, assignments = _key_and_assignments(args)
     if not assignments:
         args.usage_error("give at least one FIELD=TEXT")
-    if key is not None and args.all:
-        args.usage_error("give a key or --all, not both")
+    selections = (key is not None) + (args.where is not None) + args.all
+    if selections > 1:
+        args.usage_error("give only one of a key, --where and --all")
     config = config_from(args)
-    if key is None and not args.all and (job := config.jobs.get(args.table)) and not job.single:
-        args.usage_error("say which rows: give a key, or --all")
-    return run(args, SetFields(args.table, (Update(assignments, None if key is None else (key,)),)), config)
+    if not selections and (job := config.jobs.get(args.table)) and not job.single:
+        args.usage_error("say which rows: give a key, --where or --all")
+    update = Update(assignments, None if key is None else (key,), args.where and " ".join(args.where))
+    return run(args, SetFields(args.table, (update,)), config)
 
 
 def add(args: Namespace) -> int:

@@ -132,6 +132,13 @@ def make_parser() -> argparse.ArgumentParser:
         each.set_defaults(usage_error=each.error, takes_late_words=True)
     remove.add_argument("words", nargs="+", metavar="KEY", help="several words make a tuple")
     set_.set_defaults(function="set_fields")
+    for each in (dump, set_):
+        each.add_argument(
+            "--where",
+            action="append",
+            metavar="FILTER",
+            help='only the rows that pass it, such as "price>=100 rarity=rare"; may be repeated',
+        )
     set_.add_argument("--all", action="store_true", help="in every row")
     add.add_argument(
         "--like", action="append", default=[], metavar="KEY", help="copy this row; repeat it for a tuple"

@@ -3,13 +3,18 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 from fsmr.cli.terminal import Progress
 from fsmr.core.wording import byte_size, counted
 from fsmr.export.jsonform import allow_deep_values, jsonable
+from fsmr.store.table import Table
 from fsmr.workspace.stores import find_row, find_table, open_build
+
+if TYPE_CHECKING:
+    from fsmr.export.selection import RawRows
 
 
 def tables(args: Namespace) -> int:
@@ -37,8 +42,24 @@ def dump(args: Namespace) -> int:
     from fsmr.cli.dump import dumped
 
     with open_build(args.store) as build:
-        _write(dumped(find_table(build, args.table), args.format))
+        table = find_table(build, args.table)
+        _write(
+            dumped(
+                table if args.where is None else _filtered(build, table, " ".join(args.where)), args.format
+            )
+        )
     return 0
+
+
+def _filtered(build: Mapping[str, Table], table: Table, filter: str) -> "RawRows":
+    from fsmr.export.selection import Edited
+    from fsmr.workspace.columns import ShownTables
+    from fsmr.workspace.filter import passing_keys
+
+    shown = ShownTables.of(build)
+    if not (keys := passing_keys(shown, table.name, filter)):
+        print("fsmr: no row passes the filter", file=sys.stderr)
+    return Edited(table, dict.fromkeys(set(shown.keys(table.name)).difference(keys)))
 
 
 def diff(args: Namespace) -> int:

@@ -69,6 +69,7 @@ def names_beside(value: Any, field: str) -> Iterator[str]:
         if found := [each for _, each in _follow(value, names[:size], (), any_shape=True)]:
             if names[size] == "*":  # nothing is wrong with an empty list
                 yield field
+            found = [item for each in found for item in (each if isinstance(each, list) else [each])]
             for key in (key for each in found if isinstance(each, dict) for key in each):
                 yield ".".join([*names[:size], str(key), *names[size + 1 :]])
             return

@@ -1,7 +1,9 @@
-"""Finds text in keys and values, in any letter case. It unpacks no more of the rows than it must."""
+"""Finds text in keys and values, in any letter case and without accents. It unpacks as little as it can."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain, compress, islice, repeat
 from operator import contains, eq
 from typing import Any
@@ -19,6 +21,26 @@ from fsmr.workspace.model import Occurrence, Path
 _NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]+)?")
 
 _BATCH = 256  # few enough to stay in the processor's cache
+# Puts UTF-8 in lower case, and gives every accented Latin letter the same first byte.
+_ROUGHLY = bytes(0xFF if 0xC3 <= byte <= 0xC9 or byte == 0xE1 else byte for byte in range(256)).lower()
+_ACCENTED, _ACCENTS = rb"\xff[\x80-\xbf]{1,2}", rb"(?:[\xcc\xcd][\x80-\xbf])*"
+
+
+def folded(text: str) -> str:
+    """In lower case, and with no accents on Latin letters."""
+    return text.lower() if text.isascii() else text.casefold().translate(_unaccented())
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+@cache
+def _unaccented() -> dict[int, str]:
+    names = {code: unicodedata.name(chr(code)) for code in chain(range(0xC0, 0x250), range(0x1E00, 0x1F00))}
+    letters = {code: re.match("LATIN SMALL LETTER (.) WITH", name) for code, name in names.items()}
+    accents = dict.fromkeys(range(0x300, 0x370), "")
+    return accents | {code: letter[1].lower() for code, letter in letters.items() if letter}
 
 
 def search(table: Table, text: str) -> Iterator[Occurrence]:
@@ -43,8 +65,11 @@ class SoughtText:
     """A text to look for. Bytes that cannot hold it are never unpacked."""
 
     def __init__(self, text: str) -> None:
-        self._text, self._number = text.casefold(), _number(text)
-        self._ascii = self._text.encode() if self._text.isascii() else None
+        # Whoever types an accent means it.
+        self.fold = folded if folded(text) == text.casefold() else _composed
+        self._text, self._number = self.fold(text), _number(text)
+        self._foreign = max(re.findall(r"[^\0-\x7f]+", folded(text)), key=len, default="")
+        self._patterns = [] if self._foreign else _patterns(folded(text))
         self._needles = _needles(self._number) + ["ß".encode()] * ("ss" in self._text)
 
     def in_rows(self, rows: Sequence[tuple[bytes, bytes]]) -> list[bool]:
@@ -63,7 +88,7 @@ class SoughtText:
                 if number is not None and each == number:
                     return True
             elif kind is str:
-                if text in each.casefold():
+                if text in self.fold(each):
                     return True
             elif kind is dict:
                 waiting += each.values()
@@ -75,7 +100,8 @@ class SoughtText:
         """As `is_in`, but with no call for each value of a column of texts or of numbers."""
         kinds = set(map(type, values))
         if kinds == {str}:
-            return map(contains, map(str.casefold, values), repeat(self._text))
+            fold: Callable[[str], str] = str.lower if "".join(values).isascii() else self.fold
+            return map(contains, map(fold, values), repeat(self._text))
         if kinds <= {int, float}:
             return map(eq, values, repeat(self._number))
         return [value is not None and self.is_in(value) for value in values]
@@ -100,9 +126,19 @@ class SoughtText:
     def _may_be_in(self, content: bytes) -> bool:
         if self._needles and any(map(content.__contains__, self._needles)):
             return True
-        if self._ascii:
-            return self._ascii in content.lower()
-        return self._text in content.decode(errors="ignore").casefold()
+        if self._foreign:
+            return self._foreign in content.decode(errors="ignore").casefold()
+        content = content.translate(_ROUGHLY)
+        return any(pattern.search(content) for pattern in self._patterns)
+
+
+def _patterns(text: str) -> list[re.Pattern[bytes]]:
+    """For its start, in bytes made `_ROUGHLY`. Two, since `re` is fast only if it knows the first byte."""
+    first, *rest = [re.escape(each.encode()) for each in text[:12]] or [b""]
+    others = b"".join(
+        b"%s(?:%s|%s)" % (_ACCENTS, each, _ACCENTED) if each.isalpha() else _ACCENTS + each for each in rest
+    )
+    return [re.compile(start + others) for start in [first, *[_ACCENTED] * first.isalpha()]]
 
 
 def _number(text: str) -> float | None:

@@ -1,7 +1,7 @@
 """The references that types, `refs` and `extends` declare, followed in both directions."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
 from fsmr.config.model import Job
@@ -18,6 +18,8 @@ from fsmr.workspace.model import Link, Occurrence
 if TYPE_CHECKING:
     from fsmr.types.model import TypeSystem
     from fsmr.types.references import Reference, ReferenceFinder
+
+_KEYS_SCREENED = 100  # with more, the search takes longer than it saves
 
 
 class ReferenceGraph:
@@ -53,12 +55,11 @@ class ReferenceGraph:
         return links
 
     def uses(self, table: str, key: Key) -> Iterator[Occurrence]:
-        parts = elements_of(key)
         if languages := self._jobs[table].languages:  # a text is referred to in all its languages at once
-            key, parts = (languages[0], parts[-1]), parts[-1:]
+            key = languages[0], elements_of(key)[-1]
         encoded = encode_key(key)
         for name in self.referrers(table):
-            for found, references in self._scan(name, table, self._screen(name, table, parts[-1])):
+            for found, references in self._scan(name, table, self.screen(name, table, [encoded])):
                 fields = {
                     None if each.path is None else tuple(each.path): each.value
                     for each in references
@@ -89,6 +90,16 @@ class ReferenceGraph:
         start = encode_key(languages[0]) if (languages := self._jobs[table].languages) else b""
         rows = self._build.databases.scan(table, start, start + b"\xff")
         return (decode_key(key) for key, _ in rows if key not in used)
+
+    def screen(self, table: str, target: str, keys: Collection[bytes]) -> Callable[[bytes], Any]:
+        """A test of a packed row that all pass which refer to one of these keys, and few others."""
+        if len(keys) > _KEYS_SCREENED or self._finder(table).is_in_key(target):
+            return bool
+        names = self._finder(table).field_names(target)
+        # A small number is one byte, which most rows have somewhere. With its field's name it is rare.
+        labels = [b""] if None in names else list(map(pack, names))
+        parts = [pack(elements_of(decode_key(key))[-1]) for key in keys]
+        return re.compile(b"|".join(re.escape(label + part) for label in labels for part in parts)).search
 
     def _refers(self, table: str) -> bool:
         """Tables without types or `refs` are spared the import of types."""
@@ -122,12 +133,3 @@ class ReferenceGraph:
         for path, parent in parents:
             if encode_if_key(parent):
                 yield Reference(path[:1] if is_lone else path, parent, (table,), False)
-
-    def _screen(self, table: str, target: str, part: Any) -> Callable[[bytes], Any] | None:
-        """A test of a packed row that all pass which refer to a key with this part, and few others."""
-        if self._finder(table).is_in_key(target):
-            return None
-        names = self._finder(table).field_names(target)
-        # A small number is one byte, which most rows have somewhere. With its field's name it is rare.
-        needles = [pack(part)] if None in names else [pack(name) + pack(part) for name in names]
-        return re.compile(b"|".join(map(re.escape, needles))).search

@@ -36,3 +36,20 @@ def test_a_refusal_exits_with_1(run):
 @pytest.mark.parametrize("words", ["note=x", "1 1", "1 1 --all note=x", "1 1 note=two words", "--al note=x"])
 def test_bad_usage_exits_with_2(run, words):
     assert run("set", *words.split()).returncode == 2
+
+
+def test_where_chooses_the_same_rows_for_set_and_dump(project, run):
+    run("set", "--where", "rank>1", "--where", "id=1", "note=x", "--write")
+    assert (project.root / "data/t.csv").read_text() == "id,rank,note\n1,1,a\n1,2,x\n"
+    project.build(executor="thread")
+    dumped = project.cli("dump", "config.yaml", "t", "--where", "rank>1", "--format", "yaml").stdout
+    assert ("note: x" in dumped, "note: a" in dumped) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("filter", "message"), [("rnak!=1", 'mean "rank"'), ("rank>2", "No row of t passes"), ("", "is empty")]
+)
+def test_set_refuses_a_filter_that_is_likely_a_slip(project, run, filter, message):
+    done = run("set", "--where", filter, "note=x", "--write")
+    assert (done.returncode, message in done.stderr) == (1, True)
+    assert (project.root / "data/t.csv").read_text() == FILES["data/t.csv"]

@@ -25,7 +25,7 @@ def read(tmp_path, capsysbinary):
 
     def read(command, rows, **arguments):
         store = write_store(tmp_path / "build", {"t": rows})
-        assert command(Namespace(**{"store": store, "table": "t", **arguments})) == 0
+        assert command(Namespace(**{"store": store, "table": "t", "where": None, **arguments})) == 0
         return capsysbinary.readouterr().out.decode(errors="surrogateescape")
 
     return read

@@ -42,7 +42,7 @@ JOB = "source: data\njobs:\n  t: "
 def written(analysis, table, key):
     return {
         dotted(field): (place.path, place.line, place.layer, place.parent)
-        for field, _, place in analysis.fields(table, key)
+        for field, _, place, _ in analysis.fields(table, key)
     }
 
 
@@ -143,7 +143,7 @@ def test_a_plugins_fields_are_traced_and_what_it_made_is_not_passed_off_as_writt
         },
         executor="process",
     )
-    found = [(field, place.line, place.is_exact) for field, _, place in analysis.fields("t", "bb")]
+    found = [(field, place.line, place.is_exact) for field, _, place, _ in analysis.fields("t", "bb")]
     assert found == [(("to",), 4, True), (("n",), 3, False)]
 
 

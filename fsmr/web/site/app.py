@@ -23,11 +23,12 @@ from fsmr.web.site import addresses, assets, pages
 from fsmr.web.site.build_changes import changed_tables
 from fsmr.web.site.cache import QueryCache, Unwanted
 from fsmr.web.site.charts import short_number
-from fsmr.web.site.fragments import key_text, name_of, number_text
-from fsmr.web.site.grid import BadQuery, quoted
+from fsmr.web.site.fragments import key_text
 from fsmr.web.site.history import BuildFeed
 from fsmr.web.site.launch import HOST
 from fsmr.web.site.pages import Asked, NothingToShow, Page
+from fsmr.workspace.columns import BadQuery, name_of, number_text
+from fsmr.workspace.filter import quoted
 
 # Not from the system's table of types, which on Windows may call a script plain text.
 _STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

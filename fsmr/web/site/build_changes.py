@@ -8,7 +8,8 @@ from fsmr.core.values import unpack
 from fsmr.core.wording import around_difference, dotted
 from fsmr.report import RowChange
 from fsmr.web.results import BuildResult
-from fsmr.web.site.fragments import Fragment, Room, name_of, plain_pieces
+from fsmr.web.site.fragments import Fragment, Room, plain_pieces
+from fsmr.workspace.columns import name_of
 from fsmr.workspace.diff import changed_fields
 
 _ROOM = Room(60, 600, False)

@@ -6,20 +6,19 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from fsmr.config.model import Config
 from fsmr.report import RowChange
 from fsmr.store.connection import file_id
-from fsmr.types.model import TableType, TypeSystem
+from fsmr.store.reader import Snapshot
+from fsmr.types.model import TypeSystem
 from fsmr.types.system import type_system
 from fsmr.web.site.history import History
 from fsmr.workspace.analysis import Analysis
-from fsmr.workspace.uses import ReferenceGraph
+from fsmr.workspace.columns import Answer, Rows, ShownTables
 from fsmr.workspace.workspace import Workspace
 
-Answer = TypeVar("Answer")
-Rows = Iterator[tuple[bytes, bytes]]  # encoded keys and packed values
 # Kept answers may hold this many values in all, which is some columns and orders of a very large table.
 _VALUES_KEPT, _ANSWERS_KEPT = 6_000_000, 500
 
@@ -68,8 +67,10 @@ class QueryCache:
             self._workspace.close()
 
 
-class Visit:
+class Visit(ShownTables):
     """One request's view of one build."""
+
+    tables: Snapshot
 
     def __init__(
         self,
@@ -79,13 +80,8 @@ class Visit:
         kept: dict[Hashable, _Kept],
         lock: threading.Lock,
     ) -> None:
-        self.tables, self.analysis, self.types, self._kept, self._lock = (
-            analysis.tables,
-            analysis,
-            types,
-            kept,
-            lock,
-        )
+        super().__init__(analysis.tables, analysis.build, types)
+        self.analysis, self._kept, self._lock = analysis, kept, lock
         self.config, self._builds = analysis.config, builds
         self.is_unwanted: Callable[[], bool] = lambda: False
 
@@ -93,13 +89,6 @@ class Visit:
     def sizes(self) -> dict[str, int]:
         """Each table's count of rows, in the order of the config."""
         return {name: len(self.tables[name]) for name in self.config.jobs if name in self.tables}
-
-    @cached_property
-    def references(self) -> ReferenceGraph:
-        return ReferenceGraph(self.analysis.build, self.types)
-
-    def type_of(self, table: str) -> TableType | None:
-        return self.types.tables.get(table) if self.types else None
 
     def keys(self, table: str) -> list[bytes]:
         return self.kept(table, "keys", self.tables[table].raw_keys, lambda keys, edits: keys)

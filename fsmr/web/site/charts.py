@@ -8,6 +8,7 @@ from math import ceil, floor, fsum, log10
 from typing import Any, NamedTuple
 
 from fsmr.web.diagrams import round_step
+from fsmr.workspace.filter import is_blank
 
 _LARGEST, _SMALLEST = 1e150, 1e-150  # beyond these, the arithmetic of an axis would overflow
 _BINS, _HUES = 40, 8
@@ -162,6 +163,6 @@ def _hues(values: list[Any], members: list[str]) -> tuple[list[int], list[str], 
 
 
 def _category(value: Any) -> str:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return ", ".join(map(_category, value[:4])) or "none"
-    return "none" if value is None else str(value).lower() if isinstance(value, bool) else str(value)[:60]
+    return "none" if is_blank(value) else str(value).lower() if isinstance(value, bool) else str(value)[:60]

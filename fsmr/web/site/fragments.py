@@ -10,74 +10,15 @@ from typing import Any, NamedTuple
 
 from fsmr.core.keys import Element, Key, decode_key, elements_of
 from fsmr.core.wording import byte_size
-from fsmr.types.model import (
-    AssetIn,
-    Enumeration,
-    Field,
-    Flags,
-    Type,
-    TypeSystem,
-    Union,
-    required,
-)
+from fsmr.types.model import AssetIn
 from fsmr.types.references import Reference
-from fsmr.types.syntax import spell
 from fsmr.web.site.addresses import address, row_address
 from fsmr.web.site.assets import image_file
 from fsmr.web.site.cache import Visit
+from fsmr.workspace.columns import Typed, is_named_beside, name_of, number_text
 from fsmr.workspace.model import Path
 
 _COLOUR = re.compile(r"#(?:[0-9a-fA-F]{2}){3,4}")
-_NAME_FIELDS = ("name", "title", "label", "identifier")
-
-
-class Typed(NamedTuple):
-    """What is declared of a value. In a table without a type, nothing is."""
-
-    system: TypeSystem | None = None
-    type: Type | None = None
-    field: Field | None = None
-
-    @property
-    def bare(self) -> Type | None:
-        return None if self.type is None else required(self.type)
-
-    @property
-    def spelt(self) -> str:
-        return "" if self.type is None else spell(self.type)
-
-    @property
-    def doc(self) -> str:
-        declared = self._declared
-        return (self.field and self.field.doc) or (declared and declared.doc) or ""
-
-    @property
-    def formula(self) -> str | None:
-        return self.field.compute if self.field else None
-
-    @property
-    def members(self) -> list[str]:
-        """Of an enum or flags, in the declared order."""
-        declared = self._declared
-        return [each.name for each in declared.members] if isinstance(declared, Enumeration | Flags) else []
-
-    @property
-    def tag(self) -> str | None:
-        return self._declared.tag if isinstance(self._declared, Union) else None
-
-    def fields(self) -> dict[str, "Typed"]:
-        """Of a struct, or of all variants of a union."""
-        names = self.system.fields_of(self.type) if self.system and self.type else ()
-        return ({self.tag: Typed()} if self.tag else {}) | {name: self.inside(None, name) for name in names}
-
-    def inside(self, value: Any, step: Any) -> "Typed":
-        """What is declared of `value[step]`."""
-        child = self.system.child(self.type, step, value) if self.system and self.type else None
-        return Typed(self.system, child.type, child.field) if child else Typed()
-
-    @property
-    def _declared(self) -> Any:
-        return self.system.declared(self.bare) if self.system and self.bare else None
 
 
 class Fragment(NamedTuple):
@@ -97,11 +38,6 @@ class Room(NamedTuple):
 IN_A_CELL, ON_A_PAGE = Room(24, 160, True), Room(2000, 20_000, False)
 
 
-def number_text(number: float, is_short: bool = False) -> str:
-    exact = repr(number)
-    return f"{number:.7g}" if is_short and isinstance(number, float) and len(exact) > 12 else exact
-
-
 def key_text(key: Key) -> str:
     return ", ".join(map(_element_text, elements_of(key)))
 
@@ -113,12 +49,6 @@ def _element_text(element: Element) -> str:
     text = str(element)
     is_all_seen = text and text == text.strip() and text.isprintable()
     return text if is_all_seen else json.dumps(text, ensure_ascii=False)
-
-
-def name_of(row: Any) -> str:
-    """What people call a row, if it has a field for that."""
-    names = map(row.get, _NAME_FIELDS) if isinstance(row, dict) else [row]
-    return next((name[:120] for name in names if isinstance(name, str)), "")
 
 
 class RowPieces:
@@ -176,7 +106,7 @@ class RowPieces:
         for table in reference.tables if reference.key else ():
             key, rows = decode_key(reference.key), self._visit.tables[table]
             if key in rows:
-                is_telling = isinstance(value, str) and not reference.language and self._room.rounds
+                is_telling = self._room.rounds and not is_named_beside(reference)
                 return Fragment(
                     text, "ref", row_address(table, key), "" if is_telling else name_of(rows[key])
                 )

@@ -15,19 +15,10 @@ from fsmr.web.site import charts
 from fsmr.web.site.addresses import key_from
 from fsmr.web.site.build_changes import changed_row
 from fsmr.web.site.cache import Visit
-from fsmr.web.site.fragments import name_of
-from fsmr.web.site.grid import (
-    BadQuery,
-    Choice,
-    chosen,
-    column_named,
-    columns_of,
-    typed_row,
-    values_of,
-    window,
-)
+from fsmr.web.site.grid import Choice, chosen, column_named, columns_of, window
 from fsmr.web.site.history import History
 from fsmr.web.site.row import MOST_LINES, MOST_USES, USES_SHOWN, background_of, lines_of, with_places
+from fsmr.workspace.columns import BadQuery, name_of
 from fsmr.workspace.model import Occurrence
 from fsmr.workspace.search import occurrences_in
 
@@ -67,7 +58,7 @@ class NothingToShow(Exception):
 
 def overview(asked: Asked) -> Page:
     visit = _built(asked)
-    return Page("overview.html", {"tables": {name: typed_row(visit, name) for name in visit.sizes}})
+    return Page("overview.html", {"tables": {name: visit.typed_row(name) for name in visit.sizes}})
 
 
 def table(asked: Asked) -> Page:
@@ -111,7 +102,7 @@ def row(asked: Asked) -> Page:
         shown["can_show_more"] = not asked.text("uses")
         most = USES_SHOWN if shown["can_show_more"] else MOST_USES
         shown["background"] = background_of(visit, name, key, value, most)
-    typed = typed_row(visit, name)
+    typed = visit.typed_row(name)
     return Page("row.html", shown | {"row": value, "typed": typed, "lines": lines, "most_lines": MOST_LINES})
 
 
@@ -126,17 +117,17 @@ def balance(asked: Asked) -> Page:
         return Page("balance.html", shown)
     try:
         x, y, colour = (
-            asked.text(each) and column_named(asked.text(each), columns) for each in ("x", "y", "colour")
+            asked.text(each) and column_named(visit, name, asked.text(each)) for each in ("x", "y", "colour")
         )
         places = chosen(visit, name, Choice(asked.choice.filter))
     except BadQuery as error:
         return Page("balance.html", shown | {"mistake": str(error)})
-    xs = values_of(visit, name, x := x or numbers[0])
+    xs = visit.values(name, x := x or column_named(visit, name, numbers[0].label))
     shown |= {"x": x, "y": y, "colour": colour, "matching": len(places)}
     shown["histogram"] = charts.histogram(xs, places, is_log)
     if y:
-        colours, members = (values_of(visit, name, colour), colour.typed.members) if colour else (None, [])
-        shown["scatter"] = charts.scatter(xs, values_of(visit, name, y), colours, places, is_log, members)
+        colours, members = (visit.values(name, colour), colour.member_names) if colour else (None, [])
+        shown["scatter"] = charts.scatter(xs, visit.values(name, y), colours, places, is_log, members)
     return Page("balance.html", shown | {"keys": visit.keys(name)})
 
 
@@ -193,7 +184,7 @@ def _named_table(asked: Asked) -> tuple[Visit, str]:
 
 def _table(asked: Asked) -> tuple[Visit, str, dict[str, Any]]:
     visit, name = _named_table(asked)
-    shown = {"table": name, "typed": typed_row(visit, name), "columns": columns_of(visit, name)}
+    shown = {"table": name, "typed": visit.typed_row(name), "columns": columns_of(visit, name)}
     return visit, name, shown | {"choice": asked.choice, "mistake": "", "window": None}
 
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from fsmr.core.keys import Key, encode_key
 from fsmr.web.site.cache import Visit
-from fsmr.web.site.fragments import ON_A_PAGE, Fragment, RowPieces, Typed, name_of
-from fsmr.web.site.grid import typed_row
+from fsmr.web.site.fragments import ON_A_PAGE, Fragment, RowPieces
+from fsmr.workspace.columns import Typed, name_of
 from fsmr.workspace.model import Occurrence, Path, Place, Working
 
 MOST_LINES = 2000
@@ -62,7 +62,7 @@ def lines_of(visit: Visit, table: str, key: Key, row: Any) -> list[FieldLine]:
             else:
                 yield FieldLine(at, item, name, inner, pieces.of(item, at, inner))
 
-    typed = typed_row(visit, table)
+    typed = visit.typed_row(table)
     if not has_parts(row, ()):
         return [FieldLine((), row, Fragment("value", "label"), typed, pieces.of(row, (), typed))]
     lines = islice(below(row, (), typed), MOST_LINES + 1)

@@ -21,6 +21,8 @@ from fsmr.state.writing import FileChange
 from fsmr.store.environment import StoreError
 from fsmr.worker.locating.records import Records, is_as_written
 from fsmr.workspace.analysis import Analysis
+from fsmr.workspace.columns import BadQuery, ShownTables
+from fsmr.workspace.filter import passing_keys
 from fsmr.workspace.model import Path, refusal_at
 from fsmr.workspace.proposal import EditedFile, Trial
 from fsmr.workspace.source_files import SourceFile, SourceFiles
@@ -103,6 +105,13 @@ class EditedTable:
     def row_keys(self) -> Iterator[Key]:
         """Not those of abstract records."""
         return iter(self.analysis.tables[self.name])
+
+    def keys_where(self, filter: str) -> list[Key]:
+        """Raises BadQuery, also if no row passes: that is seldom what an edit means."""
+        shown = ShownTables(self.analysis.tables, self.build, self.analysis.types)
+        if keys := passing_keys(shown, self.name, filter):
+            return list(map(decode_key, keys))
+        raise BadQuery(f"No row of {self.name} passes the filter {show(filter)}.")
 
     def keys_around(self, key: Key, count: int) -> tuple[list[Key], list[Key]]:
         """Those up to this one and those after it, each from the nearest on."""
@@ -195,6 +204,9 @@ class StringTable(EditedTable):
 
     def row_keys(self) -> Iterator[Key]:
         return iter(sorted({elements_of(key)[-1] for key in super().row_keys()}))
+
+    def keys_where(self, filter: str) -> list[Key]:
+        return sorted({elements_of(key)[-1] for key in super().keys_where(filter)})
 
     def keys_around(self, key: Key, count: int) -> tuple[list[Key], list[Key]]:
         keys = list(self.row_keys())

@@ -30,6 +30,7 @@ from fsmr.workspace.source_files import SourceFile
 class Update(NamedTuple):
     assignments: tuple[Assignment, ...]
     keys: tuple[Key, ...] | None = None  # None for all rows
+    where: str | None = None  # or for those that pass this filter
 
 
 class SetFields(NamedTuple):
@@ -57,6 +58,8 @@ class SetFields(NamedTuple):
 
 
 def _selected(table: EditedTable, update: Update) -> Iterable[Key]:
+    if update.where is not None:
+        return table.keys_where(update.where)
     return table.row_keys() if update.keys is None else map(table.key, update.keys)
 
 

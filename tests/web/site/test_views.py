@@ -40,6 +40,8 @@ def test_sorting_and_filtering_are_in_the_address(page, site):
         ("filter=name~or", ["sword"]),
         ("filter=id=gem", ["gem"]),
         ("filter=price>", ["gem", "iron", "sword"]),
+        ("filter=rarity>=rare", ["gem"]),
+        ("filter=made_of=%22iron+bar%22", ["sword"]),
         ("sort=rarity", ["iron", "sword", "gem"]),
         ("sort=made_of&order=desc", ["sword", "gem", "iron"]),
         ("sort=id&order=desc", ["sword", "iron", "gem"]),
