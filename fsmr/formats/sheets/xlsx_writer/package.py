@@ -188,7 +188,9 @@ class Worksheet:
         return "".join([self.head, f"<{tag}>", self._above, *rows, self._below, f"</{tag}>", self.tail])
 
     def confine(self, first: int, last: int | None) -> None:
-        """Says, before any row is read, that only these are needed. That halves the time for one cell."""
+        """Says that only these rows are needed. That halves the time for one cell."""
+        if "rows" in vars(self):  # the search for formulas has read them all
+            return
         body, start = self._body, f'<{self.prefix}row r="'
         top = max(body.find(f'{start}{first}"'), 0)
         if last is None or (end := body.find(f'{start}{last + 1}"', top)) < 0:
