@@ -69,6 +69,7 @@ def test_suites_on_generated_input(tmp_path):
         "lookups": ["CPU seconds added by 1,000 lookups"],
         "words": ["fsmr / counter", "fsmr / dask"],
         "prose": ["fsmr / pyyaml"],
+        "merge": ["merge / build"],
         "editing": ["CSV, spawns: set / CSV, spawns: build", "monsters, a paste in a draft, ms"],
         "rules": ["rules / plain", "rules, one edit / plain, one edit"],
         "memory": ["large table / large table, a tenth, memory", "one key / one key, a tenth, memory"],

@@ -36,7 +36,7 @@ def blocks(
 ) -> Iterator[list[Any]]:
     """What `load` gives, some thousands of records at a time. `errors` is complete after the last."""
     typed = system, record_type, extra_fields
-    file = _for_type(system, record_type, file)
+    file = file._replace(options=options_for_type(system, record_type, file.options))
     return records.record_blocks(file, partial(lay_out, *typed), errors, choose, partial(fits, *typed))
 
 
@@ -46,13 +46,13 @@ def document(
     """Takes a path in what `load` gave."""
     from fsmr.formats.sheets.document import SheetDocument
 
-    file = _for_type(system, record_type, file)
+    file = file._replace(options=options_for_type(system, record_type, file.options))
     try:
         return SheetDocument(file, partial(lay_out, system, record_type, extra_fields))
     except LoadError:
         return Document(file)
 
 
-def _for_type(system: TypeSystem, record_type: Type, file: RawFile) -> RawFile:
+def options_for_type(system: TypeSystem, record_type: Type, options: Mapping[str, Any]) -> Mapping[str, Any]:
     names = {field.name for struct in system.structs_of(record_type) for field in struct.fields}
-    return file._replace(options={**file.options, UNNAMED_KEY: True}) if "" in names else file
+    return {**options, UNNAMED_KEY: True} if "" in names else options

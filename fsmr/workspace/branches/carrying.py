@@ -51,16 +51,19 @@ class Target(NamedTuple):
             )
         )
 
-    def missing_in(self, view: View) -> Iterator[tuple[Id, Id]]:
+    def missing_in(self, view: View, other: View) -> Iterator[tuple[Id, Id]]:
         """The row and the column of each cell that is not as it should be."""
         width = max(view.width, len(self.column_ids))
         wanted = projected(self.rows, range(width), len(self.column_ids))
         found = projected(view.rows, range(width), view.width)
-        if wanted != found:
-            for row, (one, other) in enumerate(zip_longest(wanted, found, fillvalue=("",) * width)):
-                for at in range(width) if one != other else ():
-                    if one[at] != other[at]:
-                        yield (self.row_ids[row:][:1] or [None])[0], (self.column_ids[at:] or [None])[0]
+        rows = zip_longest(wanted, found, fillvalue=("",) * width)
+        for row, (cells, written) in zip_longest(self.row_ids, rows):
+            pairs = zip(cells, written, strict=True)
+            for column, (cell, now) in zip_longest(self.column_ids, pairs) if cells != written else ():
+                # Where one side's new row crosses the other's new column, that column's formula goes on.
+                is_crossing = row not in other.row_of or column not in other.column_of
+                if cell != now and not (is_crossing and cell == "" and now is Special.FORMULA):
+                    yield row, column
 
 
 def changes_towards(target: Target, start: View, other: View) -> Iterator[Change]:

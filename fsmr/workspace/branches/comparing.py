@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from xxhash import xxh64_intdigest
 
+from fsmr.formats.sheets.xlsx_writer.formulas import Formula
 from fsmr.workspace.branches.matching import Id, View
 from fsmr.workspace.branches.model import Contents, Feature, Region, RowFormats, Tab
 
@@ -31,10 +32,11 @@ class Upright(NamedTuple):
         rows, columns = Axis(view.row_ids, view.row_of), Axis(view.column_ids, view.column_of)
         return cls(view.tab, columns, rows) if view.is_turned else cls(view.tab, rows, columns)
 
+    def written_formula(self, row: Id, column: Id) -> Formula | None:
+        return self.tab.formulas.get((self.rows.position.get(row, -1), self.columns.position.get(column, -1)))
+
     def formula(self, row: Id, column: Id) -> Feature | None:
-        found = self.tab.formulas.get(
-            (self.rows.position.get(row, -1), self.columns.position.get(column, -1))
-        )
+        found = self.written_formula(row, column)
         return found and Feature.formula(self.tab.name, found)
 
     def format(self, row: Id, column: Id) -> str | None:

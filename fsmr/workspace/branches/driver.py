@@ -119,7 +119,11 @@ def merge(name: str, base: str, ours: str, theirs: str, is_for_a_base: bool) -> 
         if is_text or is_for_a_base or not zipfile.is_zipfile(BytesIO(versions[1])):
             return Outcome(False, [], [reason] * (not is_for_a_base))
         hint = "Run `git checkout --ours` or `--theirs` on it, redo the other's edits, and `git add` it."
-        content, found, notices = marked_workbook(versions[1]), [Diagnostic(reason, hint=hint)], []
+        content, found, notices = (
+            marked_workbook(versions[1]),
+            [Diagnostic(reason, hint=f"{error.first.hint or ''}\n{hint}".lstrip())],
+            [],
+        )
     found = [each._replace(message=f"merge conflict: {each.message}", path=name) for each in found]
     if found:
         conflicts.Note(name, digest_of(content), found).leave(repository.git_dir)

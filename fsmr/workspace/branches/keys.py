@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from fsmr.config.model import Config, Job, Loader
 from fsmr.core.fields import FieldPath
 from fsmr.core.paths import is_inside
-from fsmr.formats.content import RawFile
 from fsmr.formats.sheets import untyped
 from fsmr.formats.sheets.cells import as_text
 from fsmr.formats.sheets.grid import Grid
@@ -17,7 +16,7 @@ from fsmr.formats.sheets.sheet import Block, Sheet
 from fsmr.sources.routes import Router
 from fsmr.types.file_schema import FileSchema, schema_of_job, schema_of_loader
 from fsmr.types.model import without_list
-from fsmr.types.sheets import _for_type
+from fsmr.types.sheets import options_for_type
 from fsmr.types.sheets.matching import lay_out
 from fsmr.types.system import type_system
 from fsmr.worker.mappers import FILE_KEY, ROW_KEY
@@ -76,7 +75,7 @@ class Reader(NamedTuple):
         options = self.loader.options
         if self.schema:
             system, type, _, extra_fields = self.schema
-            grid = Grid(sheet, _for_type(system, without_list(type), RawFile("", b"", options, 1)).options)
+            grid = Grid(sheet, options_for_type(system, without_list(type), options))
             return grid, lay_out(system, without_list(type), extra_fields, grid)
         grid = Grid(sheet, options)
         # The config is that of one branch, and may give the type of a column that the other lacks.
@@ -101,7 +100,8 @@ class Reader(NamedTuple):
 
 
 def _keys_in(block: Block, columns: Sequence[int]) -> Sequence[tuple[str, ...]]:
-    texts = [map(str.strip, map(as_text, block.columns[at])) for at in columns]
+    chosen = (block.columns[at] for at in columns)
+    texts = [map(str, c) if set(map(type, c)) == {int} else map(str.strip, map(as_text, c)) for c in chosen]
     return list(zip(*texts, strict=True)) if texts else [()] * len(block.lines)
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic
@@ -12,7 +13,7 @@ from fsmr.formats.sheets.workbook import chosen_names
 from fsmr.formats.sheets.writing import write_changes
 from fsmr.workspace.branches.carrying import Target, changes_towards
 from fsmr.workspace.branches.cells import CellMerge, Side, is_reordered
-from fsmr.workspace.branches.comparing import Comparison, Version
+from fsmr.workspace.branches.comparing import FORMULA, Comparison, Version
 from fsmr.workspace.branches.keys import NO_OUTLINE, Outline, Reader
 from fsmr.workspace.branches.matching import Id, View, match, match_renamed_records, tab_ids
 from fsmr.workspace.branches.model import Contents, Feature, Tab
@@ -63,13 +64,18 @@ class Merge:
 
     def __init__(self, readers: Sequence[Reader], base: bytes, ours: bytes, theirs: bytes) -> None:
         loader = next((each for each in readers if each.has_key), readers[0]).loader
-        contents = []
-        for name, content in ("the base", base), ("our side", ours), ("their side", theirs):
+
+        def read(name: str, content: bytes) -> Contents:
             try:
-                contents.append(read_contents(RawFile(loader.use, content, loader.options, 1)))
+                return read_contents(RawFile(loader.use, content, loader.options, 1))
             except LoadError as error:
                 error.reword(message=f"in {name}, {error.first.message}")
                 raise
+
+        with (
+            ThreadPoolExecutor() as threads
+        ):  # calamine and zlib, which are half of the work, run side by side
+            contents = list(threads.map(read, ("the base", "our side", "their side"), (base, ours, theirs)))
         self._readers = readers
         self._keyless: set[Id] = set()  # the tabs whose rows have their place for a key
         tabs = [
@@ -167,7 +173,7 @@ class Merge:
             views[id] = written = View(contents.tabs[view.tab.name], view.is_turned)
             target = targets.get(id)
             written.row_ids, written.column_ids = (target or view).row_ids, (target or view).column_ids
-            for cell in target.missing_in(written) if target else ():
+            for cell in target.missing_in(written, other.views[id]) if target else ():
                 losses.append(_loss(start.other, "a cell", (id, *cell)))
         result = Version(contents, views)
         for id, view in other.views.items():
@@ -195,7 +201,10 @@ class Merge:
             if {(tab, row, column), (tab, row, None), (tab, None, None)}.isdisjoint(disputed) and not (
                 is_gone and (is_whole or is_settled)
             ):
-                yield _loss(side, kind, (tab, row, column))
+                written = version.upright(tab).written_formula(*place) if kind == FORMULA else None
+                yield _loss(
+                    side, f"a formula to {show(f'={written}')}" if written else kind, (tab, row, column)
+                )
         if not branch.added and not branch.removed:
             return
         pairs = list(comparison.pairs(version.contents.features, result.contents.features))

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, fromstring
 
@@ -35,6 +36,8 @@ from fsmr.workspace.branches.model import (
     Tab,
     without_regions,
 )
+
+Runs = list[tuple[str, str]]
 
 _KINDS = {
     "conditionalFormatting": "a conditional format",
@@ -84,7 +87,7 @@ _OFF_BY_DEFAULT = _words(
 # LibreOffice writes them all out, and a font with no name is Cambria to it.
 _DEFAULTS = {
     **dict.fromkeys(_OFF_BY_DEFAULT, "0"),
-    **dict.fromkeys(_words("fitToWidth fitToHeight copies headerRowCount locked firstPageNumber"), "1"),
+    **dict.fromkeys(_words("fitToWidth fitToHeight copies headerRowCount locked"), "1"),
     **{"errorStyle": "stop", "operator": "between", "text": "", "paperSize": "9", "scale": "100"},
     **{"pageOrder": "downThenOver", "orientation": "portrait", "cellComments": "none"},
     **{"horizontal": "general", "vertical": "bottom"},
@@ -243,7 +246,7 @@ class _WorkbookReader:
                 tags = list(zip(pieces[1::3], pieces[2::3], strict=True))
                 for (at, given), inner in zip(_columns(tags), pieces[3::3], strict=True):
                     if runs := self._rich_text(given.get("t"), inner):
-                        cells = {**formats.cells, at: tab.format(formats, at) + runs}
+                        cells = {**formats.cells, at: self._styles.with_runs(tab.format(formats, at), runs)}
                         formats = RowFormats(formats.own, cells)
             if has_formats or formats.cells:
                 tab.row_formats[row] = formats
@@ -251,7 +254,7 @@ class _WorkbookReader:
             region = Region(tab.name, first, 0, last, LAST_INDEX)
             self._features.append(Feature("a row's format", tab.name, trait, (region,)))
 
-    def _rich_text(self, kind: str | None, inner: bytes) -> str | None:
+    def _rich_text(self, kind: str | None, inner: bytes) -> Runs | None:
         if b"rPr" in inner and (found := re.search(rb"<(?:\w+:)?is>.*is>", inner, re.DOTALL)):
             return self._styles.runs(fromstring(re.sub(rb"(</?)\w+:", rb"\1", found[0])))
         if kind == "s":
@@ -297,7 +300,7 @@ class _WorkbookReader:
                 self._features.append(Feature(f"the part {kind}", tab, text, (*regions,)))
 
     def _part(self, path: str, scope: "_Scope") -> str:
-        if path in scope.seen:
+        if path in scope.seen or "printerSettings" in path:
             return ""
         scope.seen.add(path)
         try:
@@ -351,6 +354,7 @@ def _is_no_edit(element: Element, name: str, value: str) -> bool:
     return (
         name in _NO_EDITS_AMONG_ATTRIBUTES
         or _DEFAULTS.get(name) == value
+        or (name == "firstPageNumber" and element.get("useFirstPageNumber") not in ("1", "true"))
         or (name == "aboveAverage" and element.get("type") != name)
         or (name == "name" and element.tag.endswith("}tableColumn"))  # it is the header's cell
     )
@@ -413,10 +417,16 @@ class _Styles:
         """What a conditional format changes."""
         return repr([self._plain(each) for each in self._lists["dxfs"][int(number)]])
 
-    def runs(self, item: Element) -> str:
-        """The fonts within one text, if it has several."""
-        runs = [(run.findtext("{*}t"), self._font(run.find("{*}rPr"))) for run in item.iterfind("{*}r")]
-        return repr(runs) if runs else ""
+    def runs(self, item: Element) -> Runs:
+        """The pieces of one text, each with its font if it has its own."""
+        pieces = ((run.findtext("{*}t", ""), run.find("{*}rPr")) for run in item.iterfind("{*}r"))
+        return [(text, "" if font is None else repr(self._font(font))) for text, font in pieces]
+
+    def with_runs(self, format: str, runs: Runs) -> str:
+        """A cell's format. Programs also cut up a text whose pieces all have the cell's font."""
+        own = [(text, "" if font in (format or self.default) else font) for text, font in runs]
+        pieces = [(font, "".join(text for text, _ in some)) for font, some in groupby(own, itemgetter(1))]
+        return format + repr(pieces) if any(font for font, _ in pieces) else format
 
     def _cell_format(self, style: Element) -> str:
         number = style.get("numFmtId", "0")
@@ -431,9 +441,9 @@ class _Styles:
         ]
         return repr([re.sub(r'[\\"]', "", code).lower(), self._font(font), *filter(None, parts)])
 
-    def _font(self, font: Element | None) -> list[tuple[str, str]]:
+    def _font(self, font: Element) -> list[tuple[str, str]]:
         given = dict(_DEFAULT_FONT)
-        for each in () if font is None else font:
+        for each in font:
             name, value = _local(each.tag).replace("rFont", "name"), each.get("val", "1")
             given[name] = self._colour(each) if name == "color" else _TRUTHS.get(value, value)
         given["u"] = given.get("u", "none").replace("single", "1")

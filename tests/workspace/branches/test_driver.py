@@ -59,6 +59,7 @@ def test_each_way_out_ends_the_conflict(clone, project):
     assert not list(clone.root.glob(".git/fsmr*"))
 
 
+@pytest.mark.slow
 def test_a_watch_sees_that_the_file_was_added(clone, project):
     in_conflict(clone, BOOK)
     clone.merge()
@@ -68,7 +69,7 @@ def test_a_watch_sees_that_the_file_was_added(clone, project):
     watch.report(lambda report: report["ok"])
 
 
-@pytest.mark.parametrize("name", [BOOK, TEXT])
+@pytest.mark.parametrize("name", [BOOK, pytest.param(TEXT, marks=pytest.mark.slow)])
 def test_resolve_keeps_what_was_edited_since(clone, project, name):
     in_conflict(clone, name, bow=31)
     clone.merge()
@@ -94,6 +95,7 @@ def test_a_project_in_an_odd_folder_whose_config_is_in_conflict(clone, project):
     assert prices(clone, name) == [11, 21, 30]
 
 
+@pytest.mark.slow
 def test_rebase_cherry_pick_and_stash(clone, project):
     clone.start({"config.yaml": CONFIG, BOOK: items(BOOK)})
     clone.branch({BOOK: items(BOOK, axe=11), "yaml.py": "raise SystemExit(9)"}, {BOOK: items(BOOK, cap=21)})
@@ -105,7 +107,7 @@ def test_rebase_cherry_pick_and_stash(clone, project):
     assert prices(clone, BOOK) == [11, 21, 31]
 
 
-@pytest.mark.parametrize("name", [BOOK, TEXT])
+@pytest.mark.parametrize("name", [BOOK, pytest.param(TEXT, marks=pytest.mark.slow)])
 def test_merge_bases_that_disagree_hide_no_conflict(clone, project, name):
     in_conflict(clone, name)
     clone.git("tag", "first")
@@ -140,6 +142,7 @@ def test_without_fsmr_git_does_as_usual(clone, fault):
     assert BOOK in clone.git("diff", "ours", "theirs").stdout
 
 
+@pytest.mark.slow
 def test_files_without_keys_in_their_cells(clone, project):
     numbered = CONFIG.replace("key: id", "key: '@row'")
     names = TEXT, BOOK, "data/unread.csv"
@@ -153,6 +156,7 @@ def test_files_without_keys_in_their_cells(clone, project):
     )
 
 
+@pytest.mark.slow
 def test_a_damaged_side_is_a_conflict_of_the_whole_file(clone, project):
     clone.start({"config.yaml": CONFIG, BOOK: items(BOOK)})
     clone.branch({BOOK: items(BOOK, axe=11)}, {BOOK: items(BOOK)[:300]})
@@ -175,6 +179,7 @@ def test_install_keeps_other_lines_and_can_be_run_again(clone, project):
     assert (clone.read(".gitattributes"), clone.read(".git/config")) == written
 
 
+@pytest.mark.slow
 def test_lfs(clone, project):
     require("git-lfs")
     clone.git("lfs", "install", "--local")

@@ -6,6 +6,8 @@ import subprocess
 
 import openpyxl
 import pytest
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 from openpyxl.chart import BarChart, Reference
 from openpyxl.comments import Comment
 from openpyxl.formatting.rule import CellIsRule
@@ -23,7 +25,7 @@ from fsmr.workspace.branches.cells import Side
 from fsmr.workspace.branches.keys import readers_of
 from fsmr.workspace.branches.merging import Merge
 from harness import require
-from workbooks import saved, workbook
+from workbooks import rewritten, saved, workbook
 
 ITEMS = "id,price,name / axe,10,Axe / cap,20,Cap / bow,30,Bow"
 
@@ -194,7 +196,23 @@ def test_formulas_that_only_follow_a_new_row_are_no_edit(merge):
     theirs = workbook([["id", "n", "twice"], ["a", 1, "=B2*2"], ["b", 2, "=B3*2"], ["c", 3, "=B4*2"]])
     merged = merge(base, edited(base, C3="=B3*3"), theirs)
     assert (said(merged), values(merged)) == ([], "id,n,twice / a,1,=B2*2 / b,2,=B3*2 / c,3,=B4*3")
-    assert merge(base, edited(base, C3="=B3*3"), edited(theirs, C4="=B3*2")).conflicts
+    merged = merge(base, edited(base, C3="=B3*3"), edited(theirs, C4="=B3*2"))
+    assert 'First!C4: theirs has changed a formula to "=B3*2"' in " ".join(said(merged))
+
+
+def test_a_new_column_of_formulas_reaches_the_other_sides_new_row(merge):
+    base = workbook("id,n / a,1")
+    sides = edited(base, C1="twice", C2="=B2*2"), edited(base, A3="b", B3=2)
+    for merged in merge(base, *sides), merge(base, *sides[::-1]):
+        assert (said(merged), values(merged)) == ([], "id,n,twice / a,1,=B2*2 / b,2,=B3*2")
+
+
+def test_a_total_takes_in_the_new_rows_of_both_sides(merge):
+    def book(*rows):
+        return workbook([["id", "n"], ["a", 1], ["b", 2], *rows, ["Total", f"=SUM(B2:B{len(rows) + 3})"]])
+
+    merged = merge(book(), book(["c", 3]), book(["d", 4]), skip_rows=[{"id": "Total"}])
+    assert (said(merged), values(merged)) == ([], "id,n / a,1 / b,2 / c,3 / d,4 / Total,=SUM(B2:B5)")
 
 
 def test_a_formula_and_a_value_in_one_cell(merge):
@@ -204,6 +222,24 @@ def test_a_formula_and_a_value_in_one_cell(merge):
         merged = merge(base, *sides, winner)
         assert said(merged) == ['First!B3: "price" of "cap" was 20; ours is a formula, theirs is 7']
         assert [first_sheet(merged)[each].value for each in ("B3", "C2")] == [cell, "Hatchet"]
+
+
+def test_truth_values_as_libreoffice_saves_them(merge):
+    base = workbook([["id", "on"], ["x", True], ["y", True]])
+    ours = rewritten(base, lambda xml: xml.replace(b't="b"><v>', b't="b"><f>TRUE()</f><v>'))
+    merged = merge(base, ours, edited(base, B3=False))
+    assert (said(merged), values(merged)) == ([], "id,on / x,=TRUE() / y,False")
+
+
+def test_a_text_in_several_fonts(merge):
+    def book(font, price):
+        text = CellRichText("A", TextBlock(font, "xe"))
+        return workbook([["id", "name", "n"], ["axe", text, price]], lambda s: price == 2 and validate(s))
+
+    plain, bold = InlineFont("Calibri", sz=11), InlineFont("Calibri", sz=11, b=True)
+    base = workbook("id,name,n / axe,Axe,1")
+    assert not merge(base, book(plain, 2), book(plain, 1)).conflicts
+    assert "theirs has changed a format" in " ".join(said(merge(base, book(plain, 2), book(bold, 1))))
 
 
 def test_true_is_not_one(merge):

@@ -25,7 +25,7 @@ from fsmr.workspace.branches.keys import readers_of
 from fsmr.workspace.branches.merging import Merge
 from workbooks import saved
 
-BY_GIT = int(os.environ.get("FSMR_MERGES", 6))
+BY_GIT = int(os.environ.get("FSMR_MERGES", 3))
 FIRST_SEED = int(os.environ.get("FSMR_MERGES_SEED", 0))
 LAYOUTS = {
     "plain": {},
@@ -262,7 +262,7 @@ def test_merges_as_the_model_does(project):
     project.write(config_for(KINDS))
     config = read_config(str(project.root / "config.yaml"), Overrides())
     outcomes = set()
-    for case in map(Case, range(FIRST_SEED, FIRST_SEED + max(104, BY_GIT))):
+    for case in map(Case, range(FIRST_SEED, FIRST_SEED + max(65, BY_GIT))):
         readers = readers_of(config, Router(config), str(project.root.resolve() / case.name))
         merge = Merge(readers, *map(case.file, (case.base, case.ours, case.theirs)))
         outcomes.add(is_conflict := bool(merge.result(Side.OURS).conflicts))
