@@ -78,6 +78,8 @@ class Journal:
             scratch, replacements = self._read()
             # Without its staged files, as in a saved output that was unpacked elsewhere, a journal is void.
             if not all(map(os.path.isdir, scratch)):
+                if undone := [each.path for each in replacements if each.kept and not is_done(each)]:
+                    notice(f"{killed}, and its copies are gone, so these were left out: {', '.join(undone)}")
                 replacements = []
             if blocked := [each.path for each in replacements if _is_blocked(each)]:
                 finish([each.opposite() for each in replacements])

@@ -76,7 +76,7 @@ def exported(project):
         (["export", "--verify"], "wrote game"),
         (["watch", "--export"], "wrote game"),
         (["types", "--infer"], "price"),
-        (["rename", "items", "axe", "hatchet"], "hatchet: {price"),
+        (["rename", "items", "axe", "hatchet", "--write"], "hatchet: {price"),
     ],
 )
 def test_a_command_reads_its_own_build_though_another_is_waiting(project, command, shows):

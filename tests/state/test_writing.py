@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -270,6 +271,14 @@ def test_what_was_edited_after_the_kill_stays(shop, meanwhile, rest):
     shop.write(meanwhile)
     finish_writing(str(shop.root), print)
     assert files(shop) == {name: content for name, content in (rest | meanwhile).items() if content}
+
+
+def test_without_the_copies_the_files_that_were_left_out_are_named(shop):
+    kill_midway(shop)
+    for folder in shop.root.glob("data/.fsmr-*"):
+        shutil.rmtree(folder)
+    finish_writing(str(shop.root), (notices := []).append)
+    assert ("b.yaml" in notices[0], "a.yaml" in notices[0]) == (True, False)
 
 
 def test_a_file_that_was_half_overwritten_is_finished(shop):
