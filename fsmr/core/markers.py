@@ -28,6 +28,10 @@ def marker_of(value: Any) -> str | None:
 
 
 def edit_in(cell: Any) -> dict[str, str] | None:
-    """The marker that a text such as `!append a;b` spells, with its items still as text."""
+    """The marker that `!append a;b` or `!remove a !append b` spells, with its items still as text."""
     found = _EDIT_AS_TEXT.match(cell) if type(cell) is str and "!" in cell else None
-    return {found[1]: cell[found.end() :].strip()} if found else None
+    if not found:
+        return None
+    other = APPEND if found[1] == REMOVE else REMOVE
+    parts = re.split(rf"[\s;,|]{other}(?![^\s\[])", cell[found.end() :], maxsplit=1)
+    return dict(zip((found[1], other), map(str.strip, parts), strict=False))

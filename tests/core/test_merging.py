@@ -3,11 +3,13 @@
 import json
 import random
 from copy import deepcopy
+from itertools import count
 
 import pytest
 
-from fsmr.core.markers import BLANK, DEFAULT, REPLACE, UNSET
-from fsmr.core.merging import Winners, merge_all, merge_trees, settle
+from fsmr.core.list_edits import written_items
+from fsmr.core.markers import APPEND, BLANK, DEFAULT, EDITED, REMOVE, REPLACE, UNSET
+from fsmr.core.merging import Winners, merge, merge_all, merge_trees, settle, settle_but_edits
 from harness import places
 
 RECORDS = {"files": "**/*", "map": "records", "params": {"key": "id", "inherit": True}}
@@ -277,3 +279,27 @@ def test_who_has_won_what_the_row_lacks():
     winners = Winners([{"a": 1, "b": {"c": 1}, "d": [{}]}, {"a": {UNSET: True}, "b": {REPLACE: {}}}])
     found = [winners.at(path) for path in ("a", "b", "bc", ("d", 0, "e"), "f")]
     assert [each and each[0] for each in found] == [1, 1, None, 0, None]
+
+
+def random_list_layer(rng, names):
+    """A record over a folder's default, either of which may give or edit a list of new names."""
+
+    def written():
+        new, old = [next(names) for _ in range(rng.randrange(3))], [rng.randrange(12) for _ in range(3)]
+        forms = [new, {UNSET: True}, {REPLACE: new}, {REMOVE: old}, {REMOVE: old, APPEND: new}]
+        return rng.choice([{}, *({"a": each} for each in [*forms, *[{APPEND: new}] * 4])])
+
+    return merge({DEFAULT: settle_but_edits(merge_all([written(), written()]))}, written())
+
+
+def test_an_item_of_an_edited_list_is_followed_to_the_layer_that_wrote_it():
+    rng, edited = random.Random(1), 0
+    for _ in range(1000):
+        names = count()
+        layers = [random_list_layer(rng, names) for _ in range(4)]
+        winners = Winners(layers)
+        for index, item in enumerate(settle(merge_all(layers)).get("a", ())):
+            layer, path = winners.at(("a", index))
+            assert settle(layers[layer], written_items)["a"][path[-1]] == item, layers
+            edited += EDITED in path
+    assert edited > 500

@@ -52,6 +52,7 @@ def sources(diagnostics):
         ("a.json", '{"id": "axe", "tags": {"!append": ["cold"]}, "recipe": {"!remove": ["wood:2"]}}'),
         ("a.toml", 'id = "axe"\ntags = {"!append" = ["cold"]}\nrecipe."!remove" = ["wood:2"]'),
         ("a.csv", "id,tags,recipe\naxe,!append cold,!remove wood:2\n"),
+        ("a.csv", "id,tags,recipe\naxe,!append cold,!remove iron;wood:2; !append iron\n"),
         ("a.csv", 'id,tags,recipe\naxe,"{""!append"": [cold]}","!remove [{item: wood, count: 2}]"\n'),
         ("a.xlsx", workbook([["id", "tags", "recipe"], ["axe", "!append cold", "!remove wood:2"]])),
     ],
