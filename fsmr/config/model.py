@@ -6,6 +6,8 @@ from functools import wraps
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
+from msgpack import packb
+
 from fsmr import formats
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.paths import Root
@@ -331,11 +333,11 @@ class Config(NamedTuple):
 
 def once_for_a_config(derive: Callable[[Config], _T]) -> Callable[[Config], _T]:
     """Remembers the last result, which nobody may change. Configs that are `==` may differ in order."""
-    last: list[tuple[str, _T]] = []
+    last: list[tuple[bytes, _T]] = []
 
     @wraps(derive)
     def derived(config: Config) -> _T:
-        spelt = repr(config._replace(text=ConfigText()))
+        spelt = packb(config._replace(text=ConfigText()), default=_plain, unicode_errors="surrogatepass")
         for known, result in last[:]:
             if known == spelt:
                 return result
@@ -343,6 +345,10 @@ def once_for_a_config(derive: Callable[[Config], _T]) -> Callable[[Config], _T]:
         return result
 
     return derived
+
+
+def _plain(value: Any) -> Any:
+    return dict(value) if isinstance(value, Mapping) else [type(value).__name__, repr(value)]
 
 
 # Paths are moved to store a config without its place on disk, or to use it on a cluster.

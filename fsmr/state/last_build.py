@@ -32,7 +32,8 @@ class _Databases:
         self._database = cache(snapshot.database)
 
     def get(self, name: str, key: bytes) -> bytes | None:
-        return next((value for _, value in self.scan(name, key, key + b"\0")), None)
+        database = self._database(name)
+        return None if database is None or not key else database.raw_value(key)
 
     def scan(self, name: str, start: bytes = b"", stop: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
         database = self._database(name)

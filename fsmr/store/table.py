@@ -58,6 +58,9 @@ class Table(Mapping[Key, Any]):
     def raw(self, start: bytes = b"", stop: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
         """Encoded keys and packed values, from `start` up to but not including `stop`."""
 
+    def raw_value(self, key: bytes) -> bytes | None:
+        return next((value for _, value in self.raw(key, key + b"\0")), None)
+
     def raw_keys(self) -> list[bytes]:
         """All encoded keys at once, several times faster than `raw` gives them."""
         return list(map(encode_key, self))
@@ -105,6 +108,10 @@ class StoredTable(Table):
 
     def raw(self, start: bytes = b"", stop: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
         return chain.from_iterable(self._batches(start, stop))
+
+    def raw_value(self, key: bytes) -> bytes | None:
+        value: bytes | None = self._read(lambda transaction, handle: transaction.get(key, None, handle))
+        return value
 
     def raw_keys(self) -> list[bytes]:
         return list(

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol
 
 from fsmr.config.model import Config
 from fsmr.core.diagnostics import Diagnostic, Failure, in_order
-from fsmr.core.spans import Edit
+from fsmr.core.spans import Edit, Span
 from fsmr.formats.content import FileText, RawFile, with_line_feeds
 from fsmr.plan.jobs import is_hidden
 from fsmr.report import ConfigError, Report, RowChange
@@ -260,7 +260,7 @@ def _rows_after(earlier: Rows, later: Rows) -> Rows:
 
 def _hunks(file: RawFile, edits: Sequence[Edit]) -> list[Hunk]:
     if not edits or edits[0].span.cell:
-        return [Hunk(span.line, span.cell, _lines(span.excerpt or ""), _lines(text)) for span, text in edits]
+        return [Hunk(span.line, span.cell, _lines(_shown_by(span)), _lines(text)) for span, text in edits]
     text, hunks = FileText(file), []
     for start, end, pieces in _by_lines(text, edits):
         old, new = _lines(text.text[start:end]), _lines("".join(pieces))
@@ -269,6 +269,11 @@ def _hunks(file: RawFile, edits: Sequence[Edit]) -> list[Hunk]:
         line = text.position(start)[0] + first
         hunks.append(Hunk(line, None, old[first : len(old) - last], new[first : len(new) - last]))
     return hunks
+
+
+def _shown_by(span: Span) -> str:
+    """A workbook's cell, or its whole row."""
+    return (span.excerpt or "")[slice(*span.within or (0, None))]
 
 
 def _by_lines(text: FileText, edits: Sequence[Edit]) -> Iterator[tuple[int, int, list[str]]]:

@@ -291,6 +291,7 @@ PLACES = {
     ),
     "named file": (add("b", file="mod/a.csv"), {"a.csv": "id\na\n", "mod/a.csv": "id\n«¦b\n»z\n"}),
     "named new file": (add("b", file="mod/new/b.csv"), {"a.csv": "id\na\n", "mod/new/b.csv": "«¦id\nb\n»"}),
+    "new format": (add("b", file="data/b.yaml"), {"a.csv": "id\na\n", "b.yaml": "«¦- id: b\n»"}),
     "every record": (
         remove("a"),
         {"a.yaml": "«id: a\nrecipe: [a]\n¦»", "b.csv": "id\nb\n", "mod/a.csv": "id,price\n«a,2\n¦»"},
@@ -369,7 +370,7 @@ def test_derived_rows_follow_and_cannot_be_edited(project):
 
 
 def test_old_errors_do_not_stand_in_the_way_even_if_they_move(project):
-    files = {"a.yaml": "- id: a\n«¦  name: x\n»- id: b\n  price: «-3¦3»\n- id: c\n  price: -1\n"}
+    files = {"a.yaml": "- id: a\n«¦  name: x\n»- id: b\n  price: «cheap¦3»\n- id: c\n  price: -1\n"}
     proposal = check(project, TYPED, files, set_("a", "name=x"), set_("b", "price=3"))
     assert ([each.line for each in proposal.report.errors], len(proposal.rows["t"])) == ([6], 2)
     with workspace_of(project) as workspace:

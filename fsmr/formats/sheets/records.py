@@ -39,6 +39,7 @@ class SheetRecords:
         self.file, self.lay_out = file, lay_out
         self.sheets: list[tuple[Grid, Part]] = []
         self.numbers: list[range] = []  # of each sheet's records
+        self._values: dict[int, Any] = {}  # an edit asks for a record as it is planned, and as it is made
         # Of each sheet: its records' lines, if those are known unread, or else their blocks and rows.
         self._places: list[range | list[tuple[Block, int]]] = []
         for grid in grids(file, skims=not is_checked):
@@ -74,10 +75,11 @@ class SheetRecords:
         return block.only(rows)
 
     def value(self, number: int) -> Any:
-        grid, layout, block, rows = self.place(number)
-        value = layout.read(block.only(rows))[0]
-        grid.errors.clear()  # a bad cell is a marker in the value
-        return value
+        if number not in self._values:
+            grid, layout, block, rows = self.place(number)
+            self._values[number] = layout.read(block.only(rows))[0]
+            grid.errors.clear()  # a bad cell is a marker in the value
+        return self._values[number]
 
     def cell(self, number: int, path: Sequence[Any]) -> tuple[Grid, int, int | None]:
         """The line and the column's index of a part of a record."""

@@ -282,6 +282,7 @@ def edited_files(changes: Mapping[SourceFile, list[Change]]) -> list[EditedFile]
             refusals += [refusal_at(file.place(path), why, "Edit it by hand.") for path, why in reasons]
         else:
             pieces[file.whole.file].append((file, EditedFile.of(file.whole.file, file.raw, edits, content)))
+        del file.document  # those of thousands of files would fill the memory
     if refusals:
         raise Failure(*refusals)
     return [_joined(path, some) if some[0][0].piece else some[0][1] for path, some in pieces.items()]

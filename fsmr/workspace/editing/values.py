@@ -285,7 +285,9 @@ class Values:
         row = {} if key is None else self._table.row(key, is_computed=True)
         shape = None
         if key is None or self.row.type is Scalar.ANY:
-            shape = _shape(row := row if isinstance(row, dict) else {WHOLE: row})
+            row = row if isinstance(row, dict) else {WHOLE: row}
+            # Rows that differ only in what it cannot read then share one compiled expression.
+            shape = _shape({name: item if str(name) in text else None for name, item in row.items()})
         field = self._item(dotted(target.path) or WHOLE, target.field.type)
         problems: list[Diagnostic] = []
         try:
