@@ -125,7 +125,8 @@ def _as_text(proposal: Proposal, verb: str, what: str, is_written: bool, lists_r
         yield f"\n{rows}"
     hunks = [hunk for file in proposal.files.values() for hunk in file.hunks]
     count = sum(1 if each.cell else max(len(each.old), len(each.new)) for each in hunks)
-    size = counted(count, "cell" if hunks and all(each.cell for each in hunks) else "line")
+    are_cells = hunks and all(each.cell and each.cell.rpartition("!")[2].isalnum() for each in hunks)
+    size = counted(count, "cell" if are_cells else "line")
     done = (verb if verb == "set" else f"{verb.removesuffix('e')}ed") if is_written else f"--write {verb}s"
     moves = sum(bool(file.change.moved_from) for file in proposal.files.values())
     moved = f", {moves} with a new path" * bool(moves)

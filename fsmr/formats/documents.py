@@ -74,6 +74,10 @@ class Document:
         """A part of the data. A sheet reads only that record."""
         return part_at(self.data, path, missing)
 
+    def has_formula(self, path: Path) -> bool:
+        """Whether the file itself computes a value, which an edit of others may then change."""
+        return False
+
     def path_at(self, offset: int) -> tuple[Any, ...]:
         """The innermost part of the data whose entry holds the character at an offset of `text`."""
         if self._why_not_text():

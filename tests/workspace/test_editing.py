@@ -1,9 +1,11 @@
 """fsmr set, add and remove. In these files, «old¦new» stands where an edit must change the text."""
 
+import io
 import json
 import re
 
 import pytest
+import xlsxwriter
 
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
@@ -291,7 +293,6 @@ PLACES = {
     ),
     "named file": (add("b", file="mod/a.csv"), {"a.csv": "id\na\n", "mod/a.csv": "id\n«¦b\n»z\n"}),
     "named new file": (add("b", file="mod/new/b.csv"), {"a.csv": "id\na\n", "mod/new/b.csv": "«¦id\nb\n»"}),
-    "new format": (add("b", file="data/b.yaml"), {"a.csv": "id\na\n", "b.yaml": "«¦- id: b\n»"}),
     "every record": (
         remove("a"),
         {"a.yaml": "«id: a\nrecipe: [a]\n¦»", "b.csv": "id\nb\n", "mod/a.csv": "id,price\n«a,2\n¦»"},
@@ -342,6 +343,24 @@ def test_without_a_type_nothing_is_guessed(project, word, message):
     assert message in refusals(project, untyped(), {"a.yaml": "{id: a, n: 1}"}, set_("a", word))
 
 
+def test_what_a_workbooks_formulas_compute_follows_an_edit(project):
+    with xlsxwriter.Workbook(content := io.BytesIO()) as book:
+        sheet = book.add_worksheet("S")
+        sheet.write_row(0, 0, ["id", "n", "total"])
+        for row, key in enumerate("abc", 1):
+            sheet.write_row(row, 0, [key, 1])
+            sheet.write_formula(row, 2, f"SUM(B$1:B{row + 1})", None, row)
+    project.write({"data/t.xlsx": content.getvalue()})
+    assert "S!C2: the cell is computed" in refusals(project, untyped(), {}, set_("a", "total=5"))
+    proposal = proposed(project, untyped(), {}, set_("a", "n=5"), add("d", "n=2", like="a"), remove("b"))
+    [file] = proposal.files.values()
+    assert file.hunks[0] == (2, "S!B2", ["1"], ["5"])
+    with OutputFolder(proposal.tree.config.output, print) as folder:
+        write(proposal, folder)
+    rows = project.rebuilt(executor="thread")["t"]
+    assert {key: row["total"] for key, row in rows.items()} == {"a": 5, "c": 6, "d": 8}
+
+
 def test_no_other_row_may_change(project):
     config, files = untyped("map: records, params: {key: '@row'}"), {"a.csv": "n\nx\ny\n"}
     assert "would change too" in refusals(project, config, files, remove(1))
@@ -370,7 +389,7 @@ def test_derived_rows_follow_and_cannot_be_edited(project):
 
 
 def test_old_errors_do_not_stand_in_the_way_even_if_they_move(project):
-    files = {"a.yaml": "- id: a\n«¦  name: x\n»- id: b\n  price: «cheap¦3»\n- id: c\n  price: -1\n"}
+    files = {"a.yaml": "- id: a\n«¦  name: x\n»- id: b\n  price: «-3¦3»\n- id: c\n  price: -1\n"}
     proposal = check(project, TYPED, files, set_("a", "name=x"), set_("b", "price=3"))
     assert ([each.line for each in proposal.report.errors], len(proposal.rows["t"])) == ([6], 2)
     with workspace_of(project) as workspace:

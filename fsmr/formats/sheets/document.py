@@ -1,6 +1,7 @@
 """Finds the cell for a path in a sheet's records, and edits those records."""
 
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 from fsmr.core.fields import part_at
@@ -25,6 +26,18 @@ class SheetDocument(Document):
             return self.data
         number = item_index(path, len(self._records))
         return missing if number is None else part_at(self._records.value(number), path[1:], missing)
+
+    def has_formula(self, path: Path) -> bool:
+        if not (is_workbook(self.file) and (span := self._span(path, "value")) and span.column):
+            return False
+        grid, *_ = self._records.place(path[0])
+        return (grid.sheet.name, span.line, span.column - 1) in self._formula_cells
+
+    @cached_property
+    def _formula_cells(self) -> set[tuple[str, int, int]]:
+        from fsmr.formats.sheets.xlsx_writer.writer import formula_cells
+
+        return formula_cells(self.file.content)
 
     def rename_columns(self, owners: Collection[str], old: str, new: str) -> Edited:
         """Renames a field or a member of some declared types in the header. This is not read back."""

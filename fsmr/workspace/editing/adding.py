@@ -275,7 +275,7 @@ class _Adding:
 
     def _record(self, file: SourceFile, neighbour: Record | None) -> Any:
         table, values = self._table, self._values
-        record = {} if self._like is None else self._copy(self._like)
+        record = {} if self._like is None else self._copy(self._like, file)
         item = (0,) * self._is_grouped
         start = values.field_at(item, [record])
         parts = [] if self._is_entries else zip(table.key_fields, elements_of(self._key), strict=False)
@@ -291,30 +291,32 @@ class _Adding:
                 record = with_values(record, {path: value})
                 if value is not MISSING and not marker_of(value) and assignment not in keys:
                     self._expected[path] = values.completed(target.field, value)
-        if not (isinstance(record, dict) and neighbour and isinstance(theirs := neighbour.value, dict)):
-            return record
-        if self._like is not None:
+        theirs = neighbour.value if neighbour and self._like is None else None
+        if not (isinstance(record, dict) and isinstance(theirs, dict)):
             return record
         return {name: record[name] for name in theirs if name in record} | record
 
-    def _copy(self, key: Key) -> Any:
+    def _copy(self, key: Key, file: SourceFile) -> Any:
         """Of its own records, so that what it inherits the copy inherits too."""
         records = self._table.records(key)
-        records = (
-            records[-1:]
-            if self._is_grouped
-            else records
-            if self._table.declared.languages
-            else records[self._job.reducer.takes]
-        )
-        copy = (
-            unwrapped(records[0].value)
-            if len(records) == 1
-            else settle(merge_all(each.layer for each in records))
-        )
+        if not self._table.declared.languages:
+            records = records[-1:] if self._is_grouped else records[self._job.reducer.takes]
+        first, *others = records
+        copy = settle(merge_all(each.layer for each in records)) if others else unwrapped(first.value)
+
+        def without_formulas(value: dict[Any, Any], path: Path) -> dict[Any, Any]:
+            """A new row of that sheet takes the formulas themselves."""
+            return {
+                name: without_formulas(item, (*path, name)) if isinstance(item, dict) else item
+                for name, item in value.items()
+                if isinstance(item, dict) or not (first.file is file and first.has_formula((*path, name)))
+            }
+
         if not isinstance(copy, dict):
             return copy
-        return {name: value for name, value in copy.items() if name != self._table.declared.abstract}
+        return without_formulas(
+            {name: copy[name] for name in copy if name != self._table.declared.abstract}, ()
+        )
 
 
 def _stem_of(origin: bytes) -> str:

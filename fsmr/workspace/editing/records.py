@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from fsmr.core.merging import merge_all, settle, with_blanks
 from fsmr.core.values import SKIP, unpack
 from fsmr.core.wording import show
 from fsmr.formats import Change, EditError
-from fsmr.formats.changes import MISSING
+from fsmr.formats.changes import MISSING, is_same
 from fsmr.plan.jobs import uncomputed_of
 from fsmr.sources import disk
 from fsmr.state.trails import Trails
@@ -48,6 +48,9 @@ class Record(NamedTuple):
         loader = self.file.loader
         is_untyped_sheet = loader.format.tabular and not loader.typed
         return with_blanks(self.value, loader.options) if is_untyped_sheet else self.value
+
+    def has_formula(self, field: Path) -> bool:
+        return self.file.loader.format.tabular and self.file.document.has_formula((*self.path, *field))
 
     def refusal(self, why: str, hint: str | None = None, field: Path = ()) -> Diagnostic:
         return refusal_at(self.file.place((*self.path, *field)), why, hint)
@@ -177,8 +180,25 @@ class EditedTable:
         origins = self.build.parents(self.job, record.file.origin) if self.job.params.get("inherit") else []
         return [file.data for file in map(self._directory_file, origins) if file.is_readable]
 
-    def changes(self, trial: Trial) -> dict[Key, tuple[Any, Any]]:
-        """What a trial did to the merged records of each key. What follows from parents is left out."""
+    def changes(
+        self, trial: Trial, is_asked: Callable[[Key, Path], bool] = lambda key, path: False
+    ) -> dict[Key, list[Path]]:
+        """Where a trial's rows differ unasked. What follows from parents or from formulas is left out."""
+        found: dict[Key, list[Path]] = defaultdict(list)
+        for key, (old, new) in self._old_and_new(trial).items():
+            for path in _differing(old, new, ()):
+                if not (is_asked(key, path) or (path and self._has_formula(key, path))):
+                    found[key].append(path)
+        return dict(found)
+
+    def _has_formula(self, key: Key, path: Path) -> bool:
+        records = self.records(key)
+        if self.job.reducer.keeps_order:
+            records, path = [records[path[0]]], path[1:]
+        return any(each.has_formula(path) for each in records)
+
+    def _old_and_new(self, trial: Trial) -> dict[Key, tuple[Any, Any]]:
+        """Each key's own records, merged."""
         return {
             decode_key(key): (_unpacked(old), _unpacked(new))
             for key, old, new in trial.rows.get(self.job.table, ())
@@ -253,13 +273,25 @@ class StringTable(EditedTable):
         found = next((self.record(lead.origin, lead.query.number) for lead in leads), None)
         return found if found and found.path else None
 
-    def changes(self, trial: Trial) -> dict[Key, tuple[Any, Any]]:
+    def _old_and_new(self, trial: Trial) -> dict[Key, tuple[Any, Any]]:
         texts: dict[Key, tuple[Any, Any]] = defaultdict(lambda: ({}, {}))
-        for key, sides in super().changes(trial).items():
+        for key, sides in super()._old_and_new(trial).items():
             language, name = elements_of(key)
             for row, text in zip(texts[name], sides, strict=True):
                 row.update({} if text is MISSING else {language: text})
         return texts
+
+
+def _differing(old: Any, new: Any, path: Path) -> Iterator[Path]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        steps: Iterable[Any] = old | new
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        steps = range(len(old))
+    else:
+        yield from [path] * (not is_same(old, new))
+        return
+    for step in steps:
+        yield from _differing(part_at(old, [step], MISSING), part_at(new, [step], MISSING), (*path, step))
 
 
 def _unpacked(packed: bytes | None) -> Any:
@@ -279,7 +311,8 @@ def edited_files(changes: Mapping[SourceFile, list[Change]]) -> list[EditedFile]
             edits, content = file.document.edit(some)
         except EditError as error:
             reasons = list(error.reasons.items())[: MAX_REFUSALS - len(refusals)]
-            refusals += [refusal_at(file.place(path), why, "Edit it by hand.") for path, why in reasons]
+            for place, why in ((file.place(path), why) for path, why in reasons):
+                refusals.append(refusal_at(place, why.removeprefix(f"{place.cell}: "), "Edit it by hand."))
         else:
             pieces[file.whole.file].append((file, EditedFile.of(file.whole.file, file.raw, edits, content)))
         del file.document  # those of thousands of files would fill the memory

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic, Failure
-from fsmr.core.fields import FieldPath, part_at
+from fsmr.core.fields import FieldPath, part_at, values_at
 from fsmr.core.keys import Key
 from fsmr.core.markers import APPEND, BLANK, DEFAULT, LIST_EDITS, REMOVE, REPLACE, UNSET, marker_of
 from fsmr.core.merging import settle
@@ -14,13 +14,7 @@ from fsmr.export.jsonform import to_json
 from fsmr.formats import Change, EditError
 from fsmr.formats.changes import MISSING, is_same, steps_of
 from fsmr.workspace.analysis import Analysis
-from fsmr.workspace.editing.records import (
-    MAX_REFUSALS,
-    EditedTable,
-    Record,
-    StringTable,
-    edited_files,
-)
+from fsmr.workspace.editing.records import MAX_REFUSALS, EditedTable, Record, StringTable, edited_files
 from fsmr.workspace.editing.values import Assignment, Target, Values, with_values
 from fsmr.workspace.model import Occurrence, Path, refusal_at
 from fsmr.workspace.proposal import Before, Plan, Trial
@@ -165,9 +159,8 @@ class _Setting:
         for key in self._wishes if not self._refusals else ():
             try:
                 # Several wishes within one list may each come to the same change of all of it.
-                for file, change in {
-                    (file, each.path): (file, each) for file, each in self._changes(key)
-                }.values():
+                distinct = {(file, each.path): each for file, each in self._changes(key)}
+                for (file, _), change in distinct.items():
                     found[file].append(change)
             except Failure as failure:
                 self._refuse(key, failure.first)
@@ -178,13 +171,10 @@ class _Setting:
         return found
 
     def check(self, trial: Trial) -> Iterator[Diagnostic]:
-        after, faults = EditedTable.of(trial.after, self.table.name), []
-        for key, (old, new) in after.changes(trial).items():
-            asked = [path[:-1] if each.is_tag else path for path, each in self._wishes.get(key, {}).items()]
-            if others := [
-                path for path in _differing(old, new, ()) if not any(_meet(path, each) for each in asked)
-            ]:
-                faults.append((key, others[0], "would change too"))
+        after = EditedTable.of(trial.after, self.table.name)
+        faults = [
+            (key, paths[0], "would change too") for key, paths in after.changes(trial, self._is_asked).items()
+        ]
         for key, wishes in self._wishes.items():
             row = after.row(key)
             for path, wish in wishes.items():
@@ -194,20 +184,18 @@ class _Setting:
             [place] = trial.after.places([Occurrence(after.name, after.stored_keys(key)[0], None)])
             yield refusal_at(place, f"{dotted((after.shown(key), *path))} {why}", "Edit it by hand.")
 
+    def _is_asked(self, key: Key, path: Path) -> bool:
+        """Whether it lies within a part that is set, or holds one."""
+        asked = (each[:-1] if wish.is_tag else each for each, wish in self._wishes.get(key, {}).items())
+        return any(path[: len(each)] == each[: len(path)] for each in asked)
+
     def _open(self, key: Key, field: str | Path) -> tuple[Any, list[Record]]:
         """The row, and the records that make it."""
         table = self.table
         if key not in self._rows:
             if why := table.why_not_editable():
-                row = table.row(key)
-                found = (
-                    FieldPath.parse(field).find(row)
-                    if isinstance(field, str)
-                    else [(field, part_at(row, field))]
-                )
-                [place] = table.analysis.places(
-                    [Occurrence(table.name, key, *next(iter(found), (None, None)))]
-                )
+                found = values_at(table.row(key), field if isinstance(field, str) else dotted(field))
+                [place] = table.analysis.places([Occurrence(table.name, key, *next(found, (None, None)))])
                 raise Failure(refusal_at(place, why, place and "Edit what it is made from, which is here."))
             records = table.records(key)
             takes = slice(None) if table.declared.languages else table.job.reducer.takes
@@ -271,10 +259,8 @@ class _Setting:
     def _will_hold(self, key: Key, path: Path, wish: _Wish) -> bool:
         """Whether the row gets the value with no change of its own, perhaps from a parent that is set too."""
         is_held = is_same(part_at(self._rows[key][0], path, MISSING), wish.finished)
-        if not self.table.declared.extends or path[:1] in [
-            (self.table.declared.extends,),
-            (self.table.declared.abstract,),
-        ]:
+        job = self.table.declared
+        if not (job.extends and path) or path[0] in (job.extends, job.abstract):
             return is_held
         for each, record in reversed(self.table.ancestry(key).items()):
             reach = _reach(record, path)
@@ -307,21 +293,17 @@ class _Setting:
             return any(_reach(settle(each), part).gives for each in layers)
 
         def setting(part: Path, value: Any) -> tuple[Record, Change]:
-            is_merged = (
-                isinstance(value, dict) and not _reach(record.layer, (*part, None)).hides and is_beneath(part)
-            )
-            return record, Change(
-                "set", steps[: len(steps) - len(path) + len(part)], {REPLACE: value} if is_merged else value
-            )
+            if isinstance(value, dict) and not _reach(record.layer, (*part, None)).hides and is_beneath(part):
+                value = {REPLACE: value}
+            return record, Change("set", steps[: len(steps) - len(path) + len(part)], value)
 
         reached = len(path) - len(reach.rest)
         if reach.rest and isinstance(reach.value, list):
             item = self._new_part(key, (*start, *path[: reached + 1]))
             return record, Change("insert", (*reach.steps, reach.rest[0]), item)
         # A list, and a mapping that only the type's default gives, are overridden whole.
-        for depth in range(
-            reached + (isinstance(reach.value, dict) and not marker_of(reach.value)), len(path)
-        ):
+        is_in_own_mapping = isinstance(reach.value, dict) and not marker_of(reach.value)
+        for depth in range(reached + is_in_own_mapping, len(path)):
             held = part_at(row, part := path[:depth])
             if isinstance(held, list) or reach.hides or (held and not is_beneath(part)):
                 return setting(part, self._new_part(key, (*start, *part)))
@@ -352,20 +334,3 @@ def _check_clash(assignment: Assignment, path: Path, old: Any, new: Any) -> None
     if assignment.was not in (None, now) and not is_same(old, new):
         why = f"{dotted(path) or 'the value'} was {assignment.was}, but has become {now} meanwhile"
         raise Failure(Diagnostic(why, hint="Set it again to overwrite that.", field=path))
-
-
-def _differing(old: Any, new: Any, path: Path) -> Iterator[Path]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        steps: Iterable[Any] = old | new
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        steps = range(len(old))
-    else:
-        yield from [path] * (not is_same(old, new))
-        return
-    for step in steps:
-        yield from _differing(part_at(old, [step], MISSING), part_at(new, [step], MISSING), (*path, step))
-
-
-def _meet(one: Path, other: Path) -> bool:
-    """Whether one lies within the other."""
-    return one[: len(other)] == other[: len(one)]

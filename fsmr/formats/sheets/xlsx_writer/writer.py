@@ -30,13 +30,25 @@ _FIRST_TRUE_DAY = 61  # The days are counted as if 1900 had a 29 February.
 
 def write_workbook(file: RawFile, changes: dict[str, SheetChanges]) -> Written:
     try:
-        names = open_archive(file.content).namelist() if file.content.startswith(b"PK") else []
-        if "[Content_Types].xml" not in names or any(name.endswith("workbook.bin") for name in names):
+        if not _is_xlsx(file.content):
             hint = f"{BY_HAND} Or save the workbook as .xlsx."
             raise LoadError.at(_first_place(changes).span, "fsmr writes only .xlsx and .xlsm workbooks", hint)
         return _write(Package(file.content), changes)
     except (zipfile.BadZipFile, zlib.error, ParseError, LookupError, ValueError) as error:
         raise damaged(error) from error
+
+
+def formula_cells(content: bytes) -> set[tuple[str, int, int]]:
+    """The sheet, line and index of each cell that a formula fills. Empty if fsmr does not write the file."""
+    sheets = Package(content).sheets.items() if _is_xlsx(content) else ()
+    return {
+        (name, *cell) for name, sheet in sheets for each in sheet.formulas() for cell in each.area.cells()
+    }
+
+
+def _is_xlsx(content: bytes) -> bool:
+    names = open_archive(content).namelist() if content.startswith(b"PK") else []
+    return "[Content_Types].xml" in names and not any(name.endswith("workbook.bin") for name in names)
 
 
 def _first_place(changes: dict[str, SheetChanges]) -> Place:
