@@ -63,7 +63,7 @@ class TreeDocument(Document):
                 slot = self._slot(self._root)
                 text = self._whole(_in_order(self._plain(data, self._notation, slot), self._root), slot)
                 head = "".join(f"{line}\n" for line in _SCHEMA_LINE.findall(self.text.text))
-                end = "\n" * self.text.text.endswith(("\n", "\r"))
+                end = "\n" * (self.text.text[-1:] in ("", "\n", "\r"))
                 return self._checked([(0, len(self.text.text), head + text + end)], data, [change]).content
         raise EditError(reasons)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from fsmr.core.markers import UNSET, marker_of
+from fsmr.core.markers import INVALID, UNSET, marker_of
 from fsmr.formats.changes import is_same, tag_of
 from fsmr.formats.notation import UNTYPED, Notation
 from fsmr.formats.sheets.spelling import Speller
@@ -106,6 +106,8 @@ class FieldNotation(Notation):
     def _tells_of(self, value: Any, example: Any) -> bool:
         """Whether what a file holds for another value shows how this one would be written."""
         if example in (None, "", [], {}) or tag_of(example) or is_none(example, self._field.none):
+            return False
+        if isinstance(example, str) and marker_of(self._read(example)) == INVALID:
             return False
         if isinstance(self._declared, Enumeration):
             return isinstance(example, str) and len(self.names(example)) > 1

@@ -363,6 +363,7 @@ def test_a_shared_value_can_be_changed_at_its_anchor():
         ),
         ("yaml", "\ufeff---\r\nid: a # old\r\nt: [1]", "\ufeff---\r\nid: b\r\nt: [2]"),
         ("json", '{\n\t"id": "a",\n\t"t": [1]\n}\n', '{\n\t"id": "b",\n\t"t": [2]\n}\n'),
+        ("yaml", "", "t:\n  - 2\nid: b\n"),
         ("toml", "id='a' # old\nt=[ 1 ]\n", "id='b'\nt=[ 2 ]\n"),
     ],
 )

@@ -78,6 +78,7 @@ def test_each_of_two_texts_is_edited_into_the_other(loader, one, other):
     ("shape", "before", "change", "after"),
     [
         (Records("rows"), "rows: [{tags: a;b}]", ("set", ("rows", 0, "tags", 0), "x"), "rows: [{tags: x;b}]"),
+        (Records(), "price: cheap", ("set", ("price",), 3), "price: 3"),
         (Records(), "tags: a;b", ("set", ("tags", 0), "x;y"), "tags:\n  - x;y\n  - b"),
         (
             Entries(SYSTEM.tables["prices"]),

@@ -443,7 +443,9 @@ class YamlDocument(TreeDocument):
                 return text
             if quote and (not is_safe or (is_quoted and was_safe and _is_plain(old, slot.in_brackets))):
                 return self._quoted(text, quote)
-        return text if is_safe else self._quoted(text, quote or self._commoner_quote)
+        return (
+            text if is_safe else self._quoted(text, quote or ("'" if '"' in text else self._commoner_quote))
+        )
 
     @cached_property
     def _commoner_quote(self) -> str:
