@@ -1,6 +1,5 @@
 """`fsmr git`."""
 
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -26,7 +25,7 @@ def install(args: Namespace) -> int:
 
 def resolve(args: Namespace) -> int:
     with _reporting():
-        driver.resolve(os.path.abspath(args.file), Side(args.side), _notice)
+        driver.resolve(args.file, Side(args.side), _notice)
     print(printable(f"{args.file} is settled for {args.side}, and staged"))
     return 0
 

@@ -155,6 +155,8 @@ def _environment() -> dict[str, str]:
 
 
 def _run(arguments: list[str], folder: str, environment: dict[str, str], input: bytes = b"") -> bytes:
+    if not os.path.isdir(folder):
+        raise StoreError(f"there is no folder {folder}")
     try:
         done = subprocess.run(
             ["git", *arguments], cwd=folder, env=environment, input=input, capture_output=True

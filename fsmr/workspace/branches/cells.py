@@ -27,6 +27,13 @@ class Side(Enum):
         return Side.THEIRS if self is Side.OURS else Side.OURS
 
 
+def decided(winner: Side | None) -> Side:
+    """For a conflict that is about more than one cell's value."""
+    if winner is None:
+        raise LoadError("the merge bases disagree on more than cells")
+    return winner
+
+
 class CellMerge:
     """Each conflict is settled for the `winner`. With none, the result is to be the base of another merge.
 
@@ -132,7 +139,7 @@ class CellMerge:
                 )
                 message = f"both sides have changed the rows of {self._name(ids[0], None)}"
                 self._conflict(ids[0], None, f"{message}: {len(old)} in the base, {counts}")
-                self._undo(self._decided().other, ids, lists if old else range(len(self.columns)))
+                self._undo(decided(self._winner).other, ids, lists if old else range(len(self.columns)))
 
     def _undo(self, side: Side, ids: Sequence[Id], columns: Collection[int]) -> None:
         """Takes back a side's changes to a record: those to its first row only in these columns."""
@@ -199,12 +206,7 @@ class CellMerge:
         change = "has another format or formula" if old == new else f"is {_shown(new)}"
         message = f"{self._name(id, at)} was {_shown(old)}; {deleter.other.value} {change}"
         self._conflict(id, at, f"{message}, and {deleter.value} has deleted the {noun}")
-        return self._decided() is deleter
-
-    def _decided(self) -> Side:
-        if self._winner is None:
-            raise LoadError("the merge bases disagree on more than cells")
-        return self._winner
+        return decided(self._winner) is deleter
 
     def _conflict(self, id: Id, at: int | None, message: str) -> None:
         self.conflicts.append(Diagnostic(message, field=(id, None if at is None else self.columns[at])))

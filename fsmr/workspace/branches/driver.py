@@ -153,6 +153,8 @@ def _marked_merge(sheet: _TrackedSheet, versions: list[bytes], is_for_a_base: bo
 
 def resolve(path: str, winner: Side, notice: Callable[[str], None]) -> None:
     """Settles a file's conflicts for one side, and tells git so. Raises Failure."""
+    if not os.path.exists(path):  # git, and so a conflict's hint, names files from the top of the work tree
+        path = repository_of(os.path.abspath("any")).path(path)
     path = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
     repository = repository_of(path)
     sheet = _TrackedSheet(repository, repository.name(path))

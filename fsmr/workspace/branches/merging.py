@@ -12,7 +12,7 @@ from fsmr.formats.errors import LoadError
 from fsmr.formats.sheets.workbook import chosen_names
 from fsmr.formats.sheets.writing import write_changes
 from fsmr.workspace.branches.carrying import Target, changes_towards
-from fsmr.workspace.branches.cells import CellMerge, Side, is_reordered
+from fsmr.workspace.branches.cells import CellMerge, Side, decided, is_reordered
 from fsmr.workspace.branches.comparing import FORMULA, Comparison, Version
 from fsmr.workspace.branches.keys import NO_OUTLINE, Outline, Reader
 from fsmr.workspace.branches.matching import Id, View, match, match_renamed_records, tab_ids
@@ -132,9 +132,7 @@ class Merge:
                 if not attempt.losses:
                     break
         else:
-            if winner is None:
-                raise LoadError("the merge bases disagree on more than cells")
-            if isinstance(chosen := attempts[start := winner], LoadError):
+            if isinstance(chosen := attempts[start := decided(winner)], LoadError):
                 raise chosen
             attempt = chosen
             losses = (
@@ -150,9 +148,8 @@ class Merge:
         ours, theirs = (view.rows for view in views.values())
         if id not in self._keyless or base.rows in (ours, theirs) or ours == theirs:
             return CellMerge(base, views, restyled, winner)
-        if winner is None:
-            raise LoadError("the merge bases disagree on more than cells")
-        merge = CellMerge(base, views | {winner.other: base}, restyled | {winner.other: {}}, winner)
+        loser = decided(winner).other
+        merge = CellMerge(base, views | {loser: base}, restyled | {loser: {}}, winner)
         message = f"both sides have changed the tab {show(base.tab.name)}, whose key is not in its cells"
         merge.conflicts = [Diagnostic(message, field=(None, None))]
         return merge

@@ -2,12 +2,13 @@
 
 import json
 import os
+import subprocess
 import sys
 
 import pytest
 
 from fsmr import formats
-from harness import eventually, require
+from harness import FSMR, eventually, require
 from workbooks import saved, workbook
 
 CONFIG = "source: data\njobs: {items: {files: 'items.*', map: records, params: {key: id}}}\n"
@@ -91,7 +92,7 @@ def test_a_project_in_an_odd_folder_whose_config_is_in_conflict(clone, project):
     )
     clone.merge()
     assert clone.unmerged() == {name, config}
-    clone.fsmr("resolve", name, "--ours")
+    subprocess.run([*FSMR, "git", "resolve", name, "--ours"], cwd=clone.root / "game", check=True)
     assert prices(clone, name) == [11, 21, 30]
 
 
