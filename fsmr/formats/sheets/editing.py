@@ -13,7 +13,7 @@ from fsmr.formats.changes import MISSING, Change, EditError, by_step, changed, p
 from fsmr.formats.documents import CHANGES_MORE, Edited, Refusal, refusing
 from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.sheets import changes as cell_changes
-from fsmr.formats.sheets.cells import DateText, as_text, is_blank, is_comment, stored
+from fsmr.formats.sheets.cells import DateText, Formatted, as_text, is_blank, is_comment, stored
 from fsmr.formats.sheets.changes import DeleteColumn, DeleteLine, InsertColumn, InsertLine, Plain, SetCell
 from fsmr.formats.sheets.drafts import LacksColumns, Name, Row, with_step
 from fsmr.formats.sheets.grid import Grid
@@ -194,9 +194,9 @@ class _SheetEditor:
     def changes(self, columns: Sequence[Column]) -> Iterator[cell_changes.Change]:
         """As the file has its sheet, which may be on its side."""
         name, is_turned = self.grid.sheet.name, self.grid.options.get("transpose")
-        added = {
-            each.at: _New(self._width - 1, False, each.at) for each in columns[len(self.old_grid.columns) :]
-        }
+        new = columns[len(self.old_grid.columns) :]
+        # A new column looks like the last. Where that has a number format, cells are only filled in.
+        added = {each.at: _New(self._width - 1, False, each.at) for each in new if not self._ends_in_format}
         lines, indexes = (added.values(), self._new_lines) if is_turned else (self._new_lines, added.values())
         rows: dict[int | _New, dict[Any, Any]] = {each: {} for each in lines}
         new_columns: dict[int | _New, dict[int, Any]] = {each: {} for each in indexes}
@@ -269,6 +269,14 @@ class _SheetEditor:
         """New columns go to the right of all, so that none takes the place of notes."""
         widths = (len(block.columns) for block in self.grid.sheet.blocks())
         return max(len(self.grid.header[0].cells), *widths, 0)
+
+    @cached_property
+    def _ends_in_format(self) -> bool:
+        """Whether the last column shows its numbers as dates, percent or the like."""
+        index, sheet = self._width - 1, self.grid.sheet
+        cells = zip(self._sample.lines, self._sample.widened(index + 1).columns[index], strict=True)
+        written = (sheet.as_written(line, index, cell) for line, cell in cells)
+        return any(isinstance(cell, DateText | Formatted) for cell in written)
 
     @cached_property
     def _sample(self) -> Block:

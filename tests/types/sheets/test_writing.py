@@ -302,6 +302,18 @@ def test_a_workbook_gets_numbers_dates_and_text_where_its_neighbours_have_them()
     assert typed(edited.content, {}, "xlsx").data[0]["id"] == "=1+1"
 
 
+@pytest.mark.parametrize("is_turned", [False, True])
+@pytest.mark.parametrize("last", [("since", date(2024, 1, 5)), ("rate", Shown(0.07, "0%", "7%"))])
+def test_a_new_column_takes_no_number_format_from_the_last(last, is_turned):
+    columns = [("id", "a"), last]
+    content = workbook(columns if is_turned else zip(*columns, strict=True))
+    changes = [change("set", "0.n", 5), change("insert", "1", {"id": "b", "n": 6})]
+    edited = typed(content, {"transpose": is_turned}, "xlsx").edit(changes).content
+    sheet = openpyxl.load_workbook(io.BytesIO(edited)).active
+    cells = [(cell.value, cell.number_format) for cell in sheet["3" if is_turned else "C"]]
+    assert cells == [("n", "General"), (5, "General"), (6, "General")]
+
+
 def test_a_new_record_joins_the_sheet_of_the_one_before_it():
     document = typed(workbook("id,n / a,1", Second="n,id / 2,b"), {"sheet": "*"}, "xlsx")
     edited = document.edit([change("insert", "1", {"id": "c"}), change("insert", "2", {"id": "d"})]).content
