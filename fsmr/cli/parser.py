@@ -147,7 +147,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     rename = command(
         "rename", "editing", "rename a key, a field or an enum's member, wherever the project has it",
-        "config.yaml items iron steel", "config.yaml --field Item.price cost --write",
+        "config.yaml items iron steel", "config.yaml --field Item.price worth --write",
     )  # fmt: skip
     _add_build_options(rename, has_report=False)
     for name in ("table", "old", "new"):

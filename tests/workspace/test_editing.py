@@ -145,6 +145,10 @@ LAYERS = {
     ),
     "own item": (set_("a", "recipe.0.count=3"), {"a.yaml": "id: a\nrecipe: [{item: a, count: «2¦3»}]\n"}),
     "each item": (set_("a", "recipe.*.count=3"), {"a.csv": "id,recipe\na,a:«2¦3»;a:«4¦3»\n"}),
+    "first item": (
+        set_("a", "recipe.0.item=a", "recipe.0.count=2"),
+        {"a.json": '{"id": "a"«¦, "recipe": [{"item": "a", "count": 2}]»}'},
+    ),
     "new item": (set_("a", "tags.1=y"), {"a.yaml": "id: a\ntags: [x«¦, y»]\n"}),
     "inherited item": (
         set_("a", "recipe.1.count=3", "recipe.0.count=2"),
@@ -285,6 +289,10 @@ PLACES = {
     "first": (add("a", "price=2"), {"a.csv": "id,price\n«¦a,2\n»b,1\nc,3\n"}),
     "unsorted": (add("b", "price=2"), {"a.csv": "id,price\nd,1\na,1\nc,3\n«¦b,2\n»"}),
     "own file": (add("b", "price=2"), {"x/a.yaml": "price: 1\nid: a\n", "x/b.yaml": "«¦price: 2\nid: b\n»"}),
+    "parts": (
+        add("b", "rates.0=1.5", "recipe.0.item=a"),
+        {"a.json": '[{"id": "a"}«¦, {"id": "b", "rates": {"0": 1.5}, "recipe": [{"item": "a"}]}»]'},
+    ),
     "own folder": (add("b"), {"a/item.yaml": "id: a\n", "b/item.yaml": "«¦id: b\n»"}),
     "not in a mod": (add("c"), {"a.csv": "id\na\n«¦c\n»", "mod/a.csv": "id\nb\n"}),
     "like": (
@@ -293,6 +301,7 @@ PLACES = {
     ),
     "named file": (add("b", file="mod/a.csv"), {"a.csv": "id\na\n", "mod/a.csv": "id\n«¦b\n»z\n"}),
     "named new file": (add("b", file="mod/new/b.csv"), {"a.csv": "id\na\n", "mod/new/b.csv": "«¦id\nb\n»"}),
+    "new format": (add("b", file="data/b.yaml"), {"a.csv": "id\na\n", "b.yaml": "«¦- id: b\n»"}),
     "every record": (
         remove("a"),
         {"a.yaml": "«id: a\nrecipe: [a]\n¦»", "b.csv": "id\nb\n", "mod/a.csv": "id,price\n«a,2\n¦»"},
@@ -389,7 +398,7 @@ def test_derived_rows_follow_and_cannot_be_edited(project):
 
 
 def test_old_errors_do_not_stand_in_the_way_even_if_they_move(project):
-    files = {"a.yaml": "- id: a\n«¦  name: x\n»- id: b\n  price: «-3¦3»\n- id: c\n  price: -1\n"}
+    files = {"a.yaml": "- id: a\n«¦  name: x\n»- id: b\n  price: «cheap¦3»\n- id: c\n  price: -1\n"}
     proposal = check(project, TYPED, files, set_("a", "name=x"), set_("b", "price=3"))
     assert ([each.line for each in proposal.report.errors], len(proposal.rows["t"])) == ([6], 2)
     with workspace_of(project) as workspace:

@@ -30,7 +30,7 @@ from fsmr.types.model import Scalar
 from fsmr.types.reading import key_reader
 from fsmr.worker.mappers import FILE_KEY, ROW_KEY
 from fsmr.workspace.editing.records import EditedTable, Record, edited_files
-from fsmr.workspace.editing.values import Assignment, Values, with_values
+from fsmr.workspace.editing.values import Assignment, Values
 from fsmr.workspace.model import Path, refusal_at
 from fsmr.workspace.proposal import Before, EditedFile, Plan, Trial
 from fsmr.workspace.source_files import SourceFile
@@ -288,7 +288,7 @@ class _Adding:
             for target in values.targets(assignment.field, record or None, start):
                 path, old = target.path, part_at(record, target.path, MISSING)
                 value = values.value(assignment, target._replace(path=(*item, *path)), self._like, old, file)
-                record = with_values(record, {path: value})
+                record = values.with_values(start, record, {path: value})
                 if value is not MISSING and not marker_of(value) and assignment not in keys:
                     self._expected[path] = values.completed(target.field, value)
         theirs = neighbour.value if neighbour and self._like is None else None

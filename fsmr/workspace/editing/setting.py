@@ -11,11 +11,11 @@ from fsmr.core.markers import APPEND, BLANK, DEFAULT, LIST_EDITS, REMOVE, REPLAC
 from fsmr.core.merging import settle
 from fsmr.core.wording import counted, dotted, show
 from fsmr.export.jsonform import to_json
-from fsmr.formats import Change, EditError
+from fsmr.formats import Change
 from fsmr.formats.changes import MISSING, is_same, steps_of
 from fsmr.workspace.analysis import Analysis
 from fsmr.workspace.editing.records import MAX_REFUSALS, EditedTable, Record, StringTable, edited_files
-from fsmr.workspace.editing.values import Assignment, Target, Values, with_values
+from fsmr.workspace.editing.values import Assignment, Target, Values
 from fsmr.workspace.model import Occurrence, Path, refusal_at
 from fsmr.workspace.proposal import Before, Plan, Trial
 from fsmr.workspace.source_files import SourceFile
@@ -164,8 +164,6 @@ class _Setting:
                     found[file].append(change)
             except Failure as failure:
                 self._refuse(key, failure.first)
-            except EditError as error:
-                self._refuse(key, Diagnostic(str(error)))
         if self._refusals:
             raise Failure(*self._refusals)
         return found
@@ -322,11 +320,9 @@ class _Setting:
     def _new_part(self, key: Key, path: Path) -> Any:
         """What is to be at a path of a row, with all the wishes that lie inside."""
         row = self._rows[key][0]
-        old = part_at(row, path)
-        old = None if marker_of(old) else old
-        wishes = self._wishes[key].items()
+        field, wishes = self._values.field_at(path, row), self._wishes[key].items()
         inside = {each[len(path) :]: wish.value for each, wish in wishes if each[: len(path)] == path}
-        return self._values.as_written(self._values.field_at(path, row), with_values(old, inside))
+        return self._values.as_written(field, self._values.with_values(field, part_at(row, path), inside))
 
 
 def _check_clash(assignment: Assignment, path: Path, old: Any, new: Any) -> None:

@@ -1,6 +1,7 @@
 """Reads an assignment: which parts of a row it names, and what value it gives each."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import accumulate, islice
@@ -14,7 +15,7 @@ from fsmr.core.list_edits import as_items
 from fsmr.core.markers import APPEND, REMOVE, UNSET, edit_in, marker_of
 from fsmr.core.values import unpack
 from fsmr.core.wording import counted, dotted, show
-from fsmr.formats.changes import MISSING, Change, changed, is_same, plain_changes, steps_of
+from fsmr.formats.changes import MISSING, is_same, steps_of
 from fsmr.formats.errors import LoadError
 from fsmr.formats.sheets.cells import Converter, as_text
 from fsmr.types.completing import Completers
@@ -197,6 +198,24 @@ class Values:
         kept = [item for item in as_items(None if old is MISSING else old) if item not in removed]
         return [*self.as_written(field, kept), *as_items(edit.get(APPEND))]
 
+    def with_values(self, field: Field, data: Any, values: Mapping[Path, Any]) -> Any:
+        """A copy. MISSING takes a value out, and the index after a list's last makes a new item."""
+        inside: dict[Any, dict[Path, Any]] = defaultdict(dict)
+        for path, value in values.items():
+            if path:
+                inside[path[0]][path[1:]] = value
+        data = values.get((), data)
+        is_list = isinstance(data, list) or isinstance(required(field.type), ListOf)
+        is_open = isinstance(data, list | dict) and not marker_of(data)
+        if not inside or (not is_open and all(each is MISSING for each in values.values())):
+            return data
+        parts = {step: data[step] for step in steps_of(data)} if is_open else {}
+        for step, some in inside.items():
+            child = self._child(field, step, data) or _UNTYPED
+            parts[step] = self.with_values(child, parts.get(step, MISSING), some)
+        kept = {step: part for step, part in parts.items() if part is not MISSING}
+        return list(kept.values()) if is_list else kept
+
     def as_written(self, field: Field, value: Any) -> Any:
         """A finished value, less what completing it would add."""
         type = required(field.type)
@@ -314,21 +333,6 @@ class Values:
     def _row_of(self, table: str, key: Any) -> Any:
         packed = self._table.build.databases.get(table, encode_if_key(key) or b"\xff")
         return packed and unpack(packed)
-
-
-def with_values(data: Any, values: Mapping[Path, Any]) -> Any:
-    """A copy. MISSING takes a value out, and the index after a list's last makes a new item."""
-    changes = []
-    for path, value in values.items():
-        if not path:
-            return value
-        parent = part_at(data, path[:-1])
-        if value is MISSING:
-            changes += [Change("delete", path)] * (path[-1] in steps_of(parent))
-        else:
-            is_new_item = not isinstance(parent, dict) and path[-1] == len(parent or ())
-            changes.append(Change("insert" if is_new_item else "set", path, value))
-    return changed(data, plain_changes(data, changes))
 
 
 def _scalar_of(kinds: set[type]) -> Type | None:
