@@ -171,19 +171,21 @@ class Dispatcher:
             self._listener.slow_calls([_describe_call(each) for each in slow])
 
     def _serve(self, lookup: Lookup) -> dict[bytes, bytes] | None:
-        table = lookup.table.removeprefix(STANDING)
-        withheld = self._withheld.get(table, ()) if table != lookup.table else ()
-        if withheld is None:
+        table, keys, start = lookup
+        if table.startswith(STANDING):
+            return self._standing(table.removeprefix(STANDING), keys)
+        if keys is not None:
+            return dict(self._writer.cursor(table).getmulti(keys))
+        if start is not None:
+            return dict(islice(self._writer.scan(table, start), _PAGE_ROWS))
+        is_small = self._writer.measure(table)[1] <= _SMALL_TABLE_BYTES
+        return dict(self._writer.scan(table)) if is_small else None
+
+    def _standing(self, table: str, keys: list[bytes] | None) -> dict[bytes, bytes] | None:
+        if (withheld := self._withheld.get(table, ())) is None:
             return {}
-        if lookup.keys is not None:
-            rows = self._writer.cursor(table).getmulti(lookup.keys)
-        elif lookup.start is not None:
-            rows = islice(self._writer.scan(table, lookup.start), _PAGE_ROWS)
-        elif self._writer.measure(table)[1] <= _SMALL_TABLE_BYTES:
-            rows = self._writer.scan(table)
-        else:
-            return None
-        return dict((each for each in rows if row_origin(0, each[0]) not in withheld) if withheld else rows)
+        rows = self._serve(Lookup(table, keys))
+        return rows and {key: row for key, row in rows.items() if row_origin(0, key) not in withheld}
 
 
 def _describe_call(running: "Running") -> str:

@@ -42,9 +42,8 @@ _CALL_BYTES = 1000  # one call of a mapper, in the bytes of YAML that take as lo
 # A task is this share of the work that is left for each worker, so tasks shrink and all finish together.
 _SHARE = 3
 
-_RowInput = tuple[
-    bytes, bytes, Sequence[tuple[str, bytes]]
-]  # its origin, its value, and each job's last digest
+# A row's origin, its value, and each job's digest of what it made of the row before.
+_RowInput = tuple[bytes, bytes, Sequence[tuple[str, bytes]]]
 
 
 class GaveUp(Exception):

@@ -29,9 +29,7 @@ _FEW_ROWS = 1000
 
 class Work(NamedTuple):
     reason: str
-    inputs: (
-        set[bytes] | None
-    )  # files and rows to map again, or to forget if they are gone; None is all of them
+    inputs: set[bytes] | None  # files and rows to map again, or to forget if they are gone; None is all
 
 
 class Staleness:
@@ -126,10 +124,8 @@ class Staleness:
         for source, origins in waiting:
             for job, of_job in readers:
                 number = job.needs.index(source.tables[0])
-                if (
-                    new := of_job.of([lookup_read(number, row_of(each)[1]) for each in origins])
-                    - stale[job.name]
-                ):
+                reads = [lookup_read(number, row_of(each)[1]) for each in origins]
+                if new := of_job.of(reads) - stale[job.name]:
                     stale[job.name] |= new
                     waiting.append((job, new))
         return {job.name: self._cheaper(job, reason, stale[job.name]) for job in circle if stale[job.name]}

@@ -10,11 +10,12 @@ from typing import Any
 from fsmr.config.exports import is_strings_alone
 from fsmr.config.model import EVERY_GROUP, Config, Export, is_in_group
 from fsmr.core.diagnostics import Diagnostic
+from fsmr.core.graphs import reached
 from fsmr.core.keys import BadKey, Key
 from fsmr.core.wording import dotted, show
 from fsmr.export.checks import ROWS_NAMED, check_dropped, check_groups, check_kept, check_names, check_paths
 from fsmr.export.formats import LMDB, PACK, ExportFormat, format_of
-from fsmr.export.lineage import Lineage, ancestry
+from fsmr.export.lineage import Lineage
 from fsmr.export.omitting import Omissions
 from fsmr.export.projection import Projection, ShippedTypes
 from fsmr.export.selection import Edited, RawRows, Selection, Translated
@@ -61,11 +62,14 @@ class Shipment:
         jobs = self._table_jobs
         if any(each.omit_rows for each in (self.export, *self.export.peers)):
             return jobs
-        tables, reads = ancestry(jobs, [table]), formulas_of(self._system).reads
-        while more := {other for name in tables for other, _ in reads(name)}.difference(tables):
-            tables = ancestry(jobs, [*tables, *more])
+        reads = formulas_of(self._system).reads
+
+        def sources(name: str) -> list[str]:
+            return [*jobs[name].needs, *sorted(other for other, _ in reads(name))]
+
+        tables = reached([table], sources)
         has_strings = any(jobs[name].languages for name in tables)
-        return ancestry(jobs, [table, *self._system.tables]) if has_strings else tables
+        return reached([table, *self._system.tables], sources) if has_strings else tables
 
     def check(self, tables: Collection[str]) -> list[Diagnostic]:
         """Only the rows of these tables are checked."""

@@ -14,7 +14,7 @@ from fsmr.config.model import Config, Job, Rule
 from fsmr.plan.reducers import GROUPS, REPEATS
 
 if TYPE_CHECKING:
-    from fsmr.types.model import Field, Type, TypeSystem
+    from fsmr.types.model import Struct, Type, TypeSystem
 
 SCHEMAS_JOB = ":schemas"
 WHOLE_TABLE = b"\0\0"  # the origin of an input that stands for the table itself, as a row without a key
@@ -28,7 +28,7 @@ class Subject(NamedTuple):
     config: Config
     job: Job
     system: "TypeSystem | None"  # None if the job has no type
-    fields: "list[Field]"  # of every struct that its rows can hold
+    structs: "list[Struct]"  # all that its rows can hold
     parts: "list[Type]"  # every type within its rows
 
 
@@ -77,22 +77,17 @@ def _assets(subject: Subject) -> Needs:
 
 
 def _unique(subject: Subject) -> Needs:
-    return {"reduce": REPEATS.name} if any(field.unique for field in subject.fields) else None
+    has_any = any(field.unique for struct in subject.structs for field in struct.fields)
+    return {"reduce": REPEATS.name} if has_any else None
 
 
 def _assertions(subject: Subject) -> Needs:
-    _, job, system, _, parts = subject
+    _, job, system, structs, _ = subject
     if not system:
         return None
     from fsmr.types.model import Named
 
-    names = sorted({part.name for part in parts if isinstance(part, Named)})
-    owners = {
-        each.name: each
-        for name in names
-        for struct in system.structs_of(Named(name))
-        for each in system.lineage(struct.name)
-    }
+    owners = {each.name: each for struct in structs for each in system.lineage(struct.name)}
     rules = [(rule, system.tables[job.name].value) for rule in job.checks if rule.is_about_row]
     rules += [(rule, Named(name)) for name, struct in owners.items() for rule in struct.checks]
     # Which struct has which check is no part of a type's digest.
@@ -181,9 +176,8 @@ def check_jobs(config: Config, system: "TypeSystem | None") -> Iterator[Job]:
 def _subject(config: Config, job: Job, system: "TypeSystem | None") -> Subject:
     if not (system and (table := system.tables.get(job.name))):
         return Subject(config, job, None, [], [])
-    from fsmr.types.model import Struct, parts_of
+    from fsmr.types.model import parts_of
 
-    structs = [each for each in system.reachable([table.value]) if isinstance(each, Struct)]
-    fields = [field for struct in structs for field in struct.fields]
-    parts = [part for type in (table.value, *(field.type for field in fields)) for part in parts_of(type)]
-    return Subject(config, job, system, fields, parts)
+    structs = system.reachable_structs([table.value])
+    types = [table.value, *(field.type for struct in structs for field in struct.fields)]
+    return Subject(config, job, system, structs, [part for type in types for part in parts_of(type)])

@@ -1,11 +1,13 @@
 """The jobs of a build, in stages. Hidden ones spare `extends`, formulas and checks an engine of their own."""
 
-from collections.abc import Iterator, Mapping
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Iterator
+from graphlib import TopologicalSorter
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from fsmr.config.model import Config, Job, once_for_a_config
 from fsmr.core.diagnostics import Diagnostic
+from fsmr.core.graphs import cycles
 from fsmr.core.wording import arrows, show
 from fsmr.plan.checks import check_jobs
 from fsmr.plan.mappers import COMPUTE, EXTENDS
@@ -89,7 +91,7 @@ def all_jobs(config: Config) -> dict[str, Job]:
 def with_computing(config: Config, system: "TypeSystem") -> dict[str, Job]:
     """The jobs that make tables. Where formulas read other rows, a hidden job adds the computed fields."""
     jobs = table_jobs(config)
-    if system.written is not system:
+    if system.has_formulas:
         from fsmr.types.formulas import formulas_of
 
         for job in _computing_jobs(formulas_of(system)):
@@ -108,9 +110,9 @@ def _computing_jobs(formulas: "Formulas") -> Iterator[Job]:
         table: {other for other, field in some if other in reads and formulas.is_computed(other, field)}
         for table, some in reads.items()
     }
-    reach = {table: _reached(awaits, table) for table in reads}
+    circles = {table: sorted(circle) for circle, _ in cycles(awaits) for table in circle}
     for table in reads:
-        circle = sorted(other for other in reach[table] if table in reach[other])
+        circle = circles.get(table, [])
         members = circle or [table]
         finished = {other for member in members for other in awaits[member]}.difference(circle)
         uses = {
@@ -122,22 +124,15 @@ def _computing_jobs(formulas: "Formulas") -> Iterator[Job]:
         yield job._replace(part_of=table, writes=table, circle=circle)
 
 
-def _reached(graph: Mapping[str, set[str]], start: str) -> set[str]:
-    found, waiting = set[str](), [start]
-    for name in waiting:
-        waiting += graph[name] - found
-        found |= graph[name]
-    return found
-
-
 def check_stages(config: Config, system: "TypeSystem") -> Iterator[Diagnostic]:
     """A formula must not read a table that is made from the formula's own."""
     jobs = {job.table: job for job in with_computing(config, system).values()}
-    try:
-        TopologicalSorter({table: job.needs for table, job in jobs.items()}).prepare()
-    except CycleError as error:
-        cycle = error.args[1][:0:-1]
-        start = next(at for at, table in enumerate(cycle) if jobs[table].mapper is COMPUTE)
+    for _, cycle in cycles({table: job.needs for table, job in jobs.items()}):
+        start = next(
+            at
+            for at, (table, needed) in enumerate(pairwise(cycle))
+            if jobs[table].mapper is COMPUTE and needed != uncomputed_of(table)
+        )
         own, other, *rest = dict.fromkeys(map(shown_table, cycle[start:] + cycle[:start]))
         message = f"the computed fields of {show(own)} read {show(other)}, which cannot be made before them"
         hint = f"Each needs the next: {arrows([own, other, *rest, own])}."

@@ -10,7 +10,7 @@ from fsmr.config.model import Config
 from fsmr.config.rules import read_rules
 from fsmr.config.section import Section, choice_hint
 from fsmr.core.suggest import did_you_mean
-from fsmr.core.wording import show
+from fsmr.core.wording import arrows, show
 from fsmr.types.model import (
     ABSENT,
     AssetIn,
@@ -112,7 +112,7 @@ def _base_of(types: Section, line: list[str]) -> str | None:
     elif kind_of(types.data[base]) not in ("fields", None):
         section.wrong(("extends",), f"{base} has no fields, and only a struct can be extended")
     elif base in line:
-        cycle = " -> ".join([line[-1], *line[line.index(base) :]])
+        cycle = arrows([line[-1], *line[line.index(base) :]])
         section.wrong(("extends",), f"structs extend each other in a cycle: {cycle}")
     else:
         return base

@@ -1,12 +1,12 @@
 """The formulas of a project's computed fields, and what they read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache, lru_cache
-from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
 from fsmr.config.section import Section
 from fsmr.core.fields import part_at
+from fsmr.core.graphs import cycles
 from fsmr.core.wording import arrows
 from fsmr.types.expressions import Expression, read_expression
 from fsmr.types.model import Field, Named, Path, Struct, Type, TypeSystem
@@ -36,7 +36,7 @@ class Formulas:
 
     def _within(self, type: Type) -> list[Formula]:
         """All that a value of this type may need, at any depth."""
-        structs = [each for each in self.system.reachable([type]) if isinstance(each, Struct)]
+        structs = self.system.reachable_structs([type])
         return [formula for struct in structs for formula in self.of_struct(struct).values()]
 
     def of_table(self, table: str) -> list[Formula]:
@@ -50,7 +50,7 @@ class Formulas:
         """Those that it names, and all of each struct that it copies."""
         structs = self.system.declarations
         named = [(structs[use.owner], use.name) for use in formula.expression.uses if use.what == "field"]
-        copied = [each for each in self.system.reachable([formula.field.type]) if isinstance(each, Struct)]
+        copied = self.system.reachable_structs([formula.field.type])
         found = [(struct, name) for struct, name in named if isinstance(struct, Struct)]
         return found + [(struct, field.name) for struct in copied for field in struct.fields]
 
@@ -83,18 +83,11 @@ def formulas_of(system: TypeSystem) -> Formulas:
 
 def check_formulas(system: TypeSystem, top: Section) -> None:
     for struct in (each for each in system.declarations.values() if isinstance(each, Struct)):
-        needs = {name: expression.fields for name, expression in _read(system, struct, top)}
-        try:
-            TopologicalSorter(needs).prepare()
-        except CycleError as error:
-            names = error.args[1][::-1]
-            first = next(field for field in struct.fields if field.name == names[0])
-            top.wrong(first.place("compute"), f"{first.name} is computed from itself: {arrows(names)}")
-
-
-def _read(system: TypeSystem, struct: Struct, top: Section) -> Iterator[tuple[str, Expression]]:
-    for field in (field for field in struct.fields if field.compute):
-        at = field.place("compute")
-        # An inherited formula is read in the struct that wrote it, so that its mistakes are told once.
-        if expression := read_expression(system, top, at, str(field.compute), Named(at[1]), field=field):
-            yield field.name, expression
+        places, needs = {}, {}
+        for field in (field for field in struct.fields if field.compute):
+            at = places[field.name] = field.place("compute")
+            # An inherited formula is read in the struct that wrote it, so that its mistakes are told once.
+            if expression := read_expression(system, top, at, str(field.compute), Named(at[1]), field=field):
+                needs[field.name] = sorted(expression.fields)
+        for _, cycle in cycles(needs):
+            top.wrong(places[cycle[0]], f"{cycle[0]} is computed from itself: {arrows(cycle)}")

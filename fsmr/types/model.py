@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from fsmr.config.model import Rule
 from fsmr.core.fields import FieldPath
+from fsmr.core.graphs import reached
 from fsmr.core.markers import INVALID, LIST_EDITS, REPLACE, marker_of
 
 
@@ -258,6 +259,10 @@ class TypeSystem:
         }
         return TypeSystem({**self.declarations, **structs}, self.tables) if structs else self
 
+    @property
+    def has_formulas(self) -> bool:
+        return self.written is not self
+
     def lineage(self, name: str) -> list[Struct]:
         """A struct and those that it extends, the first base first. Nothing for any other declaration."""
         line: list[Struct] = []
@@ -350,6 +355,9 @@ class TypeSystem:
                     names.add(part.name)
                     waiting += _written_in(self.declarations[part.name])
         return [self.declarations[name] for name in sorted(names)]
+
+    def reachable_structs(self, types: Iterable[Type]) -> list[Struct]:
+        return [each for each in self.reachable(types) if isinstance(each, Struct)]
 
     def contains(self, type: Type, wanted: Wanted) -> bool:
         """Whether a value of this type can hold any, at any depth."""
@@ -453,24 +461,17 @@ class _Search:
 
     def _find_holders(self) -> set[str]:
         """The structs and unions that can hold something wanted, at any depth."""
-        users, waiting = defaultdict(list), list(self._checked)
+        users, holders = defaultdict(list), list(self._checked)
         for name, declared in self._system.declarations.items():
-            if (
-                self._wants_unique
-                and isinstance(declared, Struct)
-                and any(each.unique for each in declared.fields)
-            ):
-                waiting.append(name)
+            fields = declared.fields if isinstance(declared, Struct) else ()
+            if self._wants_unique and any(each.unique for each in fields):
+                holders.append(name)
             for part in (part for type in _written_in(declared) for part in parts_of(type)):
                 if isinstance(part, self._kinds):
-                    waiting.append(name)
+                    holders.append(name)
                 elif isinstance(part, Named):
                     users[part.name].append(name)
-        holders = set()
-        while waiting:
-            holders.add(name := waiting.pop())
-            waiting += users.pop(name, ())
-        return holders
+        return set(reached(holders, users.__getitem__))
 
     def columns(self, type: Type, values: list[Any]) -> Iterator[tuple[Type, list[Any]]]:
         type = required(type)

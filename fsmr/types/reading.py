@@ -113,7 +113,7 @@ class Readers:
         system, is_optional = self.system, isinstance(type, Nullable)
         while isinstance(type := system.stored(required(type)), ListOf):
             type = type.item
-        structs = [each for each in system.reachable([type]) if isinstance(each, Struct)]
+        structs = system.reachable_structs([type])
         separators = tuple(each.separator for each in structs if each.separator)
         declared, before_fraction = system.declared(type), None
         first = (

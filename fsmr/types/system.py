@@ -9,7 +9,8 @@ from fsmr.config.model import Config, Job, once_for_a_config
 from fsmr.config.section import Section, choice_hint
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import FieldPath
-from fsmr.core.wording import counted, show
+from fsmr.core.graphs import cycles
+from fsmr.core.wording import arrows, counted, show
 from fsmr.plan.mappers import ENTRIES, INDEX, RECORDS
 from fsmr.types.declarations import read_declarations, read_type
 from fsmr.types.errors import invalid
@@ -73,7 +74,7 @@ def check_types(config: Config) -> tuple[TypeSystem, list[Diagnostic]]:
     _check_tags(system, top)
     _check_finite(system, top)
     system = _with_defaults(system, top)
-    if system.written is not system and not top.mistakes:  # a bad type would be blamed on its formulas too
+    if system.has_formulas and not top.mistakes:  # a bad type would be blamed on its formulas too
         from fsmr.types.formulas import check_formulas
 
         check_formulas(system, top)
@@ -234,11 +235,14 @@ def read_tables(config: Config, declarations: Mapping[str, Declaration], jobs: S
     system = TypeSystem(declarations, tables)
     for name, section in sections.items():
         tables[name] = _with_key(config, system, config.jobs[name], section)
-    for name, section in sections.items():
-        if cycle := _cycle(tables, name):
-            hint = "Give one of these keys a plain type."
-            section.wrong(("type",), f"keys refer to each other in a cycle: {' -> '.join(cycle)}", hint)
-            tables[name] = replace(tables[name], key=_UNCHECKED)
+    targets = {
+        name: [other for part in table.key if isinstance(part, RefTo) for other in part.tables]
+        for name, table in tables.items()
+    }
+    for circle, cycle in cycles(targets):
+        hint = "Give one of these keys a plain type."
+        sections[cycle[0]].wrong(("type",), f"keys refer to each other in a cycle: {arrows(cycle)}", hint)
+        tables.update({name: replace(tables[name], key=_UNCHECKED) for name in circle})
     for name, section in sections.items():
         job, table = config.jobs[name], tables[name]
         if unfit := [part for part in table.key if not can_be_key(system, part)]:
@@ -340,16 +344,3 @@ def _indexed(system: TypeSystem, job: Job) -> tuple[Type, ...]:
     if any(isinstance(system.declared(each), Flags) for each in items):
         return (Scalar.STR,)
     return tuple(items) if len(items) == 1 else _UNCHECKED
-
-
-def _cycle(tables: Mapping[str, TableType], start: str) -> list[str] | None:
-    ways, seen = [[start]], set()
-    while ways:
-        way = ways.pop()
-        for name in [name for part in tables[way[-1]].key if isinstance(part, RefTo) for name in part.tables]:
-            if name == start:
-                return [*way, name]
-            if name not in seen:
-                seen.add(name)
-                ways.append([*way, name])
-    return None

@@ -8,6 +8,7 @@ from operator import attrgetter
 from statistics import fmean
 from typing import NamedTuple
 
+from fsmr.core.graphs import reached
 from fsmr.report import Activity, ActivityKind, JobReport
 
 _WIDTH, _HEIGHT = 148, 46  # of a card, as in the style sheet
@@ -55,7 +56,7 @@ def job_graph(jobs: Mapping[str, JobReport]) -> Graph:
     for need, name in reads:
         left_of[name].append(need)
     for name, target in refs:  # these may form cycles, and then one points to the right
-        if not _is_left(name, target, left_of):
+        if name not in reached([target], left_of.__getitem__):
             left_of[name].append(target)
         elif name not in left_of[target]:
             left_of[target].append(name)
@@ -70,15 +71,6 @@ def job_graph(jobs: Mapping[str, JobReport]) -> Graph:
     ]
     width, height = max(columns.values()) * _COLUMN + _WIDTH, max(middles.values()) + _HEIGHT // 2
     return Graph(cards, arrows, alone, width, height)
-
-
-def _is_left(name: str, of: str, left_of: dict[str, list[str]]) -> bool:
-    seen, waiting = {of}, [of]
-    while waiting:
-        found = set(left_of[waiting.pop()]) - seen
-        seen |= found
-        waiting += found
-    return name in seen
 
 
 def _stack(left_of: dict[str, list[str]], columns: dict[str, int]) -> dict[Slot, int]:

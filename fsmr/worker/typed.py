@@ -62,7 +62,7 @@ class Types:
 
     def computer(self, job: Job) -> "Callable[[bytes, Any], LazyRow] | None":
         """For a job whose formulas read only their own row, and so need no job of their own."""
-        if job.writes or self.system.written is self.system or not self.formulas.of_table(job.name):
+        if job.writes or not (self.system.has_formulas and self.formulas.of_table(job.name)):
             return None
         from fsmr.types.computing import Solver
 

@@ -14,6 +14,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from types import FrameType, FunctionType, ModuleType
 
 from fsmr.config.model import Config
+from fsmr.core.graphs import reached
 from fsmr.sources.dependencies import OWN_WORK, Kind, agree, measure
 from fsmr.sources.installed import LIBRARIES, metadata_folders, plain_name, record_of
 
@@ -114,13 +115,7 @@ class DependencyGraph:
 
     def reach_of(self, *nodes: str) -> set[str]:
         with self._lock:
-            waiting = list(nodes)
-            reached = set(waiting)
-            while waiting:
-                new = self._edges[waiting.pop()] - reached
-                waiting += new
-                reached |= new
-            return reached
+            return set(reached(nodes, self._edges.__getitem__))
 
     def of_job(self, job: str) -> dict[str, bytes]:
         """Every dependency that the job can reach, with its digest when it was used."""
