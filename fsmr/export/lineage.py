@@ -14,6 +14,7 @@ from typing import Any
 from fsmr.config.model import EVERY_GROUP, Config, Job, Plugin, is_in_group
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import FieldPath, values_in_any_shape
+from fsmr.core.graphs import reached
 from fsmr.core.keys import decode_key, elements_of
 from fsmr.core.wording import dotted, show
 from fsmr.export.omitting import Omissions, Row, lookups_of
@@ -26,13 +27,9 @@ from fsmr.types.formulas import Formula, formulas_of
 from fsmr.types.model import Struct
 
 
-def ancestry(jobs: Mapping[str, Job], tables: Collection[str]) -> list[str]:
+def _ancestry(jobs: Mapping[str, Job], tables: Collection[str]) -> list[str]:
     """These tables and all that they are made from, each after those that its job takes."""
-    graph, waiting = dict[str, list[str]](), list(tables)
-    while waiting:
-        if (name := waiting.pop()) not in graph:
-            graph[name] = jobs[name].needs
-            waiting += graph[name]
+    graph = {name: jobs[name].needs for name in reached(tables, lambda name: jobs[name].needs)}
     return list(TopologicalSorter(graph).static_order())
 
 
@@ -58,7 +55,7 @@ class Lineage:
         self._formulas = formulas_of(projection.system)
 
     def check(self, tables: Collection[str]) -> Iterator[Diagnostic]:
-        for name in ancestry(self._config.jobs, tables):
+        for name in _ancestry(self._config.jobs, tables):
             self._way(name)  # in order, so that a long chain of jobs needs no deep recursion
             if name not in self._export.tables or name in self._omissions.refused:
                 continue
@@ -140,7 +137,8 @@ class Lineage:
             yield "where that field is left out"
         # With `groups` of its own, an index releases what it takes from another group's table.
         if not self._lacks(table):
-            yield from (f"which {way}" for way in filter(None, [self._way(table)]))
+            if way := self._way(table):
+                yield f"which {way}"
             yield from self._in_computed(table, FieldPath.parse(index.params["field"]))
         if self._config.jobs[table].languages:
             yield from self._in_rows(table)
@@ -187,13 +185,15 @@ class Lineage:
                     yield f"the table {show(other)}, which {self._not_in_group}"
                 if way := self._way(other):
                     yield f"the table {show(other)}, which {way}"
+                if self._projection.of_rows(other).loses_items:  # a single table that is a map or a list
+                    yield f"the table {show(other)}, which ships only in part"
                 yield from self._omitted_rows_read(table, other)
             for other, (struct, name) in product([table, *others], formulas.fields_read(formula)):
                 inner = formulas.of_struct(struct).get(name)
                 if fate := self._lost(other).get((struct, name)):
                     yield f"the field {show(name)} of {show(other)}, which {fate}"
-                elif inner in formulas.of_table(other) and other not in self._export.tables:
-                    found += [(other, inner)] if inner and (other, inner) not in found else []
+                elif inner and inner in formulas.of_table(other) and other not in self._export.tables:
+                    found += [(other, inner)] * ((other, inner) not in found)
 
     def _find_lost(self, table: str) -> dict[tuple[Struct, str], str]:
         """What becomes of each field that does not ship whole."""
