@@ -66,6 +66,8 @@ class Attribution(NamedTuple):
     directory_files: Sequence[tuple[bytes, Diagnostic]] = ()  # the origins and places of a failed call's
     places: Sequence[Place] = ()  # of a group, that are each to be named. `choice` is the one that is blamed
     unnamed: int = 0  # how many more it has
+    cycle: Sequence[tuple[str, bytes]] = ()  # the tables and keys of rows that all lead to each other
+    is_computed: bool = False  # its broken reference is a formula's result, and so may be a copy
 
     def in_field(self, field: Sequence[Any]) -> "Attribution":
         return self._replace(diagnostic=self.diagnostic._replace(field=tuple(field)))

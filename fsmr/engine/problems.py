@@ -60,6 +60,7 @@ class Problems:
         attributions = [each for each in every if not each.is_consequence and self._is_sure(each.absence)]
         if not attributions and not occurrences:  # a failure needs some error
             attributions = every
+        attributions = _each_cycle_once(_without_copies(attributions))
         occurrences += map(
             _occurrence, _causes(self._locating.resolve(attributions), self._runs, self._writer)
         )
@@ -183,6 +184,28 @@ def _with_rows(occurrence: _Occurrence, rows: int) -> Diagnostic:
         )
     is_own_field = occurrence.certainty >= Certainty.PATH
     return found if not row or is_own_field else found._replace(message=f"{found.message} (in row {row})")
+
+
+def _without_copies(errors: Sequence[Attribution]) -> list[Attribution]:
+    """A broken reference is reported where it is written, and not again in each formula that passes it on."""
+
+    def missing(error: Attribution) -> object:
+        return error.absence and (error.absence.key, *error.absence.tables)
+
+    written = {missing(each) for each in errors if not each.is_computed}
+    return [each for each in errors if not (each.is_computed and missing(each) in written)]
+
+
+def _each_cycle_once(errors: Sequence[Attribution]) -> list[Attribution]:
+    """Formulas that trip over a cycle add nothing to the error of `acyclic`, or to the first of them."""
+    kept = [each for each in errors if not each.cycle or each.places]
+    of_formulas = [each for each in errors if each.cycle and not each.places]
+    known = {(table, key) for each in kept for table, key in each.cycle}
+    for each in sorted(of_formulas, key=lambda each: each.diagnostic.message):
+        if not known.issuperset(rows := [(table, key) for table, key in each.cycle]):
+            known.update(rows)
+            kept.append(each)
+    return kept
 
 
 def _causes(errors: Sequence[Traced], runs: Mapping[str, JobRun], writer: Writer) -> list[Traced]:

@@ -58,6 +58,7 @@ class LazyRow:
         self.reads: dict[tuple[str, bytes], None] = {}
         self.problems: list[Diagnostic] = []
         self.consequences: list[Diagnostic] = []  # of references to missing rows, which are checked elsewhere
+        self.cycles: dict[Diagnostic, list[tuple[str, bytes]]] = {}  # of its problems, with their rows
         self.value = self._lazy(solver.formulas.system.tables[table].value, value, ())
 
     def follow(self, table: str, key: Any) -> Any:
@@ -148,7 +149,9 @@ class Solver:
             fields.failed.add(name)
         else:
             fields[name] = value
-        row.problems += [each._replace(field=(*fields.path, *each.field)) for each in problems]
+        for each in problems:
+            message = f"{dotted(fields.path)}: " * bool(fields.path) + each.message
+            row.problems.append(each._replace(message=message, field=(*fields.path, *each.field)))
 
     def _report_cycle(self, closing: Step) -> None:
         """At its least row, so that the error is one and the same wherever the work began."""
@@ -161,6 +164,7 @@ class Solver:
         row, message = steps[start][0].row, f"{places[0][2]} is computed from itself: {arrows(names)}"
         others = [key for table, key, _ in places if (table, key) != (row.table, row.key)]
         row.problems.append(Diagnostic(message, field=row.reference_to(next(iter(others), row.key))))
+        row.cycles[row.problems[-1]] = [(table, key) for table, key, _ in places]
 
 
 def _finished(value: Any) -> Any:

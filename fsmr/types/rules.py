@@ -97,12 +97,12 @@ def check_rules(config: Config, system: TypeSystem) -> list[Diagnostic]:
 
 def _check_path(system: TypeSystem, row: Type, key: str, path: FieldPath, table: str | None) -> None:
     type = type_at(system, row, path)
+    if any(_skips_list(system, row, path, size) for size in range(len(path))):
+        raise BadType(f"{path} leads through a list", "Name an item by its number, or all by *.")
     item = type.key if isinstance(type, MapOf) else without_list(type)
     if key == "acyclic" and not (isinstance(item, RefTo) and table in item.tables):
         hint = f'Name a field of the type ref<{table}>, as in "parent" or "recipe.*.item".'
         raise BadType(f"{path} is {spell(type)}, and not a reference to {show(table)}", hint)
-    if any(_skips_list(system, row, path, size) for size in range(len(path))):
-        raise BadType(f"{path} leads through a list", "Name an item by its number, or all by *.")
     if key == "sequence" and system.stored(type) not in INT_RANGES:
         raise BadType(f"{path} is {spell(type)}, and a sequence is of whole numbers")
 

@@ -114,6 +114,7 @@ def computing_errors(row: "LazyRow") -> list[Attribution]:
             value=packed_at(row.written, problem.field),
             row=show(decode_key(row.key)),
             is_consequence=problem in row.consequences,
+            cycle=row.cycles.get(problem, ()),
         )
         for problem in row.problems + row.consequences
     ]

@@ -205,6 +205,44 @@ def test_a_cycle_is_one_error_that_shows_it(project, workers):
 
 
 @pytest.mark.parametrize(
+    ("checks", "start"),
+    [
+        ([], "cost is computed from itself"),
+        ([{"acyclic": "recipe.*.item"}], "recipe.*.item leads in a cycle"),
+        ([{"acyclic": "recipe.*.item", "level": "warning"}], "cost is computed from itself"),
+    ],
+)
+def test_a_cycle_is_one_error_however_many_rules_meet_it(project, checks, start):
+    depth = computed("int32", "max((c.item.depth + 1 for c in recipe), default=0)")
+    crafting(project, jobs={"items": job("items", "Item", checks=checks)}, depth=depth)
+    edit(project, "data/items.yaml", "price: 2", "recipe: [{item: axe, count: 1}]")
+    [error] = project.errors()
+    assert error.message.startswith(start)
+    edit(project, "data/items.yaml", "item: wood, count: 4", "item: bow, count: 4")
+    assert [each.line for each in project.errors()] == [4, 5]
+
+
+def test_a_broken_reference_is_not_reported_again_where_a_formula_copies_it(project):
+    first = computed("ref<items>?", "recipe[0].item if recipe else None")
+    root = computed("ref<items>?", "recipe[0].item.first if id == 'axe' else None")
+    crafting(project, first=first, root=root, copy=computed("list<Cost>", "recipe"))
+    edit(project, "data/items.yaml", "item: ore", "item: oar")
+    [error] = project.errors()
+    assert error.message.startswith('recipe.0.item is "oar"')
+
+
+def test_an_error_in_a_nested_formula_says_which_item(project):
+    part = {"fields": {"count": "int32", "half": computed("int32", "count / 2")}}
+    project.config(
+        types={"Item": struct(parts="list<Part>"), "Part": part}, jobs={"items": job("items", "Item")}
+    )
+    project.write({"data/items.csv": "id,parts\naxe,2;3\n"})
+    [error] = project.errors()
+    assert error.message.startswith("parts.1: half is 1.5")
+    assert "round()" in error.hint
+
+
+@pytest.mark.parametrize(
     ("old", "new", "message", "line"),
     [
         ("price: 2", "price: cheap", 'price is "cheap"', 1),

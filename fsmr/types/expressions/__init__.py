@@ -11,7 +11,7 @@ from fsmr.config.model import Within
 from fsmr.config.section import Section
 from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.fields import part_at
-from fsmr.types.errors import invalid
+from fsmr.types.errors import invalid, unfit
 from fsmr.types.expressions.compiler import BadExpression, Compiler, Loop, Use
 from fsmr.types.expressions.kinds import BOOL, NUMBERS, OWN_ROW, Kind, Sort, kind_of
 from fsmr.types.expressions.operations import Follow, Reported, Site, items, rounded, shown
@@ -133,6 +133,10 @@ class Expression:
             hint = f"Give it a value for that case, or make its type {spell(self._field.type)}?."
             problems.append(Diagnostic(f"{name} cannot be None, which {self} is", hint=hint, field=(name,)))
             return invalid()
+        if self._target.sort is Sort.INT and type(value) is float and not value.is_integer():
+            hint = "Use round(), floor() or ceil(), or make its type float."
+            problems.append(unfit((name,), value, "is not a whole number", hint))
+            return invalid()
         return self._complete(value, problems)
 
     def with_values(self, row: Any, follow: Follow) -> tuple[str, Path]:
@@ -196,7 +200,9 @@ def _parse(text: str, before: str, after: str) -> tuple[ast.expr, Callable[[int]
         start = max(0, min((error.offset or 0) - 1 + shift if is_placed else len(text), len(text) - 1))
         start, end = (0, len(text)) if error.msg.startswith("f-string") else (start, start + 1)
         hint = None
-        if re.match(r"=(?!=)", text[start:]):
+        if text.lstrip().startswith("="):
+            hint = "It needs no = in front."
+        elif re.match(r"=(?!=)", text[start:]):
             hint = "Compare with ==."
         elif re.search(r"&&|\|\||!(?!=)", text):
             hint = "Write `and`, `or` and `not`."

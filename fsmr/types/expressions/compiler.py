@@ -34,7 +34,7 @@ from fsmr.types.expressions.kinds import (
     members_of,
 )
 from fsmr.types.expressions.operations import MAX_BITS, MAX_STEPS, Site, Work
-from fsmr.types.model import Named, Path, Scalar, Type, TypeSystem, Union
+from fsmr.types.model import Enumeration, Named, Path, Scalar, Type, TypeSystem, Union
 from fsmr.types.scalars import scalar_check
 
 MAX_DEPTH = 50
@@ -62,6 +62,15 @@ _FLOAT_FORMS = {
     "%": "remainder({}, {})",
 }
 _OTHER_WORDS = {"true": "True", "false": "False", "null": "None", "none": "None"}
+_WITHOUT_FIELDS = {
+    **dict.fromkeys((Sort.MAP, Sort.ANY), "Take an item by its key, in [...]."),
+    Sort.LIST: "Read it from each item, as in `c.count for c in recipe`.",
+}
+_MAP_HINT = "A map gives its keys, as in `stock[key] for key in stock`."
+_METHODS = {
+    **dict.fromkeys(("keys", "values", "items"), _MAP_HINT),
+    **dict.fromkeys(("startswith", "endswith"), 'Compare a part, as in `id[:4] == "axe_"`.'),
+}
 _LITERALS = {bool: BOOL, int: INT, float: FLOAT, type(None): NOTHING.optional}
 
 
@@ -339,7 +348,7 @@ class Compiler:
                 self.reads.add((name, ""))
             return f"followed(follow, {(name,)!r}, 0)", kind
         if name in fields:
-            remedy = f"Read it from each row, as in `sum(r.{name} for r in rows)`."
+            remedy = f"Read it from the rows, as in `rows[0].{name}` or `r.{name} for r in rows`."
             self.refuse(node, f"the rows of a group may differ in {name}", remedy)
         hint = choices(name, [*self._variables, *own, *[whole] * (whole != "row"), *singles])
         if name in _OTHER_WORDS:
@@ -348,8 +357,14 @@ class Compiler:
             hint = "Only a `single` table can be named. Other rows are reached through a reference."
         elif name == "rows":
             hint = 'Only a check with "group_by" has rows.'
+        elif any(name in (each.name, *members_of(self._system, each)) for each in self._enumerations()):
+            hint = 'A name in an enum is written as text, as in `rarity == "rare"`.'
         problem = f"is not a field of {row.name}" if fields else "is not a known name"
         raise BadExpression(f"{show(name)} {problem}", *self.span(node), hint)
+
+    def _enumerations(self) -> list[Kind]:
+        declared = self._system.declarations.items()
+        return [Kind(Sort.MEMBER, name=name) for name, each in declared if isinstance(each, Enumeration)]
 
     def _field_names(self, kind: Kind) -> list[str]:
         union = self._system.declarations[kind.name]
@@ -371,7 +386,7 @@ class Compiler:
         for owner in owners:
             names = self._field_names(owner) if owner.sort is Sort.STRUCT else []
             if name not in names:
-                hint = "Take an item by its key, in [...]." if owner.sort in (Sort.MAP, Sort.ANY) else None
+                hint = _WITHOUT_FIELDS.get(owner.sort)
                 message = f"{owner.required} has no field {show(name)}"
                 raise BadExpression(message, *self._name_span(named), hint or choices(name, names))
             children = system.fields_of(Named(owner.name)).get(name, ())
@@ -436,7 +451,7 @@ class Compiler:
 
     def _set(self, code: Code) -> tuple[str, Kind]:
         source, item = self._items(code)
-        self._comparable(code._replace(kind=item))
+        self._comparable(code)
         return f"frozenset(map(comparable, {source}))", Kind(Sort.SET, (item,))
 
     def _on_Tuple(self, node: ast.Tuple) -> tuple[str, Kind]:
@@ -465,8 +480,7 @@ class Compiler:
         outer, clauses = self._variables, []
         for loop in loops:
             if not isinstance(loop.target, ast.Name) or loop.is_async:
-                hint = "A map gives its keys, as in `stock[key] for key in stock`."
-                self.refuse(loop.target, "a loop has one plain name for its item", hint)
+                self.refuse(loop.target, "a loop has one plain name for its item", _MAP_HINT)
             if self._loops >= MAX_LOOPS:
                 self.refuse(loop.target, f"loops are nested more than {MAX_LOOPS} deep", "Use a plugin.")
             holder, variable = self.compile(loop.iter), f"variable{next(self._numbers)}"
@@ -634,7 +648,8 @@ class Compiler:
         name = node.func.id if isinstance(node.func, ast.Name) else ""
         if name not in FUNCTIONS:
             message = f"an expression cannot call {self.text_of(node.func)}"
-            self.refuse(node.func, message, choice_hint(name, sorted(FUNCTIONS)))
+            hint = _METHODS.get(node.func.attr) if isinstance(node.func, ast.Attribute) else None
+            self.refuse(node.func, message, hint or choice_hint(name, sorted(FUNCTIONS)))
         counts, keyword = FUNCTIONS[name]
         if len(node.args) not in counts:
             self.refuse(node, f"{name} cannot take {counted(len(node.args), 'argument')}")
@@ -651,7 +666,9 @@ class Compiler:
         if name == "str":
             return self._as_text(first), STR
         if name in ("any", "all"):
-            return f"{name}({self._items(first)[0]})", BOOL
+            source, item = self._items(first)
+            truths = f"{_truth(Code('each', item, node))} for each in {source}" if item.tables else source
+            return f"{name}({truths})", BOOL
         if name in ("int", "float"):
             if first.kind.sort not in (*NUMBERS, Sort.STR, Sort.ANY):
                 self._refuse_kind(first, "a number or text")

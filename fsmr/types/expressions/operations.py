@@ -66,8 +66,8 @@ def valid(value: Any) -> Any:
 
 def present(value: Any, site: Site) -> Any:
     if value is None:
-        text = site.text
-        raise site.failure("is None", f"Guard it, as in `{text} is None or ...` or `({text} or 0)`.")
+        test = f"{site.text} is None"
+        raise site.failure("is None", f"Guard it, as in `{test} or ...` or `... if {test} else ...`.")
     return value
 
 

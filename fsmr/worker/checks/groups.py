@@ -4,7 +4,7 @@ So the ledger knows which groups an edit has touched, and an edit of any other f
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -50,6 +50,7 @@ class Fault(NamedTuple):
     paths: Sequence[Path]  # in each of them
     blamed: int = 0
     needs_all_rows: bool = False  # so it may follow from a row that another error has kept out
+    cycle: Collection[bytes] = ()  # the keys of all rows that its members lie on a cycle with
 
 
 class UniqueFields:
@@ -150,7 +151,7 @@ class Grouping:
         return ((self._attributed(each, follow), each.verdict.is_warning) for each in faults)
 
     def _attributed(self, fault: Fault, follow: Follow) -> Attribution:
-        (found, _, is_false), members, paths, blamed, needs_all_rows = fault
+        (found, _, is_false), members, paths, blamed, needs_all_rows, keys = fault
         rule, job = self._rule, self._job
         if rule.group_by:
             by = self._by[: len(rule.group_by)]
@@ -161,7 +162,8 @@ class Grouping:
             paths = [place_of(rule.at, each.row) for each in members] if rule.at else paths
         places = [each.place(path) for each, path in zip(members, paths, strict=True)]
         absence = Absence([job.tables[0], job.name], None, is_any_row=True) if needs_all_rows else None
-        return _attribution(job.name, found, places, blamed)._replace(absence=absence)
+        cycle = [(job.tables[0], key) for key in sorted(keys)]
+        return _attribution(job.name, found, places, blamed)._replace(absence=absence, cycle=cycle)
 
     def _verdict(self, message: str) -> Verdict:
         return Verdict(Diagnostic(message), self._rule.is_warning)
@@ -210,7 +212,7 @@ class Grouping:
                 keys = [show(decode_key(key)) for key in (*cycle, cycle[0])]
                 verdict = self._verdict(f"{path} leads in a cycle: {arrows(keys)}")
                 paths = [edges[key][after] for key, after in pairwise([*cycle, cycle[0]])]
-                yield Fault(verdict, [by_key[key] for key in cycle], paths)
+                yield Fault(verdict, [by_key[key] for key in cycle], paths, cycle=component)
 
     def _edges(self, path: FieldPath, row: Any, keys: dict[bytes, Member]) -> Iterator[tuple[bytes, Path]]:
         """A list is one key of several parts, or else a list of keys. Of a map, its keys count."""

@@ -11,12 +11,13 @@ from fsmr.worker.checks import Context
 from fsmr.worker.plugin.inputs import Lookups, Row
 
 if TYPE_CHECKING:
+    from fsmr.types.model import TypeSystem
     from fsmr.types.references import Reference, ReferenceFinder
 
 
 class References:
-    def __init__(self, finder: "ReferenceFinder") -> None:
-        self._finder = finder
+    def __init__(self, finder: "ReferenceFinder", system: "TypeSystem | None") -> None:
+        self._finder, self._system = finder, system
 
     def screen(self, origins: Sequence[bytes], rows: list[Any], lookups: Lookups) -> set[int]:
         """Which rows need a closer look. Each distinct key is tested once, with one trip for each table."""
@@ -54,13 +55,22 @@ class References:
             message, path or (), "Rename one of the two." if holders else _hint(row, reference)
         )
         attribution = attribution._replace(value=pack(value), absence=Absence(tables, key), row=show(row.key))
+        attribution = attribution._replace(is_computed=self._is_computed(row, path or ()))
         (row._warnings if is_warning else row._errors).append(attribution)
+
+    def _is_computed(self, row: Row, path: Sequence[Any]) -> bool:
+        if not self._system or self._system.written is self._system:
+            return False
+        from fsmr.types.formulas import formulas_of
+
+        return bool(formulas_of(self._system).at(row.table, row.value, tuple(path)))
 
 
 def of_table(context: Context) -> References:
     from fsmr.types.references import ReferenceFinder
 
-    return References(ReferenceFinder.of_table(context.system, context.job.tables[0], context.job.refs))
+    system, job = context.system, context.job
+    return References(ReferenceFinder.of_table(system, job.tables[0], job.refs), system)
 
 
 def _unsound_keys(
