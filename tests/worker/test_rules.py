@@ -386,6 +386,32 @@ def test_a_check_in_python_gets_all_of_a_large_table_and_may_run_a_program(proje
     assert said(project.build().warnings) == [("t.csv", 9, '9000 999 (in row "7")')]
 
 
+def test_a_group_can_name_the_nested_field_that_it_is_grouped_by(project):
+    types = {
+        "Spell": {"fields": {"id": "str", "stats": "Stats"}},
+        "Stats": {"fields": {"level": "int", "cost": "int"}},
+    }
+    check = {
+        "group_by": "stats.level",
+        "assert": "len(rows) >= stats.level",
+        "message": "level {stats.level} has few",
+    }
+    job = {
+        "files": "spells.csv",
+        "map": "records",
+        "params": {"key": "id"},
+        "type": "Spell",
+        "checks": [check],
+    }
+    project.config(types=types, jobs={"spells": job})
+    project.write({"data/spells.csv": "id,stats\nzap,1:5\nhex,3:9\nmend,3:2\n"})
+    assert [(each.line, each.message) for each in project.errors()] == [(3, "level 3 has few")]
+    check["assert"] = "stats.level < stats.cost"
+    project.config(types=types, jobs={"spells": job})
+    with pytest.raises(fsmr.ConfigError, match="may differ in stats"):
+        project.build()
+
+
 @pytest.mark.parametrize(
     ("check", "marked", "words"),
     [

@@ -371,7 +371,11 @@ class Compiler:
         return [*([union.tag] if isinstance(union, Union) else []), *self._system.fields_of(Named(kind.name))]
 
     def _on_Attribute(self, node: ast.Attribute) -> tuple[Any, ...]:
-        return self._field(self.compile(node.value), node.attr, node)
+        group_by = self._group_by
+        if group_by and (path := self.text_of(node)) in group_by:  # the rows agree in this part of the field
+            self._group_by = [*group_by, path.partition(".")[0]]
+        holder, self._group_by = self.compile(node.value), group_by
+        return self._field(holder, node.attr, node)
 
     def _field(self, holder: Code, name: str, named: ast.expr) -> tuple[str, Kind, Path | None]:
         holder, system = self._present(holder), self._system
@@ -396,7 +400,8 @@ class Compiler:
                 self._use("field", struct, name, named)
         found = self._common_of(kinds)
         if found is None:
-            self.refuse(named, f"{show(name)} may be {' or '.join(dict.fromkeys(map(str, kinds)))}")
+            hint = "Write this in each struct that has the field."
+            self.refuse(named, f"{show(name)} may be {' or '.join(dict.fromkeys(map(str, kinds)))}", hint)
         key = self._constant(name)
         source = f"if_in_variant({source}, {key})" if NOTHING.optional in kinds else f"valid({source}[{key}])"
         return source, found, None if path is None else (*path, name)

@@ -104,7 +104,7 @@ class Grouping:
         group = pack([rounded(_value_at(value, path)) for path in self._by])
         if _INVALID in group or (isinstance(value, dict) and INVALID in value) or self._is_stray(row, value):
             row._skipped.add(0)  # its group is unknown, so any may lack it
-        elif all(any(found is not None for _, found in path.find(value)) for path in self._needed):
+        elif all(_has_value(value, path) for path in self._needed):
             yield digest_of(group), [value, self._followed(row, value)]
 
     def _is_stray(self, row: Row, value: Any) -> bool:
@@ -235,6 +235,10 @@ def _value_at(row: Any, path: FieldPath) -> Any:
     if isinstance(row, dict) and len(path) == 1:
         return row.get(path[0])
     return next((value for _, value in path.find(row)), None)
+
+
+def _has_value(row: Any, path: FieldPath) -> bool:
+    return _value_at(row, path) is not None or any(found is not None for _, found in path.find(row))
 
 
 def _group(members: Sequence[Member]) -> dict[str, Any]:
