@@ -405,7 +405,9 @@ def test_a_group_can_name_the_nested_field_that_it_is_grouped_by(project):
     }
     project.config(types=types, jobs={"spells": job})
     project.write({"data/spells.csv": "id,stats\nzap,1:5\nhex,3:9\nmend,3:2\n"})
-    assert [(each.line, each.message) for each in project.errors()] == [(3, "level 3 has few")]
+    assert [(each.line, each.message) for each in project.errors()] == [
+        (3, "level 3 has few: at spells.csv:3 and spells.csv:4")
+    ]
     check["assert"] = "stats.level < stats.cost"
     project.config(types=types, jobs={"spells": job})
     with pytest.raises(fsmr.ConfigError, match="may differ in stats"):
