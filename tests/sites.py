@@ -59,6 +59,18 @@ GAME = {
 }
 
 
+def top_row(page):
+    """The key of the row that is seen under the grid's header."""
+    return page.evaluate(
+        """() => {
+          const header = document.querySelector("#columns").getBoundingClientRect();
+          // Until its first frame, a new row's cells are not laid out, and the point hits the row itself.
+          const hit = document.elementFromPoint(header.left + 22, header.bottom + 15);
+          return hit.closest("[role=row]").firstElementChild.textContent;
+        }"""
+    )
+
+
 class Site:
     def __init__(self, project, *arguments, port=0):
         self.project = project

@@ -17,7 +17,7 @@ from fsmr.state.last_build import NoBookkeeping
 from fsmr.store.environment import StoreError
 from fsmr.workspace.analysis import position
 from fsmr.workspace.explanation import Node
-from fsmr.workspace.model import Layer, Occurrence, Place, WrittenField
+from fsmr.workspace.model import Layer, Lookup, Occurrence, Place, Use, WrittenField
 from fsmr.workspace.search import search
 from fsmr.workspace.stores import find_row, find_table, open_build
 from fsmr.workspace.workspace import current
@@ -25,7 +25,7 @@ from fsmr.workspace.workspace import current
 _CHANGED = "has changed since the build"
 _BATCH = 500  # occurrences that are located together; the first lines show before the search ends
 
-Locate = Callable[[Sequence[Occurrence]], Sequence[Place | None]]
+Locate = Callable[[Sequence[Use]], Sequence[Place | None]]
 
 
 def find(args: Namespace) -> int:
@@ -51,8 +51,10 @@ def uses(args: Namespace) -> int:
         except NoBookkeeping as error:
             raise StoreError(f"{error}\n  Only that record says which fields are references.") from None
         table = find_table(analysis.tables, args.table).name
-        if not analysis.references.referrers(table):
+        if not analysis.references.can_be_used(table):
             _notice(f"no type or `refs` declares a reference to table {show(table)}")
+        for reader in analysis.references.unrecorded_readers(table):
+            _notice(f"{reader} may read any row of table {show(table)}")
         if args.unused:
             if not _show(
                 (Occurrence(table, key, None) for key in analysis.unused(table)), analysis.places, args.json
@@ -65,12 +67,12 @@ def uses(args: Namespace) -> int:
     return 0
 
 
-def _show(occurrences: Iterator[Occurrence], locate: Locate | None, as_json: bool) -> bool:
+def _show(occurrences: Iterator[Use], locate: Locate | None, as_json: bool) -> bool:
     """Returns whether there were any."""
     batch = list(islice(occurrences, _BATCH))
     has_any, folder = bool(batch), os.getcwd()
 
-    def located(batch: list[Occurrence]) -> Iterator[tuple[Occurrence, Place | None]]:
+    def located(batch: list[Use]) -> Iterator[tuple[Use, Place | None]]:
         while batch:
             yield from zip(batch, locate(batch) if locate else [None] * len(batch), strict=True)
             batch = list(islice(occurrences, _BATCH))
@@ -83,16 +85,19 @@ def _show(occurrences: Iterator[Occurrence], locate: Locate | None, as_json: boo
     return has_any
 
 
-def _as_dict(occurrence: Occurrence, place: Place | None) -> dict[str, Any]:
-    field = None if occurrence.field is None else dotted(occurrence.field)
+def _as_dict(use: Use, place: Place | None) -> dict[str, Any]:
+    field = None if isinstance(use, Lookup) or use.field is None else dotted(use.field)
+    reader = {"looked_up_by": use.reader} if isinstance(use, Lookup) else {}
     where = {name: place and getattr(place, name) for name in ("path", "line", "source", "cell")}
-    return {"table": occurrence.table, "key": occurrence.key, "field": field, **where}
+    return {"table": use.table, "key": use.key, "field": field, **where, **reader}
 
 
-def _line(occurrence: Occurrence, place: Place | None, folder: str) -> str:
+def _line(occurrence: Use, place: Place | None, folder: str) -> str:
     """As a compiler's, so that an editor or a terminal can open it."""
     row = f"{occurrence.table}[{show(occurrence.key)}]"
-    if occurrence.field is not None:
+    if isinstance(occurrence, Lookup):
+        row = f"{occurrence.reader} looks it up for {occurrence.input}"
+    elif occurrence.field is not None:
         row += "".join(f".{step}" for step in occurrence.field) + f" = {show(occurrence.value)}"
     if place is None:
         return row

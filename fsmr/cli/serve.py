@@ -9,6 +9,7 @@ from contextlib import closing
 from fsmr.cli.building import config_from, options_from, watch
 from fsmr.cli.terminal import Progress
 from fsmr.config.model import Config
+from fsmr.config.read import likely_output
 from fsmr.report import Report
 from fsmr.web.site.launch import CannotServe, SiteProcess
 
@@ -26,7 +27,7 @@ def serve(args: Namespace) -> int:
         return 1
     with closing(site):
         print(f"serving {site.address}", file=sys.stderr if args.json else sys.stdout, flush=True)
-        relay = _Relay(site)
+        relay = _Relay(site, args)
         status = watch(args, relay, relay.finished)
         if site.has_died:
             print("fsmr: error: the site's process has ended", file=sys.stderr)
@@ -37,9 +38,9 @@ def serve(args: Namespace) -> int:
 class _Relay(Progress):
     """Shows a build on the terminal, and tells the site of one that takes long enough to notice."""
 
-    def __init__(self, site: SiteProcess) -> None:
+    def __init__(self, site: SiteProcess, args: Namespace) -> None:
         super().__init__()
-        self._site, self._doing, self._stuck = site, "building", ""
+        self._site, self._args, self._doing, self._stuck = site, args, "building", ""
         self._last_check = self._last_told = 0.0
 
     def progress(self, phase: str, done: int, total: int) -> None:
@@ -61,4 +62,8 @@ class _Relay(Progress):
 
     def finished(self, report: Report, config: Config | None) -> None:
         self._doing, self._last_check = "building", 0.0
-        self._site.tell_build(report, config)
+        if config:
+            output = config.output
+        else:  # it has never been sound, but an earlier build may have left tables to show
+            output = os.path.abspath(self._args.output or likely_output(self._args.config))
+        self._site.tell_build(report, output)

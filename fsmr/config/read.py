@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -63,6 +65,17 @@ def read_output(path: str) -> str:
     """The output folder of a config, which may be unfit for building."""
     top = Section(_read_file(path)[1], (), os.path.dirname(os.path.abspath(path)), [])
     return top.absolute(top.text("output") or "build")
+
+
+def likely_output(path: str) -> str:
+    """As `read_output`, but of a config that is not even YAML it takes the one line. Only for reading."""
+    with suppress(ConfigError):
+        return read_output(path)
+    name = None
+    with suppress(OSError, formats.LoadError):
+        line = re.search(rb"(?m)^output: .*", disk.read(path))
+        name = line and load(line[0])["output"]
+    return os.path.join(os.path.dirname(os.path.abspath(path)), name if isinstance(name, str) else "build")
 
 
 def _read_file(path: str) -> tuple[ConfigText, Any]:

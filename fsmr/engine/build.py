@@ -238,7 +238,9 @@ class Build:
         locating = Locating(self._config, trails, self._locate_task, dispatcher.run_twice)
         problems = Problems(runs, self._writer, locating, self._memo, self._config.root)
         has_run = any(run.work or run.has_failed for run in runs.values())
-        is_idle = fingerprints == state.fingerprints and not has_run
+        # No row depends on a type's `doc`, but the site shows the stored one.
+        has_same_types = state.config and state.config.types.declarations == self._config.types.declarations
+        is_idle = fingerprints == state.fingerprints and not has_run and has_same_types
         warnings = problems.warnings(self._table_checks.missing_translations())
         warnings += [*self._table_checks.unmatched_fields(), *config_warnings(self._tree)]
         errors = problems.errors([*self._errors, *chain(*(run.errors for run in runs.values()))])

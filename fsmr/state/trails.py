@@ -97,7 +97,10 @@ class Trails:
         """The leads for what a row has at a path."""
         query = Query(key, 0, field, value, is_as_written=True)
         job = self._jobs[table]
-        if job.mapper is EXTENDS and field and field[0] == job.extends:  # which only the row's records have
+        is_link = bool(field) and field[0] == job.extends
+        if job.mapper is EXTENDS and (
+            is_link or not self._bookkeeping.row(table, key)
+        ):  # only records have it
             job = self._jobs[job.tables[0]]
         inputs = self._inputs(job, key, query)
         return inputs if job.files else self._follow(inputs, [(job.name, key)]).leads

@@ -10,11 +10,12 @@ from fsmr.core.keys import Key, decode_key, encode_if_key, encode_key
 from fsmr.core.markers import INVALID, marker_of
 from fsmr.core.registry import BadPackage
 from fsmr.formats import format_of
+from fsmr.sources.origins import about_file
 from fsmr.state.last_build import LastBuild, NoBookkeeping
 from fsmr.store.environment import StoreError
 from fsmr.store.reader import Snapshot, Table
 from fsmr.workspace.explanation import Explanation, Facts, Node
-from fsmr.workspace.model import Link, Occurrence, Path, Place, Working, WrittenField
+from fsmr.workspace.model import Link, Lookup, Occurrence, Path, Place, Use, Working, WrittenField
 from fsmr.workspace.places import Candidate, Places
 from fsmr.workspace.search import search
 from fsmr.workspace.stores import find_row, find_table, readings
@@ -76,8 +77,8 @@ class Analysis:
         """What a row refers to, its parents too."""
         return self.references.links(table, key, self.tables[table][key])
 
-    def uses(self, table: str, key: Key) -> Iterator[Occurrence]:
-        """What refers to a row. An abstract record, which has no row, may be among it for its `extends`."""
+    def uses(self, table: str, key: Key) -> Iterator[Use]:
+        """What refers to a row, or looks it up. An abstract record, which has no row, may be among it."""
         return self.references.uses(table, key)
 
     def unused(self, table: str) -> Iterator[Key]:
@@ -87,9 +88,20 @@ class Analysis:
         for name in self.tables if tables is None else tables:
             yield from search(self.tables[name], text)
 
-    def places(self, occurrences: Sequence[Occurrence]) -> list[Place | None]:
-        """Where each was written. None if no file is behind it."""
-        return self._places.of_occurrences(self.build, occurrences)
+    def places(self, occurrences: Sequence[Use]) -> list[Place | None]:
+        """Where each was written, or for a lookup its input. None if no file is behind it."""
+        in_rows = {
+            number: each if isinstance(each, Occurrence) else Occurrence(each.table, each.key, None)
+            for number, each in enumerate(occurrences)
+            if each.key is not None
+        }
+        found = dict(
+            zip(in_rows, self._places.of_occurrences(self.build, list(in_rows.values())), strict=True)
+        )
+        for number, each in enumerate(occurrences):
+            if isinstance(each, Lookup) and each.file:
+                found[number] = Place.of(about_file(self.config.sources, each.file))
+        return list(map(found.get, range(len(occurrences))))
 
     def candidates(self, occurrences: Sequence[Occurrence]) -> list[list[Candidate]]:
         """For each, the likeliest place in every record behind it."""

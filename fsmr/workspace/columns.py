@@ -110,6 +110,14 @@ class Column(NamedTuple):
         return bool(self.types) and Scalar.ANY not in self.types
 
     @property
+    def is_reference(self) -> bool:
+        return (
+            bool(self.targets)
+            and all(isinstance(each, RefTo | TextIn) for each in self.types)
+            and self.is_typed
+        )
+
+    @property
     def member_names(self) -> list[str]:
         """In the declared order, without aliases."""
         names: dict[int, str] = {}

@@ -15,7 +15,7 @@ from fsmr.core.keys import decode_key, elements_of
 from fsmr.core.suggest import Choices, did_you_mean
 from fsmr.core.wording import show
 from fsmr.formats.sheets.cells import TRUTHS
-from fsmr.types.model import ABSENT, RefTo, Scalar, TextIn
+from fsmr.types.model import ABSENT, Scalar
 from fsmr.workspace.columns import BadQuery, Column, Rows, ShownTables, number_text
 from fsmr.workspace.search import SoughtText, batches
 
@@ -245,7 +245,7 @@ def _slip(shown: ShownTables, term: Condition, column: Column, values: list[Any]
     if term.means_blank or column.members or term.sign == "~" or column.types == [Scalar.DATE]:
         return None
     is_number = not term.is_quoted and number_in(text) is not None
-    if term.sign == "=" and column.targets and all(isinstance(each, RefTo | TextIn) for each in column.types):
+    if term.sign == "=" and column.is_reference:
         names = [
             name
             for table in column.targets

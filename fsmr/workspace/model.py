@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.keys import Key
 from fsmr.core.spans import Span
+from fsmr.core.wording import show
 
 Path = tuple[Any, ...]  # into a row or a file's data, such as ("recipe", 0, "item")
 
@@ -17,6 +18,22 @@ class Occurrence(NamedTuple):
     key: Key
     field: Path | None  # None for the row's key
     value: Any = None
+
+
+class Lookup(NamedTuple):
+    """A use that no field declares: while one input was mapped, code asked for the row."""
+
+    table: str  # of the input, if that is a row; or else the job's own
+    key: Key | None  # None for a file, and for a check of the whole table
+    reader: str  # such as 'the job "prices"' or "a formula"
+    file: bytes | None = None  # its origin
+
+    @property
+    def input(self) -> str:
+        return "this file" if self.file else self.table + f"[{show(self.key)}]" * (self.key is not None)
+
+
+Use = Occurrence | Lookup
 
 
 class Link(NamedTuple):

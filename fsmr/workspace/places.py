@@ -196,7 +196,13 @@ class _Written:
     def _of_field(self, lead: Lead, occurrence: Occurrence) -> Place | None:
         """None if neither the record nor its directory files give the field a value."""
         (records, unreadable), field = self._records(lead.job, lead.origin), lead.query.field
-        if not (file := records.file).is_readable:
+        if (file := records.file).whole.has_changed:
+            # What the record wrote is not known, but a value that it would get anyway has a place.
+            if inherited := records.inherited(field, occurrence.value):
+                return _at(inherited.file, inherited.path, Layer.DIRECTORY_FILE)
+            if not unreadable and _may_be_default(self._files, occurrence):
+                return None
+        if not file.is_readable:
             return self.of_record(lead)
         record = records.path(lead.query.number)
         is_alone = not (

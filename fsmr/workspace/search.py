@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, compress, islice, repeat
@@ -95,6 +96,17 @@ class SoughtText:
             elif kind is list or kind is tuple:
                 waiting += each
         return False
+
+    def span_in(self, text: str) -> tuple[int, int]:
+        """Where a text has it. Empty if it has not, as when a number is spelt otherwise."""
+        if (start := self.fold(text).find(self._text)) < 0:
+            return 0, 0
+        end, lengths = start + len(self._text), range(len(text) + 1)
+
+        def length_of(folded_length: int) -> int:  # folding may add and drop characters
+            return bisect_right(lengths, folded_length, key=lambda each: len(self.fold(text[:each]))) - 1
+
+        return length_of(start), length_of(end)
 
     def _in_each(self, values: list[Any]) -> Iterable[bool]:
         """As `is_in`, but with no call for each value of a column of texts or of numbers."""

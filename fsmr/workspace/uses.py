@@ -1,19 +1,23 @@
-"""The references that types, `refs` and `extends` declare, followed in both directions."""
+"""What uses a row: the references that types, `refs` and `extends` declare, and the recorded lookups."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from fsmr.config.model import Job
 from fsmr.core.keys import Key, decode_key, elements_of, encode_if_key, encode_key
-from fsmr.core.merging import parents_named
-from fsmr.core.values import pack, unpack
+from fsmr.core.merging import parents_named, settle
+from fsmr.core.values import BadValue, pack, unpack
+from fsmr.core.wording import show
 from fsmr.plan.checks import REFERENCES
-from fsmr.plan.jobs import records_of
-from fsmr.plan.mappers import INDEX
+from fsmr.plan.jobs import records_of, shown_table
+from fsmr.plan.mappers import COMPUTE, INDEX
+from fsmr.sources.origins import row_of
+from fsmr.state.bookkeeping import JobDatabase, job_database
 from fsmr.state.last_build import LastBuild
-from fsmr.state.summaries import lookup_read
-from fsmr.workspace.model import Link, Occurrence
+from fsmr.state.summaries import InputSummary, lookup_read, split_read
+from fsmr.workspace.model import Link, Lookup, Occurrence, Use
 
 if TYPE_CHECKING:
     from fsmr.types.model import TypeSystem
@@ -54,10 +58,9 @@ class ReferenceGraph:
             links += [link] * (link not in links[-1:])
         return links
 
-    def uses(self, table: str, key: Key) -> Iterator[Occurrence]:
-        if languages := self._jobs[table].languages:  # a text is referred to in all its languages at once
-            key = languages[0], elements_of(key)[-1]
-        encoded = encode_key(key)
+    def uses(self, table: str, key: Key) -> Iterator[Use]:
+        """The references to a row, and then the lookups by inputs that have none. It need not exist."""
+        encoded, referring = self._in_first_language(table, encode_key(key)), {(table, key)}
         for name in self.referrers(table):
             for found, references in self._scan(name, table, self.screen(name, table, [encoded])):
                 fields = {
@@ -65,17 +68,9 @@ class ReferenceGraph:
                     for each in references
                     if each.key == encoded
                 }
+                referring.update([(name, decode_key(found))] * bool(fields))
                 yield from (Occurrence(name, decode_key(found), *each) for each in fields.items())
-
-    def lookups(self, table: str, key: bytes) -> Iterator[tuple[Job, bytes]]:
-        """Each job whose plugin asks for a key, even one that has no row, with the input's origin."""
-        from fsmr.engine.staleness import Readers
-
-        for job in self._build.jobs.values():
-            if job.mapper.is_plugin and not job.is_check and table in job.needs:
-                readers = Readers(self._build.bookkeeping, job)
-                origins = readers.of([lookup_read(job.needs.index(table), key)])
-                yield from ((job, origin) for origin in sorted(origins))
+        yield from (each for each in self._lookups(table, key) if (each.table, each.key) not in referring)
 
     def unused(self, table: str) -> Iterator[Key]:
         """A row is not used by itself, or by an index. Of a string table, only the first language counts."""
@@ -87,9 +82,57 @@ class ReferenceGraph:
             for each in references
             if (name, key) != (table, each.key)
         }
+        for job, numbers in self._readers(table):
+            for origin, record in self._build.databases.scan(job_database(JobDatabase.INPUTS, job.name)):
+                for number, key in map(split_read, InputSummary.decode(record).reads):
+                    if number in numbers and (job.files or _input_row(job, origin) != (table, key)):
+                        used.add(self._in_first_language(table, key))
         start = encode_key(languages[0]) if (languages := self._jobs[table].languages) else b""
         rows = self._build.databases.scan(table, start, start + b"\xff")
         return (decode_key(key) for key, _ in rows if key not in used)
+
+    def can_be_used(self, table: str) -> bool:
+        return bool(self.referrers(table) or self._readers(table))
+
+    def unrecorded_readers(self, table: str) -> list[str]:
+        """Those that may read any row, and leave no record of which."""
+        jobs = self._build.jobs.values()
+        checks = [rule.use for job in jobs if table in job.tables for rule in job.checks if job.is_check]
+        reducers = [job.shown_name for job in jobs if job.reducer.is_command and table in job.uses]
+        return [f"the check {show(each)}" for each in checks if each] + [
+            f"the reducer of {show(each)}" for each in reducers
+        ]
+
+    def _readers(self, table: str) -> list[tuple[Job, list[int]]]:
+        """The plugins, formulas and rules that may look into a table, with the numbers that they give it."""
+        jobs = self._build.jobs.values()
+        found = [
+            (job, [number for number, each in enumerate(job.needs) if shown_table(each) == table])
+            for job in jobs
+            if job.mapper.is_plugin or job.mapper is COMPUTE or (job.is_check and job.checks and job.uses)
+        ]
+        return [(job, numbers) for job, numbers in found if numbers]
+
+    def _lookups(self, table: str, key: Key) -> Iterator[Lookup]:
+        languages = self._jobs[table].languages
+        keys = [encode_key((each, elements_of(key)[-1])) for each in languages] or [encode_key(key)]
+        for job, numbers in self._readers(table):
+            from fsmr.engine.staleness import Readers
+
+            reader = "a check" if job.is_check else f"the job {show(job.shown_name)}"
+            reader = "a formula" if job.mapper is COMPUTE else reader
+            reads = [lookup_read(number, each) for number in numbers for each in keys]
+            for origin in sorted(Readers(self._build.bookkeeping, job).of(reads)):
+                if job.files:
+                    yield Lookup(job.shown_name or "", None, reader, origin)
+                else:
+                    name, asking = _input_row(job, origin)
+                    yield Lookup(name, decode_key(asking) if asking else None, reader)
+
+    def _in_first_language(self, table: str, key: bytes) -> bytes:
+        """A text is used in all its languages at once."""
+        languages = self._jobs[table].languages
+        return encode_key((languages[0], elements_of(decode_key(key))[-1])) if languages and key else key
 
     def screen(self, table: str, target: str, keys: Collection[bytes]) -> Callable[[bytes], Any]:
         """A test of a packed row that all pass which refer to one of these keys, and few others."""
@@ -121,8 +164,18 @@ class ReferenceGraph:
             if screen is None or screen(packed):
                 found = self.in_row(table, key, unpack(packed))
                 yield key, [each for each in found if target in each.tables]
-        for key, packed in scan(records_of(table)) if table == target and self._jobs[table].extends else ():
-            yield key, list(self._parents(table, unpack(packed)))
+        job, get = self._jobs[table], self._build.databases.get
+        has_parents, has_abstract = (
+            table == target and job.extends,
+            job.abstract and target in self.targets(table),
+        )
+        for key, packed in scan(records_of(table)) if has_parents or has_abstract else ():
+            references = list(self._parents(table, unpack(packed))) if has_parents else []
+            if has_abstract and (screen is None or screen(packed)) and get(table, key) is None:
+                with suppress(BadValue):  # which the build reports in each child
+                    found = self.in_row(table, key, settle(unpack(packed)))
+                    references += [each for each in found if target in each.tables]
+            yield key, references
 
     def _parents(self, table: str, record: Any) -> Iterator["Reference"]:
         from fsmr.types.references import Reference
@@ -133,3 +186,8 @@ class ReferenceGraph:
         for path, parent in parents:
             if encode_if_key(parent):
                 yield Reference(path[:1] if is_lone else path, parent, (table,), False)
+
+
+def _input_row(job: Job, origin: bytes) -> tuple[str, bytes]:
+    number, key = row_of(origin)
+    return shown_table(job.tables[number]), key

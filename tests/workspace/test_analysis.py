@@ -86,6 +86,16 @@ def test_no_line_is_claimed_in_a_file_that_has_changed(analysis_of, project):
     ]
 
 
+def test_what_a_row_inherits_keeps_its_place_while_its_own_file_is_broken(analysis_of, project):
+    analysis = analysis_of(SHIPS)
+    project.write({"data/ships/a/wasp.yaml": "id: [wasp"})
+    found = written(analysis, "ships", "wasp")
+    assert found["speed"] == ("ships/base.yaml", 3, "parent", "frame")
+    assert found["paint"] == ("ships/a/_all.yaml", 2, "directory file", None)
+    assert [found[each][2] for each in ("crew", "guns.0.count")] == ["default", "default"]
+    assert found["guns.0.item"] == ("ships/a/wasp.yaml", None, "record", None)
+
+
 def test_references_are_followed_both_ways(analysis_of):
     analysis = analysis_of(SHIPS)
     assert analysis.links("ships", "wasp") == [

@@ -1,9 +1,9 @@
 """The histogram and the scatter plot. Positions are shares of an axis, so a chart fits any window."""
 
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from math import ceil, floor, fsum, log10
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from fsmr.workspace.filter import is_blank
 _LARGEST, _SMALLEST = 1e150, 1e-150  # beyond these, the arithmetic of an axis would overflow
 _BINS, _HUES = 40, 8
 MOST_POINTS = 3000
+_CELLS_COVERED = 3  # by a point's radius
 
 
 class Axis(NamedTuple):
@@ -39,12 +40,23 @@ class Histogram(NamedTuple):
     left_out: int
 
 
+class Crowd(NamedTuple):
+    """The rows at a point and around it, which it may cover. No other row lies within their bounds."""
+
+    rows: int
+    left: float
+    right: float
+    bottom: float
+    top: float
+
+
 class Point(NamedTuple):
     place: int
     x: float
     y: float
     hue: int
-    others: int  # that lie under it
+    colour: str  # its row's own value, which the hue may only sum up
+    crowd: Crowd
 
 
 class Scatter(NamedTuple):
@@ -95,16 +107,46 @@ def scatter(
         _hues([colours[at] for at in drawn], members) if colours else ([0] * len(drawn), [], False)
     )
     # Points of one hue that would cover each other are drawn once, in ever larger cells until they are few.
-    cells: dict[tuple[int, int, int], list[int]] = {}
+    cells: dict[tuple[int, int, int], list[int]] = defaultdict(list)
     for place, hue in zip(drawn, hues, strict=True):
-        cell = int(x.share(xs[place]) * 512), int(y.share(ys[place]) * 256), hue
-        cells.setdefault(cell, [place, 0])[1] += 1
+        cells[int(x.share(xs[place]) * 512), int(y.share(ys[place]) * 256), hue].append(place)
+    reach = _CELLS_COVERED
     while len(cells) > MOST_POINTS:
-        finer, cells = cells, {}
-        for (column, row, hue), (place, count) in finer.items():
-            cells.setdefault((column * 3 // 4, row * 3 // 4, hue), [place, 0])[1] += count
-    points = [Point(at, xs[at], ys[at], hue, count - 1) for (_, _, hue), (at, count) in cells.items()]
+        finer, cells, reach = cells, defaultdict(list), max(1, reach * 3 // 4)
+        for (column, row, hue), some in finer.items():
+            cells[column * 3 // 4, row * 3 // 4, hue] += some
+    patches: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for (column, row, _), some in cells.items():
+        patches[column // reach, row // reach] += some
+    crowds = _crowds(patches, xs, ys)
+    points = [
+        Point(
+            at,
+            xs[at],
+            ys[at],
+            hue,
+            _category(colours[at]) if colours else "",
+            crowds[column // reach, row // reach],
+        )
+        for (column, row, hue), (at, *_) in cells.items()
+    ]
     return Scatter(x, y, points, legend, is_ramp, len(drawn), len(places) - len(drawn))
+
+
+def _crowds(
+    patches: dict[tuple[int, int], list[int]], xs: list[Any], ys: list[Any]
+) -> dict[tuple[int, int], Crowd]:
+    """Of each patch together with the eight around it."""
+    alone = {}
+    for patch, places in patches.items():
+        across, up = list(map(xs.__getitem__, places)), list(map(ys.__getitem__, places))
+        alone[patch] = Crowd(len(places), min(across), max(across), min(up), max(up))
+    crowds = {}
+    for column, row in alone:
+        around = product(range(column - 1, column + 2), range(row - 1, row + 2))
+        rows, lefts, rights, bottoms, tops = zip(*filter(None, map(alone.get, around)), strict=True)
+        crowds[column, row] = Crowd(sum(rows), min(lefts), max(rights), min(bottoms), max(tops))
+    return crowds
 
 
 def short_number(number: float) -> str:

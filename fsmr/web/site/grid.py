@@ -3,8 +3,10 @@
 Columns come from the table's type or, where it has none, from the fields that its rows have.
 """
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -46,6 +48,24 @@ class GridColumns(NamedTuple):
 
 def columns_of(visit: Visit, table: str) -> GridColumns:
     return visit.kept(table, "columns", lambda: _columns(visit, table))
+
+
+def inner_numbers(visit: Visit, table: str) -> list[str]:
+    """The commonest paths to numbers that have no column of their own, as within a map or a list."""
+
+    def find() -> list[str]:
+        counts, columns = Counter[str](), columns_of(visit, table)
+        waiting = [("", row) for row in _sample(visit, table)[1]]
+        for label, value in waiting:
+            if type(value) is dict:
+                waiting += [(f"{label}.{name}" if label else str(name), item) for name, item in value.items()]
+            elif type(value) is list:
+                waiting += [(f"{label}.0" if label else "0", item) for item in value[:1]]
+            elif type(value) in (int, float) and label and not columns.named(label):
+                counts[label] += 1
+        return sorted(label for label, _ in counts.most_common(MOST_COLUMNS))
+
+    return visit.kept(table, "inner numbers", find)
 
 
 def _columns(visit: Visit, table: str) -> GridColumns:
@@ -143,7 +163,7 @@ def _length(value: Any) -> int:
 
 def _width(label: str, type: str, digits: float) -> int:
     name = max(map(len, label.rsplit(".", 1)))
-    return 3 + ceil(max(5, name + 1, min(len(type), 22) * 0.85, min(digits, 36)))
+    return 3 + ceil(max(5, name + 2, min(len(type), 22) * 0.85, min(digits, 36)))
 
 
 class Choice(NamedTuple):
@@ -177,6 +197,21 @@ def column_named(visit: Visit, table: str, label: str) -> Column:
     return visit.column(table, name)._replace(label=label)
 
 
+def moved_by(visit: Visit, table: str, places: Sequence[int], anchors: Mapping[str, int]) -> int:
+    """How far a build has moved most of these rows, given the id and the former position of each."""
+    keys, shifts = visit.keys(table), Counter[int]()
+    for id, position in anchors.items():
+        place = bisect_left(keys, id, key=_row_id)
+        if place < len(keys) and _row_id(keys[place]) == id:
+            with suppress(ValueError):  # it no longer passes the filter
+                shifts[0 if place in places[position : position + 1] else places.index(place) - position] += 1
+    return next((shift for shift, rows in shifts.most_common(1) if rows > 1 or len(anchors) == 1), 0)
+
+
+def _row_id(key: bytes) -> str:
+    return f"r{key.hex()}"
+
+
 class GridRow(NamedTuple):
     id: str
     key: str
@@ -202,5 +237,5 @@ def window(visit: Visit, table: str, places: Sequence[int], start: int, count: i
             (column, pieces.of(part_at(row, path := column.path or ()), path, column.typed))
             for column in columns
         ]
-        rows.append(GridRow(f"r{keys[place].hex()}", key_text(key), row_address(table, key), cells))
+        rows.append(GridRow(_row_id(keys[place]), key_text(key), row_address(table, key), cells))
     return Window(start, len(places), rows)

@@ -17,7 +17,7 @@ class History(NamedTuple):
 
     version: int  # milliseconds since the epoch, so that it also rises from one run of the site to the next
     results: dict[int, BuildResult]  # by the version that each began, newest first
-    output: str | None  # None until a config could be read
+    output: str | None  # None until the first build has ended
 
     @property
     def last(self) -> BuildResult | None:

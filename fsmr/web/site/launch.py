@@ -14,7 +14,6 @@ from queue import SimpleQueue
 from typing import Any
 
 from fsmr import wire
-from fsmr.config.model import Config
 from fsmr.engine.executors.process import python_command
 from fsmr.report import Report
 
@@ -53,8 +52,8 @@ class SiteProcess:
         if self._outbox.empty():
             self._outbox.put([doing])
 
-    def tell_build(self, report: Report, config: Config | None) -> None:
-        self._outbox.put([report, time.time(), config and config.output])
+    def tell_build(self, report: Report, output: str) -> None:
+        self._outbox.put([report, time.time(), output])
 
     def close(self) -> None:
         self._is_closing = True

@@ -1,29 +1,35 @@
 """Each page: from its address to a template and what that is to show."""
 
+import re
+from functools import cache
 from http import HTTPStatus
-from itertools import groupby, islice
+from itertools import islice
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from starlette.requests import Request
 
-from fsmr.core.keys import Key, encode_if_key
+from fsmr.core.keys import Key, encode_if_key, encode_key
 from fsmr.core.suggest import did_you_mean
+from fsmr.core.values import pack
 from fsmr.core.wording import dotted, show
 from fsmr.web.results import Grouping, listing
 from fsmr.web.site import charts
 from fsmr.web.site.addresses import key_from
 from fsmr.web.site.build_changes import changed_row
 from fsmr.web.site.cache import Visit
-from fsmr.web.site.grid import Choice, chosen, column_named, columns_of, window
+from fsmr.web.site.grid import Choice, chosen, column_named, columns_of, inner_numbers, moved_by, window
 from fsmr.web.site.history import History
 from fsmr.web.site.row import MOST_LINES, MOST_USES, USES_SHOWN, background_of, lines_of, with_places
-from fsmr.workspace.columns import BadQuery, name_of
+from fsmr.workspace.columns import BadQuery, Column, name_of
+from fsmr.workspace.filter import MOST_TERMS, quoted, words_of
 from fsmr.workspace.model import Occurrence
-from fsmr.workspace.search import occurrences_in
+from fsmr.workspace.ranking import Fit, best_rows
+from fsmr.workspace.search import SoughtText, occurrences_in
 
 MOST_PROBLEMS = 500
-_ROWS_ABOVE, _ROWS_AT_FIRST = 6, 40
+_ROWS_ABOVE, _ROWS_AT_FIRST, _ANCHORS = 6, 40, 10
+_VIEW = ("filter", "sort", "order", "x", "y", "colour", "log")  # the rows and the charts keep each other's
 
 _ROWS, _FIELDS = 8, 3
 _BEFORE, _AFTER = 40, 100  # characters around a match
@@ -67,8 +73,10 @@ def table(asked: Asked) -> Page:
         places = chosen(visit, name, asked.choice)
     except BadQuery as error:
         return Page("table.html", shown | {"mistake": str(error)})
-    rows = window(visit, name, places, asked.count("at") - _ROWS_ABOVE, _ROWS_AT_FIRST)
-    return Page("table.html", shown | {"window": rows})
+    anchors = re.findall(r"(\w+)=([0-9]{1,15})", asked.request.headers.get("fsmr-anchors", ""))[:_ANCHORS]
+    moved = moved_by(visit, name, places, {id: int(position) for id, position in anchors})
+    rows = window(visit, name, places, asked.count("at") + moved - _ROWS_ABOVE, _ROWS_AT_FIRST)
+    return Page("table.html", shown | {"window": rows, "moved": moved})
 
 
 def rows(asked: Asked) -> Page:
@@ -108,35 +116,51 @@ def row(asked: Asked) -> Page:
 
 def balance(asked: Asked) -> Page:
     visit, name, shown = _table(asked)
-    columns, is_log = shown["columns"], bool(asked.text("log"))
-    numbers = [column for column in columns.shown if column.is_number]
-    shown |= {"numbers": numbers, "is_log": is_log} | dict.fromkeys(
-        ("x", "y", "colour", "histogram", "scatter")
-    )
-    if not numbers:
+    numbers = [column.label for column in shown["columns"].shown if column.is_number]
+    numbers += inner_numbers(visit, name)
+    x, y, colour = asked.text("x") or next(iter(numbers), ""), asked.text("y"), asked.text("colour")
+    is_log = bool(asked.text("log"))
+    shown |= {"numbers": numbers, "is_log": is_log, "x": x, "y": y, "colour": colour}
+    shown |= {"histogram": None, "scatter": None}
+    if not x or not visit.sizes[name]:
         return Page("balance.html", shown)
     try:
-        x, y, colour = (
-            asked.text(each) and column_named(visit, name, asked.text(each)) for each in ("x", "y", "colour")
-        )
+        xs, ys = (visit.values(name, column_named(visit, name, each)) if each else [] for each in (x, y))
+        by = column_named(visit, name, colour) if y and colour else None
         places = chosen(visit, name, Choice(asked.choice.filter))
     except BadQuery as error:
         return Page("balance.html", shown | {"mistake": str(error)})
-    xs = visit.values(name, x := x or column_named(visit, name, numbers[0].label))
-    shown |= {"x": x, "y": y, "colour": colour, "matching": len(places)}
-    shown["histogram"] = charts.histogram(xs, places, is_log)
+    shown |= {"matching": len(places), "histogram": charts.histogram(xs, places, is_log)}
     if y:
-        colours, members = (visit.values(name, colour), colour.member_names) if colour else (None, [])
-        shown["scatter"] = charts.scatter(xs, visit.values(name, y), colours, places, is_log, members)
+        colours = _colours(visit, name, by) if by else None
+        shown["scatter"] = charts.scatter(xs, ys, colours, places, is_log, by.member_names if by else [])
     return Page("balance.html", shown | {"keys": visit.keys(name)})
+
+
+def _colours(visit: Visit, table: str, column: Column) -> list[Any]:
+    """A reference is no quantity, so it is given as the grid shows it."""
+
+    @cache
+    def named(value: int | str) -> str:
+        return f"{value} {visit.name_at(column, value)}".rstrip()
+
+    def shown(value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return list(map(shown, value))
+        return named(value) if type(value) in (int, str) else value
+
+    values = visit.values(table, column)
+    return list(map(shown, values)) if column.is_reference else values
 
 
 def search(asked: Asked) -> Page:
     visit, text = _built(asked), asked.text("q").strip()
-    names = list(visit.sizes) if text else []
-    found = [each for name in names if (each := found_in(visit, name, text)).rows]
-    named = [name for name in names if text.lower() in name.lower()]
-    return Page("search.html", {"text": text, "found": found, "named": named})
+    words = words_of(text)[:MOST_TERMS]
+    names = list(visit.sizes) if words else []
+    found = sorted(filter(None, (found_in(visit, name, words) for name in names)), key=attrgetter("fit"))
+    named = [name for name in names if all(SoughtText(word).is_in(name) for word in words)]
+    filter_ = " ".join(map(quoted, words))
+    return Page("search.html", {"text": text, "found": found, "named": named, "filter": filter_})
 
 
 def problems(asked: Asked) -> Page:
@@ -184,7 +208,12 @@ def _named_table(asked: Asked) -> tuple[Visit, str]:
 
 def _table(asked: Asked) -> tuple[Visit, str, dict[str, Any]]:
     visit, name = _named_table(asked)
-    shown = {"table": name, "typed": visit.typed_row(name), "columns": columns_of(visit, name)}
+    shown: dict[str, Any] = {
+        "table": name,
+        "typed": visit.typed_row(name),
+        "columns": columns_of(visit, name),
+    }
+    shown["view"] = {each: asked.text(each) for each in _VIEW}
     return visit, name, shown | {"choice": asked.choice, "mistake": "", "window": None}
 
 
@@ -205,34 +234,30 @@ class FoundRows(NamedTuple):
     table: str
     rows: list[FoundRow]
     has_more: bool
+    fit: Fit  # of the first
 
 
-def found_in(visit: Visit, table: str, text: str) -> FoundRows:
-    def find() -> FoundRows:
-        by_row = groupby(occurrences_in(table, visit.scan(table), text), attrgetter("key"))
-        rows = [
-            FoundRow(
-                key,
-                name_of(visit.tables[table][key]),
-                [_match(each, text) for each in islice(found, _FIELDS)],
-            )
-            for key, found in islice(by_row, _ROWS + 1)
-        ]
-        return FoundRows(table, rows[:_ROWS], len(rows) > _ROWS)
+def found_in(visit: Visit, table: str, words: list[str]) -> FoundRows | None:
+    def row_of(key: Key) -> FoundRow:
+        row = visit.tables[table][key]
+        packed = [(encode_key(key), pack(row))]
+        matches: dict[str, Match] = {}
+        for text in dict.fromkeys([" ".join(words), *words]):  # a field is marked where it has all of them
+            for each in islice(occurrences_in(table, packed, text), _FIELDS):
+                matches.setdefault((match := _match(each, SoughtText(text))).field, match)
+        return FoundRow(key, name_of(row), list(matches.values())[:_FIELDS])
 
-    return visit.kept(table, ("found", text), find)
+    def find() -> FoundRows | None:
+        if not (best := best_rows(visit, table, words)):
+            return None
+        return FoundRows(table, [row_of(key) for _, key in best[:_ROWS]], len(best) > _ROWS, best[0][0])
+
+    return visit.kept(table, ("found", *words), find)
 
 
-def _match(occurrence: Occurrence, text: str) -> Match:
-    field, value = (
-        "key" if occurrence.field is None else dotted(occurrence.field) or "value",
-        str(occurrence.value),
-    )
-    start = value.lower().find(text.lower())
-    if start < 0 or len(value.lower()) != len(value):
-        return Match(field, "", "", value[:_AFTER])
-    end = start + len(text)
+def _match(occurrence: Occurrence, text: SoughtText) -> Match:
+    field = "key" if occurrence.field is None else dotted(occurrence.field) or "value"
+    start, end = text.span_in(value := str(occurrence.value))
     before = "…" * (start > _BEFORE) + value[max(0, start - _BEFORE) : start]
-    return Match(
-        field, before, value[start:end], value[end : end + _AFTER] + "…" * (len(value) > end + _AFTER)
-    )
+    after = value[end : end + _AFTER] + "…" * (len(value) > end + _AFTER)
+    return Match(field, before, value[start:end], after)

@@ -8,7 +8,7 @@ from fsmr.core.keys import Key, encode_key
 from fsmr.web.site.cache import Visit
 from fsmr.web.site.fragments import ON_A_PAGE, Fragment, RowPieces
 from fsmr.workspace.columns import Typed, name_of
-from fsmr.workspace.model import Occurrence, Path, Place, Working
+from fsmr.workspace.model import Occurrence, Path, Place, Use, Working
 
 MOST_LINES = 2000
 USES_SHOWN, MOST_USES = 50, 2000
@@ -25,8 +25,9 @@ class FieldLine(NamedTuple):
     working: Working | None = None
 
 
-class Use(NamedTuple):
-    occurrence: Occurrence
+class UseLine(NamedTuple):
+    use: Use
+    has_row: bool  # which an abstract record and a file have not
     name: str
     place: Place | None
 
@@ -36,9 +37,10 @@ class Background(NamedTuple):
 
     records: list[Place]
     links: list[tuple[str, Key]]  # to its parents and from its key, which no field shows
-    uses: list[Use]
+    uses: list[UseLine]
     has_more_uses: bool
     can_be_used: bool
+    unrecorded_readers: list[str]
 
 
 def lines_of(visit: Visit, table: str, key: Key, row: Any) -> list[FieldLine]:
@@ -79,21 +81,29 @@ def with_places(visit: Visit, table: str, key: Key, lines: list[FieldLine]) -> l
     return [line._replace(place=places.get(line.path)) for line in lines]
 
 
+def _use_line(visit: Visit, use: Use, place: Place | None) -> UseLine:
+    rows = visit.tables[use.table]
+    if use.key is None or use.key not in rows:
+        return UseLine(use, False, "", place)
+    return UseLine(use, True, name_of(rows[use.key]), place)
+
+
 def background_of(visit: Visit, table: str, key: Key, row: Any, most_uses: int) -> Background:
     occurrences = list(islice(visit.references.uses(table, key), most_uses + 1))
     shown = occurrences[:most_uses]
     places = dict(enumerate(visit.analysis.places(shown[:_USES_PLACED])))
-    uses = [
-        Use(each, name_of(visit.tables[each.table].get(each.key)), places.get(number))
-        for number, each in enumerate(shown)
-    ]
+    uses = [_use_line(visit, each, places.get(number)) for number, each in enumerate(shown)]
     extends = visit.config.jobs[table].extends
     links = [
         (link.table, link.key)
         for link in visit.references.links(table, key, row)
         if link.key is not None and (link.field is None or link.field[:1] == (extends,))
     ]
-    can_be_used = bool(visit.references.referrers(table))
     return Background(
-        visit.analysis.records(table, key), links, uses, len(occurrences) > most_uses, can_be_used
+        visit.analysis.records(table, key),
+        links,
+        uses,
+        len(occurrences) > most_uses,
+        visit.references.can_be_used(table),
+        visit.references.unrecorded_readers(table),
     )

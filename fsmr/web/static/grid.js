@@ -6,10 +6,12 @@ import { fetchDocument, go, remember } from "./pages.js";
 const ROW = 30; // pixels, as in tables.css
 const SPARE = 30; // rows fetched beyond each edge of the screen
 const MARGIN = 4; // and how few may be left before more are
+const ANCHORS = 5; // rows by which the server tells how far a build has moved the view
 
 let fetching = null;
 let cursor = -1; // the row that the keyboard is on
-let anchor = null; // the top row and its place, noted before a build moves it
+let topBefore = 0; // noted before a build moves the rows
+let shownOrder = null;
 let noting = 0;
 
 const grid = () => document.querySelector("#grid");
@@ -75,17 +77,34 @@ function notePlace() {
 }
 
 function restorePlace() {
-  if (!grid()) return;
+  if (!grid()) return void (shownOrder = null);
   cursor = history.state?.cursor ?? -1;
   scrollToRow(Number(new URLSearchParams(location.search).get("at")) || 0);
   grid().scrollLeft = history.state?.left ?? grid().scrollLeft;
+  const order = `${location.pathname}?${new URLSearchParams(location.search).get("sort")}`;
+  if (order !== shownOrder && history.state?.left === undefined) revealSortedColumn();
+  shownOrder = order;
+}
+
+function revealSortedColumn() {
+  const [key, sorted] = [":first-child", "[aria-sort]"].map((each) => grid().querySelector(`#columns > ${each}`));
+  if (!sorted || sorted === key) return;
+  const { left, right } = sorted.getBoundingClientRect();
+  const beyond = right - grid().getBoundingClientRect().left - grid().clientWidth;
+  grid().scrollLeft += Math.min(Math.max(0, beyond), left - key.getBoundingClientRect().right);
+}
+
+function sendAnchors(headers) {
+  const place = grid() ? Math.ceil(top()) : 0;
+  if (!place) return; // at the very top, new rows are to be seen
+  const anchors = Array.from({ length: ANCHORS }, (_, step) => place + step).filter(rowAt);
+  headers["Fsmr-Anchors"] = anchors.map((each) => `${rowAt(each).id}=${each}`).join(" ");
 }
 
 function keepPlace() {
-  const row = anchor && document.getElementById(anchor.id);
-  const moved = row ? first() + [...rows().children].indexOf(row) - anchor.place : 0;
+  const moved = Number(document.querySelector("#track").dataset.moved);
   if (moved) {
-    scrollToRow(top() + moved);
+    scrollToRow(topBefore + moved);
     if (cursor >= 0) cursor += moved;
   }
 }
@@ -123,11 +142,11 @@ export function start() {
     noting = setTimeout(notePlace, 150);
   });
   on("leaving", notePlace);
+  on("refreshing", ({ detail }) => sendAnchors(detail.headers));
   on("showing", () => {
     fetching?.abort();
     fetching = null;
-    const place = grid() ? Math.ceil(top()) : 0;
-    anchor = place && rowAt(place) ? { id: rowAt(place).id, place } : null;
+    topBefore = grid() ? top() : 0;
   });
   on("shown", ({ detail }) => {
     if (detail.isMove) restorePlace();

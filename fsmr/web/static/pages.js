@@ -73,8 +73,12 @@ async function load(isMove, steps = [quickly, wholly]) {
 
 async function quickly(request) {
   const { isMove, signal } = request;
-  if (!isMove) announce("leaving");
-  const page = await fetchDocument(location.href, { signal });
+  const headers = {};
+  if (!isMove) {
+    announce("leaving");
+    announce("refreshing", { headers });
+  }
+  const page = await fetchDocument(location.href, { signal, headers });
   const before = document.querySelector("#main").dataset.page;
   show(page, isMove);
   request.isMove = false;
@@ -110,8 +114,21 @@ export function focusContent() {
 
 function addressOf(form) {
   const url = new URL(form.getAttribute("action") ?? location.pathname, location.href);
-  url.search = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  return withChoices(url, form, url.pathname === location.pathname ? location.search : "");
+}
+
+/** The form's values, and then the rest of a query. The page may lag behind both while another loads. */
+function withChoices(url, form, query) {
+  const rest = [...new URLSearchParams(query)].filter(([name]) => name !== "at" && !form.elements[name]);
+  url.search = new URLSearchParams([...new FormData(form), ...rest].filter(([, value]) => value));
   return url;
+}
+
+/** A heading or a tab keeps what is typed in the filter, though that has not loaded yet. */
+function destinationOf(link) {
+  const url = new URL(link.getAttribute("href"), location.href);
+  const form = link.closest("#columns, .table-head") && document.querySelector("form.tools");
+  return form ? withChoices(url, form, url.search) : url;
 }
 
 let typing = 0;
@@ -127,12 +144,13 @@ function submit(form) {
 
 export function start() {
   document.addEventListener("click", (event) => {
-    const address = event.target.closest("a[href]")?.getAttribute("href");
+    const link = event.target.closest("a[href]");
+    const address = link?.getAttribute("href");
     if (!address?.startsWith("/") || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
     clearTimeout(typing);
     document.querySelector("#side:popover-open")?.hidePopover();
-    go(address);
+    go(destinationOf(link));
   });
   document.addEventListener("submit", (event) => {
     event.preventDefault();

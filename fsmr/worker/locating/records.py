@@ -65,6 +65,14 @@ class Records(Generic[File]):
         is_hidden = winner is None or query.lacks_field
         return None if is_hidden and not is_unset else Written(file, found[0], is_unset)
 
+    def inherited(self, field: Sequence[Any], value: Any) -> Written[File] | None:
+        """The directory file that gives a record this value, unless the record has its own."""
+        if field and (won := self._inherited_from.at(tuple(field))):
+            file = self.beneath[won[0]]
+            if (found := follow(file.data, won[1])) and found[1] == value:
+                return Written(file, found[0], is_unset=False)
+        return None
+
     def _merge(self, path: Path) -> Winners:
         record, loader = part_at(self.file.data, path), self.file.loader
         if loader.format.tabular and not loader.typed:

@@ -7,14 +7,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic, Failure
-from fsmr.core.keys import Key, decode_key, encode_key
+from fsmr.core.keys import Key
 from fsmr.core.wording import counted, dotted, show
 from fsmr.formats import Change
 from fsmr.formats.changes import MISSING
-from fsmr.sources.origins import about_file, row_of
 from fsmr.worker.mappers import FILE_KEY
 from fsmr.workspace.editing.records import MAX_REFUSALS, EditedTable, Record, edited_files
-from fsmr.workspace.model import Occurrence, refusal_at
+from fsmr.workspace.model import Lookup, Occurrence, Use, refusal_at
 from fsmr.workspace.proposal import Before, EditedFile, Plan, Trial
 from fsmr.workspace.source_files import SourceFile
 
@@ -34,7 +33,7 @@ class RemoveRows(NamedTuple):
         if why := table.why_not_editable():
             places = [place for key in keys[:1] for place in before.analysis.records(table.name, key)]
             raise Failure(refusal_at(next(iter(places), None), why, "Remove what the row is made from."))
-        # A row of a later table may go with what it refers to, so only the trial can tell.
+        # A lookup, or a row of a later table, may go with the row, so only the trial can tell.
         if refusals := _uses(table, keys, is_final=False):
             raise Failure(*refusals)
         found: dict[SourceFile, list[Record]] = defaultdict(list)
@@ -66,39 +65,27 @@ def _uses(table: EditedTable, keys: Sequence[Key], is_final: bool) -> list[Diagn
         (key, use)
         for key in keys
         for use in analysis.uses(table.name, table.stored_keys(key)[0])
-        if (use.table, use.key) not in going and (is_final or analysis.build.reading_job(use.table).files)
+        if (use.table, use.key) not in going
+        and (is_final or (isinstance(use, Occurrence) and analysis.build.reading_job(use.table).files))
     )
     uses = list(islice(found, MAX_REFUSALS))
     places = analysis.places([use for _, use in uses])
     return [
-        refusal_at(
-            place,
-            f"{dotted((f'{use.table}[{show(use.key)}]', *(use.field or ())))} refers to {table.shown(key)}",
-        )
-        for (key, use), place in zip(uses, places, strict=True)
+        refusal_at(place, _why(use, table.shown(key))) for (key, use), place in zip(uses, places, strict=True)
     ]
+
+
+def _why(use: Use, row: str) -> str:
+    if isinstance(use, Lookup):
+        return f"{use.reader} looks up {row} for {use.input}"
+    return f"{dotted((f'{use.table}[{show(use.key)}]', *(use.field or ())))} refers to {row}"
 
 
 def _check(name: str, keys: Sequence[Key], trial: Trial) -> Iterator[Diagnostic]:
     table = EditedTable.of(trial.after, name)
     yield from _uses(table, keys, is_final=True)
     for key in keys:
-        yield from islice(_lookups(table, key), MAX_REFUSALS)
         if table.row(key) is not MISSING:
             yield Diagnostic(f"{table.shown(key)} would stay", hint="Remove it by hand.")
     for key in islice(table.changes(trial).keys() - set(keys), 1):
         yield Diagnostic(f"{table.shown(key)} would change too", hint="Remove it by hand.")
-
-
-def _lookups(table: EditedTable, key: Key) -> Iterator[Diagnostic]:
-    """The plugins that still ask for the row, and so would go on without it."""
-    analysis = table.analysis
-    for stored in table.stored_keys(key):
-        for job, origin in analysis.references.lookups(table.name, encode_key(stored)):
-            why = f"the job {show(job.shown_name)} looks up {table.shown(key)} for"
-            if job.files:
-                yield about_file(analysis.config.sources, origin, f"{why} this file")
-            else:
-                number, asker = row_of(origin)
-                row = Occurrence(job.tables[number], decode_key(asker), None)
-                yield refusal_at(analysis.places([row])[0], f"{why} {row.table}[{show(row.key)}]")

@@ -4,21 +4,9 @@ import re
 
 from playwright.sync_api import expect
 
-from sites import GAME, Site
+from sites import GAME, Site, top_row
 
 SWORD = GAME["data/items/sword.yaml"]
-
-
-def top_row(page):
-    """The key of the row that is seen under the grid's header."""
-    return page.evaluate(
-        """() => {
-          const header = document.querySelector("#columns").getBoundingClientRect();
-          // Until its first frame, a new row's cells are not laid out, and the point hits the row itself.
-          const hit = document.elementFromPoint(header.left + 22, header.bottom + 15);
-          return hit.closest("[role=row]").firstElementChild.textContent;
-        }"""
-    )
 
 
 def test_browse_follow_a_reference_break_a_file_and_mend_it(page, game):

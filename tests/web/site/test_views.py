@@ -97,7 +97,7 @@ def test_a_bar_leads_to_its_rows_and_a_point_to_its_row(page, site):
     gem, iron, sword = (each.bounding_box() for each in page.locator("circle").all())
     assert iron["x"] < sword["x"] < gem["x"] and sword["y"] < iron["y"] < gem["y"]
     page.hover("circle.hue2")
-    expect(page.locator("#tip")).to_have_text("gem price 900 weight 0.1")
+    expect(page.locator("#tip")).to_have_text("gem Ruby price 900 weight 0.1 rarity epic")
     page.click("circle.hue2")
     expect(page.locator("h1")).to_have_text("gem Ruby")
 
