@@ -9,7 +9,6 @@ from functools import cached_property, partial
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
-from fsmr.core.markers import marker_of
 from fsmr.core.spans import Span
 from fsmr.formats.changes import Change, EditError, Reasons, by_step, changed, narrowed, tag_of
 from fsmr.formats.content import RawFile, Splice
@@ -56,16 +55,17 @@ class TreeDocument(Document):
         return self._find(path).span(extent)
 
     def new_file(self, data: Any) -> bytes:
-        change, reasons = Change("set", (), data), {(): self._why_not_text() or ""}
+        if why := self._why_not_text():
+            raise EditError({(): why})
         self._take_examples(None)
-        if not reasons[()]:
-            with refusing(reasons, [()]):
-                slot = self._slot(self._root)
-                text = self._whole(_in_order(self._plain(data, self._notation, slot), self._root), slot)
-                head = "".join(f"{line}\n" for line in _SCHEMA_LINE.findall(self.text.text))
-                end = "\n" * (self.text.text[-1:] in ("", "\n", "\r"))
-                return self._checked([(0, len(self.text.text), head + text + end)], data, [change]).content
-        raise EditError(reasons)
+        old, slot = self.text.text, self._slot(self._root)
+        try:
+            text = self._whole(self._plain_record(data, self._notation, slot, self._root), slot)
+            head = "".join(f"{line}\n" for line in _SCHEMA_LINE.findall(old))
+            end = "\n" * (old[-1:] in ("", "\n", "\r"))
+            return self._checked([(0, len(old), head + text + end)], data, [Change("set", (), data)]).content
+        except (Refusal, EditError) as error:
+            raise EditError({(): str(error).replace("{noun}", "value")}) from None
 
     # Finding what to change.
 
@@ -93,9 +93,9 @@ class TreeDocument(Document):
 
     def _below(self, part: Part, path: Path) -> Part | None:
         """The part at a path of the data, from its parent's. None if it is only a piece of a text."""
-        steps, found = self._written(path)[len(part.path) :], part
-        for step in steps:
-            found = found.child(step) or part
+        found: Part | None = part
+        for step in self._written(path)[len(part.path) :]:
+            found = found and found.child(step)
         return None if found is part else found
 
     def _splices(self, changes: list[Change], like: Document | None) -> list[Splice]:
@@ -192,11 +192,7 @@ class TreeDocument(Document):
             if isinstance(old, dict):
                 step = self._plain_key(step, old, notation, within.below(step))
                 keys, rank = within.below(step).keys_around()
-                before = (
-                    indexes[key] for key in keys[max(rank - _KEYS_TRIED, 0) : rank][::-1] if key in indexes
-                )
-                after = (indexes[key] - 1 for key in keys[rank + 1 : rank + _KEYS_TRIED] if key in indexes)
-                index = next(before, next(after, len(entries) if rank else 0))
+                index = _place_among(indexes, keys, rank)
                 index = max(index, bool(entries) and entries[0].node is part.node.merge)
             beside = entries[max(index - 1, 0)] if entries else part
             slot = within.below(
@@ -205,12 +201,20 @@ class TreeDocument(Document):
             if entries and (notation.is_map or isinstance(old, list)):
                 slot = slot._replace(old=beside)
             value = (
-                _in_order(self._plain(value, inner, slot), beside)
-                if entries
-                else self._plain(value, inner, slot)
+                self._plain_record(value, inner, slot, beside) if entries else self._plain(value, inner, slot)
             )
             placed.append(((index, rank < 0, rank), New(index, step, value, slot)))
         return [each for _, each in sorted(placed, key=lambda each: each[0])]
+
+    def _plain_record(self, value: Any, notation: Notation, slot: Slot, sibling: Part) -> Any:
+        """With its fields in a sibling's order. One that the sibling lacks stays after the one before it."""
+        value, theirs = self._plain(value, notation, slot), sibling.node.value
+        if notation.is_map or not (isinstance(value, dict) and isinstance(theirs, dict)):
+            return value
+        known, ranks, rank = {key: at for at, key in enumerate(theirs)}, {}, -1
+        for key in value:
+            ranks[key] = rank = known.get(key, rank)
+        return {key: value[key] for key in sorted(value, key=ranks.__getitem__)}
 
     def _plain(self, value: Any, notation: Notation, slot: Slot) -> Any:
         """What the file must hold for its type to read a value."""
@@ -491,11 +495,8 @@ def previous_kept(entries: list[Part], gone: set[Outline]) -> list[Part | None]:
     return found
 
 
-def _in_order(value: Any, sibling: Part) -> Any:
-    """A new record's keys in its neighbour's order. One that this lacks stays after the key before it."""
-    if not isinstance(value, dict) or not isinstance(sibling.node.value, dict) or marker_of(value):
-        return value
-    known, ranks, rank = {key: at for at, key in enumerate(sibling.node.value)}, {}, -1
-    for key in value:
-        ranks[key] = rank = known.get(key, rank)
-    return {key: value[key] for key in sorted(value, key=ranks.__getitem__)}
+def _place_among(places: dict[Any, int], keys: list[Any], rank: int) -> int:
+    """For the key that has a rank among a sibling's `keys`. `places` has the one after each old key."""
+    before = (places[key] for key in keys[max(rank - _KEYS_TRIED, 0) : rank][::-1] if key in places)
+    after = (places[key] - 1 for key in keys[rank + 1 : rank + _KEYS_TRIED] if key in places)
+    return next(before, next(after, len(places) if rank else 0))
