@@ -42,7 +42,10 @@ def _with_digests(config: Config, system: TypeSystem, job: Job, of_loaders: byte
             read = {name for name, _ in formulas_of(system).reads(owner)}
             held += [system.tables[name].value for name in sorted(read)]
         types += held
-        digest += digest_of_types(system, held, [table.single, table.key_fields])
+        # A job that takes rows may pass on their computed fields, but none that the type has since lost.
+        structs = system.reachable_structs(held) if config.jobs[owner].needs else ()
+        dropped = [each.computed for each in structs if each.computed]
+        digest += digest_of_types(system, held, [table.single, table.key_fields, *dropped])
     return job._replace(
         loader=job.loader and with_type(system, job.loader),
         reads_as=schema.digest if schema else b"",

@@ -11,7 +11,6 @@ import ormsgpack
 
 from fsmr import formats
 from fsmr.core.diagnostics import Diagnostic, Failure
-from fsmr.core.keys import encode_if_key
 from fsmr.core.values import BadValue, pack
 from fsmr.core.wording import show
 from fsmr.plan.jobs import shown_table
@@ -20,7 +19,7 @@ from fsmr.plan.reducers import Combine
 from fsmr.sources.dependencies import digest_of
 from fsmr.state.summaries import as_indexed, seal
 from fsmr.store.runs import ENTRY_OVERHEAD, Entry, Run, Spill, into_blocks
-from fsmr.tasks import Absence, Attribution, JobOutput, Note
+from fsmr.tasks import Attribution, JobOutput, Note
 from fsmr.worker.failures import NOT_THE_PLUGINS, describe
 from fsmr.worker.large_files import Changes
 from fsmr.worker.plugin.binding import Bound
@@ -246,9 +245,7 @@ class Collector:
             )
         message, trace = describe(error)
         if isinstance(error, MissingRow):
-            message = f"KeyError: {show(error.key)} is not a key of table {show(error.table)}"
-            attribution = _about(subject, message, trace, error.key)
-            return attribution._replace(absence=Absence([error.table], encode_if_key(error.key)))
+            return _about(subject, error.message, trace, error.key)._replace(absence=error.absence)
         if isinstance(subject, Row):
             message = f"row {show(subject.key)} of {show(shown_table(subject.table))}: {message}"
         return _about(subject, message, trace, None)

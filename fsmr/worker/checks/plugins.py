@@ -14,7 +14,7 @@ from fsmr.core.values import packed_at, unpack
 from fsmr.core.wording import show
 from fsmr.sources.origins import row_origin
 from fsmr.store.table import Table
-from fsmr.tasks import Absence, Attribution
+from fsmr.tasks import Attribution
 from fsmr.worker.checks import Context
 from fsmr.worker.failures import NOT_THE_PLUGINS, ConfigFailure, describe
 from fsmr.worker.plugin.inputs import Lookups, MissingRow, Row
@@ -97,10 +97,8 @@ class PluginCheck:
     def __init__(self, context: Context) -> None:
         config, self._job = context.config, context.job
         [self._rule], owner = self._job.checks, config.jobs[self._job.tables[0]]
-        self._text, self._at = (
-            config.text,
-            ("jobs", owner.name, "checks", owner.checks.index(self._rule), "use"),
-        )
+        self._text = config.text
+        self._at = ("jobs", owner.name, "checks", owner.checks.index(self._rule), "use")
         self._function = context.find(self._rule.use or "", self._at)
         try:
             inspect.signature(self._function).bind("tables", "report")
@@ -109,23 +107,22 @@ class PluginCheck:
             raise ConfigFailure(self._text.problem(self._at, message)) from None
 
     def __call__(self, subject: Row) -> None:
-        job, absence, trace, hint = self._job, None, None, None
-        tables = _Tables({name: _FetchedTable(name, subject._scope.lookups) for name in job.tables})
+        tables = _Tables({name: _FetchedTable(name, subject._scope.lookups) for name in self._job.tables})
         try:
-            if (
-                result := self._function(tables, CheckReport(subject, tables, self._rule.is_warning))
-            ) is None:
-                return
-            message = "it yields" if inspect.isgenerator(result) else f"it returns {show(result)}"
-            hint = "Say what is wrong with report.error(table, key, message), and return nothing."
+            result = self._function(tables, CheckReport(subject, tables, self._rule.is_warning))
         except NOT_THE_PLUGINS:
             raise
+        except MissingRow as error:
+            failure = self._failure(error.message, trace=describe(error)[1])
+            subject._errors.append(failure._replace(absence=error.absence))
         except BaseException as error:
-            message, trace = describe(error)
-            if isinstance(error, MissingRow):
-                message = f"KeyError: {show(error.key)} is not a key of table {show(error.table)}"
-                absence = Absence([error.table], encode_if_key(error.key))
-        found = self._text.problem(self._at, f"{self._rule.use} failed: {message}", hint)._replace(
-            trace=trace
-        )
-        subject._errors.append(Attribution(found, job.name, absence=absence))
+            subject._errors.append(self._failure(*describe(error)))
+        else:
+            if result is not None:
+                message = "it yields" if inspect.isgenerator(result) else f"it returns {show(result)}"
+                hint = "Say what is wrong with report.error(table, key, message), and return nothing."
+                subject._errors.append(self._failure(message, hint=hint))
+
+    def _failure(self, message: str, trace: str | None = None, hint: str | None = None) -> Attribution:
+        found = self._text.problem(self._at, f"{self._rule.use} failed: {message}", hint)
+        return Attribution(found._replace(trace=trace), self._job.name)

@@ -94,10 +94,10 @@ class Assertions:
             (each.assertion.evaluate, some) for rules, some in columns for each in rules if each.assertion
         ]
         if self._reads_others:
-            prefetch(lookups, (partial(test, value) for test, some in tests for value in some))
+            _prefetch(lookups, (partial(test, value) for test, some in tests for value in some))
         else:
             with suppress(Reported, Failure, KeyError):  # an invalid row has no fields
-                if all(all(map(test, some, repeat(_no_row))) for test, some in tests):
+                if all(all(map(test, some, repeat(lambda table, key: None))) for test, some in tests):
                     return ()
         return range(len(rows))
 
@@ -105,15 +105,14 @@ class Assertions:
         follow = following(row._read)
         for path, typed, value in self._subjects(row.value):
             if verdict := judge(typed, value, follow):
-                found = verdict.diagnostic
+                found, at = verdict.diagnostic, verdict.diagnostic.field
                 found = found._replace(message=f"{dotted(path)}: " * bool(path) + found.message)
                 if verdict.is_false:
                     found = in_own_words(typed, found, value, follow)
-                at = place_of(typed.rule.at, value) if typed.rule.at and verdict.is_false else found.field
+                    at = place_of(typed.rule.at, value) if typed.rule.at else at
                 attribution = row._attribution(found.message, (*path, *at), found.hint)
-                (row._warnings if verdict.is_warning else row._errors).append(
-                    attribution._replace(row=show(row.key))
-                )
+                notes = row._warnings if verdict.is_warning else row._errors
+                notes.append(attribution._replace(row=show(row.key)))
 
     def _subjects(self, row: Any) -> Iterator[tuple[Path, TypedRule, Any]]:
         if not (isinstance(row, dict) and INVALID in row):
@@ -126,7 +125,7 @@ class Assertions:
         return self._of_struct(struct.name)
 
 
-def prefetch(lookups: Lookups, calls: Iterable[Callable[[Follow], Any]]) -> None:
+def _prefetch(lookups: Lookups, calls: Iterable[Callable[[Follow], Any]]) -> None:
     """Gets the first row that each call follows, with one round trip for each table."""
     wanted: dict[str, set[bytes]] = {}
     note = following(lambda table, key: wanted.setdefault(table, set()).add(key))
@@ -135,7 +134,3 @@ def prefetch(lookups: Lookups, calls: Iterable[Callable[[Follow], Any]]) -> None
             call(note)
     for table, keys in wanted.items():
         lookups.fetch(table, keys)
-
-
-def _no_row(table: str, key: Any) -> None:
-    return None

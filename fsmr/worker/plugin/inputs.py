@@ -99,6 +99,14 @@ class MissingRow(KeyError):
         super().__init__(key)
         self.key, self.table = key, table
 
+    @property
+    def message(self) -> str:
+        return f"KeyError: {show(self.key)} is not a key of table {show(self.table)}"
+
+    @property
+    def absence(self) -> Absence:
+        return Absence([self.table], encode_if_key(self.key))
+
 
 class Scope:
     """What all the inputs of one job share in one task."""
