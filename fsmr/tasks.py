@@ -37,7 +37,7 @@ class Absence(NamedTuple):
     is_any_row: bool = False  # it is about rows taken together, so any that is lost may be the cause
 
 
-class Place(NamedTuple):
+class RowPart(NamedTuple):
     """A part of a row that a job has mapped."""
 
     origin: bytes
@@ -64,7 +64,7 @@ class Attribution(NamedTuple):
     is_consequence: bool = False  # its cause has an error of its own, unless that is only a warning
     choice: int | None = None  # which of the key's values a reducer blames; the field is then a place in that
     directory_files: Sequence[tuple[bytes, Diagnostic]] = ()  # the origins and places of a failed call's
-    places: Sequence[Place] = ()  # of a group, that are each to be named. `choice` is the one that is blamed
+    places: Sequence[RowPart] = ()  # of a group, each to be named. `choice` is the one that is blamed
     unnamed: int = 0  # how many more it has
     cycle: Sequence[tuple[str, bytes]] = ()  # the tables and keys of rows that all lead to each other
     is_computed: bool = False  # its broken reference is a formula's result, and so may be a copy

@@ -8,7 +8,7 @@ from fsmr.config.section import Section
 from fsmr.core.fields import part_at
 from fsmr.core.graphs import cycles
 from fsmr.core.wording import arrows
-from fsmr.types.expressions import Expression, read_expression
+from fsmr.types.expressions import WHOLE_ROW, Expression, read_expression
 from fsmr.types.model import Field, Named, Path, Struct, Type, TypeSystem
 
 
@@ -55,9 +55,9 @@ class Formulas:
         return found + [(struct, field.name) for struct in copied for field in struct.fields]
 
     def is_computed(self, table: str, name: str) -> bool:
-        """Whether a field of a table's rows is, or has a part that is. No name means the whole row."""
+        """Whether a field of a table's rows is, or has a part that is."""
         row = self.system.tables[table].value
-        if not name:
+        if name == WHOLE_ROW:
             return bool(self.within(row))
         fields = (child.field for child in self.system.children(row, name))
         return any(field and (field.compute or self.within(field.type)) for field in fields)

@@ -11,7 +11,6 @@ from fsmr.types.model import (
     Field,
     RefTo,
     Scalar,
-    Struct,
     TextIn,
     Type,
     TypeSystem,
@@ -88,7 +87,7 @@ class ReferenceFinder:
     def field_names(self, target: str) -> set[str | None]:
         """Of each field whose value is one key of this table, of one part. None stands for the rest."""
         system = self._system
-        structs = [each for each in system.reachable([self._type]) if isinstance(each, Struct)]
+        structs = system.reachable_structs([self._type])
         fields = [(field.name, field.type) for struct in structs for field in struct.fields]
         unnamed = [(None, type) for type in (self._type, *(ref.type for ref in self._refs))]
         return {

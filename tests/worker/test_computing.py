@@ -295,6 +295,15 @@ def test_a_row_that_a_plugin_passes_on_is_computed_anew(project):
     assert column(project, "sale", "cost") == {"ore": 9, "wood": 9, "bar": 6, "axe": 13, "bow": 4}
 
 
+def test_a_field_that_is_computed_no_more_cannot_be_passed_on(project):
+    jobs = {"sale": {"from": "items", "map": "game:sale", "type": "Item"}}
+    project.write({"game.py": "def sale(row):\n    yield row.key, row.value | {'tax': 9}\n"})
+    crafting(project, jobs=jobs, tax=computed("int32", "price"))
+    assert column(project, "sale", "tax")["ore"] == 2
+    crafting(project, jobs=jobs)
+    assert '"tax" is not a field of Item' in project.errors()[0].message
+
+
 def test_a_computed_reference_is_checked_and_indexed(project):
     jobs = {"made_of": {"from": "items", "map": "index", "params": {"field": "main"}, "reduce": "list"}}
     crafting(project, jobs=jobs, main=computed("ref<items>?", "recipe[0].item if recipe else None"))
@@ -313,6 +322,10 @@ def test_a_computed_reference_is_checked_and_indexed(project):
         ({"a": computed("int", "prize")}, '"prize" is not a field of Item'),
         ({"a": computed("str", "price")}, "price is int, and a is str"),
         ({"a": computed("int", "b"), "b": computed("int", "a")}, "is computed from itself: "),
+        (
+            {"a": computed("int", "c + b"), "b": computed("int", "c"), "c": computed("int", "b")},
+            "b is computed from itself: b -> c -> b",
+        ),
         ({"a": computed("int", "1", default=2)}, '"default" does not go with "compute"'),
         ({"id": computed("str", "'x'")}, 'Item computes the field "id", which is the key'),
         ({"copy": "ref<copies>?", "a": computed("int", "copy.price")}, 'read "copies", which cannot be made'),

@@ -13,12 +13,21 @@ from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.fields import part_at
 from fsmr.types.errors import invalid, unfit
 from fsmr.types.expressions.compiler import BadExpression, Compiler, Loop, Use
-from fsmr.types.expressions.kinds import BOOL, NUMBERS, OWN_ROW, Kind, Sort, kind_of
+from fsmr.types.expressions.kinds import BOOL, NUMBERS, OWN_ROW, WHOLE_ROW, Kind, Sort, kind_of
 from fsmr.types.expressions.operations import Follow, Reported, Site, items, rounded, shown
 from fsmr.types.model import Field, Named, Path, Type, TypeSystem
 from fsmr.types.syntax import spell
 
-__all__ = ["BadExpression", "Expression", "Follow", "Reported", "Use", "read_expression", "rounded"]
+__all__ = [
+    "WHOLE_ROW",
+    "BadExpression",
+    "Expression",
+    "Follow",
+    "Reported",
+    "Use",
+    "read_expression",
+    "rounded",
+]
 
 MAX_LENGTH = 4000
 
@@ -30,7 +39,8 @@ def evaluate(row, follow):
     except OverflowError:
         raise whole.failure("meets a number that is too large") from None
 """
-_MESSAGE = "rf'''", " '''"
+_FAILURES = Failure, Reported, OverflowError
+_MESSAGE = "rf'''", " '''"  # around a message. The space lets it end in a quote, and is cut off again
 
 
 class Expression:
@@ -43,7 +53,7 @@ class Expression:
     kind: Kind  # of its result
     uses: list[Use]  # in the order of the text
     fields: frozenset[str]  # of its own row
-    reads: frozenset[tuple[str, str]]  # (table, field) in other rows; "" for a row that is no struct
+    reads: frozenset[tuple[str, str]]  # (table, field) in other rows
     hops: int  # it follows at most so many references, one after another
     # Takes the row, which it reads only by `row[name]`. Raises Reported, or a Failure with a `field`.
     evaluate: Callable[[Any, Follow], Any]
@@ -144,34 +154,32 @@ class Expression:
 
         Of an `all(...)` that is false, this is about the first item that makes it so.
         """
-        compiler, root = self._compiler, self._root
+        compiler = self._compiler
         names = {**compiler.namespace, "row": row, "follow": follow}
         names["work"] = eval(self._work, names)
-        steps: dict[Any, Any] = {}
-        match root:
-            case ast.Call(ast.Name("all"), [ast.GeneratorExp(test, [loop]) | ast.ListComp(test, [loop])]):
-                variable, source, wanted = compiler.loops[loop]
-                failing = f"{wanted} and not {compiler.codes[test].source}"
-                with suppress(Failure, Reported, OverflowError, StopIteration):
-                    found = f"next((at, {variable}) for at, {variable} in enumerate({source}) if {failing})"
-                    index, names[variable] = eval(found, names)
-                    is_map = compiler.codes[loop.iter].kind.sort is Sort.MAP
-                    root, steps[Loop(variable)] = test, names[variable] if is_map else index
-        (done, end), text = (0, len(self.text)) if root is self._root else compiler.span(root), ""
+        root, steps = self._first_false(names) or (self._root, {})
+        text, (done, end) = "", (0, len(self.text)) if root is self._root else compiler.span(root)
         for node in _values_in(root, is_whole=True):
-            with suppress(Failure, Reported, OverflowError):  # it was guarded, and stays as it is written
+            with suppress(*_FAILURES):  # it was guarded, and stays as it is written
                 value = shown(eval(compiler.codes[node].source, names), limit=40)
                 start, stop = compiler.span(node)
                 text, done = text + self.text[done:start] + value, stop
-        path: Path = ()
-        for step in compiler.first_path(root):
-            if isinstance(step, Loop):
-                holder = part_at(row, path)
-                if step not in steps and not (isinstance(holder, list) and holder):
-                    break
-                step = steps.get(step, 0)
-            path += (step,)
-        return re.sub(r"\s*\n\s*", " ", text + self.text[done:end]).strip(), path
+        text = re.sub(r"\s*\n\s*", " ", text + self.text[done:end]).strip()
+        return text, _without_loops(compiler.first_path(root), row, steps)
+
+    def _first_false(self, names: dict[str, Any]) -> tuple[ast.expr, dict[Loop, Any]] | None:
+        """The test in an `all(...)`, and the step to the first item that fails it, which joins `names`."""
+        codes = self._compiler.codes
+        match self._root:
+            case ast.Call(ast.Name("all"), [ast.GeneratorExp(test, [loop]) | ast.ListComp(test, [loop])]):
+                variable, source, wanted = self._compiler.loops[loop]
+                failing = f"{wanted} and not {codes[test].source}"
+                found = f"next((at, {variable}) for at, {variable} in enumerate({source}) if {failing})"
+                with suppress(*_FAILURES, StopIteration):
+                    index, names[variable] = eval(found, names)
+                    is_map = codes[loop.iter].kind.sort is Sort.MAP
+                    return test, {Loop(variable): names[variable] if is_map else index}
+        return None
 
 
 def read_expression(
@@ -195,23 +203,7 @@ def _parse(text: str, before: str, after: str) -> tuple[ast.expr, Callable[[int]
         with warnings.catch_warnings(action="ignore"):
             root, encoded = ast.parse(line, mode="eval").body, line.encode()
     except SyntaxError as error:
-        # Inside an f-string, Python 3.11 counts from elsewhere.
-        is_placed = error.offset and not error.msg.startswith("f-string")
-        start = max(0, min((error.offset or 0) - 1 + shift if is_placed else len(text), len(text) - 1))
-        start, end = (0, len(text)) if error.msg.startswith("f-string") else (start, start + 1)
-        hint = None
-        if text.lstrip().startswith("="):
-            hint = "It needs no = in front."
-        elif re.match(r"=(?!=)", text[start:]):
-            hint = "Compare with ==."
-        elif re.search(r"&&|\|\||!(?!=)", text):
-            hint = "Write `and`, `or` and `not`."
-        elif re.match(r"(class|from|global|import|lambda|pass|return|with|yield|def|del)\b", text[start:]):
-            hint = 'A field that is named as a word of Python is written as in row["class"].'
-        message = (
-            f"cannot read the {'message' if before else 'expression'}: {error.msg.removeprefix('f-string: ')}"
-        )
-        raise BadExpression(message, start, end, hint) from None
+        raise _unreadable(error, text, shift, "message" if before else "expression") from None
     except (ValueError, RecursionError, MemoryError):
         raise BadExpression(
             "cannot read the expression: it is nested too deeply, or is not text", 0, len(text)
@@ -223,6 +215,37 @@ def _parse(text: str, before: str, after: str) -> tuple[ast.expr, Callable[[int]
     if "#" in text[(end := offset(root.end_col_offset or 0)) :]:
         raise BadExpression("an expression cannot have a comment", text.index("#", end), len(text))
     return root, offset
+
+
+def _unreadable(error: SyntaxError, text: str, shift: int, what: str) -> BadExpression:
+    if error.msg.startswith("f-string"):  # inside one, Python 3.11 counts from elsewhere
+        start, end = 0, len(text)
+    else:
+        start = max(0, min(error.offset - 1 + shift if error.offset else len(text), len(text) - 1))
+        end = start + 1
+    hint = None
+    if text.lstrip().startswith("="):
+        hint = "It needs no = in front."
+    elif re.match(r"=(?!=)", text[start:]):
+        hint = "Compare with ==."
+    elif re.search(r"&&|\|\||!(?!=)", text):
+        hint = "Write `and`, `or` and `not`."
+    elif re.match(r"(class|from|global|import|lambda|pass|return|with|yield|def|del)\b", text[start:]):
+        hint = 'A field that is named as a word of Python is written as in row["class"].'
+    return BadExpression(f"cannot read the {what}: {error.msg.removeprefix('f-string: ')}", start, end, hint)
+
+
+def _without_loops(path: Path, row: Any, steps: dict[Loop, Any]) -> Path:
+    """A loop is at its step, or else at a list's first item. With neither, the path ends there."""
+    found: Path = ()
+    for step in path:
+        if isinstance(step, Loop):
+            holder = part_at(row, found)
+            if step not in steps and not (isinstance(holder, list) and holder):
+                break
+            step = steps.get(step, 0)
+        found += (step,)
+    return found
 
 
 def _values_in(node: ast.AST, is_whole: bool = False) -> Iterator[ast.expr]:

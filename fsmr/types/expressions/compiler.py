@@ -28,6 +28,7 @@ from fsmr.types.expressions.kinds import (
     NUMBERS,
     OWN_ROW,
     STR,
+    WHOLE_ROW,
     Kind,
     Sort,
     kind_of,
@@ -244,12 +245,14 @@ class Compiler:
         """Outside a loop, one pass over a value costs no more than reading the row did."""
         return f"work.on({code.source}, {self._site(code.node)})" if self._loops else code.source
 
+    def _refuse_structs(self, code: Code, hint: str = "Compare its fields, not all of it.") -> None:
+        """A struct as a whole would be read in fields that `reads` and `uses` do not have."""
+        if code.kind.holds(Sort.STRUCT):
+            self.refuse(code.node, f"{self.text_of(code.node)} is {code.kind}", hint)
+
     def _comparable(self, code: Code) -> str:
+        self._refuse_structs(code)
         kind = code.kind
-        if kind.holds(Sort.STRUCT):
-            self.refuse(
-                code.node, f"{self.text_of(code.node)} is {kind}", "Compare its fields, not all of it."
-            )
         if kind.parts or kind.sort is Sort.ANY:
             return f"comparable({self._charged(code)})"
         return f"rounded({code.source})" if kind.sort is Sort.FLOAT else code.source
@@ -345,7 +348,7 @@ class Compiler:
             if kind.sort is Sort.STRUCT:
                 kind = kind._replace(tables=(name,))
             else:
-                self.reads.add((name, ""))
+                self.reads.add((name, WHOLE_ROW))
             return f"followed(follow, {(name,)!r}, 0)", kind
         if name in fields:
             remedy = f"Read it from the rows, as in `rows[0].{name}` or `r.{name} for r in rows`."
@@ -426,12 +429,8 @@ class Compiler:
             is_known = type(written) is int and -len(parts) <= written < len(parts)
             kind = parts[written or 0] if is_known else self._items(holder)[1]
         key = self._comparable(self._present(index))
-        is_placed = (
-            holder.path is not None
-            and parts
-            and (isinstance(written, str) or (type(written) is int and written >= 0))
-        )
-        path = (*(holder.path or ()), written) if is_placed else None
+        is_step = isinstance(written, str) or (type(written) is int and written >= 0)
+        path = (*holder.path, written) if holder.path is not None and parts and is_step else None
         return f"item({self._present(holder).source}, {key}, {self._site(node)})", kind, path
 
     def _slice(self, holder: Code, node: ast.Slice) -> tuple[str, Kind]:
@@ -447,22 +446,19 @@ class Compiler:
 
     def _on_List(self, node: ast.List | ast.Set) -> tuple[str, Kind]:
         codes = list(map(self.compile, node.elts))
-        listed = Code(
-            f"[{', '.join(each.source for each in codes)}]", Kind(Sort.LIST, (self._joined(codes),)), node
-        )
+        listed = Code(_listed(codes), Kind(Sort.LIST, (self._joined(codes),)), node)
         return self._set(listed) if isinstance(node, ast.Set) else listed[:2]
 
     _on_Set = _on_List
 
     def _set(self, code: Code) -> tuple[str, Kind]:
         source, item = self._items(code)
-        self._comparable(code)
+        self._refuse_structs(code)
         return f"frozenset(map(comparable, {source}))", Kind(Sort.SET, (item,))
 
     def _on_Tuple(self, node: ast.Tuple) -> tuple[str, Kind]:
         codes = list(map(self.compile, node.elts))
-        source = f"[{', '.join(each.source for each in codes)}]"
-        return source, Kind(Sort.TUPLE, tuple(each.kind for each in codes) or (NOTHING,))
+        return _listed(codes), Kind(Sort.TUPLE, tuple(each.kind for each in codes) or (NOTHING,))
 
     def _on_Dict(self, node: ast.Dict) -> tuple[str, Kind]:
         keys = [self.compile(key or self.refuse(node, "an expression cannot have **")) for key in node.keys]
@@ -542,13 +538,11 @@ class Compiler:
             what, times = (right, left) if left.kind.sort is Sort.INT else (left, right)
             if self.namespace.get(times.source, 0) > MAX_STEPS:
                 self.refuse(times.node, f"{self.text_of(node)} takes more than {MAX_STEPS:,} steps")
-            return f"work.repeat({what.source}, {times.source}, {site})", Kind(
-                what.kind.sort, what.kind.parts
-            )
+            kind = Kind(what.kind.sort, what.kind.parts)
+            return f"work.repeat({what.source}, {times.source}, {site})", kind
         hint = "Convert a value with int(), float() or str()." if sorts & {Sort.STR, Sort.ANY} else None
-        raise BadExpression(
-            f'"{symbol}" does not go with {left.kind} and {right.kind}', *self.span(node), hint
-        )
+        message = f'"{symbol}" does not go with {left.kind} and {right.kind}'
+        raise BadExpression(message, *self.span(node), hint)
 
     def _arithmetic(self, symbol: str, left: Code, right: Code, node: ast.expr) -> tuple[str, Kind]:
         kind, written = _number_of(left.kind, right.kind), self.namespace.get(right.source)
@@ -574,9 +568,8 @@ class Compiler:
         pairs = zip(node.ops, pairwise(codes), strict=True)
         source = " and ".join(self._comparison(_SYMBOLS[type(op)], *pair, node) for op, pair in pairs)
         if between:
-            source = (
-                f"(lambda {', '.join(between)}: {source})({', '.join(each[0] for each in between.values())})"
-            )
+            values = ", ".join(each.source for each in between.values())
+            source = f"(lambda {', '.join(between)}: {source})({values})"
         return f"({source})", BOOL
 
     def _comparison(self, symbol: str, left: Code, right: Code, node: ast.expr) -> str:
@@ -588,11 +581,8 @@ class Compiler:
             return self._membership(symbol, left, right, node)
         kind = self.common(left.kind, right.kind)
         if kind is None:
-            hint = (
-                "Text goes in quotes, and numbers do not."
-                if left.kind.literals or right.kind.literals
-                else None
-            )
+            has_text = left.kind.literals or right.kind.literals
+            hint = "Text goes in quotes, and numbers do not." if has_text else None
             self.refuse(node, f"cannot compare {left.kind} with {right.kind}", hint)
         if symbol in ("==", "!="):
             return f"{self._comparable(left)} {symbol} {self._comparable(right)}"
@@ -645,8 +635,7 @@ class Compiler:
         return self._as_text(self._present(code) if spec else code, spec)
 
     def _as_text(self, code: Code, spec: str = "") -> str:
-        if code.kind.holds(Sort.STRUCT):  # which would show fields that it does not name
-            self.refuse(code.node, f"{self.text_of(code.node)} is {code.kind}", "Name the fields to show.")
+        self._refuse_structs(code, "Name the fields to show.")
         return f"as_text({code.source}, {self._constant(spec)})"
 
     def _on_Call(self, node: ast.Call) -> tuple[str, Kind]:
@@ -707,15 +696,14 @@ class Compiler:
             source, item = self._present_items(first)
         else:
             codes = list(map(self._present, [first, *map(self.compile, node.args[1:])]))
-            source, item = f"[{', '.join(each.source for each in codes)}]", self._joined(codes)
-        arguments = [
-            name,
-            source,
-            self._ranking(item, node),
-            self._site(node),
-            *(each[0] for each in default),
-        ]
+            source, item = _listed(codes), self._joined(codes)
+        arguments = [name, source, self._ranking(item, node), self._site(node)]
+        arguments += [each.source for each in default]
         return f"extreme({', '.join(arguments)})", self._joined([first._replace(kind=item), *default])
+
+
+def _listed(codes: Sequence[Code]) -> str:
+    return f"[{', '.join(each.source for each in codes)}]"
 
 
 def _number_of(*kinds: Kind) -> Kind:

@@ -43,6 +43,7 @@ class Sort(Enum):
 NUMBERS = (Sort.BOOL, Sort.INT, Sort.FLOAT)  # each holds those before it
 COLLECTIONS = (Sort.LIST, Sort.SET, Sort.MAP)
 OWN_ROW = ""  # in place of a table's name
+WHOLE_ROW = ""  # in place of a field's name, in a table whose rows are no structs
 
 
 class Kind(NamedTuple):

@@ -3,7 +3,6 @@
 So the ledger knows which groups an edit has touched, and an edit of any other field touches none.
 """
 
-from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import FieldPath
+from fsmr.core.graphs import cycles
 from fsmr.core.keys import decode_key, encode_if_key
 from fsmr.core.markers import INVALID
 from fsmr.core.values import pack, packed_at, unpack
@@ -19,8 +19,8 @@ from fsmr.plan.checks import WHOLE_TABLE
 from fsmr.sources.dependencies import digest_of
 from fsmr.sources.origins import row_of
 from fsmr.store.runs import Entry
-from fsmr.tasks import Absence, Attribution, Place
-from fsmr.types.expressions import Follow, rounded
+from fsmr.tasks import Absence, Attribution, RowPart
+from fsmr.types.expressions import WHOLE_ROW, Follow, rounded
 from fsmr.types.model import Path, Wanted, required
 from fsmr.types.references import Reference, ReferenceFinder
 from fsmr.types.rules import typed_rule
@@ -40,8 +40,8 @@ class Member(NamedTuple):
     def key(self) -> bytes:
         return row_of(self.origin)[1]
 
-    def place(self, path: Path) -> Place:
-        return Place(self.origin, path, packed_at(self.row, path))
+    def place(self, path: Path) -> RowPart:
+        return RowPart(self.origin, path, packed_at(self.row, path))
 
 
 class Fault(NamedTuple):
@@ -69,7 +69,7 @@ class UniqueFields:
     def reduce(self, entries: Iterator[Entry], lookups: Lookups) -> Iterator[tuple[Attribution, bool]]:
         found: list[Any] = [(origin, *unpack(packed)) for _, origin, _, packed in entries]
         if found[1:]:
-            places = [Place(origin, path, pack(value)) for origin, _, path, value in found]
+            places = [RowPart(origin, path, pack(value)) for origin, _, path, value in found]
             _, name, _, value = found[0]
             message = _repeated([name], [value], len(found))
             yield _attribution(self._job.name, Diagnostic(message), places, blamed=1), False
@@ -91,7 +91,7 @@ class Grouping:
         self._read_in: dict[str, set[str]] = {}
         for expression in self._typed.expressions:
             self._fields |= expression.fields
-            for name, field in expression.reads:
+            for name, field in sorted(expression.reads):
                 self._read_in.setdefault(name, set()).add(field)
         self._is_struct = not (system and table) or bool(system.structs_of(required(table.value)))
         self._finder = cache(self._find_references)
@@ -123,20 +123,16 @@ class Grouping:
         if not (self._system and self._read_in):
             return b""
         follow, reached = following(row._read), dict[tuple[str, bytes], Any]()
-        waiting = [(name, 0) for name in self._read_in if self._system.tables[name].single]
+        singles = [(name, 0) for name in self._read_in if self._system.tables[name].single]
         rows = [(row.table, value)]
         for _ in range(max(each.hops for each in self._typed.expressions)):
-            for table, each in rows:
-                waiting += [
-                    (name, found.value) for found in self._finder(table)(each) for name in found.tables
-                ]
+            references = [found for table, each in rows for found in self._finder(table)(each)]
             rows = []
-            for table, key in waiting:
+            for table, key in singles + [(name, each.value) for each in references for name in each.tables]:
                 if table in self._read_in and (name := (table, encode_if_key(key))) not in reached:
                     other, fields = follow(table, key), self._read_in[table]
-                    reached[name] = other if "" in fields else _only(other, fields)
+                    reached[name] = other if WHOLE_ROW in fields else _only(other, fields)
                     rows.append((table, reached[name]))
-            waiting = []
         return digest_of(pack(list(reached.values())))
 
     def reduce(self, entries: Iterator[Entry], lookups: Lookups) -> Iterator[tuple[Attribution, bool]]:
@@ -151,19 +147,19 @@ class Grouping:
         return ((self._attributed(each, follow), each.verdict.is_warning) for each in faults)
 
     def _attributed(self, fault: Fault, follow: Follow) -> Attribution:
-        (found, _, is_false), members, paths, blamed, needs_all_rows, keys = fault
-        rule, job = self._rule, self._job
+        rule, job, members, paths = self._rule, self._job, fault.members, fault.paths
+        found = fault.verdict.diagnostic
         if rule.group_by:
             by = self._by[: len(rule.group_by)]
             where = " and ".join(f"{path} is {show(_value_at(members[0].row, path))}" for path in by)
             found = found._replace(message=f"{found.message}, where {where}")
-        if is_false:
+        if fault.verdict.is_false:
             found = in_own_words(self._typed, found, _group(members), follow)
             paths = [place_of(rule.at, each.row) for each in members] if rule.at else paths
         places = [each.place(path) for each, path in zip(members, paths, strict=True)]
-        absence = Absence([job.tables[0], job.name], None, is_any_row=True) if needs_all_rows else None
-        cycle = [(job.tables[0], key) for key in sorted(keys)]
-        return _attribution(job.name, found, places, blamed)._replace(absence=absence, cycle=cycle)
+        absence = Absence([job.tables[0], job.name], None, is_any_row=True) if fault.needs_all_rows else None
+        cycle = [(job.tables[0], key) for key in sorted(fault.cycle)]
+        return _attribution(job.name, found, places, fault.blamed)._replace(absence=absence, cycle=cycle)
 
     def _verdict(self, message: str) -> Verdict:
         return Verdict(Diagnostic(message), self._rule.is_warning)
@@ -207,12 +203,11 @@ class Grouping:
     def _cycles(self, members: list[Member]) -> Iterator[Fault]:
         [path], by_key = self._needed, {each.key: each for each in members}
         edges = {key: dict(self._edges(path, each.row, by_key)) for key, each in by_key.items()}
-        for component in _strong_components(edges):
-            if cycle := _shortest_cycle(edges, component):
-                keys = [show(decode_key(key)) for key in (*cycle, cycle[0])]
-                verdict = self._verdict(f"{path} leads in a cycle: {arrows(keys)}")
-                paths = [edges[key][after] for key, after in pairwise([*cycle, cycle[0]])]
-                yield Fault(verdict, [by_key[key] for key in cycle], paths, cycle=component)
+        for circle, cycle in cycles(edges):
+            keys = [show(decode_key(key)) for key in cycle]
+            verdict = self._verdict(f"{path} leads in a cycle: {arrows(keys)}")
+            paths = [edges[key][after] for key, after in pairwise(cycle)]
+            yield Fault(verdict, [by_key[key] for key in cycle[:-1]], paths, cycle=circle)
 
     def _edges(self, path: FieldPath, row: Any, keys: dict[bytes, Member]) -> Iterator[tuple[bytes, Path]]:
         """A list is one key of several parts, or else a list of keys. Of a map, its keys count."""
@@ -254,50 +249,9 @@ def _repeated(names: Sequence[str], values: Sequence[Any], count: int) -> str:
     return f"({', '.join(names)}) must be unique, and has {show(tuple(values))} {times}"
 
 
-def _attribution(job: str, found: Diagnostic, places: list[Place], blamed: int) -> Attribution:
+def _attribution(job: str, found: Diagnostic, places: list[RowPart], blamed: int) -> Attribution:
     start = max(0, min(blamed - 1, len(places) - PLACES_NAMED))
     named = places[start : start + PLACES_NAMED]
     return Attribution(
         found._replace(field=()), job, places=named, choice=blamed - start, unnamed=len(places) - len(named)
     )
-
-
-def _strong_components(edges: dict[bytes, dict[bytes, Path]]) -> Iterator[set[bytes]]:
-    """The sets of rows that all lead to each other, by Tarjan's search, with a stack of its own."""
-    numbers: dict[bytes, int] = {}
-    lowest: dict[bytes, int] = {}  # of those that are still open
-    opened: list[bytes] = []
-    for start in edges:
-        way = [] if start in numbers else [(start, iter(edges[start]), len(opened))]
-        while way:
-            key, targets, depth = way[-1]
-            if key not in numbers:
-                numbers[key] = lowest[key] = len(numbers)
-                opened.append(key)
-            if (target := next((each for each in targets if each not in numbers), None)) is not None:
-                way.append((target, iter(edges[target]), len(opened)))
-                continue
-            way.pop()
-            lowest[key] = min(lowest[each] for each in (key, *edges[key]) if each in lowest)
-            if lowest[key] == numbers[key]:
-                yield set(opened[depth:])
-                while len(opened) > depth:
-                    del lowest[opened.pop()]
-
-
-def _shortest_cycle(edges: dict[bytes, dict[bytes, Path]], component: set[bytes]) -> list[bytes] | None:
-    """Of those through the component's least key."""
-    start = min(component)
-    waiting, before = deque([start]), dict[bytes, bytes]()
-    while waiting and start not in before:
-        key = waiting.popleft()
-        for target in edges[key]:
-            if target in component and target not in before:
-                before[target] = key
-                waiting.append(target)
-    if start not in before:
-        return None
-    cycle = [before[start]]
-    while cycle[-1] != start:
-        cycle.append(before[cycle[-1]])
-    return cycle[::-1]

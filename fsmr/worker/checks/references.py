@@ -59,7 +59,7 @@ class References:
         (row._warnings if is_warning else row._errors).append(attribution)
 
     def _is_computed(self, row: Row, path: Sequence[Any]) -> bool:
-        if not self._system or self._system.written is self._system:
+        if not (self._system and self._system.has_formulas):
             return False
         from fsmr.types.formulas import formulas_of
 
