@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from fsmr import formats
@@ -15,9 +14,10 @@ from fsmr.config.jobs import read_job, read_loader, wrong_parameters
 from fsmr.config.model import Config, ConfigText, Job, Overrides, Source
 from fsmr.config.section import Section, choice_hint
 from fsmr.core.diagnostics import Diagnostic, in_order
+from fsmr.core.graphs import cycles
 from fsmr.core.paths import is_inside
 from fsmr.core.values import BadValue, pack, unpack
-from fsmr.core.wording import show
+from fsmr.core.wording import arrows, show
 from fsmr.report import ConfigError, Report
 from fsmr.sources import disk
 from fsmr.store.environment import MAX_TABLES
@@ -51,7 +51,9 @@ def read_config(
         from fsmr.types.system import check_types
 
         system, of_types = check_types(config)
-        mistakes += of_types if mistakes or of_types else check_stages(config, system)
+        mistakes += of_types
+        if not mistakes:  # only a sound config can be planned
+            mistakes += check_stages(config, system)
         if config.has_rules and not of_types:  # a bad type would be blamed on its checks too
             from fsmr.types.rules import check_rules
 
@@ -159,12 +161,9 @@ def _read_jobs(section: Section, directory_files: list[str], overrides: Override
     for job, checked in jobs.items():
         for name, message in wrong_parameters(checked):
             section.wrong((job, "params", name), message)
-    try:
-        TopologicalSorter({name: job.needs for name, job in jobs.items()}).prepare()
-    except CycleError as error:
-        chain = error.args[1][::-1]
-        key = "from" if chain[1] in jobs[chain[0]].tables else "uses"
-        section.wrong((chain[0], key), f"jobs need each other's tables in a cycle: {' -> '.join(chain)}")
+    for _, cycle in cycles({name: job.needs for name, job in jobs.items()}):
+        key = "from" if cycle[1] in jobs[cycle[0]].tables else "uses"
+        section.wrong((cycle[0], key), f"jobs need each other's tables in a cycle: {arrows(cycle)}")
     return jobs
 
 

@@ -24,7 +24,6 @@ from fsmr.types.model import (
     Nullable,
     RefTo,
     Scalar,
-    Struct,
     TableType,
     TextIn,
     Type,
@@ -253,7 +252,7 @@ class ShownTables:
         types = list(dict.fromkeys(each for each in parts if not isinstance(each, ListOf | MapOf | Nullable)))
         if not (system := self.types):
             return Column(label, path)
-        structs = [each for each in system.reachable(types) if isinstance(each, Struct)]
+        structs = system.reachable_structs(types)
         inner = [part for struct in structs for field in struct.fields for part in parts_of(field.type)]
         targets = [name for each in (*types, *inner) if isinstance(each, RefTo) for name in each.tables]
         targets += [each.table for each in (*types, *inner) if isinstance(each, TextIn)]
