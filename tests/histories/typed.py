@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from itertools import count
 
 import yaml
-from naive import LIST_EDITS, UNSET, copied, parsed
+from naive import LIST_EDITS, UNSET, Build, copied, parsed
 
 from histories.history import History, edit, fault
 from workbooks import rewritten, saved
@@ -192,7 +192,7 @@ def as_file(name, data):
 
 
 class Typed(History):
-    ENOUGH_STEPS = 70
+    ENOUGH_STEPS = 80
     IS_QUIET = True
     MEMORIES = (100 << 10, 10 << 20)
 
@@ -365,6 +365,13 @@ class Typed(History):
         }
         shops["smith"] = {"stock": self.list_or_edits(lambda: self.rng.choice(MATERIALS))}
         self.save("mod/shops.yaml", shops)
+
+    @edit(6, is_alone=True)
+    def heed_the_warnings(self):
+        """Only a build without warnings lets the next one end at once."""
+        for name in sorted(Build(self.root).warnings):
+            if not name.startswith("odd:"):
+                self.save(name, without_removes(self.load(name)))
 
     # Edits to large sheets
 
@@ -613,6 +620,16 @@ class Typed(History):
     def extend_an_omitted_row(self):
         heir = {"id": "heir", "like": "secret", "stage": "live"}
         self.save("mod/items/p.yaml", [{"id": "secret", "stage": "test"}, heir])
+
+
+def without_removes(data):
+    if isinstance(data, list):
+        return list(map(without_removes, data))
+    if not isinstance(data, dict):
+        return "" if str(data).startswith("!remove") else data
+    if "!remove" in data:
+        return {"!append": data["!append"]} if "!append" in data else []
+    return {name: without_removes(each) for name, each in data.items()}
 
 
 def toggle(mapping, key, value):
