@@ -4,7 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, compress, islice, repeat
 from operator import contains, eq
 from typing import Any
@@ -22,9 +22,10 @@ from fsmr.workspace.model import Occurrence, Path
 _NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]+)?")
 
 _BATCH = 256  # few enough to stay in the processor's cache
-# Puts UTF-8 in lower case, and gives every accented Latin letter the same first byte.
-_ROUGHLY = bytes(0xFF if 0xC3 <= byte <= 0xC9 or byte == 0xE1 else byte for byte in range(256)).lower()
-_ACCENTED, _ACCENTS = rb"\xff[\x80-\xbf]{1,2}", rb"(?:[\xcc\xcd][\x80-\xbf])*"
+# Puts UTF-8 in lower case, and gives every accent and accented Latin letter the same first byte.
+_ROUGHLY = bytes(0xFF if 0xC3 <= byte <= 0xC9 or byte in b"\xcc\xe1" else byte for byte in range(256)).lower()
+_ACCENT = rb"(?:\xff[\x80-\xbf]{1,2})"
+_LETTERS_SCREENED = 12
 
 
 def folded(text: str) -> str:
@@ -40,7 +41,7 @@ def _composed(text: str) -> str:
 def _unaccented() -> dict[int, str]:
     names = {code: unicodedata.name(chr(code)) for code in chain(range(0xC0, 0x250), range(0x1E00, 0x1F00))}
     letters = {code: re.match("LATIN SMALL LETTER (.) WITH", name) for code, name in names.items()}
-    accents = dict.fromkeys(range(0x300, 0x370), "")
+    accents = dict.fromkeys(range(0x300, 0x340), "")
     return accents | {code: letter[1].lower() for code, letter in letters.items() if letter}
 
 
@@ -70,7 +71,7 @@ class SoughtText:
         self.fold = folded if folded(text) == text.casefold() else _composed
         self._text, self._number = self.fold(text), _number(text)
         self._foreign = max(re.findall(r"[^\0-\x7f]+", folded(text)), key=len, default="")
-        self._patterns = [] if self._foreign else _patterns(folded(text))
+        self._start = b"" if self._foreign else folded(text).encode()[:_LETTERS_SCREENED]
         self._needles = _needles(self._number) + ["ß".encode()] * ("ss" in self._text)
 
     def in_rows(self, rows: Sequence[tuple[bytes, bytes]]) -> list[bool]:
@@ -80,6 +81,11 @@ class SoughtText:
         for values in self._likely_parts([rows[place] for place in places]) if places else ():
             for place in compress(places, self._in_each(list(values))):
                 holds[place] = True
+            if 2 * sum(holds) > len(rows):  # the other fields need be searched only in the few other rows
+                rest = [place for place in places if not holds[place]]
+                for place in compress(rest, self.in_rows([rows[place] for place in rest])):
+                    holds[place] = True
+                break
         return holds
 
     def is_in(self, value: Any) -> bool:
@@ -119,7 +125,8 @@ class SoughtText:
         return [value is not None and self.is_in(value) for value in values]
 
     def _likely_places(self, rows: Sequence[tuple[bytes, bytes]]) -> Sequence[int]:
-        if all(self._may_be_in(key + packed) for key, packed in rows[::64]):
+        sample = [self._may_be_in(key + packed) for key, packed in rows[::32]]
+        if 3 * sum(sample) > len(sample):
             return range(len(rows))  # a common word, or a field's name
         if not self._may_be_in(b"".join(chain.from_iterable(rows))):
             return ()
@@ -140,17 +147,21 @@ class SoughtText:
             return True
         if self._foreign:
             return self._foreign in content.decode(errors="ignore").casefold()
+        if not self._start.islower():  # it has no letters
+            return self._start in content
         content = content.translate(_ROUGHLY)
-        return any(pattern.search(content) for pattern in self._patterns)
+        return self._start in content or bool(_with_accents(self._start).search(content))
 
 
-def _patterns(text: str) -> list[re.Pattern[bytes]]:
-    """For its start, in bytes made `_ROUGHLY`. Two, since `re` is fast only if it knows the first byte."""
-    first, *rest = [re.escape(each.encode()) for each in text[:12]] or [b""]
-    others = b"".join(
-        b"%s(?:%s|%s)" % (_ACCENTS, each, _ACCENTED) if each.isalpha() else _ACCENTS + each for each in rest
+@lru_cache(256)
+def _with_accents(text: bytes) -> re.Pattern[bytes]:
+    """For bytes made `_ROUGHLY`. It starts at the first accent, since `re` is fast if it knows one byte."""
+    letters = [b"(?:%s{0,2}%s|%s)" % (_ACCENT, re.escape(bytes([each])), _ACCENT) for each in text]
+    ways = (
+        rb"(?<=%s\xff.)[\x80-\xbf]?%s?%s" % (re.escape(text[:at]), letter, b"".join(letters[at + 1 :]))
+        for at, letter in enumerate(letters)
     )
-    return [re.compile(start + others) for start in [first, *[_ACCENTED] * first.isalpha()]]
+    return re.compile(rb"\xff[\x80-\xbf](?:%s)" % b"|".join(ways))
 
 
 def _number(text: str) -> float | None:
