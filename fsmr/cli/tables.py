@@ -56,7 +56,9 @@ def _filtered(build: Mapping[str, Table], table: Table, filter: str) -> "RawRows
     from fsmr.workspace.columns import ShownTables
     from fsmr.workspace.filter import passing_keys
 
-    shown = ShownTables.of(build)
+    if not (shown := ShownTables.of(build)).build:
+        why = "only the output of this fsmr's build records them"
+        print(f"fsmr: the filter knows no types, and no names of references, since {why}", file=sys.stderr)
     if not (keys := passing_keys(shown, table.name, filter)):
         print("fsmr: no row passes the filter", file=sys.stderr)
     return Edited(table, dict.fromkeys(set(shown.keys(table.name)).difference(keys)))

@@ -145,6 +145,14 @@ def test_a_slip_is_named(shown, table, filter, message):
         keys(shown, table, filter)
 
 
+def test_a_pack_is_filtered_but_no_order_is_guessed(game):
+    game.cli("export", "config.yaml", "-j1")
+    found = game.cli("dump", "game.pack", "moves", "--where", "power>100")
+    assert (json.loads(found.stdout)["key"], "knows no types" in found.stderr) == ("a", True)
+    refused = game.cli("dump", "game.pack", "moves", "--where", "rarity>=rare")
+    assert (refused.returncode, refused.stdout) == (1, "")
+
+
 def test_a_term_that_is_still_being_typed_is_passed_over(shown):
     assert list(passing(shown, "moves", 'name~"fire p', is_being_typed=True)) == [0]
     assert list(passing(shown, "moves", "power>", is_being_typed=True)) == [0, 1, 2]

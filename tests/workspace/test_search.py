@@ -1,6 +1,7 @@
 """The quick ways through many rows find what a plain look at each value does."""
 
 from random import Random
+from unicodedata import normalize
 
 import pytest
 
@@ -11,13 +12,16 @@ from fsmr.workspace.search import SoughtText
 
 SCALARS = [None, True, 1, 1.0, 200, 2.5, -7, 2**64 - 1, b"moon", "", "Moon", "x1", "Straße", "ÄRGER", "size"]
 TEXTS = ["moon", "size", "kind", "1", "200", "2.5", "-7", str(2**64 - 1), "STRASSE", "straße", "är", "none"]
+SCALARS += ["Mōōn", "sižé", "Ǩind", "moọn", normalize("NFD", "Ärger kìnd")]
+TEXTS += ["arger", "arger kind"]
 
 
 def holds(value, text):
     if isinstance(value, dict | list | tuple):
         return any(holds(each, text) for each in (value.values() if isinstance(value, dict) else value))
     if isinstance(value, str):
-        return text.casefold() in value.casefold()
+        bare = normalize("NFD", value.casefold()).encode("ascii", "ignore").decode()
+        return text.casefold() in (bare if text.isascii() else normalize("NFC", value).casefold())
     return type(value) in (int, float) and text in (str(value), str(value).removesuffix(".0"))
 
 

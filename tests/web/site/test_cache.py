@@ -48,6 +48,17 @@ def test_kept_answers_follow_edits_new_rows_and_builds_that_were_not_builds_of(b
             assert answers(cache, feed) == answers(QueryCache(), feed)
 
 
+def test_a_filter_follows_the_names_in_another_table(project, build):
+    items = {"files": "items.yaml", "map": "entries", "refs": {"kind": "kinds"}}
+    project.config(jobs={"items": items, "kinds": {"files": "kinds.yaml", "map": "entries"}})
+    cache, found = QueryCache(), []
+    for names in ("{1: fire, 2: ice}", "{1: ice, 2: fire}"):
+        project.write({"data/kinds.yaml": names})
+        with cache.visit(build({0: {"kind": 1}, 1: {"kind": 2}}).builds) as visit:
+            found.append(list(chosen(visit, "items", Choice("kind=fire"))))
+    assert found == [[0], [1]]
+
+
 def test_an_edit_reads_no_table_again_and_a_dropped_request_stops_reading(build, monkeypatch):
     rows, cache = {n: {"price": n, "colour": "red"} for n in range(9)}, QueryCache()
     feed = build(rows)
