@@ -120,7 +120,7 @@ def changed(data: Any, changes: list[Change], depth: int = 0) -> Any:
         return [value for _, value in entries]
     if len(mapping := dict(entries)) < len(entries):
         renamed = (each.path for each in changes if each.action == "rename" and len(each.path) == depth + 1)
-        raise EditError(dict.fromkeys(renamed, "the new {noun} cannot be written here: it is a key already"))
+        raise EditError(dict.fromkeys(renamed, "the new name cannot be written here: it is a key already"))
     return mapping
 
 
@@ -191,11 +191,16 @@ def is_same(one: Any, other: Any) -> bool:
 
 def differences(one: Any, other: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[Any, ...]]:
     """Where two values differ. True is not 1, and NaN is NaN."""
-    if type(one) in (list, dict) and type(other) is type(one):
-        if one.keys() != other.keys() if isinstance(one, dict) else len(one) != len(other):
-            yield path
-        elif one != other or repr(one) != repr(other):
-            for step in steps_of(one):
-                yield from differences(one[step], other[step], (*path, step))
+    if type(one) is type(other) is dict:
+        for key in one | other if _may_differ(one, other) else ():
+            yield from differences(one.get(key, MISSING), other.get(key, MISSING), (*path, key))
+    elif type(one) is type(other) is list and len(one) == len(other):
+        for index in range(len(one)) if _may_differ(one, other) else ():
+            yield from differences(one[index], other[index], (*path, index))
     elif (one != other and (one == one or other == other)) or (type(one) is bool) != (type(other) is bool):
         yield path
+
+
+def _may_differ(one: Any, other: Any) -> bool:
+    """With no Python step for each part. As text, True is not 1."""
+    return bool(one != other) or repr(one) != repr(other)

@@ -26,7 +26,7 @@ from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.notation import UNTYPED, Notation
 from fsmr.formats.outline import Extent, Path
 
-CHANGES_MORE = "the new {noun} cannot be written here without changing more"
+CHANGES_MORE = "the new value cannot be written here without changing more"
 _NOT_EDITED = "fsmr does not edit this format"
 
 
@@ -85,23 +85,15 @@ class Document:
         return min(self._holders(offset, (), self.data), default=(0, 0, ()), key=lambda each: each[:2])[2]
 
     def edit(
-        self,
-        changes: Iterable[Change],
-        noun: str = "value",
-        like: "Document | None" = None,
-        at_anchors: bool = False,
+        self, changes: Iterable[Change], like: "Document | None" = None, at_anchors: bool = False
     ) -> Edited:
-        """Makes all of the changes, or raises EditError, whose reasons call a new value a `noun`.
+        """Makes all of the changes, or raises EditError.
 
         `like` is a sibling file, which shows where a new key goes and how it is written. With `at_anchors`, a
         value that YAML shares is changed where it is written, for all that take it.
         """
         changes = list(changes)
-        try:
-            return self._made(changes, like, at_anchors) if changes else Edited([], self.file.content)
-        except EditError as error:
-            reasons = {path: why.replace("{noun}", noun) for path, why in error.reasons.items()}
-            raise EditError(reasons) from None
+        return self._made(changes, like, at_anchors) if changes else Edited([], self.file.content)
 
     def new_file(self, data: Any) -> bytes:
         """The content of a file that holds `data`, in the style of this one. Raises EditError."""
@@ -161,7 +153,7 @@ class Document:
         try:
             found = self._read(content := self.text.edited(edits))
         except UnicodeEncodeError:
-            raise EditError(dict.fromkeys(paths, "the file's encoding cannot hold the new {noun}")) from None
+            raise EditError(dict.fromkeys(paths, "the file's encoding cannot hold the new value")) from None
         except LoadError as error:
             raise EditError(dict.fromkeys(paths, f"{CHANGES_MORE}: {error.first.message}")) from None
         if not (wrong := dict.fromkeys(differences(expected, found))):

@@ -65,7 +65,7 @@ class TreeDocument(Document):
             end = "\n" * (old[-1:] in ("", "\n", "\r"))
             return self._checked([(0, len(old), head + text + end)], data, [Change("set", (), data)]).content
         except (Refusal, EditError) as error:
-            raise EditError({(): str(error).replace("{noun}", "value")}) from None
+            raise EditError({(): str(error)}) from None
 
     # Finding what to change.
 

@@ -225,7 +225,7 @@ def test_a_text_and_an_old_encoding(project):
     project.config(types=types, jobs=jobs, loaders={"*.csv": {"use": "csv", "encoding": "cp1252"}})
     files = {"data/w.csv": "de,id,en\nTür,§,door\n", "data/s.csv": "id,text\ndoor,§\n"}
     project.write(spelt(files, "door", "cp1252"))
-    why = "the file's encoding cannot hold the new name"
+    why = "the file's encoding cannot hold the new value"
     assert obstacles(project, "words", "door", "門") == [("s.csv", 2, why), ("w.csv", 2, why)]
     assert renamed(project, "words", "door", "größe") == spelt(files, "größe", "cp1252")
 

@@ -156,6 +156,15 @@ def iso_text(moment: date | time | timedelta) -> DateText:
     return DateText(f"{'-' if moment < timedelta() else ''}PT{seconds}S")
 
 
+def moment_of(text: str) -> date | time | timedelta:
+    """Undoes `iso_text`. Raises ValueError."""
+    if text.endswith("S"):
+        return timedelta(seconds=float(text.replace("PT", "").removesuffix("S")))
+    if "-" not in text:
+        return time.fromisoformat(text)
+    return datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text)
+
+
 def _as_shown(number: float) -> float:
     """A spreadsheet shows 15 digits, so 100 * 1.1 is 110 to whoever wrote the formula."""
     return float(f"{number:.15g}")

@@ -9,10 +9,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any
 
-from fsmr.core.spans import Edit
-from fsmr.formats.sheets.cells import as_text, iso_text
+from fsmr.formats.sheets.cells import DateText, as_text, iso_text, moment_of, stored
 
 Plain = str | int | float | bool | date | time | timedelta | None  # None and "" are an empty cell
 
@@ -57,12 +56,7 @@ class DeleteColumn:
     index: int
 
 
-Change = SetCell | InsertLine | DeleteLine | InsertColumn | DeleteColumn
-
-
-class Written(NamedTuple):
-    content: bytes
-    edits: list[Edit]  # to show. Those of a text file also give `content`
+CellChange = SetCell | InsertLine | DeleteLine | InsertColumn | DeleteColumn
 
 
 @dataclass
@@ -104,7 +98,7 @@ class SheetChanges:
         return {column: column.cells[line] for column in new} | dict(self.cells.get(line, {}).items())
 
 
-def by_sheet(changes: Iterable[Change]) -> dict[str, SheetChanges]:
+def by_sheet(changes: Iterable[CellChange]) -> dict[str, SheetChanges]:
     """What is inserted at one place keeps its order. Of two values for a cell, the later holds."""
     sheets: dict[str, SheetChanges] = {}
     side = attrgetter("before")  # each stays beside the one that it looks like
@@ -122,6 +116,13 @@ def by_sheet(changes: Iterable[Change]) -> dict[str, SheetChanges]:
             case DeleteColumn():
                 sheet.deleted_columns.add(change.index)
     return sheets
+
+
+def plain_of(cell: Any) -> Plain:
+    """What writes a cell that has been read."""
+    if type(cell := stored(cell)) is DateText:
+        return moment_of(cell)
+    return cell if isinstance(cell, int | float) else as_text(cell)
 
 
 def plain_text(value: Plain) -> str:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from fsmr.core.spans import Edit
 from fsmr.formats.content import FileText, RawFile
+from fsmr.formats.documents import Edited
 from fsmr.formats.errors import shown
 from fsmr.formats.sheets.changes import (
     InsertColumn,
     InsertLine,
     Plain,
     SheetChanges,
-    Written,
     plain_text,
     width_of,
 )
@@ -40,12 +40,12 @@ class DelimitedWriter:
         self._count = self._sheet.line_count
         self._rows: dict[int, list[_Cell]] = {}
 
-    def written(self) -> Written:
+    def written(self) -> Edited:
         changes = self._changes
         lines = range(1, self._count + 1) if changes.moves_columns else sorted(changes.cells)
         edits = [edit for line in lines if line not in changes.deleted_lines for edit in self._changed(line)]
         edits += self._line_edits()
-        return Written(self._text.edited(edits), edits)
+        return Edited(edits, self._text.edited(edits))
 
     def _changed(self, line: int) -> Iterator[Edit]:
         if line > self._count:

@@ -12,17 +12,23 @@ from typing import Any, NamedTuple
 from fsmr.formats.changes import MISSING, Change, EditError, by_step, changed, plain_changes
 from fsmr.formats.documents import CHANGES_MORE, Edited, Refusal, refusing
 from fsmr.formats.errors import LoadError, shown
-from fsmr.formats.sheets import changes as cell_changes
-from fsmr.formats.sheets.cells import DateText, Formatted, as_text, is_blank, is_comment, stored
-from fsmr.formats.sheets.changes import DeleteColumn, DeleteLine, InsertColumn, InsertLine, Plain, SetCell
+from fsmr.formats.sheets.cells import DateText, Formatted, as_text, is_blank, is_comment
+from fsmr.formats.sheets.changes import (
+    CellChange,
+    DeleteColumn,
+    DeleteLine,
+    InsertColumn,
+    InsertLine,
+    SetCell,
+    plain_of,
+)
 from fsmr.formats.sheets.drafts import LacksColumns, Name, Row, with_step
 from fsmr.formats.sheets.grid import Grid
 from fsmr.formats.sheets.headers import Column
 from fsmr.formats.sheets.layout import OMITTED, NamedPart, Part
 from fsmr.formats.sheets.options import listed
 from fsmr.formats.sheets.records import LayOut, SheetRecords, data_blocks, is_workbook
-from fsmr.formats.sheets.sheet import Block, MergedCell
-from fsmr.formats.sheets.spelling import moment_of
+from fsmr.formats.sheets.sheet import Area, Block
 from fsmr.formats.sheets.type_names import spelt_as_in
 from fsmr.formats.sheets.writing import write_changes
 
@@ -185,13 +191,13 @@ class _SheetEditor:
         return self.grid.columns != self.old_grid.columns
 
     @cached_property
-    def merged(self) -> dict[tuple[int | _New, int], MergedCell]:
+    def merged(self) -> dict[tuple[int | _New, int], Area]:
         spans = (
             span for span in self.grid.sheet.merged if span.bottom > span.top > self.grid.header[-1].line
         )
         return {(line, span.left): span for span in spans for line in range(span.top, span.bottom + 1)}
 
-    def changes(self, columns: Sequence[Column]) -> Iterator[cell_changes.Change]:
+    def changes(self, columns: Sequence[Column]) -> Iterator[CellChange]:
         """As the file has its sheet, which may be on its side."""
         name, is_turned = self.grid.sheet.name, self.grid.options.get("transpose")
         new = columns[len(self.old_grid.columns) :]
@@ -205,7 +211,7 @@ class _SheetEditor:
         for (line, index), cell in (self._header_cells(columns) | self._cells).items():
             place = line - 1 if isinstance(line, int) else line, added.get(index, index)
             row, column = reversed(place) if is_turned else place
-            value = _plain(cell)
+            value = plain_of(cell)
             if isinstance(row, _New):
                 rows[row][inserted[column] if isinstance(column, _New) else column] = value
             elif isinstance(column, _New):
@@ -320,7 +326,7 @@ class RecordsEditor:
         raise EditError(reasons)
 
     def with_columns_renamed(self, owners: Collection[str], old: str, new: str) -> Edited:
-        changes: list[cell_changes.Change] = []
+        changes: list[CellChange] = []
         with refusing(reasons := dict[tuple[Any, ...], str](), [()]):
             for sheet in self._sheets:
                 parts = sheet.layout.named_parts(())
@@ -399,13 +405,12 @@ class RecordsEditor:
                 raise Refusal(f"{CHANGES_MORE}: {error.first.message}") from None
         return edited
 
-    def _written(self, changes: list[cell_changes.Change]) -> Edited:
+    def _written(self, changes: list[CellChange]) -> Edited:
         try:
-            content, edits = write_changes(self._records.file, changes)
+            return write_changes(self._records.file, changes)
         except LoadError as error:
             reasons = (": ".join(filter(None, (each.cell, each.message))) for each in error.diagnostics[:5])
-            raise Refusal("; ".join(reasons).replace("the new value", "the new {noun}")) from None
-        return Edited(edits, content)
+            raise Refusal("; ".join(reasons)) from None
 
     def _compare(self, found: SheetRecords) -> None:
         """The new file must have the drafts' cells in their places, and as many other records as before."""
@@ -451,19 +456,10 @@ class RecordsEditor:
         columns = [list(column) for column in block.columns]
         for at, row in enumerate(rows if is_workbook(found.file) else ()):
             for index in set(layout.indexes).difference(row.changed_cells()):
-                if (row.line, index) not in draft.sheet.merged and (
-                    block.lines[at],
-                    index,
-                ) not in grid.merged_cells:
+                was_merged = (row.line, index) in draft.sheet.merged
+                if not was_merged and (block.lines[at], index) not in grid.merged_cells:
                     columns[index][at] = row.cells[index]
         return _gives(layout, Block(block.lines, list(columns)), draft.value)
-
-
-def _plain(cell: Any) -> Plain:
-    """What a file's writer takes for a cell, which may be an old one that has moved."""
-    if type(cell := stored(cell)) is DateText and (moment := moment_of(cell)) is not None:
-        return moment
-    return cell if isinstance(cell, int | float) else as_text(cell)
 
 
 def _gives(layout: Part, block: Block, value: Any) -> bool:

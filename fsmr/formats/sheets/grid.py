@@ -38,7 +38,7 @@ from fsmr.formats.sheets.headers import (
     names_in,
 )
 from fsmr.formats.sheets.options import UNNAMED_KEY, listed
-from fsmr.formats.sheets.sheet import Block, MergedCell, Sheet, SheetRow, TurnedSheet
+from fsmr.formats.sheets.sheet import Area, Block, Sheet, SheetRow, TurnedSheet
 from fsmr.formats.sheets.type_names import is_type_name
 
 MAX_BAD_CELLS = 10_000
@@ -170,7 +170,7 @@ class Grid:
         last_header_line, width = self.header[-1].line, self._named[-1].at + 1
         waiting = [span for span in self.sheet.merged if span.bottom > span.top > last_header_line]
         waiting.sort(reverse=True)
-        values: dict[MergedCell, Any] = {}
+        values: dict[Area, Any] = {}
         for block in self.sheet.blocks():
             if not block.lines:
                 continue
@@ -185,7 +185,7 @@ class Grid:
                 values = {span: value for span, value in values.items() if span.bottom > last_line}
             yield block
 
-    def _with_merged(self, block: Block, values: Mapping[MergedCell, Any]) -> Block:
+    def _with_merged(self, block: Block, values: Mapping[Area, Any]) -> Block:
         """The file holds a merged cell's value only once; a person sees it in every row that it spans."""
         columns = [list(column) for column in block.columns]
         for span, value in values.items():

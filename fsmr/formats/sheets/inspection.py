@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fsmr.core.spans import Span
 from fsmr.formats.errors import LoadError
 from fsmr.formats.sheets.cells import BrokenCell
-from fsmr.formats.sheets.sheet import MAX_CELLS, MergedCell, cell_name
+from fsmr.formats.sheets.sheet import MAX_CELLS, Area, cell_name
 
 MAX_UNPACKED_BYTES = 1 << 30
 SMALL_SHEET = 2_000_000  # cells, of which any number may be empty
@@ -29,7 +29,7 @@ NEGATIVE_TIME = BrokenCell(
 
 class Findings(NamedTuple):
     misread: dict[tuple[int, int], BrokenCell | timedelta]  # true values, by line and column's index
-    merged: list[MergedCell]
+    merged: list[Area]
     sums: dict[tuple[int, int], str]  # each formula with SUM or SUBTOTAL, from that word on
 
 

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, fromstring, iterparse
 
 from fsmr.formats.sheets.cells import BrokenCell, as_text, formula_error
 from fsmr.formats.sheets.inspection import NEGATIVE_TIME, UNCOMPUTED, Extent, Findings
-from fsmr.formats.sheets.sheet import MergedCell
+from fsmr.formats.sheets.sheet import Area
 
 _TABLE, _OFFICE, _STYLE, _DATA_STYLE, _TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
@@ -56,9 +56,7 @@ class OdsArchive:
             indexes = range(indexes.stop, indexes.stop + _number(cell, "columns-repeated"))
             height, width = _number(cell, "rows-spanned"), _number(cell, "columns-spanned")
             if height > 1 or width > 1:
-                found.merged.append(
-                    MergedCell(lines[0], indexes[0], lines[0] + height - 1, indexes[0] + width - 1)
-                )
+                found.merged.append(Area(lines[0], indexes[0], lines[0] + height - 1, indexes[0] + width - 1))
             kind, formula = cell.get(_VALUE_TYPE), cell.get(f"{_TABLE}formula")
             if kind is None and formula is None:
                 continue

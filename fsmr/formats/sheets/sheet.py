@@ -71,13 +71,28 @@ class Block(NamedTuple):
         return not all(is_blank(self.columns[index][row]) for index in indexes)
 
 
-class MergedCell(NamedTuple):
-    """A merged cell, by its first and last line and its first and last column's index."""
+class Area(NamedTuple):
+    """A rectangle of cells, by its first and last line, and its first and last column's index."""
 
     top: int
     left: int
     bottom: int
     right: int
+
+    def __str__(self) -> str:
+        start, end = cell_name(self.top, self.left), cell_name(self.bottom, self.right)
+        return start if start == end else f"{start}:{end}"
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.bottom - self.top + 1, self.right - self.left + 1
+
+    def holds(self, line: int, index: int) -> bool:
+        return self.top <= line <= self.bottom and self.left <= index <= self.right
+
+    def cells(self) -> list[tuple[int, int]]:
+        indexes = range(self.left, self.right + 1)
+        return [(line, index) for line in range(self.top, self.bottom + 1) for index in indexes]
 
 
 class Sheet(ABC):
@@ -85,7 +100,7 @@ class Sheet(ABC):
     usual_mark: str | None = None  # the decimal mark that this kind of file has
     empty: str | None = None  # what an empty cell is in an untyped record
     trim = False
-    merged: Sequence[MergedCell] = ()
+    merged: Sequence[Area] = ()
     sums: Mapping[tuple[int, int], str] = MappingProxyType({})  # SUM formulas, by line and column's index
 
     def __init__(self) -> None:
@@ -133,7 +148,7 @@ class TurnedSheet(Sheet):
         super().__init__()
         self._upright, self.name = upright, upright.name
         self.usual_mark, self.empty, self.trim = upright.usual_mark, upright.empty, upright.trim
-        self.merged = [MergedCell(s.left + 1, s.top - 1, s.right + 1, s.bottom - 1) for s in upright.merged]
+        self.merged = [Area(s.left + 1, s.top - 1, s.right + 1, s.bottom - 1) for s in upright.merged]
         rows = {row.line: row.cells for row in upright.rows()}
         height, width = max(map(len, rows.values()), default=0), max(rows, default=0)
         check_size(height, width)

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import datetime
 from decimal import Decimal
 from functools import cache, cached_property
 from itertools import chain, product
@@ -29,27 +29,17 @@ from fsmr.formats.sheets.cells import (
     is_blank,
     is_date,
     is_number,
+    moment_of,
     stored,
 )
 
 _SEPARATORS = ";|,\n"
 _EXAMPLES = 40  # of a column's numbers, which vote for its style
 _DATE = re.compile(r"\d{4}([-/.])(\d+)\1(\d+)(?:([ T])(.+))?")
+_MOMENT = re.compile(r"PT\d{1,9}(\.\d+)?S|[\d:.]{8,}|\d{4}-\d\d-\d\d(T[\d:.]+)?")
 _BARE = re.compile(r"(?!(?i:true|false|null)$)[^\W\d][\w-]*( [\w-]+)*")
 _MARKED = re.compile(r'\s*\{\s*"!')  # A marker needs YAML, which then says nothing of a column's habits.
 _NOTHING = object()
-
-
-def moment_of(text: str) -> date | time | timedelta | None:
-    """What a workbook holds for some ISO text, if it can."""
-    if duration := re.fullmatch(r"PT(\d{1,9}(?:\.\d+)?)S", text):
-        return timedelta(seconds=float(duration[1]))
-    with suppress(ValueError):
-        if re.fullmatch(r"[\d:.]{8,}", text):
-            return time.fromisoformat(text)
-        if re.fullmatch(r"\d{4}-\d\d-\d\d(T[\d:.]+)?", text) and text >= "1904-01-02":
-            return datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text)
-    return None
 
 
 class _NumberStyle(NamedTuple):
@@ -298,7 +288,7 @@ def _without_edit(cell: Any) -> Any:
 def _native(value: Any, like: Any) -> Iterator[Any]:
     """A workbook's own number, truth value or date, unless the cell `like` has text for one."""
     if isinstance(value, str):
-        if (like is None or is_date(like)) and moment_of(value) is not None:
+        if (like is None or is_date(like)) and _is_moment(value):
             yield DateText(value)
     elif isinstance(like, str) and like:
         return
@@ -306,6 +296,15 @@ def _native(value: Any, like: Any) -> Iterator[Any]:
         yield int(value) if type(stored(like)) is int else value
     elif isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15):
         yield value
+
+
+def _is_moment(text: str) -> bool:
+    """Whether any workbook can hold it as a date, a time or a duration."""
+    if not _MOMENT.fullmatch(text) or ("-" in text and text < "1904-01-02"):
+        return False
+    with suppress(ValueError):
+        return moment_of(text) is not None
+    return False
 
 
 def _truth(value: bool, examples: Sequence[str]) -> str:

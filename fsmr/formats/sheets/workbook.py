@@ -22,7 +22,7 @@ from fsmr.formats.sheets.inspection import NEGATIVE_TIME, Findings, damaged, ope
 from fsmr.formats.sheets.number_formats import Formats, formatted, xls_formats
 from fsmr.formats.sheets.ods import OdsArchive
 from fsmr.formats.sheets.options import listed
-from fsmr.formats.sheets.sheet import TOP_ROWS, Block, MergedCell, Sheet, by_column, in_batches, row_span
+from fsmr.formats.sheets.sheet import TOP_ROWS, Area, Block, Sheet, by_column, in_batches, row_span
 from fsmr.formats.sheets.xlsx import FilledRows, XlsxArchive
 
 _OLD_FORMAT = b"\xd0\xcf\x11\xe0"
@@ -72,7 +72,7 @@ class Workbook:
             cells = book.get_sheet_by_name(name, load_merged_cells=self._ods is None)
             if self._ods is None:
                 ranges = cells.merged_cell_ranges
-                found.merged.extend(MergedCell(a[0] + 1, a[1], b[0] + 1, b[1]) for a, b in ranges)
+                found.merged.extend(Area(a[0] + 1, a[1], b[0] + 1, b[1]) for a, b in ranges)
         negative = cache(lambda: xlsx.negative_cells(name) if xlsx else set())
         given = cells, found, negative, cache(partial(self._formats, name))
         sheet = SkimmedWorksheet(self._book, filled, *given) if filled else Worksheet(*given)

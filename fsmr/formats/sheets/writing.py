@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 
 from fsmr.formats.content import RawFile
-from fsmr.formats.sheets.changes import Change, Written, by_sheet
+from fsmr.formats.documents import Edited
+from fsmr.formats.sheets.changes import CellChange, by_sheet
 from fsmr.formats.sheets.records import is_workbook
 
 
-def write_changes(file: RawFile, changes: Iterable[Change]) -> Written:
+def write_changes(file: RawFile, changes: Iterable[CellChange]) -> Edited:
     """Makes all in one pass, or raises a LoadError that says at which cell and why that cannot be."""
     if not (sheets := by_sheet(changes)):
-        return Written(file.content, [])
+        return Edited([], file.content)
     if is_workbook(file):
         from fsmr.formats.sheets.xlsx_writer.writer import write_workbook
 

@@ -60,10 +60,7 @@ class XlsxArchive:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         self._members = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
-        self.main = main = next(
-            (path for kind, path in self.links("").values() if kind.endswith("/officeDocument")),
-            "xl/workbook.xml",
-        )
+        self.main = main = next(iter(self.linked("", "officeDocument")), "xl/workbook.xml")
         workbook, links = ElementTree.fromstring(self.read(main)), self.links(main)
         self.paths = {
             sheet.get("name", ""): links[link][1]
@@ -71,8 +68,6 @@ class XlsxArchive:
             for key, link in sheet.items()
             if key.endswith("}id") and link in links
         }
-        self._styles = next((path for kind, path in links.values() if kind.endswith("/styles")), "")
-        self._strings = [path for kind, path in links.values() if kind.endswith("/sharedStrings")]
         self.counts_from_1904 = any(
             each.get("date1904") in ("1", "true") for each in workbook.iterfind("{*}workbookPr")
         )
@@ -97,10 +92,8 @@ class XlsxArchive:
         member = self._members[self.paths[sheet].lower()]
         if self._archive.getinfo(member).file_size < _LARGE_SHEET_BYTES:
             return None
-        if any(
-            _BLANK_STRING.search(self.read(path).decode(errors="replace"))
-            for path in filter(self.has, self._strings)
-        ):
+        strings = map(self.read, self.linked(self.main, "sharedStrings"))
+        if any(_BLANK_STRING.search(each.decode(errors="replace")) for each in strings):
             return None
         if not (lines := _FIRST_CELL.findall(xml := self.read(self.paths[sheet]))):
             return None
@@ -129,9 +122,9 @@ class XlsxArchive:
 
     @cached_property
     def format_codes(self) -> dict[int, str]:
-        if not self.has(self._styles):
+        if not (paths := self.linked(self.main, "styles")):
             return {}
-        styles = ElementTree.fromstring(self.read(self._styles))
+        styles = ElementTree.fromstring(self.read(paths[0]))
         own = {
             int(each.get("numFmtId", 0)): each.get("formatCode", "")
             for each in styles.iterfind("{*}numFmts/*")
@@ -170,8 +163,13 @@ class XlsxArchive:
         links = {}
         for link in ElementTree.fromstring(self.read(path)) if self.has(path) else ():
             target = posixpath.join("/", folder, link.get("Target", "").replace("\\", "/"))
-            links[link.get("Id", "")] = (link.get("Type", ""), posixpath.normpath(target).lstrip("/"))
+            kind = link.get("Type", "").rpartition("/")[2]
+            links[link.get("Id", "")] = kind, posixpath.normpath(target).lstrip("/")
         return links
+
+    def linked(self, part: str, *kinds: str) -> list[str]:
+        """The paths of those of some kinds."""
+        return [path for kind, path in self.links(part).values() if kind in kinds and self.has(path)]
 
 
 def _is_compact(xml: bytes) -> bool:

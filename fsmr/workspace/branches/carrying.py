@@ -1,21 +1,21 @@
 """The changes that make one side's tab hold the merged cells."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, time, timedelta
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from fsmr.formats.sheets.cells import BrokenCell, DateText
+from fsmr.formats.sheets.cells import BrokenCell
 from fsmr.formats.sheets.changes import (
-    Change,
+    CellChange,
     DeleteColumn,
     DeleteLine,
     InsertColumn,
     InsertLine,
     Plain,
     SetCell,
+    plain_of,
 )
-from fsmr.workspace.branches.cells import CellMerge, Side
+from fsmr.workspace.branches.cells import CellMerge, Side, differ_in_order
 from fsmr.workspace.branches.comparing import Axis, Upright
 from fsmr.workspace.branches.matching import Id, View, projected
 from fsmr.workspace.branches.model import Rounded, Row, Special
@@ -40,15 +40,8 @@ class Target(NamedTuple):
         return Target(self.column_ids, self.row_ids, list(zip(*self.rows, strict=True)))
 
     def moves_lines_of(self, view: View) -> bool:
-        return any(
-            any(
-                at is not None and ids[at] != id
-                for id, at in zip(wanted, _slots(wanted, Axis(ids, position)), strict=True)
-            )
-            for wanted, ids, position in (
-                (self.row_ids, view.row_ids, view.row_of),
-                (self.column_ids, view.column_ids, view.column_of),
-            )
+        return differ_in_order(self.row_ids, view.row_ids) or differ_in_order(
+            self.column_ids, view.column_ids
         )
 
     def missing_in(self, view: View, other: View) -> Iterator[tuple[Id, Id]]:
@@ -66,7 +59,7 @@ class Target(NamedTuple):
                     yield row, column
 
 
-def changes_towards(target: Target, start: View, other: View) -> Iterator[Change]:
+def changes_towards(target: Target, start: View, other: View) -> Iterator[CellChange]:
     """Leaves out what cannot be written, such as a formula. No line can be moved, so a sort sets cells."""
     own, model, name = Upright.of(start), Upright.of(other), start.tab.name
     target = target.turned() if start.is_turned else target
@@ -136,12 +129,4 @@ def _is_written(cell: Any) -> bool:
 def _plain(cell: Any) -> Plain:
     if type(cell) is Special:
         return cell is Special.TRUE
-    if type(cell) is Rounded:
-        return cell.exact
-    if type(cell) is not DateText:
-        return cell  # type: ignore[no-any-return]
-    if cell.endswith("S"):
-        return timedelta(seconds=float(cell.replace("PT", "").removesuffix("S")))
-    if "-" not in cell:
-        return time.fromisoformat(cell)
-    return datetime.fromisoformat(cell) if "T" in cell else datetime.fromisoformat(cell).date()
+    return cell.exact if type(cell) is Rounded else plain_of(cell)

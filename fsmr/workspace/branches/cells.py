@@ -240,6 +240,11 @@ def is_reordered(ids: Iterable[Id]) -> bool:
     return old != sorted(old)
 
 
+def differ_in_order(one: Sequence[Id], other: Sequence[Id]) -> bool:
+    shared = set(one).intersection(other)
+    return [id for id in one if id in shared] != [id for id in other if id in shared]
+
+
 def _merged_order(
     orders: dict[Side, list[Id]], start: Side, kept: Collection[Id], records: Collection[Id]
 ) -> list[Id]:

@@ -30,7 +30,7 @@ class Upright(NamedTuple):
     @classmethod
     def of(cls, view: View) -> "Upright":
         rows, columns = Axis(view.row_ids, view.row_of), Axis(view.column_ids, view.column_of)
-        return cls(view.tab, columns, rows) if view.is_turned else cls(view.tab, rows, columns)
+        return cls(view.tab, *view.turn(rows, columns))
 
     def written_formula(self, row: Id, column: Id) -> Formula | None:
         return self.tab.formulas.get((self.rows.position.get(row, -1), self.columns.position.get(column, -1)))
@@ -61,8 +61,8 @@ class Version:
         return name and self.tab_ids.get(name.casefold(), name)
 
 
-class CellChange(NamedTuple):
-    """Of a cell's format or formula. Its place is upright."""
+class Restyling(NamedTuple):
+    """A change of a cell's format or formula. Its place is upright."""
 
     kind: str
     tab: Id
@@ -122,17 +122,17 @@ class Comparison:
         old, new = self._meaning(False, before), self._meaning(True, after)
         return old[:2] == new[:2] and (old[2] == new[2] or old[3][:1] == new[3][:1])
 
-    def changed_cells(self) -> Iterator[CellChange]:
+    def changed_cells(self) -> Iterator[Restyling]:
         for id in self.later.views:
             before, after = self.earlier.upright(id), self.later.upright(id)
-            yield from (CellChange(FORMAT, id, *cell) for cell in _changed_formats(before, after))
+            yield from (Restyling(FORMAT, id, *cell) for cell in _changed_formats(before, after))
             for row, column in after.tab.formulas:
-                change = CellChange(FORMULA, id, after.rows.ids[row], after.columns.ids[column])
+                change = Restyling(FORMULA, id, after.rows.ids[row], after.columns.ids[column])
                 old, new = before.formula(*change[2:]), after.formula(*change[2:])
                 if not (old and new and self.is_same(old, new)) or self.has_grown(old, new):
                     yield change
 
-    def lost_cells(self, changes: Iterable[CellChange]) -> Iterator[CellChange]:
+    def lost_cells(self, changes: Iterable[Restyling]) -> Iterator[Restyling]:
         """Those of the earlier version that the later lacks."""
         tabs = cache(lambda id: (self.earlier.upright(id), self.later.upright(id)))
         for change in changes:
@@ -140,9 +140,9 @@ class Comparison:
             if change.kind == FORMAT:
                 if before.format(*change[2:]) != after.format(*change[2:]):
                     yield change
-            elif not (
-                (old := before.formula(*change[2:])) and (new := after.formula(*change[2:]))
-            ) or not self.is_same(old, new):
+                continue
+            old, new = before.formula(*change[2:]), after.formula(*change[2:])
+            if not (old and new and self.is_same(old, new)):
                 yield change
 
     def _measure(self, is_later: bool, id: Id) -> tuple[_Stretches, _Stretches]:

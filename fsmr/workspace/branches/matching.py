@@ -44,6 +44,10 @@ class View:
     def column_of(self) -> dict[Id, int]:
         return {id: at for at, id in enumerate(self.column_ids)}
 
+    def turn(self, row: Any, column: Any) -> tuple[Any, Any]:
+        """From its tab's row and column to its own, or back."""
+        return (column, row) if self.is_turned else (row, column)
+
     def projected(self, columns: Sequence[Id]) -> list[Row]:
         """Its rows with these columns."""
         return projected(self.rows, [self.column_of.get(id) for id in columns], self.width)
@@ -80,8 +84,8 @@ def match(base: View, branch: View) -> None:
 
 def _column_ids(base: View, branch: View) -> list[Id]:
     old_names, new_names = base.outline.names, branch.outline.names
-    pairs = _unique_pairs(*({at: name for at, name in names.items() if at < view.width}
-                            for names, view in ((old_names, base), (new_names, branch))))  # fmt: skip
+    filled = ({at: name for at, name in v.outline.names.items() if at < v.width} for v in (base, branch))
+    pairs = _unique_pairs(*filled)
 
     @cache
     def cells(is_base: bool, at: int) -> Counter[Any]:

@@ -12,7 +12,7 @@ from fsmr.formats.errors import LoadError
 from fsmr.formats.sheets.workbook import chosen_names
 from fsmr.formats.sheets.writing import write_changes
 from fsmr.workspace.branches.carrying import Target, changes_towards
-from fsmr.workspace.branches.cells import CellMerge, Side, decided, is_reordered
+from fsmr.workspace.branches.cells import CellMerge, Side, decided, differ_in_order, is_reordered
 from fsmr.workspace.branches.comparing import FORMULA, Comparison, Version
 from fsmr.workspace.branches.keys import NO_OUTLINE, Outline, Reader
 from fsmr.workspace.branches.matching import Id, View, match, match_renamed_records, tab_ids
@@ -49,7 +49,7 @@ class _Branch:
         rows = defaultdict(list)
         for each in self.cells:
             if each.tab == tab:
-                row, column = each[2:][:: -1 if self.version.views[tab].is_turned else 1]
+                row, column = self.version.views[tab].turn(each.row, each.column)
                 rows[row].append(column)
         return rows
 
@@ -72,9 +72,7 @@ class Merge:
                 error.reword(message=f"in {name}, {error.first.message}")
                 raise
 
-        with (
-            ThreadPoolExecutor() as threads
-        ):  # calamine and zlib, which are half of the work, run side by side
+        with ThreadPoolExecutor() as threads:  # calamine and zlib, half of the work, run side by side
             contents = list(threads.map(read, ("the base", "our side", "their side"), (base, ours, theirs)))
         self._readers = readers
         self._keyless: set[Id] = set()  # the tabs whose rows have their place for a key
@@ -191,7 +189,7 @@ class Merge:
         version, comparison = branch.version, Comparison(branch.version, result)
         disputed_rows, disputed_columns = ({(each[0], each[at]) for each in disputed} for at in (1, 2))
         for kind, tab, *place in comparison.lost_cells(branch.cells):
-            row, column = place[:: -1 if version.views[tab].is_turned else 1]
+            row, column = version.views[tab].turn(*place)
             view = result.views.get(tab)
             is_gone = view and (row not in view.row_of or column not in view.column_of)
             is_settled = (tab, row) in disputed_rows or (tab, column) in disputed_columns
@@ -222,11 +220,9 @@ class Merge:
                 ("rows", ours.row_ids, theirs.row_ids),
                 ("columns", ours.column_ids, theirs.column_ids),
             ):
-                if is_reordered(one) and is_reordered(other):
-                    shared = set(one) & set(other)
-                    if [each for each in one if each in shared] != [each for each in other if each in shared]:
-                        where = f" of {show(ours.tab.name)}" if ours.tab.name else ""
-                        yield f"both sides have sorted the {noun}{where}, and the order is {start.value}"
+                if is_reordered(one) and is_reordered(other) and differ_in_order(one, other):
+                    where = f" of {show(ours.tab.name)}" if ours.tab.name else ""
+                    yield f"both sides have sorted the {noun}{where}, and the order is {start.value}"
 
 
 def _views(reader: Reader, tabs: list[Tab]) -> list[View] | None:
@@ -257,17 +253,10 @@ def _loss(side: Side, what: str, place: tuple[Id, ...]) -> Diagnostic:
 
 def _place_of(version: Version, feature: Feature) -> tuple[Id, ...]:
     id = version.id_of(feature.tab)
-    upright, region = version.upright(id), next(iter(feature.regions), None)
-    if (
-        not region
-        or region.tab != feature.tab
-        or region.top >= len(upright.rows.ids)
-        or region.left >= len(upright.columns.ids)
-    ):
-        return id, None, None
-    return id, *(upright.rows.ids[region.top], upright.columns.ids[region.left])[
-        :: -1 if version.views[id].is_turned else 1
-    ]
+    (_, rows, columns), region = version.upright(id), next(iter(feature.regions), None)
+    if region and region.tab == feature.tab and region.top < len(rows.ids) and region.left < len(columns.ids):
+        return id, *version.views[id].turn(rows.ids[region.top], columns.ids[region.left])
+    return id, None, None
 
 
 def _located(result: Version, conflict: Diagnostic) -> Diagnostic:
@@ -276,8 +265,7 @@ def _located(result: Version, conflict: Diagnostic) -> Diagnostic:
     conflict, view = conflict._replace(field=()), result.views.get(id)
     if not view or not view.tab.sheet:
         return conflict
-    row, column = view.row_of.get(row_id), view.column_of.get(column_id)
-    row, column = (column, row) if view.is_turned else (row, column)
+    row, column = view.turn(view.row_of.get(row_id), view.column_of.get(column_id))
     if row is None:
         tab = view.tab.name
         return conflict._replace(message=f"in {show(tab)}, {conflict.message}") if tab else conflict

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from fsmr.formats.content import RawFile
 from fsmr.formats.sheets.sheet import Sheet
 from fsmr.formats.sheets.workbook import Workbook
-from fsmr.formats.sheets.xlsx_writer.formulas import Formula, Reference
+from fsmr.formats.sheets.xlsx_writer.formulas import Formula, Reference, sheet_named
 
 Row = tuple[Any, ...]
 Position = tuple[int, int]
@@ -100,8 +100,7 @@ def without_regions(formula: Formula, tab: str, regions: list[Region]) -> str:
     texts = []
     for part in formula.parts:
         if isinstance(part, Reference):
-            name = part.prefix[1:-2].replace("''", "'") if part.prefix[:1] == "'" else part.prefix[:-1]
             top, left, bottom, right = part.area
-            regions.append(Region(name or tab, top - 1, left, bottom - 1, right))
+            regions.append(Region(sheet_named(part.prefix) or tab, top - 1, left, bottom - 1, right))
         texts.append("\0" + "$" * part.marks.count("$") if isinstance(part, Reference) else str(part))
     return "".join(texts)

@@ -167,7 +167,7 @@ class _WorkbookReader:
         self._file, self._book, self._archive = file, book, archive
         self._features: list[Feature] = []
         self._view: list[Any] = []
-        parts = {kind.rpartition("/")[2]: path for kind, path in archive.links(archive.main).values()}
+        parts = dict(archive.links(archive.main).values())
         self._styles = _Styles(*(self._tree(parts.get(kind)) for kind in ("styles", "theme")))
         strings = archive.read(parts["sharedStrings"]) if "sharedStrings" in parts else b""
         items = enumerate(fromstring(strings)) if re.search(rb"[<:]rPr>", strings) else ()
@@ -291,7 +291,6 @@ class _WorkbookReader:
             ):
                 self._features.append(Feature(_KINDS.get(tag, f"the setting {tag}"), tab, text, (*regions,)))
         for id, (kind, target) in links.items():
-            kind = kind.rpartition("/")[2]
             if kind == "comments":
                 self._add_features(tab, target, self._tree(target))
             elif id not in named and kind not in _NO_EDITS_AMONG_PARTS:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from fsmr.core.merging import merge_all, settle, with_blanks
 from fsmr.core.values import SKIP, unpack
 from fsmr.core.wording import show
 from fsmr.formats import Change, EditError
-from fsmr.formats.changes import MISSING, is_same
+from fsmr.formats.changes import MISSING, differences
 from fsmr.plan.jobs import uncomputed_of
 from fsmr.sources import disk
 from fsmr.state.trails import Trails
@@ -186,7 +186,7 @@ class EditedTable:
         """Where a trial's rows differ unasked. What follows from parents or from formulas is left out."""
         found: dict[Key, list[Path]] = defaultdict(list)
         for key, (old, new) in self._old_and_new(trial).items():
-            for path in _differing(old, new, ()):
+            for path in differences(old, new):
                 if not (is_asked(key, path) or (path and self._has_formula(key, path))):
                     found[key].append(path)
         return dict(found)
@@ -280,18 +280,6 @@ class StringTable(EditedTable):
             for row, text in zip(texts[name], sides, strict=True):
                 row.update({} if text is MISSING else {language: text})
         return texts
-
-
-def _differing(old: Any, new: Any, path: Path) -> Iterator[Path]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        steps: Iterable[Any] = old | new
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        steps = range(len(old))
-    else:
-        yield from [path] * (not is_same(old, new))
-        return
-    for step in steps:
-        yield from _differing(part_at(old, [step], MISSING), part_at(new, [step], MISSING), (*path, step))
 
 
 def _unpacked(packed: bytes | None) -> Any:

@@ -22,7 +22,7 @@ class Draft:
     def change(self, document: Document, changes: Iterable[Change]) -> None:
         """`document` is of the content as it is now. Raises Failure."""
         with self.locating(document):
-            self.take(document.file, document.edit(changes, noun="name", at_anchors=True))
+            self.take(document.file, document.edit(changes, at_anchors=True))
 
     def take(self, file: RawFile, edited: Edited) -> None:
         for hunk in EditedFile.of("", file, *edited).hunks:

@@ -13,7 +13,7 @@ from fsmr.formats.sheets.writing import write_changes
 
 def written(text, *changes, **options):
     file = RawFile("csv", text.encode() if isinstance(text, str) else text, options, 1)
-    content, edits = write_changes(file, changes)
+    edits, content = write_changes(file, changes)
     assert FileText(file).edited(edits) == content
     return content.decode() if isinstance(text, str) else content
 

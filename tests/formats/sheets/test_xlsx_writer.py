@@ -178,7 +178,7 @@ def test_what_a_cell_cannot_show_as_a_number_is_text(code, value, found):
 
 
 def test_setting_a_cell_changes_nothing_else(shop):
-    new, edits = write_changes(RawFile("xlsx", shop, {}, 1), [SetCell("Items", 8, 0, "Hints")])
+    edits, new = write_changes(RawFile("xlsx", shop, {}, 1), [SetCell("Items", 8, 0, "Hints")])
     assert [(each.span.cell, each.span.excerpt, each.text) for each in edits] == [
         ("Items!A8", "Notes", "Hints")
     ]

@@ -11,10 +11,16 @@ from typing import Any, NamedTuple
 
 from fsmr.formats.errors import LoadError
 from fsmr.formats.sheets.inspection import MAX_UNPACKED_BYTES
-from fsmr.formats.sheets.sheet import MAX_CELLS, cell_name
-from fsmr.formats.sheets.xlsx_writer.formulas import LAST_INDEX, LAST_LINE, Area, Formula, Name, Reference
+from fsmr.formats.sheets.sheet import MAX_CELLS, Area, cell_name
+from fsmr.formats.sheets.xlsx_writer.formulas import (
+    LAST_INDEX,
+    LAST_LINE,
+    Formula,
+    Name,
+    Reference,
+)
 from fsmr.formats.sheets.xlsx_writer.markup import Element, elements, encoded, first, replaced
-from fsmr.formats.sheets.xlsx_writer.package import FormulaCell, Package, Place
+from fsmr.formats.sheets.xlsx_writer.package import Address, FormulaCell, Package
 from fsmr.formats.sheets.xlsx_writer.shift import BY_HAND, Owner, Shift
 
 _READ_ANY_CELL = frozenset(("INDIRECT", "OFFSET", ":"))
@@ -40,13 +46,13 @@ class Calculation:
     """Is made before the package changes. Its places are the old ones, unless they are called new."""
 
     def __init__(
-        self, package: Package, shift: Shift, formulas: list[FormulaCell], changed: list[Place]
+        self, package: Package, shift: Shift, formulas: list[FormulaCell], changed: list[Address]
     ) -> None:
         self._package, self._shift, self._changed = package, shift, changed
         self._formulas = {each.place: each for each in formulas}
         self._names: dict[tuple[str, str], Formula] = {}  # by their sheet, if any, and their folded name
-        self._readers: dict[tuple[str, Area], list[Place]] = defaultdict(list)
-        self._altered: set[Place] = set()
+        self._readers: dict[tuple[str, Area], list[Address]] = defaultdict(list)
+        self._altered: set[Address] = set()
         sheets = list(package.archive.paths)
         for name in elements(package[package.archive.main], "definedName"):
             sheet = sheets[int(name.get("localSheetId"))] if name.get("localSheetId") else ""
@@ -55,7 +61,7 @@ class Calculation:
             self._note(each)
         self._pivot_sources = list(self._pivots())
 
-    def save_results(self, added: list[Place]) -> None:
+    def save_results(self, added: list[Address]) -> None:
         """In the changed package, which has formulas at the new places `added` too."""
         reached = self._reached(lambda place: True)
         areas = {place: self._new_area(place) for place in reached}
@@ -77,7 +83,7 @@ class Calculation:
         cells = [*self._changed, *(cell for place in reached & differing for cell in self._outputs(place))]
         for sheet, area, is_altered in self._pivot_sources:
             if is_altered or any(each.sheet == sheet and area.holds(*each[1:]) for each in cells):
-                place = Place(sheet, area.top, area.left)
+                place = Address(sheet, area.top, area.left)
                 raise self._refusal(place, "a pivot table sums up these cells", "fsmr cannot refresh it")
 
     def _note(self, cell: FormulaCell) -> None:
@@ -92,7 +98,7 @@ class Calculation:
             functions.add("OFFSET")
         # A range where one value is wanted gives the cell in line with the formula.
         tells_places = functions & _TELL_PLACES or (not functions and sizes[-1:] > [(1, 1)])
-        corners = chain([place], (Place(sheet, area.top, area.left) for sheet, area, _ in inputs))
+        corners = chain([place], (Address(sheet, area.top, area.left) for sheet, area, _ in inputs))
         is_moved = tells_places and any(self._shift.place(each) != each for each in corners)
         if functions & _READ_ANY_CELL or is_moved or any(each.is_altered for each in inputs):
             self._altered.add(place)
@@ -133,7 +139,7 @@ class Calculation:
 
     def _pivots(self) -> Iterator[_Input]:
         package = self._package
-        for path in package.linked(package.archive.main, "pivotCacheDefinition"):
+        for path in package.archive.linked(package.archive.main, "pivotCacheDefinition"):
             for source in elements(package[path], "worksheetSource"):
                 if not source.get(r"\w+:id"):  # in another workbook
                     owner = Owner("", source.get("sheet") if source.get("sheet") in package.sheets else "")
@@ -141,10 +147,10 @@ class Calculation:
                         Formula.parse(source.get("ref") or source.get("name")), owner, set(), ()
                     )
 
-    def _outputs(self, place: Place) -> list[Place]:
-        return [Place(place.sheet, *cell) for cell in self._formulas[place].area.cells()]
+    def _outputs(self, place: Address) -> list[Address]:
+        return [Address(place.sheet, *cell) for cell in self._formulas[place].area.cells()]
 
-    def _reached(self, passes_on: Callable[[Place], bool]) -> set[Place]:
+    def _reached(self, passes_on: Callable[[Address], bool]) -> set[Address]:
         """The formulas that read a changed cell, or a formula that is reached and `passes_on` the change."""
         by_line: dict[tuple[str, int], list[Area]] = defaultdict(list)
         tall: dict[tuple[str, int, int], set[Area]] = defaultdict(set)  # by their columns
@@ -154,7 +160,7 @@ class Calculation:
                     by_line[sheet, line].append(area)
             else:
                 tall[sheet, area.left, area.right].add(area)
-        reached: set[Place] = set()
+        reached: set[Address] = set()
         cells, found = self._changed, self._altered
         while cells or found:
             hit = {
@@ -171,33 +177,31 @@ class Calculation:
                         hit.update((sheet, area) for area in some)
             found = {*found, *(place for key in hit for place in self._readers[key])} - reached
             reached |= found
-            cells, found = (
-                [cell for place in found if passes_on(place) for cell in self._outputs(place)],
-                set(),
-            )
+            cells = [cell for place in found if passes_on(place) for cell in self._outputs(place)]
+            found = set()
         return reached
 
-    def _new_area(self, place: Place) -> Area:
+    def _new_area(self, place: Address) -> Area:
         area = self._shift.sheets[place.sheet].area(self._formulas[place].area)
         assert area
         return area
 
-    def _beyond(self, place: Place, area: Area) -> list[Area]:
+    def _beyond(self, place: Address, area: Area) -> list[Area]:
         """The cells into which a result would spill first if it grew."""
         if not self._cell(self._shift.place(place)).get("cm"):
             return []
         cells = (area.bottom + 1, area.left), (area.top, area.right + 1)
         return [Area(*cell, *cell) for cell in cells if cell[0] <= LAST_LINE and cell[1] <= LAST_INDEX]
 
-    def _computed(self, targets: list[tuple[str, Area]], reached: set[Place]) -> dict[Place, Result]:
+    def _computed(self, targets: list[tuple[str, Area]], reached: set[Address]) -> dict[Address, Result]:
         try:
             import cellrune
         except ModuleNotFoundError:
             sheet, area = targets[0]
-            span, hint = Place(sheet, area.top, area.left).span, 'Run `pip install "fsmr[formulas]"`.'
+            span, hint = Address(sheet, area.top, area.left).span, 'Run `pip install "fsmr[formulas]"`.'
             raise LoadError.at(span, "to compute this formula again, fsmr needs cellrune", hint) from None
 
-        cells = [Place(sheet, *cell) for sheet, area in targets for cell in area.cells()]
+        cells = [Address(sheet, *cell) for sheet, area in targets for cell in area.cells()]
         names = {(each.sheet, cell_name(*each[1:])): each for each in cells}
         wanted: Any = [{"sheet": sheet, "start": name} for sheet, name in names]
         limits: Any = dict.fromkeys(("max_targets", "max_result_cells", "max_evaluated_cells"), MAX_CELLS)
@@ -219,40 +223,35 @@ class Calculation:
             return dict.fromkeys(cells, {"kind": "unavailable", "code": error.code, "message": str(error)})  # noqa: RUF024
         return {names[each["cell"]["sheet_name"], each["cell"]["address"]]: each["result"] for each in found}
 
-    def _kept(self, reached: set[Place]) -> Iterator[Any]:
+    def _kept(self, reached: set[Address]) -> Iterator[Any]:
         """cellrune's changes that put its saved value in the place of each formula that is not reached."""
         for old, cell in self._formulas.items():
             place = self._shift.place(old)
             if old not in reached and cell.area.size == (1, 1) and self._is_saved(place):
-                address = cell_name(*place[1:])
-                yield {
-                    "kind": "set_value",
-                    "sheet": place.sheet,
-                    "address": address,
-                    "value": self._value(place),
-                }
+                address, value = cell_name(*place[1:]), self._value(place)
+                yield {"kind": "set_value", "sheet": place.sheet, "address": address, "value": value}
 
-    def _fault(self, place: Place, area: Area, results: Mapping[Place, Result]) -> str | None:
+    def _fault(self, place: Address, area: Area, results: Mapping[Address, Result]) -> str | None:
         if self._formulas[place].element.get("t") == "dataTable":
             return "it is a what-if table"
-        own = [results[Place(place.sheet, *cell)] for cell in area.cells()]
+        own = [results[Address(place.sheet, *cell)] for cell in area.cells()]
         if why := next(filter(None, map(_why_unavailable, own)), None):
             return why
-        beyond = [Place(place.sheet, each.top, each.left) for each in self._beyond(place, area)]
+        beyond = [Address(place.sheet, each.top, each.left) for each in self._beyond(place, area)]
         blank, spill = {"kind": "blank"}, {"kind": "error", "value": "#SPILL!"}
         grows = any(results[each].get("value") != blank and not self._cell(each).content for each in beyond)
         if beyond and (grows or any(each["value"] in (blank, spill) for each in own)):
             return "its result would fill other cells than it does now"
         return None
 
-    def _save(self, place: Place, area: Area, results: Mapping[Place, Result]) -> bool:
+    def _save(self, place: Address, area: Area, results: Mapping[Address, Result]) -> bool:
         """Says whether its value may differ."""
         if self._fault(place, area, results):
             return True
-        cells = [Place(place.sheet, *cell) for cell in area.cells()]
+        cells = [Address(place.sheet, *cell) for cell in area.cells()]
         return sum(self._put(each, results[each]["value"]) for each in cells) > 0
 
-    def _put(self, new: Place, value: Mapping[str, Any]) -> bool:
+    def _put(self, new: Address, value: Mapping[str, Any]) -> bool:
         value = value if value["kind"] in _KINDS else {"kind": "number", "value": 0.0}
         if self._is_saved(new) and value == self._value(new):
             return False
@@ -265,23 +264,23 @@ class Calculation:
         sheet.put(*new[1:], cell.set("t", _KINDS[value["kind"]]).set("vm", None).holding(content + rest))
         return True
 
-    def _cell(self, new: Place) -> Element:
+    def _cell(self, new: Address) -> Element:
         return self._package.sheets[new.sheet].cell(new.line, new.column)
 
-    def _value(self, new: Place) -> dict[str, Any]:
+    def _value(self, new: Address) -> dict[str, Any]:
         cell = self._cell(new)
         value = self._package.sheets[new.sheet].value(cell)
         kind = "logical" if isinstance(value, bool) else "text" if isinstance(value, str) else "number"
         return {"kind": "error" if cell.get("t") == "e" else kind, "value": value}
 
-    def _is_saved(self, new: Place) -> bool:
+    def _is_saved(self, new: Address) -> bool:
         """Whether a formula has a value. A library that cannot compute saves none, or 0."""
         cell = self._cell(new)
         is_zero = cell.get("t", "n") == "n" and "v>0</" in cell.content
         is_stand_in = is_zero and self._package.archive.awaits_computing
         return not is_stand_in and self._package.sheets[new.sheet].value(cell) is not None
 
-    def _refusal(self, place: Place, message: str, why: str) -> LoadError:
+    def _refusal(self, place: Address, message: str, why: str) -> LoadError:
         return LoadError.at(place.span, f"{message}, and {why}", BY_HAND)
 
 
@@ -299,7 +298,7 @@ def _is_blocked(result: Result) -> bool:
     return result.get("code") == "calculation.blocked_by_upstream"
 
 
-def _by_column(cells: Iterable[Place]) -> dict[tuple[str, int], list[int]]:
+def _by_column(cells: Iterable[Address]) -> dict[tuple[str, int], list[int]]:
     columns = defaultdict(list)
     for sheet, line, index in sorted(cells):
         columns[sheet, index].append(line)

@@ -7,9 +7,10 @@ from itertools import count, groupby
 
 from fsmr.formats.errors import shown
 from fsmr.formats.sheets.changes import InsertColumn, SheetChanges
-from fsmr.formats.sheets.xlsx_writer.formulas import Area, Formula
+from fsmr.formats.sheets.sheet import Area
+from fsmr.formats.sheets.xlsx_writer.formulas import Formula, area_named
 from fsmr.formats.sheets.xlsx_writer.markup import Element, elements, encoded, first, recounted, replaced
-from fsmr.formats.sheets.xlsx_writer.package import Package, Place, Table, Worksheet
+from fsmr.formats.sheets.xlsx_writer.package import Address, Package, Table, Worksheet
 from fsmr.formats.sheets.xlsx_writer.shift import BY_HAND, Axis, Owner, Shift
 
 _GROWING_NAMES = ("_xlnm._FilterDatabase", "_xlnm.Print_Area")
@@ -39,17 +40,17 @@ def follow(package: Package, shift: Shift, changes: dict[str, SheetChanges]) -> 
     for sheet in package.sheets.values():
         _SheetFollower(package, shift, sheet, changes.get(sheet.name) or SheetChanges()).follow()
     for path in archive.paths.values():  # a chart may be a sheet of its own
-        for drawing in package.linked(path, "drawing"):
-            for chart in package.linked(drawing, "chart", "chartEx"):
+        for drawing in archive.linked(path, "drawing"):
+            for chart in archive.linked(drawing, "chart", "chartEx"):
                 package[chart] = replaced(
                     package[chart], "f", partial(_with_formula, shift=shift, owner=Owner("a chart"))
                 )
 
     def source(cells: Element) -> Element:
         moved = shift.sheets.get(cells.get("sheet")) if cells.get("ref") and not cells.get("r:id") else None
-        return cells.set("ref", moved.area(Area.parse(cells.get("ref")))) if moved else cells
+        return cells.set("ref", moved.area(area_named(cells.get("ref")))) if moved else cells
 
-    for path in package.linked(archive.main, "pivotCacheDefinition"):
+    for path in archive.linked(archive.main, "pivotCacheDefinition"):
         package[path] = replaced(package[path], "worksheetSource", source)
     if shift.moves_cells:
         package.remove("calcChain")  # It only lists the formulas' cells, and is made again on opening.
@@ -105,11 +106,11 @@ class _SheetFollower:
         self._sheet.frame(head, tail)
 
     def _in_parts(self, kinds: str, names: str, change: Callable[[Element], object]) -> None:
-        for path in self._package.linked(self._sheet.path, *kinds.split()):
+        for path in self._package.archive.linked(self._sheet.path, *kinds.split()):
             self._package[path] = replaced(self._package[path], names, change)
 
     def _areas(self, text: str, grows: bool) -> str:
-        old = list(map(Area.parse, text.split()))
+        old = list(map(area_named, text.split()))
         new = [self._own.area(area, grows, grows) for area in old]
         return text if new == old else " ".join(map(str, filter(None, new)))
 
@@ -119,7 +120,7 @@ class _SheetFollower:
         return element.set(name, new) if new else None
 
     def _whole(self, element: Element, noun: str) -> Element | None:
-        if self._own.alters(area := Area.parse(element.get("ref"))):
+        if self._own.alters(area := area_named(element.get("ref"))):
             raise self._sheet.error(f"the change would cut through {noun}", area.top, area.left, BY_HAND)
         return self._ranges(element)
 
@@ -133,7 +134,7 @@ class _SheetFollower:
         old = inner.text if inner else rule.get("sqref")
         if not (new := self._areas(old, grows)):
             return None if old else rule
-        start, new_start = (Area.parse(each.split()[0]) for each in (old, new))
+        start, new_start = (area_named(each.split()[0]) for each in (old, new))
         copy = (
             new_start.top - self._own.lines.new(start.top),
             new_start.left - self._own.columns.new(start.left),
@@ -161,7 +162,7 @@ class _SheetFollower:
         return control
 
     def _merged(self, merged: Element) -> str:
-        old = Area.parse(merged.get("ref"))
+        old = area_named(merged.get("ref"))
         new, sheet = self._own.area(old), self._sheet
         if new and self._own.deletes(old.top, old.left) and sheet.cell(old.top, old.left).content:
             message = f"this cannot be deleted: it holds the value of the merged cells {old}"
@@ -193,7 +194,7 @@ class _SheetFollower:
         def moved(found: Element) -> Element | None:
             if not found.get("ref"):
                 return found
-            old = Area.parse(found.get("ref"))
+            old = area_named(found.get("ref"))
             if not (new := self._own.area(old, True, True)):
                 return None
             top = max(new.top, self._own.lines.new(old.top))  # nothing joins it above its header
@@ -213,7 +214,7 @@ class _SheetFollower:
         return xml
 
     def _sorted_by(self, name: str, element: Element) -> Element | None:
-        area = self._own.area(Area.parse(element.get("ref")), True, name == "sortState")
+        area = self._own.area(area_named(element.get("ref")), True, name == "sortState")
         return area and element.set("ref", area)
 
     def _anchor(self, anchor: Element) -> Element:
@@ -265,7 +266,7 @@ class _SheetFollower:
                 content, "autoFilter", lambda each: each.set("ref", new._replace(bottom=data.bottom))
             )
             element = element.set("ref", new).holding(content)
-        first_row = Place(table.sheet, table.data.top, old.left)
+        first_row = Address(table.sheet, table.data.top, old.left)
         down = lines.stretch(table.data.top, table.data.bottom, True)[0] - lines.new(first_row.line)
         owner = Owner(f"the table {shown(table.name)}", table.sheet, first_row, copy=(down, 0))
         change = partial(_with_formula, shift=self._shift, owner=owner)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from fsmr.formats.sheets.sheet import cell_name, column_index, column_letters
+from fsmr.formats.sheets.sheet import Area, column_index, column_letters
 
 LAST_LINE, LAST_INDEX = 1_048_576, 16_383
 
@@ -23,34 +23,6 @@ _TOKEN = re.compile(
 )
 _CORNER = re.compile(r"(?:(\$?)([A-Za-z]+))?(?:(\$?)([0-9]+))?")
 _COLUMN_NAME = re.compile(rf"(?<=[\[@])(?<!'.)(?![#@]){_IN_BRACKETS}+(?=\])")
-
-
-class Area(NamedTuple):
-    """By its first and last line, and its first and last column's index."""
-
-    top: int
-    left: int
-    bottom: int
-    right: int
-
-    def __str__(self) -> str:
-        start, end = cell_name(self.top, self.left), cell_name(self.bottom, self.right)
-        return start if start == end else f"{start}:{end}"
-
-    @classmethod
-    def parse(cls, text: str) -> "Area":
-        return Reference.parse("", text).area
-
-    @property
-    def size(self) -> tuple[int, int]:
-        return self.bottom - self.top + 1, self.right - self.left + 1
-
-    def holds(self, line: int, index: int) -> bool:
-        return self.top <= line <= self.bottom and self.left <= index <= self.right
-
-    def cells(self) -> list[tuple[int, int]]:
-        indexes = range(self.left, self.right + 1)
-        return [(line, index) for line in range(self.top, self.bottom + 1) for index in indexes]
 
 
 class Reference(NamedTuple):
@@ -80,12 +52,8 @@ class Reference(NamedTuple):
             marks += found[3], found[1]
         for low, high in ((0, 2), (1, 3)):
             if sides[low] > sides[high]:
-                sides[low], sides[high], marks[low], marks[high] = (
-                    sides[high],
-                    sides[low],
-                    marks[high],
-                    marks[low],
-                )
+                sides[low], sides[high] = sides[high], sides[low]
+                marks[low], marks[high] = marks[high], marks[low]
         return Reference(prefix, Area(*sides), tuple(marks), bool(colon))
 
     def copied(self, down: int, across: int) -> "Reference":
@@ -155,6 +123,15 @@ class Formula(NamedTuple):
     def copied(self, down: int, across: int) -> "Formula":
         parts = (each.copied(down, across) if isinstance(each, Reference) else each for each in self.parts)
         return Formula(tuple(parts), self.functions)
+
+
+def sheet_named(prefix: str) -> str:
+    """The name in a reference's prefix, without its quotes."""
+    return prefix[1:-2].replace("''", "'") if prefix.startswith("'") else prefix[:-1]
+
+
+def area_named(text: str) -> Area:
+    return Reference.parse("", text).area
 
 
 def _column_name(spelt: str) -> str:

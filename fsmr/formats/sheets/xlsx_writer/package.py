@@ -12,9 +12,9 @@ from typing import NamedTuple
 from fsmr.core.spans import Span
 from fsmr.formats.errors import LoadError
 from fsmr.formats.sheets.inspection import open_archive
-from fsmr.formats.sheets.sheet import column_index, column_letters, row_span
+from fsmr.formats.sheets.sheet import Area, column_index, column_letters, row_span
 from fsmr.formats.sheets.xlsx import XlsxArchive
-from fsmr.formats.sheets.xlsx_writer.formulas import Area, Formula
+from fsmr.formats.sheets.xlsx_writer.formulas import Formula, area_named, sheet_named
 from fsmr.formats.sheets.xlsx_writer.markup import (
     ATTRIBUTES,
     Element,
@@ -30,7 +30,7 @@ _AS_IT_IS = "surrogateescape"  # Excel may save the boxes of comments in the loc
 _START_TAG_END = re.compile(rf"({ATTRIBUTES})(/?)>")
 
 
-class Place(NamedTuple):
+class Address(NamedTuple):
     sheet: str
     line: int
     column: int  # its index
@@ -41,7 +41,7 @@ class Place(NamedTuple):
 
 
 class FormulaCell(NamedTuple):
-    place: Place
+    place: Address
     formula: Formula  # its own, also if it is shared
     element: Element
     area: Area  # the cells that show its result
@@ -73,8 +73,7 @@ class Package:
         self._content, self._zip = content, open_archive(content)
         self.archive = XlsxArchive(self._zip)
         self._changed: dict[str, str | None] = {}
-        links = self.archive.links(self.archive.main).values()
-        paths = {path for kind, path in links if kind.endswith("/worksheet")}
+        paths = self.archive.linked(self.archive.main, "worksheet")
         self.sheets = {
             name: Worksheet(self, name, path) for name, path in self.archive.paths.items() if path in paths
         }
@@ -86,13 +85,9 @@ class Package:
         if xml != self[path]:
             self._changed[path.lower()] = xml
 
-    def linked(self, part: str, *kinds: str) -> list[str]:
-        links = self.archive.links(part).values()
-        return [path for kind, path in links if kind.rpartition("/")[2] in kinds and self.archive.has(path)]
-
     def remove(self, kind: str) -> None:
         """A part of the workbook, with the two entries that list it."""
-        for path in self.linked(self.archive.main, kind):
+        for path in self.archive.linked(self.archive.main, kind):
             self._changed[path.lower()] = None
             types, links = "[Content_Types].xml", self.archive.links_path(self.archive.main)
             self[types] = replaced(
@@ -107,9 +102,9 @@ class Package:
         """By their folded names."""
         tables = {}
         for sheet in self.sheets.values():
-            for path in self.linked(sheet.path, "table"):
+            for path in self.archive.linked(sheet.path, "table"):
                 for table in elements(self[path], "table"):
-                    area, name = Area.parse(table.get("ref")), table.get("displayName")
+                    area, name = area_named(table.get("ref")), table.get("displayName")
                     header = int(table.get("headerRowCount", "1"))
                     totals = int(table.get("totalsRowCount", "0"))
                     data = area._replace(top=area.top + header, bottom=area.bottom - totals)
@@ -117,7 +112,7 @@ class Package:
                     tables[name.casefold()] = Table(path, sheet.name, name, area, data, columns)
         return tables
 
-    def table_named(self, name: str, place: Place | None) -> Table | None:
+    def table_named(self, name: str, place: Address | None) -> Table | None:
         """Within a table, a formula need not name it."""
         if name or not place:
             return self.tables.get(name.casefold())
@@ -128,9 +123,8 @@ class Package:
         """Those that a reference with this prefix is to: none in another workbook, and many as `A:C!`."""
         if not prefix.strip("!"):
             return [own] if own else []
-        named = prefix[1:-2].replace("''", "'") if prefix.startswith("'") else prefix[:-1]
-        ends = [self._order.get(each) for each in named.removeprefix("[0]").casefold().split(":")]
-        found = [each for each in ends if each is not None]
+        ends = sheet_named(prefix).removeprefix("[0]").casefold().split(":")
+        found = [self._order[each] for each in ends if each in self._order]
         return [*self.sheets][min(found) : max(found) + 1] if len(found) == len(ends) else []
 
     @cached_property
@@ -140,7 +134,7 @@ class Package:
     @cached_property
     def shared_strings(self) -> list[str]:
         """The XML of each."""
-        paths = self.linked(self.archive.main, "sharedStrings")
+        paths = self.archive.linked(self.archive.main, "sharedStrings")
         return [each[2] for path in paths for each in element_pattern("si").findall(self[path])]
 
     def saved(self, is_compressed: bool = True) -> bytes:
@@ -289,8 +283,8 @@ class Worksheet:
                     if kind == "shared":
                         shared[element.get("si")] = formula, line, index
                     elif element.get("ref"):
-                        area = Area.parse(element.get("ref"))
-                yield FormulaCell(Place(self.name, line, index), formula, element, area)
+                        area = area_named(element.get("ref"))
+                yield FormulaCell(Address(self.name, line, index), formula, element, area)
 
     def value(self, cell: Element) -> str | float | bool | None:
         """As it is saved: a date is a number."""
@@ -302,13 +296,9 @@ class Worksheet:
             return decoded(
                 "".join(each.text for each in elements(replaced(runs, "rPh", lambda _: None), "t"))
             )
-        return (
-            float(saved.content)
-            if kind == "n"
-            else saved.content == "1"
-            if kind == "b"
-            else decoded(saved.text)
-        )
+        if kind == "n":
+            return float(saved.content)
+        return saved.content == "1" if kind == "b" else decoded(saved.text)
 
     def span(self, line: int, index: int | None) -> Span:
         cells = self.row(line).cells

@@ -6,8 +6,15 @@ from typing import NamedTuple
 
 from fsmr.formats.errors import LoadError
 from fsmr.formats.sheets.changes import InsertColumn, InsertLine, SheetChanges
-from fsmr.formats.sheets.xlsx_writer.formulas import LAST_INDEX, LAST_LINE, Area, Formula, Name, Reference
-from fsmr.formats.sheets.xlsx_writer.package import Package, Place, Table
+from fsmr.formats.sheets.sheet import Area
+from fsmr.formats.sheets.xlsx_writer.formulas import (
+    LAST_INDEX,
+    LAST_LINE,
+    Formula,
+    Name,
+    Reference,
+)
+from fsmr.formats.sheets.xlsx_writer.package import Address, Package, Table
 
 BY_HAND = "Make this change in a spreadsheet program."
 
@@ -78,7 +85,7 @@ class Owner(NamedTuple):
 
     noun: str
     sheet: str = ""  # that of its references with no prefix
-    place: Place | None = None
+    place: Address | None = None
     # It stands for cells in this direction from its own, so its relative references need not stay.
     copy: tuple[int, int] | None = None
     grows: bool = False  # its ranges do
@@ -105,21 +112,19 @@ class Shift:
     def __bool__(self) -> bool:
         return self.moves_cells or bool(self.headers)
 
-    def place(self, old: Place) -> Place:
+    def place(self, old: Address) -> Address:
         lines, columns = self.sheets[old.sheet]
-        return Place(old.sheet, lines.new(old.line), columns.new(old.column))
+        return Address(old.sheet, lines.new(old.line), columns.new(old.column))
 
     def formula(self, old: Formula, owner: Owner) -> Formula:
         """Raises LoadError if something that it refers to is deleted."""
-        parts = (
-            each
-            if isinstance(each, str)
-            else self._name(each, owner)
-            if isinstance(each, Name)
-            else self._reference(each, owner)
-            for each in old.parts
-        )
-        return Formula(tuple(parts), old.functions)
+
+        def moved(part: str | Reference | Name) -> str | Reference | Name:
+            if isinstance(part, Reference):
+                return self._reference(part, owner)
+            return self._name(part, owner) if isinstance(part, Name) else part
+
+        return Formula(tuple(map(moved, old.parts)), old.functions)
 
     def alters(self, sheet: str, reference: Reference, owner: Owner) -> bool:
         """Whether a reference gains or loses cells."""
@@ -162,11 +167,8 @@ class Shift:
         top, bottom = shift.lines.stretch(old.top, old.bottom, self._grows(sheet, reference, owner))
         left, right = shift.columns.stretch(old.left, old.right, owner.grows or marks[1] is None)
         if owner.copy:
-            bottom = (
-                shift.lines.new(old.bottom)
-                if marks[2] == "" and (bottom < top or marks[0] == "$")
-                else bottom
-            )
+            if marks[2] == "" and (bottom < top or marks[0] == "$"):
+                bottom = shift.lines.new(old.bottom)
             right = left if marks[3] == "" and right < left else right
         if owner.is_name and "" in marks:
             sides = zip(marks, old, (top, left, bottom, right), strict=True)

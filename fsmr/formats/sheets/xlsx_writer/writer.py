@@ -10,17 +10,18 @@ from xml.etree.ElementTree import ParseError
 
 from fsmr.core.spans import Edit
 from fsmr.formats.content import RawFile
+from fsmr.formats.documents import Edited
 from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.sheets.cells import as_text, iso_text
-from fsmr.formats.sheets.changes import InsertColumn, InsertLine, Plain, SheetChanges, Written, plain_text
+from fsmr.formats.sheets.changes import InsertColumn, InsertLine, Plain, SheetChanges, plain_text
 from fsmr.formats.sheets.inspection import damaged, open_archive
 from fsmr.formats.sheets.number_formats import shown_kind
-from fsmr.formats.sheets.sheet import cell_name, row_span
+from fsmr.formats.sheets.sheet import Area, cell_name, row_span
 from fsmr.formats.sheets.xlsx_writer.calculation import Calculation
 from fsmr.formats.sheets.xlsx_writer.following import follow
-from fsmr.formats.sheets.xlsx_writer.formulas import LAST_INDEX, LAST_LINE, Area, Formula
+from fsmr.formats.sheets.xlsx_writer.formulas import LAST_INDEX, LAST_LINE, Formula, area_named
 from fsmr.formats.sheets.xlsx_writer.markup import Element, elements, encoded, replaced
-from fsmr.formats.sheets.xlsx_writer.package import FormulaCell, Package, Place, Row, Worksheet
+from fsmr.formats.sheets.xlsx_writer.package import Address, FormulaCell, Package, Row, Worksheet
 from fsmr.formats.sheets.xlsx_writer.shift import BY_HAND, Owner, Shift
 
 _LONGEST_TEXT = 32_767
@@ -28,7 +29,7 @@ _EXACT_DIGITS = 15  # A spreadsheet program rounds a longer number.
 _FIRST_TRUE_DAY = 61  # The days are counted as if 1900 had a 29 February.
 
 
-def write_workbook(file: RawFile, changes: dict[str, SheetChanges]) -> Written:
+def write_workbook(file: RawFile, changes: dict[str, SheetChanges]) -> Edited:
     try:
         if not _is_xlsx(file.content):
             hint = f"{BY_HAND} Or save the workbook as .xlsx."
@@ -51,14 +52,14 @@ def _is_xlsx(content: bytes) -> bool:
     return "[Content_Types].xml" in names and not any(name.endswith("workbook.bin") for name in names)
 
 
-def _first_place(changes: dict[str, SheetChanges]) -> Place:
+def _first_place(changes: dict[str, SheetChanges]) -> Address:
     name, sheet = next(iter(changes.items()))
     line = min([*sheet.cells, *sheet.new_lines, *sheet.deleted_lines], default=1)
     indexes = [*sheet.cells.get(line, ()), *sheet.new_columns, *sheet.deleted_columns]
-    return Place(name, line, min(indexes, default=0))
+    return Address(name, line, min(indexes, default=0))
 
 
-def _write(package: Package, changes: dict[str, SheetChanges]) -> Written:
+def _write(package: Package, changes: dict[str, SheetChanges]) -> Edited:
     if missing := changes.keys() - package.sheets.keys():
         raise LoadError(f"the workbook has no sheet {shown(min(missing))}")
     shift = Shift(package, changes)
@@ -78,20 +79,20 @@ def _write(package: Package, changes: dict[str, SheetChanges]) -> Written:
     calculation.save_results([place for writer in writers for place in writer.added_formulas])
     for writer in writers:
         writer.check_added_formulas()
-    return Written(package.saved(), edits)
+    return Edited(edits, package.saved())
 
 
 def _stays(cell: FormulaCell, package: Package, shift: Shift) -> bool:
     (name, line, index), own = cell.place, shift.sheets[cell.place.sheet]
-    if not own or own.area(cell.area) is None:
-        return not own
-    if own.alters(cell.area) or cell.element.get("t") == "dataTable":
+    if own and own.area(cell.area) is None:
+        return False
+    if own and (own.alters(cell.area) or cell.element.get("t") == "dataTable"):
         message = f"the change would disturb {cell.area}, which holds the results of this formula"
         raise package.sheets[name].error(message, line, index, BY_HAND)
     return True
 
 
-def _owner(place: Place) -> Owner:
+def _owner(place: Address) -> Owner:
     return Owner(f"the formula in {place.sheet}!{cell_name(*place[1:])}", place.sheet, place)
 
 
@@ -127,9 +128,9 @@ class _SheetWriter:
         self._formulas = {cell: each for each in own for cell in each.area.cells()}
         self._new_rows: dict[int, Row] = {}
         self._new_cells: dict[tuple[int, int], Element] = {}
-        self.added_formulas: dict[Place, tuple[Place, Plain]] = {}  # the one copied, and the value wanted
+        self.added_formulas: dict[Address, tuple[Address, Plain]] = {}  # the one copied, and the value wanted
         self.set_places = [
-            Place(name, line, index)
+            Address(name, line, index)
             for line, cells in changes.cells.items()
             for index in cells
             if not self._own.deletes(line, index)
@@ -190,7 +191,7 @@ class _SheetWriter:
 
         def extent(dimension: Element) -> Element:
             # Some readers stop where this says that the cells do.
-            top, left, bottom, right = self._own.area(Area.parse(dimension.get("ref"))) or (1, 0, 1, 0)
+            top, left, bottom, right = self._own.area(area_named(dimension.get("ref"))) or (1, 0, 1, 0)
             down, across = zip((top, left), (bottom, right), *cells, strict=True)
             return dimension.set("ref", Area(min(down), min(across), max(down), max(across)))
 
@@ -205,9 +206,9 @@ class _SheetWriter:
                 raise LoadError.at(old.span, message, "Give no value for it.")
 
     def _check_computed(self) -> None:
-        pivots = self._package.linked(self._sheet.path, "pivotTable")
+        pivots = self._package.archive.linked(self._sheet.path, "pivotTable")
         areas = [
-            Area.parse(each.get("ref"))
+            area_named(each.get("ref"))
             for path in pivots
             for each in elements(self._package[path], "location")
         ]
@@ -226,7 +227,7 @@ class _SheetWriter:
         written += {line for column in changes.added_columns for line in column.cells}
         lines = {self._line(line): line for line in written if line not in changes.deleted_lines}
         for merged in elements(self._sheet.tail, "mergeCell"):
-            if area := self._own.area(Area.parse(merged.get("ref"))):
+            if area := self._own.area(area_named(merged.get("ref"))):
                 for new in lines.keys() & range(area.top, area.bottom + 1):
                     cells = area._replace(top=new, bottom=new).cells()
                     covering |= dict.fromkeys(cells[new == area.top :], merged.get("ref"))
@@ -256,7 +257,7 @@ class _SheetWriter:
             index, value = column if isinstance(column, int) else column.index, values.get(column)
             formula = self._formulas.get((new.line, index)) if isinstance(column, int) else None
             if formula and self._is_filled_down(formula, value):
-                self._add_formula(Place(self._sheet.name, line, self._index(column)), formula, value)
+                self._add_formula(Address(self._sheet.name, line, self._index(column)), formula, value)
             else:
                 self._add_cell(line, self._index(column), new.line, index, value)
 
@@ -267,7 +268,7 @@ class _SheetWriter:
         has_inputs = cell.formula.functions or not all(isinstance(each, str) for each in cell.formula.parts)
         return bool(has_inputs) and cell.area.size == (1, 1) and (wanted is None or is_column)
 
-    def _add_formula(self, new: Place, like: FormulaCell, wanted: Plain) -> None:
+    def _add_formula(self, new: Address, like: FormulaCell, wanted: Plain) -> None:
         owner = _owner(like.place)._replace(copy=(new.line - self._own.lines.new(like.place.line), 0))
         formula: Formula = self._shift.formula(like.formula, owner)
         element = Element(like.element.tag).with_text(str(formula))
