@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain, compress, count, islice
 from typing import Any, NamedTuple, TypeVar
 
 from fsmr.core.fields import FieldPath, names_beside
-from fsmr.core.keys import decode_key
+from fsmr.core.keys import decode_key, elements_of
 from fsmr.core.suggest import did_you_mean
 from fsmr.core.wording import show
 from fsmr.export.pack.stored import decode_all
@@ -200,16 +200,22 @@ class ShownTables:
     def name_at(self, column: Column, value: Any) -> str:
         """Of the row that a value of this column refers to."""
         for table in column.targets:
-            languages = declared.languages if (declared := self.type_of(table)) else ()
+            languages = self._languages(table)
             if (key := (languages[0], value) if languages else value) in self.tables[table]:
                 return name_of(self.tables[table][key])
         return ""
 
     def referring(self, table: str, column: Column | None, keys: Mapping[str, Collection[bytes]]) -> set[int]:
         """The rows that refer to any of these keys: in a column, or else where the grid shows a name."""
+        if not any(keys.values()):
+            return set()
+        columns = [column] if column else self._columns_that_refer(table)
+        found = [self._holding_keys(table, each, keys, must_be_named=not column) for each in columns]
+        if found and None not in found:
+            return set().union(*filter(None, found))
         screens = [self.references.screen(table, target, some) for target, some in keys.items() if some]
         places = set()
-        for place, (key, packed) in enumerate(self.scan(table) if screens else ()):
+        for place, (key, packed) in enumerate(self.scan(table)):
             if any(screen(packed) for screen in screens):
                 row = quick_unpack(packed)
                 for each in self.references.in_row(table, key, row):
@@ -217,6 +223,36 @@ class ShownTables:
                     if is_wanted and (_is_under(each, column, row) if column else is_named_beside(each)):
                         places.add(place)
         return places
+
+    def _columns_that_refer(self, table: str) -> list[Column]:
+        """Empty unless the row's declared fields hold all of a table's references."""
+        declared = self.type_of(table)
+        if not (self.build and declared and declared.key_fields) or self.build.config.jobs[table].refs:
+            return []
+        columns = (self.column(table, name) for name in self.typed_row(table).fields())
+        return [each for each in columns if each.targets]
+
+    def _holding_keys(
+        self, table: str, column: Column, keys: Mapping[str, Collection[bytes]], must_be_named: bool
+    ) -> set[int] | None:
+        """For a column of lone references, with no call for each row. None for any other."""
+        wanted = set[Any]()
+        for target in column.targets:
+            languages = self._languages(target)
+            for key in map(decode_key, keys.get(target, ())):
+                if languages:
+                    wanted.update(elements_of(key)[1:] if elements_of(key)[0] == languages[0] else ())
+                elif not (must_be_named and isinstance(key, str)):
+                    wanted.add(key)
+        if not wanted:
+            return set()
+        is_alike = column.is_reference and len(column.types) == 1
+        if is_alike and {list, tuple, dict}.isdisjoint(map(type, values := self.values(table, column))):
+            return set(compress(count(), map(wanted.__contains__, values)))
+        return None
+
+    def _languages(self, table: str) -> Sequence[str]:
+        return declared.languages if (declared := self.type_of(table)) else ()
 
     def _declared(self, table: str, label: str, path: FieldPath) -> tuple[Column, bool, bool]:
         """Also whether the type declares it, and whether rows may have it though it does not."""

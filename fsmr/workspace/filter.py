@@ -141,15 +141,9 @@ def _key_text(key: bytes) -> str:
 def _meeting(shown: ShownTables, table: str, term: Condition, places: Sequence[int]) -> list[int]:
     column = shown.column(table, term.label)
     is_negated, term = term.sign[0] == "!", term._replace(sign=term.sign.removeprefix("!"))
-    if (
-        not shown.build
-        and term.sign in _ORDERS
-        and number_in(term.text) is None
-        and not _DATE.match(term.text)
-    ):
-        raise BadQuery(
-            f"Only the build's own store knows the order of {show(term.text)}, which may be an enum's."
-        )
+    is_name = number_in(term.text) is None and not _DATE.match(term.text)
+    if is_name and term.sign in _ORDERS and not shown.build:
+        raise BadQuery(f"{show(term.text)} may be of an enum, whose order only the build's own store knows.")
     values, test = shown.values(table, column), _test_of(term, column)
     meets: Iterable[bool] = map(test, map(values.__getitem__, places))
     is_met, keys = any(map(test, values)), {}
@@ -219,10 +213,8 @@ def _members_meeting(term: Condition, column: Column) -> set[str]:
     wanted = column.members.get(term.text, alike.pop() if len(alike) == 1 else None)
     if wanted is None:
         names = column.member_names
-        hint = (
-            did_you_mean(term.text, names)
-            or f"They are: {', '.join(names[:20])}{', ...' * (len(names) > 20)}."
-        )
+        listed = f"They are: {', '.join(names[:20])}{', ...' * (len(names) > 20)}."
+        hint = did_you_mean(term.text, names) or listed
         raise BadQuery(f"{show(term.text)} is none of the names that {column.label} can hold. {hint}")
     compare = _ORDERS.get(term.sign, operator.eq)
     return {name for name, rank in column.members.items() if compare(rank, wanted)}
@@ -246,15 +238,8 @@ def _slip(shown: ShownTables, term: Condition, column: Column, values: list[Any]
         return None
     is_number = not term.is_quoted and number_in(text) is not None
     if term.sign == "=" and column.is_reference:
-        names = [
-            name
-            for table in column.targets
-            for name in (*shown.names(table), *map(_key_text, shown.keys(table)))
-        ]
-        hint = _hint(term, names) if not is_number else None
-        return (
-            f"No row of {' or '.join(column.targets)} has the key or name {show(text)}. {hint or ''}".rstrip()
-        )
+        hint = "" if is_number else _hint(term, list(_keys_and_names(shown, column.targets)))
+        return f"No row of {' or '.join(column.targets)} has the key or name {show(text)}. {hint}".rstrip()
     held = list(islice(_filled(values), _VALUES_FOR_A_HINT))
     texts = [each for each in held if type(each) is str]
     numbers = sum(
@@ -264,36 +249,31 @@ def _slip(shown: ShownTables, term: Condition, column: Column, values: list[Any]
         return f"No row has a value in {label}."
     if all(type(each) is bool for each in held):
         is_truth = term.sign == "=" and not term.is_quoted and text.lower() in _TRUTHS
-        return (
-            None
-            if is_truth
-            else f"{label} is true or false. Write {quoted(label)}=true or {quoted(label)}=false."
-        )
-    if (
-        numbers == len(held)
-        and not is_number
-        and not (texts and (term.is_quoted or column.is_typed or _CODE.match(text)))
-    ):
+        return None if is_truth else f"{label} is true or false. Write it as {quoted(label)}=true."
+    is_meant_as_text = texts and (term.is_quoted or column.is_typed or _CODE.match(text))
+    if numbers == len(held) and not is_number and not is_meant_as_text:
         why = "needs no quotes" if number_in(text) is not None else "is not one"
         return f"{label} holds numbers, and {show(text)} {why}."
     if is_number and not numbers and term.sign in _ORDERS:
         return f"{label} holds no numbers, but values such as {show(held[0])}."
-    if (
-        term.sign == "="
-        and not term.is_quoted
-        and not (is_number and numbers)
-        and (hint := _hint(term, texts))
-    ):
+    may_be_misspelt = term.sign == "=" and not term.is_quoted and not (is_number and numbers)
+    if may_be_misspelt and (hint := _hint(term, texts)):
         return f"No row has {show(text)} in {label}. {hint} If it is right as it is, quote it."
     return None
 
 
-def _hint(term: Condition, texts: list[str]) -> str | None:
+def _keys_and_names(shown: ShownTables, tables: Iterable[str]) -> Iterator[str]:
+    for table in tables:
+        yield from shown.names(table)
+        yield from map(_key_text, shown.keys(table))
+
+
+def _hint(term: Condition, texts: list[str]) -> str:
     start = f"{term.text} {term.words_after}".strip("'\u2018\u2019\u201c\u201d ").casefold()
     longer = (each for each in texts if term.words_after and each.casefold().startswith(start))
     if whole := next(longer, None):
         return f"A text with spaces needs double quotes: {quoted(term.label)}={quoted(whole)}."
-    return did_you_mean(term.text, Choices(dict.fromkeys(texts)))
+    return did_you_mean(term.text, Choices(dict.fromkeys(texts))) or ""
 
 
 def _filled(values: Iterable[Any]) -> Iterator[Any]:
