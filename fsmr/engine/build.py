@@ -18,7 +18,7 @@ from fsmr.engine.problems import Problems
 from fsmr.engine.reduce_phase import ReducePhase
 from fsmr.engine.staleness import Staleness, Work
 from fsmr.engine.table_checks import TableChecks
-from fsmr.plan.checks import PLUGIN, REFERENCES, SCHEMAS_JOB, check_of
+from fsmr.plan.checks import REFERENCES, SCHEMAS_JOB, check_of
 from fsmr.plan.jobs import Plan, is_hidden, records_of, uncomputed_of
 from fsmr.plan.mappers import COMPUTE
 from fsmr.report import ConfigError, FileCounts, JobReport, JobStatus, Report, RowChange
@@ -202,7 +202,7 @@ class Build:
 
     def _obstacle(self, job: Job) -> JobRun | None:
         """What keeps the job from a table that it needs. Hidden jobs make do with the rows that did build."""
-        if not (self._keeps_going or job.mapper.is_hidden) or check_of(job) is PLUGIN:
+        if not (self._keeps_going or job.mapper.is_hidden) or job.mapper.takes_whole_tables:
             return self._failure_behind(job.needs)
         tables = job.needs if job.mapper is COMPUTE else job.tables
         makers = (self._runs[self._plan.makers[table]] for table in tables)

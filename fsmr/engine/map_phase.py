@@ -13,7 +13,7 @@ from fsmr.core.wording import show
 from fsmr.engine.changes import FileChanges
 from fsmr.engine.dispatch import Dispatcher
 from fsmr.engine.job_run import JobRun
-from fsmr.plan.checks import PLUGIN, WHOLE_TABLE, check_of, maps_whole_table
+from fsmr.plan.checks import WHOLE_TABLE, maps_whole_table
 from fsmr.plan.jobs import Plan
 from fsmr.sources.dependencies import UNKNOWN, agree
 from fsmr.sources.disk import size_in
@@ -119,14 +119,14 @@ class Batches:
     def row_count(self, run: JobRun) -> int:
         if run.work and run.work.inputs is not None:
             return len(run.work.inputs)
-        if check_of(run.job) is PLUGIN:
+        if run.job.mapper.takes_whole_tables:
             return 1
         return sum(self._writer.measure(table)[0] for table in run.job.tables)
 
     def _all_rows(self, run: JobRun) -> Iterator[_RowInput]:
         if maps_whole_table(run.job):
             yield WHOLE_TABLE, b"", ()
-        for number, table in enumerate(() if check_of(run.job) is PLUGIN else run.job.tables):
+        for number, table in enumerate(() if run.job.mapper.takes_whole_tables else run.job.tables):
             start = b""
             # No cursor is held across a yield: a first build commits now and then.
             while rows := list(islice(self._writer.scan(table, start), 64)):

@@ -13,7 +13,7 @@ from fsmr.core.suggest import Choices, did_you_mean
 from fsmr.core.wording import counted, show
 from fsmr.engine.job_run import JobRun
 from fsmr.engine.locating import Locating, Traced
-from fsmr.plan.checks import PLUGIN, REFERENCES, check_of
+from fsmr.plan.checks import REFERENCES, check_of
 from fsmr.plan.jobs import records_of
 from fsmr.sources.origins import folder_prefix, row_of, whole_file
 from fsmr.state.bookkeeping import JobDatabase, job_database
@@ -235,7 +235,7 @@ def _without_bystanders(errors: Sequence[Traced], runs: Mapping[str, JobRun]) ->
     }
 
     def has_followed_one(attribution: Attribution) -> bool:
-        absence = attribution.absence if check_of(runs[attribution.job].job) is PLUGIN else None
+        absence = attribution.absence if runs[attribution.job].job.mapper.takes_whole_tables else None
         return bool(absence and (absence.tables[0], absence.key) in dangling)
 
     return [

@@ -12,7 +12,7 @@ from fsmr.core.keys import decode_key, elements_of, encode_key
 from fsmr.core.values import pack
 from fsmr.core.wording import counted
 from fsmr.engine.changes import DependencyChanges, FileChanges, Fingerprint, differences
-from fsmr.plan.checks import PLUGIN, REFERENCES, check_of
+from fsmr.plan.checks import REFERENCES, check_of
 from fsmr.plan.jobs import shown_table
 from fsmr.sources.dependencies import Kind, kind_of, subject_of
 from fsmr.sources.origins import all_below, folder_prefix, path_of, row_of, row_origin, whole_file
@@ -142,7 +142,9 @@ class Staleness:
     def _depends_on_all_of(self, table: str, job: Job) -> bool:
         """What a cache holds, or a check in Python or a command's reducer reads, is not tracked by key."""
         is_remembered = Kind.TABLE + table in self.state.code[job.name]
-        return is_remembered or check_of(job) is PLUGIN or (job.reducer.is_command and table in job.uses)
+        return (
+            is_remembered or job.mapper.takes_whole_tables or (job.reducer.is_command and table in job.uses)
+        )
 
     @cached_property
     def _changed(self) -> dict[Route, list[bytes]]:

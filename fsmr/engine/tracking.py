@@ -16,7 +16,7 @@ from fsmr.core.paths import is_inside
 from fsmr.core.wording import show
 from fsmr.engine.job_run import JobRun
 from fsmr.engine.staleness import Staleness, Work
-from fsmr.plan.checks import PLUGIN, SCHEMAS_JOB, check_of
+from fsmr.plan.checks import SCHEMAS_JOB
 from fsmr.sources import disk
 from fsmr.sources.dependencies import (
     OWN_WORK,
@@ -199,7 +199,7 @@ class Tracking:
 
 
 def _is_own_check(job: Job) -> bool:
-    return job.is_check and check_of(job) is not PLUGIN
+    return job.is_check and not job.mapper.takes_whole_tables
 
 
 def _jobs_of(task: Task) -> list[str]:

@@ -16,6 +16,7 @@ from fsmr.export.formats import format_of, is_folder_of_tables
 from fsmr.export.projection import Mask, Projection, covers
 from fsmr.export.selection import RawRows
 from fsmr.store.reader import Table
+from fsmr.types.formulas import formulas_of
 from fsmr.types.model import Type, TypeSystem, required
 
 Path = tuple[Any, ...]
@@ -56,6 +57,16 @@ def check_groups(config: Config, projection: Projection) -> Iterator[Diagnostic]
                 yield Diagnostic(
                     message, hint='Keys always ship. Give the job those "groups" instead.', field=("group",)
                 )
+
+
+def check_vouched(config: Config, export: Export, system: TypeSystem) -> Iterator[Diagnostic]:
+    """What `vouch` names, if it is no job, must be a computed field."""
+    for index, name in enumerate(export.vouch):
+        table = name.rpartition(".")[0]
+        computed = [f"{table}.{each.field.name}" for each in formulas_of(system).of_table(table)]
+        if name not in config.jobs and name not in computed:
+            message = f"{show(name)} is neither a job nor a computed field"
+            yield Diagnostic(message, hint=did_you_mean(name, computed), field=("vouch", index))
 
 
 def check_paths(export: Export, system: TypeSystem, tables: Mapping[str, Table]) -> Iterator[Diagnostic]:

@@ -13,7 +13,15 @@ from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.graphs import reached
 from fsmr.core.keys import BadKey, Key
 from fsmr.core.wording import dotted, show
-from fsmr.export.checks import ROWS_NAMED, check_dropped, check_groups, check_kept, check_names, check_paths
+from fsmr.export.checks import (
+    ROWS_NAMED,
+    check_dropped,
+    check_groups,
+    check_kept,
+    check_names,
+    check_paths,
+    check_vouched,
+)
 from fsmr.export.formats import LMDB, PACK, ExportFormat, format_of
 from fsmr.export.lineage import Lineage
 from fsmr.export.omitting import Omissions
@@ -81,6 +89,7 @@ class Shipment:
                 for name in missing
             ]
         mistakes = [*check_names(export), *check_groups(self._config, self._projection)]
+        mistakes += check_vouched(self._config, export, self._system)
         mistakes += self._shipped_types.mistakes if format_of(export).needs_types else []
         if tables:
             mistakes += list(self._check_hiding(tables)) or self._check_peers()

@@ -12,6 +12,7 @@ class Mapper(NamedTuple):
     has_key_fields: bool = False  # its parameter "key" names the fields that make a record's key
     numbers_records: bool = False  # it yields or skips one pair for each record
     keeps_shape: bool = False  # a path into a value that it yields is a path into its input too
+    takes_whole_tables: bool = False  # a user's check, which is called once with all the tables that it needs
 
     @property
     def is_plugin(self) -> bool:
@@ -31,7 +32,10 @@ TRANSLATIONS = Mapper("translations", is_builtin=True, reads_files=True, has_key
 INDEX = Mapper("index", is_builtin=True)
 EXTENDS = Mapper("(extends)", keeps_shape=True)  # it looks up a row's ancestors, and nothing else
 COMPUTE = Mapper("(compute)", keeps_shape=True)  # it adds the computed fields that read other rows
-MAPPERS = {each.name: each for each in (RECORDS, ENTRIES, TRANSLATIONS, INDEX, EXTENDS, COMPUTE)}
+_PLUGIN_CHECK = Mapper("(plugin)", keeps_shape=True, takes_whole_tables=True)
+MAPPERS = {
+    each.name: each for each in (RECORDS, ENTRIES, TRANSLATIONS, INDEX, EXTENDS, COMPUTE, _PLUGIN_CHECK)
+}
 
 _FUNCTION = Mapper("a function", is_function=True)
 _COMMAND = Mapper("a command", is_command=True)

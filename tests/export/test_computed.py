@@ -103,6 +103,12 @@ def test_one_that_is_made_from_hidden_data_needs_vouch_or_groups(project, export
     assert export(formula, {"groups": ["client"]}, **options) == []
 
 
+def test_vouch_names_a_computed_field(export):
+    [error] = export("price", vouch=["items.mdae"])
+    assert '"items.mdae" is neither a job nor a computed field' in error.message
+    assert error.hint == 'Did you mean "items.made"?'
+
+
 def test_a_copy_of_a_struct_holds_all_of_it(export):
     [error] = export("stats", {"type": "Stats"}, drop={"items": "stats.size"}, group="*")
     assert '"size"' in error.message
