@@ -55,9 +55,8 @@ def unsettled(sources: Sequence[Source]) -> Unsettled:
     errors, watchlist = [], Watchlist()
     for git_dir, top in dict.fromkeys(filter(None, map(_repository_around, roots))):
         for path, note in _notes_that_count(git_dir, top):
-            if (
-                number := next((n for n, root in enumerate(roots) if is_inside(path, root)), None)
-            ) is not None:
+            number = next((n for n, root in enumerate(roots) if is_inside(path, root)), None)
+            if number is not None:
                 origin = file_origin(number, os.path.relpath(path, roots[number]).replace(os.sep, "/"))
                 about = about_file(sources, origin)
                 errors += [

@@ -1,7 +1,7 @@
 """What a store remembers of the build that made it, for the commands that only read."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from itertools import islice, starmap
 
@@ -103,6 +103,10 @@ class LastBuild:
     def digest(self, origin: bytes) -> bytes:
         record = self.databases.get(FILES, short_name(whole_file(origin))) or b""
         return record[STAMP.size : STAMP.size + DIGEST_SIZE]
+
+    def readers(self, origin: bytes) -> Sequence[str]:
+        """The names of the jobs that read a file."""
+        return self.router.of_path(path_of(origin)).jobs
 
     def loader(self, origin: bytes, job: Job | None = None) -> Loader:
         path = path_of(origin)

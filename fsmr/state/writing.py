@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import stat
 import sys
@@ -11,13 +12,15 @@ from typing import NamedTuple
 
 from fsmr.config.model import Config
 from fsmr.core.diagnostics import Diagnostic, Failure
-from fsmr.core.paths import relative_if_inside
+from fsmr.core.paths import is_inside, relative_if_inside
+from fsmr.core.wording import show
 from fsmr.platform.renames import link_or_copy, signals_held
 from fsmr.platform.windows.file_calls import long_path
 from fsmr.state.folder import OutputFolder
 from fsmr.state.journal import Journal, Replacement, finish, is_done, projects_journal
 
 _LOCK_FILES = {"Excel": "~${}", "LibreOffice": ".~lock.{}#"}
+_NO_FILE_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^[. ]|[. ]$|^(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$)')
 _CHANGED = "it has changed since it was read", "Try again."
 
 
@@ -27,6 +30,11 @@ class FileChange(NamedTuple):
     old: bytes | None  # as it was read
     new: bytes | None
     moved_from: str | None = None  # of a new file: the deleted one whose mode, owner and links it takes over
+
+
+def why_no_file_name(name: str) -> str | None:
+    """For one that fsmr makes of a key. A teammate may have another system."""
+    return f"{show(name)} cannot be a file's name on every system" if _NO_FILE_NAME.search(name) else None
 
 
 def write_files(config: Config, changes: Mapping[str, FileChange], folder: OutputFolder) -> None:
@@ -92,11 +100,11 @@ def _refusal(path: str, change: FileChange) -> tuple[str, str] | None:
     if origin and os.path.isfile(origin) and os.stat(origin).st_nlink > 1 and _content(origin) != change.new:
         return f"{origin} has a hard link, which it would lose", "Rename the file by hand first."
     if change.old is None:
-        return ("it exists already", "Move it, or choose another name.") if os.path.lexists(path) else None
+        why = "it exists already" if os.path.lexists(path) else _why_a_twin(path, origin)
+        return (why, "Move it, or choose another name.") if why else None
     try:
-        with open(long_path(path), "rb") as file:
-            if file.read() != change.old:
-                return _CHANGED
+        if _content(path) != change.old:
+            return _CHANGED
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return _CHANGED
     if change.new == change.old:
@@ -114,6 +122,16 @@ def _refusal(path: str, change: FileChange) -> tuple[str, str] | None:
             open(long_path(path), "r+b").close()
         except PermissionError:
             return "it is open in another program", "Close it there."
+    return None
+
+
+def _why_a_twin(path: str, moved_from: str | None) -> str | None:
+    """A checkout on Windows or macOS would have only one of two files whose names differ in case."""
+    folder = _existing_folder(path)
+    name = os.path.relpath(path, folder).split(os.sep)[0].casefold()
+    for twin in (os.path.join(folder, each) for each in os.listdir(folder) if each.casefold() == name):
+        if not is_inside(path, twin) and not is_inside(moved_from or "", twin):
+            return f"its name differs only in case from {twin}"
     return None
 
 

@@ -171,6 +171,19 @@ def test_a_file_that_someone_else_has_is_refused(shop, meanwhile, name, message)
     assert refusals(shop) == [(f"data/{name}.yaml", message)]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that differ in case")
+def test_no_new_name_differs_from_another_only_in_case(shop):
+    config = read_config(str(shop.root / "config.yaml"), Overrides())
+    old, new = (str(shop.root / "data" / name) for name in ("a.yaml", "A.yaml"))
+    with OutputFolder(config.output, print) as folder:
+        for path in (new, str(shop.root / "data/Old/moved.yaml")):
+            with pytest.raises(Failure, match="differs only in case"):
+                write_files(config, {path: FileChange(None, b"")}, folder)
+        content = OLD["data/a.yaml"]
+        write_files(config, {old: FileChange(content, None), new: FileChange(None, content, old)}, folder)
+    assert os.path.exists(new) and not os.path.exists(old)
+
+
 def test_a_hard_linked_file_is_not_both_moved_and_edited(shop):
     old = OLD[linked := "data/linked.yaml"]
     changes = {linked: FileChange(old, None), "data/c.yaml": FileChange(None, b"", linked)}

@@ -293,6 +293,10 @@ PLACES = {
         add("b", "rates.0=1.5", "recipe.0.item=a"),
         {"a.json": '[{"id": "a"}«¦, {"id": "b", "rates": {"0": 1.5}, "recipe": [{"item": "a"}]}»]'},
     ),
+    "a new field as in a sibling file": (
+        set_("b", "tags=p,q"),
+        {"a.yaml": "id: a\ntags: [x]\nprice: 1\n", "b.yaml": "id: b\n«¦tags: [p, q]\n»price: 2\n"},
+    ),
     "own folder": (add("b"), {"a/item.yaml": "id: a\n", "b/item.yaml": "«¦id: b\n»"}),
     "not in a mod": (add("c"), {"a.csv": "id\na\n«¦c\n»", "mod/a.csv": "id\nb\n"}),
     "like": (
@@ -368,6 +372,19 @@ def test_what_a_workbooks_formulas_compute_follows_an_edit(project):
         write(proposal, folder)
     rows = project.rebuilt(executor="thread")["t"]
     assert {key: row["total"] for key, row in rows.items()} == {"a": 5, "c": 6, "d": 8}
+
+
+def test_a_workbook_that_is_one_row_keeps_its_other_tabs(project):
+    with xlsxwriter.Workbook(content := io.BytesIO()) as book:
+        book.add_worksheet("Waves").write_column(0, 0, ["n", 1, 2])
+        book.add_worksheet("Loot").write_column(0, 0, ["id", "gem"])
+    project.write({"data/cave.xlsx": content.getvalue()})
+    config = untyped(
+        "map: records, params: {key: '@file'}, reduce: list, loader: {use: xlsx, sheet: Waves}",
+        "  loot: {files: '*.xlsx', map: records, params: {key: id}, loader: {use: xlsx, sheet: Loot}}",
+    )
+    proposal = proposed(project, config, {}, remove("cave"))
+    assert (proposal.refusals, list(proposal.rows)) == ([], ["t"])
 
 
 def test_no_other_row_may_change(project):

@@ -266,7 +266,8 @@ def test_a_key_from_a_files_name(project):
     project.config(source=["data", "mod"], jobs={"t": job})
     files = {"data/iron/§.yaml": "to: §", "data/a.json": '{"to": "§"}', "mod/§.toml": "n = 'iron'"}
     project.write(in_paths(files, "iron"))
-    assert "cannot be a file's name" in obstacles(project, "t", "iron", "a/b")[0][2]
+    for name in ("a/b", "con"):
+        assert "cannot be a file's name" in obstacles(project, "t", "iron", name)[0][2]
     shown = project.cli("rename", "config.yaml", "t", "iron", "steel", "-j1").stdout.replace("\\", "/")
     assert "data/iron/iron.yaml -> data/iron/steel.yaml\ndata/iron/steel.yaml:1\n  - to: iron" in shown
     assert shown.endswith("2 lines in 3 files, 2 with a new path\n")

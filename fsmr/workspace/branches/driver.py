@@ -20,6 +20,7 @@ from fsmr.formats.errors import LoadError
 from fsmr.formats.sheets.cells import as_text
 from fsmr.formats.sheets.records import is_workbook
 from fsmr.formats.sheets.xlsx_writer.formulas import Reference
+from fsmr.platform.windows.file_calls import rename_over
 from fsmr.report import ConfigError
 from fsmr.sources import conflicts, disk
 from fsmr.sources.dependencies import digest_of
@@ -119,11 +120,8 @@ def merge(name: str, base: str, ours: str, theirs: str, is_for_a_base: bool) -> 
         if is_text or is_for_a_base or not zipfile.is_zipfile(BytesIO(versions[1])):
             return Outcome(False, [], [reason] * (not is_for_a_base))
         hint = "Run `git checkout --ours` or `--theirs` on it, redo the other's edits, and `git add` it."
-        content, found, notices = (
-            marked_workbook(versions[1]),
-            [Diagnostic(reason, hint=f"{error.first.hint or ''}\n{hint}".lstrip())],
-            [],
-        )
+        found = [Diagnostic(reason, hint=f"{error.first.hint or ''}\n{hint}".lstrip())]
+        content, notices = marked_workbook(versions[1]), []
     found = [each._replace(message=f"merge conflict: {each.message}", path=name) for each in found]
     if found:
         conflicts.Note(name, digest_of(content), found).leave(repository.git_dir)
@@ -132,7 +130,7 @@ def merge(name: str, base: str, ours: str, theirs: str, is_for_a_base: bool) -> 
     # If this is cut short, git's own merge must still find our side.
     with open(f"{ours}.new", "wb") as file:
         file.write(content)
-    os.replace(f"{ours}.new", ours)
+    rename_over(f"{ours}.new", ours)
     return Outcome(True, found, notices)
 
 

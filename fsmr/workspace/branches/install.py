@@ -110,9 +110,7 @@ def _overruled(repository: Repository, loaders: dict[str, str]) -> list[str]:
 
 
 def _remarks(repository: Repository, loaders: dict[str, str]) -> Iterator[str]:
-    if in_lfs := [
-        name for name, filter in repository.attribute("filter", loaders).items() if filter == "lfs"
-    ]:
-        yield f"Git LFS goes on storing {counted(len(in_lfs), 'sheet')}, which fsmr merges all the same"
+    if in_lfs := list(repository.attribute("filter", loaders).values()).count("lfs"):
+        yield f"Git LFS goes on storing {counted(in_lfs, 'sheet')}, which fsmr merges all the same"
     for name in _overruled(repository, loaders):
         yield f"{name} is left out, since another file of attributes sets its `merge`"

@@ -34,10 +34,10 @@ def marked_text(
 ) -> tuple[bytes, list[Diagnostic]]:
     """With git's markers where two outcomes of a merge differ. The conflicts in `ours` move along."""
     text = FileText(ours)
-    ended = [line if line[-1] in "\r\n" else line + text.newline for line in _LINE.findall(text.text)]
-    other = [
-        line if line[-1] in "\r\n" else line + text.newline for line in _LINE.findall(FileText(theirs).text)
-    ]
+    ended, other = (
+        [line if line[-1] in "\r\n" else line + text.newline for line in _LINE.findall(each.text)]
+        for each in (text, FileText(theirs))
+    )
     spans: list[list[int]] = []
     for each in Levenshtein.opcodes(ended, other, score_hint=len(conflicts)):
         kind, span = each.tag, [each.src_start, each.src_end, each.dest_start, each.dest_end]

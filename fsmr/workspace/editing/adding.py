@@ -26,6 +26,7 @@ from fsmr.sources.origins import (
     source_of,
     whole_file,
 )
+from fsmr.state.writing import why_no_file_name
 from fsmr.types.model import Scalar
 from fsmr.types.reading import key_reader
 from fsmr.worker.mappers import FILE_KEY, ROW_KEY
@@ -37,7 +38,6 @@ from fsmr.workspace.source_files import SourceFile
 from fsmr.workspace.stores import readings
 
 _NEIGHBOURS = 50  # on each side of a new key: they show whether a file is sorted
-_NO_FILE_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^[. ]|[. ]$|^(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$)')
 _FILE_HINT = "Name the file with --file."
 
 
@@ -132,11 +132,8 @@ class _Adding:
         elif types and typed and typed.key != (Scalar.ANY,):
             parts = list(elements_of(key_reader(types, typed)(parts, problems)))
         else:  # a part is text if its neighbours are
-            models = (
-                elements_of(first)
-                if first is not None
-                else ["" if each == FILE_KEY else 0 for each in fields]
-            )
+            usual = ["" if each == FILE_KEY else 0 for each in fields]
+            models = usual if first is None else elements_of(first)
             texts = [number for number, each in enumerate(models) if isinstance(each, str)]
             parts = [str(each) if n in texts else readings(str(each))[0] for n, each in enumerate(parts)]
         if problems:
@@ -173,8 +170,8 @@ class _Adding:
     def _origin_beside(self, neighbour: Record) -> bytes:
         """Named for its key as the neighbour's file, or that file's folder, is for the neighbour's."""
         origin, name = neighbour.file.origin, self._stem()
-        if _NO_FILE_NAME.search(name):
-            raise Failure(Diagnostic(f"{show(name)} cannot be a file's name", hint=_FILE_HINT))
+        if why := why_no_file_name(name):
+            raise Failure(Diagnostic(why, hint=_FILE_HINT))
         folder, file = posixpath.split(path_of(origin))
         theirs = "_".join(
             str(part_at(unwrapped(neighbour.value), FieldPath.parse(each))) for each in self._table.key_fields
@@ -198,7 +195,7 @@ class _Adding:
         return self._checked(next(filter(self._is_read, origins), origins[0]), must_be_new=False)
 
     def _is_read(self, origin: bytes) -> bool:
-        return self._job.name in self._build.router.of_path(path_of(origin)).jobs
+        return self._job.name in self._build.readers(origin)
 
     def _checked(self, origin: bytes, must_be_new: bool) -> bytes:
         about = about_file(self._build.config.sources, origin)
@@ -245,29 +242,23 @@ class _Adding:
 
     def _new_file(self, origin: bytes, neighbour: Record | None) -> EditedFile:
         loader = self._build.loader(origin, self._job)
-        is_alike = neighbour and neighbour.file.loader == loader
-        model = (
-            neighbour.file
-            if neighbour and is_alike
-            else self._table.files.input(self._build, self._job, origin)
-        )
+        model = neighbour and neighbour.file
+        if not model or model.loader != loader:
+            model = self._table.files.input(self._build, self._job, origin)
         data = self._record(model, neighbour)
+        is_in_list = neighbour and neighbour.path[len(self._section()) :]
         if self._is_entries:
             data = {self._key: data}
-        elif (
-            loader.format.tabular
-            or loader.format.streamed
-            or (neighbour and neighbour.path[len(self._section()) :])
-        ):
+        elif loader.format.tabular or loader.format.streamed or is_in_list:
             data = [data]
         for name in reversed(self._section()):
             data = {name: data}
         try:
             content = model.document.new_file(data)
         except EditError as error:
-            about = about_file(self._build.config.sources, origin, str(error))
+            hint = "Make the file by hand, or name another with --file."
             raise Failure(
-                about._replace(hint="Make the file by hand, or name another with --file.")
+                about_file(self._build.config.sources, origin, str(error))._replace(hint=hint)
             ) from None
         return EditedFile.whole(self._path, model.raw._replace(content=content, first_line=1), is_new=True)
 

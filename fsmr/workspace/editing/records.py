@@ -120,9 +120,8 @@ class EditedTable:
         """Those up to this one and those after it, each from the nearest on."""
         keys = self.analysis.records_table(self.name).raw_keys()
         at = bisect_right(keys, encode_key(key))
-        return [*map(decode_key, keys[max(at - count, 0) : at][::-1])], [
-            *map(decode_key, keys[at : at + count])
-        ]
+        smaller, greater = keys[max(at - count, 0) : at], keys[at : at + count]
+        return list(map(decode_key, reversed(smaller))), list(map(decode_key, greater))
 
     def stored_keys(self, key: Key) -> list[Key]:
         return [key]
@@ -290,13 +289,16 @@ def _settled(value: Any) -> Any:
     return MISSING if (settled := settle(value)) is SKIP else settled
 
 
-def edited_files(changes: Mapping[SourceFile, list[Change]]) -> list[EditedFile]:
-    """Each file is edited once, whatever the number of its changes. Raises Failure."""
+def edited_files(
+    changes: Mapping[SourceFile, list[Change]], siblings: Mapping[SourceFile, SourceFile] | None = None
+) -> list[EditedFile]:
+    """Each file is edited once, and what is new to it is written as in its sibling. Raises Failure."""
     pieces: dict[str, list[tuple[SourceFile, EditedFile]]] = defaultdict(list)
     refusals: list[Diagnostic] = []
     for file, some in changes.items():
+        sibling = siblings and siblings.get(file)
         try:
-            edits, content = file.document.edit(some)
+            edits, content = file.document.edit(some, like=sibling.document if sibling else None)
         except EditError as error:
             reasons = list(error.reasons.items())[: MAX_REFUSALS - len(refusals)]
             for place, why in ((file.place(path), why) for path, why in reasons):

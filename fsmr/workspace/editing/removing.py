@@ -11,6 +11,7 @@ from fsmr.core.keys import Key
 from fsmr.core.wording import counted, dotted, show
 from fsmr.formats import Change
 from fsmr.formats.changes import MISSING
+from fsmr.formats.sheets.records import is_workbook
 from fsmr.worker.mappers import FILE_KEY
 from fsmr.workspace.editing.records import MAX_REFUSALS, EditedTable, Record, edited_files
 from fsmr.workspace.model import Lookup, Occurrence, Use, refusal_at
@@ -52,6 +53,8 @@ class RemoveRows(NamedTuple):
 def _are_all_of_file(table: EditedTable, records: list[Record]) -> bool:
     """A list, and a sheet with its header, stay for the next record, unless the key is the file's name."""
     file, path = records[0]
+    if path and file.loader.format.tabular and is_workbook(file.raw):  # its other tabs are no part of the row
+        return False
     is_listed = not table.key_fields or (path and isinstance(path[-1], int))
     if file.piece or (path and is_listed and table.key_fields != [FILE_KEY]):
         return False

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic, Failure
@@ -11,7 +12,7 @@ from fsmr.core.markers import APPEND, BLANK, DEFAULT, LIST_EDITS, REMOVE, REPLAC
 from fsmr.core.merging import settle
 from fsmr.core.wording import counted, dotted, show
 from fsmr.export.jsonform import to_json
-from fsmr.formats import Change
+from fsmr.formats import Change, LoadError
 from fsmr.formats.changes import MISSING, is_same, steps_of
 from fsmr.workspace.analysis import Analysis
 from fsmr.workspace.editing.records import MAX_REFUSALS, EditedTable, Record, StringTable, edited_files
@@ -19,6 +20,8 @@ from fsmr.workspace.editing.values import Assignment, Target, Values
 from fsmr.workspace.model import Occurrence, Path, refusal_at
 from fsmr.workspace.proposal import Before, Plan, Trial
 from fsmr.workspace.source_files import SourceFile
+
+_NEIGHBOURS = 20  # rows on each side of one, whose files may show how a new field is written
 
 
 class Update(NamedTuple):
@@ -48,7 +51,7 @@ class SetFields(NamedTuple):
         for update in self.updates:
             for key in _selected(setting.table, update):
                 setting.ask(key, update.assignments)
-        return Plan(edited_files(setting.changes()), setting.check)
+        return Plan(edited_files(setting.changes(), setting.siblings), setting.check)
 
 
 def _selected(table: EditedTable, update: Update) -> Iterable[Key]:
@@ -132,6 +135,8 @@ class _Setting:
         self._rows: dict[Key, tuple[Any, list[Record]]] = {}
         self._key_paths = [FieldPath.parse(each) for each in table.key_fields]
         self._refusals: list[Diagnostic] = []
+        self.siblings: dict[SourceFile, SourceFile] = {}  # of files that are one record, and get a new field
+        self._writers: dict[Path, SourceFile | None] = {}
 
     def check_editable(self, key: Key, field: Path) -> None:
         row, records = self._open(key, field)
@@ -252,7 +257,21 @@ class _Setting:
                 start, own = 1, [records[path[0]]]
             if found := self._change(key, own, path[:start], path[start:]):
                 record, change = found
+                is_new = not record.path and part_at(record.value, change.path, MISSING) is MISSING
+                if is_new and (sibling := self._writer_of(change.path, key)):
+                    self.siblings.setdefault(record.file, sibling)
                 yield record.file, change._replace(path=(*record.path, *change.path))
+
+    def _writer_of(self, path: Path, key: Key) -> SourceFile | None:
+        """The file of a record near a key that has a value at a path."""
+        if path not in self._writers:
+            near = (each for side in self.table.keys_around(key, _NEIGHBOURS) for each in side)
+            records = (record for each in near for record in self.table.records(each))
+            having = (each.file for each in records if not each.path and _reach(each.value, path).gives)
+            self._writers[path] = None
+            with suppress(Failure, LoadError):  # a neighbour that cannot be read is no obstacle
+                self._writers[path] = next(having, None)
+        return self._writers[path]
 
     def _will_hold(self, key: Key, path: Path, wish: _Wish) -> bool:
         """Whether the row gets the value with no change of its own, perhaps from a parent that is set too."""

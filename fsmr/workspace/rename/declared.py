@@ -19,7 +19,6 @@ from fsmr.core.wording import show
 from fsmr.formats import Change, Document, LoadError
 from fsmr.formats.changes import changed
 from fsmr.formats.sheets.document import SheetDocument
-from fsmr.sources.origins import path_of
 from fsmr.types import loading
 from fsmr.types.expressions import Use
 from fsmr.types.file_schema import FileSchema
@@ -257,9 +256,8 @@ def rename_in_config(search: Search, edits: ConfigEdits) -> None:
 
     def rename_paths(type: Type, *at: Any) -> None:
         for place, text in edits.each_at(*at):
-            edits.change(
-                place, [Change("set", (), search.path(type, text)[0])] if isinstance(text, str) else []
-            )
+            if isinstance(text, str):
+                edits.change(place, [Change("set", (), search.path(type, text)[0])])
 
     for owner in name.owners:
         edits.change(("types", owner), _in_declaration(name, config.types.declarations[owner]))
@@ -286,10 +284,8 @@ def rename_in_config(search: Search, edits: ConfigEdits) -> None:
             for option in ("keep", "drop"):
                 rename_paths(row, "exports", export, option, table)
             for field in config.exports[export].omit_rows.get(table, ()):
-                place, (renamed, end) = (
-                    ("exports", export, "omit_rows", table, field),
-                    search.path(row, field),
-                )
+                place = ("exports", export, "omit_rows", table, field)
+                renamed, end = search.path(row, field)
                 edits.change(place, [Change("rename", (), renamed)])
                 for inner, value in edits.each_at(*place):
                     edits.change(inner, search.changes(without_list(end), value))
@@ -329,7 +325,7 @@ def rename_in_sources(
                 sources.rename(file, schema, drafts.of_source(file), changed(file.loader.options, options))
 
     for origin in build.files():
-        for job in (jobs[each] for each in build.router.of_path(path_of(origin)).jobs if each in jobs):
+        for job in (jobs[each] for each in build.readers(origin) if each in jobs):
             rename(files.input(build, job, origin), job)
             parents |= dict.fromkeys((job.name, each) for each in build.parents(job, origin))
     for reader, origin in parents:
@@ -370,10 +366,8 @@ def _places_of_loader(edits: ConfigEdits, job: Job, file: SourceFile) -> list[Pa
 class _Sources:
     def __init__(self, name: DeclaredName, system: TypeSystem) -> None:
         self._name, self._after = name, name.types_after(system)
-        self._before, self._both = (
-            Search(name, system),
-            Search(name, name.types_after(system, keeps_old=True)),
-        )
+        self._before = Search(name, system)
+        self._both = Search(name, name.types_after(system, keeps_old=True))
 
     def concerns(self, schema: FileSchema) -> bool:
         key = schema.shape.table.key if isinstance(schema.shape, loading.Entries) else ()

@@ -4,7 +4,6 @@ Files are searched rather than rows, since a value that a mod or a child overrid
 """
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -22,7 +21,8 @@ from fsmr.export.omitting import tables_referred_to
 from fsmr.formats import Change
 from fsmr.formats.changes import MISSING
 from fsmr.plan.mappers import ENTRIES, INDEX
-from fsmr.sources.origins import origins_at, path_of
+from fsmr.sources.origins import origins_at
+from fsmr.state.writing import why_no_file_name
 from fsmr.store.environment import StoreError
 from fsmr.tasks import Certainty
 from fsmr.types.expressions import Use
@@ -37,7 +37,7 @@ from fsmr.workspace.model import Occurrence, Path, Place, refusal_at
 from fsmr.workspace.rename.drafts import Drafts
 from fsmr.workspace.rename.in_config import ConfigEdits
 from fsmr.workspace.source_files import SourceFile, SourceFiles
-from fsmr.workspace.stores import find_table
+from fsmr.workspace.stores import find_table, readings
 
 
 class Spot(NamedTuple):
@@ -57,6 +57,11 @@ class Name(NamedTuple):
     def is_use(self, use: Use) -> bool:
         return (use.what, use.name) == ("key", self.old) and use.owner in self.holders
 
+    def fields_in(self, table: str, job: Job) -> list[str]:
+        """Those of a table's key fields that hold the name. A text's record has no language in its key."""
+        parts = {0} if job.languages and table in self.holders else self.holders.get(table, ())
+        return [field for part, field in enumerate(job.key_fields) if part in parts]
+
     def parts_in(self, table: str, value: Any) -> list[tuple[int, ...]]:
         """The paths within a reference to a table that hold the name."""
         parts = self.holders.get(table, set())
@@ -75,7 +80,7 @@ def name_of(analysis: Analysis, table: str, old_word: str, word: str) -> Name:
     old = elements_of(analysis.record_key(table, [old_word]))[-1]
     if isinstance(old, bytes):
         raise StoreError("a key of bytes cannot be renamed")
-    new = int(word) if isinstance(old, int) and re.fullmatch(r"0|-?[1-9][0-9]{0,19}", word) else word
+    new = number if isinstance(old, int) and isinstance(number := readings(word)[0], int) else word
     if analysis.types and (typed := analysis.types.tables.get(table)):
         kind = analysis.types.stored(typed.key[-1])
         if enum := analysis.types.declared(kind):
@@ -133,9 +138,7 @@ class Tracer:
         origin = next(origins_at(build.config.sources, place.file), None)
         if origin is None or not place.line:
             return False
-        readers = [
-            each for each in build.router.of_path(path_of(origin)).jobs if not build.jobs[each].is_check
-        ]
+        readers = [each for each in build.readers(origin) if not build.jobs[each].is_check]
         if readers:
             file = self._files.input(build, job if job.name in readers else build.jobs[readers[0]], origin)
         else:
@@ -189,9 +192,7 @@ class _Finder:
         self.obstacles: list[Diagnostic] = []
         for table in analysis.config.jobs:
             job = self._build.reading_job(table)
-            if table not in name.holders and name.holders.keys().isdisjoint(
-                analysis.references.targets(table)
-            ):
+            if name.holders.keys().isdisjoint([table, *analysis.references.targets(table)]):
                 continue
             if is_as_written(job):
                 self._search_files(table, job)
@@ -201,7 +202,7 @@ class _Finder:
     def _search_files(self, table: str, job: Job) -> None:
         build, parents = self._build, dict[bytes, None]()
         for origin in build.files():
-            if job.name not in build.router.of_path(path_of(origin)).jobs:
+            if job.name not in build.readers(origin):
                 continue
             file = self._files.input(build, job, origin)
             if not file.is_readable:
@@ -216,15 +217,10 @@ class _Finder:
 
     def _in_input(self, table: str, job: Job, file: SourceFile) -> Iterator[Spot]:
         name, needle = self._name, pack(self._name.old)
-        parts = [0] if job.languages else sorted(name.holders.get(table, ()))
-        given_by = [
-            each
-            for n, each in enumerate(self._analysis.config.jobs[table].key_fields)
-            if n in parts and "@" in each
-        ]
+        given_by = name.fields_in(table, self._analysis.config.jobs[table])
         for number, start in enumerate(record_paths(job, file.data)):
             record = part_at(file.data, start)
-            if job.mapper is ENTRIES and parts and name.is_old(start[0]):
+            if job.mapper is ENTRIES and table in name.holders and name.is_old(start[0]):
                 yield Spot(start, is_key=True)
             if FILE_KEY in given_by:
                 self._move(file.whole, is_folder_too=False)
@@ -237,16 +233,8 @@ class _Finder:
 
     def _in_record(self, table: str, job: Job, record: Any) -> Iterator[Spot]:
         name, own, plain = self._name, self._analysis.config.jobs[table], settle(record, written_items)
-        fields, parts = (
-            self._analysis.config.jobs[table].key_fields,
-            [0] if job.languages else name.holders.get(table, ()),
-        )
-        paths = [
-            path
-            for part in parts
-            for path, value in (values_at(plain, fields[part]) if part < len(fields) else ())
-            if name.is_old(value)
-        ]
+        keys = (each for field in name.fields_in(table, own) for each in values_at(plain, field))
+        paths = [path for path, value in keys if name.is_old(value)]
         references = [(table, *each) for each in parents_named(plain, own.extends)]
         is_listed = job.reducer.keeps_order  # then `refs` start at the list
         for each in ReferenceFinder(None, Scalar.ANY, own.refs).in_value([plain] if is_listed else plain):
@@ -269,10 +257,10 @@ class _Finder:
             best = max(some, key=lambda each: each.certainty, default=None)
             # Each record has the key, but only one gave the row a field.
             for certainty, place in some if occurrence.field is None else [best] if best else []:
-                is_traced = (certainty >= least or occurrence.field is None) and self._tracer.add_at(
-                    table, place
-                )
-                if not is_traced and job.files and not self._move(place, is_folder_too=True):
+                is_sure = certainty >= least or occurrence.field is None
+                if is_sure and self._tracer.add_at(table, place):
+                    continue
+                if job.files and not self._move(place, is_folder_too=True):
                     what = "key" if occurrence.field is None else "reference"
                     self.obstacles.append(
                         refusal_at(place, f'a plugin of job "{table}" computes this {what}')
@@ -285,9 +273,9 @@ class _Finder:
             key = decode_key(encoded)
             if any(name.is_old(each) for number, each in enumerate(elements_of(key)) if number in parts):
                 yield Occurrence(table, key, None, name.old)
-            for each in (
-                self._analysis.references.in_row(table, encoded, unpack(packed)) if needle in packed else ()
-            ):
+            if needle not in packed:
+                continue
+            for each in self._analysis.references.in_row(table, encoded, unpack(packed)):
                 paths = {part for target in each.tables for part in name.parts_in(target, each.value)}
                 if each.path is not None:
                     yield from (Occurrence(table, key, (*each.path, *part), name.old) for part in paths)
@@ -302,10 +290,8 @@ class _Finder:
         path, ending = os.path.splitext(place.file)
         for _ in place.path.split("/") if is_folder_too else range(1):
             if os.path.basename(path) == old:
-                if re.search(r'[\x00-\x1f/\\:*?"<>|]|^\.|[. ]$', new):
-                    self.obstacles.append(
-                        refusal_at(place, f"{show(new)} cannot be a file's name on every system")
-                    )
+                if why := why_no_file_name(new):
+                    self.obstacles.append(refusal_at(place, why))
                 self.moves[path + ending] = os.path.join(os.path.dirname(path), new + ending)
                 return True
             path, ending = os.path.dirname(path), ""
@@ -350,7 +336,6 @@ def rename_in_config(name: Name, system: TypeSystem | None, edits: ConfigEdits) 
 
 def _holds_the_name(config: Config, name: Name, table: str, field: str) -> bool:
     job = config.jobs[table]
-    parts = [0] if job.languages and table in name.holders else name.holders.get(table, ())
-    if any(each == field and part in parts for part, each in enumerate(job.key_fields)):
+    if field in name.fields_in(table, job):
         return True
     return not name.holders.keys().isdisjoint(tables_referred_to(job, type_system(config), field))
