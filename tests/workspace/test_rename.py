@@ -302,9 +302,9 @@ def test_a_value_that_others_merge_is_renamed_at_its_anchor(project):
 def test_a_refusal_and_a_preview_write_nothing(project):
     example = Path(__file__).parents[2] / "examples/static_data"
     shutil.copytree(example, project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("build", "dist"))
-    refused = project.cli("rename", "config.yaml", "items", "fuel", "gas", "-j1", "--write")
+    refused = project.cli("rename", "config.yaml", "items", "fuel", "steel", "-j1", "--write")
     assert (refused.returncode, refused.stdout) == (1, "")
-    assert "hearth.csv:2:6: error" in refused.stderr  # which a plugin looks up, and no type declares
+    assert 'has a key "steel" already' in refused.stderr
     shown = project.cli("rename", "config.yaml", "ships", "fighter", "hunter", "-j1").stdout
     assert "bailiff.yaml:3\n  - extends: fighter\n  + extends: hunter\n" in shown
     for path in (example / "base").rglob("*.*"):

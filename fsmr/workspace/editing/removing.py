@@ -53,7 +53,7 @@ class RemoveRows(NamedTuple):
 def _are_all_of_file(table: EditedTable, records: list[Record]) -> bool:
     """A list, and a sheet with its header, stay for the next record, unless the key is the file's name."""
     file, path = records[0]
-    if path and file.loader.format.tabular and is_workbook(file.raw):  # its other tabs are no part of the row
+    if file.loader.format.tabular and is_workbook(file.raw):  # its other tabs are no part of the row
         return False
     is_listed = not table.key_fields or (path and isinstance(path[-1], int))
     if file.piece or (path and is_listed and table.key_fields != [FILE_KEY]):
