@@ -9,6 +9,7 @@ import msgpack
 from fsmr import report, tasks
 from fsmr.config import model
 from fsmr.core import diagnostics
+from fsmr.core.suggest import Suggestion
 
 _TAG = b"\0type"
 _TYPES: dict[str, Any] = {
@@ -19,6 +20,7 @@ _TYPES: dict[str, Any] = {
 }
 # Diagnostics are hashed, so the path that ends one must not come back as a list.
 _TYPES["Diagnostic"] = lambda *parts: diagnostics.Diagnostic._make((*parts[:-1], tuple(parts[-1])))
+_TYPES["Suggestion"] = Suggestion
 
 
 def encode(message: object) -> bytes:
@@ -36,6 +38,8 @@ def decode(packed: bytes) -> Any:
 def _flatten(value: Any) -> object:
     if hasattr(value, "_fields"):
         return {_TAG: [type(value).__name__, *value]}
+    if isinstance(value, Suggestion):
+        return {_TAG: ["Suggestion", *value.__getnewargs__()]}
     if isinstance(value, Enum) and _TYPES.get(type(value).__name__) is type(value):
         return {_TAG: [type(value).__name__, value.value]}
     if isinstance(value, int):  # an IntEnum

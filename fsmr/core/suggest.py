@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import Self
 
 _NEIGHBOURS = 50
 _ORDERS: tuple[Callable[[str], str], ...] = (str.lower, lambda name: name.lower()[::-1])
@@ -26,6 +27,21 @@ class Choices(tuple[str, ...]):
         return [sorted(self, key=order) for order in _ORDERS]
 
 
+class Suggestion(str):
+    """A hint that also knows what is to replace what, so that an editor can offer the change."""
+
+    word: str
+    meant: str
+
+    def __new__(cls, word: str, meant: str, text: str | None = None) -> Self:
+        hint = super().__new__(cls, text or f'Did you mean "{meant}"?')
+        hint.word, hint.meant = word, meant
+        return hint
+
+    def __getnewargs__(self) -> tuple[str, str, str]:  # type: ignore[override]
+        return self.word, self.meant, str(self)
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
     """A hint that names the nearest choice, or None when none is near."""
     from rapidfuzz import process
@@ -35,4 +51,4 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
     match = process.extractOne(
         word, near, scorer=OSA.normalized_similarity, processor=str.lower, score_cutoff=0.6
     )
-    return f'Did you mean "{match[0]}"?' if match else None
+    return Suggestion(word, match[0]) if match else None

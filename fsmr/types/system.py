@@ -10,6 +10,7 @@ from fsmr.config.section import Section, choice_hint
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import FieldPath
 from fsmr.core.graphs import cycles
+from fsmr.core.suggest import Suggestion
 from fsmr.core.wording import arrows, counted, show
 from fsmr.plan.mappers import ENTRIES, INDEX, RECORDS
 from fsmr.types.declarations import read_declarations, read_type
@@ -273,7 +274,7 @@ def type_at(system: TypeSystem, type: Type, path: FieldPath) -> Type:
         if any(name in struct.computed for struct in system.structs_of(type)):
             raise BadType(f"{spell(type)} computes the field {show(name)}", "Name one that sources write.")
         declared = (each.field for some in fields.values() for each in some if each.field)
-        meant = next((f'Did you mean "{each.name}"?' for each in declared if name in each.aliases), None)
+        meant = next((Suggestion(name, each.name) for each in declared if name in each.aliases), None)
         raise BadType(f"{spell(type)} has no field {show(name)}", meant or choice_hint(name, fields))
     if (child := system.child(type, name)) is None:
         raise BadType(f"the variants of {spell(type)} give {show(name)} different types")

@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import takewhile
 
 from fsmr.core.keys import encode_key
-from fsmr.core.suggest import Choices, did_you_mean
+from fsmr.core.suggest import Choices, Suggestion, did_you_mean
 from fsmr.core.wording import dotted, show
 from fsmr.sources import disk
 from fsmr.sources.dependencies import Kind
@@ -51,7 +51,7 @@ class Assets:
                 alike = self._names(folder, wants_folder)
                 cased = [each for each in alike.near(name) if each.casefold() == name.casefold()]
                 hint = (
-                    f"Letter case counts: the name is {show(cased[0])}."
+                    Suggestion(name, cased[0], f"Letter case counts: the name is {show(cased[0])}.")
                     if cased
                     else did_you_mean(name, alike)
                 )
