@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 Found = Iterator[tuple[tuple[Any, ...], Any]]
-_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,19}")
+WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 
 
 class FieldPath(tuple[str, ...]):
@@ -85,7 +85,7 @@ def _follow(value: Any, names: Sequence[str], path: tuple[Any, ...], any_shape: 
     elif isinstance(value, dict | list):
         keys = value if isinstance(value, dict) else range(len(value))
         steps = [(key, 1) for key in keys] if name == "*" else []
-        if _NUMBER.fullmatch(name):
+        if WHOLE_NUMBER.fullmatch(name):
             steps += [(int(name), 1)] * (int(name) in keys)
         elif any_shape and name != "*" and isinstance(value, list):
             steps = [(index, 0) for index in keys]

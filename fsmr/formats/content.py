@@ -67,6 +67,12 @@ class RawFile(NamedTuple):
         return LoadError(message, line + self.first_line - 1, column, _ENCODING_HINT.format("cp1252"))
 
 
+class Line(NamedTuple):
+    start: int
+    end: int
+    after: int  # where the next starts
+
+
 class FileText:
     """A file's text, of which edits replace parts. Offsets count its characters, line ends as they are."""
 
@@ -95,16 +101,15 @@ class FileText:
     def of(self, span: Span) -> str:
         return self.text[slice(*self.offsets(span))]
 
-    def line_around(self, offset: int) -> tuple[int, int, int]:
-        """Where its line starts and ends, and where the next starts."""
+    def line_around(self, offset: int) -> Line:
         index = self._index(offset)
         start, after = self._starts[index : index + 2]
         has_crlf = self.text.endswith("\r\n", start, after)
-        return start, after - has_crlf - self.text.endswith(("\r", "\n"), start, after), after
+        return Line(start, after - has_crlf - self.text.endswith(("\r", "\n"), start, after), after)
 
     def lead(self, offset: int) -> str:
         """What is before an offset on its line."""
-        return self.text[self.line_around(offset)[0] : offset]
+        return self.text[self.line_around(offset).start : offset]
 
     def before_spaces(self, offset: int) -> int:
         while offset and self.text[offset - 1] in " \t":
@@ -116,14 +121,19 @@ class FileText:
         _, end, following = self.line_around(offset)
         return following + (end == following)
 
+    def after_last_line(self) -> int:
+        return self.after_line(len(self.text) - 1) if self.text else 0
+
     def blank_lines_before(self, offset: int) -> Iterator[int]:
         """Where each starts, going up from the start of a line."""
-        while offset and self.text[(start := self.line_around(offset - 1)[0]) : offset].isspace():
+        while offset and self.text[(start := self.line_around(offset - 1).start) : offset].isspace():
             yield (offset := start)
 
     def blank_lines_after(self, offset: int) -> Iterator[int]:
         """Where each ends, going down from the start of a line."""
-        while offset < len(self.text) and self.text[offset : (end := self.line_around(offset)[2])].isspace():
+        while (
+            offset < len(self.text) and self.text[offset : (end := self.line_around(offset).after)].isspace()
+        ):
             yield (offset := end)
 
     def position(self, offset: int) -> tuple[int, int]:
@@ -141,7 +151,7 @@ class FileText:
             if start > size:
                 start, text = size, "\n" + text
             elif start and not text:
-                start = self.line_around(start - 1)[1]
+                start = self.line_around(start - 1).end
             found.append((start, size, text.removesuffix("\n")))
         changes = ((start, end, text.replace("\n", self.newline)) for start, end, text in found)
         return [self.edit(start, end, text) for start, end, text in changes if self.text[start:end] != text]

@@ -347,10 +347,10 @@ class TomlDocument(TreeDocument):
                 text = self._sections(self._dotted_name(part), each.step, each.value, each.slot)
             at = self.text.after_line(before.end if before and _is_in_header(before) else part.end)
             if is_list and not before:  # its blank lines go after it
-                at = self.text.line_around(entries[0].start)[0]
+                at = self.text.line_around(entries[0].start).start
                 text = re.sub(r"(\n*)(.*)", r"\2\1", text, count=1, flags=re.DOTALL)
             elif not (entries or part.parent):
-                at = self.text.after_line(len(self.text.text) - 1) if self.text.text else 0
+                at = self.text.after_last_line()
                 text = text if at or lines or each is not new[0] else text.lstrip("\n")
             yield at, at, text
         yield from self._without(each for each in entries if each.node in gone)
@@ -359,7 +359,7 @@ class TomlDocument(TreeDocument):
         headed = {each.node for each in entries if _is_in_header(each)}
         previous = previous_kept(entries, headed)
         if first := next((each for each in entries if each.node not in headed), None):
-            top = self.text.line_around(first.start)[0]
+            top = self.text.line_around(first.start).start
         else:  # after the header, or after a comment that heads the file
             top = self.text.after_line(table.start) if table.parent else skipped(_HEADING, self.text.text, 0)
         indent, dotted = self._indent(first or table), [*takewhile(_is_dotted, (table, *_ancestors(table)))]
@@ -387,9 +387,8 @@ class TomlDocument(TreeDocument):
         return self._renamed.get(part.node, part.key)
 
     def _dotted_name(self, table: Part) -> list[str]:
-        return [self._name(each) for each in (table, *_ancestors(table)) if each.parent and not each.is_item][
-            ::-1
-        ]
+        outermost_first = reversed([table, *_ancestors(table)])
+        return [self._name(each) for each in outermost_first if each.parent and not each.is_item]
 
     def _is_headed(self, value: Any, slot: Slot) -> bool:
         """Whether a value is best written under headers."""
@@ -488,12 +487,12 @@ def _has_header(part: Part) -> bool:
 
 
 def _blank_lines_before(part: Part) -> int:
-    return len([*part.text.blank_lines_before(part.text.line_around(part.start)[0])])
+    return len([*part.text.blank_lines_before(part.text.line_around(part.start).start)])
 
 
 def _follows_data(header: Part) -> bool:
     """Whether the line above it and its blank lines is no comment."""
-    start = header.text.line_around(header.start)[0]
+    start = header.text.line_around(header.start).start
     start = min(header.text.blank_lines_before(start), default=start)
     return bool(start) and not header.text.lead(start - 1).lstrip().startswith("#")
 

@@ -288,7 +288,7 @@ class TreeDocument(Document):
             before, first = previous[each.place], entries[0]
             comma = "," * (is_trailing or number < len(new) or before is not last)
             if before is None and self._is_alone(first):
-                at = self.text.line_around(first.start)[0]
+                at = self.text.line_around(first.start).start
                 yield at, at, f"{first.lead}{entry}{comma}\n" + "\n" * blank * bool(kept)
             elif before is None:
                 yield first.start, first.start, entry + (joint if number < len(new) or kept else "")
@@ -328,7 +328,7 @@ class TreeDocument(Document):
             if before := previous[each.place]:
                 at, lines = self.text.after_line(before.end), "\n" * blank + lines
             else:
-                at = self.text.line_around(self._start(entries[0]))[0] if entries else 0
+                at = self.text.line_around(self._start(entries[0])).start if entries else 0
                 lines += "\n" * blank * has_kept
             yield at, at, lines
         for index, entry in enumerate(entries):
@@ -337,7 +337,7 @@ class TreeDocument(Document):
 
     def _without_lines(self, start: int, end: int, blank: int, is_first: bool) -> Splice:
         """With up to so many blank lines, which set it apart from its neighbours."""
-        start, end = self.text.line_around(start)[0], self.text.after_line(end)
+        start, end = self.text.line_around(start).start, self.text.after_line(end)
         above = [] if is_first else [*islice(self.text.blank_lines_before(start), blank)]
         below = [] if above else [*islice(self.text.blank_lines_after(end), blank if is_first else 0)]
         return min([start, *above]), max([end, *below]), ""
@@ -356,7 +356,7 @@ class TreeDocument(Document):
         return entry.start
 
     def _indent(self, part: Part) -> str:
-        start = part.text.line_around(part.start)[0]
+        start = part.text.line_around(part.start).start
         return part.text.text[start : skipped(_SPACES, part.text.text, start)]
 
     def _has_brackets(self, part: Part) -> bool:
@@ -369,9 +369,9 @@ class TreeDocument(Document):
     def _is_alone(self, part: Part) -> bool:
         """Whether its lines have nothing else but a comma and a comment."""
         text = part.text
-        starts_line = skipped(_SPACES, text.text, text.line_around(part.start)[0]) == part.start
+        starts_line = skipped(_SPACES, text.text, text.line_around(part.start).start) == part.start
         return starts_line and bool(
-            _NOTHING_MORE.fullmatch(text.text, part.end, text.line_around(part.end)[1])
+            _NOTHING_MORE.fullmatch(text.text, part.end, text.line_around(part.end).end)
         )
 
     # Spelling what is new.

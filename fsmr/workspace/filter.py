@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from fsmr.core.keys import decode_key, elements_of
 from fsmr.core.suggest import Choices, did_you_mean
 from fsmr.core.wording import show
-from fsmr.formats.sheets.cells import TRUTHS
+from fsmr.formats.sheets.cells import BOOLS
 from fsmr.types.model import ABSENT, Scalar
 from fsmr.workspace.columns import BadQuery, Column, Rows, ShownTables, number_text
 from fsmr.workspace.search import SoughtText, batches
@@ -30,7 +30,6 @@ _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator
 _NUMBER = re.compile(r"\s*[-+]?(?=\.?[0-9])[0-9]{0,40}(\.[0-9]*)?([eE][-+]?[0-9]+)?\s*")
 _CODE = re.compile(r"0[0-9]")  # 007 is not 7
 _DATE = re.compile(r"[0-9]{4}(-[0-9]{2}(-[0-9]{2}(T.+)?)?)?", re.IGNORECASE)
-_TRUTHS = {pair[truth]: truth for pair in TRUTHS for truth in (False, True)}
 _AND, _NO_SUCH_WORDS = ("and", "&&", "&"), ("or", "||", "|", "not")
 
 Test = Callable[[Any], bool]
@@ -168,7 +167,7 @@ def _test_of(term: Condition, column: Column) -> Test:
         return _has_blank
     sign, text, sought = term.sign, term.text.casefold(), SoughtText(term.text)
     number = None if term.is_quoted or (sign == "=" and _CODE.match(text)) else number_in(text)
-    compare, truth = _ORDERS.get(sign, operator.eq), _TRUTHS.get(text) if sign == "=" else None
+    compare, truth = _ORDERS.get(sign, operator.eq), BOOLS.get(text) if sign == "=" else None
     members = _members_meeting(term, column) if column.members and sign != "~" else None
     if sign in _ORDERS and column.types == [Scalar.DATE]:
         if not _DATE.fullmatch(text):
@@ -248,7 +247,7 @@ def _slip(shown: ShownTables, term: Condition, column: Column, values: list[Any]
     if not held:
         return f"No row has a value in {label}."
     if all(type(each) is bool for each in held):
-        is_truth = term.sign == "=" and not term.is_quoted and text.lower() in _TRUTHS
+        is_truth = term.sign == "=" and not term.is_quoted and text.lower() in BOOLS
         return None if is_truth else f"{label} is true or false. Write it as {quoted(label)}=true."
     is_meant_as_text = texts and (term.is_quoted or column.is_typed or _CODE.match(text))
     if numbers == len(held) and not is_number and not is_meant_as_text:

@@ -1,11 +1,11 @@
 """Finds the store, the table and the row that a person names."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, islice
 
+from fsmr.core.fields import WHOLE_NUMBER
 from fsmr.core.keys import BadKey, Element, Key, elements_of
 from fsmr.core.suggest import did_you_mean
 from fsmr.core.wording import show
@@ -106,7 +106,7 @@ def _first_keys(table: Table, start: tuple[Element, ...], words: list[str]) -> I
 
 
 def readings(word: str) -> list[Element]:
-    number = [int(word)] if re.fullmatch(r"0|-?[1-9][0-9]{0,19}", word) else []
+    number = [int(word)] if WHOLE_NUMBER.fullmatch(word) else []
     return [*number, word, os.fsencode(word)]
 
 

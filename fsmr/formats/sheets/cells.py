@@ -20,7 +20,7 @@ TRUTHS = (
     *(("false", "true"), ("no", "yes"), ("n", "y"), ("off", "on"), ("0", "1"), ("falsch", "wahr")),
     *(("faux", "vrai"), ("falso", "verdadero"), ("falso", "vero"), ("onwaar", "waar")),
 )
-_BOOLS = {pair[truth]: truth for pair in TRUTHS for truth in (False, True)}
+BOOLS = {pair[truth]: truth for pair in TRUTHS for truth in (False, True)}
 _NUMBER = {
     mark: re.compile(
         rf"([-+]?)([0-9]*+|[1-9][0-9]{{0,2}}([{other} '\u2019\xa0\u202f])[0-9]{{3}}(?:\3[0-9]{{3}})*)"
@@ -265,7 +265,7 @@ class Converter:
         return number
 
     def boolean(self, cell: Any) -> bool:
-        found = _BOOLS.get(as_text(cell).strip().lower())
+        found = BOOLS.get(as_text(cell).strip().lower())
         if found is None:
             raise Unfit("is not true or false", "Write true or false, yes or no, or 1 or 0.")
         return found

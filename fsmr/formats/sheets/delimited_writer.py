@@ -76,7 +76,7 @@ class DelimitedWriter:
         for line in sorted({*deleted, *new_rows}):
             if not is_open or line <= last:
                 start = self._offsets(line)[0] if line <= self._count else len(text.text)
-                end = text.line_around(self._offsets(line)[1])[2] if line in deleted else start
+                end = text.line_around(self._offsets(line)[1]).after if line in deleted else start
                 yield text.edit(start, end, "".join(row + text.newline for row in new_rows.get(line, ())))
         rows = [row for line, some in new_rows.items() if line > last for row in some]
         if is_open and (rows or last < self._count):
@@ -137,4 +137,4 @@ class DelimitedWriter:
     def _offsets(self, line: int) -> tuple[int, int]:
         """Of a row without its line end."""
         start, end = self._text.offsets(self._sheet.span(line, None))
-        return start, self._text.line_around(max(start, end - 1))[1]
+        return start, self._text.line_around(max(start, end - 1)).end

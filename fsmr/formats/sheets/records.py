@@ -59,11 +59,8 @@ class SheetRecords:
     def place(self, number: int) -> tuple[Grid, Part, Block, range]:
         """A block with the record, and its rows there."""
         sheet = bisect_right(self.numbers, number, key=attrgetter("stop"))
-        (grid, layout), places, at = (
-            self.sheets[sheet],
-            self._places[sheet],
-            number - self.numbers[sheet].start,
-        )
+        (grid, layout), places = self.sheets[sheet], self._places[sheet]
+        at = number - self.numbers[sheet].start
         if isinstance(places, range):
             return grid, layout, grid.plain_block(places[at], layout.indexes), range(1)
         block, start = places[at]

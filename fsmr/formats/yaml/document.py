@@ -88,8 +88,8 @@ class YamlDocument(TreeDocument):
         if not (entry.is_item and entry.parent and self._is_block(entry.parent)):
             return entry.start
         text, end = entry.text, entry.start
-        while not (found := _DASH.fullmatch(text.text, start := text.line_around(end)[0], end)) and start:
-            end = text.line_around(start - 1)[1]
+        while not (found := _DASH.fullmatch(text.text, start := text.line_around(end).start, end)) and start:
+            end = text.line_around(start - 1).end
         return found.start(1) if found else entry.start
 
     def _indent(self, part: Part) -> str:
@@ -126,9 +126,12 @@ class YamlDocument(TreeDocument):
             parts.append(child)
         return parts
 
+    def _chain_to(self, change: Change) -> list[Part]:
+        return self._chain(change.path[:-1] if change.action == "insert" else change.path)
+
     def _target(self, change: Change) -> tuple[Any, ...]:
         """Equal for changes of one piece of text, whichever alias they reach it through."""
-        parts = self._chain(change.path if change.action != "insert" else change.path[:-1])
+        parts = self._chain_to(change)
         rest, last = change.path[len(parts) - 1 :], parts[-1]
         if change.action in ("delete", "rename") and not rest:
             return change.action, last.node
@@ -136,7 +139,7 @@ class YamlDocument(TreeDocument):
 
     def _shared_from(self, change: Change) -> list[Part]:
         """The chain up to the alias or the merged entry through which a change goes, if there is one."""
-        parts = self._chain(change.path if change.action != "insert" else change.path[:-1])
+        parts = self._chain_to(change)
         for count, part in enumerate(parts, 1):
             is_inside = change.action == "set" or count <= len(change.path)
             if _is_merged(part) or (is_inside and self._is_alias(part)):
@@ -179,10 +182,7 @@ class YamlDocument(TreeDocument):
         parts = self._chain(change.path)
         if change.action not in ("set", "delete") or len(parts) <= max(len(change.path), 1):
             return change
-        if not (merge := parts[-2].node.merge):
-            return change
-        sources = merge.value if isinstance(merge.value, list) else [merge]
-        step = parts[-1].path[-1]
+        step, sources = parts[-1].path[-1], _merged_into(parts[-2])
         if (under := next((each.value[step] for each in sources if step in each.value), None)) is None:
             return change
         start = Part(self.text, under).value_start
@@ -223,7 +223,7 @@ class YamlDocument(TreeDocument):
             return
         text, start, end = self.text, part.value_start, part.end
         if self._is_stream(part) or part.node.end is None:  # or a file with nothing in it
-            at = text.after_line(len(text.text) - 1) if text.text else 0
+            at = text.after_last_line()
             yield at, at, self._whole(value, slot) + "\n"
             return
         properties = [*filter(None, [self._anchor(part), self._standard_tag(part, value)])]
@@ -237,14 +237,14 @@ class YamlDocument(TreeDocument):
             return
         head_end = self._start(part) + 1 if part.is_item else skipped(_COLON, text.text, part.key_end)
         head, _, body = after.partition("\n")
-        token_start, line_end = self._token_start(part), text.line_around(head_end)[1]
+        token_start, line_end = self._token_start(part), text.line_around(head_end).end
         # A comment after the key stays there, whether the value is beside it or below.
         if token_start > line_end:
             old_head_end = skipped(_PROPERTIES, text.text, start) if start < line_end else head_end
             if not body and not part.is_collection and not properties and head:
                 yield token_start, end, head.lstrip()
                 return
-            old_body = text.line_around(start if start > line_end else token_start)[0]
+            old_body = text.line_around(start if start > line_end else token_start).start
         elif header := re.compile(r"[|>][-+\d]*").match(text.text, token_start, end):
             old_head_end, old_body = header.end(), text.after_line(head_end)
         else:
@@ -302,7 +302,7 @@ class YamlDocument(TreeDocument):
         """A document runs from its `---` to the next. The first may have none."""
         text, starts = self.text, [self._marker_before(each) for each in documents]
         is_marked = bool(starts) and bool(_MARKER.match(text.text, starts[0]))
-        starts.append(text.after_line(len(text.text) - 1) if text.text else 0)
+        starts.append(text.after_last_line())
         count = next((at for at, each in enumerate(documents) if each.node not in gone), len(documents))
         is_first = not is_marked
         for each in new:
@@ -322,11 +322,11 @@ class YamlDocument(TreeDocument):
     def _marker_before(self, document: Part) -> int:
         """Where the line of its `---` starts, or else its own."""
         is_empty = document.start == document.end and not document.lead  # its place is that of what follows
-        own = start = self.text.line_around(document.start - is_empty)[0]
+        own = start = self.text.line_around(document.start - is_empty).start
         while not _MARKER.match(self.text.text, start):
             if not start:
                 return own
-            start = self.text.line_around(start - 1)[0]
+            start = self.text.line_around(start - 1).start
         return start
 
     # Spelling what is new.
@@ -348,7 +348,7 @@ class YamlDocument(TreeDocument):
     ) -> str:
         """What follows a colon or a dash, with its space or its line break."""
         if (tag := _tag(value)) is not None:
-            if value[tag] is True and tag == UNSET:
+            if tag == UNSET:
                 return "".join(f" {each}" for each in [*properties, tag])
             properties, value, slot = [*properties, tag], value[tag], slot.below(tag)
         before = "".join(f" {each}" for each in properties)
@@ -388,11 +388,7 @@ class YamlDocument(TreeDocument):
     def _inline(self, value: Any, slot: Slot) -> str:
         if (tag := _tag(value)) is None:
             return super()._inline(value, slot) or "null"
-        return (
-            tag
-            + " "
-            + ("" if value[tag] is True and tag == UNSET else self._inline(value[tag], slot.below(tag)))
-        )
+        return f"{tag} " + ("" if tag == UNSET else self._inline(value[tag], slot.below(tag)))
 
     def _assignment(self, slot: Slot) -> str:
         return self.assignment
@@ -502,12 +498,9 @@ def _folded(lines: list[str], width: int) -> list[str]:
 def _tag(value: Any) -> str | None:
     """The key of a mapping that a tag can stand for."""
     tag = tag_of(value)
-    is_plain = tag and re.fullmatch(r"![\w-]+", tag, re.ASCII) and not tag_of(value[tag])
-    return (
-        tag
-        if is_plain and (tag != UNSET or value[tag] is True) and not isinstance(value[tag], bytes)
-        else None
-    )
+    if not (tag and re.fullmatch(r"![\w-]+", tag, re.ASCII)) or tag_of(inner := value[tag]):
+        return None
+    return None if isinstance(inner, bytes) or (tag == UNSET and inner is not True) else tag
 
 
 def _is_tagged(part: Part) -> bool:
@@ -519,22 +512,23 @@ def _with_tag(part: Part) -> Part:
     return part.parent if part.parent and _is_tagged(part.parent) else part
 
 
+def _merged_into(mapping: Part) -> list[Outline]:
+    """The mappings that its `<<` names."""
+    if not (merge := mapping.node.merge):
+        return []
+    return merge.value if isinstance(merge.value, list) else [merge]
+
+
 def _is_merged(part: Part) -> bool:
     """Whether `<<` brings it from another mapping."""
-    merge = part.parent and part.parent.node.merge
-    sources = (merge.value if isinstance(merge.value, list) else [merge]) if merge else []
+    sources = _merged_into(part.parent) if part.parent else []
     return any(each.value.get(part.path[-1]) is part.node for each in sources)
 
 
 def _adds_to(old: Any, new: Any) -> bool:
     """Whether one mapping can be written as `<<` of another, and some entries."""
-    return (
-        isinstance(old, dict)
-        and isinstance(new, dict)
-        and old.keys() <= new.keys()
-        and not tag_of(old)
-        and bool(old)
-    )
+    are_mappings = isinstance(old, dict) and isinstance(new, dict)
+    return are_mappings and bool(old) and not tag_of(old) and old.keys() <= new.keys()
 
 
 def _value(part: Part) -> Any:

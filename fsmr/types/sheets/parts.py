@@ -9,7 +9,7 @@ from fsmr.core.wording import show
 from fsmr.formats.changes import sources
 from fsmr.formats.errors import Unfit
 from fsmr.formats.notation import UNTYPED, Notation
-from fsmr.formats.sheets.cells import GAP_HINT, TRUTHS, Holds, as_text
+from fsmr.formats.sheets.cells import BOOLS, GAP_HINT, Holds, as_text
 from fsmr.formats.sheets.drafts import LacksColumns, Row, Steps, with_step
 from fsmr.formats.sheets.grid import Grid
 from fsmr.formats.sheets.headers import Column
@@ -29,8 +29,6 @@ from fsmr.formats.sheets.sheet import Block
 from fsmr.types.errors import invalid, subject
 from fsmr.types.model import INT_RANGES, Path, Scalar, Type
 from fsmr.types.scalars import NULL_ITEM_HINT, Read, Reading
-
-_FALSE = frozenset(false for false, _ in TRUTHS)
 
 
 class TypedCell(Cell):
@@ -229,7 +227,7 @@ class FlagColumns(Items):
             names[self._named.get(name) or next(free, self._items[-1])].append(name)
         # Columns that only mark the flags which are set leave the others blank.
         seen = (as_text(cell).strip().lower() for index in self.indexes for cell in row.neighbours(index))
-        says_false = bool(self._named) and not _FALSE.isdisjoint(seen)
+        says_false = bool(self._named) and False in map(BOOLS.get, seen)
         for item, some in names.items():
             if some or (says_false and (old is OMITTED or held[item] is not OMITTED)):
                 item.change(held[item], some, row, at)

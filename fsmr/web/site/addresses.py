@@ -5,9 +5,10 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote, urlencode
 
+from fsmr.core.fields import WHOLE_NUMBER
 from fsmr.core.keys import Element, Key, elements_of
 
-_NUMBER, _BYTES = re.compile(r"0|-?[1-9][0-9]{0,19}"), re.compile(r"0x(?:[0-9a-f]{2})*")
+_BYTES = re.compile(r"0x(?:[0-9a-f]{2})*")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
@@ -50,7 +51,7 @@ def _spelt(element: Element) -> str:
 
 
 def _element(word: str) -> Element:
-    if _NUMBER.fullmatch(word):
+    if WHOLE_NUMBER.fullmatch(word):
         return int(word)
     if _BYTES.fullmatch(word):
         return bytes.fromhex(word[2:])

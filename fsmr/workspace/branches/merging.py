@@ -177,10 +177,10 @@ class Merge:
                 losses.append(_loss(start.other, f"the tab {show(view.tab.name)}", (id, None, None)))
         is_rewritten = any(each.moves_lines_of(own.views[id]) for id, each in targets.items())
         for side in Side:
-            branch = self._branches[side]
-            if side is start and is_rewritten:  # cells have moved, and all else has stayed
+            branch, is_whole = self._branches[side], side is start and is_rewritten
+            if is_whole:  # only values have moved, so all else is checked, as if it had been added to nothing
                 branch = _Branch(Version(contents._replace(features=[]), {}), own)
-            losses += self._losses(side, branch, result, disputed, side is start and is_rewritten)
+            losses += self._losses(side, branch, result, disputed, is_whole)
         return _Attempt(result, losses)
 
     def _losses(
@@ -193,13 +193,11 @@ class Merge:
             view = result.views.get(tab)
             is_gone = view and (row not in view.row_of or column not in view.column_of)
             is_settled = (tab, row) in disputed_rows or (tab, column) in disputed_columns
-            if {(tab, row, column), (tab, row, None), (tab, None, None)}.isdisjoint(disputed) and not (
-                is_gone and (is_whole or is_settled)
-            ):
+            is_listed = not disputed.isdisjoint([(tab, row, column), (tab, row, None), (tab, None, None)])
+            if not (is_listed or (is_gone and (is_whole or is_settled))):
                 written = version.upright(tab).written_formula(*place) if kind == FORMULA else None
-                yield _loss(
-                    side, f"a formula to {show(f'={written}')}" if written else kind, (tab, row, column)
-                )
+                what = f"a formula to {show(f'={written}')}" if written else kind
+                yield _loss(side, what, (tab, row, column))
         if not branch.added and not branch.removed:
             return
         pairs = list(comparison.pairs(version.contents.features, result.contents.features))

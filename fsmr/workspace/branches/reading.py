@@ -7,7 +7,7 @@ cannot be lost.
 import colorsys
 import hashlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
@@ -158,8 +158,12 @@ def _local(name: str) -> str:
 
 
 def _attributes(tag: bytes) -> dict[str, str]:
-    found = ((name.decode(), value.decode()) for name, value in _ATTRIBUTE.findall(tag))
-    return {name: _TRUTHS.get(value, value) for name, value in found}
+    return _with_digits((name.decode(), value.decode()) for name, value in _ATTRIBUTE.findall(tag))
+
+
+def _with_digits(attributes: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """In order of name, with 1 and 0 for true and false: programs differ in both."""
+    return {name: _TRUTHS.get(value, value) for name, value in sorted(attributes)}
 
 
 class _WorkbookReader:
@@ -211,7 +215,7 @@ class _WorkbookReader:
     def _add_columns(self, tab: Tab, root: Element) -> None:
         traits = {}
         for each in root.iterfind("{*}cols/*"):
-            given = {name: _TRUTHS.get(value, value) for name, value in each.items()}
+            given = _with_digits(each.items())
             columns = range(int(given["min"]) - 1, min(int(given["max"]), LAST_INDEX + 1))
             if format := self._styles.format(given.get("style")):
                 tab.column_formats.update(dict.fromkeys(columns, format))
@@ -326,8 +330,8 @@ class _WorkbookReader:
         words = [
             without_regions(Formula.parse(text), scope.tab, scope.regions) if tag in _WITH_REGIONS else text
         ]
-        for key, value in sorted(element.items()):
-            name, value = _local(key), _TRUTHS.get(value, value)
+        for key, value in _with_digits(element.items()).items():
+            name = _local(key)
             if "relationships}" in key:
                 words.append(self._part(self._archive.links(scope.part).get(value, ("", ""))[1], scope))
             elif name == "dxfId":
@@ -456,7 +460,7 @@ class _Styles:
             return self._colour(element).replace("000000", "" if tag == "color" else "000000")
         if tag == "font":
             return repr(self._font(element))
-        given = ((name, _TRUTHS.get(value, value)) for name, value in sorted(element.items()))
+        given = _with_digits(element.items()).items()
         words = [
             f"{k}={v}" for k, v in given if v not in (_DEFAULTS.get(k), "none", "solid") and k != "numFmtId"
         ]
