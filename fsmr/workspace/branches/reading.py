@@ -297,10 +297,15 @@ class _WorkbookReader:
         for id, (kind, target) in links.items():
             if kind == "comments":
                 self._add_features(tab, target, self._tree(target))
-            elif id not in named and kind not in _NO_EDITS_AMONG_PARTS:
+            elif id not in named and (kind not in _NO_EDITS_AMONG_PARTS or self._has_queries(kind, target)):
                 regions = []
                 text = self._part(target, _Scope(tab or "", path, regions, {path}))
                 self._features.append(Feature(f"the part {kind}", tab, text, (*regions,)))
+
+    def _has_queries(self, kind: str, path: str) -> bool:
+        """Excel keeps Power Query's code, in UTF-16, among the notes of other programs."""
+        is_custom = kind == "customXml" and self._archive.has(path)
+        return is_custom and b"DataMashup" in self._archive.read(path).replace(b"\0", b"")
 
     def _part(self, path: str, scope: "_Scope") -> str:
         if path in scope.seen or "printerSettings" in path:

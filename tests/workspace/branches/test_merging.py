@@ -3,6 +3,7 @@
 import datetime
 import io
 import subprocess
+import zipfile
 
 import openpyxl
 import pytest
@@ -403,3 +404,21 @@ def test_two_orders_are_told(merge):
 def test_a_damaged_side_is_named(merge):
     with pytest.raises(LoadError, match="in their side, the workbook cannot be read"):
         merge(base := workbook(ITEMS), base, base[:200])
+
+
+def test_an_edit_of_a_power_query_is_kept(merge):
+    def with_query(rows, query):
+        link = b'<Relationship Id="q" Type="x/customXml" Target="../customXml/item1.xml"/></Relationships>'
+        old, content = zipfile.ZipFile(io.BytesIO(saved("xlsx", rows))), io.BytesIO()
+        with zipfile.ZipFile(content, "w") as new:
+            for name in old.namelist():
+                is_links = name.endswith("workbook.xml.rels")
+                new.writestr(name, old.read(name).replace(b"</Relationships>", link, is_links))
+            new.writestr("customXml/item1.xml", f"<DataMashup>{query}</DataMashup>".encode("utf-16"))
+        return content.getvalue()
+
+    base, raised = with_query(ITEMS, "old"), ITEMS.replace("10", "11")
+    merged = merge(base, with_query(raised, "old"), with_query(ITEMS, "new"))
+    assert (said(merged), values(merged)) == ([], raised)
+    assert "new" in zipfile.ZipFile(io.BytesIO(merged.content)).read("customXml/item1.xml").decode("utf-16")
+    assert said(merge(base, with_query(raised, "ours"), with_query(ITEMS, "theirs")))
