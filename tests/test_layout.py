@@ -23,7 +23,7 @@ LAYERS = [
     "worker",
     "state tasks wire",
     "sources",
-    "plan config types formats.sheets.untyped",
+    "plan config types translations formats.sheets.untyped",
     "sources.installed",
     "store formats",
     "sources.disk",

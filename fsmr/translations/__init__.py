@@ -1,0 +1,1 @@
+"""What a string table means beyond its rows: plurals, placeholders, and stale translations."""
