@@ -84,6 +84,17 @@ Item:
     assert_renamed(project, files, "field", "Cost.count", "amount")
 
 
+def test_a_string_table_has_no_fields_to_rename(project):
+    files = {
+        "config.yaml": ITEMS
+        + "  text: {files: text.csv, map: translations, params: {key: id}, languages: [en]}",
+        "types.yaml": "Item: {fields: {id: str, §: text<text>}}",
+        "data/items/a.csv": "id,§\na,hi\n",
+        "data/text.csv": "id,en\nhi,Hello\n",
+    }
+    assert_renamed(project, files, "field", "Item.en", "title")
+
+
 def test_a_field_in_sheets(project):
     files = {
         "config.yaml": ITEMS,

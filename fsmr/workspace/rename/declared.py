@@ -370,6 +370,8 @@ class _Sources:
         self._both = Search(name, name.types_after(system, keeps_old=True))
 
     def concerns(self, schema: FileSchema) -> bool:
+        if self._name.owners.isdisjoint(schema.system.declarations):  # a string table has types of its own
+            return False
         key = schema.shape.table.key if isinstance(schema.shape, loading.Entries) else ()
         return any(map(self._before.reaches, (schema.type, *key, *schema.extra_fields.values())))
 
