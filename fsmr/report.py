@@ -76,6 +76,7 @@ class Report(NamedTuple):
     # Some of the rows that changed, in the tables that were there before. An attempt lists all.
     changes: Mapping[str, Sequence[RowChange]] = MappingProxyType({})
     is_export_failure: bool = False  # the tables were built, and the errors are those of an export
+    incomplete: Sequence[str] = ()  # the tables that may lack rows because of the errors
 
     @property
     def ok(self) -> bool:

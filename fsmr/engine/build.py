@@ -30,7 +30,7 @@ from fsmr.state.memo import Memo
 from fsmr.state.trails import Trails
 from fsmr.state.updates import TableUpdate
 from fsmr.state.writer import Writer
-from fsmr.tasks import Crash, Locate, Note, Prepare
+from fsmr.tasks import Absence, Crash, Locate, Note, Prepare
 
 EDITS_NAMED = 100
 
@@ -231,6 +231,12 @@ class Build:
         pieces, _ = cut(absolute_path(tree.config.sources, file), job.split or 0, loader)
         return {piece.first_line: (piece.offset, piece.size) for piece in pieces}
 
+    def _may_lack_rows(self, table: str) -> bool:
+        runs = (self._runs[name] for name in (table, *self._plan.parts_of[table]))
+        return any(
+            run.may_lack(Absence([table], None, is_any_row=True)) for run in runs if not run.job.is_check
+        )
+
     def _conclude(self) -> tuple[Report, State]:
         state, dispatcher, runs, files = self._state, self._dispatcher, self._runs, self._staleness.files
         fingerprints = self._staleness.fingerprints
@@ -258,6 +264,7 @@ class Build:
             timeline=dispatcher.timeline,
             slowest=[(path_of(origin), seconds) for seconds, origin in self._mapping.slowest],
             changes={} if errors else self._changes,
+            incomplete=list(filter(self._may_lack_rows, self._config.jobs)) if errors else (),
         )
         if is_idle:
             return report, state

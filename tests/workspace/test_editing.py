@@ -423,6 +423,47 @@ def test_old_errors_do_not_stand_in_the_way_even_if_they_move(project):
         assert propose(workspace, [set_("c", "price=2")]).report.ok
 
 
+LOST_ROWS = {"syntax": {"b.yaml": "id: b\nrecipe: [a"}, "no key": {"b.csv": "id,price\n,1\n"}}
+BY_ALL_ROWS = {
+    "all": set_(None, "price=5"),
+    "where": SetFields("t", (Update(assignments("price=5"), where="price=1"),)),
+    "lost key": set_("b", "price=5"),
+    "add": add("b"),
+    "remove": remove("a"),
+}
+
+
+@pytest.mark.parametrize("broken", LOST_ROWS.values(), ids=LOST_ROWS)
+@pytest.mark.parametrize("wanted", BY_ALL_ROWS.values(), ids=BY_ALL_ROWS)
+def test_what_goes_by_all_rows_is_refused_while_some_are_lost(project, wanted, broken):
+    found = refusals(project, TYPED, {"a.csv": "id\na\n", **broken}, wanted)
+    assert 'the table "t" may lack rows' in found and f"{next(iter(broken))}:" in found
+
+
+def test_lost_rows_hold_up_only_what_they_may_bear_on(project):
+    config = untyped(more="  u: {files: u, map: entries, loader: yaml, refs: {to: t}}\n")
+    files = {"a.csv": "id,n\na,«1¦2»\nb,1\nb,2\n"}
+    assert '"b"' in refusals(project, config, files | {"u": "{}"}, set_(None, "n=2"))
+    check(project, config, files | {"u": "{}"}, set_("a", "n=2"))
+    files = {"a.csv": "id,n\na,«1¦2»\n", "u": "x: {to: a"}
+    assert 'the table "u" may lack rows' in refusals(project, config, files, remove("a"))
+    check(project, config, files, set_(None, "n=2"))
+
+
+def test_a_bad_value_loses_no_row(project):
+    check(project, TYPED, {"a.csv": "id,price\na,«cheap¦3»\n«¦b,\n»"}, set_(None, "price=3"), add("b"))
+
+
+def test_a_computed_reference_does_not_keep_a_row(project):
+    config = """
+        source: data
+        types: {T: {fields: {id: str, up: ref<t>, top: {type: ref<t>, compute: up.up}}}}
+        jobs: {t: {files: a.csv, map: records, params: {key: id}, type: T}}
+    """
+    found = refusals(project, config, {"a.csv": "id,up\na,a\nb,a\nc,b\n"}, remove("a"))
+    assert re.findall("error: (.*) refers", found) == ['t["b"].up']
+
+
 def test_a_draft_is_kept_as_json_and_goes_on_from_its_last_proposal(project):
     files = {"a.csv": "id,price\na,1\nb,2\n"}
     seen = SetFields("t", (Update((Assignment(("price",), 7, "value", was="2"),), ("b",)),))

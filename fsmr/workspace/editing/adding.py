@@ -52,9 +52,10 @@ class AddRow(NamedTuple):
         return "add", f"a row to {self.table}" if self.key is None else f"{self.table}[{show(self.key)}]"
 
     def plan(self, before: Before) -> Plan:
-        table = EditedTable.of(before.analysis, self.table)
+        table = EditedTable.of(before.analysis, self.table, before.report)
         if why := table.why_not_editable():
             raise Failure(Diagnostic(why, hint="Add to what it is made from."))
+        table.check_complete()
         adding = _Adding(table, self)
         return Plan(adding.files(), adding.check)
 

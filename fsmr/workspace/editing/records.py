@@ -15,6 +15,7 @@ from fsmr.core.wording import show
 from fsmr.formats import Change, EditError
 from fsmr.formats.changes import MISSING, differences
 from fsmr.plan.jobs import uncomputed_of
+from fsmr.report import Report
 from fsmr.sources import disk
 from fsmr.state.trails import Trails
 from fsmr.state.writing import FileChange
@@ -59,8 +60,8 @@ class Record(NamedTuple):
 class EditedTable:
     """Its rows are as sources wrote them: without computed fields, and with abstract records among them."""
 
-    def __init__(self, analysis: Analysis, name: str) -> None:
-        self.analysis, self.build, self.name = analysis, analysis.build, name
+    def __init__(self, analysis: Analysis, name: str, report: Report | None) -> None:
+        self.analysis, self.build, self.name, self._report = analysis, analysis.build, name, report
         self.declared, self.job = analysis.config.jobs[name], analysis.build.reading_job(name)
         self._trails = Trails(self.build.config, self.build.jobs, self.build.bookkeeping)
         self._records = cache(
@@ -71,10 +72,10 @@ class EditedTable:
         self._rows = uncomputed_of(name) if has_computed else name
 
     @staticmethod
-    def of(analysis: Analysis, name: str) -> "EditedTable":
+    def of(analysis: Analysis, name: str, report: Report | None = None) -> "EditedTable":
         """Raises StoreError."""
         is_strings = analysis.config.jobs[find_table(analysis.tables, name).name].languages
-        return (StringTable if is_strings else EditedTable)(analysis, name)
+        return (StringTable if is_strings else EditedTable)(analysis, name, report)
 
     @cached_property
     def files(self) -> SourceFiles:
@@ -98,12 +99,26 @@ class EditedTable:
             return f"the table {show(self.name)} is made from {', '.join(map(show, job.tables))}"
         return f"the rows of table {show(self.name)} are made by the reducer {show(job.reduce)}"
 
+    def check_complete(self, *others: str) -> None:
+        """For an edit that goes by which rows there are, here and in other tables. Raises Failure."""
+        report = self._report or Report()
+        if names := [name for name in (self.name, *others) if name in report.incomplete]:
+            why = f"the table {show(names[0])} may lack rows until the build's errors are mended"
+            causes = [each for each in report.errors if each.job in (None, *names)] or report.errors
+            raise Failure(Diagnostic(why), *causes[:MAX_REFUSALS])
+
     def key(self, given: Key) -> Key:
-        """It may be given as words. Raises StoreError."""
+        """It may be given as words. Raises Failure or StoreError."""
         if self.build.databases.get(self.job.table, encoded := encode_if_key(given) or b"\xff"):
             return decode_key(encoded)
-        words = list(map(str, elements_of(given)))
-        return find_row({self.name: self.analysis.records_table(self.name)}, self.name, words)
+        return self._find(list(map(str, elements_of(given))))
+
+    def _find(self, words: list[str]) -> Key:
+        try:
+            return find_row({self.name: self.analysis.records_table(self.name)}, self.name, words)
+        except StoreError:
+            self.check_complete()
+            raise
 
     def row_keys(self) -> Iterator[Key]:
         """Not those of abstract records."""
@@ -207,8 +222,8 @@ class EditedTable:
 class StringTable(EditedTable):
     """A row is here one text, with a field for each language that has it."""
 
-    def __init__(self, analysis: Analysis, name: str) -> None:
-        super().__init__(analysis, name)
+    def __init__(self, analysis: Analysis, name: str, report: Report | None) -> None:
+        super().__init__(analysis, name, report)
         self._translated_beside = cache(self._find_translated)
 
     def key(self, given: Key) -> Key:
@@ -218,7 +233,7 @@ class StringTable(EditedTable):
                 f"name a text by its key alone\n  Its languages are its fields, as in {name} de=TEXT."
             )
         if self.row(name) is MISSING:
-            find_row(self.analysis.tables, self.name, [self.declared.languages[0], name])
+            self._find([self.declared.languages[0], name])
         return name
 
     def row_keys(self) -> Iterator[Key]:

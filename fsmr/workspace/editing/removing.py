@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic, Failure
+from fsmr.core.fields import part_at
 from fsmr.core.keys import Key
 from fsmr.core.wording import counted, dotted, show
 from fsmr.formats import Change
@@ -29,12 +30,12 @@ class RemoveRows(NamedTuple):
         return "remove", f"{counted(len(self.keys), 'row')} of {self.table}"
 
     def plan(self, before: Before) -> Plan:
-        table = EditedTable.of(before.analysis, self.table)
+        table = EditedTable.of(before.analysis, self.table, before.report)
         keys = list(dict.fromkeys(map(table.key, self.keys)))
         if why := table.why_not_editable():
             places = [place for key in keys[:1] for place in before.analysis.records(table.name, key)]
             raise Failure(refusal_at(next(iter(places), None), why, "Remove what the row is made from."))
-        # A lookup, or a row of a later table, may go with the row, so only the trial can tell.
+        table.check_complete(*before.analysis.references.referrers(table.name))
         if refusals := _uses(table, keys, is_final=False):
             raise Failure(*refusals)
         found: dict[SourceFile, list[Record]] = defaultdict(list)
@@ -64,12 +65,19 @@ def _are_all_of_file(table: EditedTable, records: list[Record]) -> bool:
 
 def _uses(table: EditedTable, keys: Sequence[Key], is_final: bool) -> list[Diagnostic]:
     analysis, going = table.analysis, {(table.name, key) for key in keys}
+    table_of = cache(partial(EditedTable.of, analysis))
+
+    def is_written(use: Use) -> bool:
+        """A lookup, a computed field or a later table may follow by itself: only the trial can tell."""
+        if not (isinstance(use, Occurrence) and (user := table_of(use.table)).job.files):
+            return False
+        return not use.field or part_at(user.row(use.key), use.field) is not None
+
     found = (
         (key, use)
         for key in keys
         for use in analysis.uses(table.name, table.stored_keys(key)[0])
-        if (use.table, use.key) not in going
-        and (is_final or (isinstance(use, Occurrence) and analysis.build.reading_job(use.table).files))
+        if (use.table, use.key) not in going and (is_final or is_written(use))
     )
     uses = list(islice(found, MAX_REFUSALS))
     places = analysis.places([use for _, use in uses])

@@ -47,7 +47,7 @@ class SetFields(NamedTuple):
         return "set", f"{what} of {f'{self.table}[{show(keys.pop())}]' if len(keys) == 1 else rows}"
 
     def plan(self, before: Before) -> Plan:
-        setting = _Setting(EditedTable.of(before.analysis, self.table))
+        setting = _Setting(EditedTable.of(before.analysis, self.table, before.report))
         for update in self.updates:
             for key in _selected(setting.table, update):
                 setting.ask(key, update.assignments)
@@ -55,9 +55,10 @@ class SetFields(NamedTuple):
 
 
 def _selected(table: EditedTable, update: Update) -> Iterable[Key]:
-    if update.where is not None:
-        return table.keys_where(update.where)
-    return table.row_keys() if update.keys is None else map(table.key, update.keys)
+    if update.where is None and update.keys is not None:
+        return map(table.key, update.keys)
+    table.check_complete()
+    return table.row_keys() if update.where is None else table.keys_where(update.where)
 
 
 def refusal_to_set(analysis: Analysis, table: str, key: Key, field: Path) -> Diagnostic | None:
