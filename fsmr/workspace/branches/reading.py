@@ -67,7 +67,7 @@ _NO_EDITS = _words(
     "workbookPr calcFeatures sortState authors phoneticPr rPh outlinePr ignoredErrors axId crossAx numCache "
     "strCache creationId legacyDrawing to family charset scheme "
     # These are compared in other ways.
-    "sheets cols"
+    "sheets cols rowBreaks colBreaks"
 )
 _NO_EDITS_AMONG_PARTS = _words(
     "worksheet chartsheet styles sharedStrings theme calcChain customXml printerSettings vmlDrawing "
@@ -202,6 +202,7 @@ class _WorkbookReader:
             xml, cells = xml[: start.end()] + xml[end:], xml[start.end() : end]
         root = fromstring(xml)
         self._add_features(name, path, root)
+        self._features += [*_page_breaks(name, root), *_precedences(name, root)]
         self._add_columns(tab, root)
         self._add_rows(tab, cells, prefix)
         for each in self._package.sheets[name].formulas() if b"<%bf" % prefix in cells else ():
@@ -374,6 +375,33 @@ def _entries(element: Element) -> Iterator[Element]:
             yield from _entries(child)
     else:
         yield element
+
+
+def _page_breaks(tab: str, sheet: Element) -> Iterator[Feature]:
+    for kind in ("row", "col"):
+        for each in sheet.iterfind(f"{{*}}{kind}Breaks/*"):
+            at = int(each.get("id", 0))
+            edges = (at, 0, at, LAST_INDEX) if kind == "row" else (0, at, LAST_LINE - 1, at)
+            yield Feature("a page break", tab, kind, (Region(tab, *edges),))
+
+
+def _precedences(tab: str, sheet: Element) -> Iterator[Feature]:
+    """Which conditional format wins where two overlap. Their numbers alone are no edit."""
+    rules = []
+    for each in sheet.iterfind("{*}conditionalFormatting"):
+        without_regions(Formula.parse(each.get("sqref", "")), tab, regions := list[Region]())
+        for rule in each.iterfind("{*}cfRule"):
+            test = without_regions(Formula.parse(rule.findtext("{*}formula", "")), tab, [])
+            rank = int(rule.get("priority", 0)), f"{rule.get('type')} {test}"
+            rules += [(region, rank) for region in regions]
+    above: list[tuple[Region, tuple[int, str]]] = []
+    for region, rank in sorted(rules):
+        above = [each for each in above if each[0].bottom >= region.top]
+        for other, other_rank in above:
+            if other.left <= region.right and region.left <= other.right:
+                names = [name for _, name in sorted([rank, other_rank])]
+                yield Feature("the order of conditional formats", tab, repr(names))
+        above.append((region, rank))
 
 
 def _line_traits(given: Mapping[str, str], format: str) -> str:

@@ -16,6 +16,7 @@ from openpyxl.styles import Alignment, Border, Font, PatternFill
 from openpyxl.styles import Side as Line
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.worksheet.pagebreak import Break
 from openpyxl.worksheet.table import Table
 
 from fsmr.config.model import Overrides
@@ -422,3 +423,35 @@ def test_an_edit_of_a_power_query_is_kept(merge):
     assert (said(merged), values(merged)) == ([], raised)
     assert "new" in zipfile.ZipFile(io.BytesIO(merged.content)).read("customXml/item1.xml").decode("utf-16")
     assert said(merge(base, with_query(raised, "ours"), with_query(ITEMS, "theirs")))
+
+
+def with_break(line):
+    return lambda sheet: sheet.row_breaks.append(Break(id=line))
+
+
+def with_rules(order):
+    def change(sheet):
+        for priority, cells, limit in zip(order, ("B2:B4", "B3:B4"), ("5", "15"), strict=True):
+            rule = CellIsRule(operator="greaterThan", formula=[limit], font=Font(bold=True))
+            rule.priority = priority
+            sheet.conditional_formatting.add(cells, rule)
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "found"),
+    [
+        (with_break(2), with_break(3), lambda sheet: sheet.row_breaks.brk[0].id == 3),
+        (
+            with_rules([1, 2]),
+            with_rules([2, 1]),
+            lambda sheet: [each.rules[0].priority for each in sheet.conditional_formatting] == [2, 1],
+        ),
+    ],
+)
+def test_a_moved_page_break_and_a_new_order_of_formats_are_kept(merge, old, new, found):
+    plain = workbook(ITEMS)
+    merged = merge(edited(plain, old), edited(plain, old, B2=11), edited(plain, new))
+    sheet = openpyxl.load_workbook(io.BytesIO(merged.content)).active
+    assert (said(merged), sheet["B2"].value, found(sheet)) == ([], 11, True)
