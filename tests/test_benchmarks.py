@@ -108,7 +108,7 @@ def test_the_pack_suite_with_a_peer(tmp_path):
         "print(1, 1, 1, sum(levels[key] for key in open(sys.argv[2]).read().split()))\n"
     )
     options = ["--project", project / "config.yaml", "--peer-data", project / "data"]
-    options += ["--peer-reader", shlex.join([sys.executable, str(peer)]), "--skip=cpp,csharp,typescript"]
+    options += ["--peer-reader", shlex.join([sys.executable, str(peer)]), "--skip=cpp,csharp,typescript,lua"]
     figures = ["fsmr / peer, bytes", "fsmr / peer, to the first row", "fsmr, heap beyond the file, MB"]
     suite = benchmark(tmp_path, {"pack": figures}, *options)["pack"]
     assert suite["agreed"]["the store and python"] == {"all tables": 510}

@@ -21,7 +21,7 @@ CONFIG = """
       bans: {files: bans.yaml, map: entries, type: Ban, groups: [server]}
     exports:
       text: {format: txt, path: dist/text, group: client}
-      game: {format: pack, path: dist/game.pack, group: client, code: {lua: dist/lua}, namespace: Game}
+      game: {format: pack, path: dist/game.pack, group: client, code: {stubs: dist/lua}, namespace: Game}
 """
 
 
@@ -92,7 +92,7 @@ def test_exports_are_stale_once_the_package_changes(project, site):
         ("fsmr.ExportFormat(write_table=write_table)", "write_table", 9, "is not an fsmr.ExportFormat"),
         ("table.rows()", "[print('noise'), 1 / 0]", 9, "raised ZeroDivisionError"),
         ("write_table=write_table", "lambda tables, path: None", 9, "wrote no file"),
-        ("LUA = ", "LUA = generate or ", 10, "is not an fsmr.Language"),
+        ("STUBS = ", "STUBS = generate or ", 10, "is not an fsmr.Language"),
         ('"tables.lua"', '"../tables.lua"', 10, "names the file ../tables.lua"),
     ],
 )
@@ -150,7 +150,7 @@ def test_two_packages_cannot_add_one_name(site, monkeypatch):
 
 def test_built_in_names_look_at_no_package(project, site):
     edit(project.root / "config.yaml", "format: txt", "format: csv")
-    edit(project.root / "config.yaml", "{lua:", "{python:")
+    edit(project.root / "config.yaml", "{stubs:", "{python:")
     result = project.cli("export", "config.yaml", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert result.returncode == 0
     assert "fsmr.core.registry" in result.stderr

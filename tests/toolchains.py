@@ -12,6 +12,7 @@ from typing import NamedTuple
 import pytest
 
 INSTALLED = Path(__file__).parent.parent / ".venv" / "toolchains"
+LUAS = ("luajit", "lua5.1", "lua5.2", "lua5.3", "lua5.4")
 
 
 class Program(NamedTuple):
@@ -49,6 +50,10 @@ def node():
 
 def tsc():
     return Program([_find("tsc", "typescript/node_modules/.bin")])
+
+
+def lua(name, modules):
+    return Program([_find(name)], {"LUA_PATH": f"{modules}/?.lua"})
 
 
 def cxx():

@@ -173,7 +173,7 @@ EXPORT_FORMATS = Registry(
 )
 CODE_LANGUAGES = Registry(
     "fsmr.languages",
-    {name: f"fsmr.codegen.{name}:LANGUAGE" for name in ("csharp", "cpp", "typescript", "python")},
+    {name: f"fsmr.codegen.{name}:LANGUAGE" for name in ("csharp", "cpp", "typescript", "python", "lua")},
 )
 EVERY_GROUP = "*"
 

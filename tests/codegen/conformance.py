@@ -12,7 +12,7 @@ from fsmr.codegen.python import NAMING
 from fsmr.core.keys import elements_of, encode_key
 from fsmr.export.pack.schema import ValueKind
 
-NAME_NEW_KEYS = ("python", "typescript")  # their maps cannot hold a key twice
+NAME_NEW_KEYS = ("python", "typescript", "lua")  # their maps cannot hold a key twice
 
 
 def build_driver(language, system, folder):
@@ -59,7 +59,7 @@ class Expected:
         self._reader, self._rows = describe(system, NAMING), rows
         declared = (*self._reader.enums, *self._reader.flags, *self._reader.structs, *self._reader.unions)
         self._types = {each.name: each for each in declared}
-        self._has_one_number_type = code_language == "typescript"
+        self._has_one_number_type = code_language in ("typescript", "lua")
         self._finds_new_keys = code_language in NAME_NEW_KEYS
         self._languages = {table.name: table.languages for table in self._reader.tables} | (languages or {})
         self._available = list(dict.fromkeys(each for own in self._languages.values() for each in own))

@@ -51,7 +51,7 @@ def test_every_clash_is_refused_in_one_message(language):
     assert all(any(f'"{name}"' in line for line in lines) for name in names)
 
 
-@pytest.mark.parametrize("language", ["python", "typescript"])
+@pytest.mark.parametrize("language", ["python", "typescript", "lua"])
 def test_a_tag_may_not_be_spelled_as_a_field(language):
     declared = [record("Heal", Kind=Scalar.INT), Union("Effect", "kind", {"heal": "Heal"})]
     with pytest.raises(BadName, match='the tag "kind" of Effect and field "Kind" of Heal'):
@@ -69,7 +69,7 @@ def test_a_type_that_no_table_uses_leaves_no_trace(language):
     assert generate(language, changed(SYSTEM, record("Secret"))) == generate(language, SYSTEM)
 
 
-@pytest.mark.parametrize("language", ["python", "typescript"])
+@pytest.mark.parametrize("language", ["python", "typescript", "lua"])
 def test_any_word_of_the_runtime_can_be_a_name(language, files, tmp_path):
     [text] = generate(language, system_of([], [])).values()
     found = sorted(set(re.findall(r"\b[A-Za-z][A-Za-z0-9_]*", text)))

@@ -140,7 +140,7 @@ def test_it_is_in_every_format_and_reader_and_its_formula_in_none(project, expor
     formula, options = "margin * price", {"vouch": ["items.made"]}
     assert export(formula, **options) == []
     assert json.loads((project.root / "dist/out/items.json").read_text())[0]["value"]["made"] == 30
-    code = {language: f"dist/{language}" for language in ("csharp", "cpp", "typescript", "python")}
+    code = {language: f"dist/{language}" for language in ("csharp", "cpp", "typescript", "python", "lua")}
     assert export(formula, **options, format="pack", path="dist/game.pack", code=code) == []
     with fsmr.open(project.root / "dist/game.pack") as tables:
         assert tables["items"]["axe"]["made"] == 30

@@ -27,4 +27,4 @@ def generate(reader, namespace):
 
 PAIRS = fsmr.Format("pairs", __name__)
 TXT = fsmr.ExportFormat(write_table=write_table)
-LUA = fsmr.Language(fsmr.Naming("Lua", fields=fsmr.NameRule(str.lower, reserved={"end"})), generate)
+STUBS = fsmr.Language(fsmr.Naming("Lua", fields=fsmr.NameRule(str.lower, reserved={"end"})), generate)
