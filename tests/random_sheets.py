@@ -35,7 +35,7 @@ SPREADS = {
     "list<Pair>": ("cell", "down"),
     "map<str, float>": ("cell", "yaml", "named"),
 }
-WORDS = ["axe", "Café", "004512", "1.10", "true", "two words", "剑", "=1+1"]
+WORDS = ["axe", "Café", "004512", "1.10", "true", "two words", "剑", "+1 axe"]
 TEXTS = [*WORDS, 'say "hi", Jo', "one\ntwo", "a;b|c", "[x"]
 COINS = ["gold", "gems", "dust", "keys"]
 
@@ -147,12 +147,6 @@ class Habits(NamedTuple):
             ((*path, name) if spread == "named" else path, self.cell(of or "str", (value or {}).get(name)))
             for name, of in parts.items()
         ]
-
-
-def _as_text(first_sheet):
-    """openpyxl takes =1+1 for a formula."""
-    for cell in (cell for sheet in first_sheet.parent for row in sheet for cell in row):
-        cell.data_type = "s" if cell.data_type == "f" else cell.data_type
 
 
 class RandomSheet:
@@ -288,9 +282,9 @@ class RandomSheet:
             first, second = (
                 self._table(some, header, extras) for some in (self.records[:2], self.records[2:])
             )
-            return workbook(first, _as_text, Second=second)
+            return workbook(first, Second=second)
         if self.loader == "xlsx":
-            return workbook(self._table(self.records, header, extras), _as_text)
+            return workbook(self._table(self.records, header, extras))
         text = io.StringIO()
         options["delimiter"] = "\t" if self.loader == "tsv" else chance.choice(",;")
         writer = csv.writer(

@@ -34,7 +34,7 @@ jobs:
   t: {files: "*.*", map: records, params: {key: id, inherit: true}, reduce: patch, type: T, extends: base}
 """
 VALUES = {
-    "name": ["x", "no", "1.10", "a, b", 'say "é"', "=1+1", "#1", "a: b"],
+    "name": ["x", "no", "1.10", "a, b", 'say "é"', "+1 axe", "#1", "a: b"],
     "price": [0, 1, 7, -3, 120],
     "tags": [["x"], ["x", "y"], ["y", "z", "x"]],
     "stats.hp": [0, 1, 2],
@@ -62,8 +62,6 @@ def written(ending, records, chance):
         book = openpyxl.Workbook()
         for row in cells:
             book.active.append(row)
-        for cell in (cell for row in book.active for cell in row if cell.data_type == "f"):
-            cell.data_type = "s"
         book.save(content := io.BytesIO())
         return content.getvalue()
     if ending in ("csv", "tsv"):

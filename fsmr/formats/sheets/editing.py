@@ -4,6 +4,7 @@ Each changed record is written into a draft of its rows by the sheet's layout, a
 The work is that of those records, not of the sheet.
 """
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import islice
@@ -35,6 +36,8 @@ from fsmr.formats.sheets.writing import write_changes
 _NEIGHBOURS = 200  # distinct cells of a column, which show how it is written
 _FEW_RECORDS = 2000  # Up to here, reading a file again costs next to nothing.
 _MOST_NEW_COLUMNS = 1000
+# After another sign, it takes a call or a link to a program. "+5 damage" is common, and runs nothing.
+_FORMULA = re.compile(r"\s*+(?:=|[-+@](?:.*\w\(|[^|]*+\|.*!))", re.DOTALL)
 
 
 class _New(NamedTuple):
@@ -377,12 +380,14 @@ class RecordsEditor:
         sheet, block = self._sheet_of(number), self._records.rows(number)
         row = None if value is MISSING else sheet.written(block, value)
         self._drafts[number] = draft = _Draft(sheet, value, row, block.lines, paths)
+        self._check_stays_text(draft)
         sheet.place(draft, block.lines[0])
 
     def _add(self, number: int, change: Change) -> None:
         """It goes straight after the record before it, and so above any total."""
         sheet = self._sheet_of(max(number - 1, 0))
         draft = _Draft(sheet, change.value, sheet.written(None, change.value), (), [change.path])
+        self._check_stays_text(draft)
         self._added.setdefault(number, []).append(draft)
         if number:
             sheet.place(draft, self._records.rows(number - 1).lines[-1])
@@ -404,6 +409,15 @@ class RecordsEditor:
             except LoadError as error:
                 raise Refusal(f"{CHANGES_MORE}: {error.first.message}") from None
         return edited
+
+    def _check_stays_text(self, draft: _Draft) -> None:
+        """Only a workbook can mark a cell as text."""
+        if draft.row and not is_workbook(self._records.file):
+            for cell in (
+                cell for row in (draft.row, *draft.row.below) for cell in row.changed_cells().values()
+            ):
+                if isinstance(cell, str) and _FORMULA.match(cell):
+                    raise Refusal(f"a spreadsheet that opens this file would run {shown(cell)} as a formula")
 
     def _written(self, changes: list[CellChange]) -> Edited:
         try:

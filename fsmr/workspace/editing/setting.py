@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.fields import FieldPath, part_at, values_at
 from fsmr.core.keys import Key
+from fsmr.core.list_edits import as_items
 from fsmr.core.markers import APPEND, BLANK, DEFAULT, LIST_EDITS, REMOVE, REPLACE, UNSET, marker_of
 from fsmr.core.merging import settle
 from fsmr.core.wording import counted, dotted, show
 from fsmr.export.jsonform import to_json
 from fsmr.formats import Change, LoadError
 from fsmr.formats.changes import MISSING, is_same, steps_of
+from fsmr.types.model import ABSENT
 from fsmr.workspace.analysis import Analysis
 from fsmr.workspace.editing.records import MAX_REFUSALS, EditedTable, Record, StringTable, edited_files
 from fsmr.workspace.editing.values import Assignment, Target, Values
@@ -136,6 +138,7 @@ class _Setting:
         self._rows: dict[Key, tuple[Any, list[Record]]] = {}
         self._key_paths = [FieldPath.parse(each) for each in table.key_fields]
         self._refusals: list[Diagnostic] = []
+        self._removed: dict[str, bool] = {}  # the items of `!remove`, and whether any of the rows has each
         self.siblings: dict[SourceFile, SourceFile] = {}  # of files that are one record, and get a new field
         self._writers: dict[Path, SourceFile | None] = {}
 
@@ -162,6 +165,11 @@ class _Setting:
 
     def changes(self) -> dict[SourceFile, list[Change]]:
         found: dict[SourceFile, list[Change]] = defaultdict(list)
+        for item in (item for item, is_held in self._removed.items() if not is_held):
+            hint = "`!remove` takes out only the items that are equal to it in all their parts."
+            self._refuse(
+                next(iter(self._wishes)), Diagnostic(f"there is no item {item} to remove", hint=hint)
+            )
         for key in self._wishes if not self._refusals else ():
             try:
                 # Several wishes within one list may each come to the same change of all of it.
@@ -224,6 +232,9 @@ class _Setting:
             return {path: _Wish(MISSING, MISSING, is_tag, is_final=value is not MISSING)}
         list_edit = value if marker_of(value) in LIST_EDITS else None
         value = self._values.edited_list(field, old, value, path) if list_edit else settle(value)
+        for item in as_items(list_edit.get(REMOVE)) if list_edit else ():
+            is_held = self._values.completed(field, [item])[0] in (old if isinstance(old, list) else ())
+            self._removed[show(item)] = is_held or self._removed.get(show(item), False)
         if not (isinstance(value, dict) and isinstance(old, dict) and not marker_of(old)):
             if not is_same(finished := self._values.completed(field, value), old):
                 self._check_not_key(path)
@@ -327,6 +338,9 @@ class _Setting:
                 return setting(part, self._new_part(key, (*start, *part)))
         if wish.list_edit and not reach.has_say:  # it then follows what it inherits
             return record, Change("set", steps, wish.list_edit)
+        if wish.value is None and record.file.loader.format.tabular and is_beneath(path):
+            if self._values.field_at((*start, *path), self._rows[key][0]).none is ABSENT:
+                return setting(path, {UNSET: True})  # a blank cell would let what lies beneath show
         if wish.value is not MISSING:
             return setting(path, wish.value)
         if not start and not path:
