@@ -1,6 +1,7 @@
 """The commands that edit source files. Each makes a request, and all show its proposal alike."""
 
 import os
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -77,6 +78,8 @@ def _key_and_assignments(args: Namespace) -> "tuple[Key | None, tuple[Assignment
 
     assignments = []
     for field, _, text in (word.partition("=") for word in args.words if "=" in word):
+        if re.search(r"\w[-+*/]$", field):
+            args.usage_error(f'to compute a value, write "{field[:-1]}:={field[:-1]} {field[-1]} {text}"')
         is_expression = field.endswith(":")
         assignments.append(
             Assignment(field.removesuffix(":"), text, "expression" if is_expression else "text")

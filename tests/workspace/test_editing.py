@@ -423,6 +423,42 @@ def test_derived_rows_follow_and_cannot_be_edited(project):
     assert "".join(comparison.as_text()).startswith('table doubled\n~ "b"\n    ~ n: 4 -> 6\n')
 
 
+PASSING = """
+def rows(file):
+    for row in file.data:
+        yield row["id"], {"n": int(row["n"]), "name": row["name"], "twice": row["name"] * 2, "one": 1}
+        yield from [(row["also"], {"n": int(row["n"])})] if row.get("also") else ()
+"""
+PASSED_ON = {
+    "a.csv": "id,n,name,also\na,«1¦2»,x,\nb,«1¦2»,x,c\n",
+    "d.yaml": "- {id: d, unread: 1, n: «1¦2», name: x}\n",
+    "game.py": PASSING,
+}
+
+
+def test_what_a_plugin_passes_on_is_set_where_it_is_written(project):
+    check(project, untyped("map: 'game:rows'"), PASSED_ON, set_(None, "n:=n + 1"))
+
+
+@pytest.mark.parametrize(
+    ("wanted", "message"),
+    [
+        (set_("b", "n=2"), 't["c"].n would change too'),
+        (set_("a", "name=y"), 't["a"].twice would change too'),
+        (set_("a", "twice=y"), "made by the plugin"),
+        (set_("a", "one=2"), "made by the plugin"),
+        (set_("d", "one="), "made by the plugin"),
+        (set_("d", "new=2"), "made by the plugin"),
+    ],
+)
+def test_what_a_plugin_makes_is_not_set(project, wanted, message):
+    assert message in refusals(project, untyped("map: 'game:rows'"), PASSED_ON, wanted)
+
+
+def test_an_operator_before_the_sign_is_no_part_of_a_name(project):
+    assert 'write "n:=n * 2"' in project.cli("set", "config.yaml", "t", "a", "n*=2").stderr
+
+
 def test_old_errors_do_not_stand_in_the_way_even_if_they_move(project):
     files = {"a.yaml": "- id: a\n«¦  name: x\n»- id: b\n  price: «cheap¦3»\n- id: c\n  price: -1\n"}
     proposal = check(project, TYPED, files, set_("a", "name=x"), set_("b", "price=3"))

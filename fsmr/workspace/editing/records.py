@@ -88,6 +88,11 @@ class EditedTable:
     def shown(self, key: Key) -> str:
         return self.name if self.declared.single else f"{self.name}[{show(key)}]"
 
+    @property
+    def may_pass_on(self) -> bool:
+        """Whether a plugin makes its rows from files, so that their values may stand there as they are."""
+        return bool(self.job.files) and self.job.mapper.is_plugin
+
     def why_not_editable(self) -> str | None:
         job = self.job
         if is_as_written(job):
@@ -177,7 +182,7 @@ class EditedTable:
         return [self.record(*each) for each in self.numbers(key)]
 
     def record(self, origin: bytes, number: int) -> Record:
-        return Record(self.file(origin), self._records(origin).path(number))
+        return Record(self.file(origin), () if self.may_pass_on else self._records(origin).path(number))
 
     def file(self, origin: bytes) -> SourceFile:
         """Raises Failure."""
@@ -206,6 +211,8 @@ class EditedTable:
         return dict(found)
 
     def _has_formula(self, key: Key, path: Path) -> bool:
+        if self.may_pass_on:
+            return False
         records = self.records(key)
         if self.job.reducer.keeps_order:
             records, path = [records[path[0]]], path[1:]

@@ -15,8 +15,10 @@ from fsmr.core.wording import counted, dotted, show
 from fsmr.export.jsonform import to_json
 from fsmr.formats import Change, LoadError
 from fsmr.formats.changes import MISSING, is_same, steps_of
+from fsmr.formats.sheets.cells import as_text
 from fsmr.types.model import ABSENT
 from fsmr.workspace.analysis import Analysis
+from fsmr.workspace.editing.passed_on import refusal_of_made, sources_of
 from fsmr.workspace.editing.records import MAX_REFUSALS, EditedTable, Record, StringTable, edited_files
 from fsmr.workspace.editing.values import Assignment, Target, Values
 from fsmr.workspace.model import Occurrence, Path, refusal_at
@@ -149,6 +151,8 @@ class _Setting:
                 self._check_not_key(target.path)
         except Failure as failure:
             raise Failure(records[-1].refusal(failure.first.message, failure.first.hint)) from None
+        if self.table.may_pass_on:
+            next(sources_of(self.table, [(key, field)]))
 
     def ask(self, key: Key, assignments: Sequence[Assignment]) -> None:
         row, records = self._open(key, assignments[0].field if assignments else ())
@@ -170,6 +174,8 @@ class _Setting:
             self._refuse(
                 next(iter(self._wishes)), Diagnostic(f"there is no item {item} to remove", hint=hint)
             )
+        if self.table.may_pass_on and not self._refusals:
+            return self._changes_at_sources()
         for key in self._wishes if not self._refusals else ():
             try:
                 # Several wishes within one list may each come to the same change of all of it.
@@ -205,10 +211,10 @@ class _Setting:
         """The row, and the records that make it."""
         table = self.table
         if key not in self._rows:
-            if why := table.why_not_editable():
+            if table.why_not_editable() and not table.may_pass_on:
                 found = values_at(table.row(key), field if isinstance(field, str) else dotted(field))
                 [place] = table.analysis.places([Occurrence(table.name, key, *next(found, (None, None)))])
-                raise Failure(refusal_at(place, why, place and "Edit what it is made from, which is here."))
+                raise Failure(refusal_of_made(table, place))
             records = table.records(key)
             takes = slice(None) if table.declared.languages else table.job.reducer.takes
             self._rows[key] = table.row(key), records[takes]
@@ -273,6 +279,23 @@ class _Setting:
                 if is_new and (sibling := self._writer_of(change.path, key)):
                     self.siblings.setdefault(record.file, sibling)
                 yield record.file, change._replace(path=(*record.path, *change.path))
+
+    def _changes_at_sources(self) -> dict[SourceFile, list[Change]]:
+        """Of a table that a plugin makes."""
+        wishes = {
+            (key, path): wish
+            for key, some in self._wishes.items()
+            for path, wish in some.items()
+            if not is_same(part_at(self._rows[key][0], path, MISSING), wish.finished)
+        }
+        found: dict[SourceFile, dict[Path, Change]] = defaultdict(dict)  # rows may share a value
+        for (file, path), wish in zip(sources_of(self.table, list(wishes)), wishes.values(), strict=True):
+            if wish.value is MISSING:  # no trial could show that it was the right one
+                raise Failure(refusal_of_made(self.table, file.place(path)))
+            is_cell = file.loader.format.tabular and isinstance(Record(file, path).value, str)
+            value = as_text(wish.value) if is_cell and isinstance(wish.value, int | float) else wish.value
+            found[file][path] = Change("set", path, value)
+        return {file: list(some.values()) for file, some in found.items()}
 
     def _writer_of(self, path: Path, key: Key) -> SourceFile | None:
         """The file of a record near a key that has a value at a path."""
