@@ -361,9 +361,9 @@ class _Setting:
                 return setting(part, self._new_part(key, (*start, *part)))
         if wish.list_edit and not reach.has_say:  # it then follows what it inherits
             return record, Change("set", steps, wish.list_edit)
-        if wish.value is None and record.file.loader.format.tabular and is_beneath(path):
-            if self._values.field_at((*start, *path), self._rows[key][0]).none is ABSENT:
-                return setting(path, {UNSET: True})  # a blank cell would let what lies beneath show
+        may_be_blank = wish.value is None and record.file.loader.format.tabular and is_beneath(path)
+        if may_be_blank and self._values.field_at((*start, *path), self._rows[key][0]).none is ABSENT:
+            return setting(path, {UNSET: True})  # a blank cell would let what lies beneath show
         if wish.value is not MISSING:
             return setting(path, wish.value)
         if not start and not path:
