@@ -60,6 +60,10 @@ def cxx():
     return Program([_find("g++")])
 
 
+def mono():
+    return Program([_find("mono")])
+
+
 def dotnet():
     program = Path(_find("dotnet", "dotnet/lib/dotnet")).resolve()
     environment = {

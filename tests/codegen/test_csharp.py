@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from codegen.drivers import write_reader
-from codegen.drivers.csharp import compile_program
+from codegen.drivers.csharp import compile_for_mono, compile_program
 from codegen.samples import ROWS, SYSTEM
 from codegen.words import system_of_words
 
@@ -33,6 +33,9 @@ Rarity = Rare
 Elements = Fire | Ice
 bow Bow
 5 endeja
+8 30 False True ("ash", 7) True 0 default(Item)
+InvalidOperationException: This row is `default`: a TryGet did not find it, or nothing has set it. \
+A row cannot be serialised, so save its key or its table's Id, and look it up
 KeyNotFoundException: The table "prices" has no row ("oak", 1)
 KeyNotFoundException: The table "items" has no row 1
 InvalidCastException: The value is Map, not Int
@@ -41,11 +44,12 @@ PackException: the data is not a pack
 """
 
 
-def test_a_game_reads_rows_and_makes_no_garbage(files, tmp_path):
+@pytest.mark.parametrize("compile_", [compile_program, compile_for_mono], ids=["dotnet", "mono"])
+def test_a_game_reads_rows_and_makes_no_garbage(files, tmp_path, compile_):
     for name, text in generate("csharp", SYSTEM, "My.Runtime").items():
         (tmp_path / name).write_text(text, encoding="utf-8")
     old, new = files.pack(), files.pack(ROWS | {"rules": {0: {"amount": 5}}})
-    shown = compile_program(tmp_path, PROGRAM).run(old, files.patch(old, new))
+    shown = compile_(tmp_path, PROGRAM).run(old, files.patch(old, new))
     assert shown == f"{Pack(str(new)).identity}\n{SHOWN}"
 
 

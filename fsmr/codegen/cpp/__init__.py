@@ -12,7 +12,10 @@ from fsmr.core.wording import show
 from fsmr.export.pack.schema import Shape, ValueKind
 
 _DEFAULT_NAMESPACE = "game_data"  # the runtime is written in it
-_RUNTIME = ("basics", "any", "file", "directory", "rows", "matcher", "inspector", "pack", "cell", "views")
+_RUNTIME = (
+    *("basics", "any", "memo", "file", "directory", "rows"),
+    *("matcher", "inspector", "pack", "cell", "views"),
+)
 
 _RESERVED = KEYWORDS | LOWER_CASE_MACROS
 _OF_ACCESSORS = _RESERVED | FUNCTION_MACROS | {"runtime", "std"}

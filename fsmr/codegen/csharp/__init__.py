@@ -18,6 +18,7 @@ _RUNTIME = (
     "Display",
     "Pack",
     "Rows",
+    "Memo",
     "PackFile",
     "Directory",
     "Matcher",
@@ -68,6 +69,7 @@ _SCALARS = {
     ValueKind.BYTES: ("global::System.ReadOnlyMemory<byte>", "Bytes"),
     ValueKind.ANY: ("Runtime.AnyValue", "Any"),
 }
+_PLAIN_KEYS = (ValueKind.INT32, ValueKind.INT, ValueKind.INT64, ValueKind.STR)
 
 
 def checked_namespace(namespace: str) -> str:
@@ -148,8 +150,28 @@ class Spelling:
             return f"Runtime.OpenTable<{self.type(table.value)}>"
         return f"Runtime.Table<{', '.join(map(self.type, (*table.key, table.value)))}>"
 
-    def has_ids(self, table: TableCode) -> bool:
-        return len(table.key) == 1 and table.key[0].kind in (ValueKind.INT32, ValueKind.INT, ValueKind.INT64)
+    def in_table(self) -> "Spelling":
+        return replace(self, hidden={"Enumerator"})
+
+    def beside(self, table: TableCode, suffix: str) -> str:
+        """The name of a type that comes with a table. A declared type keeps its own."""
+        identifier = table.identifier + suffix
+        while identifier in self.reader.identifiers.values():
+            identifier += "_"
+        return identifier
+
+    def key_type(self, table: TableCode) -> str:
+        return _tuple([self.type(part) for part in table.key])
+
+    def has_plain_key(self, table: TableCode) -> bool:
+        """The runtime finds these without making a `Key`."""
+        return len(table.key) == 1 and table.key[0].kind in _PLAIN_KEYS
+
+    def id_fields(self, table: TableCode) -> dict[str, Shape]:
+        """None if an engine could not serialise the key."""
+        if table.single or any(part.kind in (ValueKind.ANY, ValueKind.BYTES) for part in table.key):
+            return {}
+        return {"Key" if len(table.key) == 1 else f"Key{at}": part for at, part in enumerate(table.key, 1)}
 
     def to_key(self, table: TableCode) -> str:
         """From a typed `key` to the runtime's. An enum is looked up by its name."""

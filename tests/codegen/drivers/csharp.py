@@ -11,6 +11,7 @@ from fsmr.codegen.language import render
 from fsmr.codegen.model import describe
 
 STRICT = ["-langversion:9", "-nullable:enable", "-warn:9999", "-warnaserror", "-optimize+"]
+READER = ["Tables.cs", "Tables.Runtime.cs"]
 
 
 def _newest(pattern):
@@ -33,18 +34,21 @@ def sdk(scratch):
     return dotnet._replace(environment=dotnet.environment | settings)
 
 
+def _compiler(libraries, checked):
+    compiler = toolchains.dotnet().with_arguments(
+        _newest("sdk/*/Roslyn/bincore/csc.dll"), "-nologo", "-nostdlib"
+    )
+    overflow = "-checked+" if checked else "-checked-"  # a project may have either
+    return compiler.with_arguments(*STRICT, overflow, *(f"-r:{each}" for each in libraries))
+
+
 def compile_program(folder, program, checked=True, as_one=False):
     """The reader is a netstandard2.1 library, so the program can use only what is public.
 
     `as_one` puts both in one assembly, as an engine does.
     """
-    dotnet = toolchains.dotnet()
-    compiler = dotnet.with_arguments(_newest("sdk/*/Roslyn/bincore/csc.dll"), "-nologo", "-nostdlib", *STRICT)
-    compiler = compiler.with_arguments("-checked+" if checked else "-checked-")  # a project may have either
-    compiler = compiler.with_arguments(
-        f"-r:{_newest('packs/NETStandard.Library.Ref/*/ref/*/netstandard.dll')}"
-    )
-    reader = ["Tables.cs", "Tables.Runtime.cs"]
+    compiler = _compiler([_newest("packs/NETStandard.Library.Ref/*/ref/*/netstandard.dll")], checked)
+    reader = READER
     if not as_one:
         compiler.run("-target:library", "-out:Tables.dll", "-doc:Tables.xml", *reader, cwd=folder)
         reader = ["-r:Tables.dll"]
@@ -54,7 +58,17 @@ def compile_program(folder, program, checked=True, as_one=False):
     Path(folder, "Program.runtimeconfig.json").write_text(
         json.dumps({"runtimeOptions": {"framework": framework}})
     )
-    return dotnet.with_arguments(Path(folder, "Program.exe"))
+    return toolchains.dotnet().with_arguments(Path(folder, "Program.exe"))
+
+
+def compile_for_mono(folder, program):
+    """As Unity does: by Roslyn, against Mono's own libraries."""
+    mono = toolchains.mono()
+    libraries = Path(mono.command[0]).resolve().parents[1] / "lib/mono/4.5"
+    compiler = _compiler([libraries / f"{name}.dll" for name in ("mscorlib", "System", "System.Core")], False)
+    Path(folder, "Program.cs").write_text(program, encoding="utf-8")
+    compiler.run(*READER, "-out:Program.exe", "Program.cs", cwd=folder)
+    return mono.with_arguments(Path(folder, "Program.exe"))
 
 
 def build(system, folder):

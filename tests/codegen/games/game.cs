@@ -21,6 +21,11 @@ Show(string.Join("\n", bow.ToString().Split(", ").Take(7)));
 Show(bow.Name, bow.NameText);
 tables.Language = "de";
 Show(bow.NameText.Length, string.Concat(tables.AvailableLanguages));
+var (held, price) = (new ItemsId(8), new PricesId("ash", 7));
+Show(
+    tables.Items[held].Id, tables.Prices[price], tables.Prices.ContainsKey(new PricesId()), held == new ItemsId { Key = 8 },
+    price, typeof(PricesId).IsSerializable, default(My.Runtime.Runtime.MapView<int, int>).Count, default(Item));
+Fails(() => tables.Items.TryGet(new ItemsId(1), out var none) ? 0 : none.Id);
 Fails(() => tables.Prices["oak", 1]);
 Fails(() => tables.Items[1]);
 Fails(() => bow.Extra.AsInt64);

@@ -24,6 +24,13 @@ extern "C" __declspec(dllimport) int __stdcall MultiByteToWideChar(unsigned int,
                                                                    wchar_t*, int);
 #endif
 
+// For the slow path of a lookup, so that the quick one is small enough to be inlined.
+#ifdef _MSC_VER
+#define FSMR_APART __declspec(noinline)
+#else
+#define FSMR_APART __attribute__((noinline))
+#endif
+
 namespace game_data::runtime {
 
 /// Items that something else owns.

@@ -45,10 +45,17 @@ struct Cell {
 
 private:
     Cell followed() const {
-        if (!slot->has(index)) return {};
-        auto row = link->find(link->key_of(*slot, index, is_text, is_text ? slot->file->pack->language() : ""));
-        if (!row && is_text) row = link->find(link->key_of(*slot, index, true));  // only the first language was checked
-        return row ? Cell{&row->table->values, row->start} : Cell{};
+        const FileRow found = slot->has(index) ? row() : FileRow{};
+        return found ? Cell{&found.table->values, found.row} : Cell{};
+    }
+
+    FileRow row() const {
+        const auto& key = link->newest().keys.parts;
+        if (key.size() == 1 && key[0].has_ids()) return link->find(read<std::int64_t>());
+        if (key.size() == 1 && key[0].kind == Kind::Str) return link->find(read<std::string_view>());
+        const auto found = link->find(link->key_of(*slot, index, is_text, is_text ? slot->file->pack->language() : ""));
+        // Only the first language was checked.
+        return found || !is_text ? found : link->find(link->key_of(*slot, index, true));
     }
 
     template <class T>

@@ -96,6 +96,8 @@ private:
         } else if (found.kind >= Kind::List) {
             found.inner = number();
             found.parts = parts(found.inner, depth + 1);
+            while (size >> found.index_bits > 0) ++found.index_bits;
+            found.memo = Memo(found.inner);
         }
         return found;
     }

@@ -1,5 +1,5 @@
 #pragma once
-#include "basics.hpp"
+#include "memo.hpp"
 
 namespace game_data::runtime {
 
@@ -39,8 +39,8 @@ struct Column {
     std::uint64_t width = 0, mask = 0, base = 0, step = 0;
 
     std::uint64_t operator[](std::size_t index) const {
-        const std::uint64_t bit = index * width;
-        return base + step * index + ((load(bits + bit / 8) >> (bit % 8)) & mask);
+        const std::uint64_t line = base + step * index, bit = index * width;
+        return width == 0 ? line : line + ((load(bits + bit / 8) >> (bit % 8)) & mask);
     }
 };
 
@@ -54,12 +54,15 @@ struct Slot {
     std::size_t inner = 0;
     std::vector<Slot> parts;
     Definition* definition = nullptr;
+    unsigned index_bits = 0;  // of a slot of maps: how many bits number them
+    Memo memo;                // of their keys. Its places count the entries of all of them
 
     // The matcher fills these in for a reference that must have a row.
     const Rows* required = nullptr;
     bool is_text = false;
 
     bool has(std::size_t index) const { return !is_optional || present[index] != 0; }
+    bool has_ids() const { return kind >= Kind::Int32 && kind <= Kind::Int64; }
     bool has_items() const { return kind == Kind::List || kind == Kind::Map; }
 };
 
@@ -94,6 +97,7 @@ struct FileTable {
     std::size_t total = 0;
     Keys keys, removed;
     Slot values;
+    const FileTable* above = nullptr;  // the next file's changes to it
 };
 
 /// One pack or patch. Its parts point at each other, so it never moves.

@@ -58,7 +58,7 @@ private:
         const std::pair reference(&slot, cell);
         if (std::exchange(followed_[static_cast<std::size_t>(cell % remembered)], reference) == reference) return true;
         const Key key = slot.required->key_of(slot, index, slot.is_text);
-        if (slot.required->find(key)) return true;
+        if (slot.required->search(key)) return true;
         return file_.fail("refers to the row " + key.spelled() + ", which the table " +
                           in_quotes(slot.required->newest().name) + " lacks");
     }

@@ -42,6 +42,10 @@ public:
         return bytes_.compare(other.bytes_);
     }
 
+    std::uint64_t hash(std::uint64_t hashed) const {
+        return family_ >= Family::Negative ? Memo::hash(hashed, number_) : Memo::hash(hashed, bytes_);
+    }
+
     std::string spelled() const {
         if (family_ == Family::Negative) return std::to_string(from_bits<std::int64_t>(number_));
         if (family_ == Family::Natural) return std::to_string(number_);
@@ -103,7 +107,7 @@ public:
     Place search(const Keys& keys, std::size_t low, std::size_t high) const {
         const Slot& ids = keys.parts[0];
         const auto number = size_ == 1 && keys.parts.size() == 1 ? first_[0].as_int() : std::nullopt;
-        if (!number || ids.kind < Kind::Int32 || ids.kind > Kind::Int64)
+        if (!number || !ids.has_ids())
             return bisect(low, high, [&](std::size_t row) { return compare(keys, row); });
         // Most keys are one id. Ids that count up are stored as their distance from a line, which leaves few rows to
         // search.
@@ -121,6 +125,12 @@ public:
             const auto stored = from_bits<std::int64_t>(ids.cells[row]);
             return wanted == stored ? 0 : wanted < stored ? -1 : 1;
         });
+    }
+
+    std::uint64_t hash() const {
+        std::uint64_t hashed = 0;
+        for (std::size_t i = 0; i < size_; ++i) hashed = (*this)[i].hash(hashed);
+        return hashed;
     }
 
     std::string spelled() const {
@@ -173,31 +183,65 @@ struct Run {
     std::size_t start = 0, end = 0;
 };
 
+/// One row of one file, or none.
+struct FileRow {
+    const FileTable* table = nullptr;
+    std::size_t row = 0;
+
+    explicit operator bool() const { return table != nullptr; }
+};
+
 /// A table's rows in key order. Patches cut it into runs, so they cost only as much as they change.
 class Rows {
 public:
     const FileTable& newest() const { return *newest_; }
     const std::vector<Run>& runs() const { return runs_; }  // none is empty
 
-    void lay(const FileTable& table) {
+    void lay(FileTable& table) {
         merge(table.removed, nullptr);
         merge(table.keys, &table);
+        if (newest_) newest_->above = &table;
+        else oldest_ = &table;
         newest_ = &table;
+        memo_ = Memo(table.total, spread());
     }
 
-    /// The run of that one row.
-    std::optional<Run> find(const Key& key) const {
-        if (runs_.empty()) return std::nullopt;
+    FileRow find(const Key& key) const {
+        const std::uint64_t tag = Memo::tag(key.hash());
+        const FileRow found = recall(tag);
+        return found && key.compare(found.table->keys, found.row) == 0 ? found : remember(tag, search(key));
+    }
+
+    /// The same, several times as fast, for a table whose key is one signed int.
+    FileRow find(std::int64_t id) const {
+        const bool is_exact = id >= INT32_MIN && id <= INT32_MAX;
+        const auto bits = static_cast<std::uint64_t>(id);
+        const auto tag = is_exact ? Memo::exact_tag(bits) : Memo::tag(Memo::hash(0, bits));
+        const FileRow found = recall(tag);
+        return found && (is_exact || found.table->keys.parts[0].cells[found.row] == bits) ? found : learn(tag, id);
+    }
+
+    /// Likewise, for a table whose key is one text.
+    FileRow find(std::string_view text) const {
+        const std::uint64_t tag = Memo::tag(Memo::hash(0, text));
+        const FileRow found = recall(tag);
+        const Slot* const names = found ? found.table->keys.parts.data() : nullptr;
+        return names && as_chars(names->file->pooled(names->cells[found.row])) == text ? found : learn(tag, text);
+    }
+
+    /// Without the memo.
+    FileRow search(const Key& key) const {
+        if (runs_.empty()) return {};
         const auto is_before = [&](const Run& each) { return key.compare(each.table->keys, each.end - 1) > 0; };
         const Run& run = *std::partition_point(runs_.begin(), runs_.end() - 1, is_before);
         const Key::Place place = key.search(run.table->keys, run.start, run.end);
-        return place.is_found ? std::optional(Run{run.table, place.row, place.row + 1}) : std::nullopt;
+        return place.is_found ? FileRow{run.table, place.row} : FileRow{};
     }
 
     /// The key that a reference names here. A text's starts with this language, or else with the table's first.
     Key key_of(const Slot& reference, std::size_t index, bool is_text, std::string_view language = {}) const {
         Key key;
-        const auto& languages = newest_->languages;
+        const auto& languages = newest().languages;
         if (is_text && !languages.empty())
             key.add(std::find(languages.begin(), languages.end(), language) == languages.end() ? languages[0]
                                                                                                : language);
@@ -206,6 +250,35 @@ public:
     }
 
 private:
+    std::uint64_t spread() const {
+        if (runs_.empty() || newest().keys.parts.size() != 1 || !newest().keys.parts[0].has_ids()) return UINT64_MAX;
+        const Run &first = runs_.front(), &last = runs_.back();
+        return last.table->keys.parts[0].cells[last.end - 1] - first.table->keys.parts[0].cells[first.start];
+    }
+
+    FileRow recall(std::uint64_t tag) const {
+        FileRow found{oldest_, 0};
+        if (!memo_.recall(tag, found.row)) return {};
+        for (; found.row >= found.table->keys.count; found.table = found.table->above)
+            found.row -= found.table->keys.count;
+        return found;
+    }
+
+    FileRow remember(std::uint64_t tag, FileRow found) const {
+        if (!found) return found;
+        std::uint64_t place = found.row;
+        for (const FileTable* each = oldest_; each != found.table; each = each->above) place += each->keys.count;
+        memo_.remember(tag, place);
+        return found;
+    }
+
+    template <class Part>
+    FSMR_APART FileRow learn(std::uint64_t tag, Part part) const {
+        Key key;
+        key.add(part);
+        return remember(tag, search(key));
+    }
+
     /// Takes these keys out of the runs, and puts the rows of `source`, if any, in their place.
     void merge(const Keys& keys, const FileTable* source) {
         std::size_t next = 0;
@@ -230,8 +303,9 @@ private:
         else runs_.push_back(run);
     }
 
-    const FileTable* newest_ = nullptr;
     std::vector<Run> runs_;
+    FileTable *oldest_ = nullptr, *newest_ = nullptr;
+    Memo memo_;  // its places count the rows of all layers, oldest first
 };
 
 }  // namespace game_data::runtime

@@ -57,17 +57,15 @@ public:
     }
 
 private:
-    template <class, class>
-    friend class Map;
-
-    Cell cell_at(std::size_t index) const { return {first_.slot, first_.index + index, first_.link, first_.is_text}; }
-    iterator from(std::size_t index) const { return iterator(Position{cell_at(index)}); }
+    iterator from(std::size_t index) const {
+        return iterator(Position{{first_.slot, first_.index + index, first_.link, first_.is_text}});
+    }
 
     Cell first_;
     std::size_t size_ = 0;
 };
 
-/// A map in a pack, in the order in which it was written. A lookup compares its keys one by one.
+/// A map in a pack, in the order in which it was written.
 template <class K, class V>
 class Map {
     struct Position {
@@ -83,31 +81,64 @@ public:
     using iterator = Iterator<std::pair<K, V>, Position>;
 
     Map() = default;
-    explicit Map(const Cell& map) : keys_(Cell{map.slot, map.index}), values_(map, 1) {}
+    explicit Map(const Cell& map) : map_(map) {}
 
-    std::size_t size() const { return keys_.size(); }
-    bool empty() const { return keys_.empty(); }
-    iterator begin() const { return iterator(Position{keys_.begin(), values_.begin()}); }
-    iterator end() const { return iterator(Position{keys_.end(), values_.end()}); }
-    List<K> keys() const { return keys_; }
-    List<V> values() const { return values_; }
+    std::size_t size() const { return keys().size(); }
+    bool empty() const { return size() == 0; }
+    iterator begin() const { return iterator(Position{keys().begin(), values().begin()}); }
+    iterator end() const { return iterator(Position{keys().end(), values().end()}); }
+    List<K> keys() const { return map_.slot ? List<K>(Cell{map_.slot, map_.index}) : List<K>(); }
+    List<V> values() const { return map_.slot ? List<V>(map_, 1) : List<V>(); }
 
-    bool contains(const K& key) const { return index_of(key) < size(); }
+    bool contains(const K& key) const { return place_of(key) != nowhere; }
 
     std::optional<V> find(const K& key) const {
-        const std::size_t index = index_of(key);
-        return index < size() ? std::optional<V>(std::in_place, values_[index]) : std::nullopt;
+        const std::size_t place = place_of(key);
+        if (place == nowhere) return std::nullopt;
+        return std::optional<V>(std::in_place, Cell{&map_.slot->parts[1], place, map_.link, map_.is_text}.as<V>());
     }
 
 private:
-    std::size_t index_of(const K& key) const {
-        std::size_t index = 0;
-        while (index < size() && keys_[index] != key) ++index;
-        return index < size() && keys_.cell_at(index).is_ambiguous() ? size() : index;
+    static constexpr std::size_t nowhere = SIZE_MAX;
+    static constexpr std::size_t few_keys = 4;  // which are not worth the memo's memory
+
+    std::size_t start() const { return map_.position(); }
+    std::size_t stop() const { return static_cast<std::size_t>(map_.slot->cells[map_.index + 1]); }
+    Cell key_at(std::size_t place) const { return {map_.slot->parts.data(), place}; }
+
+    /// A small int and the map's index make a tag that is exact.
+    std::size_t place_of(const K& key) const {
+        if (!map_.slot) return nowhere;
+        const Slot& maps = *map_.slot;
+        std::size_t place = 0;
+        if constexpr (std::is_integral_v<K> || std::is_enum_v<K>) {
+            if (const auto number = static_cast<std::uint64_t>(key); number >> (32 - maps.index_bits) == 0) {
+                const std::uint64_t tag = Memo::exact_tag(number << maps.index_bits | map_.index);
+                return maps.memo.recall(tag, place) ? place : search(key, tag);
+            }
+        }
+        const std::uint64_t tag = Memo::tag(hash(Memo::hash(0, map_.index), key));
+        const bool is_known = maps.memo.recall(tag, place) && place >= start() && place < stop();
+        return is_known && key_at(place).template as<K>() == key ? place : search(key, tag);
     }
 
-    List<K> keys_;
-    List<V> values_;
+    FSMR_APART std::size_t search(const K& key, std::uint64_t tag) const {
+        for (std::size_t place = start(), last = stop(); place < last; ++place) {
+            if (key_at(place).template as<K>() != key) continue;
+            if (key_at(place).is_ambiguous()) break;
+            if (last - start() > few_keys) map_.slot->memo.remember(tag, place);
+            return place;
+        }
+        return nowhere;
+    }
+
+    static std::uint64_t hash(std::uint64_t hashed, const K& key) {
+        if constexpr (std::is_same_v<K, Bytes>) return Memo::hash(hashed, as_chars(key));
+        else if constexpr (std::is_same_v<K, std::string_view>) return Memo::hash(hashed, key);
+        else return Memo::hash(hashed, static_cast<std::uint64_t>(key));
+    }
+
+    Cell map_;
 };
 
 /// Something of each row of a table, in key order.
@@ -152,8 +183,8 @@ public:
 
     explicit Table(const Rows& rows) : EachRow<Row, read_row<Row>>(rows) {}
 
-    std::optional<Row> find(const Parts&... parts) const { return row_at(key_of(parts...)); }
-    bool contains(const Parts&... parts) const { return this->rows_->find(key_of(parts...)).has_value(); }
+    std::optional<Row> find(const Parts&... parts) const { return row_at(look_up(parts...)); }
+    bool contains(const Parts&... parts) const { return bool(look_up(parts...)); }
 
     auto keys() const { return EachRow<key_type, read_key>(*this->rows_); }
     /// Pairs of a key and its row.
@@ -161,15 +192,19 @@ public:
 
 protected:
     template <class... Given>
-    static Key key_of(const Given&... parts) {
-        Key key;
-        (add_to(key, parts), ...);
-        return key;
+    FileRow look_up(const Given&... parts) const {
+        if constexpr (std::is_same_v<key_type, std::int32_t> || std::is_same_v<key_type, std::int64_t> ||
+                      std::is_same_v<key_type, std::string_view>) {
+            return this->rows_->find(parts...);
+        } else {
+            Key key;
+            (add_to(key, parts), ...);
+            return this->rows_->find(key);
+        }
     }
 
-    std::optional<Row> row_at(const Key& key) const {
-        const auto run = this->rows_->find(key);
-        return run ? std::optional<Row>(std::in_place, read_row<Row>(*run->table, run->start)) : std::nullopt;
+    static std::optional<Row> row_at(FileRow found) {
+        return found ? std::optional<Row>(std::in_place, read_row<Row>(*found.table, found.row)) : std::nullopt;
     }
 
 private:
@@ -198,12 +233,12 @@ public:
     /// Each part is an integer, text or bytes.
     template <class... Parts>
     std::optional<Row> find(const Parts&... parts) const {
-        return this->row_at(this->key_of(parts...));
+        return this->row_at(this->look_up(parts...));
     }
 
     template <class... Parts>
     bool contains(const Parts&... parts) const {
-        return this->rows_->find(this->key_of(parts...)).has_value();
+        return bool(this->look_up(parts...));
     }
 };
 

@@ -1,6 +1,7 @@
 namespace GameData.Runtime
 {
     using global::System;
+    using global::System.Runtime.CompilerServices;
 
     /// <summary>One value of a slot. The default one is missing. Each read checks the indexes that it uses.</summary>
     internal readonly struct Cell
@@ -64,6 +65,7 @@ namespace GameData.Runtime
 
         public Record Record
         {
+            [MethodImpl(MethodImplOptions.AggressiveInlining)]
             get
             {
                 var definition = _slot.Definition;
@@ -124,26 +126,24 @@ namespace GameData.Runtime
 
         public Cell Part(int part) => new Cell(_slot.Parts[part], _slot.File.Index(UInt64, _slot.Inner));
 
-        public ListView<T> List<T>(Func<Cell, T> read)
+        public ListView<T> List<T>(Func<Cell, T> read, int part = 0)
         {
+            if (IsMissing) return default;
             int start = Items(out int count);
-            return new ListView<T>(_slot.Parts[0], start, count, read);
+            return new ListView<T>(_slot.Parts[part], start, count, read);
         }
 
-        public MapView<TKey, TValue> Map<TKey, TValue>(Func<Cell, TKey> readKey, Func<Cell, TValue> readValue)
-        {
-            int start = Items(out int count);
-            return new MapView<TKey, TValue>(
-                new ListView<TKey>(_slot.Parts[0], start, count, readKey),
-                new ListView<TValue>(_slot.Parts[1], start, count, readValue));
-        }
+        public MapView<TKey, TValue> Map<TKey, TValue>(Func<Cell, TKey> readKey, Func<Cell, TValue> readValue) =>
+            new MapView<TKey, TValue>(_slot, _index, readKey, readValue);
 
         /// <summary>The row that this reference names. It is missing if the reference is null.</summary>
         public Cell Follow(int table, bool isText = false, bool mayMiss = false)
         {
             if (!IsPresent(out _)) return default;
             var rows = _slot.File.Pack.Tables[table];
-            var row = rows.HasIds ? rows.Find(Int64) : Find(rows, isText);
+            var row = rows.HasIds ? rows.Find(Int64)
+                : rows.HasNames && _slot.Kind == Kind.Str ? rows.Find(Text)
+                : Find(rows, isText);
             return row.IsMissing && !mayMiss ? throw NoRow(rows, isText) : row;
         }
 
@@ -171,7 +171,9 @@ namespace GameData.Runtime
             return key;
         }
 
-        private int Items(out int count)
+        /// <summary>Where those of a list or map start.</summary>
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        public int Items(out int count)
         {
             int end = _slot.File.Index(_slot.Cells[_index + 1], _slot.Inner + 1L);
             int start = _slot.File.Index(UInt64, end + 1L);
@@ -192,10 +194,16 @@ namespace GameData.Runtime
             _index = index;
         }
 
-        public Cell this[int field] => new Cell(_definition.Fields[field], _index);
+        public Cell this[int field] => new Cell((_definition ?? throw NotRead()).Fields[field], _index);
+
+        public bool IsDefault => _definition == null;
 
         public bool Is(Record other) => _definition == other._definition && _index == other._index;
 
         public override int GetHashCode() => _index;
+
+        private static InvalidOperationException NotRead() => new InvalidOperationException(
+            "This row is `default`: a TryGet did not find it, or nothing has set it. " +
+            "A row cannot be serialised, so save its key or its table's Id, and look it up");
     }
 }

@@ -1,6 +1,7 @@
 namespace GameData.Runtime
 {
     using global::System;
+    using global::System.Runtime.CompilerServices;
     using global::System.Text;
 
     /// <summary>The numbers are part of the format.</summary>
@@ -93,11 +94,14 @@ namespace GameData.Runtime
 
         public ulong this[int index]
         {
+            [MethodImpl(MethodImplOptions.AggressiveInlining)]
             get
             {
+                ulong line = unchecked(Base + Step * (ulong)index);
+                if (Width == 0) return line;
                 long bit = (long)index * Width;
                 ulong bits = PackFile.UInt64At(_bytes, _offset + (int)(bit >> 3)) >> (int)(bit & 7);
-                return unchecked(Base + Step * (ulong)index + (bits & Mask));
+                return unchecked(line + (bits & Mask));
             }
         }
     }
@@ -114,7 +118,9 @@ namespace GameData.Runtime
         public readonly Column Cells, Present;
         public readonly int Inner;
         public readonly Slot[] Parts = Array.Empty<Slot>();
-        private readonly int _definition;
+        public readonly int IndexBits;  // of a slot of maps: how many bits number them
+        public Memo? Memo;  // of the keys of maps
+        public readonly Definition Definition = null!;  // of an enum, flags, struct or union
 
         public Slot(Cursor cursor, int count, int depth)
         {
@@ -128,30 +134,29 @@ namespace GameData.Runtime
             if (IsOptional) Present = new Column(cursor, count);
             if (Kind >= Kind.Enum)
             {
-                _definition = cursor.Number(File.Definitions.Length - 1);
+                Definition = File.Definitions[cursor.Number(File.Definitions.Length - 1)];
             }
             else if (Kind >= Kind.List)
             {
+                while (count >> IndexBits > 0) IndexBits++;
                 Inner = cursor.Number();
                 Parts = cursor.Slots(Inner, depth + 1);
             }
         }
 
         public bool IsDeclared => Kind >= Kind.Enum && Kind <= Kind.Union;
-
-        public Definition Definition => File.Definitions[_definition];
     }
 
     /// <summary>An enum, flags, struct or union, as a file has it.</summary>
     internal sealed class Definition
     {
-        public readonly Kind Kind;
-        public readonly string Name = "";
-        public readonly int Records;
-        public readonly string[] Members = Array.Empty<string>();
-        public readonly byte[][] Spellings = Array.Empty<byte[]>();  // of an enum: its members in UTF-8
-        public readonly Slot[] Slots = Array.Empty<Slot>();  // of a struct
-        public readonly int[] Structs = Array.Empty<int>();  // of a union
+        public Kind Kind;
+        public string Name = "";
+        public int Records;
+        public string[] Members = Array.Empty<string>();
+        public byte[][] Spellings = Array.Empty<byte[]>();  // of an enum: its members in UTF-8
+        public Slot[] Slots = Array.Empty<Slot>();  // of a struct
+        public int[] Structs = Array.Empty<int>();  // of a union
 
         // The matcher fills these in while the pack is opened.
         public bool IsMatched;
@@ -159,7 +164,8 @@ namespace GameData.Runtime
         public ulong[] Values = Array.Empty<ulong>();  // what each member or variant is in the generated code
         public ulong Unrecognized;
 
-        public Definition(Cursor cursor)
+        /// <summary>After all have been made, as a slot may point ahead.</summary>
+        public void Read(Cursor cursor)
         {
             Kind = (Kind)cursor.Number();
             if (Kind < Kind.Enum || Kind > Kind.Union) return;  // from a later writer, and never read
@@ -189,6 +195,7 @@ namespace GameData.Runtime
         public readonly bool IsSingle;
         public readonly string[] Languages = Array.Empty<string>();
         public readonly int Total;
+        public FileTable? Above;  // the next file's changes to it
 
         // A dropped table has none of these, and is never read.
         public readonly Keys Keys = null!, Removed = null!;

@@ -9,7 +9,7 @@ namespace GameData.Runtime
 
     internal interface IRow
     {
-        (string Name, object? Value)[] Fields { get; }
+        (string Name, object? Value)[]? Fields { get; }  // null if it is `default`
     }
 
     internal interface IMap
@@ -34,9 +34,9 @@ namespace GameData.Runtime
                 ReadOnlyMemory<byte> bytes => "0x" + BitConverter.ToString(bytes.ToArray()).Replace("-", ""),
                 Enum member => member.ToString().Replace(", ", " | "),
                 AnyValue any => Of(Content(any), depth),
-                IRow { Fields: { Length: 0 } } => value.GetType().Name,
-                IRow row => Listed(
-                    row.GetType().Name + " { ", row.Fields.Select(each => each.Name + " = " + Inner(each.Value)), " }"),
+                IRow { Fields: { Length: > 0 } fields } => Listed(
+                    value.GetType().Name + " { ", fields.Select(each => each.Name + " = " + Inner(each.Value)), " }"),
+                IRow row => row.Fields == null ? "default(" + row.GetType().Name + ")" : row.GetType().Name,
                 IMap map => Of(map.Pairs, depth),
                 IEnumerable<(object? Key, object? Value)> pairs =>
                     Listed("{", pairs.Select(each => Inner(each.Key) + ": " + Inner(each.Value)), "}"),

@@ -48,6 +48,11 @@ namespace GameData.Runtime
             _ => "(unrecognized)",
         };
 
+        internal ulong Hash(ulong hash) =>
+            Of >= Family.Negative ? Memo.Hash(hash, Number)
+            : _text != null ? Memo.Hash(hash, _text)
+            : Memo.Hash(hash, _bytes.AsSpan());
+
         /// <summary>This part comes from a file, so any text in it is bytes.</summary>
         internal int CompareTo(in KeyPart other)
         {
@@ -125,6 +130,13 @@ namespace GameData.Runtime
                 _rest[Count - Inline] = part;
             }
             Count++;
+        }
+
+        public readonly ulong Hash()
+        {
+            ulong hash = 0;
+            for (int i = 0; i < Count; i++) hash = this[i].Hash(hash);
+            return hash;
         }
 
         public override readonly string ToString()

@@ -44,7 +44,8 @@ namespace GameData.Runtime
             _starts = new Column(directory, _strings + 1L);
             _decoded = new string?[]?[_strings / StringsPerPage + 1];
             Definitions = new Definition[directory.Count()];
-            for (int i = 0; i < Definitions.Length; i++) Definitions[i] = new Definition(directory.Block());
+            for (int i = 0; i < Definitions.Length; i++) Definitions[i] = new Definition();
+            foreach (var definition in Definitions) definition.Read(directory.Block());
             Tables = new FileTable[directory.Count()];
             for (int i = 0; i < Tables.Length; i++) Tables[i] = new FileTable(directory.Block());
         }
@@ -63,6 +64,7 @@ namespace GameData.Runtime
         }
 
         /// <summary>The cell as an index into something of <c>count</c> items.</summary>
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public int Index(ulong cell, long count) =>
             cell < (ulong)count ? (int)cell : throw Damaged("a value points at nothing");
 
@@ -75,20 +77,23 @@ namespace GameData.Runtime
         }
 
         /// <summary>Each string is decoded once, so that reading a name in every frame makes no garbage.</summary>
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public string Text(ulong cell)
         {
-            int index = Index(cell, _strings);
+            uint index = (uint)Index(cell, _strings);
+            return _decoded[index / StringsPerPage]?[index % StringsPerPage] ?? Decode(index);
+        }
+
+        private string Decode(uint index)
+        {
             // Threads may race here. The worst outcome is that a string is decoded again.
-            var page = Volatile.Read(ref _decoded[index / StringsPerPage]);
-            if (page == null) Volatile.Write(ref _decoded[index / StringsPerPage], page = new string?[StringsPerPage]);
-            string? text = Volatile.Read(ref page[index % StringsPerPage]);
-            if (text != null) return text;
-            var bytes = Pooled(cell);
-            text = Encoding.UTF8.GetString(Bytes, bytes.Offset, bytes.Count);
+            var page = _decoded[index / StringsPerPage] ??= new string?[StringsPerPage];
+            string text = Encoding.UTF8.GetString(Pooled(index).AsSpan());
             Volatile.Write(ref page[index % StringsPerPage], text);
             return text;
         }
 
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public static ulong UInt64At(byte[] bytes, int at) =>
             BinaryPrimitives.ReadUInt64LittleEndian(new ReadOnlySpan<byte>(bytes, at, 8));
 

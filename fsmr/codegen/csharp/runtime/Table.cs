@@ -6,23 +6,11 @@ namespace GameData.Runtime
     using global::System.Diagnostics.CodeAnalysis;
 
     /// <summary>Rows by their keys, in key order. A row is read in place, one field at a time.</summary>
-    public class Table<TKey, TRow> : IReadOnlyCollection<TRow>
+    public abstract class Table<TKey, TRow> : IReadOnlyCollection<TRow>
     {
         private protected readonly Rows _rows;
-        private readonly Func<TKey, Key> _toKey;
-        private readonly Func<TKey, long>? _toId;  // for a key that is one signed int
-        private readonly Func<RowKey, TKey> _readKey;
-        private readonly Func<Cell, TRow> _readRow;
 
-        internal Table(
-            Rows rows, Func<TKey, Key> toKey, Func<RowKey, TKey> readKey, Func<Cell, TRow> readRow, Func<TKey, long>? toId = null)
-        {
-            _rows = rows;
-            _toKey = toKey;
-            _toId = toId;
-            _readKey = readKey;
-            _readRow = readRow;
-        }
+        private protected Table(Rows rows) => _rows = rows;
 
         public int Count => _rows.Count;
 
@@ -45,7 +33,7 @@ namespace GameData.Runtime
         }
 
         /// <exception cref="KeyNotFoundException">There is no such row.</exception>
-        public TRow this[TKey key] => TryGet(key, out var row) ? row : throw NoRow(key);
+        public TRow this[TKey key] => Find(key) is { IsMissing: false } row ? ReadRow(row) : throw NoRow(key);
 
         public bool ContainsKey(TKey key) => !Find(key).IsMissing;
 
@@ -57,16 +45,20 @@ namespace GameData.Runtime
 
         IEnumerator IEnumerable.GetEnumerator() => GetEnumerator();
 
-        private Cell Find(TKey key) => _toId == null ? FindParts(key) : _rows.Find(_toId(key));
+        private protected abstract Key ToKey(TKey key);
 
-        // These two stand apart, so that a lookup by id need not clear a Key on its stack.
-        private Cell FindParts(TKey key) => _rows.Find(_toKey(key));
+        private protected abstract TKey ReadKey(RowKey key);
 
-        private KeyNotFoundException NoRow(TKey key) => new KeyNotFoundException(_rows.NoRow(_toKey(key)));
+        private protected abstract TRow ReadRow(Cell row);
+
+        private protected virtual Cell Find(TKey key) => _rows.Find(ToKey(key));
+
+        // It stands apart, so that a lookup need not clear a Key on its stack.
+        private KeyNotFoundException NoRow(TKey key) => new KeyNotFoundException(_rows.NoRow(ToKey(key)));
 
         private protected bool Read(Cell cell, [MaybeNullWhen(false)] out TRow row)
         {
-            row = cell.IsMissing ? default : _readRow(cell);
+            row = cell.IsMissing ? default : ReadRow(cell);
             return !cell.IsMissing;
         }
 
@@ -78,11 +70,11 @@ namespace GameData.Runtime
 
             internal Enumerator(Table<TKey, TRow> table) : this() => _table = table;
 
-            public readonly TRow Current => _table._readRow(new Cell(_run!.Table.Values, _row));
+            public readonly TRow Current => _table.ReadRow(new Cell(_run!.Table.Values, _row));
 
             readonly object? IEnumerator.Current => Current;
 
-            internal readonly TKey Key => _table._readKey(new RowKey(_run!.Table.Keys, _row));
+            internal readonly TKey Key => _table.ReadKey(new RowKey(_run!.Table.Keys, _row));
 
             public bool MoveNext()
             {
@@ -99,10 +91,9 @@ namespace GameData.Runtime
     }
 
     /// <summary>A table whose keys have no declared type. It lists each key as an array of its parts.</summary>
-    public sealed class OpenTable<TRow> : Table<AnyValue, TRow>
+    public abstract class OpenTable<TRow> : Table<AnyValue, TRow>
     {
-        internal OpenTable(Rows rows, Func<Cell, TRow> readRow)
-            : base(rows, key => new Key(key), key => key[0].Any, readRow) { }
+        private protected OpenTable(Rows rows) : base(rows) { }
 
         public TRow this[params KeyPart[] key] =>
             TryGet(key, out var row) ? row : throw new KeyNotFoundException(_rows.NoRow(new Key(key)));
@@ -113,5 +104,9 @@ namespace GameData.Runtime
 
         public bool TryGet(KeyPart[] key, [MaybeNullWhen(false)] out TRow row) =>
             Read(_rows.Find(new Key(key)), out row);
+
+        private protected override Key ToKey(AnyValue key) => new Key(key);
+
+        private protected override AnyValue ReadKey(RowKey key) => key[0].Any;
     }
 }

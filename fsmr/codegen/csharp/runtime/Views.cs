@@ -4,6 +4,7 @@ namespace GameData.Runtime
     using global::System.Collections;
     using global::System.Collections.Generic;
     using global::System.Diagnostics.CodeAnalysis;
+    using global::System.Runtime.CompilerServices;
 
     /// <summary>A list in a pack. Its items are read when they are asked for.</summary>
     public readonly struct ListView<T> : IReadOnlyList<T>
@@ -23,9 +24,9 @@ namespace GameData.Runtime
         public int Count { get; }
 
         public T this[int index] =>
-            index >= 0 && index < Count ? _read(CellAt(index)) : throw new ArgumentOutOfRangeException(nameof(index));
-
-        internal Cell CellAt(int index) => new Cell(_items, _start + index);
+            index >= 0 && index < Count
+                ? _read(new Cell(_items, _start + index))
+                : throw new ArgumentOutOfRangeException(nameof(index));
 
         public override string ToString() => Display.Of(this);
 
@@ -58,20 +59,33 @@ namespace GameData.Runtime
         }
     }
 
-    /// <summary>A map in a pack, in the order in which it was written. A lookup compares its keys one by one.</summary>
+    /// <summary>A map in a pack, in the order in which it was written.</summary>
     public readonly struct MapView<TKey, TValue> : IReadOnlyDictionary<TKey, TValue>, IMap
     {
-        internal MapView(ListView<TKey> keys, ListView<TValue> values)
+        private const int FewKeys = 4;  // which are not worth the memo's memory
+
+        // Null unless the keys are ints. A cast would box them on some runtimes.
+        private static readonly Func<TKey, long>? ToInt =
+            (Func<int, long>)(key => key) as Func<TKey, long> ?? (Func<long, long>)(key => key) as Func<TKey, long>;
+
+        private readonly Slot _maps;  // all of its maps share one memo, whose places count all their entries
+        private readonly int _index;
+        private readonly Func<Cell, TKey> _readKey;
+        private readonly Func<Cell, TValue> _readValue;
+
+        internal MapView(Slot maps, int index, Func<Cell, TKey> readKey, Func<Cell, TValue> readValue)
         {
-            Keys = keys;
-            Values = values;
+            _maps = maps;
+            _index = index;
+            _readKey = readKey;
+            _readValue = readValue;
         }
 
         public int Count => Keys.Count;
 
-        public ListView<TKey> Keys { get; }
+        public ListView<TKey> Keys => new Cell(_maps, _index).List(_readKey);
 
-        public ListView<TValue> Values { get; }
+        public ListView<TValue> Values => new Cell(_maps, _index).List(_readValue, part: 1);
 
         IEnumerable<TKey> IReadOnlyDictionary<TKey, TValue>.Keys => Keys;
 
@@ -86,15 +100,15 @@ namespace GameData.Runtime
         }
 
         public TValue this[TKey key] =>
-            TryGet(key, out var value) ? value : throw new KeyNotFoundException($"The map has no key {key}");
+            PlaceOf(key) is >= 0 and var place ? ValueAt(place) : throw NoKey(key);
 
-        public bool ContainsKey(TKey key) => IndexOf(key) >= 0;
+        public bool ContainsKey(TKey key) => PlaceOf(key) >= 0;
 
         public bool TryGet(TKey key, [MaybeNullWhen(false)] out TValue value)
         {
-            int index = IndexOf(key);
-            value = index < 0 ? default : Values[index];
-            return index >= 0;
+            int place = PlaceOf(key);
+            value = place < 0 ? default : ValueAt(place);
+            return place >= 0;
         }
 
         bool IReadOnlyDictionary<TKey, TValue>.TryGetValue(TKey key, out TValue value) => TryGet(key, out value!);
@@ -107,14 +121,53 @@ namespace GameData.Runtime
 
         IEnumerator IEnumerable.GetEnumerator() => GetEnumerator();
 
-        private int IndexOf(TKey key)
+        private static KeyNotFoundException NoKey(TKey key) => new KeyNotFoundException($"The map has no key {key}");
+
+        private TValue ValueAt(int place) => _readValue(new Cell(_maps.Parts[1], place));
+
+        /// <summary>The place of a key's entry, or -1. A small int and the map's index make a tag that is exact.</summary>
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        private int PlaceOf(TKey key)
         {
-            for (int i = 0; i < Count; i++)
+            if (_maps == null) return -1;
+            ulong number = ToInt == null ? ulong.MaxValue : unchecked((ulong)ToInt(key));
+            if (number >> 32 - _maps.IndexBits != 0) return PlaceByHash(key);
+            ulong tag = Memo.ExactTag((uint)(number << _maps.IndexBits) | (uint)_index);
+            return _maps.Memo is { } memo && memo.Recall(tag, out int place) ? place : Search(key, tag);
+        }
+
+        private int PlaceByHash(TKey key)
+        {
+            int start = new Cell(_maps, _index).Items(out int count);
+            ulong tag = Memo.Tag(Hash(Memo.Hash(0, (ulong)_index), key));
+            return _maps.Memo is { } memo && memo.Recall(tag, out int place)
+                && place >= start && place - start < count && IsAt(place, key)
+                ? place
+                : Search(key, tag);
+        }
+
+        private int Search(TKey key, ulong tag)
+        {
+            int start = new Cell(_maps, _index).Items(out int count);
+            for (int place = start; place < start + count; place++)
             {
-                if (AreEqual(Keys[i], key)) return Keys.CellAt(i).IsAmbiguous() ? -1 : i;
+                if (!IsAt(place, key)) continue;
+                if (new Cell(_maps.Parts[0], place).IsAmbiguous()) return -1;
+                if (count > FewKeys) (_maps.Memo ??= new Memo(_maps.Inner)).Remember(tag, place);
+                return place;
             }
             return -1;
         }
+
+        private bool IsAt(int place, TKey key) => typeof(TKey) == typeof(string)
+            ? new Cell(_maps.Parts[0], place).Text == key as string
+            : AreEqual(_readKey(new Cell(_maps.Parts[0], place)), key);
+
+        // A type is tested first, as some runtimes would box the key for `is`.
+        private static ulong Hash(ulong hash, TKey key) =>
+            typeof(TKey) == typeof(string) ? Memo.Hash(hash, key as string)
+            : typeof(TKey) == typeof(ReadOnlyMemory<byte>) && key is ReadOnlyMemory<byte> bytes ? Memo.Hash(hash, bytes.Span)
+            : Memo.Hash(hash, unchecked((uint)EqualityComparer<TKey>.Default.GetHashCode(key!)));
 
         private static bool AreEqual(TKey left, TKey right) =>
             typeof(TKey) == typeof(ReadOnlyMemory<byte>) && left is ReadOnlyMemory<byte> one
@@ -124,21 +177,23 @@ namespace GameData.Runtime
 
         public struct Enumerator : IEnumerator<KeyValuePair<TKey, TValue>>
         {
-            private readonly MapView<TKey, TValue> _map;
+            private readonly ListView<TKey> _keys;
+            private readonly ListView<TValue> _values;
             private int _index;
 
             internal Enumerator(MapView<TKey, TValue> map)
             {
-                _map = map;
+                _keys = map.Keys;
+                _values = map.Values;
                 _index = -1;
             }
 
             public readonly KeyValuePair<TKey, TValue> Current =>
-                new KeyValuePair<TKey, TValue>(_map.Keys[_index], _map.Values[_index]);
+                new KeyValuePair<TKey, TValue>(_keys[_index], _values[_index]);
 
             readonly object IEnumerator.Current => Current;
 
-            public bool MoveNext() => ++_index < _map.Count;
+            public bool MoveNext() => ++_index < _keys.Count;
 
             public void Reset() => _index = -1;
 
