@@ -142,11 +142,14 @@ def _show(report: Report, exports: _Exports, verbose: bool, as_line: bool = Fals
         print("no export was written", flush=True)
 
 
+def overrides_from(args: Namespace) -> Overrides:
+    return Overrides(args.source, args.output, args.set)
+
+
 def config_from(args: Namespace) -> Config:
-    overrides = Overrides(args.source, args.output, args.set)
     path = os.path.abspath(args.config)
     finish_writing(os.path.dirname(path), Progress().notice)
-    return with_storable_params(read_config(path, overrides))
+    return with_storable_params(read_config(path, overrides_from(args)))
 
 
 def options_from(args: Namespace) -> Options:

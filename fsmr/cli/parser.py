@@ -54,6 +54,8 @@ def make_parser() -> argparse.ArgumentParser:
     serve.add_argument(
         "--port", type=_port, default=8700, metavar="N", help="0 takes any free one (default: 8700)"
     )
+    serve.add_argument("--edit", action="store_true", help="let the site edit the source files")
+    serve.add_argument("--open", action="store_true", help="open the site in a browser")
     for each in (build, watch, serve, export):
         _add_build_options(each)
     once_or_not = build.add_mutually_exclusive_group()

@@ -2,11 +2,12 @@
 
 import os
 import sys
+import threading
 import time
 from argparse import Namespace
 from contextlib import closing
 
-from fsmr.cli.building import config_from, options_from, watch
+from fsmr.cli.building import config_from, options_from, overrides_from, watch
 from fsmr.cli.terminal import Progress
 from fsmr.config.model import Config
 from fsmr.config.read import likely_output
@@ -17,22 +18,33 @@ _HEARTBEAT_SECONDS = 0.3
 
 
 def serve(args: Namespace) -> int:
-    options_from(args)  # which may start the program again, and so goes before any port is taken
+    options = options_from(args)  # which may start the program again, and so goes before any port is taken
     if not os.path.isfile(args.config):
         config_from(args)
     try:
-        site = SiteProcess(args.port, os.path.abspath(args.config))
+        editing = (overrides_from(args), options) if args.edit else None
+        site = SiteProcess(args.port, os.path.abspath(args.config), editing)
     except CannotServe as error:
         print(f"fsmr: error: {error}", file=sys.stderr)
         return 1
     with closing(site):
         print(f"serving {site.address}", file=sys.stderr if args.json else sys.stdout, flush=True)
+        if args.open:
+            threading.Thread(target=_open_in_a_browser, args=(site.address,), daemon=True).start()
         relay = _Relay(site, args)
         status = watch(args, relay, relay.finished)
         if site.has_died:
             print("fsmr: error: the site's process has ended", file=sys.stderr)
             return 1
         return status
+
+
+def _open_in_a_browser(address: str) -> None:
+    """Some browsers are waited for until they are closed."""
+    import webbrowser
+
+    if not webbrowser.open(address):
+        print("fsmr: no browser was found; open the address by hand", file=sys.stderr)
 
 
 class _Relay(Progress):

@@ -54,10 +54,28 @@ class EditedFile(NamedTuple):
     @classmethod
     def whole(cls, path: str, file: RawFile, is_new: bool) -> "EditedFile":
         """One that is made or deleted."""
-        lines = [] if file.content.startswith(b"PK\3\4") else _lines(file.text("replace"))
+        lines = _lines_in(file)
         if is_new:
             return cls(path, FileChange(None, file.content), [Hunk(1, None, [], lines)])
         return cls(path, FileChange(file.content, None), [Hunk(1, None, lines, [])])
+
+    def net_hunks(self) -> list[Hunk]:
+        """What several edits come to: a line or a cell that was changed twice is shown once."""
+        if any(each.cell for each in self.hunks):
+            cells: dict[str | None, Hunk] = {}
+            for each in self.hunks:
+                is_again = each.cell in cells and cells[each.cell].new == each.old
+                name = each.cell if is_again or each.cell not in cells else f"{each.cell} {len(cells)}"
+                cells[name] = cells[name]._replace(new=each.new) if is_again else each
+            return [each for each in cells.values() if each.old != each.new]
+        from difflib import SequenceMatcher
+
+        old, new = (_lines_in(RawFile("text", each or b"", {}, 1)) for each in self.change[:2])
+        return [
+            Hunk(start + 1, None, old[start:end], new[new_start:new_end])
+            for verb, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes()
+            if verb != "equal"
+        ]
 
 
 class Before(NamedTuple):
@@ -132,7 +150,7 @@ def propose(workspace: Workspace, requests: Sequence[Request], earlier: Proposal
     try:
         for request in requests[len(earlier.outcomes) :]:
             workspace.buffers = unsaved | proposal.buffers
-            proposal, changed = _with_request(workspace, proposal, request, changed)
+            proposal, changed = with_request(workspace, proposal, request, changed)
     finally:
         workspace.buffers = unsaved
     return proposal
@@ -165,10 +183,13 @@ def _is_start_of(earlier: Proposal, requests: Sequence[Request], config: Config)
     return is_start and earlier.tree.config == config and not earlier.tree.changed_on_disk()
 
 
-def _with_request(
+def with_request(
     workspace: Workspace, proposal: Proposal, request: Request, changed: list[str] | None
 ) -> tuple[Proposal, list[str]]:
-    """`changed` and the paths returned are those in which the next attempt may differ from the last."""
+    """One step of `propose`, in a workspace that has the proposal's buffers.
+
+    `changed` and the paths returned are those in which the next attempt may differ from the last.
+    """
     report, changed_next, suspects = proposal.report, list[str](), list[Diagnostic]()
     try:
         with ExitStack() as stack:
@@ -298,3 +319,7 @@ def _alike(old: list[str], new: list[str]) -> int:
 
 def _lines(text: str) -> list[str]:
     return with_line_feeds(text).removesuffix("\n").split("\n") if text else []
+
+
+def _lines_in(file: RawFile) -> list[str]:
+    return [] if file.content.startswith(b"PK\3\4") else _lines(file.text("replace"))

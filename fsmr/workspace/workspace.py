@@ -106,6 +106,17 @@ class Workspace:
         finally:
             disk.use_stand_ins({})
 
+    @contextmanager
+    def last_attempt(self) -> Iterator[Analysis]:
+        """Once more, with no build. It must have had an analysis, and the buffers must be as they were."""
+        assert self._folder
+        disk.use_stand_ins(self._folder.stand_ins(self.buffers))
+        try:
+            with Tables(self._folder.path) as tables, tables.snapshot() as snapshot:
+                yield Analysis(snapshot, self._places)
+        finally:
+            disk.use_stand_ins({})
+
     @property
     def attempted_config(self) -> Config:
         """During an attempt. Unlike its analysis's, it has its text."""

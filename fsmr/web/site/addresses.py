@@ -26,6 +26,11 @@ def row_address(table: str, key: Key, **query: object) -> str:
     return table_address(table, "row", key=[_spelt(each) for each in elements_of(key)], **query)
 
 
+def steps_text(path: Sequence[object]) -> str:
+    """A path into a row, which scripts hand back unread."""
+    return json.dumps(list(path), default=repr)
+
+
 def key_from(words: Sequence[str]) -> Key:
     elements = tuple(map(_element, words))
     return elements[0] if len(elements) == 1 else elements

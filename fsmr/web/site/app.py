@@ -1,10 +1,13 @@
-"""The site's routes, all of which only read, and their guard against other sites in the same browser."""
+"""The site's routes, and their guards against other sites in the same browser and against strangers."""
 
 import asyncio
+import hmac
+import json
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from http import HTTPStatus
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment
 from starlette.applications import Starlette
@@ -15,8 +18,10 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response, Strea
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.keys import decode_key
-from fsmr.core.wording import dotted
+from fsmr.core.paths import relative_if_inside
+from fsmr.core.wording import around_difference, dotted
 from fsmr.store.environment import StoreError
 from fsmr.web.render import as_bytes, environment, static_files
 from fsmr.web.site import addresses, assets, pages
@@ -29,6 +34,9 @@ from fsmr.web.site.launch import HOST
 from fsmr.web.site.pages import Asked, NothingToShow, Page
 from fsmr.workspace.columns import BadQuery, name_of, number_text
 from fsmr.workspace.filter import quoted
+
+if TYPE_CHECKING:
+    from fsmr.web.site.editor import Editor
 
 # Not from the system's table of types, which on Windows may call a script plain text.
 _STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -46,23 +54,29 @@ _HEADERS = {
 }
 
 
-def make_app(feed: BuildFeed, cache: QueryCache, config_file: str, port: int) -> ASGIApp:
+def make_app(
+    feed: BuildFeed, cache: QueryCache, config_file: str, port: int, editor: "Editor | None"
+) -> ASGIApp:
     templates, static = _templates(config_file), static_files()
 
     def render(show: Callable[[Asked], Page], request: Request, is_unwanted: Callable[[], bool]) -> Response:
         builds, visit, damage = feed.builds, None, ""
         with ExitStack() as reading:
             try:
-                if visit := reading.enter_context(cache.visit(builds)):
+                visit = reading.enter_context(editor.visit_if_ahead()) if editor else None
+                if visit := visit or reading.enter_context(cache.visit(builds)):
                     visit.is_unwanted = is_unwanted
             except StoreError as error:
                 damage = str(error)
+            asked = Asked(request, builds, visit, editor)
             try:
-                found = _page(show, Asked(request, builds, visit))
+                found = _page(show, asked)
             except Unwanted:
                 return Response(status_code=HTTPStatus.NO_CONTENT)
             around = {"builds": builds, "visit": visit, "path": request.url.path, "damage": damage}
-            text = templates.get_template(found.template).render(around | found.shown)
+            text = templates.get_template(found.template).render(
+                around | found.shown, report=asked.report, edits=editor
+            )
         return HTMLResponse(as_bytes(text), found.status)
 
     def page(show: Callable[[Asked], Page]) -> Callable[[Request], Awaitable[Response]]:
@@ -99,12 +113,49 @@ def make_app(feed: BuildFeed, cache: QueryCache, config_file: str, port: int) ->
         Route("/problems", page(pages.problems)),
         Route("/builds", page(pages.builds)),
         Route("/builds/{version}", page(pages.build)),
+        Route("/draft", page(pages.draft)),
+        *([Route("/draft/{verb}", _editing(editor, feed), methods=["POST"])] if editor else []),
         Route("/events", events),
         Route("/assets/{root}/{path:path}", asset),
         Route("/static/{name}", static_file),
         Route("/{path:path}", page(pages.unknown)),
     ]
     return Guard(Starlette(routes=routes), port)
+
+
+def _editing(editor: "Editor", feed: BuildFeed) -> Callable[[Request], Awaitable[Response]]:
+    from fsmr.web.site import editing
+
+    def refusal(status: int, *problems: Diagnostic) -> Response:
+        return _json({"problems": list(map(editing.as_shown, problems))}, status)
+
+    async def answer(request: Request) -> Response:
+        # The guard has refused every other origin. A browser names its own with each POST.
+        secret = request.headers.get("fsmr-secret", "").encode()
+        if "origin" not in request.headers or not hmac.compare_digest(secret, editor.secret.encode()):
+            hint = "Open the address that `fsmr serve --edit` printed. Each start has a new one."
+            return refusal(HTTPStatus.FORBIDDEN, Diagnostic("this browser may only read", hint=hint))
+        verb, given = request.path_params["verb"], editing.Given(await request.body())
+        try:
+            if verb in editing.QUESTIONS:
+                return _json(await run_in_threadpool(editing.ask, editor, verb, given))
+            if verb not in editing.ACTIONS:
+                return _not_found()
+            try:
+                done = await run_in_threadpool(editing.do, editor, verb, given)
+            finally:  # even a refusal may have found that the files have changed
+                version = feed.drafted()
+            return _json(done | {"version": version})
+        except Failure as failure:
+            return refusal(HTTPStatus.CONFLICT, *failure.diagnostics)
+        except StoreError as error:
+            return refusal(HTTPStatus.CONFLICT, Diagnostic(str(error)))
+
+    return answer
+
+
+def _json(answer: object, status: int = HTTPStatus.OK) -> Response:
+    return Response(json.dumps(answer), status, media_type="application/json")
 
 
 async def _until_gone(request: Request) -> None:
@@ -141,8 +192,10 @@ def _templates(config_file: str) -> Environment:
         row_address=addresses.row_address,
         editor_address=addresses.editor_address,
         changed_tables=changed_tables,
+        in_project=lambda path: relative_if_inside(path, folder),
     )
-    helpers = (decode_key, dotted, key_text, name_of, number_text, quoted, short_number)
+    helpers = (around_difference, decode_key, dotted, key_text, name_of, number_text, quoted, short_number)
+    templates.filters["steps_text"] = addresses.steps_text
     templates.filters.update({helper.__name__: helper for helper in helpers})
     for each in templates.list_templates():  # compiled now, while the first build runs
         templates.get_template(each)

@@ -1,5 +1,6 @@
 """What a build changed, row by row and field by field."""
 
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -49,6 +50,13 @@ def changed_tables(result: BuildResult, most_rows: int, most_fields: int) -> lis
         )
         for name, job in result.report.jobs.items()
         if job.changed
+    ]
+
+
+def drafted_tables(rows: Mapping[str, Sequence[RowChange]], most_rows: int) -> list[ChangedTable]:
+    return [
+        ChangedTable(name, len(some), False, [changed_row(each, 30) for each in some[:most_rows]])
+        for name, some in sorted(rows.items())
     ]
 
 

@@ -94,7 +94,7 @@ class RowPieces:
                 yield from self._pieces(item, (*path, step), inner, is_inner=True)
             yield from [Fragment(closing, "mark")] * is_inner
         elif isinstance(value, str) and isinstance(typed.bare, AssetIn):
-            yield Fragment(value, image=self._image(typed.bare.root, value))
+            yield Fragment(value, image=image_address(self._visit, typed.bare.root, value))
         elif isinstance(value, str) and value in (members := typed.members):
             yield Fragment(value, f"chip hue{members.index(value) % 8}")
         else:
@@ -112,9 +112,11 @@ class RowPieces:
                 )
         return Fragment(text, "dangling", note="no such row")
 
-    def _image(self, root: str, path: str) -> str:
-        file = image_file(self._visit.config.assets, root, path)
-        return address(f"/assets/{root}/{path}", saved=os.stat(file).st_mtime_ns) if file else ""
+
+def image_address(visit: Visit, root: str, path: str) -> str:
+    """Empty unless the asset is an image."""
+    file = image_file(visit.config.assets, root, path)
+    return address(f"/assets/{root}/{path}", saved=os.stat(file).st_mtime_ns) if file else ""
 
 
 def plain_pieces(value: Any, room: Room) -> list[Fragment]:

@@ -5,13 +5,15 @@ Columns come from the table's type or, where it has none, from the fields that i
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from math import ceil
 from typing import Any, NamedTuple
 
 from fsmr.core.fields import part_at
 from fsmr.core.keys import decode_key
+from fsmr.core.values import unpack
+from fsmr.formats.changes import is_same
 from fsmr.types.model import RefTo, Scalar, TextIn, parts_of
 from fsmr.types.syntax import spell
 from fsmr.web.site.addresses import row_address
@@ -199,24 +201,37 @@ def column_named(visit: Visit, table: str, label: str) -> Column:
 
 def moved_by(visit: Visit, table: str, places: Sequence[int], anchors: Mapping[str, int]) -> int:
     """How far a build has moved most of these rows, given the id and the former position of each."""
-    keys, shifts = visit.keys(table), Counter[int]()
+    shifts = Counter[int]()
     for id, position in anchors.items():
-        place = bisect_left(keys, id, key=_row_id)
-        if place < len(keys) and _row_id(keys[place]) == id:
+        if (place := place_of(visit, table, id)) is not None:
             with suppress(ValueError):  # it no longer passes the filter
                 shifts[0 if place in places[position : position + 1] else places.index(place) - position] += 1
     return next((shift for shift, rows in shifts.most_common(1) if rows > 1 or len(anchors) == 1), 0)
 
 
-def _row_id(key: bytes) -> str:
+def row_id(key: bytes) -> str:
     return f"r{key.hex()}"
+
+
+def place_of(visit: Visit, table: str, id: str) -> int | None:
+    place = bisect_left(keys := visit.keys(table), id, key=row_id)
+    return place if place < len(keys) and row_id(keys[place]) == id else None
+
+
+def is_unsaved(unsaved: Mapping[bytes, bytes | None], key: bytes, row: Any) -> Callable[[Path], bool]:
+    """Tells the parts of a row that the draft changes."""
+    if key not in unsaved:
+        return lambda path: False
+    saved = unpack(packed) if (packed := unsaved[key]) else None
+    return lambda path: not is_same(part_at(saved, path), part_at(row, path))
 
 
 class GridRow(NamedTuple):
     id: str
     key: str
     link: str
-    cells: list[tuple[GridColumn, list[Fragment]]]
+    cells: list[tuple[GridColumn, list[Fragment], bool]]  # and whether the draft changes it
+    is_new: bool
 
 
 class Window(NamedTuple):
@@ -229,13 +244,14 @@ def window(visit: Visit, table: str, places: Sequence[int], start: int, count: i
     count = min(count, MOST_ROWS)
     start = max(0, min(start, len(places) - count))
     keys, stored, columns = visit.keys(table), visit.tables[table], columns_of(visit, table).shown[1:]
-    rows = []
+    rows, unsaved = [], visit.unsaved(table)
     for place in places[start : start + count]:
         key = decode_key(keys[place])
         pieces = RowPieces(visit, table, keys[place], row := stored[key], IN_A_CELL)
+        differs, is_new = is_unsaved(unsaved, keys[place], row), unsaved.get(keys[place], b"") is None
         cells = [
-            (column, pieces.of(part_at(row, path := column.path or ()), path, column.typed))
+            (column, pieces.of(part_at(row, path := column.path or ()), path, column.typed), differs(path))
             for column in columns
         ]
-        rows.append(GridRow(_row_id(keys[place]), key_text(key), row_address(table, key), cells))
+        rows.append(GridRow(row_id(keys[place]), key_text(key), row_address(table, key), cells, is_new))
     return Window(start, len(places), rows)

@@ -56,6 +56,12 @@ class BuildFeed:
         self.builds = History(version, results, output)
         self.progressed("")
 
+    def drafted(self) -> int:
+        """Pages have changed with no build. Returns their new version."""
+        self.builds = self.builds._replace(version=max(self.builds.version + 1, int(time.time() * 1000)))
+        self.progressed("")
+        return self.builds.version
+
     def progressed(self, doing: str) -> None:
         self._doing = doing
         self._changed.set()

@@ -5,6 +5,7 @@ half a million rows would otherwise take the interpreter from the build.
 """
 
 import _thread
+import secrets
 import signal
 import subprocess
 import threading
@@ -14,7 +15,9 @@ from queue import SimpleQueue
 from typing import Any
 
 from fsmr import wire
+from fsmr.config.model import Overrides
 from fsmr.engine.executors.process import python_command
+from fsmr.engine.options import Options
 from fsmr.report import Report
 
 HOST = "127.0.0.1"
@@ -26,8 +29,8 @@ class CannotServe(Exception):
 
 
 class SiteProcess:
-    def __init__(self, port: int, config_file: str) -> None:
-        """Returns once the site listens. Raises CannotServe."""
+    def __init__(self, port: int, config_file: str, editing: tuple[Overrides, Options] | None) -> None:
+        """Returns once the site listens. `editing` says how it builds a draft. Raises CannotServe."""
         # In its own session, Ctrl-C reaches only this process. The site ends when its input does.
         self._process = subprocess.Popen(
             [*python_command("fsmr.web.site.server", "main"), str(port), config_file],
@@ -45,6 +48,11 @@ class SiteProcess:
         self.address = f"http://{HOST}:{answer}/"
         self.has_died = self._is_closing = False
         self._outbox: SimpleQueue[list[Any] | None] = SimpleQueue()
+        if editing:  # the secret is in a fragment, which a browser sends to nobody
+            self.address += f"#secret={(secret := secrets.token_urlsafe(24))}"
+            self._outbox.put([secret, editing[0], editing[1].workers, editing[1].memory])
+        else:
+            self._outbox.put([])
         for work in (self._send, self._wait):
             threading.Thread(target=work, daemon=True).start()
 
@@ -66,7 +74,7 @@ class SiteProcess:
     def _send(self) -> None:
         assert self._process.stdin
         with suppress(OSError), self._process.stdin as pipe:
-            while message := self._outbox.get():
+            while (message := self._outbox.get()) is not None:
                 wire.write_frame(pipe, wire.encode(message))
 
     def _wait(self) -> None:

@@ -5,7 +5,7 @@ from functools import cache
 from http import HTTPStatus
 from itertools import islice
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from starlette.requests import Request
 
@@ -13,12 +13,23 @@ from fsmr.core.keys import Key, encode_if_key, encode_key
 from fsmr.core.suggest import did_you_mean
 from fsmr.core.values import pack
 from fsmr.core.wording import dotted, show
+from fsmr.report import Report
 from fsmr.web.results import Grouping, listing
 from fsmr.web.site import charts
 from fsmr.web.site.addresses import key_from
-from fsmr.web.site.build_changes import changed_row
+from fsmr.web.site.build_changes import changed_row, drafted_tables
 from fsmr.web.site.cache import Visit
-from fsmr.web.site.grid import Choice, chosen, column_named, columns_of, inner_numbers, moved_by, window
+from fsmr.web.site.grid import (
+    Choice,
+    chosen,
+    column_named,
+    columns_of,
+    inner_numbers,
+    is_unsaved,
+    moved_by,
+    row_id,
+    window,
+)
 from fsmr.web.site.history import History
 from fsmr.web.site.row import MOST_LINES, MOST_USES, USES_SHOWN, background_of, lines_of, with_places
 from fsmr.workspace.columns import BadQuery, Column, name_of
@@ -27,10 +38,14 @@ from fsmr.workspace.model import Occurrence
 from fsmr.workspace.ranking import Fit, best_rows
 from fsmr.workspace.search import SoughtText, occurrences_in
 
+if TYPE_CHECKING:
+    from fsmr.web.site.editor import Editor
+
 MOST_PROBLEMS = 500
 _ROWS_ABOVE, _ROWS_AT_FIRST, _ANCHORS = 6, 40, 10
 _VIEW = ("filter", "sort", "order", "x", "y", "colour", "log")  # the rows and the charts keep each other's
 
+_DRAFTED_ROWS, _MOST_DRAFTED_ROWS = 100, 5000  # of one table
 _ROWS, _FIELDS = 8, 3
 _BEFORE, _AFTER = 40, 100  # characters around a match
 
@@ -39,6 +54,14 @@ class Asked(NamedTuple):
     request: Request
     builds: History
     visit: Visit | None
+    editor: "Editor | None"
+
+    @property
+    def report(self) -> Report | None:
+        """Of the last build, or of the draft if that is what is shown."""
+        if self.visit and self.visit.proposal:
+            return self.visit.proposal.report
+        return self.builds.last and self.builds.last.report
 
     def text(self, name: str) -> str:
         return self.request.query_params.get(name, "")
@@ -110,7 +133,8 @@ def row(asked: Asked) -> Page:
         shown["can_show_more"] = not asked.text("uses")
         most = USES_SHOWN if shown["can_show_more"] else MOST_USES
         shown["background"] = background_of(visit, name, key, value, most)
-    typed = visit.typed_row(name)
+    typed, encoded = visit.typed_row(name), encode_key(key)
+    shown |= {"id": row_id(encoded), "is_unsaved": is_unsaved(visit.unsaved(name), encoded, value)}
     return Page("row.html", shown | {"row": value, "typed": typed, "lines": lines, "most_lines": MOST_LINES})
 
 
@@ -164,13 +188,13 @@ def search(asked: Asked) -> Page:
 
 
 def problems(asked: Asked) -> Page:
-    if not (result := asked.builds.last):
+    if not (report := asked.report):
         raise NothingToShow
     grouping, text = (
         Grouping.CAUSE if asked.text("by") == Grouping.CAUSE else Grouping.FILE,
         asked.text("filter"),
     )
-    found = listing(result.report, grouping, MOST_PROBLEMS, text.strip())
+    found = listing(report, grouping, MOST_PROBLEMS, text.strip())
     return Page("problems.html", {"problems": found, "grouping": grouping, "filter": text})
 
 
@@ -186,6 +210,28 @@ def build(asked: Asked) -> Page:
         raise NothingToShow("That build is forgotten", "The site remembers the last builds since it started.")
     errors = listing(result.report._replace(warnings=()), Grouping.FILE, MOST_PROBLEMS)
     return Page("build.html", {"result": result, "problems": errors})
+
+
+def draft(asked: Asked) -> Page:
+    from fsmr.workspace.draft.draft import clashes_of
+
+    if not asked.editor:
+        raise NothingToShow(
+            "This site only reads", "Start it with `fsmr serve --edit` to edit the tables here."
+        )
+    if not (found := asked.editor.draft):
+        raise NothingToShow
+    most = _MOST_DRAFTED_ROWS if asked.text("all") else _DRAFTED_ROWS
+    shown: dict[str, Any] = {"steps": list(found.steps), "most": most, "proposal": None}
+    if (visit := asked.visit) and (proposal := visit.proposal):
+        refused = {number: step for number, step in enumerate(found.steps) if step.refusals}
+        shown["clashes"] = {number: clashes_of(step, visit.analysis) for number, step in refused.items()}
+        shown |= {
+            "proposal": proposal,
+            "revision": found.revision,
+            "tables": drafted_tables(proposal.rows, most),
+        }
+    return Page("draft.html", shown)
 
 
 def unknown(asked: Asked) -> Page:

@@ -44,7 +44,14 @@ def _serve(listener: socket.socket, config_file: str) -> None:
     gc.freeze()
     gc.set_threshold(400_000)  # columns of values have no cycles
     loop, feed, cache = asyncio.new_event_loop(), BuildFeed(), QueryCache()
-    app = make_app(feed, cache, config_file, listener.getsockname()[1])
+    editor = None
+    if editing := wire.decode(wire.read_frame(sys.stdin.buffer) or wire.encode(None)):
+        from fsmr.engine.options import Options
+        from fsmr.web.site.editor import Editor
+
+        secret, overrides, workers, memory = editing
+        editor = Editor(secret, config_file, overrides, Options(workers, memory))
+    app = make_app(feed, cache, config_file, listener.getsockname()[1], editor)
     settings = uvicorn.Config(
         app, log_level="error", lifespan="off", ws="none", server_header=False, proxy_headers=False
     )
@@ -53,5 +60,9 @@ def _serve(listener: socket.socket, config_file: str) -> None:
     while frame := wire.read_frame(sys.stdin.buffer):
         message = wire.decode(frame)
         loop.call_soon_threadsafe(feed.progressed if len(message) == 1 else feed.built, *message)
+        if editor and message[1:] and editor.follow(message[-1]):
+            loop.call_soon_threadsafe(feed.drafted)
     cache.close()
+    if editor:
+        editor.close()
     os._exit(0)  # open streams of events would be waited for

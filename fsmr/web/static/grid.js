@@ -1,7 +1,7 @@
 // Scrolls a table of any length, of which only the rows near the screen are in the page.
 
 import { morph } from "./morph.js";
-import { fetchDocument, go, remember } from "./pages.js";
+import { announce, fetchDocument, go, remember } from "./pages.js";
 
 const ROW = 30; // pixels, as in tables.css
 const SPARE = 30; // rows fetched beyond each edge of the screen
@@ -9,16 +9,16 @@ const MARGIN = 4; // and how few may be left before more are
 const ANCHORS = 5; // rows by which the server tells how far a build has moved the view
 
 let fetching = null;
-let cursor = -1; // the row that the keyboard is on
+export let cursor = -1; // the row that the keyboard is on
 let topBefore = 0; // noted before a build moves the rows
 let shownOrder = null;
 let noting = 0;
 
-const grid = () => document.querySelector("#grid");
-const rows = () => document.querySelector("#rows");
-const total = () => Number(rows().dataset.total);
-const first = () => Number(rows().dataset.start);
-const rowAt = (place) => rows().children[place - first()];
+export const grid = () => document.querySelector("#grid");
+export const rows = () => document.querySelector("#rows");
+export const total = () => Number(rows().dataset.total);
+export const first = () => Number(rows().dataset.start);
+export const rowAt = (place) => rows().children[place - first()];
 const room = () => grid().clientHeight - document.querySelector("#columns").offsetHeight;
 
 // A browser limits an element's height, so in a huge table one pixel of the track stands for more.
@@ -29,6 +29,9 @@ function pixelsPerRow() {
 
 /** The place of the row at the top, with a fraction. */
 const top = () => grid().scrollTop / pixelsPerRow();
+
+export const rowsOnScreen = () => Math.floor(room() / ROW);
+export const topRow = () => Math.ceil(top());
 
 function scrollToRow(place) {
   grid().scrollTop = place * pixelsPerRow();
@@ -43,6 +46,7 @@ function draw() {
   // Tab reaches the links of one row, and not those of hundreds.
   for (const link of rows().querySelectorAll("a[tabindex='0']")) link.tabIndex = -1;
   for (const link of rowAt(cursor)?.querySelectorAll("a") ?? []) link.tabIndex = 0;
+  announce("drawn");
   fill();
 }
 
@@ -95,7 +99,7 @@ function revealSortedColumn() {
 }
 
 function sendAnchors(headers) {
-  const place = grid() ? Math.ceil(top()) : 0;
+  const place = grid() ? topRow() : 0;
   if (!place) return; // at the very top, new rows are to be seen
   const anchors = Array.from({ length: ANCHORS }, (_, step) => place + step).filter(rowAt);
   headers["Fsmr-Anchors"] = anchors.map((each) => `${rowAt(each).id}=${each}`).join(" ");
@@ -109,7 +113,7 @@ function keepPlace() {
   }
 }
 
-function moveCursor(place) {
+export function moveCursor(place) {
   cursor = Math.max(0, Math.min(total() - 1, place));
   if (cursor < top()) scrollToRow(cursor);
   else if (cursor + 1 > top() + room() / ROW) scrollToRow(cursor + 1 - room() / ROW);
@@ -117,11 +121,11 @@ function moveCursor(place) {
 }
 
 function onKey(event) {
-  if (!event.target.closest("#grid") || event.altKey || event.ctrlKey || event.metaKey) return;
-  const screen = Math.floor(room() / ROW);
+  if (!event.target.closest("#grid") || event.altKey || event.ctrlKey || event.metaKey || event.defaultPrevented) return;
+  const screen = rowsOnScreen();
   const step = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1, PageDown: screen, PageUp: -screen }[event.key];
   const isInSight = cursor >= Math.floor(top()) && cursor <= top() + screen;
-  if (step) moveCursor(isInSight ? cursor + step : Math.ceil(top()));
+  if (step) moveCursor(isInSight ? cursor + step : topRow());
   else if (event.key === "Home" || event.key === "End") moveCursor(event.key === "Home" ? 0 : total());
   else if (event.key === "Enter" && event.target === grid()) open(rowAt(cursor));
   else return;
@@ -161,7 +165,7 @@ export function start() {
     cursor = first() + [...rows().children].indexOf(row);
     draw();
   });
-  on("dblclick", ({ target }) => open(target.closest("#rows > div")));
+  on("dblclick", (event) => event.defaultPrevented || open(event.target.closest("#rows > div")));
   addEventListener("resize", draw);
   restorePlace();
   draw();

@@ -37,6 +37,7 @@ export function start() {
   document.addEventListener("keydown", (event) => {
     const hasAltGraph = event.getModifierState("AltGraph"); // which some keyboards need for [ and ]
     if (event.metaKey || (event.ctrlKey && !hasAltGraph) || event.defaultPrevented) return;
+    if (event.target.closest("textarea, dialog")) return;
     if (stepResult(event)) return event.preventDefault();
     if (event.target.matches("input[type=search], select")) {
       const leaves = event.key === "Escape" || (event.key === "ArrowDown" && event.target.id === "filter");

@@ -19,7 +19,7 @@ function scroller() {
   return document.querySelector("#charts") ?? document.querySelector("#main");
 }
 
-function announce(name, detail) {
+export function announce(name, detail) {
   document.dispatchEvent(new CustomEvent(name, { detail }));
 }
 

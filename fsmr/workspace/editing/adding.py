@@ -278,7 +278,7 @@ class _Adding:
         )
         for assignment in [*keys, *given]:
             for target in values.targets(assignment.field, record or None, start):
-                path, old = target.path, part_at(record, target.path, MISSING)
+                path, old = target.path, part_at(record or MISSING, target.path, MISSING)
                 value = values.value(assignment, target._replace(path=(*item, *path)), self._like, old, file)
                 record = values.with_values(start, record, {path: value})
                 if value is not MISSING and not marker_of(value) and assignment not in keys:

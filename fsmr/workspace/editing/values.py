@@ -265,7 +265,7 @@ class Values:
             items = [item for each in [old, *self._examples(path)] if isinstance(each, list) for item in each]
             type = ListOf(_scalar_of({item.__class__ for item in items}) or Scalar.STR)
         if type is None:
-            value = _as_in_yaml(text)
+            value = as_in_yaml(text)
             if value is MISSING or (kinds in ({list}, {dict}) and value.__class__ not in kinds):
                 raise Failure(
                     Diagnostic(f"it is not clear what {show(text)} is as {subject(path)}", hint=hint)
@@ -342,7 +342,7 @@ def _scalar_of(kinds: set[type]) -> Type | None:
     return scalars.get(next(iter(kinds))) if len(kinds) == 1 else None
 
 
-def _as_in_yaml(text: str) -> Any:
+def as_in_yaml(text: str) -> Any:
     """MISSING if that would lose some of its spelling, as with 007 or 1.10."""
     is_collection = text.lstrip().startswith(("[", "{"))
     try:
