@@ -1,13 +1,13 @@
 """A project's types as templates see them. Each has a `name` in the pack and an `identifier` in the code."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 
-from fsmr.codegen.names import NameRule, NameScope, Naming
-from fsmr.export.pack.from_types import schema_of, shape_of
-from fsmr.export.pack.schema import Shape, ValueKind
+from fsmr.codegen.names import NameRule, NameScope, Naming, pascal
+from fsmr.export.pack.from_types import index_shape, schema_of, shape_of
+from fsmr.export.pack.schema import Shape, TableShape, ValueKind
 from fsmr.types.model import (
     Enumeration,
     Field,
@@ -16,6 +16,8 @@ from fsmr.types.model import (
     MapOf,
     RefTo,
     Struct,
+    TableIndex,
+    TableType,
     TextIn,
     Type,
     TypeSystem,
@@ -28,13 +30,55 @@ _SIGNED = (ValueKind.INT32, ValueKind.INT, ValueKind.INT64)
 
 
 @dataclass(frozen=True)
+class ParameterCode:
+    name: str  # the path of its field
+    identifier: str  # spelt as a field is
+    shape: Shape  # of one value, which is never optional
+
+
+@dataclass(frozen=True)
+class IndexCode:
+    """A method such as `by_type`, which takes its first parameter and any number of the next."""
+
+    name: str
+    identifier: str
+    spelling: str  # what a pack has it under
+    parameters: tuple[ParameterCode, ...]
+    key: tuple[Shape, ...]  # of its entries, in which a bool is an `int32`
+
+    @staticmethod
+    def prefix(arguments: Sequence[str]) -> list[str]:
+        """How the keys of the wanted entries start, from the code for some first arguments."""
+        return [part for argument in arguments for part in ("1", argument)][1:]
+
+
+@dataclass(frozen=True)
+class ConstantCode:
+    name: str
+    identifier: str
+    key: int | str  # of an enum, the identifier of its member
+
+
+@dataclass(frozen=True)
+class ConstantsCode:
+    """A type such as `MovesKey`, which holds names for a table's keys."""
+
+    identifier: str
+    shape: Shape  # of each: an int, text, a date or an enum
+    members: tuple[ConstantCode, ...]  # in key order
+
+
+@dataclass(frozen=True)
 class TableCode:
     name: str
     identifier: str
     key: tuple[Shape, ...]  # one `any` if the keys have no type
     value: Shape
     single: bool
-    languages: tuple[str, ...]
+    languages: tuple[str, ...]  # a table that has any has `translate`
+    indexes: tuple[IndexCode, ...] = ()
+    type_identifier: str | None = None  # such as `MovesTable`, for one that has indexes
+    constants: ConstantsCode | None = None
 
     @property
     def has_open_key(self) -> bool:
@@ -184,9 +228,52 @@ class _Namer:
         }
         scope = self.scope.inner()
         self.tables = {
-            name: TableCode(name, scope.claim(naming.tables.apply(name), f"table {_quoted(name)}"), *table)
-            for name, table in sorted(schema.tables.items())
+            name: self._table(system.tables[name], shape, scope)
+            for name, shape in sorted(schema.tables.items())
         }
+
+    def _table(self, table: TableType, shape: TableShape, scope: NameScope) -> TableCode:
+        owner, methods = f"table {_quoted(table.name)}", self.scope.inner()
+        return TableCode(
+            table.name,
+            scope.claim(self._naming.tables.apply(table.name), owner),
+            *(shape.key, shape.value, shape.single, shape.languages),
+            indexes=tuple(self._index(index, owner, methods) for index in table.indexes),
+            type_identifier=self._type_for(table, "Table", "indexes") if table.indexes else None,
+            constants=self._constants(table, shape.key[-1]),
+        )
+
+    def _type_for(self, table: TableType, suffix: str, purpose: str) -> str:
+        identifier = self._naming.types.apply(pascal(table.name) + suffix)
+        return self.scope.claim(identifier, f"the type for the {purpose} of table {_quoted(table.name)}")
+
+    def _index(self, index: TableIndex, table: str, methods: NameScope) -> IndexCode:
+        owner, rule, scope = f"index {_quoted(index.name)} of {table}", self._naming.fields, methods.inner()
+        parameters = tuple(
+            ParameterCode(
+                path,
+                scope.claim(rule.apply(path) or rule.apply("item"), f"{_quoted(path)} in {owner}"),
+                shape_of(type_, self._system),
+            )
+            for path, type_ in zip(index.fields, index.types, strict=True)
+        )
+        shape, identifier = index_shape(index, self._system), rule.apply(f"by {index.name}")
+        return IndexCode(index.name, methods.claim(identifier, owner), shape.spelling, parameters, shape.key)
+
+    def _constants(self, table: TableType, key: Shape) -> ConstantsCode | None:
+        if table.constants is None:
+            return None
+        identifier, scope, members = self._type_for(table, "Key", "constants"), self.scope.inner(), []
+        for name, value in table.constants.items():
+            own = self._naming.members.apply(name)
+            own = _other_than(identifier, own) if self._naming.escapes_owner else own
+            scope.claim(own, f"the constant {_quoted(name)} of table {_quoted(table.name)}")
+            members.append(ConstantCode(name, own, self._member(value) if key.name else value))
+        return ConstantsCode(identifier, key._replace(target=""), tuple(members))
+
+    def _member(self, name: str) -> str:
+        rule = self._naming.members
+        return _other_than(rule.apply(UNRECOGNIZED), rule.apply(name))
 
     def struct(self, struct: Struct) -> StructCode:
         scope = self.scope.inner()
@@ -198,8 +285,7 @@ class _Namer:
         spare = rule.apply(UNRECOGNIZED)
         members = []
         for each in enum.members:
-            identifier = _other_than(spare, rule.apply(each.name))
-            scope.claim(identifier, f"{_quoted(each.name)} of {enum.name}")
+            identifier = scope.claim(self._member(each.name), f"{_quoted(each.name)} of {enum.name}")
             members.append(MemberCode(each.name, identifier, each.value, each.doc))
         value = _unused_value(enum)
         doc = "A name that was added after this code was generated."

@@ -19,6 +19,7 @@ JOB_KEYS = (
     *_FOR_FILES,
     *("from", "uses", "map", "reduce", "combine", "params", "schema", "refs", "depends", "timeout"),
     *("stateless", "extends", "abstract", "type", "key_type", "single", "groups", "languages", "checks"),
+    *("constants", "indexes"),
 )
 
 
@@ -75,7 +76,24 @@ def read_job(name: str, job: Section, tables: Collection[str], directory_files: 
         groups=job.distinct("groups") if job.has("groups") else None,
         languages=job.distinct("languages"),
         checks=_read_checks(job, tables),
+        constants=_read_constants(job),
+        indexes=_read_indexes(job.section("indexes")),
     )
+
+
+def _read_constants(job: Section) -> str | bool:
+    given = job.data.get("constants")
+    if isinstance(given, str | bool | None) and given != "":
+        return given or False
+    job.wrong(("constants",), f"constants must name a field, or be true, not {show(given)}")
+    return False
+
+
+def _read_indexes(indexes: Section) -> dict[str, list[str]]:
+    for name in indexes.names():
+        if indexes.data[name] in (None, []):
+            indexes.wrong((name,), f"the index {show(name)} needs a field", "List them, as in [type, power].")
+    return {name: indexes.distinct(name) for name in indexes.data if isinstance(name, str)}
 
 
 def _read_checks(job: Section, tables: Collection[str]) -> list[Rule]:
@@ -88,6 +106,11 @@ def _read_checks(job: Section, tables: Collection[str]) -> list[Rule]:
 
 
 def _check_typing(job: Section) -> None:
+    for key in ("constants", "indexes"):
+        if job.data.get(key) and job.data.get("single"):
+            job.wrong((key,), f'"{key}" does not go with "single"', "The table has one row.")
+        elif job.data.get(key) and not job.has("type") and not job.has("languages"):
+            job.wrong((key,), f'"{key}" needs "type"', "`fsmr types --infer` prints a draft.")
     if job.data.get("languages"):
         for key in ("key_type", "single"):
             if job.data.get(key):

@@ -69,6 +69,7 @@ def differences(old: Fingerprint, new: Fingerprint) -> list[str]:
 def _fingerprint(job: Job, config: Config) -> Fingerprint:
     parts: dict[str, object] = {_KEYS.get(field, field): value for field, value in job._asdict().items()}
     del parts["params"], parts["declarations"]
+    del parts["constants"], parts["indexes"]  # only exports read them
     if not job.is_check:  # they are run by jobs of their own
         del parts["checks"]
     parts["depends"] = job.depends, parts.pop("variables")

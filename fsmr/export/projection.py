@@ -75,6 +75,13 @@ class Projection:
         passed = self.system.follow(self._value_of(table), FieldPath.parse(path), any_shape=True)
         return any(child.field and self.hides(child.field) for child, _ in passed)
 
+    def ships(self, table: str, path: str) -> bool:
+        """Whether a field ships, by all of `group`, `keep` and `drop`."""
+        mask: Mask | None = self.of_rows(table)
+        for name in FieldPath.parse(path):
+            mask = mask and mask.child(name)
+        return mask is not None and not self.hides_path(table, path)
+
     def changes(self, type: Type) -> bool:
         """Whether values of this type may differ as they ship, without `keep` or `drop`."""
         if not (self._hides_fields or self.wide_as_text):
@@ -198,6 +205,11 @@ class ShippedTypes:
             value=self._type(table.value, mask, (name,)),
             key_fields=table.key_fields if mask.keep is None and not mask.drop else (),
             groups=None,
+            indexes=tuple(
+                index
+                for index in table.indexes
+                if all(self._projection.ships(name, field) for field in index.fields)
+            ),
             languages=table.languages and (tuple(self._export.languages) or table.languages),
         )
 

@@ -101,7 +101,7 @@ class _Delivery:
     def __init__(
         self, config: Config, shipment: Shipment, build: CheckedBuild, memos: dict[str, Memo]
     ) -> None:
-        self._config, self._shipment, self.export = config, shipment, shipment.export
+        self._config, self._shipment, self.export = config, shipment, (export := shipment.export)
         self._build = build
         checksums = {name: build.checksum(name) for name in self._inputs(self.export.tables)}
         self._now = Memo(recipe_of(config, self.export), checksums, {})
@@ -115,6 +115,9 @@ class _Delivery:
             and Destination(path).holds(memo.files)
         }
         self._stale = self._stale_tables()
+        for path in set(export.code.values()) - {export.path}:  # constants make code depend on rows
+            if (memo := self._intact.get(path)) and self._changed(memo, shipment.named_tables):
+                del self._intact[path]
 
     def _inputs(self, tables: Iterable[str]) -> list[str]:
         return sorted({name for table in tables for name in self._shipment.inputs(table)})
@@ -123,8 +126,11 @@ class _Delivery:
         export, memo = self.export, self._intact.get(self.export.path)
         if export.use or memo is None:
             return export.tables  # nothing is known of what a finalizer depends on
+        return self._changed(memo, export.tables)
+
+    def _changed(self, memo: Memo, tables: Iterable[str]) -> list[str]:
         changed = {name for name, checksum in self._now.tables.items() if memo.tables.get(name) != checksum}
-        return [name for name in export.tables if not changed.isdisjoint(self._shipment.inputs(name))]
+        return [name for name in tables if not changed.isdisjoint(self._shipment.inputs(name))]
 
     def check_rows(self) -> None:
         """Raises DamagedStore. Inputs count, since a row made from a damaged one has a good checksum."""
@@ -173,9 +179,10 @@ class _Delivery:
     def _write_code(self, languages: list[str], folder: str) -> None:
         from fsmr.codegen.language import generate
 
+        types = self._shipment.types_with_constants
         for language in languages:
             with _running(CODE_LANGUAGES, language):
-                for name, text in generate(language, self._shipment.types, self.export.namespace).items():
+                for name, text in generate(language, types, self.export.namespace).items():
                     if not is_inside(path := os.path.abspath(os.path.join(folder, name)), folder):
                         raise WriterFailed(f"names the file {name}, which is outside its folder")
                     os.makedirs(os.path.dirname(path), exist_ok=True)

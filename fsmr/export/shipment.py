@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from fsmr.codegen.names import BadName
 from fsmr.config.exports import is_strings_alone
 from fsmr.config.model import EVERY_GROUP, Config, Export, is_in_group
 from fsmr.core.diagnostics import Diagnostic
+from fsmr.core.fields import values_at
 from fsmr.core.graphs import reached
-from fsmr.core.keys import BadKey, Key
+from fsmr.core.keys import BadKey, Key, elements_of
 from fsmr.core.wording import dotted, show
 from fsmr.export.checks import (
     ROWS_NAMED,
@@ -122,6 +125,34 @@ class Shipment:
     def tables(self) -> dict[str, Selection]:
         format = format_of(self.export)
         return {name: self._select(name, format) for name in self.export.tables}
+
+    @property
+    def named_tables(self) -> list[str]:
+        """Those whose rows give constants to the generated code."""
+        fields = {name: self._config.jobs[name].constants for name in self.export.tables}
+        return [
+            name
+            for name, field in fields.items()
+            if field is True or (field and self._projection.ships(name, field))
+        ]
+
+    @cached_property
+    def types_with_constants(self) -> TypeSystem:
+        """Raises BadName."""
+        tables = self.types.tables
+        named = {name: replace(tables[name], constants=self._constants(name)) for name in self.named_tables}
+        return TypeSystem(self.types.declarations, {**tables, **named})
+
+    def _constants(self, table: str) -> dict[str, Any]:
+        job, keys = self._config.jobs[table], dict[str, Any]()
+        for whole_key, row in self._select(table).rows():
+            key = elements_of(whole_key)[-1]  # a string's is without its language
+            found = values_at(row, job.constants) if isinstance(job.constants, str) else [((), key)]
+            for _, name in found:
+                if name and keys.setdefault(name, key) != key:
+                    rows = f"the rows {show(keys[name])} and {show(key)} of {show(table)}"
+                    raise BadName(f"{rows} would both be the constant {show(name)}: rename one")
+        return keys
 
     @cached_property
     def _omissions(self) -> Omissions:

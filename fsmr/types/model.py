@@ -206,6 +206,13 @@ Declaration = Struct | Enumeration | Flags | Union
 
 
 @dataclass(frozen=True)
+class TableIndex:
+    name: str
+    fields: tuple[str, ...]  # their paths
+    types: tuple[Type, ...]  # of one value of each, as it is stored
+
+
+@dataclass(frozen=True)
 class TableType:
     name: str
     key: tuple[Type, ...]  # one for each part of the key
@@ -215,6 +222,8 @@ class TableType:
     groups: tuple[str, ...] | None = None
     languages: tuple[str, ...] = ()  # a string table has keys of (language, key), and text values
     is_key_implied: bool = False  # `entries` without `key_type`: its keys must be written as text
+    indexes: tuple[TableIndex, ...] = ()
+    constants: Mapping[str, Any] | None = None  # keys by their names. An export fills it in from its rows
 
 
 class Child(NamedTuple):

@@ -32,6 +32,7 @@ from fsmr.types.model import (
     RefTo,
     Scalar,
     Struct,
+    TableIndex,
     TableType,
     TextIn,
     Type,
@@ -251,7 +252,48 @@ def read_tables(config: Config, declarations: Mapping[str, Declaration], jobs: S
                 at = ("key_type",) if job.key_type else ("params", "key")
                 section.wrong(at, f"a key cannot be of type {spell(unfit[0])}", KEY_HINT)
             tables[name] = replace(table, key=_UNCHECKED)
+    for name, section in sections.items() if not jobs.mistakes else ():  # a bad type would be blamed again
+        job, table = config.jobs[name], tables[name]
+        if job.constants:
+            _check_constants(system, table, job.constants, section)
+        if job.indexes:
+            tables[name] = replace(table, indexes=tuple(_read_indexes(system, table, job, section)))
     return system
+
+
+def _check_constants(system: TypeSystem, table: TableType, field: str | bool, section: Section) -> None:
+    key = [system.stored(part) for part in table.key[bool(table.languages) :]]
+    try:
+        if len(key) > 1 or key[0] in (Scalar.ANY, Scalar.BYTES):
+            hint = 'Declare it by "key_type".' if key == [Scalar.ANY] else None
+            raise BadType("constants need a key of one part: a whole number, text or an enum", hint)
+        if not isinstance(field, str):
+            if key != [Scalar.STR]:
+                raise BadType("the keys are not text, so they are no names", "Name a field that has names.")
+        elif system.stored(type := type_at(system, table.value, FieldPath.parse(field))) is not Scalar.STR:
+            raise BadType(f"constants are named by text, and {show(field)} is of type {spell(type)}")
+        elif "*" in FieldPath.parse(field):
+            raise BadType(f"a row has one name, and {show(field)} may give several")
+    except BadType as error:
+        section.wrong(("constants",), error.message, error.hint)
+
+
+def _read_indexes(system: TypeSystem, table: TableType, job: Job, section: Section) -> Iterator[TableIndex]:
+    for name, fields in job.indexes.items():
+        types, lists = [], []
+        for at, field in enumerate(fields):
+            try:
+                type = type_at(system, table.value, path := FieldPath.parse(field))
+                types.append(item := system.stored(without_list(type)))
+                if item is Scalar.ANY or not (item is Scalar.BOOL or can_be_key(system, item)):
+                    hint = "It takes what a key does, a bool, or a list of those."
+                    raise BadType(f"an index cannot have {show(field)}, of type {spell(type)}", hint)
+                lists += [field] * (isinstance(type, ListOf) or "*" in path)
+                if lists[1:2] == [field]:
+                    raise BadType(f"an index takes one list, and has {show(lists[0])} and {show(field)}")
+            except BadType as error:
+                section.wrong(("indexes", name, at), error.message, error.hint)
+        yield TableIndex(name, tuple(fields), tuple(types))
 
 
 def can_be_key(system: TypeSystem, type: Type) -> bool:

@@ -45,6 +45,13 @@ def _generate(reader: ReaderCode, namespace: str | None) -> dict[str, str]:
     def annotations(members: Collection[str]) -> _Annotations:
         return _Annotations(reader, aliases, members)
 
+    def constant(shape: Shape, key: int | str) -> str:
+        if shape.name:
+            return f"{reader.identifiers[shape.name]}.{key}"
+        return _literal(key) if isinstance(key, str) else str(key)
+
+    constants = [table.constants for table in reader.tables if table.constants]
+    added = [each.identifier for each in constants] + [table.type_identifier for table in reader.tables]
     text = render(
         __name__,
         "tables.py.jinja",
@@ -52,7 +59,9 @@ def _generate(reader: ReaderCode, namespace: str | None) -> dict[str, str]:
         reader=reader,
         runtime=_runtime(),
         tags=name_tags(reader, NAMING),
-        public=sorted([*_PUBLIC, *reader.identifiers.values()]),
+        public=sorted([*_PUBLIC, *reader.identifiers.values(), *filter(None, added)]),
+        constant=constant,
+        has_constants=any(each.members for each in constants),
         annotations=annotations,
         attributes=_attributes,
         aliases=aliases,
@@ -80,6 +89,11 @@ class _Annotations:
         return f"{text} | None" if shape.optional else text
 
     def of_table(self, table: TableCode) -> str:
+        if table.type_identifier:
+            return self._visible(table.type_identifier)
+        return "_StringTable" if table.languages else self.of_rows(table)
+
+    def of_rows(self, table: TableCode) -> str:
         key = table.key[0] if len(table.key) == 1 else Shape(ValueKind.TUPLE, parts=table.key)
         return self.of(table.value) if table.single else f"Table[{self.of(key)}, {self.of(table.value)}]"
 

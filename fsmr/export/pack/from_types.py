@@ -1,6 +1,6 @@
 """Turns a project's types into a pack's. Generated code checks a pack against the same shapes."""
 
-from fsmr.export.pack.schema import Definition, Schema, Shape, TableShape, ValueKind
+from fsmr.export.pack.schema import Definition, IndexShape, Schema, Shape, TableShape, ValueKind
 from fsmr.types.model import (
     AssetIn,
     Declaration,
@@ -13,6 +13,7 @@ from fsmr.types.model import (
     RefTo,
     Scalar,
     Struct,
+    TableIndex,
     TableType,
     TextIn,
     Type,
@@ -36,7 +37,11 @@ def schema_of(system: TypeSystem) -> Schema:
     definitions = {name: _definition(each, system) for name, each in system.declarations.items()}
     tables = {
         name: TableShape(
-            key_shapes(table, system), shape_of(table.value, system), table.single, table.languages
+            key_shapes(table, system),
+            shape_of(table.value, system),
+            table.single,
+            table.languages,
+            tuple(sorted({index_shape(index, system) for index in table.indexes})),
         )
         for name, table in system.tables.items()
     }
@@ -69,6 +74,13 @@ def key_shapes(table: TableType, system: TypeSystem) -> tuple[Shape, ...]:
     """A shape for each part of the key; or one `any`, which holds the whole of it, if a part's is unknown."""
     parts = (Shape(ValueKind.INT),) if table.single else tuple(shape_of(part, system) for part in table.key)
     return (Shape(ValueKind.ANY),) if any(part.kind is ValueKind.ANY for part in parts) else parts
+
+
+def index_shape(index: TableIndex, system: TypeSystem) -> IndexShape:
+    """It is a key like any other, so that readers need no more code for None or for a bool."""
+    number = Shape(ValueKind.INT32)
+    parts = [number if type_ is Scalar.BOOL else shape_of(type_, system) for type_ in index.types]
+    return IndexShape(index.fields, tuple(each for part in parts for each in (number, part))[1:])
 
 
 def _definition(declaration: Declaration, system: TypeSystem) -> Definition:

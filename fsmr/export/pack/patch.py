@@ -1,4 +1,4 @@
-"""Writes the patch that turns one pack into another."""
+"""Writes the patch that turns one pack into another, or the overlay that makes those changes to any."""
 
 import os
 import tempfile
@@ -9,12 +9,14 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from fsmr.core.keys import Key, decode_key
-from fsmr.export.pack.reader import HEADER, MAGIC, NO_BASE, Mode, PackError, ValueKind
-from fsmr.export.pack.schema import Schema
+from fsmr.export.pack.reader import ANY_BASE, HEADER, MAGIC, NO_BASE, Mode, PackError, ValueKind
+from fsmr.export.pack.schema import Schema, misfits
 from fsmr.export.pack.tables import Pack
 from fsmr.export.pack.writer import Content, write_file
 from fsmr.platform.windows.file_calls import rename_over
 from fsmr.store.table import Table
+
+_SAME_TYPES = "An overlay changes only rows, so export both packs with the same types and indexes"
 
 
 class PatchSummary(NamedTuple):
@@ -23,27 +25,37 @@ class PatchSummary(NamedTuple):
     size: int
 
 
-def write_patch(old_path: str, new_path: str, path: str) -> PatchSummary:
+def write_patch(
+    old_path: str, new_path: str, path: str, *, overlay: bool = False, breaking: bool = False
+) -> PatchSummary:
     """Raises PackError. The file at `path` is replaced whole or not at all."""
     old, new = Pack(old_path), Pack(new_path)
     _refuse_other_files(path)
     [before], [after] = old.schemas, new.schemas
+    if not breaking and (reasons := list(dict.fromkeys(misfits(before, after, before.tables)))):
+        advice = _SAME_TYPES if overlay else "If a new game ships with this patch, add --breaking"
+        listed = "".join(f"\n  {reason}" for reason in reasons)
+        raise PackError(f"a game that reads {old_path} could not open the result:{listed}\n{advice}")
     tables = {name: Content(mode=Mode.DROPPED) for name in old if name not in new}
     rows, removed = 0, sum(len(old[name]) for name in tables)
     for name, table in new.items():
-        if name not in old or not _has_same_fields(name, before, after):
+        if overlay and name in old and (reason := next(misfits(after, before, [name]), None)):
+            raise PackError(f"{old_path} lacks what {new_path} has: in it, {reason}\n{_SAME_TYPES}")
+        if name not in old or not (overlay or _has_same_fields(name, before, after)):
             tables[name] = Content(table.items())
             rows += len(table)
             continue
         changed, gone = _differences(old[name], table)
         if changed or gone or before.tables[name] != after.tables[name]:
-            tables[name] = Content(_rows(table, changed), Mode.CHANGES, map(decode_key, gone), len(table))
+            total = len(changed if overlay else table)
+            tables[name] = Content(_rows(table, changed), Mode.CHANGES, map(decode_key, gone), total)
             rows, removed = rows + len(changed), removed + len(gone)
     try:
         os.makedirs(folder := os.path.dirname(os.path.abspath(path)), exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".fsmr-", dir=folder) as scratch:
             draft = os.path.join(scratch, "patch")
-            write_file(draft, after, tables, old.files[0].id, new.files[0].id)
+            base, result = (ANY_BASE, None) if overlay else (old.files[0].id, new.files[0].id)
+            write_file(draft, after, tables, base, result)
             rename_over(draft, path)
     except OSError as error:
         raise PackError(f"cannot write {path}: {error.strerror}") from None
@@ -62,7 +74,7 @@ def _refuse_other_files(path: str) -> None:
 
 def _has_same_fields(name: str, old: Schema, new: Schema) -> bool:
     """Whether a reader that fits the new table also fits the old one's rows."""
-    if old.tables[name]._replace(languages=()) != new.tables[name]._replace(languages=()):
+    if len({each.tables[name]._replace(languages=(), plurals=()) for each in (old, new)}) > 1:
         return False
     for enum in (part.name for part in new.tables[name].key if part.kind is ValueKind.ENUM):
         if old.definitions[enum].members.keys() - new.definitions[enum].members.keys():

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import bisect
 import enum
+import functools
 import heapq
 import itertools
 import struct
@@ -23,6 +24,7 @@ HEADER = struct.Struct("<8sIIII16s16s")
 CHECKED_FROM = 20  # the checksum covers all that follows it
 TAIL = 8  # bytes after the last column, so that a cell can always be read with one load
 NO_BASE = bytes(16)
+ANY_BASE = b"\xff" * 16  # of an overlay
 
 MAX_NUMBER = (1 << 31) - 1
 MAX_SLOT_DEPTH = 100
@@ -129,6 +131,8 @@ class PackFile:
         self.types = [StoredType(directory.block()) for _ in directory.several()]
         entries = (Entry(directory.block()) for _ in directory.several())
         self.entries = {entry.name: entry for entry in entries}
+        has_only_strings = bool(self.entries) and all(each.languages for each in self.entries.values())
+        self.is_overlay = base == ANY_BASE or (base == NO_BASE and has_only_strings)
 
     def damaged(self, why: object) -> PackError:
         return PackError(self.wording.damaged.format(file=self.label, why=why))
@@ -167,6 +171,10 @@ class _Block:
 
     def __init__(self, file: PackFile, start: int, end: int) -> None:
         self.file, self._at, self._end = file, start, end
+
+    @property
+    def has_more(self) -> bool:
+        return self._at < self._end
 
     def take(self, size: int) -> int:
         """Returns where those bytes start."""
@@ -267,11 +275,29 @@ class StoredType:
             self.variants = [(block.text(), block.number()) for _ in block.several()]
 
 
+class StoredIndex:
+    """Where one file's rows of a table are, in the order of some of their fields."""
+
+    def __init__(self, block: _Block) -> None:
+        self.fields, self.count = block.text(), block.number()
+        self.key = [Slot(block, self.count) for _ in block.several()]
+        self.row = block.column(self.count).cell
+
+
+class PluralCase(NamedTuple):
+    """A number takes this form of a string if it passes all of the tests."""
+
+    language: str
+    suffix: str
+    tests: tuple[tuple[int, int, int, int], ...]  # modulus, low, high, and whether it must lie within them
+
+
 class Entry:
     """What one file has of a table."""
 
     def __init__(self, block: _Block) -> None:
         self.name, self.mode = block.text(), Mode(block.number(Mode.DROPPED))
+        self.languages: tuple[str, ...] = ()
         if self.mode is Mode.DROPPED:
             return
         self.single = block.number(1) == 1
@@ -281,6 +307,14 @@ class Entry:
         self.value = Slot(block, self.rows)
         self.removed = block.number()
         self.removed_key = [Slot(block, self.removed) for _ in block.several()]
+        self.indexes: list[StoredIndex] = []
+        self.plurals: list[PluralCase] = []
+        if block.has_more:
+            self.indexes = [StoredIndex(block.block()) for _ in block.several()]
+            for _ in block.several():
+                language, suffix, number = block.text(), block.text(), block.number
+                tests = tuple((number(), number(), number(), number(1)) for _ in block.several())
+                self.plurals.append(PluralCase(language, suffix, tests))
 
 
 class Decoder:
@@ -465,6 +499,17 @@ class Keys:
         index = bisect.bisect_left(range(self.count), wanted, key=rank)
         return index if index < self.count and rank(index) == wanted else None
 
+    def span(self, low: Parts, high: Parts) -> range:
+        """The keys from the first that starts with `low`, or would, to the last that starts with `high`."""
+
+        def search(side: Callable[..., int], parts: Parts) -> int:
+            if self._is_open:
+                return side(range(self.count), _ranked(parts), key=lambda at: self.rank(at)[: len(parts)])
+            readers = self._parts[: len(parts)]
+            return side(range(self.count), parts, key=lambda at: tuple([read(at) for read in readers]))
+
+        return range(search(bisect.bisect_left, low), search(bisect.bisect_right, high))
+
     def _open_key(self, index: int) -> Any:
         parts = self._parts[0](index)
         if type(parts) is not list or not parts or not {*map(type, parts)} <= _RANKS.keys():
@@ -482,12 +527,16 @@ class Layer:
 
 
 def stack(files: Sequence[PackFile]) -> dict[str, list[tuple[PackFile, Entry]]]:
-    """The entries that count for each table of a pack and its patches, the newest first."""
+    """The entries that count for each table of a pack, its patches and overlays, the newest first."""
     if files[0].base != NO_BASE:
         raise PackError(files[0].wording.patch_first.format(file=files[0].label))
     for under, over in itertools.pairwise(files):
+        if over.is_overlay:
+            continue
         if over.base == NO_BASE:
-            raise PackError(f"{over.label} is a pack, not a patch")
+            raise PackError(f"{over.label} is a pack, not a patch or an overlay")
+        if under.is_overlay and under is not files[0]:
+            raise PackError(f"{over.label} is a patch: give it before the overlay {under.label}")
         if over.base != under.id:
             raise PackError(over.wording.other_base.format(file=over.label, under=under.label))
     stacks: dict[str, list[tuple[PackFile, Entry]]] = {}
@@ -496,9 +545,9 @@ def stack(files: Sequence[PackFile]) -> dict[str, list[tuple[PackFile, Entry]]]:
             beneath = stacks.pop(name, [])
             if entry.mode is Mode.DROPPED:
                 continue
-            if entry.mode is Mode.WHOLE:
+            if entry.mode is Mode.WHOLE and not file.is_overlay:
                 beneath = []
-            elif not beneath:
+            elif not beneath and not file.is_overlay:
                 raise file.damaged(f'it changes the table "{name}", which is not there')
             if not entry.rows <= entry.total <= entry.rows + (beneath[0][1].total if beneath else 0):
                 raise file.damaged(f'it miscounts the table "{name}"')
@@ -513,6 +562,22 @@ def find_row(layers: Sequence[Layer], parts: Parts) -> tuple[Layer, int] | None:
         if layer.removed.find(parts) is not None:
             break
     return None
+
+
+def remembered(find: Callable[..., Any], layers: Sequence[Layer]) -> Callable[..., Any]:
+    """Makes a key's later lookups as quick as a hash, at no cost to the first. There is room for each row."""
+    return functools.lru_cache(1024 + sum(layer.keys.count for layer in layers), typed=True)(find)
+
+
+def count_rows(layers: Sequence[Layer]) -> int:
+    newest, beneath = layers[0], layers[1:]
+    if not (newest.file.is_overlay and beneath):
+        return newest.entry.total
+
+    def found(keys: Keys) -> int:
+        return sum(find_row(beneath, parts_of(keys.at(at))) is not None for at in range(keys.count))
+
+    return max(0, count_rows(beneath) + newest.keys.count - found(newest.keys) - found(newest.removed))
 
 
 def list_rows(

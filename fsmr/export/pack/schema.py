@@ -1,9 +1,22 @@
 """Types as a pack records them: what a reader needs to decode a value, and no more."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
-from fsmr.export.pack.reader import DECLARED, KEY_TYPES, Entry, Mode, PackFile, Slot, StoredType
+from fsmr.export.pack.reader import (
+    DECLARED,
+    KEY_TYPES,
+    MAX_FLAGS,
+    Entry,
+    Mode,
+    PackFile,
+    PluralCase,
+    Slot,
+    StoredIndex,
+    StoredType,
+)
 from fsmr.export.pack.reader import Shape as Shape
 from fsmr.export.pack.reader import ValueKind as ValueKind
 
@@ -16,11 +29,24 @@ class Definition(NamedTuple):
     tag: str = ""
 
 
+class IndexShape(NamedTuple):
+    fields: tuple[str, ...]
+    # A part for each field. Before each but the first is one that is 1 if the row has a value, and else 0.
+    key: tuple[Shape, ...]
+
+    @property
+    def spelling(self) -> str:
+        """What a reader finds it by."""
+        return json.dumps(self.fields, separators=(",", ":"))
+
+
 class TableShape(NamedTuple):
     key: tuple[Shape, ...]
     value: Shape
     single: bool = False
     languages: tuple[str, ...] = ()
+    indexes: tuple[IndexShape, ...] = ()
+    plurals: tuple[PluralCase, ...] = ()
 
     @property
     def has_open_key(self) -> bool:
@@ -48,6 +74,45 @@ def _names(shape: Shape) -> Iterator[str]:
         yield shape.name
     for part in shape.parts:
         yield from _names(part)
+
+
+def misfits(known: Schema, found: Schema, tables: Iterable[str]) -> Iterator[str]:
+    """Why a reader that was generated for `known` would refuse these of its tables in a file of `found`."""
+    places: list[tuple[str, Shape, Shape]] = []
+    for name in tables:
+        old, new, place = known.tables[name], found.tables.get(name), f'the table "{name}"'
+        if new is None:
+            yield f"{place} is gone"
+        elif (old.single, len(old.key)) != (new.single, len(new.key)):
+            yield f"{place} has another key"
+        else:
+            places += [(f"the key of {place}", *pair) for pair in zip(old.key, new.key, strict=True)]
+            places.append((place, old.value, new.value))
+            kept = {index.fields for index in new.indexes}
+            lost = (index.fields for index in old.indexes if index.fields not in kept)
+            yield from (f"the index of {place} on {', '.join(fields)} is gone" for fields in lost)
+    compared: set[str] = set()
+    for place, before, after in places:  # it grows
+        if (before.kind, before.name, len(before.parts)) != (after.kind, after.name, len(after.parts)):
+            yield f"{place} has another type"
+        elif before.optional != after.optional:
+            yield f"{place} is {'now' if after.optional else 'no longer'} optional"
+        elif before.target not in ("", after.target):
+            yield f'{place} no longer refers to "{before.target}"'
+        elif before.name and before.name not in compared:
+            compared.add(name := before.name)
+            had, has = known.definitions[name].members, found.definitions[name].members
+            if before.kind is ValueKind.STRUCT:
+                yield from (f"the field {name}.{field} is gone" for field in had if field not in has)
+            elif before.kind is ValueKind.FLAGS and len(had) == MAX_FLAGS and has.keys() - had.keys():
+                yield f"{name} has a new flag, and no bit is left to stand for it"
+            places += [
+                (f"{name}.{member}", shape, other)
+                for member, shape in had.items()
+                if shape and (other := has.get(member))
+            ]
+        else:
+            places += [(place, *pair) for pair in zip(before.parts, after.parts, strict=True)]
 
 
 def read_schema(file: PackFile) -> Schema:
@@ -82,7 +147,18 @@ def _table_shape(file: PackFile, entry: Entry) -> TableShape:
         raise file.damaged("a table's key is malformed")
     if key != removed:
         raise file.damaged(f'the table "{entry.name}" is malformed')
-    return TableShape(key, _shape(file, entry.value), entry.single, entry.languages)
+    indexes = tuple(_index_shape(file, index) for index in entry.indexes)
+    value = _shape(file, entry.value)
+    return TableShape(key, value, entry.single, entry.languages, indexes, tuple(entry.plurals))
+
+
+def _index_shape(file: PackFile, index: StoredIndex) -> IndexShape:
+    key = tuple(_shape(file, slot) for slot in index.key)
+    with suppress(ValueError, TypeError, RecursionError):
+        fields = tuple(map(str, json.loads(index.fields)))
+        if len(key) == 2 * len(fields) - 1 and all(part.kind in KEY_TYPES for part in key):
+            return IndexShape(fields, key)
+    raise file.damaged("an index is malformed")
 
 
 def _shape(file: PackFile, slot: Slot) -> Shape:

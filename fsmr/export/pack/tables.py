@@ -1,10 +1,12 @@
-"""A pack, with patches laid over it, as `fsmr.open` gives it: with the values and methods of a store."""
+"""A pack, with patches and overlays on it, as `fsmr.open` gives it: with the values and methods of a store."""
 
+import hashlib
 import struct
 import threading
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any, Self
 
 from msgpack import packb
@@ -13,6 +15,7 @@ from fsmr.core.keys import BadKey, Key, decode_key, elements_of, encode_key
 from fsmr.core.values import float32_of, unpack
 from fsmr.export.pack.reader import (
     Decoder,
+    Entry,
     Keys,
     Layer,
     PackError,
@@ -22,11 +25,13 @@ from fsmr.export.pack.reader import (
     StoredType,
     ValueKind,
     Wording,
+    count_rows,
     find_row,
     list_rows,
+    remembered,
     stack,
 )
-from fsmr.export.pack.schema import read_schema
+from fsmr.export.pack.schema import misfits, read_schema
 from fsmr.store.table import Table
 
 _WORDING = Wording(
@@ -50,12 +55,23 @@ class Pack(Mapping[str, Table]):
     def __init__(self, path: str, patches: Sequence[str] = ()) -> None:
         self.files = [_read_file(each) for each in (path, *patches)]
         self.schemas = [read_schema(file) for file in self.files]
-        row = _Row()
+        stacks, row = stack(self.files), _Row()
+        self._check_overlays(stacks)
         decoders = {file: _PlainDecoder(file, row) for file in self.files}
         self._tables = {
             name: _PackedTable(name, [Layer(decoders[file], entry) for file, entry in entries], row)
-            for name, entries in sorted(stack(self.files).items())
+            for name, entries in sorted(stacks.items())
         }
+
+    def _check_overlays(self, stacks: dict[str, list[tuple[PackFile, Entry]]]) -> None:
+        """As generated code would, so that the rows of one table have one type."""
+        schemas = dict(zip(self.files, self.schemas, strict=True))
+        for name, entries in stacks.items():
+            files = [file for file, _ in entries]
+            pack = next((file for file in files if not file.is_overlay), files[-1])
+            for overlay in files[: files.index(pack)]:
+                if reason := next(misfits(schemas[pack], schemas[overlay], [name]), None):
+                    raise PackError(f"the overlay {overlay.label} does not fit {pack.label}: in it, {reason}")
 
     def __getitem__(self, name: str) -> Table:
         return self._tables[name]
@@ -81,7 +97,9 @@ class Pack(Mapping[str, Table]):
     @property
     def identity(self) -> str:
         """The same for the same tables, whether they came whole or by patches."""
-        return self.files[-1].id.hex()
+        overlays = [file.id for file in self.files[1:] if file.is_overlay]
+        patched = self.files[-1 - len(overlays)].id
+        return (hashlib.sha256(b"".join([patched, *overlays])).digest()[:16] if overlays else patched).hex()
 
     @property
     def changed(self) -> set[str]:
@@ -153,26 +171,40 @@ class _PlainDecoder(Decoder):
 class _PackedTable(Table):
     def __init__(self, name: str, layers: list[Layer], row: _Row) -> None:
         self.name, self._layers, self._row = name, layers, row
+        self._remembered = remembered(self._find, layers)
 
     def __getitem__(self, key: Any) -> Any:
         try:
+            copy = self._remembered(*key) if isinstance(key, (tuple, list)) else self._remembered(key)
+        except TypeError:  # it has no hash
+            copy = None
+        if copy is None:
+            raise KeyError(key)
+        return copy()
+
+    def _find(self, *key: Any) -> Callable[[], Any] | None:
+        """What makes copies of the row, since the caller may change the one that it gets."""
+        try:
             parts = elements_of(decode_key(encode_key(key)))  # so that it finds what a store would
         except BadKey:
-            raise KeyError(key) from None
-        try:
+            return None
+        with self._explained():
             if found := find_row(self._layers, parts):
                 self._row.seen = set()
-                return found[0].read(found[1])
-        except _MALFORMED as error:
-            raise self._damaged(error) from None
-        raise KeyError(key)
+                return _copier(found[0].read(found[1]))
+        return None
 
     def __iter__(self) -> Iterator[Key]:
         with self._explained():
             yield from (layer.keys.at(index) for layer, index in list_rows(self._layers))
 
     def __len__(self) -> int:
-        return self._layers[0].entry.total
+        return self._count
+
+    @cached_property
+    def _count(self) -> int:
+        with self._explained():
+            return count_rows(self._layers)
 
     @property
     def size(self) -> int:
@@ -205,6 +237,29 @@ class _PackedTable(Table):
     def _damaged(self, why: Exception) -> PackError:
         paths = " or ".join(layer.file.label for layer in self._layers)
         return PackError(_WORDING.damaged.format(file=paths, why=why))
+
+
+def _copier(value: Any) -> Callable[[], Any]:
+    if type(value) not in (dict, list):
+        return lambda: value
+    parts = value.items() if type(value) is dict else enumerate(value)
+    inner = [(name, part) for name, part in parts if type(part) in (dict, list)]
+    if not inner:
+        return value.copy  # type: ignore[no-any-return]
+    if not all({dict, list}.isdisjoint(map(type, _items(part))) for _, part in inner):
+        return partial(unpack, packb(value))
+
+    def copy() -> Any:
+        whole = value.copy()
+        for name, part in inner:
+            whole[name] = part.copy()
+        return whole
+
+    return copy
+
+
+def _items(container: Any) -> Any:
+    return container.values() if type(container) is dict else container
 
 
 def _size(file: PackFile, slots: list[Slot]) -> int:

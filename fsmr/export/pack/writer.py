@@ -6,22 +6,25 @@ import struct
 import tempfile
 import zlib
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, chain, compress, count, islice, repeat
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, chain, compress, count, islice, product, repeat
 from operator import is_not, itemgetter, methodcaller
 from typing import IO, Any, NamedTuple
 
 from msgpack import Packer
 
+from fsmr.core.fields import FieldPath
 from fsmr.core.keys import Key, elements_of, encode_key
 from fsmr.export.pack.columns import CellColumn, CellColumns, block, number, several, text
 from fsmr.export.pack.from_types import schema_of
+from fsmr.export.pack.plurals import plural_cases
 from fsmr.export.pack.reader import (
     CELLS_PER_BYTE,
     CHECKED_FROM,
     CONTAINERS,
     DECLARED,
     HEADER,
+    KEY_TYPES,
     MAGIC,
     MAX_FLAGS,
     MAX_SLOT_DEPTH,
@@ -30,10 +33,11 @@ from fsmr.export.pack.reader import (
     VERSION,
     Mode,
     PackError,
+    PluralCase,
     Shape,
     ValueKind,
 )
-from fsmr.export.pack.schema import Definition, Schema, TableShape
+from fsmr.export.pack.schema import Definition, IndexShape, Schema, TableShape
 from fsmr.export.pack.stored import unpack_all, unpack_columns
 from fsmr.types.model import TypeSystem
 
@@ -80,7 +84,7 @@ def write_file(
     base: bytes = NO_BASE,
     result: bytes | None = None,
 ) -> None:
-    """A patch has the ids of its `base` and of its `result`."""
+    """A patch has the ids of its `base` and of its `result`, and an overlay has ANY_BASE."""
     names = sorted(tables)
     shapes = {name: schema.tables[name] for name in names if tables[name].mode is not Mode.DROPPED}
     # The spool lies beside the file, since the system's temporary folder may be memory.
@@ -88,7 +92,7 @@ def write_file(
         output.write(bytes(HEADER.size))
         columns = CellColumns(output, spool)
         encoder = Encoder(columns, {name: schema.definitions[name] for name in schema.reached(shapes)})
-        writers = {name: _TableWriter(shape, tables[name], encoder) for name, shape in shapes.items()}
+        writers = {name: _TableWriter(name, shape, tables[name], encoder) for name, shape in shapes.items()}
         for name, writer in writers.items():
             try:
                 writer.encode()
@@ -306,15 +310,28 @@ class SlotWriter:
 
 
 class _TableWriter:
-    def __init__(self, shape: TableShape, content: Content, encoder: Encoder) -> None:
-        self._shape, self._content, self._encoder = shape, content, encoder
-        self._keys, self._removed = _KeyWriter(shape, encoder), _KeyWriter(shape, encoder)
+    def __init__(self, name: str, shape: TableShape, content: Content, encoder: Encoder) -> None:
+        self._name, self._shape, self._content, self._encoder = name, shape, content, encoder
+        self._keys, self._removed = _KeyWriter(shape.key, encoder), _KeyWriter(shape.key, encoder)
         self._values = SlotWriter(shape.value, encoder)
+        self._indexes = [_IndexWriter(index, encoder) for index in shape.indexes]
+        self._forms: set[str] = set()  # the keys of strings that may be forms of a plural
 
     def encode(self) -> None:
         for rows in self._batches(self._content.rows):
-            self._keys.add(list(map(itemgetter(0), rows)))
-            self._values.add(list(map(itemgetter(1), rows)))
+            keys, values = list(map(itemgetter(0), rows)), list(map(itemgetter(1), rows))
+            if self._indexes:
+                is_packed = self._shape.value.kind is ValueKind.STRUCT and type(values[0]) is bytes
+                plain = list(unpack_all(values)) if is_packed else values
+                for index in self._indexes:
+                    index.add(plain, self._keys.count)
+            if self._shape.languages:
+                self._forms.update(key for _, key in keys if key.endswith((".one", ".other")))
+            self._keys.add(keys)
+            self._values.add(values)
+        for index in self._indexes:
+            for entries in self._batches(index.take_sorted()):
+                index.encode(entries)
         for removed in self._batches(self._content.removed):
             self._removed.add(removed)
 
@@ -330,13 +347,69 @@ class _TableWriter:
     def finish(self) -> bytes:
         total = self._keys.count if self._content.total is None else self._content.total
         about = number(self._shape.single) + several(list(map(text, self._shape.languages))) + number(total)
-        return about + self._keys.finish() + self._values.finish() + self._removed.finish()
+        rows = self._keys.finish() + self._values.finish() + self._removed.finish()
+        plurals = [
+            text(language) + text(suffix) + several([b"".join(map(number, test)) for test in tests])
+            for language, suffix, tests in self._plurals()
+        ]
+        return about + rows + several([index.finish() for index in self._indexes]) + several(plurals)
+
+    def _plurals(self) -> Iterable[PluralCase]:
+        """A patch has those of its pack. Others need them only if they have a plural, and only then Babel."""
+        has_plural = any(key.removesuffix("one") + "other" in self._forms for key in self._forms)
+        if self._content.mode is Mode.WHOLE and has_plural and not self._shape.plurals:
+            return plural_cases(self._name, self._shape.languages)
+        return self._shape.plurals
+
+
+class _IndexWriter:
+    """Its entries are sorted in memory. Each is the parts of its key, and then the number of its row."""
+
+    def __init__(self, shape: IndexShape, encoder: Encoder) -> None:
+        self._shape, self._columns = shape, encoder.columns
+        self._keys, self._rows = _KeyWriter(shape.key, encoder), CellColumn(encoder.columns)
+        self._paths = list(map(FieldPath.parse, shape.fields))
+        self._entries: list[tuple[Any, ...]] = []
+        self._blanks = [
+            next(iter(encoder.definitions[part.name].members)) if part.name else KEY_TYPES[part.kind]()
+            for part in shape.key[2::2]
+        ]
+
+    def add(self, rows: Sequence[Any], start: int) -> None:
+        first, *later = self._paths
+        for at, row in enumerate(rows, start):
+            choices = [
+                [(1, value) for value in _indexed_values(row, path)] or [(0, blank)]
+                for path, blank in zip(later, self._blanks, strict=True)
+            ]
+            for value, *pairs in product(_indexed_values(row, first), *choices):
+                self._entries.append((value, *chain.from_iterable(pairs), at))
+
+    def take_sorted(self) -> list[tuple[Any, ...]]:
+        """Python orders text by code points, as UTF-8 does."""
+        entries, self._entries = self._entries, []
+        entries.sort()
+        return entries
+
+    def encode(self, entries: Sequence[tuple[Any, ...]]) -> None:
+        self._keys.add(list(map(itemgetter(*range(len(self._shape.key))), entries)))
+        self._rows.extend(map(itemgetter(-1), entries))
+
+    def finish(self) -> bytes:
+        return block(text(self._shape.spelling), self._keys.finish(), self._columns.write(self._rows))
+
+
+def _indexed_values(row: Any, path: FieldPath) -> Collection[Any]:
+    if len(path) == 1 and type(row) is dict and type(plain := row.get(path[0])) in (int, str, bool):
+        return (plain,)  # most are, and need no search
+    found = (value if type(value) is list else [value] for _, value in path.find(row))
+    return set(chain.from_iterable(found)) - {None}
 
 
 class _KeyWriter:
-    def __init__(self, table: TableShape, encoder: Encoder) -> None:
-        self._is_open = table.has_open_key
-        self._slots = [SlotWriter(part, encoder) for part in table.key]
+    def __init__(self, key: Sequence[Shape], encoder: Encoder) -> None:
+        self._is_open = key[0].kind is ValueKind.ANY
+        self._slots = [SlotWriter(part, encoder) for part in key]
         self.count = 0
 
     def add(self, keys: Sequence[Any]) -> None:

@@ -274,8 +274,10 @@ def rename_in_config(search: Search, edits: ConfigEdits) -> None:
         if table not in system.tables:
             continue
         row = system.tables[table].value
-        for option in ("extends", "abstract"):
+        for option in ("extends", "abstract", "constants"):
             rename_paths(row, *at, option)
+        for index in job.indexes:
+            rename_paths(row, *at, "indexes", index)
         if job.mapper.has_key_fields:
             rename_paths(row, *at, "params", "key")
         for ref in job.refs:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
-from fsmr.export.pack.reader import Read, Shape
+from fsmr.export.pack.reader import Read, Shape, ValueKind
 
 _T = TypeVar("_T")
 
@@ -67,9 +67,37 @@ def _shown(value: object, depth: int) -> str:
     return f"{type(value).__name__}({', '.join(fields)})"
 
 
+def _refuse_change(*_: object, **__: object) -> NoReturn:
+    raise TypeError("rows are read-only; change a copy")
+
+
+class _List(list[Any]):
+    """All who look a row up share its lists and maps. A copy of one is plain."""
+
+    __slots__ = ()
+    append = extend = insert = pop = remove = clear = sort = reverse = _refuse_change
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse_change
+
+    def __reduce__(self) -> Any:
+        return list, (list(self),)
+
+
+class _Dict(dict[Any, Any]):
+    __slots__ = ()
+    pop = popitem = clear = update = setdefault = __setitem__ = __delitem__ = __ior__ = _refuse_change
+
+    def __reduce__(self) -> Any:
+        return dict, (dict(self),)
+
+
+def _can_be_shared(shape: Shape) -> bool:
+    """Values of the type `any` are plain, so each who asks gets its own."""
+    return shape.kind != ValueKind.ANY and all(map(_can_be_shared, shape.parts))
+
+
 class _Field(Generic[_T]):
     def __init__(self, name: str, shape: Shape) -> None:
-        self.name, self.shape = name, shape
+        self.name, self.shape, self._is_kept = name, shape, _can_be_shared(shape)
 
     def __set_name__(self, owner: type, attribute: str) -> None:
         self._attribute = attribute
@@ -78,7 +106,8 @@ class _Field(Generic[_T]):
         if row is None:
             return self  # type: ignore[return-value]
         value: _T = row._layout.readers[self._attribute](row._index)
-        row.__dict__[self._attribute] = value
+        if self._is_kept:
+            row.__dict__[self._attribute] = value
         return value
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from fsmr.codegen.python.runtime.dynamic import _Unpacker
-from fsmr.codegen.python.runtime.types import _Field, _Layout, _Link, _Row, _Types
+from fsmr.codegen.python.runtime.types import _Dict, _Field, _Layout, _Link, _List, _Row, _Types
 from fsmr.export.pack.reader import (
     Decoder,
     PackError,
@@ -88,6 +88,13 @@ class _Binder(Decoder):
         if known[name].__base__ is not self._types.structs.get(declared.name):
             raise self.mismatch(f"{union.name}.{name} has another type")
         return self._views(declared, known[name])
+
+    def container(self, slot: Slot, reader: Callable[[Slot], Read]) -> Read:
+        read = super().container(slot, reader)
+        if slot.kind == ValueKind.TUPLE:
+            return read
+        read_only = _Dict if slot.kind == ValueKind.MAP else _List
+        return lambda index: read_only(read(index))
 
     def map_key(self, slot: Slot) -> Read:
         if slot.kind != ValueKind.ENUM:
