@@ -162,7 +162,7 @@ class _Delivery:
                     refuse_leftovers(config, export, others, map(destination.path_of, self._files(path)))
 
     def _write_tables(self, destination: Destination) -> None:
-        export, tables, types = self.export, self._shipment.tables(), self._shipment.types
+        export, tables, types = self.export, self._shipment.tables(), self._shipment.types_with_plurals
         if export.use:
             # The finalizer gets a copy, so it can reach neither hidden fields nor a later build.
             write_tables(export, tables, types, copy := os.path.join(destination.scratch, "tables"))

@@ -223,7 +223,9 @@ class TableType:
     languages: tuple[str, ...] = ()  # a string table has keys of (language, key), and text values
     is_key_implied: bool = False  # `entries` without `key_type`: its keys must be written as text
     indexes: tuple[TableIndex, ...] = ()
-    constants: Mapping[str, Any] | None = None  # keys by their names. An export fills it in from its rows
+    # An export fills these in from its rows.
+    constants: Mapping[str, Any] | None = None  # keys by their names
+    has_plurals: bool = False
 
 
 class Child(NamedTuple):

@@ -35,7 +35,11 @@ class Files:
         return path
 
     def patch(self, old, new):
-        write_patch(str(old), str(new), str(path := next(self._paths)))
+        write_patch(str(old), str(new), str(path := next(self._paths)), breaking=True)
+        return path
+
+    def overlay(self, old, new):
+        write_patch(str(old), str(new), str(path := next(self._paths)), overlay=True)
         return path
 
     def holding(self, content):

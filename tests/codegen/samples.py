@@ -15,6 +15,7 @@ from fsmr.types.model import (
     RefTo,
     Scalar,
     Struct,
+    TableIndex,
     TableType,
     TextIn,
     Union,
@@ -79,6 +80,12 @@ def with_field(system, struct, name, type_):
     return changed(system, replace(declared, fields=tuple(filter(None, fields.values()))))
 
 
+def indexed(name, constants, **indexes):
+    """A table of `packs`, with each index's paths and their types."""
+    made = (TableIndex(index, tuple(parts), tuple(parts.values())) for index, parts in indexes.items())
+    return replace(packs.SYSTEM.tables[name], indexes=tuple(made), constants=constants)
+
+
 SYSTEM = changed(
     packs.SYSTEM,
     Enumeration(
@@ -116,9 +123,21 @@ SYSTEM = changed(
     tables=[
         TableType("language", (Scalar.DATE, Named("Error")), Named("Map")),
         TableType("links", (Scalar.INT,), Named("Links")),
-        TableType("counts", (Scalar.INT64,), MapOf(Scalar.STR, Scalar.BOOL)),
+        TableType("counts", (Scalar.INT64,), MapOf(Scalar.STR, Scalar.BOOL), constants={"low": -(2**63)}),
         TableType("open", (Scalar.INT,), Nullable(ListOf(Scalar.FLOAT32)), single=True),
         TableType("words", (Scalar.STR, Scalar.STR), Scalar.STR, languages=("de", "ja")),
+        indexed(
+            "items",
+            dict(zip([*MEMBERS, "class", "items_key"], [-(2**31), *range(11), 2**31 - 1], strict=True)),
+            rarity={"rarity": Named("Rarity")},
+            same={"rarity": Named("Rarity")},
+            cell={"grid.*": Scalar.INT, "blob": Scalar.BYTES},
+            look={"effect.kind": Scalar.STR, "icon": Scalar.STR, "rarity": Named("Rarity")},
+        ),
+        indexed("numbers", {"top": 2**64 - 1}, yes={"yes": Scalar.BOOL, "wide": Scalar.INT64}),
+        indexed("by_rarity", {"best": "epic"}),
+        indexed("empty", {}),
+        indexed("strings", {"axe": "axe", "odd": QUOTED}),
     ],
 )
 

@@ -1,5 +1,6 @@
 """Turns a project's types into a pack's. Generated code checks a pack against the same shapes."""
 
+from fsmr.export.pack.plurals import plural_cases
 from fsmr.export.pack.schema import Definition, IndexShape, Schema, Shape, TableShape, ValueKind
 from fsmr.types.model import (
     AssetIn,
@@ -42,6 +43,7 @@ def schema_of(system: TypeSystem) -> Schema:
             table.single,
             table.languages,
             tuple(sorted({index_shape(index, system) for index in table.indexes})),
+            tuple(plural_cases(table.languages if table.has_plurals else ())),
         )
         for name, table in system.tables.items()
     }

@@ -1,36 +1,20 @@
 """CLDR's plural rules for whole numbers, as cases that a reader tries in turn."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import product
 from typing import Any
 
 from fsmr.export.pack.reader import PackError, PluralCase
+from fsmr.translations.plurals import plural_rule
 
 Tests = tuple[tuple[int, int, int, int], ...]
 
 
-def plural_cases(table: str, languages: Iterable[str]) -> Iterator[PluralCase]:
-    """Raises PackError. A number that no case takes has the form `other`."""
+def plural_cases(languages: Iterable[str]) -> Iterator[PluralCase]:
+    """A number that no case takes has the form `other`."""
     for language in languages:
-        for form, condition in _rule(table, language):
+        for form, condition in plural_rule(language).abstract:
             yield from (PluralCase(language, f".{form}", tests) for tests in _alternatives(condition))
-
-
-def _rule(table: str, language: str) -> Any:
-    try:
-        from babel import Locale, UnknownLocaleError
-    except ModuleNotFoundError:
-        raise PackError(f'the table "{table}" has plurals: run `pip install "fsmr[plurals]"`') from None
-
-    subtags = language.replace("_", "-").split("-")
-    for size in range(len(subtags), 0, -1):
-        with suppress(ValueError, UnknownLocaleError):
-            return Locale.parse("_".join(subtags[:size])).plural_form.abstract
-    raise PackError(
-        f'the table "{table}" has plurals, and no rule is known for the language "{language}": '
-        "name it by its code, such as pt-BR or en-pirate"
-    )
 
 
 def _alternatives(condition: Any, is_wanted: bool = True) -> list[Tests]:

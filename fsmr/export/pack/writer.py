@@ -17,7 +17,6 @@ from fsmr.core.fields import FieldPath
 from fsmr.core.keys import Key, elements_of, encode_key
 from fsmr.export.pack.columns import CellColumn, CellColumns, block, number, several, text
 from fsmr.export.pack.from_types import schema_of
-from fsmr.export.pack.plurals import plural_cases
 from fsmr.export.pack.reader import (
     CELLS_PER_BYTE,
     CHECKED_FROM,
@@ -33,7 +32,6 @@ from fsmr.export.pack.reader import (
     VERSION,
     Mode,
     PackError,
-    PluralCase,
     Shape,
     ValueKind,
 )
@@ -92,7 +90,7 @@ def write_file(
         output.write(bytes(HEADER.size))
         columns = CellColumns(output, spool)
         encoder = Encoder(columns, {name: schema.definitions[name] for name in schema.reached(shapes)})
-        writers = {name: _TableWriter(name, shape, tables[name], encoder) for name, shape in shapes.items()}
+        writers = {name: _TableWriter(shape, tables[name], encoder) for name, shape in shapes.items()}
         for name, writer in writers.items():
             try:
                 writer.encode()
@@ -310,12 +308,11 @@ class SlotWriter:
 
 
 class _TableWriter:
-    def __init__(self, name: str, shape: TableShape, content: Content, encoder: Encoder) -> None:
-        self._name, self._shape, self._content, self._encoder = name, shape, content, encoder
+    def __init__(self, shape: TableShape, content: Content, encoder: Encoder) -> None:
+        self._shape, self._content, self._encoder = shape, content, encoder
         self._keys, self._removed = _KeyWriter(shape.key, encoder), _KeyWriter(shape.key, encoder)
         self._values = SlotWriter(shape.value, encoder)
         self._indexes = [_IndexWriter(index, encoder) for index in shape.indexes]
-        self._forms: set[str] = set()  # the keys of strings that may be forms of a plural
 
     def encode(self) -> None:
         for rows in self._batches(self._content.rows):
@@ -325,8 +322,6 @@ class _TableWriter:
                 plain = list(unpack_all(values)) if is_packed else values
                 for index in self._indexes:
                     index.add(plain, self._keys.count)
-            if self._shape.languages:
-                self._forms.update(key for _, key in keys if key.endswith((".one", ".other")))
             self._keys.add(keys)
             self._values.add(values)
         for index in self._indexes:
@@ -350,16 +345,9 @@ class _TableWriter:
         rows = self._keys.finish() + self._values.finish() + self._removed.finish()
         plurals = [
             text(language) + text(suffix) + several([b"".join(map(number, test)) for test in tests])
-            for language, suffix, tests in self._plurals()
+            for language, suffix, tests in self._shape.plurals
         ]
         return about + rows + several([index.finish() for index in self._indexes]) + several(plurals)
-
-    def _plurals(self) -> Iterable[PluralCase]:
-        """A patch has those of its pack. Others need them only if they have a plural, and only then Babel."""
-        has_plural = any(key.removesuffix("one") + "other" in self._forms for key in self._forms)
-        if self._content.mode is Mode.WHOLE and has_plural and not self._shape.plurals:
-            return plural_cases(self._name, self._shape.languages)
-        return self._shape.plurals
 
 
 class _IndexWriter:

@@ -1,7 +1,7 @@
 import os
 import sys
 
-from codegen.drivers import write_reader
+from codegen.drivers import calls_of, write_reader
 
 from fsmr.codegen.language import render
 from fsmr.codegen.model import describe
@@ -16,6 +16,12 @@ WRITERS = {
     **dict.fromkeys([ValueKind.STR, ValueKind.DATE], "text"),
     ValueKind.BYTES: "blob",
     ValueKind.ANY: "dynamic",
+}
+READERS = {
+    "bool": "{} == '1'",
+    "whole": "int({})",
+    "text": "bytes.fromhex({}[1:]).decode()",
+    "blob": "bytes.fromhex({}[1:])",
 }
 
 
@@ -39,8 +45,29 @@ def build(system, folder):
             return f"write_{reader.identifiers[shape.name]}({value}, {depth})"
         return f"{WRITERS[shape.kind]}({value})"
 
+    def read(shape, word):
+        if shape.name:
+            return f"game.{reader.identifiers[shape.name]}(int({word}))"
+        return READERS[WRITERS[shape.kind]].format(word)
+
+    def make(call):
+        """An expression that gives the call's rows."""
+        table, size = f"tables.{call.table.identifier}", len(call.table.key)
+        parts = [read(shape, f"words[{at}]") for at, shape in enumerate(call.shapes)]
+        low, high = (f"({', '.join(each)})" for each in (parts[:size], parts[size:]))
+        return {
+            "get": f"[{table}[{low}]] if {low} in {table} else []",
+            "floor": f"floor({table}, {low})",
+            "between": f"{table}.between({low}, {high})",
+            "with_prefix": f"{table}.with_prefix{low}",
+            "index": f"{table}.{call.index and call.index.identifier}({', '.join(parts)})",
+            "translate": f"translated(lambda: {table}.translate({', '.join(parts)}))",
+        }[call.method]
+
     write_reader("python", system, folder)
-    driver = render(__package__, "driver.py.jinja", {}, reader=reader, write=write)
+    driver = render(
+        __package__, "driver.py.jinja", {}, reader=reader, write=write, calls=calls_of(reader), make=make
+    )
     (folder / "driver.py").write_text(driver, encoding="utf-8")
     mypy = Program([sys.executable, "-m", "mypy", "--strict", "--python-version=3.10", "--no-site-packages"])
     mypy.run(f"--cache-dir={os.devnull}", "tables.py", "driver.py", cwd=folder)
