@@ -109,6 +109,8 @@ class Job(NamedTuple):
     groups: Sequence[str] | None = None
     languages: Sequence[str] = ()
     checks: Sequence[Rule] = ()  # of a check, those that it runs
+    constants: str | bool = False  # the field that names each key in generated code, or True for the key
+    indexes: Mapping[str, Sequence[str]] = MappingProxyType({})  # each one's fields
     # The rest is set by fsmr: see fsmr/plan.
     part_of: str | None = None  # the config's job that a hidden one serves
     is_check: bool = False  # it makes no table

@@ -30,7 +30,8 @@ def test_an_unknown_kind_in_a_known_field_is_an_error(driver, files):
 
 def test_bytes_at_the_end_of_any_block_are_passed_over(driver, files, monkeypatch):
     plain = files.pack()
-    monkeypatch.setattr(writer, "block", lambda *pieces: columns.block(*pieces, b"\xff\xff\xff"))
+    more = b"\0\0\xff\xff\xff"  # in a table, they follow its indexes and plurals
+    monkeypatch.setattr(writer, "block", lambda *pieces: columns.block(*pieces, more))
     longer = files.pack()
     assert longer.stat().st_size > plain.stat().st_size + 300
     assert driver.ask("dump", longer) == driver.expects(ROWS).dump()

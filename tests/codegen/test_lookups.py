@@ -9,7 +9,6 @@ from codegen.calls import Calls
 from codegen.conformance import text
 from codegen.samples import ROWS, SYSTEM, changed, with_field, with_rarities
 
-from fsmr.export.pack import writer
 from fsmr.types.model import Scalar
 from packs import PLAIN_ITEM, resealed, system_of
 
@@ -144,13 +143,6 @@ def test_indexes_may_be_added_but_not_taken_away(driver, calls, files):
     )
     check(driver, calls, [([more], ROWS), ([none, files.patch(none, more)], ROWS)])
     assert '"items"' in driver.ask("dump", none)
-
-
-def test_tables_may_end_before_their_indexes(driver, files, monkeypatch):
-    """As in the files of the first release."""
-    finish = writer._TableWriter.finish
-    monkeypatch.setattr(writer._TableWriter, "finish", lambda table: finish(table).removesuffix(b"\0\0"))
-    assert driver.ask("dump", files.pack()) == driver.expects(ROWS).dump()
 
 
 def test_overlays_must_fit_and_come_last(driver, files):

@@ -1,4 +1,4 @@
-"""A pack, with patches and overlays on it, as `fsmr.open` gives it: with the values and methods of a store."""
+"""A pack with its patches and overlays, as `fsmr.open` gives it: with the values and methods of a store."""
 
 import hashlib
 import struct

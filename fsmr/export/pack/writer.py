@@ -347,7 +347,8 @@ class _TableWriter:
             text(language) + text(suffix) + several([b"".join(map(number, test)) for test in tests])
             for language, suffix, tests in self._shape.plurals
         ]
-        return about + rows + several([index.finish() for index in self._indexes]) + several(plurals)
+        indexes = [index.finish() for index in self._indexes]
+        return about + rows + (several(indexes) + several(plurals) if indexes or plurals else b"")
 
 
 class _IndexWriter:

@@ -16,7 +16,7 @@ with a line of JSON. FILES are the paths of a pack, its patches and its overlays
     calls LANGUAGE CALLS FILES
                           after setting the language as `links` does, [the result of each call]. CALLS has
                           ; between calls. Each is its position in `calls_of(reader)` and its arguments, with
-                          spaces between them. Those are written as below, without quotes, but a bool is 0 or 1.
+                          spaces between them. Those are as below, without quotes, but a bool is 0 or 1.
                           A result is [the VALUE of each row]; for `get`, `floor` and `translate`, one or none
 
 If the reader reports an error, the answer is {"error": TEXT}. So it is if structs nest over 100 deep,

@@ -51,7 +51,7 @@ def test_patched_equals_rebuilt(tmp_path, seed):
             rows["numbers"] = {key: blank | row for key, row in rows["numbers"].items()}
         new = packed(tmp_path / f"{step}.pack", rows, system)
         patches.append(str(tmp_path / f"{step}.patch"))
-        write_patch(old, new, patches[-1])
+        write_patch(old, new, patches[-1], breaking=True)
         patched, rebuilt, old = Pack(base, patches), Pack(new), new
         assert list(patched) == list(rebuilt)
         for name, table in patched.items():
