@@ -9,7 +9,7 @@ from fsmr.codegen.names import NameRule, Naming, snake, type_case
 from fsmr.export.pack.schema import Shape, ValueKind
 
 # Each comes after those that it requires.
-_RUNTIME = ("numbers", "checksum", "file", "dynamic", "rows", "values", "keys", "table", "pack")
+_RUNTIME = ("numbers", "checksum", "file", "dynamic", "rows", "values", "keys", "layers", "table", "pack")
 _KEYWORDS = (
     "and break do else elseif end false for function goto if in local nil not or repeat return then true "
     "until while"
@@ -62,8 +62,7 @@ class _Spelling:
 
     def type(self, shape: Shape, link: LinkCode | None = None, none: str = "nil") -> str:
         if shape.kind is ValueKind.LIST:
-            item = self.item(shape.parts[0], link)
-            text = f"({item})[]" if "|" in item else f"{item}[]"
+            text = self.items(shape.parts[0], link)
         elif shape.kind is ValueKind.MAP:
             text = f"table<{self.type(shape.parts[0])}, {self.item(shape.parts[1], link)}>"
         elif link:
@@ -79,16 +78,22 @@ class _Spelling:
     def item(self, shape: Shape, link: LinkCode | None = None) -> str:
         return self.type(shape, link, none="fsmr.Null")
 
+    def items(self, shape: Shape, link: LinkCode | None = None) -> str:
+        item = self.item(shape, link)
+        return f"({item})[]" if "|" in item else f"{item}[]"
+
     def key(self, table: TableCode) -> str:
         if table.has_open_key:
             return "fsmr.KeyPart[]"
         parts = ", ".join(map(self.type, table.key))
         return f"[{parts}]" if len(table.key) > 1 else parts
 
-    def parameters(self, table: TableCode) -> str:
+    def parameters(self, table: TableCode, later: str = "") -> str:
+        """`later` is `?` if all but the first may be left out."""
         if table.has_open_key:
             return "...: fsmr.KeyPart"
-        return ", ".join(f"key{at}: {self.type(part)}" for at, part in enumerate(table.key, 1))
+        parts = enumerate(table.key, 1)
+        return ", ".join(f"key{at}{later if at > 1 else ''}: {self.type(part)}" for at, part in parts)
 
 
 def literal(value: str | int) -> str:

@@ -1,6 +1,6 @@
 from typing import NamedTuple
 
-from codegen.drivers import write_reader
+from codegen.drivers import calls_of, write_reader
 
 import toolchains
 from fsmr.codegen.language import render
@@ -61,9 +61,31 @@ def build(system, folder):
             return f"{WRITERS[shape.kind]}({value})"
         return f"write[{literal(shape.name)}]({value}, {depth})"
 
+    def make(call):
+        """An expression that gives the call's rows."""
+        own, size = f"tables{member(call.table.identifier)}", len(call.table.key)
+        parts = [
+            f"read.{WRITERS.get(shape.kind, 'whole')}(words[{at}])" for at, shape in enumerate(call.shapes, 1)
+        ]
+        given = ", ".join(parts)
+        if call.method == "between" and size > 1:
+            given = ", ".join(f"{{ {', '.join(each)} }}" for each in (parts[:size], parts[size:]))
+        if call.method in ("get", "floor", "translate"):
+            return f"one.{call.method}({own}, {given})"
+        return f"{own}{member(call.index.identifier if call.index else call.method)}({own}, {given})"
+
     write_reader("lua", system, folder)
     filters, tags = {"literal": literal, "member": member}, name_tags(reader, NAMING)
-    driver = render(__package__, "driver.lua.jinja", filters, reader=reader, write=write, tags=tags)
+    driver = render(
+        __package__,
+        "driver.lua.jinja",
+        filters,
+        reader=reader,
+        write=write,
+        tags=tags,
+        calls=calls_of(reader),
+        make=make,
+    )
     (folder / "driver.lua").write_text(driver, encoding="utf-8")
     return EveryLua(
         [toolchains.lua(name, folder).with_arguments(folder / "driver.lua") for name in toolchains.LUAS]

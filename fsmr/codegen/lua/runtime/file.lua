@@ -90,6 +90,12 @@ function Block:number()
   self.file:damaged("its directory has too large a number")
 end
 
+function Block:flag()
+  local value = self:number()
+  if value > 1 then self.file:damaged("its directory has too large a number") end
+  return value == 1
+end
+
 function Block:text()
   local start = self:take(self:number())
   return self.file:checked_text(self.file.bytes:sub(start + 1, self.at))
@@ -124,12 +130,11 @@ end
 function Block:slot(count, depth)
   if depth > 100 then self.file:damaged("its types nest too deeply") end
   local block = self:block()
-  local kind, optional, target = KINDS[block:number()], block:number(), block:text()
+  local kind, optional, target = KINDS[block:number()], block:flag(), block:text()
   local slot = { kind = kind, target = target, parts = {} }
   if not kind then return slot end
-  if optional > 1 then self.file:damaged("a type is malformed") end
   slot.cells = block:column((kind == "list" or kind == "map") and count + 1 or count)
-  slot.present = optional == 1 and block:column(count)
+  slot.present = optional and block:column(count)
   if kind == "list" or kind == "map" or kind == "tuple" then
     slot.inner = block:number()
     slot.parts = block:several(Block.slot, slot.inner, depth + 1)
@@ -159,18 +164,38 @@ function Block:definition()
   return found
 end
 
+function Block:index()
+  local block = self:block()
+  local index = { fields = block:text(), count = block:number() }
+  index.key, index.rows = block:several(Block.slot, index.count, 1), block:column(index.count)
+  return index
+end
+
+function Block:plural_test()
+  return { modulus = self:number(), low = self:number(), high = self:number(), within = self:flag() }
+end
+
+function Block:plural()
+  return { language = self:text(), suffix = self:text(), tests = self:several(Block.plural_test) }
+end
+
 -- What this file has of a table.
 function Block:entry()
   local block = self:block()
   local entry = { name = block:text(), mode = MODES[block:number()] }
   if not entry.mode then self.file:damaged(('the table "%s" has no known mode'):format(entry.name)) end
   if entry.mode == "dropped" then return entry end
-  entry.single = block:number() == 1
+  entry.single = block:flag()
   entry.languages = block:several(Block.text)
   entry.total, entry.rows = block:number(), block:number()
   entry.key, entry.value = block:several(Block.slot, entry.rows, 1), block:slot(entry.rows, 1)
   entry.removed = block:number()
   entry.removed_key = block:several(Block.slot, entry.removed, 1)
+  entry.indexes, entry.plurals = {}, {}
+  if block.at < block.stop then
+    for _, index in ipairs(block:several(Block.index)) do entry.indexes[index.fields] = index end
+    entry.plurals = block:several(Block.plural)
+  end
   return entry
 end
 
@@ -221,12 +246,18 @@ local function read(bytes, label)
   local file = setmetatable({ bytes = bytes, label = label, cells_left = 64 * #bytes }, File)
   file:check_header()
   file.id = hex(bytes:sub(25, 40))
-  file.base = bytes:sub(41, 56) ~= ("\0"):rep(16) and hex(bytes:sub(41, 56))
+  local base = hex(bytes:sub(41, 56))
+  file.base = base ~= ("0"):rep(32) and base
   local directory = setmetatable({ file = file, at = uint32(bytes, 20), stop = #bytes }, Block):block()
   file.strings = directory:number()
   file.starts = directory:column(file.strings + 1)
   file.definitions = directory:several(Block.definition)
   file.entries = directory:several(Block.entry)
+  local has_only_strings = file.entries[1] ~= nil
+  for _, entry in ipairs(file.entries) do
+    has_only_strings = has_only_strings and entry.mode ~= "dropped" and entry.languages[1] ~= nil
+  end
+  file.is_overlay = base == ("f"):rep(32) or not file.base and has_only_strings
   return file
 end
 

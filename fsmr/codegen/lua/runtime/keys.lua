@@ -58,6 +58,11 @@ function Sorted:below(key, or_within)
   return low
 end
 
+-- From the first key that starts with `low`, or would, to after the last that starts with `high`.
+function Sorted:span(low, high)
+  return low[1] and self:below(low) or 0, high[1] and self:below(high, true) or self.count
+end
+
 function Sorted:find(key)
   local index = self.run_start and type(key[1]) == "number" and key[1] - self.run_start or self:below(key)
   if index >= 0 and index < self.count and compare(self.at(floor(index)), key) == 0 then return floor(index) end

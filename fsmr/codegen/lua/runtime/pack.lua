@@ -1,7 +1,8 @@
--- A pack with its patches.
+-- A pack with its patches and overlays.
 
 local files = require("file")
 local keys = require("keys")
+local layers = require("layers")
 local rows = require("rows")
 local tables = require("table")
 local values = require("values")
@@ -22,9 +23,14 @@ local function read_files(bytes_of, ...)
     local label = under and "patch " .. at - 1 or "the pack"
     if type(bytes) ~= "string" then fail("%s must be a string of its bytes, and is %s", label, type(bytes)) end
     local file = files.read(bytes, label)
-    if file.base and not under then fail("the first file is a patch: give its pack first") end
-    if under and not file.base then fail("%s is a pack, not a patch", label) end
-    if under and file.base ~= under.id then fail("%s is a patch for other data than %s", label, under.label) end
+    if not under then
+      if file.base then fail("the first file is a patch or an overlay: give its pack first") end
+      file.is_overlay = false
+    elseif not file.is_overlay then
+      if not file.base then fail("%s is a pack, not a patch or an overlay", label) end
+      if under.is_overlay then fail("%s is a patch: give it before the overlay %s", label, under.label) end
+      if file.base ~= under.id then fail("%s is a patch for other data than %s", label, under.label) end
+    end
     read[at] = file
   end
   return read
@@ -41,9 +47,10 @@ local function new_key(name)
   return new_numbers[name]
 end
 
--- For each enum, the key that each of its names is. `UNRECOGNIZED` is a key only while it stands for one name.
+-- For each enum, the key that each of its names is, and the reverse.
+-- `UNRECOGNIZED` is a key only while it stands for one name.
 local function enum_keys_of(read, types)
-  local enum_keys, added = {}, {}
+  local enum_keys, enum_names, added = {}, {}, {}
   for name, known in pairs(types) do
     enum_keys[name] = known.members and {}
     for member, value in pairs(known.members or {}) do enum_keys[name][member] = value end
@@ -62,7 +69,11 @@ local function enum_keys_of(read, types)
   for name, only in pairs(added) do
     if only then enum_keys[name][only] = types[name].unrecognized end
   end
-  return enum_keys
+  for name, own in pairs(enum_keys) do
+    enum_names[name] = {}
+    for member, key in pairs(own) do enum_names[name][key] = member end
+  end
+  return enum_keys, enum_names
 end
 
 local function name_of(enum, value)
@@ -77,7 +88,8 @@ local function stacks_of(binders)
   local stacks = {}
   for _, binder in ipairs(binders) do
     for _, entry in ipairs(binder.file.entries) do
-      local beneath = entry.mode ~= "changes" and {} or stacks[entry.name]
+      local beneath = stacks[entry.name]
+      if binder.file.is_overlay then beneath = beneath or {} elseif entry.mode ~= "changes" then beneath = {} end
       if not beneath then binder.file:damaged(('it changes the table "%s", which is not there'):format(entry.name)) end
       stacks[entry.name] = entry.mode ~= "dropped" and beneath or nil
       if entry.mode ~= "dropped" then
@@ -94,49 +106,52 @@ end
 -- `bytes_of` gives the content of each of the files that follow it.
 local function open(types, expected_tables, bytes_of, ...)
   local read, opened, singles = read_files(bytes_of, ...), {}, {}
-  local pack = { available_languages = {}, pack_id = read[#read].id }
-  local language
+  local pack, language = { available_languages = {} }, nil
+  for _, file in ipairs(read) do
+    if not file.is_overlay then pack.pack_id = file.id end
+  end
+
+  local function current_language()
+    return language
+  end
 
   local function follow(link, field, key)
     local target = opened[link.table]
-    local row
     if link.is_text then
-      row = target.object:get(contains(target.languages, language) and language or target.languages[1], key[1])
-      if row ~= nil then return row end
+      local text = target.text(key[1])
+      if text then return text end
     else
       for _, part in ipairs(key) do
         if not keys.is_part(part) then fail("the pack is damaged: the key in %s is malformed", field) end
       end
       local layer, index = target.layers:find(key)
-      if layer then return layer.value(index) end
+      if layer then return layer.row(index) end
     end
     if link.may_miss then return nil end
     fail('%s refers to a row that the table "%s" does not have', field, link.table)
   end
 
-  local enum_keys = enum_keys_of(read, types)
+  local enum_keys, enum_names = enum_keys_of(read, types)
   local binders = each(read, function(file) return values.binder(file, types, enum_keys, follow) end)
   local stacks = stacks_of(binders)
   for _, expected in ipairs(expected_tables) do
     local stack = stacks[expected.name] or binders[#binders]:mismatch('it has no table "%s"', expected.name)
-    opened[expected.name] = tables.open(expected, stack, enum_keys)
-    if expected.single then
-      singles[expected.identifier] = expected.name
-    else
-      pack[expected.identifier] = opened[expected.name].object
-    end
-    for _, own in ipairs(opened[expected.name].languages) do
-      if not contains(pack.available_languages, own) then table.insert(pack.available_languages, own) end
+    local own = { name = expected.name, layers = layers.open(expected, stack) }
+    own.object, own.text = tables.open(expected, own.layers, enum_names, current_language)
+    opened[expected.name] = own
+    if expected.single then singles[expected.identifier] = own else pack[expected.identifier] = own.object end
+    for _, name in ipairs(own.layers:languages()) do
+      if not contains(pack.available_languages, name) then table.insert(pack.available_languages, name) end
     end
   end
   language = pack.available_languages[1] or ""
 
   local function get(_, name)
     if name == "language" then return language end
-    local single = singles[name] and opened[singles[name]].object
+    local single = singles[name]
     if not single then return nil end
-    if not single:has(0) then fail('the table "%s" has no row', singles[name]) end
-    return single:get(0)
+    if not single.object:has(0) then fail('the table "%s" has no row', single.name) end
+    return single.object:get(0)
   end
 
   local function set(_, name, value)

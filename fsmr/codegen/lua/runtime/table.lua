@@ -1,116 +1,74 @@
--- One table, as a pack and its patches give it.
+-- A table, as a game sees it.
 
 local dynamic = require("dynamic")
 local files = require("file")
 local keys = require("keys")
 local numbers = require("numbers")
 local rows = require("rows")
-local values = require("values")
 
-local each, select = values.each, select
+local or_null, select, unpack = dynamic.or_null, select, rawget(_G, "unpack") or table.unpack
 
--- One file's rows of a table.
-local function layer_of(binder, entry, expected)
-  local place = ('the table "%s"'):format(expected.name)
-  if entry.single ~= (expected.single or false) then
-    binder:mismatch("%s is %s single", place, expected.single and "no longer" or "now")
-  end
-  for _, slots in ipairs({ entry.key, entry.removed_key }) do
-    if #slots ~= #expected.key then binder:mismatch("the key of %s has another number of parts", place) end
-    for at, shape in ipairs(expected.key) do binder:check(slots[at], shape, "the key of " .. place) end
-  end
-  local parts = each(entry.key, function(slot) return binder:key(slot) end)
-  local layer = {
-    keys = keys.sorted(binder, entry.key, entry.rows),
-    removed = keys.sorted(binder, entry.removed_key, entry.removed),
-    key = #parts == 1 and parts[1] or function(index) return each(parts, function(part) return part(index) end) end,
-    value = binder:reader(binder:check(entry.value, expected.value, place)),
-  }
-  if expected.key[1].kind == "any" then layer.key = layer.keys.at end
-  binder:bind_structs()
-  return layer
-end
+local INTS = { int32 = true, int = true, int64 = true, uint64 = true }
+local MOST_MISSES = 4096 -- that a table remembers
+local LEAF = {}
 
-local Layers = {} -- a list of them, the newest first
-Layers.__index = Layers
-
--- The layer that has this key's row, and its index there.
-function Layers:find(key)
-  for _, layer in ipairs(self) do
-    local index = layer.keys:find(key)
-    if index then return layer, index end
-    if layer.removed:find(key) then return nil end
-  end
-end
-
--- An iterator over each row's layer and index, in the order of their keys.
-function Layers:places()
-  local cursors = {}
-  for _, layer in ipairs(self) do
-    for _, list in ipairs({ layer.keys, layer.removed }) do
-      if list.count > 0 then cursors[#cursors + 1] = { layer = layer, list = list, index = 0, stop = list.count } end
-    end
-  end
-  return function()
-    while cursors[1] do
-      local least = cursors[1] -- among equal keys, the newest layer's
-      for _, cursor in ipairs(cursors) do
-        cursor.key = cursors[2] and (cursor.key or cursor.list.at(cursor.index))
-        if cursor ~= least and keys.compare(cursor.key, least.key) < 0 then least = cursor end
-      end
-      local index, key = least.index, least.key
-      for at = #cursors, 1, -1 do
-        local cursor = cursors[at]
-        if cursor == least or keys.compare(cursor.key, key) == 0 then
-          cursor.index, cursor.key = cursor.index + 1, nil
-          if cursor.index == cursor.stop then table.remove(cursors, at) end
-        end
-      end
-      if least.list == least.layer.keys then return least.layer, index end
-    end
-  end
-end
-
--- The key that a game's arguments stand for, or nil if no key could be so.
-local function sort_key(names, ...)
-  local key = { ... }
+-- The start of a key of these shapes that a game's arguments stand for, or nil if none could start so.
+local function sort_key(shapes, enum_names, ...)
+  local key, is_open = { ... }, shapes[1].kind == "any"
   for at = 1, select("#", ...) do
-    if names[at] then key[at] = names[at][key[at]] end
-    if not keys.is_part(key[at]) then return nil end
-    if type(key[at]) == "number" and numbers.may_be_rounded(key[at]) then
-      files.fail("%.0f may have been rounded: make such a key with int64(digits)", key[at])
+    local shape, part = shapes[is_open and 1 or at], key[at]
+    if shape and shape.name then part = enum_names[shape.name][part] end
+    if not (shape and keys.is_part(part)) then return nil end
+    local is_int = type(part) == "number" or numbers.is_int64(part)
+    if not (is_open or INTS[shape.kind] and is_int or not INTS[shape.kind] and type(part) == "string") then
+      return nil
     end
+    if type(part) == "number" and numbers.may_be_rounded(part) then
+      files.fail("%.0f may have been rounded: make such a key with int64(digits)", part)
+    end
+    key[at] = part
   end
   return key
 end
 
--- `get` keeps the rows that it has found, so a second lookup is one of a plain table.
-local function remembering(search, has_one_part)
-  local found, ROW = {}, {}
-  if has_one_part then
-    return function(self, key)
-      local row = found[key]
-      if row == nil then
-        row = search(self, key)
-        if row ~= nil then found[key] = row end
-      end
-      return row
-    end
+local function recall(node, ...)
+  for at = 1, select("#", ...) do node = node and node[(select(at, ...))] end
+  return node and node[LEAF]
+end
+
+local function remember(node, value, ...)
+  for at = 1, select("#", ...) do
+    local part = select(at, ...)
+    if part == nil or part ~= part then return end -- no table takes these as keys
+    node[part] = node[part] or {}
+    node = node[part]
   end
-  return function(self, ...)
-    local node = found
-    for at = 1, select("#", ...) do node = node and node[(select(at, ...))] end
-    local row = node and node[ROW]
-    if row ~= nil then return row end
-    row, node = search(self, ...), found
-    if row == nil then return nil end
-    for _, part in ipairs({ ... }) do
-      node[part] = node[part] or {}
-      node = node[part]
+  node[LEAF] = value
+end
+
+-- Makes `get`, whose second lookup of a key is one in a plain table.
+local function remembering(search, has_one_part)
+  local found, misses, miss_count = {}, {}, 0
+
+  local function search_once(self, ...)
+    if recall(misses, ...) then return nil end
+    local row = search(self, ...)
+    if row == nil then
+      if miss_count == MOST_MISSES then misses, miss_count = {}, 0 end
+      remember(misses, true, ...)
+      miss_count = miss_count + 1
+    elseif has_one_part then
+      found[(...)] = row
+    else
+      remember(found, row, ...)
     end
-    node[ROW] = row
     return row
   end
+
+  if has_one_part then
+    return function(self, key) return found[key] or search_once(self, key) end
+  end
+  return function(self, ...) return recall(found, ...) or search_once(self, ...) end
 end
 
 -- In Lua 5.1 and LuaJIT, `#` asks only a userdata for its length.
@@ -122,28 +80,38 @@ local function object_of(methods)
   return object
 end
 
--- `stack` has a binder and an entry for each file that counts, the newest first.
-local function open(expected, stack, enum_keys)
-  local layers = setmetatable(each(stack, function(one) return layer_of(one.binder, one.entry, expected) end), Layers)
-  local newest, methods, names, object = stack[1].entry, {}, {}, nil
-  for at, shape in ipairs(expected.key) do
-    names[at] = shape.name and {}
-    for name, value in pairs(enum_keys[shape.name] or {}) do names[at][value] = name end
+local function row_at(layer, index)
+  if layer then return layer.row(index) end
+  return nil
+end
+
+local function rows_at(places)
+  local found = {}
+  for layer, index in places do found[#found + 1] = or_null(layer.row(index)) end
+  return found
+end
+
+-- Gives the table, and a function that finds a string in the current language or gives nil.
+local function open(expected, layers, enum_names, current_language)
+  local methods, object, count = {}, nil, nil
+  local first_language = layers:languages()[1]
+
+  local function check_colon(self)
+    if self ~= object then error("call a table's methods with a colon, as in items:get(7)", 0) end
+  end
+
+  local function key_of(self, shapes, ...)
+    check_colon(self)
+    return sort_key(shapes, enum_names, ...)
   end
 
   local function find(self, ...)
-    if self ~= object then error("call a table's methods with a colon, as in items:get(7)", 0) end
-    local key = sort_key(names, ...)
+    local key = key_of(self, expected.key, ...)
     if key then return layers:find(key) end
   end
 
-  local function row_at(layer, index)
-    if layer then return layer.value(index) end
-    return nil
-  end
-
   local function iterator(read)
-    local places = layers:places()
+    local places = layers:between({}, {})
     return function()
       local layer, index = places()
       if layer then return read(layer, index) end
@@ -151,30 +119,84 @@ local function open(expected, stack, enum_keys)
   end
 
   local has_one_part = #expected.key == 1 and expected.key[1].kind ~= "any"
-  methods.get = remembering(function(...) return row_at(find(...)) end, has_one_part)
+  local get = remembering(function(...) return row_at(find(...)) end, has_one_part)
+  methods.get = get
 
   function methods.has(...)
-    return methods.get(...) ~= nil or find(...) ~= nil
+    local may_be_none = expected.value.optional or expected.value.kind == "any"
+    if may_be_none then return get(...) ~= nil or find(...) ~= nil end
+    return get(...) ~= nil
   end
 
   function methods.count()
-    return newest.total
+    count = count or layers:count(1)
+    return count
   end
 
+  -- A loop keeps no rows, so that one over a large table leaves only garbage.
   function methods.keys()
     return iterator(function(layer, index) return layer.key(index) end)
   end
 
   function methods.values()
-    return iterator(function(layer, index) return dynamic.or_null(layer.value(index)) end)
+    return iterator(function(layer, index) return or_null(layer.value(index)) end)
   end
 
   function methods.entries()
     return iterator(function(layer, index) return layer.key(index), layer.value(index) end)
   end
 
+  function methods.with_prefix(self, ...)
+    local prefix = key_of(self, expected.key, ...)
+    return prefix and rows_at(layers:between(prefix, prefix)) or {}
+  end
+
+  function methods.between(self, low, high)
+    local function bound(key)
+      if dynamic.type_of(key) == "list" then return key_of(self, expected.key, unpack(key)) end
+      return key_of(self, expected.key, key)
+    end
+    low, high = bound(low), bound(high)
+    return low and high and rows_at(layers:between(low, high)) or {}
+  end
+
+  function methods.floor(self, ...)
+    local key = key_of(self, expected.key, ...)
+    if key then return row_at(layers:floor(key)) end
+    return nil
+  end
+
+  for _, index in ipairs(expected.indexes or {}) do
+    methods[index.identifier] = function(self, ...)
+      local parts, size = {}, 2 * math.max(select("#", ...), 1) - 1
+      for at = 1, size, 2 do
+        local part = select(math.floor(at / 2) + 1, ...)
+        if type(part) == "boolean" then part = part and 1 or 0 end
+        parts[at], parts[at + 1] = part, 1 -- the row has a value for the next field
+      end
+      local prefix = key_of(self, index.key, unpack(parts, 1, size))
+      return prefix and rows_at(layers:indexed(index, prefix)) or {}
+    end
+  end
+
+  local function text_in(language, key, number)
+    if not number then return get(object, language, key) end
+    return get(object, language, key .. layers:suffix(language, number))
+      or get(object, language, key .. ".other")
+      or get(object, language, key)
+  end
+
+  local function text(key, number)
+    return text_in(current_language(), key, number) or text_in(first_language, key, number)
+  end
+
+  methods.translate = first_language and function(self, key, number)
+    check_colon(self)
+    return text(key, number) or files.fail('the table "%s" has no string "%s"', expected.name, tostring(key))
+  end
+
   object = object_of(methods)
-  return { object = object, layers = layers, languages = newest.languages }
+  return object, text
 end
 
 return { open = open }
