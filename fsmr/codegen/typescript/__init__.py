@@ -10,7 +10,7 @@ from fsmr.codegen.model import EnumCode, LinkCode, ReaderCode, TableCode, name_t
 from fsmr.codegen.names import NameRule, Naming, camel, pascal, type_case
 from fsmr.export.pack.schema import Shape, ValueKind
 
-_RUNTIME = ("file", "dynamic", "json", "types", "keys", "members", "values", "table", "tables")
+_RUNTIME = ("file", "dynamic", "json", "types", "keys", "members", "values", "layers", "table", "tables")
 _PUBLIC = "AnyValue Extension KeyPart PackError Table Tables"
 _GLOBALS = (
     "Array ArrayBuffer BigInt DataView Error Int32Array Iterable IterableIterator Map Math Number Object "
@@ -45,9 +45,12 @@ def _generate(reader: ReaderCode, namespace: str | None) -> dict[str, str]:
             "comment": _comment,
             "shape": _shape,
             "type": partial(_type, reader.identifiers),
+            "constant": partial(_constant, reader.identifiers),
+            "is_kept": _is_kept,
             "table_type": partial(_table_type, reader.identifiers),
         },
         reader=reader,
+        Shape=Shape,
         runtime=_runtime(),
         tags=name_tags(reader, NAMING),
         wide={flags.name for flags in reader.flags if _is_wide(flags)},
@@ -87,8 +90,23 @@ def _type(identifiers: Mapping[str, str], shape: Shape, link: LinkCode | None = 
 
 def _table_type(identifiers: Mapping[str, str], table: TableCode) -> str:
     spell = partial(_type, identifiers)
+    if table.single:
+        return spell(table.value)
     key = "KeyPart[]" if table.has_open_key else f"[{', '.join(map(spell, table.key))}]"
-    return spell(table.value) if table.single else f"Table<{key}, {spell(table.value)}>"
+    return f"Table<{key}, {spell(table.value)}>{' & $Translator' if table.languages else ''}"
+
+
+def _constant(identifiers: Mapping[str, str], key: int | str, shape: Shape) -> str:
+    if isinstance(key, int):
+        return f"{key}n" if _SCALARS[shape.kind] == "bigint" else str(key)
+    return f"{identifiers[shape.name]}.{key}" if shape.name else json_literal(key)
+
+
+def _is_kept(shape: Shape, link: LinkCode | None) -> bool:
+    """Whether a row keeps this field's value. A number is as quick to read again, and bytes can be changed."""
+    if link:
+        return not link.is_text and link.table.value.kind is not ValueKind.BYTES
+    return _SCALARS.get(shape.kind) not in ("boolean", "number", "Uint8Array")
 
 
 def _shape(shape: Shape) -> str:

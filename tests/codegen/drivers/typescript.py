@@ -1,8 +1,9 @@
-from codegen.drivers import write_reader
+from codegen.drivers import calls_of, write_reader
 
 import toolchains
 from fsmr.codegen.language import render
 from fsmr.codegen.model import describe, name_tags
+from fsmr.codegen.names import camel
 from fsmr.codegen.typescript import NAMING
 from fsmr.export.pack.schema import ValueKind
 
@@ -57,6 +58,29 @@ def build(system, folder):
             return f"write{reader.identifiers[shape.name]}({value}, {depth})"
         return f"{WRITERS[shape.kind]}({value})"
 
+    def make(call):
+        """An expression that gives the call's rows."""
+        own, size = f"tables.{call.table.identifier}", len(call.table.key)
+        parts = [
+            f"read.{WRITERS.get(shape.kind, 'whole')}(words[{at}]!)" for at, shape in enumerate(call.shapes)
+        ]
+        given = ", ".join(parts)
+        if call.method == "between" and size > 1:
+            given = ", ".join(f"[{', '.join(each)}]" for each in (parts[:size], parts[size:]))
+        made = f"{own}.{call.index.identifier if call.index else camel(call.method)}({given})"
+        if call.method == "translate":
+            return f"translated(() => {made})"
+        return f"found({made})" if call.method in ("get", "floor") else made
+
     tags = name_tags(reader, NAMING)
-    driver = render(__package__, "driver.ts.jinja", {}, reader=reader, write=write, tags=tags)
+    driver = render(
+        __package__,
+        "driver.ts.jinja",
+        {},
+        reader=reader,
+        write=write,
+        tags=tags,
+        calls=calls_of(reader),
+        make=make,
+    )
     return compile_beside_reader(system, folder, "driver", driver)

@@ -111,6 +111,21 @@ export interface Definition {
   variants: readonly (readonly [name: string, definition: number])[];
 }
 
+/** Where one file's rows of a table are, in the order of some of their fields. */
+export interface StoredIndex {
+  readonly fields: string;
+  readonly count: number;
+  readonly key: readonly (Slot | undefined)[];
+  readonly rows: Column;
+}
+
+/** A count takes this form of a string if it passes all of the tests. */
+export interface Plural {
+  readonly language: string;
+  readonly suffix: string;
+  readonly tests: readonly { modulus: number; low: number; high: number; within: boolean }[];
+}
+
 /** What one file has of a table. A slot is undefined if its kind is a later writer's. */
 export interface Entry {
   readonly single: boolean;
@@ -121,6 +136,8 @@ export interface Entry {
   readonly value: Slot | undefined;
   readonly removed: number;
   readonly removedKey: readonly (Slot | undefined)[];
+  readonly indexes: readonly StoredIndex[];
+  readonly plurals: readonly Plural[];
 }
 
 export interface Change {
@@ -135,13 +152,14 @@ export class File {
   readonly view: DataView;
   readonly id: string;
   readonly base: string | undefined;
+  readonly isOverlay: boolean;
   readonly definitions: readonly Definition[];
   readonly changes: readonly Change[];
   private readonly strings: number;
   private readonly starts: Column;
   private cellsLeft: number;
 
-  constructor(bytes: Uint8Array, label: string) {
+  constructor(bytes: Uint8Array, label: string, isFirst: boolean) {
     this.bytes = bytes;
     this.label = label;
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -154,6 +172,8 @@ export class File {
     this.starts = directory.column(this.strings + 1);
     this.definitions = directory.several(() => directory.block().definition());
     this.changes = directory.several(() => directory.block().change());
+    const hasOnlyStrings = this.changes.length > 0 && this.changes.every(({ entry }) => entry?.languages.length);
+    this.isOverlay = !isFirst && (this.base ? this.base === "f".repeat(32) : hasOnlyStrings);
   }
 
   private checkHeader(): void {
@@ -232,6 +252,12 @@ class Block {
     throw this.file.damaged("its directory has too large a number");
   }
 
+  flag(): boolean {
+    const value = this.number();
+    if (value > 1) throw this.file.damaged("its directory has too large a number");
+    return value === 1;
+  }
+
   text(): string {
     const start = this.take(this.number());
     return this.file.decode(this.file.bytes.subarray(start, this.at));
@@ -261,10 +287,10 @@ class Block {
   slot(count: number, depth = 1): Slot | undefined {
     if (depth > 100) throw this.file.damaged("its types nest too deeply");
     const block = this.block();
-    const [kind, optional, target] = [block.number() as Kind, block.number(), block.text()];
+    const [kind, optional, target] = [block.number() as Kind, block.flag(), block.text()];
     if (kind < Kind.Bool || kind > Kind.Union) return undefined;
     const cells = block.column(kind === Kind.List || kind === Kind.Map ? count + 1 : count);
-    const present = optional === 1 ? block.column(count) : undefined;
+    const present = optional ? block.column(count) : undefined;
     const hasParts = kind === Kind.List || kind === Kind.Map || kind === Kind.Tuple;
     const inner = hasParts ? block.number() : 0;
     const parts = hasParts ? block.several(() => block.slot(inner, depth + 1)) : [];
@@ -293,12 +319,25 @@ class Block {
     const [table, mode] = [this.text(), this.number()];
     if (mode > Mode.Dropped) throw this.file.damaged(`the table "${table}" has no known mode`);
     if (mode === Mode.Dropped) return { table, mode, entry: undefined };
-    const single = this.number() === 1;
+    const single = this.flag();
     const languages = this.several(() => this.text());
     const [total, rows] = [this.number(), this.number()];
     const [key, value] = [this.several(() => this.slot(rows)), this.slot(rows)];
     const removed = this.number();
     const removedKey = this.several(() => this.slot(removed));
-    return { table, mode, entry: { single, languages, total, rows, key, value, removed, removedKey } };
+    const hasMore = this.at < this.end;
+    const indexes = hasMore ? this.several(() => this.block().index()) : [];
+    const plurals = hasMore ? this.several(() => this.plural()) : [];
+    return { table, mode, entry: { single, languages, total, rows, key, value, removed, removedKey, indexes, plurals } };
+  }
+
+  private index(): StoredIndex {
+    const [fields, count] = [this.text(), this.number()];
+    return { fields, count, key: this.several(() => this.slot(count)), rows: this.column(count) };
+  }
+
+  private plural(): Plural {
+    const test = () => ({ modulus: this.number(), low: this.number(), high: this.number(), within: this.flag() });
+    return { language: this.text(), suffix: this.text(), tests: this.several(test) };
   }
 }

@@ -41,14 +41,15 @@ function compareInts(left: number | bigint, right: number | bigint): number {
   return left < right ? -1 : left > right ? 1 : 0;
 }
 
-export function compareKeys(left: SortKey, right: SortKey): number {
+/** With `isPrefix`, a key equals any `right` that it starts with. */
+export function compareKeys(left: SortKey, right: SortKey, isPrefix = false): number {
   const length = Math.min(left.length, right.length);
   for (let at = 0; at < length; at++) {
     const [one, other] = [left[at]!, right[at]!];
     const order = typeof one === "object" ? compareBytes(one, other as Uint8Array) : compareInts(one, other as bigint);
     if (order !== 0) return order;
   }
-  return left.length - right.length;
+  return isPrefix && left.length > length ? 0 : left.length - right.length;
 }
 
 /** A sorted list of keys in one file. */
@@ -65,17 +66,24 @@ export class SortedKeys {
   }
 
   find(key: SortKey): number | undefined {
-    if (this.runStart !== undefined) {
-      const index = Number(key[0]) - this.runStart;
-      return index >= 0 && index < this.count ? index : undefined;
-    }
-    for (let low = 0, high = this.count; low < high; ) {
+    const index = this.runStart === undefined ? this.below(key, false) : Number(key[0]) - this.runStart;
+    return index >= 0 && index < this.count && compareKeys(this.at(index), key) === 0 ? index : undefined;
+  }
+
+  /** From the first key that starts with `low`, or would, to after the last that starts with `high`. */
+  span(low: SortKey, high: SortKey): [start: number, end: number] {
+    return [low.length > 0 ? this.below(low, false) : 0, high.length > 0 ? this.below(high, true) : this.count];
+  }
+
+  /** How many keys are below this one. With `orWithin`, those that start with it count too. */
+  private below(key: SortKey, orWithin: boolean): number {
+    let low = 0;
+    for (let high = this.count; low < high; ) {
       const middle = (low + high) >>> 1;
-      const order = compareKeys(this.at(middle), key);
-      if (order === 0) return middle;
-      if (order < 0) low = middle + 1;
+      const order = compareKeys(this.at(middle), key, true);
+      if (order < 0 || (order === 0 && orWithin)) low = middle + 1;
       else high = middle;
     }
-    return undefined;
+    return low;
   }
 }

@@ -1,10 +1,11 @@
-// One table, as a pack and its patches give it.
+// A table, as a game sees it.
 
-import { type Entry, Kind, type Slot } from "./file.js";
-import { compareKeys, encodeText, isInteger, ranked, SortedKeys, type SortKey } from "./keys.js";
+import { Kind, PackError } from "./file.js";
+import { encodeText, isInteger, ranked, type SortKey } from "./keys.js";
+import type { Layers, Place } from "./layers.js";
 import type { EnumKeys } from "./members.js";
-import type { Read, Shape } from "./types.js";
-import { type Binder, partsOf } from "./values.js";
+import type { IndexType, Shape, TableType } from "./types.js";
+import { partsOf } from "./values.js";
 
 /** A key of one part is that part. Any other is an array. */
 export type KeyOf<Parts> = Parts extends readonly [infer Only] ? Only : Parts;
@@ -17,150 +18,187 @@ export interface Table<Parts extends readonly unknown[], Value> extends Iterable
   keys(): IterableIterator<KeyOf<Parts>>;
   values(): IterableIterator<Value>;
   entries(): IterableIterator<[KeyOf<Parts>, Value]>;
+  /** The rows whose keys start with these parts. */
+  withPrefix(...parts: { [At in keyof Parts]?: Parts[At] }): readonly Value[];
+  /** The rows from one key to another, with both. */
+  between(low: KeyOf<Parts>, high: KeyOf<Parts>): readonly Value[];
+  /** The last row at or below a key. */
+  floor(...key: Parts): Value | undefined;
 }
 
-/** One file's rows of a table. */
-export class Layer {
-  readonly keys: SortedKeys;
-  readonly removed: SortedKeys;
-  readonly key: Read;
-  readonly value: Read;
+/** What a table with languages has besides. */
+export interface Translator {
+  /**
+   * The string in the current language, or else in the first. A count chooses the form of a plural.
+   * @throws {PackError} if there is none
+   */
+  translate(key: string, count?: number): string;
+}
 
-  constructor(binder: Binder, entry: Entry, name: string, key: readonly Shape[], value: Shape) {
-    const place = `the key of the table "${name}"`;
-    const checked = (slots: Entry["key"]): Slot[] => {
-      if (slots.length !== key.length) throw binder.mismatch(`${place} has another number of parts`);
-      return key.map((shape, at) => binder.check(slots[at], shape, place));
-    };
-    const slots = checked(entry.key);
-    this.keys = sortedKeys(binder, slots, entry.rows);
-    this.removed = sortedKeys(binder, checked(entry.removedKey), entry.removed);
-    const parts = slots.map((slot) => binder.key(slot));
-    this.key = parts.length === 1 ? parts[0]! : (index) => parts.map((part) => part(index));
-    this.value = binder.reader(binder.check(entry.value, value, `the table "${name}"`));
-    binder.bindStructs();
+/** Values by keys of any number of parts. */
+class Trie {
+  value: unknown;
+  private next: Map<unknown, Trie> | undefined;
+
+  get(key: readonly unknown[]): unknown {
+    let node: Trie | undefined = this;
+    for (let at = 0; node && at < key.length; at++) node = node.next?.get(key[at]);
+    return node?.value;
+  }
+
+  set(key: readonly unknown[], value: unknown): void {
+    let node: Trie = this;
+    for (const part of key) {
+      const next = (node.next ??= new Map<unknown, Trie>());
+      next.set(part, (node = next.get(part) ?? new Trie()));
+    }
+    node.value = value;
   }
 }
 
-function sortedKeys(binder: Binder, slots: readonly Slot[], count: number): SortedKeys {
-  const { file } = binder;
-  const first = slots[0]!;
-  if (first.kind === Kind.Any) {
-    const read = binder.reader(first);
-    return new SortedKeys(count, (index) => {
-      const key = ranked(partsOf(read(index)));
-      if (!key) throw file.damaged("a key is malformed");
-      return key;
-    });
-  }
-  const parts = slots.map((slot) => {
-    if (slot.kind === Kind.Enum) return binder.member(slot, (name) => encodeText(name)!);
-    if (slot.kind > Kind.Uint64) return (index: number) => file.string(slot.cells.number(index));
-    return binder.reader(slot) as Read<number | bigint>;
-  });
-  const isRun = slots.length === 1 && first.kind <= Kind.Int && first.cells.width === 0 && first.cells.step === 1;
-  return new SortedKeys(count, (index) => parts.map((part) => part(index)), isRun ? first.cells.number(0) : undefined);
-}
+/** That a table remembers. */
+const mostMisses = 4096;
 
-type Place = readonly [layer: Layer, index: number];
+export class LayeredTable implements Table<unknown[], unknown>, Translator {
+  readonly layers: Layers;
+  private readonly type: TableType;
+  private readonly language: () => string;
+  private readonly firstLanguage: string;
+  /** For each enum in its key or indexes, the members' names. */
+  private readonly names = new Map<string, ReadonlyMap<unknown, string>>();
+  private counted: number | undefined;
+  // What `get` has searched for, so that a second lookup is one in a Map.
+  private readonly byOnePart = new Map<unknown, unknown>();
+  private readonly byParts = new Trie();
+  private misses = new Trie();
+  private missCount = 0;
 
-export class LayeredTable implements Table<unknown[], unknown> {
-  private readonly key: readonly Shape[];
-  /** The newest first. */
-  private readonly layers: readonly Layer[];
-  readonly size: number;
-  readonly languages: readonly string[];
-  /** For each part of the key that is an enum, its members' names. */
-  private readonly names: readonly (ReadonlyMap<unknown, string> | undefined)[];
-
-  constructor(newest: Entry, key: readonly Shape[], layers: readonly Layer[], keys: EnumKeys) {
-    this.key = key;
+  constructor(type: TableType, layers: Layers, keys: EnumKeys, language: () => string) {
+    this.type = type;
     this.layers = layers;
-    this.size = newest.total;
-    this.languages = newest.languages;
-    this.names = key.map(({ name }) =>
-      name ? new Map(Array.from(keys.get(name)!, ([member, value]) => [value, member])) : undefined,
-    );
+    this.language = language;
+    this.firstLanguage = layers.languages()[0] ?? "";
+    for (const { name } of [type, ...(type.indexes ?? [])].flatMap(({ key }) => key)) {
+      if (name) this.names.set(name, new Map(Array.from(keys.get(name)!, ([member, value]) => [value, member])));
+    }
+    for (const index of type.indexes ?? []) {
+      Object.assign(this, { [index.method]: (...values: unknown[]) => this.indexed(index, values) });
+    }
+  }
+
+  get size(): number {
+    return (this.counted ??= this.layers.count());
   }
 
   get(...key: unknown[]): unknown {
-    return this.row(this.named(key));
+    const row = key.length === 1 ? this.byOnePart.get(key[0]) : this.byParts.get(key);
+    return row === undefined ? this.search(key) : row;
   }
 
   has(...key: unknown[]): boolean {
-    return this.find(this.named(key)) !== undefined;
+    return this.get(...key) !== undefined;
   }
 
   /** As `get`, but an enum among the parts is its name. */
   row(parts: readonly unknown[]): unknown {
-    const place = this.find(parts);
-    return place?.[0].value(place[1]);
+    const isWhole = parts.every((part) => typeof part !== "number" || isInteger(part));
+    const key = isWhole && this.sortKey(this.type.key, parts);
+    return key ? rowAt(this.layers.find(key)) : undefined;
   }
 
+  // A loop keeps no rows, so that one over a large table leaves only garbage.
+
   *keys(): IterableIterator<unknown[]> {
-    for (const [layer, index] of this.places()) yield layer.key(index) as unknown[];
+    for (const [layer, index] of this.layers.between()) yield layer.key(index) as unknown[];
   }
 
   *values(): IterableIterator<unknown> {
-    for (const [layer, index] of this.places()) yield layer.value(index);
+    for (const [layer, index] of this.layers.between()) yield layer.value(index);
   }
 
   *entries(): IterableIterator<[unknown[], unknown]> {
-    for (const [layer, index] of this.places()) yield [layer.key(index) as unknown[], layer.value(index)];
+    for (const [layer, index] of this.layers.between()) yield [layer.key(index) as unknown[], layer.value(index)];
   }
 
   [Symbol.iterator](): IterableIterator<unknown> {
     return this.values();
   }
 
-  private named(key: readonly unknown[]): unknown[] {
-    return key.map((part, at) => (this.names[at] ? this.names[at]?.get(part) : part));
+  withPrefix(...parts: unknown[]): unknown[] {
+    return this.between(parts, parts);
   }
 
-  private sortKey(parts: readonly unknown[]): SortKey | undefined {
-    if (this.key[0]!.kind === Kind.Any) return ranked(parts);
-    if (parts.length !== this.key.length) return undefined;
-    const key = this.key.map(({ kind }, at) => {
-      const part = parts[at];
-      if (kind <= Kind.Uint64) return isInteger(part) ? part : undefined;
+  between(low: unknown, high: unknown): unknown[] {
+    const [first, last] = [low, high].map((key) => this.given(this.type.key, partsOf(key)));
+    return first && last ? Array.from(this.layers.between(first, last), rowAt) : [];
+  }
+
+  floor(...parts: unknown[]): unknown {
+    const key = this.given(this.type.key, parts);
+    return key && rowAt(this.layers.floor(key));
+  }
+
+  translate(key: string, count?: number): string {
+    const text = this.text(key, count);
+    if (text === undefined) throw new PackError(`the table "${this.type.name}" has no string "${key}"`);
+    return text as string;
+  }
+
+  text(key: string, count?: number): unknown {
+    return this.textIn(this.language(), key, count) ?? this.textIn(this.firstLanguage, key, count);
+  }
+
+  private textIn(language: string, key: string, count: number | undefined): unknown {
+    if (count === undefined) return this.get(language, key);
+    const form = this.get(language, key + this.layers.suffix(language, count));
+    return form ?? this.get(language, `${key}.other`) ?? this.get(language, key);
+  }
+
+  private search(key: unknown[]): unknown {
+    if (this.misses.get(key)) return undefined;
+    const row = this.row(this.named(this.type.key, key));
+    if (row instanceof Uint8Array || key.some((part) => typeof part === "object")) return row; // bytes can change
+    if (row === undefined) {
+      if (++this.missCount % mostMisses === 0) this.misses = new Trie();
+      this.misses.set(key, true);
+    } else if (key.length === 1) {
+      this.byOnePart.set(key[0], row);
+    } else {
+      this.byParts.set(key, row);
+    }
+    return row;
+  }
+
+  private indexed(index: IndexType, values: unknown[]): unknown[] {
+    while (values.length > 1 && values[values.length - 1] === undefined) values.pop();
+    // A 1 says that the row has a value for the next field.
+    const parts = values.flatMap((value) => [1, typeof value === "boolean" ? Number(value) : value]).slice(1);
+    const prefix = this.given(index.key, parts);
+    return prefix ? this.layers.indexed(index, prefix).map(rowAt) : [];
+  }
+
+  private given(shapes: readonly Shape[], parts: readonly unknown[]): SortKey | undefined {
+    return this.sortKey(shapes, this.named(shapes, parts));
+  }
+
+  private named(shapes: readonly Shape[], parts: readonly unknown[]): unknown[] {
+    return parts.map((part, at) => (shapes[at]?.name ? this.names.get(shapes[at]!.name!)!.get(part) : part));
+  }
+
+  /** The start of a key of these shapes, or undefined if none could start so. */
+  private sortKey(shapes: readonly Shape[], parts: readonly unknown[]): SortKey | undefined {
+    if (shapes[0]!.kind === Kind.Any) return ranked(parts);
+    if (parts.length > shapes.length) return undefined;
+    const key = parts.map((part, at) => {
+      const { kind } = shapes[at]!;
       if (kind === Kind.Bytes) return part instanceof Uint8Array ? part : undefined;
-      return encodeText(part);
+      if (kind > Kind.Uint64) return encodeText(part);
+      return typeof part === "bigint" || (typeof part === "number" && !Number.isNaN(part)) ? part : undefined;
     });
     return key.includes(undefined) ? undefined : (key as SortKey);
   }
+}
 
-  private find(parts: readonly unknown[]): Place | undefined {
-    const key = this.sortKey(parts);
-    if (!key) return undefined;
-    for (const layer of this.layers) {
-      const index = layer.keys.find(key);
-      if (index !== undefined) return [layer, index];
-      if (layer.removed.find(key) !== undefined) break;
-    }
-    return undefined;
-  }
-
-  private *places(): IterableIterator<Place> {
-    const newest = this.layers[0]!;
-    if (this.layers.length === 1) {
-      for (let index = 0; index < newest.keys.count; index++) yield [newest, index];
-      return;
-    }
-    let cursors = this.layers
-      .flatMap((layer) => [layer.keys, layer.removed].map((list) => ({ layer, list })))
-      .filter(({ list }) => list.count > 0)
-      .map(({ layer, list }) => ({ layer, list, index: 0, key: list.at(0) }));
-    while (cursors.length > 0) {
-      // Among equal keys, the newest layer's comes first.
-      const { layer, list, index, key } = cursors.reduce((least, each) =>
-        compareKeys(each.key, least.key) < 0 ? each : least,
-      );
-      if (list === layer.keys) yield [layer, index];
-      for (const cursor of cursors) {
-        const isPassed = cursor.list === list || compareKeys(cursor.key, key) === 0;
-        if (isPassed && ++cursor.index < cursor.list.count) cursor.key = cursor.list.at(cursor.index);
-      }
-      cursors = cursors.filter((cursor) => cursor.index < cursor.list.count);
-    }
-  }
+function rowAt(place: Place | undefined): unknown {
+  return place?.[0].row(place[1]);
 }

@@ -1,18 +1,11 @@
-// A pack with its patches.
+// A pack with its patches and overlays.
 
 import { type Entry, File, Mode, PackError } from "./file.js";
 import { enumKeys } from "./members.js";
-import { Layer, LayeredTable } from "./table.js";
-import type { Link, Shape, Types } from "./types.js";
+import { Layer, Layers } from "./layers.js";
+import { LayeredTable } from "./table.js";
+import type { Link, TableType, Types } from "./types.js";
 import { Binder } from "./values.js";
-
-/** A table that this code expects. */
-export interface TableType {
-  readonly name: string;
-  readonly key: readonly Shape[];
-  readonly value: Shape;
-  readonly single?: boolean;
-}
 
 type Stack = readonly (readonly [binder: Binder, entry: Entry])[];
 
@@ -22,13 +15,14 @@ function readFiles(contents: readonly (Uint8Array | ArrayBuffer)[]): File[] {
     const bytes = ArrayBuffer.isView(content)
       ? new Uint8Array(content.buffer, content.byteOffset, content.byteLength)
       : new Uint8Array(content);
-    return new File(bytes, at === 0 ? "the pack" : `patch ${at}`);
+    return new File(bytes, at === 0 ? "the pack" : `patch ${at}`, at === 0);
   });
   files.forEach((file, at) => {
     const under = files[at - 1];
-    if (file.base === under?.id) return;
-    if (!under) throw new PackError("the first file is a patch: give its pack first");
-    if (!file.base) throw new PackError(`${file.label} is a pack, not a patch`);
+    if (file.isOverlay || (file.base === under?.id && !under?.isOverlay)) return;
+    if (!under) throw new PackError("the first file is a patch or an overlay: give its pack first");
+    if (!file.base) throw new PackError(`${file.label} is a pack, not a patch or an overlay`);
+    if (under.isOverlay) throw new PackError(`${file.label} is a patch: give it before the overlay ${under.label}`);
     throw new PackError(`${file.label} is a patch for other data than ${under.label}`);
   });
   return files;
@@ -39,7 +33,7 @@ function stackEntries(binders: readonly Binder[]): Map<string, Stack> {
   const stacks = new Map<string, Stack>();
   for (const binder of binders) {
     for (const { table, mode, entry } of binder.file.changes) {
-      const beneath = mode === Mode.Changes ? stacks.get(table) : [];
+      const beneath = binder.file.isOverlay ? (stacks.get(table) ?? []) : mode === Mode.Changes ? stacks.get(table) : [];
       if (!beneath) throw binder.file.damaged(`it changes the table "${table}", which is not there`);
       stacks.delete(table);
       if (!entry) continue;
@@ -54,7 +48,7 @@ function stackEntries(binders: readonly Binder[]): Map<string, Stack> {
 }
 
 export abstract class Pack {
-  /** Names this version of the data: a patched pack has the id of the pack that it now equals. */
+  /** Names this version of the data: a patched pack has the id of the pack that it now equals. Overlays leave it. */
   readonly packId: string;
   readonly availableLanguages: readonly string[];
   private readonly $tables = new Map<string, LayeredTable>();
@@ -66,24 +60,18 @@ export abstract class Pack {
     const keys = enumKeys(files, types);
     const binders = files.map((file) => new Binder(file, types, keys, this.$follow.bind(this)));
     const [stacks, newest] = [stackEntries(binders), binders[binders.length - 1]!];
-    for (const { name, key, value, single = false } of tables) {
-      const stack = stacks.get(name);
-      if (!stack) throw newest.mismatch(`it has no table "${name}"`);
-      const layers = stack.map(([binder, entry]) => {
-        if (entry.single !== single) {
-          throw binder.mismatch(`the table "${name}" is ${single ? "no longer" : "now"} single`);
-        }
-        return new Layer(binder, entry, name, key, value);
-      });
-      this.$tables.set(name, new LayeredTable(stack[0]![1], key, layers, keys));
+    for (const type of tables) {
+      const layers = stacks.get(type.name)?.map(([binder, entry]) => new Layer(binder, entry, type));
+      if (!layers) throw newest.mismatch(`it has no table "${type.name}"`);
+      this.$tables.set(type.name, new LayeredTable(type, new Layers(layers), keys, () => this.$language));
     }
-    this.packId = newest.file.id;
-    const languages = Array.from(this.$tables.values()).flatMap((table) => table.languages);
+    this.packId = files.filter((file) => !file.isOverlay).pop()!.id;
+    const languages = Array.from(this.$tables.values()).flatMap((table) => table.layers.languages());
     this.availableLanguages = languages.filter((language, at) => languages.indexOf(language) === at);
     this.$language = languages[0] ?? "";
   }
 
-  /** The language that `...Text` gives. It starts as the first. */
+  /** The language that `...Text` and `translate` give. It starts as the first. */
   get language(): string {
     return this.$language;
   }
@@ -110,8 +98,7 @@ export abstract class Pack {
 
   private $follow(link: Link, parts: readonly unknown[]): unknown {
     const table = this.$tables.get(link.table)!;
-    const language = table.languages.includes(this.$language) ? this.$language : table.languages[0];
-    const row = table.row(link.isText ? [language, ...parts] : parts);
+    const row = link.isText ? table.text(parts[0] as string) : table.row(parts);
     if (row !== undefined || link.mayMiss) return row ?? null;
     throw new PackError(`${link.field} refers to a row that the table "${link.table}" does not have`);
   }

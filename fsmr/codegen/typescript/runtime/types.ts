@@ -49,6 +49,22 @@ export interface Types {
   readonly unions: ReadonlyMap<string, UnionType>;
 }
 
+export interface IndexType {
+  readonly method: string;
+  /** What a pack has it under. */
+  readonly fields: string;
+  readonly key: readonly Shape[];
+}
+
+/** A table that this code expects. */
+export interface TableType {
+  readonly name: string;
+  readonly key: readonly Shape[];
+  readonly value: Shape;
+  readonly single?: boolean;
+  readonly indexes?: readonly IndexType[];
+}
+
 /** A view of a record. Each field is decoded when it is used. */
 export abstract class Row {
   private readonly $readers: readonly Read[];
@@ -87,7 +103,7 @@ export abstract class Row {
     return this.$readers[getter]!(this.$index) as T;
   }
 
-  /** For lists and maps, so that indexing one in a loop does not decode it each time. */
+  /** For what is slow to decode, and cannot change. */
   protected $keep<T>(getter: number): T {
     return ((this.$kept ??= [])[getter] ??= this.$read(getter)) as T;
   }

@@ -206,7 +206,7 @@ export class Binder {
       if (slot.kind === Kind.Tuple) return parts.map((part) => part(start));
       const items = [];
       for (let at = start; at < end; at++) items.push(slot.kind === Kind.List ? first(at) : [first(at), second(at)]);
-      return slot.kind === Kind.List ? items : new Map(items as [unknown, unknown][]);
+      return slot.kind === Kind.List ? Object.freeze(items) : new Map(items as [unknown, unknown][]);
     };
   }
 
