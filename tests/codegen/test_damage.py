@@ -1,5 +1,6 @@
 """What every language's reader must do with files that are cut, damaged, or badly written."""
 
+import os
 import random
 
 import pytest
@@ -45,7 +46,9 @@ def test_a_file_damaged_at_any_byte_is_refused(driver, spoiled):
 
 
 def test_a_faulty_writer_cannot_crash_a_reader(driver, spoiled):
-    answers = driver.ask_all([("links", "", *stack) for stack in spoiled["resealed"]])
+    # Lua is the slowest by far to write all that it reads.
+    step = 4 if driver.language == "lua" and "FSMR_EVERY_BYTE" not in os.environ else 1
+    answers = driver.ask_all([("links", "", *stack) for stack in spoiled["resealed"][::step]])
     errors = sum(isinstance(answer, str) for answer in answers)
     assert len(answers) / 10 < errors < len(answers) * 9 / 10  # many got as far as reading rows
 

@@ -103,7 +103,7 @@ def _constant(identifiers: Mapping[str, str], key: int | str, shape: Shape) -> s
 
 
 def _is_kept(shape: Shape, link: LinkCode | None) -> bool:
-    """Whether a row keeps this field's value. A number is as quick to read again, and bytes can be changed."""
+    """Whether a row keeps this value. A number is as quick to read again, and bytes can be changed."""
     if link:
         return not link.is_text and link.table.value.kind is not ValueKind.BYTES
     return _SCALARS.get(shape.kind) not in ("boolean", "number", "Uint8Array")
