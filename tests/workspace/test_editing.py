@@ -324,7 +324,42 @@ def test_records_come_and_go_beside_their_neighbours(project, wanted, files):
     check(project, TYPED, files, wanted)
 
 
+EXPRESSIONS = {
+    "from the row as it was": (
+        TYPED,
+        ["price:=double", "weight:=price / 4"],
+        "price: «2¦4», weight: «1.5¦0.5»",
+    ),
+    "no float's noise": (TYPED, ["weight:=0.1 + 0.2"], "weight: «1.5¦0.3»"),
+    "a text": (TYPED, ["name:=f'{id} {price}'"], "name: «x¦a 1»"),
+    "a list": (TYPED, ["tags:=sorted(tags)"], "tags: [«y, x¦x, y»]"),
+    "through a reference": (TYPED, ["price:=recipe[0].item.double"], "price: «2¦4», recipe: [a]"),
+    "each struct": (
+        TYPED,
+        ["recipe.*.count:=each.count * price"],
+        "price: 2, recipe: [{item: a, count: «2¦4»}, {item: a, count: «3¦6»}]",
+    ),
+    "each entry": (TYPED, ["rates.*:=each / 2"], "rates: {1: «0.5¦0.25», 2: «1.5¦0.75»}"),
+    "a loop of that name": (TYPED, ["tags.*:=min(each for each in tags)"], "tags: [x, «y¦x»]"),
+    "each without a type": (untyped(), ["n.*.m:=each.m + k"], "k: 2, n: [{m: «1¦3»}, {m: «2¦4»}]"),
+}
+
+
+@pytest.mark.parametrize(("config", "words", "fields"), EXPRESSIONS.values(), ids=EXPRESSIONS)
+def test_a_value_is_computed(project, config, words, fields):
+    check(project, config, {"a.yaml": f"{{id: a, {fields}}}\n"}, set_("a", *words))
+
+
+@pytest.mark.parametrize(
+    ("type", "row"), [("list<int32>", "[«1¦3», «2¦4»]"), ("map<str, int32>", "{x: «1¦2»}")]
+)
+def test_each_item_of_a_row_that_has_no_fields(project, type, row):
+    config = untyped(f"map: entries, type: '{type}'")
+    check(project, config, {"a.yaml": f"a: {row}\n"}, set_("a", "*:=each + len(value)"))
+
+
 REFUSED = {
+    "is called `each`": set_("z", "recipe.*.count:=count * 2"),
     'a.csv:2:4: error: price is "cheap", which is not a': set_("a", "price=cheap"),
     "after the edit, price is -1, and the minimum is 0": set_("a", "price=-1"),
     'after the edit, recipe.0.item is "nope"': set_("a", "recipe=nope"),

@@ -231,7 +231,7 @@ class _Setting:
 
     def _wishes_for(self, target: Target, value: Any, row: Any) -> dict[Path, _Wish]:
         """A mapping is set a field at a time, since that is how layers merge."""
-        path, field, is_tag = target
+        path, field, is_tag, _ = target
         old = part_at(row, path, MISSING)
         if value is MISSING or marker_of(value) == UNSET:
             self._check_not_key(path)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import accumulate, islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from fsmr.types.expressions import Expression
 
 WHOLE = "value"  # the name of a row that has no fields, as `dump` shows it
+_ITEM = "each"  # an expression's name for what * stands for
 _ROWS_SAMPLED = 1000
 _UNTYPED = Field("", Scalar.ANY)
 
@@ -60,6 +62,7 @@ class Target(NamedTuple):
     path: Path
     field: Field  # an item of a list or a map has one that is made up
     is_tag: bool = False  # of a union
+    item: Path = ()  # what the path's last * stands for
 
 
 class Values:
@@ -99,7 +102,7 @@ class Values:
         if not names:
             yield reached
             return
-        path, field, _ = reached
+        path, field, *_ = reached
         union = self._system.declared(required(field.type))
         steps = (
             [(each, 1) for each in steps_of(value)]
@@ -117,9 +120,8 @@ class Values:
                 why = f"{dotted((*path, step))} is computed, as {' '.join(child.compute.split())}"
                 hint = f"Change the fields that it reads, or its formula in the type {child.declared_in}."
                 raise Failure(Diagnostic(why, hint=hint))
-            yield from self._follow(
-                names[count:], part_at(value, [step]), Target((*path, step), child, is_tag)
-            )
+            inner = Target((*path, step), child, is_tag, (*path, step) if names[0] == "*" else reached.item)
+            yield from self._follow(names[count:], part_at(value, [step]), inner)
 
     def _step(self, names: Sequence[str], value: Any, reached: Target) -> tuple[Any, int]:
         """A key or an index, and how many of the names spell it: a key may have dots of its own."""
@@ -172,7 +174,7 @@ class Values:
     ) -> Any:
         """As the type's reader gives it, or MISSING to take it out. An expression reads the row of `key`."""
         _, given, form, _ = assignment
-        path, field, _ = target
+        path, field, *_ = target
         if form == "text":
             return self._of_text(given, target, old, file)
         if form == "expression":
@@ -235,7 +237,7 @@ class Values:
             return MISSING
         if text.strip() == UNSET:
             return {UNSET: True}
-        path, field, _ = target
+        path, field, *_ = target
         options = file.loader.options if file.loader.format.tabular else {}
         known: dict[str, Any] = {
             name: options[name] for name in ("list_separator", "date_format") if name in options
@@ -302,7 +304,11 @@ class Values:
         from fsmr.types.expressions import Reported
 
         row = {} if key is None else self._table.row(key, is_computed=True)
-        shape = None
+        shape = item_type = None
+        if key is not None and target.item:
+            item_type, item = self.field_at(target.item, row).type, part_at(row, target.item)
+            is_map = isinstance(required(self.row.type), MapOf)
+            row = {_ITEM: item} | (row if isinstance(row, dict) and not is_map else {WHOLE: row})
         if key is None or self.row.type is Scalar.ANY:
             row = row if isinstance(row, dict) else {WHOLE: row}
             # Rows that differ only in what it cannot read then share one compiled expression.
@@ -310,14 +316,14 @@ class Values:
         field = self._item(dotted(target.path) or WHOLE, target.field.type)
         problems: list[Diagnostic] = []
         try:
-            value = self._expression(text, shape, field).compute(row, self._row_of, problems)
+            value = self._expression(text, shape, item_type, field).compute(row, self._row_of, problems)
         except (Reported, KeyError):
             raise Failure(Diagnostic(f"{text} reads a value that is missing or has an error")) from None
         if problems:
             raise Failure(*(each._replace(field=()) for each in problems))
         return _rounded(value)
 
-    def _compile(self, text: str, shape: Any, field: Field) -> "Expression":
+    def _compile(self, text: str, shape: Any, item: Type | None, field: Field) -> "Expression":
         """Without a type, a row's `shape` stands for one."""
         from fsmr.types.expressions import BadExpression, Expression
 
@@ -325,10 +331,13 @@ class Values:
         if shape is not None:
             system = TypeSystem(declarations := dict(system.declarations), system.tables)
             scope = _type_of(shape, declarations)
+        elif item:
+            system, scope = _with_item(system, scope, item)
         try:
             return Expression(system, text, scope, field)
         except BadExpression as error:
-            raise Failure(Diagnostic(f"in {show(text)}, {error.message}", hint=error.hint)) from None
+            hint = f"The item that * stands for is called `{_ITEM}`." if item and _ITEM not in text else None
+            raise Failure(Diagnostic(f"in {show(text)}, {error.message}", hint=hint or error.hint)) from None
 
     def _row_of(self, table: str, key: Any) -> Any:
         packed = self._table.build.databases.get(table, encode_if_key(key) or b"\xff")
@@ -379,6 +388,15 @@ def _type_of(shape: Any, declarations: dict[str, Any]) -> Type:
         name += " "
     declarations[name] = Struct(name, fields)
     return Named(name)
+
+
+def _with_item(system: TypeSystem, row: Type, item: Type) -> tuple[TypeSystem, Type]:
+    """A struct that has the row's fields, and one more for the item."""
+    struct = system.declared(required(row))
+    struct = struct if isinstance(struct, Struct) else Struct("the row", (Field(WHOLE, row),))
+    fields = {each.name: each for each in (Field(_ITEM, item), *struct.fields)}
+    declarations = {**system.declarations, struct.name: replace(struct, fields=tuple(fields.values()))}
+    return TypeSystem(declarations, system.tables), Named(struct.name)
 
 
 def _rounded(value: Any) -> Any:
