@@ -1,6 +1,8 @@
-"""The CPU time that 500,000 lookups into a table of 10,000 rows add to a build."""
+"""Lookups into 10,000 rows: what 500,000 add to a build, and a game's against a plain dictionary's."""
 
 import json
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -11,11 +13,45 @@ import msgpack
 from benchmarks.agreement import check_table
 from benchmarks.baselines.store import int_key
 from benchmarks.bench import Bench
+from benchmarks.process import CHECKOUT, measure
 from benchmarks.results import Results
 from benchmarks.sides import fsmr_build, race, report
+from fsmr.codegen.language import generate
+from fsmr.export.pack.writer import write_pack
+from fsmr.types.model import Field, MapOf, Named, Scalar, Struct, TableType, TypeSystem
 
 ROWS = 10_000
 LOOKUPS_IN_ORDER = 100
+PROGRAMS = CHECKOUT / "benchmarks/readers"
+GAME = TypeSystem(
+    {
+        "Move": Struct("Move", (Field("name", Scalar.STR), Field("power", Scalar.INT32))),
+        "Hero": Struct("Hero", (Field("stats", MapOf(Scalar.STR, Scalar.INT32)),)),
+    },
+    {
+        "by_id": TableType("by_id", (Scalar.INT32,), Named("Move")),
+        "by_text": TableType("by_text", (Scalar.STR,), Named("Move")),
+        "heroes": TableType("heroes", (Scalar.INT32,), Named("Hero")),
+    },
+)
+
+
+def python(reader: str) -> Callable[[Path, Path], str]:
+    def run(folder: Path, pack: Path) -> str:
+        program = folder / "lookups.py"  # beside the generated code, which it imports
+        program.write_bytes((PROGRAMS / program.name).read_bytes())
+        return measure([sys.executable, program, reader, pack]).stdout
+
+    return run
+
+
+# Each one's language, and what runs its program, given a folder with the generated code and the pack. That
+# prints five times in nanoseconds, each its best pass over random keys: `power` of a row of `by_id`, the
+# same number from a dictionary, those two for `by_text`, and one entry of the `stats` of a row of `heroes`.
+READERS: dict[str, tuple[str, Callable[[Path, Path], str]]] = {
+    "Python": ("python", python("generated")),
+    "fsmr.open": ("python", python("fsmr.open")),
+}
 
 
 def config(priced: bool) -> dict[str, Any]:
@@ -25,6 +61,31 @@ def config(priced: bool) -> dict[str, Any]:
 
 
 def run(bench: Bench, folder: Path, results: Results) -> None:
+    in_a_build(bench, folder, results)
+    in_a_game(bench, folder, results)
+
+
+def in_a_game(bench: Bench, folder: Path, results: Results) -> None:
+    random = Random(1)
+    ids = random.sample(range(100 * ROWS), ROWS)  # with gaps, so that no reader can just subtract
+    by_id = {id: {"name": f"move-{id}", "power": random.randrange(250)} for id in ids}
+    heroes = {id: {"stats": {f"stat_{n}": id + n for n in range(100)}} for id in ids[:100]}
+    by_text = {row["name"]: row for row in by_id.values()}
+    write_pack(pack := folder / "game.pack", GAME, {"by_id": by_id, "by_text": by_text, "heroes": heroes})
+    for name, (language, run_program) in READERS.items():
+        if language in bench.skip:
+            continue
+        (own := folder / name).mkdir()
+        for file, text in generate(language, GAME).items():
+            (own / file).write_text(text, encoding="utf-8")
+        number, plain_number, text_key, plain_text, entry = map(float, run_program(own, pack).split())
+        results.add_figure(f"{name}, an int key, ns", number)
+        results.add_figure(f"{name} / a dictionary, an int key", number / plain_number)
+        results.add_figure(f"{name} / a dictionary, a text key", text_key / plain_text)
+        results.add_figure(f"{name}, a map's entry / the mean of those two", 2 * entry / (number + text_key))
+
+
+def in_a_build(bench: Bench, folder: Path, results: Results) -> None:
     random, source = Random(1), folder / "shop"
     items = [{"id": n, "name": f"Item {n}", "price": random.randrange(999), "tags": []} for n in range(ROWS)]
     orders = [random.choices(items, k=LOOKUPS_IN_ORDER) for _ in range(bench.scaled(5000))]

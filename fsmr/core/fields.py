@@ -1,7 +1,7 @@
 """Dotted field names, such as "recipe.*.item", where * is each item of a list or value of a mapping."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any
@@ -30,6 +30,13 @@ class FieldPath(tuple[str, ...]):
         So a reference or an index misses no row because it was written with more or fewer brackets.
         """
         return _follow(value, self, (), any_shape)
+
+    def items_in(self, value: Any) -> Collection[Any]:
+        """What an index has a row under: each value that it names, or each item of a list, but not None."""
+        if len(self) == 1 and type(value) is dict and type(plain := value.get(self[0])) in (int, str, bool):
+            return (plain,)  # most are, and need no search
+        found = (each if type(each) is list else [each] for _, each in self.find(value))
+        return dict.fromkeys(item for items in found for item in items if item is not None)
 
     def after(self, key: object) -> "list[FieldPath]":
         """What is left once it has led into this key or index: none if it leads elsewhere."""

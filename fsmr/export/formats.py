@@ -1,22 +1,19 @@
 """What an export format is, and the built-in ones, which write in flat memory."""
 
 import os
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from typing import Any, NamedTuple
 
 import lmdb
 
 from fsmr.config.model import EXPORT_FORMATS, Export
-from fsmr.core.keys import elements_of
-from fsmr.core.wording import show
 from fsmr.export.csv_table import csv_lines
-from fsmr.export.jsonform import json_lines, json_rows, to_json, to_tight_json
+from fsmr.export.jsonform import json_lines, json_rows, to_json
 from fsmr.export.pack.from_types import schema_of
 from fsmr.export.pack.schema import Schema
 from fsmr.export.pack.writer import Content, write_file
 from fsmr.export.selection import Selection
+from fsmr.export.sqlite import check_sqlite_names, write_sqlite
 from fsmr.store.environment import DATA_FILE, EXPORT_SEAL, export_seal
 from fsmr.types.model import TypeSystem
 
@@ -27,6 +24,7 @@ _ROW_OVERHEAD = 16
 class Selections(dict[str, Selection]):
     """The tables that ship, by name."""
 
+    types: TypeSystem
     schema: Schema  # only for a format that needs types
 
 
@@ -65,6 +63,7 @@ def write_tables(export: Export, tables: Mapping[str, Selection], types: TypeSys
             format.write_table(table, os.path.join(path, f"{name}.{export.format}"))
     elif format.write:
         selections = Selections(tables)
+        selections.types = types
         if format.needs_types:
             whole = schema_of(types)
             definitions = {name: whole.definitions[name] for name in whole.reached(tables)}
@@ -121,38 +120,6 @@ def _batches(rows: Iterable[tuple[bytes, bytes]]) -> Iterator[tuple[list[tuple[b
     yield batch, size
 
 
-def _write_sqlite(tables: Selections, path: str) -> None:
-    with closing(sqlite3.connect(path)) as database:
-        # A file that is left unfinished is never published, so it needs no journal.
-        database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-        for name, table in tables.items():
-            columns = table.key_columns()
-            keys = ", ".join(f'"{column}"' for column in columns)
-            # Key columns have no type, so that 7 and "7" stay apart. A job's name holds no quote.
-            database.execute(f'CREATE TABLE "{name}" ({keys}, "value" TEXT NOT NULL, PRIMARY KEY ({keys}))')
-            database.executemany(
-                f'INSERT INTO "{name}" VALUES ({"?, " * len(columns)}?)', _sqlite_rows(table, len(columns))
-            )
-        database.commit()
-
-
-def _sqlite_rows(table: Selection, width: int) -> Iterator[list[Any]]:
-    for key, value in table.rows():
-        # SQLite's ints are signed.
-        parts = [str(part) if type(part) is int and part >= 1 << 63 else part for part in elements_of(key)]
-        yield [*parts, *[None] * (width - len(parts)), to_tight_json(value)]
-
-
-def _check_sqlite_names(tables: Sequence[str]) -> Iterator[str]:
-    seen: dict[bytes, str] = {}
-    for name in tables:
-        # SQLite ignores the case of ASCII letters only.
-        if (other := seen.setdefault(name.encode().lower(), name)) != name:
-            yield f"the jobs {show(other)} and {show(name)} would be one table in SQLite"
-        if name.lower().startswith("sqlite_"):
-            yield f'the job {show(name)} starts with "sqlite_", which SQLite keeps for itself'
-
-
 def _json_object(tables: Selections) -> Iterator[str]:
     for index, (name, table) in enumerate(tables.items()):
         yield (",\n" if index else "{\n") + f"{to_json(name)}: "
@@ -167,7 +134,9 @@ def _json_document(table: Selection) -> Iterator[str]:
 
 PACK = ExportFormat(_write_pack, needs_types=True)
 LMDB = ExportFormat(_write_lmdb)
-SQLITE = ExportFormat(_write_sqlite, check_names=_check_sqlite_names)
+SQLITE = ExportFormat(
+    lambda tables, path: write_sqlite(tables, tables.types, path), check_names=check_sqlite_names
+)
 JSON = ExportFormat(
     lambda tables, path: write_text(path, _json_object(tables)),
     lambda table, path: write_text(path, _json_document(table)),

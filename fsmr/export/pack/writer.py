@@ -6,7 +6,7 @@ import struct
 import tempfile
 import zlib
 from array import array
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain, compress, count, islice, product, repeat
 from operator import is_not, itemgetter, methodcaller
 from typing import IO, Any, NamedTuple
@@ -368,10 +368,10 @@ class _IndexWriter:
         first, *later = self._paths
         for at, row in enumerate(rows, start):
             choices = [
-                [(1, value) for value in _indexed_values(row, path)] or [(0, blank)]
+                [(1, value) for value in path.items_in(row)] or [(0, blank)]
                 for path, blank in zip(later, self._blanks, strict=True)
             ]
-            for value, *pairs in product(_indexed_values(row, first), *choices):
+            for value, *pairs in product(first.items_in(row), *choices):
                 self._entries.append((value, *chain.from_iterable(pairs), at))
 
     def take_sorted(self) -> list[tuple[Any, ...]]:
@@ -386,13 +386,6 @@ class _IndexWriter:
 
     def finish(self) -> bytes:
         return block(text(self._shape.spelling), self._keys.finish(), self._columns.write(self._rows))
-
-
-def _indexed_values(row: Any, path: FieldPath) -> Collection[Any]:
-    if len(path) == 1 and type(row) is dict and type(plain := row.get(path[0])) in (int, str, bool):
-        return (plain,)  # most are, and need no search
-    found = (value if type(value) is list else [value] for _, value in path.find(row))
-    return set(chain.from_iterable(found)) - {None}
 
 
 class _KeyWriter:
