@@ -66,7 +66,7 @@ def test_suites_on_a_given_universe(tmp_path):
 @pytest.mark.slow
 def test_suites_on_generated_input(tmp_path):
     figures = {
-        "lookups": ["CPU seconds added by 1,000 lookups"],
+        "lookups": ["CPU seconds added by 1,000 lookups", "fsmr.open / a dictionary, a text key"],
         "words": ["fsmr / counter", "fsmr / dask"],
         "prose": ["fsmr / pyyaml"],
         "merge": ["merge / build"],

@@ -125,3 +125,32 @@ def test_a_built_project_reads_back(tmp_path):
     )
     assert main(["export", str(tmp_path / "config.yaml")]) == 0
     assert read_back(tmp_path / "config.yaml", tmp_path / "dist/game.pack", "python", tmp_path) == 4
+
+
+def test_what_one_lookup_gives_cannot_be_changed_for_the_next(tables):
+    bow = tables.items[7]
+    for change in (lambda: bow.grid[0].append(1), bow.grid.clear, bow.parts.popitem):
+        with pytest.raises(TypeError, match="read-only"):
+            change()
+    for own in (
+        copy.copy(bow.grid),
+        copy.deepcopy(bow.grid)[0],
+        bow.parts.copy(),
+        bow.extra,
+        tables.loose[7],
+    ):
+        own.clear()
+    again, row = tables.items[7], ROWS["items"][7]
+    assert (again.grid, again.parts, again.extra) == (row["grid"], row["parts"], row["extra"])
+    assert tables.loose[7] == ROWS["loose"][7]
+
+
+def test_a_key_that_was_found_does_not_make_its_equals_keys(tables):
+    assert 7 in tables.items and ("ash", 7) in tables.prices
+    assert not (7.0 in tables.items or ("ash", 7.0) in tables.prices or {} in tables.items)
+
+
+def test_ranges_of_keys_that_have_no_type(tables):
+    assert tables.loose.with_prefix("7") == [[], "longer"]
+    assert tables.loose.floor(6) is None
+    assert tables.loose.between(-1, 7) == [None, {"x": 1.0}, 1]

@@ -4,6 +4,9 @@ import random
 from dataclasses import replace
 
 import pytest
+from codegen import samples
+from codegen.test_conformance import grown as grown_types
+from codegen.test_conformance import mismatches
 
 from fsmr.export.pack.patch import write_patch
 from fsmr.export.pack.reader import Mode, PackError
@@ -106,3 +109,53 @@ def test_files_in_the_wrong_places_are_refused(tmp_path):
     with pytest.raises(PackError, match="is not a patch"):
         write_patch(old, new, old)
     assert write_patch(old, new, patch).removed == len(ROWS["loose"])
+
+
+def test_a_patch_that_old_readers_could_not_open_names_the_place(tmp_path):
+    empty = {name: {} for name in samples.SYSTEM.tables}
+    old, patch = packed(tmp_path / "old", empty, samples.SYSTEM), str(tmp_path / "patch")
+    unindexed = samples.changed(samples.SYSTEM, tables=[SYSTEM.tables["items"]])
+    for system, place in [*mismatches(), (unindexed, "on rarity is gone")]:
+        new = packed(tmp_path / "new", {name: {} for name in system.tables}, system)
+        with pytest.raises(PackError, match=f"(?s){place}.*--breaking"):
+            write_patch(old, new, patch)
+        with pytest.raises(PackError, match=f"(?s){place}.*same types"):
+            write_patch(old, new, patch, overlay=True)
+    assert not (tmp_path / "patch").exists()
+    system, rows = grown_types()
+    assert write_patch(old, packed(tmp_path / "new", rows, system), patch).rows
+
+
+def test_the_last_overlay_with_a_key_wins(tmp_path):
+    def overlay(name, loose):
+        new = packed(tmp_path / "new", {"loose": loose})
+        write_patch(made_for, new, path := str(tmp_path / name), overlay=True)
+        return path
+
+    made_for = packed(tmp_path / "old", {"loose": {1: "a", 2: "a", 3: "a", 9: "a"}})
+    first, second = overlay("b", {1: "b", 3: "a", 4: "b"}), overlay("c", {2: "c", 3: "a", 9: "a"})
+    game = packed(tmp_path / "game", {"loose": {1: "z", 2: "z", 3: "z", 5: "z"}})
+    one, other = Pack(game, [first, second]), Pack(game, [second, first])
+    assert (dict(one["loose"]), len(one["loose"])) == ({2: "c", 3: "z", 4: "b", 5: "z"}, 4)
+    assert (dict(other["loose"]), len(other["loose"])) == ({1: "b", 3: "z", 4: "b", 5: "z"}, 4)
+    assert len({one.identity, other.identity, Pack(game).identity}) == 3
+
+
+def test_an_overlay_needs_the_same_types(tmp_path):
+    system = grown(SYSTEM, "Heal", fields=Field("more", Scalar.INT))
+    later = packed(tmp_path / "later", {"rules": {0: {"amount": 1, "more": 2}}}, system)
+    old, new = (packed(tmp_path / str(each), {"rules": {0: {"amount": each}}}) for each in (1, 2))
+    with pytest.raises(PackError, match=r"Heal\.more"):
+        write_patch(old, later, str(tmp_path / "mod"), overlay=True)
+    write_patch(old, new, mod := str(tmp_path / "mod"), overlay=True)
+    with pytest.raises(PackError, match=r"does not fit.*Heal\.more"):
+        Pack(later, [mod])
+
+
+def test_each_lookup_gives_a_row_of_its_own(tmp_path):
+    loose = {1: {"a": 1}, 2: {"a": [1]}, 3: {"a": [[1]]}}
+    table = Pack(packed(tmp_path / "pack", {"loose": loose}))["loose"]
+    for part in (table[1], table[2]["a"], table[3]["a"][0]):
+        part.clear()
+    assert {key: table[key] for key in loose} == loose
+    assert not any(key in table for key in (1.0, True, {}))
