@@ -192,6 +192,9 @@ def make_parser() -> argparse.ArgumentParser:
     patch.add_argument("old", metavar="OLD", help="the pack that players have")
     patch.add_argument("new", metavar="NEW", help="the pack that they should have")
     patch.add_argument("-o", "--output", metavar="FILE", required=True, help="where to write the patch")
+    kind = patch.add_mutually_exclusive_group()
+    kind.add_argument("--overlay", action="store_true", help="make it fit any pack of these types, as a mod")
+    kind.add_argument("--breaking", action="store_true", help="allow types that OLD's readers cannot open")
     for holder in (tables, explain, find, uses, form):
         holder.add_argument("--json", action="store_true", help="print JSON")
     git = command(

@@ -88,7 +88,9 @@ def patch(args: Namespace) -> int:
     from fsmr.export.pack.patch import write_patch
 
     allow_deep_values()
-    rows, removed, size = write_patch(args.old, args.new, args.output)
+    rows, removed, size = write_patch(
+        args.old, args.new, args.output, overlay=args.overlay, breaking=args.breaking
+    )
     changes = f"{counted(rows, 'row')} added or changed, {removed:,} removed"
     print(f"wrote {args.output}: {changes}, {byte_size(size)}")
     return 0

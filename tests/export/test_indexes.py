@@ -38,7 +38,7 @@ exports:
 """
 LOOKUPS = "constants: name\n    indexes: {element_and_power: [element, power], tag: tags}"
 MOVES = """\
-- {id: 1, name: ember, element: fire, power: 40, tags: [quick, quick]}
+- {id: 1, name: ember, element: fire, power: 40, tags: [quick, quick], costs: {gold: 1}}
 - {id: 2, name: fire-spin, element: fire, tags: [slow, quick], secret_name: secret_two}
 - {id: 3, name: secret_frost, element: ice, power: 9, tags: [secret_tag]}
 """
@@ -117,7 +117,7 @@ def test_two_rows_cannot_be_one_constant(project, capsys, other):
         ("constants: secret_name", ""),
         ("constants: name\n    indexes: {secret: name}", "drop: {moves: [name]}"),
         ("constants: name\n    indexes: {secret: tags}", "keep: {moves: [id, power]}"),
-        ("indexes: {secret: costs.secret}", "drop: {moves: [costs.secret]}"),
+        ("indexes: {secret: costs.gold}", "drop: {moves: [costs.gold]}"),
     ],
 )
 def test_nothing_hidden_ships_in_them(project, lookups, options, format):
