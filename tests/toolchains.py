@@ -56,6 +56,18 @@ def lua(name, modules):
     return Program([_find(name)], {"LUA_PATH": f"{modules}/?.lua"})
 
 
+def lua_language_server():
+    return Program([_find("lua-language-server", "lua/bin")])
+
+
+def love():
+    return Program([_find("love")])
+
+
+def npm():
+    return Program([_find("npm")])
+
+
 def cxx():
     return Program([_find("g++")])
 

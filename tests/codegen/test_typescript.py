@@ -1,16 +1,13 @@
 """Runs usage.ts in Node.js and in a browser."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
-from codegen.drivers.typescript import compile_beside_reader
+from codegen.drivers.typescript import compile_beside_reader, opened_in_browser
 from codegen.samples import ROWS, SYSTEM
-from playwright.sync_api import sync_playwright
 
 import toolchains
-from harness import require
 from packs import resealed
 
 RUN = """async ([pack, patch, spoiled], bytes = (list) => new Uint8Array(list)) => {
@@ -61,13 +58,7 @@ def test_rows_can_be_logged_and_serialised(folder, files):
 
 
 def test_in_a_browser(folder, inputs):
-    require("chromium")
     contents, pack_id = inputs
     (folder / "index.html").write_text("<!doctype html>")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_context(offline=True).new_page()
-        page.route("**/*", lambda route: route.fulfill(path=folder / route.request.url.rpartition("/")[2]))
-        page.goto("http://localhost/index.html")
+    with opened_in_browser(folder) as page:
         assert page.evaluate(RUN, contents) == pack_id
-        browser.close()

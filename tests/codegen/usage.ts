@@ -41,6 +41,23 @@ export function check(pack: Uint8Array, patch: ArrayBuffer, withBadIcon: Uint8Ar
   bow.blob.fill(9);
   same(bow.blob.join(), "0,255");
 
+  // Lookups.
+  same(tables.items.get(game.ItemsKey.Class), undefined);
+  same(tables.items.floor(7.5), bow);
+  same(tables.items.between(-Infinity, 7.5).length, 2);
+  same(tables.items.byLook("chain", undefined)[0], bow);
+  same(tables.prices.withPrefix("ash").join(), ",30");
+  same(tables.strings.translate(game.StringsKey.Axe), "Axt");
+  same(tables.counts.floor(game.CountsKey.Low), undefined);
+  // @ts-expect-error: the index is of an enum
+  same(tables.items.byRarity("rare").length, 0);
+
+  // What the game does to one result changes no other.
+  const name = new Uint8Array(0);
+  tables.blobs.get(name, -(2n ** 63n))!.fill(0);
+  same(tables.blobs.get(name, -(2n ** 63n))!.join(), "108,111,119");
+  same(Object.isFrozen(bow.grid), true);
+
   // An enum is all that `enum` would make of it.
   const rare: game.Rarity.Rare = game.Rarity.Rare;
   const elements: game.Element = game.Element.Fire | game.Element.Ice;

@@ -1,3 +1,7 @@
+import shutil
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
 from codegen.drivers import calls_of, write_reader
 
 import toolchains
@@ -6,6 +10,7 @@ from fsmr.codegen.model import describe, name_tags
 from fsmr.codegen.names import camel
 from fsmr.codegen.typescript import NAMING
 from fsmr.export.pack.schema import ValueKind
+from harness import require
 
 # No type definitions of a browser or of Node.js: the reader must need neither.
 STRICTEST = [
@@ -34,6 +39,21 @@ def compile_beside_reader(system, folder, name, text):
     (folder / "package.json").write_text('{"type": "module"}')
     tsc.run(*STRICTEST, f"{name}.ts", cwd=folder)
     return node.with_arguments(folder / f"{name}.js")
+
+
+@contextmanager
+def opened_in_browser(folder):
+    """The folder's index.html in Chromium, which gets every file from there."""
+    from playwright.sync_api import sync_playwright  # the benchmarks use this module without it
+
+    require("chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_context(offline=True).new_page()
+        page.route("**/*", lambda route: route.fulfill(path=f"{folder}{urlsplit(route.request.url).path}"))
+        page.goto("http://localhost/index.html")
+        yield page
+        browser.close()
 
 
 def build(system, folder):

@@ -167,7 +167,7 @@ end
 
 local function read_path(path)
   local stream, problem = io.open(path, "rb")
-  if not stream then fail("cannot open %s", problem) end
+  if not stream then return fail("cannot open %s", problem) end
   local bytes = stream:read("*a")
   stream:close()
   return bytes or fail("cannot read %s", path)
