@@ -25,6 +25,8 @@ from benchmarks.sides import Side, fsmr_build
 from benchmarks.watcher import PATIENCE_SECONDS, wait_until
 
 TABLE = "/tables/celestials"
+SORTED, TOP_KEY = f"{TABLE}?sort=system&order=desc", "#rows > :first-child [role=rowheader]"
+FIRST_SCREEN = "a table's first screen"
 SCAN = "a script reads every row"
 
 # Resolves to the time of the first frame after an element with the text is in the page.
@@ -53,6 +55,13 @@ def cpu_seconds() -> float:
         with suppress(psutil.NoSuchProcess):
             total += sum(psutil.Process(pid).cpu_times()[:4])
     return total
+
+
+def wait_until_idle() -> None:
+    before = -1.0
+    while (now := cpu_seconds()) - before > 0.05:
+        before = now
+        time.sleep(0.5)
 
 
 class Timer:
@@ -85,11 +94,11 @@ class Timer:
 
 
 @contextmanager
-def serving(build: Side) -> Iterator[tuple[str, psutil.Process]]:
+def serving(build: Side, *options: str) -> Iterator[tuple[str, psutil.Process]]:
     """The address of a new site, and its process."""
     program, _, *arguments = build.command
     log = build.output.with_name("serve.log")
-    command = [program, "serve", "--port=0", *arguments]
+    command = [program, "serve", "--port=0", *options, *arguments]
     with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
         try:
             wait_until(lambda: "watching for changes" in log.read_text(), process, log)
@@ -127,11 +136,11 @@ def right_answers(output: Path, key: int) -> dict[str, Any]:
 
 
 def one_round(timer: Timer, right: dict[str, Any], edits: Iterator[Edit]) -> None:
-    timer.follow("a table's first screen", TABLE, "[role=rowheader]", right["first"])
+    timer.follow(FIRST_SCREEN, TABLE, "[role=rowheader]", right["first"])
     with timer.until("a row's page, with its lines in the file", "#field-type .origin", "solarsystem.yaml:"):
         timer.follow("a row's page", f"{TABLE}/row?key={right['first']}", "#field-type .value", "")
-    first, count = "#rows > :first-child [role=rowheader]", "#count"
-    timer.follow("sort", f"{TABLE}?sort=system&order=desc", first, right["sorted"])
+    count = "#count"
+    timer.follow("sort", SORTED, TOP_KEY, right["sorted"])
     timer.follow(
         "filter by a column", f"{TABLE}?filter=region={right['region']}", count, f"{right['in region']:,} of"
     )
@@ -144,7 +153,7 @@ def one_round(timer: Timer, right: dict[str, Any], edits: Iterator[Edit]) -> Non
     edit = next(edits)
     timer.follow("the middle of a table", f"{TABLE}?at={right['place']}", "[role=rowheader]", edit.key)
     timer.save("a saved edit, in the largest table", edits)
-    timer.follow("sort by another column", f"{TABLE}?sort=type&order=desc", first, edit.key)
+    timer.follow("sort by another column", f"{TABLE}?sort=type&order=desc", TOP_KEY, edit.key)
     timer.save("a saved edit, in the largest table, sorted", edits)
 
 
@@ -170,9 +179,17 @@ def run(bench: Bench, folder: Path, results: Results) -> None:
                 time.sleep(min(2, 20 * bench.scale))  # A new browser is busy with itself for a while.
                 one_round(timer, right, edits)
                 memory = anonymous_bytes(site.pid)
+            with serving(build, "--edit") as (address, site):
+                timer.page.goto(address)
+                timer.page.wait_for_selector("#catalogue", timeout=PATIENCE_SECONDS * 1000)
+                wait_until_idle()  # it copies the store, for drafts
+                timer.follow(f"{FIRST_SCREEN}, with --edit", TABLE, "[role=rowheader]", right["first"])
+                timer.follow("sort, with --edit", SORTED, TOP_KEY, right["sorted"])
     for name, seconds in timer.seconds.items():
         results.add_timing(name, seconds, memory)
     for name, seconds in timer.cpu.items():
         results.add_figure(f"CPU s: {name}", median(seconds))
     results.add_ratios("sort", SCAN)
+    for name in FIRST_SCREEN, "sort":
+        results.add_ratios(f"{name}, with --edit", name)
     results.add_agreement("the site and a script, in counts and first rows", {"celestials": right["rows"]})

@@ -5,7 +5,7 @@ import { act, complain, say, shown, shownTable, takeSecret } from "./draft.js";
 import { addRow, computeColumn, edit, isBusy, renameRow } from "./forms.js";
 import { focusContent, go } from "./pages.js";
 
-const rowPage = () => document.querySelector("[data-row]")?.dataset;
+const rowPage = () => document.querySelector(".row-page[data-row]")?.dataset;
 const revision = () => document.querySelector("#draft")?.dataset.revision;
 
 function withRow(work) {
@@ -41,7 +41,7 @@ const ACTIONS = {
 
 function editValue(element, typed) {
   const move = (event) => event.key === "Tab" && stepValue(element, event.shiftKey ? -1 : 1);
-  edit({ ...element.dataset, element, row: rowPage().row, move }, typed);
+  edit({ ...element.dataset, element, row: element.closest("[data-row]").dataset.row, move }, typed);
 }
 
 function stepValue(element, step) {

@@ -192,11 +192,11 @@ def test_lists_unions_flags_and_maps_on_the_row_page(shop, page):
 
 def test_ranges_the_clipboard_and_filling_down(shop, page):
     shop.select("knife", "name")
-    shop.paste('"Long\r\nknife"\t51\r\n=cmd|x\t17\r\n"Hot" <b>salve</b>\t25\r\n"A ""good"" one"\t121\r\n')
+    shop.paste('"Long\r\nknife"\t51\r\nBrew\t17\r\n"Hot" <b>salve</b>\t25\r\n"=A ""good"" one"\t121\r\n')
     expect(shop.cell("salve", "name")).to_have_text('"Hot" <b>salve</b>')
     shop.select("sword", "price", modifiers=["Shift"])
     shop.press("Control+c")
-    copied = '"Long\nknife"\t51\n\'=cmd|x\t17\n"""Hot"" <b>salve</b>"\t25\nA "good" one\t121\n'
+    copied = '"Long\nknife"\t51\nBrew\t17\n"""Hot"" <b>salve</b>"\t25\n\'=A "good" one\t121\n'
     eventually(lambda: page.evaluate("navigator.clipboard.readText()").replace("\r", "") == copied)
     shop.press("Control+v")  # which is no edit
     shop.select("sword", "price")
@@ -210,9 +210,9 @@ def test_ranges_the_clipboard_and_filling_down(shop, page):
     shop.save()
     shop.has_changed(
         (YAML, '"Knife"\n  price: 50', "|-\n    Long\n    knife\n  price: 51"),
-        (CSV, "Potion;15;common", "=cmd|x;17;"),
+        (CSV, "Potion;15;common", "Brew;17;"),
         (CSV, "Salve;25;rare", '"""Hot"" <b>salve</b>";25;'),
-        book=[("sword", 'A "good" one', 121, 1), ("wand", "Wand", 121, 2)],
+        book=[("sword", '=A "good" one', 121, 1), ("wand", "Wand", 121, 2)],
     )
 
 
