@@ -5,11 +5,12 @@ A request says what is wanted, and plans its edits from the project as it is. Th
 
 import os
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import takewhile
-from operator import eq
+from operator import eq, itemgetter
 from typing import Any, NamedTuple, Protocol
 
 from fsmr.config.model import Config
@@ -61,21 +62,17 @@ class EditedFile(NamedTuple):
 
     def net_hunks(self) -> list[Hunk]:
         """What several edits come to: a line or a cell that was changed twice is shown once."""
-        if any(each.cell for each in self.hunks):
-            cells: dict[str | None, Hunk] = {}
-            for each in self.hunks:
-                is_again = each.cell in cells and cells[each.cell].new == each.old
-                name = each.cell if is_again or each.cell not in cells else f"{each.cell} {len(cells)}"
-                cells[name] = cells[name]._replace(new=each.new) if is_again else each
-            return [each for each in cells.values() if each.old != each.new]
-        from difflib import SequenceMatcher
-
-        old, new = (_lines_in(RawFile("text", each or b"", {}, 1)) for each in self.change[:2])
-        return [
-            Hunk(start + 1, None, old[start:end], new[new_start:new_end])
-            for verb, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes()
-            if verb != "equal"
-        ]
+        if not any(each.cell for each in self.hunks):
+            old, new = (_lines_in(RawFile("text", each or b"", {}, 1)) for each in self.change[:2])
+            return list(_differing_lines(old, new))
+        hunks, last = list[Hunk](), dict[str | None, int]()
+        for each in self.hunks:
+            if each.cell in last and hunks[last[each.cell]].new == each.old:  # or it has moved meanwhile
+                hunks[last[each.cell]] = hunks[last[each.cell]]._replace(new=each.new)
+            else:
+                last[each.cell] = len(hunks)
+                hunks.append(each)
+        return [each for each in hunks if each.old != each.new]
 
 
 class Before(NamedTuple):
@@ -284,11 +281,7 @@ def _hunks(file: RawFile, edits: Sequence[Edit]) -> list[Hunk]:
         return [Hunk(span.line, span.cell, _lines(_shown_by(span)), _lines(text)) for span, text in edits]
     text, hunks = FileText(file), []
     for start, end, pieces in _by_lines(text, edits):
-        old, new = _lines(text.text[start:end]), _lines("".join(pieces))
-        first = _alike(old, new)
-        last = _alike(old[first:][::-1], new[first:][::-1])
-        line = text.position(start)[0] + first
-        hunks.append(Hunk(line, None, old[first : len(old) - last], new[first : len(new) - last]))
+        hunks.append(_trimmed(text.position(start)[0], _lines(text.text[start:end]), _lines("".join(pieces))))
     return hunks
 
 
@@ -310,6 +303,40 @@ def _by_lines(text: FileText, edits: Sequence[Edit]) -> Iterator[tuple[int, int,
         pieces += [text.text[done:start], new]
         done, last = end, text.line_around(end)[2]
     yield first, last, [*pieces, text.text[done:last]]
+
+
+def _differing_lines(old: list[str], new: list[str]) -> Iterator[Hunk]:
+    """Patience diff. difflib takes minutes over a large file with an edit in every tenth line."""
+    start = new_start = 0
+    for end, new_end in [*_anchors(old, new), (len(old), len(new))]:
+        gone, come = old[start:end], new[new_start:new_end]
+        if len(gone) == len(come):
+            pairs = enumerate(zip(gone, come, strict=True), start + 1)
+            yield from (Hunk(line, None, [a], [b]) for line, (a, b) in pairs if a != b)
+        else:
+            yield _trimmed(start + 1, gone, come)
+        start, new_start = end + 1, new_end + 1
+
+
+def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    """The indexes of the most lines that each side has once, and both in the same order."""
+    in_old, in_new, places = Counter(old), Counter(new), {line: at for at, line in enumerate(new)}
+    ends: list[tuple[int, int, Any]] = []  # of the best chain of each length, with the link before
+    for at, line in enumerate(old):
+        if in_old[line] == in_new[line] == 1:
+            length = bisect_left(ends, places[line], key=itemgetter(1))
+            ends[length : length + 1] = [(at, places[line], ends[length - 1] if length else None)]
+    chain, link = [], ends[-1] if ends else None
+    while link:
+        chain.append(link[:2])
+        link = link[2]
+    return chain[::-1]
+
+
+def _trimmed(line: int, old: list[str], new: list[str]) -> Hunk:
+    first = _alike(old, new)
+    last = _alike(old[first:][::-1], new[first:][::-1])
+    return Hunk(line + first, None, old[first : len(old) - last], new[first : len(new) - last])
 
 
 def _alike(old: list[str], new: list[str]) -> int:

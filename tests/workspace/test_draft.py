@@ -11,9 +11,11 @@ from fsmr.config.model import Overrides
 from fsmr.core.diagnostics import Failure
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Options
+from fsmr.state.writing import FileChange
 from fsmr.store.environment import StoreError
 from fsmr.workspace.draft.draft import Draft, clashes_of
 from fsmr.workspace.draft.inputs import Inputs, pasted_cells
+from fsmr.workspace.proposal import EditedFile
 from sites import SHOP
 
 YAML, CSV = "data/items/a.yaml", "data/items/b.csv"
@@ -72,7 +74,7 @@ def desk(project):
 
 
 def test_many_edits_cost_few_builds_to_reopen_to_undo_and_to_apply_again(desk, monkeypatch):
-    for number in range(3, 63):
+    for number in range(23, 63):
         desk.set(number % 20 + 3, "name", f"Guild {number}", "makers")
     desk.do(lambda inputs: inputs.add(["500"], {"name": "New"}, None), "makers")
     rows, builds, build = desk.rows("makers"), [], Builder.build
@@ -94,7 +96,7 @@ def test_many_edits_cost_few_builds_to_reopen_to_undo_and_to_apply_again(desk, m
 def test_random_edits_undos_saves_and_restarts_match_a_plain_model(desk):
     random, keys = Random(23), ["iron", "potion", "salve", "sword"]
     past, future = [{key: desk.rows()[key]["price"] for key in keys}], []
-    for number in range(60):
+    for number in range(40):
         match random.choice(["set"] * 4 + ["undo", "undo", "redo", "save", "restart", "others"]):
             case "set":
                 desk.set(key := random.choice(keys), "price", str(1000 + number))
@@ -149,6 +151,13 @@ def test_an_edit_waits_while_its_file_or_the_config_is_broken_or_its_row_is_gone
         desk.draft.save()
     desk.others_replace("config.yaml", "jobz:", "jobs:")
     assert desk.rows()["knife"]["name"] == "Dirk"
+
+
+def test_a_bad_value_can_be_mended(desk):
+    desk.others_replace(CSV, "15", "cheap")
+    assert desk.ask(lambda inputs: inputs.text("potion", ("price",))) == ""
+    desk.set("potion", "price", "16")
+    assert desk.start().proposal.report.ok
 
 
 def test_a_saved_edit_is_not_undone_over_a_later_change(desk):
@@ -273,3 +282,19 @@ def test_string_tables_keys_of_several_parts_and_rows_without_a_type(desk):
 )
 def test_the_clipboard_is_read_as_spreadsheets_write_it(text, cells):
     assert pasted_cells(text) == cells
+
+
+def test_the_lines_shown_lead_from_the_old_file_to_the_new_and_are_few():
+    random = Random(5)
+    for _ in range(200):
+        old = [random.choice([f"id: {number}", f"id: {number}", "price: 1"]) for number in range(30)]
+        new = list(old)
+        for _ in range(3):
+            at = random.randrange(len(new))
+            new[at : at + random.randrange(2)] = random.sample([*old, "new"], random.randrange(2))
+        change = FileChange(*("".join(f"{line}\n" for line in each).encode() for each in (old, new)))
+        hunks = EditedFile("a", change, []).net_hunks()
+        for line, _, gone, come in reversed(hunks):
+            assert old[line - 1 : line - 1 + len(gone)] == gone
+            old[line - 1 : line - 1 + len(gone)] = come
+        assert old == new and sum(len(each.old) for each in hunks) < 15

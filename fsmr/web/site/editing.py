@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import Any, NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic, Failure
@@ -16,7 +15,7 @@ from fsmr.web.site.cache import Visit
 from fsmr.web.site.editor import Editor
 from fsmr.web.site.fragments import image_address
 from fsmr.web.site.grid import Choice, chosen, columns_of, place_of, row_id
-from fsmr.workspace.choices import choices
+from fsmr.workspace.choices import choices, first
 from fsmr.workspace.columns import BadQuery
 from fsmr.workspace.draft.draft import Draft
 from fsmr.workspace.draft.inputs import Inputs, pasted_cells
@@ -166,9 +165,7 @@ def _new_row(table: _Table) -> Answer:
 def _choices(table: _Table) -> Answer:
     try:
         type = parse_type(table.given("type"))
-        found = list(
-            islice(choices(table.visit.config, table.visit, type, table.given("typed")), _CHOICES_SHOWN)
-        )
+        found, _ = first(choices(table.visit.config, table.visit, type, table.given("typed")), _CHOICES_SHOWN)
     except (BadType, KeyError):
         raise _refused("there is no such type") from None
     root = type.root if isinstance(type, AssetIn) else None

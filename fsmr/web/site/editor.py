@@ -25,6 +25,7 @@ class Editor:
         self.fault = ""  # why there is none
         self._lock, self._cache = threading.RLock(), QueryCache()
         self._is_ahead = False  # of the published tables, as it still is for a moment after saving
+        self._followed = 0  # the draft's count of refreshes when the last build was published
 
     def follow(self, output: str) -> bool:
         """After each build. Returns whether pages may now differ from the published tables."""
@@ -39,6 +40,7 @@ class Editor:
                     return True
             was_ahead, self._is_ahead = self._is_ahead, bool(self.draft.steps)
             self.draft.refresh()
+            self._followed = self.draft.refreshes
             return was_ahead or self._is_ahead
 
     def close(self) -> None:
@@ -59,8 +61,11 @@ class Editor:
     def changing(self) -> Iterator[Draft]:
         with self.turn() as draft:
             self._is_ahead = True
-            draft.catch_up()
-            yield draft
+            try:
+                draft.catch_up()
+                yield draft
+            finally:
+                self._is_ahead = bool(draft.steps) or draft.refreshes != self._followed
 
     @contextmanager
     def visit(self) -> Iterator[Visit]:

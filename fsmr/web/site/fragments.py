@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from fsmr.core.keys import Element, Key, decode_key, elements_of
+from fsmr.core.markers import INVALID, marker_of
 from fsmr.core.wording import byte_size
 from fsmr.types.model import AssetIn
 from fsmr.types.references import Reference
@@ -79,6 +80,8 @@ class RowPieces:
     def _pieces(self, value: Any, path: Path, typed: Typed, is_inner: bool) -> Iterator[Fragment]:
         if reference := next((each for each in self._references.get(path, ()) if each.value == value), None):
             yield self._link(reference)
+        elif marker_of(value) == INVALID:  # which only a draft of a broken build has
+            yield Fragment("has an error", "dangling")
         elif isinstance(value, dict | list) and value:
             opening, closing = "{}" if isinstance(value, dict) else "[]"
             yield from [Fragment(opening, "mark")] * is_inner

@@ -49,7 +49,11 @@ class GridColumns(NamedTuple):
 
 
 def columns_of(visit: Visit, table: str) -> GridColumns:
-    return visit.kept(table, "columns", lambda: _columns(visit, table))
+    """Declared ones stay as they are while a draft changes their values."""
+    stay = visit.proposal and visit.typed_row(table).fields()
+    return visit.kept(
+        table, "columns", lambda: _columns(visit, table), (lambda old, _: old) if stay else None
+    )
 
 
 def inner_numbers(visit: Visit, table: str) -> list[str]:

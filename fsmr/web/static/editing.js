@@ -2,7 +2,7 @@
 
 import * as cells from "./cells.js";
 import { act, complain, say, shown, shownTable, takeSecret } from "./draft.js";
-import { addRow, computeColumn, edit, isBusy, renameRow } from "./forms.js";
+import { addRow, computeColumn, edit, isBusy, placeBox, renameRow } from "./forms.js";
 import { focusContent, go } from "./pages.js";
 
 const rowPage = () => document.querySelector(".row-page[data-row]")?.dataset;
@@ -82,4 +82,5 @@ addEventListener("hashchange", takeSecret);
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", onClick);
 document.addEventListener("shown", ({ detail }) => detail.isMove && say(""));
+for (const name of ["scroll", "resize", "drawn", "shown"]) addEventListener(name, placeBox, true);
 cells.start();

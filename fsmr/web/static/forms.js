@@ -6,6 +6,7 @@ import { input, isForm, labelled, textInput } from "./inputs.js";
 const ARROWS = ["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight"];
 const typing = document.querySelector("#typing");
 const dialog = document.querySelector("#form");
+let edited = null; // the element that the box lies over, and follows
 
 export const isBusy = () => !typing.hidden || dialog.open;
 
@@ -62,7 +63,9 @@ export async function edit(at, typed, problems = []) {
     event.preventDefault();
   });
   typing.replaceChildren(text, note);
-  placeOver(at.element);
+  edited = at.element;
+  typing.hidden = false;
+  placeBox();
   text.box.focus();
   text.box.selectionStart = text.box.value.length; // so that typing on blindly cannot replace a refused value
 
@@ -85,13 +88,13 @@ export async function edit(at, typed, problems = []) {
   text.suggest(typed === undefined ? "" : text.read());
 }
 
-function placeOver(element) {
-  const { left, top, bottom, width } = element.getBoundingClientRect();
+export function placeBox() {
+  if (typing.hidden || !edited.isConnected) return;
+  const { left, top, bottom, width } = edited.getBoundingClientRect();
   const [wide, isLow] = [Math.min(Math.max(width, 260), innerWidth - 8), top > innerHeight * 0.6];
   const upright = isLow ? `bottom:${innerHeight - Math.min(bottom, top + 30)}px` : `top:${top}px`;
   typing.style.cssText = `left:${Math.max(4, Math.min(left, innerWidth - wide - 4))}px;width:${wide}px;${upright}`;
   typing.className = isLow ? "upward" : "";
-  typing.hidden = false;
 }
 
 /** Resolves to the answer once the request that `request` makes is not refused. */

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.fields import part_at
 from fsmr.core.keys import Key, elements_of
+from fsmr.core.markers import INVALID, marker_of
 from fsmr.export.jsonform import to_json
 from fsmr.formats.changes import MISSING
+from fsmr.formats.content import with_line_feeds
 from fsmr.formats.sheets.spelling import flow
 from fsmr.types.model import (
     ABSENT,
@@ -258,6 +260,8 @@ class Inputs:
         if path is None:
             return list(key) if isinstance(key, tuple) else key
         value = part_at(row := self._shown_row(key), path)
+        if marker_of(value) == INVALID:
+            return None
         return (
             self._values.as_written(self._field(path, row), value)
             if isinstance(value, list | dict)
@@ -320,7 +324,7 @@ def _text(value: Any) -> str:
         return flow(value, is_json=False) if value else ""
     if isinstance(value, bytes):
         return flow(value, is_json=True).strip('"')
-    return "" if value is None else value if isinstance(value, str) else to_json(value)
+    return "" if value is None else with_line_feeds(value) if isinstance(value, str) else to_json(value)
 
 
 def _for_clipboard(value: Any) -> str:
@@ -328,12 +332,12 @@ def _for_clipboard(value: Any) -> str:
     text = _text(value)
     if isinstance(value, str) and _LIKE_A_FORMULA.match(text):
         text = f"'{text}"
-    return '"' + text.replace('"', '""') + '"' if re.search(r'^"|[\t\r\n]', text) else text
+    return '"' + text.replace('"', '""') + '"' if re.search(r'^"|[\t\n]', text) else text
 
 
 def pasted_cells(text: str) -> list[list[str]]:
     """The lines of cells that a spreadsheet put on the clipboard, made equally long."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
+    text = with_line_feeds(text).removesuffix("\n")
     lines, at = [list[str]()], 0
     while at <= len(text):
         found = _CELL.match(text, at)

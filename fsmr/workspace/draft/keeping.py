@@ -5,6 +5,7 @@ import os
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,6 +65,7 @@ class DraftFolder:
         self._versions.mkdir(parents=True, exist_ok=True)
         self._lock = wait_for_lock(str(self._path / "lock"), refuse)
         self._unwritten: dict[str, bytes] = {}
+        self._encodings: dict[int, tuple[Step, bytes]] = {}  # by id, as one step may set a million values
 
     def close(self) -> None:
         self._lock.close()
@@ -74,7 +76,7 @@ class DraftFolder:
             return Steps([], [], [])
         try:
             *lists, ground = wire.decode(self._steps.read_bytes())
-            saved, unsaved, undone = ([_decoded(*step) for step in each] for each in lists)
+            saved, unsaved, undone = ([_decoded(*wire.decode(step)) for step in each] for each in lists)
         except (ValueError, TypeError, KeyError):
             aside = self._steps.replace(self._path / "unreadable")
             raise ValueError(f"the last draft cannot be read, and was moved to {aside}") from None
@@ -83,13 +85,15 @@ class DraftFolder:
     def write(self, steps: Steps) -> None:
         """Raises OSError. What could not be written stays in memory, for the next time."""
         self._versions.mkdir(parents=True, exist_ok=True)  # the output may have been deleted
-        files = (file for some in steps[:3] for step in some for file in step.files or ())
+        files = (file for step in chain(*steps[:3]) for file in step.files or ())
         wanted = {version for file in files for version in (file.old, file.new)}
         for version, content in list(self._unwritten.items()):
             if version in wanted and not (path := self._versions / version).exists():
                 self._replace(path, zlib.compress(content, 1))
             del self._unwritten[version]
-        encoded = [[_encoded(step) for step in each] for each in steps[:3]]
+        known, every = self._encodings, chain(*steps[:3])
+        self._encodings = {id(each): known.get(id(each)) or (each, _encoded(each)) for each in every}
+        encoded = [[self._encodings[id(step)][1] for step in each] for each in steps[:3]]
         self._replace(self._steps, wire.encode([*encoded, steps.ground]))
         room = _ROOM_FOR_VERSIONS
         for each in sorted(os.scandir(self._versions), key=lambda each: -each.stat().st_mtime_ns):
@@ -115,9 +119,9 @@ class DraftFolder:
         staged.replace(path)
 
 
-def _encoded(step: Step) -> list[Any]:
+def _encoded(step: Step) -> bytes:
     files = [[*file[:-1], list(map(list, file.cells))] for file in step.files or ()]
-    return [encode_request(step.request), None if step.files is None else files, step.refusals, step.is_undo]
+    return wire.encode([encode_request(step.request), None if step.files is None else files, *step[2:]])
 
 
 def _decoded(request: Any, files: Any, refusals: list[Diagnostic], is_undo: bool) -> Step:

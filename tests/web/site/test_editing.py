@@ -1,13 +1,14 @@
 """Each kind of edit, made in the browser and saved, and then the bytes of YAML, CSV and a workbook."""
 
 import io
+import sys
 import zipfile
 
 import openpyxl
 import pytest
 from playwright.sync_api import expect
 
-from harness import Project, eventually
+from harness import Project, eventually, require
 from sites import SHOP, Site
 
 YAML, CSV, BOOK = "data/items/a.yaml", "data/items/b.csv", "data/items/c.xlsx"
@@ -261,6 +262,10 @@ def test_a_column_by_an_expression_for_the_filtered_rows(shop, page):
     page.get_by_label("Expression").fill("round(price * 1.1)")
     shop.press("Enter")
     expect(shop.cell("wand", "price")).to_have_text("330")
+    shop.type("wand", "price", "21")
+    expect(page.get_by_role("rowheader")).to_have_text(["wand", "salve", "knife", "sword"])
+    shop.press("Control+z")
+    expect(page.get_by_role("rowheader")).to_have_text(["salve", "knife", "sword", "wand"])
     page.get_by_role("link", name="Balance").click()
     expect(page.locator("#charts")).to_contain_text("330")
     shop.save()
@@ -344,3 +349,40 @@ def test_nothing_is_written_without_the_secret_and_the_sites_own_origin(shop, pa
     expect(page.locator("#reader")).to_be_visible()
     shop.has_edits(0)
     assert site.post("remove", edit).status == 200
+
+
+def test_a_narrow_dark_window_has_room_for_every_input(shop, page):
+    page.set_viewport_size({"width": 380, "height": 640})
+    page.emulate_media(color_scheme="dark")
+    for column, selector in ("maker", "#typing:has([role=option])"), ("recipe", "#form"), ("name", "#review"):
+        shop.select("knife", "name")
+        shop.press(*["ArrowRight"] * (COLUMNS.index(column) - 1), "Enter")
+        expect(page.locator(selector)).to_be_in_viewport(ratio=1)
+        shop.press("Escape")
+
+
+def test_the_draft_outlasts_a_restart_which_opens_the_browser_with_a_new_secret(project, page, monkeypatch):
+    require(sys.platform != "win32", "the browser here is a shell script")
+    project.write(SHOP | {"browser": '#!/bin/sh\necho "$1" > opened\n'})
+    (project.root / "browser").chmod(0o755)
+    monkeypatch.setenv("BROWSER", str(project.root / "browser"))
+    shop = Shop(first := Site(project, "--edit").ready()).open(page)
+    shop.type("wand", "price", "301")
+    shop.has_edits(1)
+    first.stop()
+
+    reader = Site(project, port=first.port).ready()
+    assert reader.post("save", {}, Fsmr_Secret=first.secret).status == 405
+    expect(shop.cell("wand", "price")).to_have_text("300")
+    reader.stop()
+
+    second = Site(project, "--edit", "--open", port=first.port).ready()
+    eventually(
+        lambda: (opened := project.root / "opened").exists() and opened.read_text().strip() == second.printed
+    )
+    assert second.post("undo", {}, Fsmr_Secret=first.secret).status == 403
+    shop.site = second
+    shop.open(page, "/tables/items?sort=id")
+    expect(shop.cell("wand", "price")).to_have_text("301")
+    shop.press("Control+z")
+    expect(shop.cell("wand", "price")).to_have_text("300")
