@@ -14,7 +14,7 @@ SOURCES = {
 }
 LAYERS = [
     "__init__ __main__ cli api testing plugins",
-    "web",
+    "web lsp",
     "workspace",
     "engine.watch export opening",
     "codegen",
@@ -23,7 +23,7 @@ LAYERS = [
     "worker",
     "state tasks wire",
     "sources",
-    "plan config types translations formats.sheets.untyped",
+    "plan config types translations formats.sheets.untyped formats.bilingual.po",
     "sources.installed",
     "store formats",
     "sources.disk",

@@ -87,3 +87,11 @@ def dotnet():
     if (libraries.parent / "conda-meta").is_dir():
         environment["LD_LIBRARY_PATH"] = str(libraries)  # conda-forge keeps ICU and OpenSSL there
     return Program([str(program)], environment)
+
+
+def neovim():
+    return Program([_find("nvim", "nvim/bin")])
+
+
+def code_server():
+    return Program([_find("code-server", "code-server/bin")])

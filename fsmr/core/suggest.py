@@ -42,6 +42,11 @@ class Suggestion(str):
         return self.word, self.meant, str(self)
 
 
+def followed_by(hint: str | None, more: str) -> str:
+    text = f"{hint or ''} {more}".lstrip()
+    return Suggestion(hint.word, hint.meant, text) if isinstance(hint, Suggestion) else text
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
     """A hint that names the nearest choice, or None when none is near."""
     from rapidfuzz import process

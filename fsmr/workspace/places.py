@@ -39,8 +39,9 @@ class Places:
     It holds nothing of a store, and threads may share it.
     """
 
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
+    def __init__(self, calls_plugins: bool = True) -> None:
+        """If it does not call them, all that it knows of a plugin's row is its file."""
+        self._lock, self._calls_plugins = threading.RLock(), calls_plugins
         self._config: Config | None = None
         self._files: SourceFiles | None = None
         self._replays: Replays | None = None
@@ -89,7 +90,11 @@ class Places:
                 if is_as_written(build.reading_job(each.table))
             }
             rest = {number: each for number, each in enumerate(occurrences) if number not in found}
-            doubtful = {number: each for number, each in rest.items() if _may_be_default(files, each)}
+            doubtful = {
+                number: each
+                for number, each in rest.items()
+                if self._calls_plugins and _may_be_default(files, each)
+            }
             defaults = self._replays_of(build).defaults(build, files, trails, doubtful) if doubtful else set()
         # The place of a default is that of the row's first record.
         rest |= {number: rest[number]._replace(field=None, value=None) for number in defaults}
@@ -143,7 +148,9 @@ class Places:
                     )
                 tickets.append((name, origin, len(tasks[name, origin].queries)))
                 tasks[name, origin].queries.append(query)
-            unchanged = [task for at, task in tasks.items() if not wholes[at].has_changed]
+            unchanged = [
+                task for at, task in tasks.items() if not wholes[at].has_changed and self._calls_plugins
+            ]
             answers = self._replays_of(build).run(build, unchanged) if unchanged else {}
         return [
             _candidate(some[number], wholes[name, origin], changed)

@@ -12,6 +12,7 @@ from fsmr.core.diagnostics import Diagnostic
 from fsmr.engine.options import Listener, Options
 from fsmr.report import ConfigError, Report
 from fsmr.sources import disk
+from fsmr.sources.dependencies import Watchlist, subject_of
 from fsmr.state import idle_note
 from fsmr.store.connection import file_id
 from fsmr.store.environment import StoreError
@@ -50,11 +51,13 @@ class Workspace:
         self.output, self.config = output, config
         # By path, what an attempt reads in place of a file, which need not exist. None deletes it.
         self.buffers: dict[str, bytes | None] = {}
+        self.config_errors: Sequence[Diagnostic] = ()  # in the last attempt
         self._options, self._listener = options or Options(), listener or Listener()
         self._lock, self._resources = threading.Lock(), ExitStack()
         self._places = self._resources.enter_context(Places())
         self._tables: Tables | None = None
         self._folder: PrivateFolder | None = None
+        self._ground: PrivateFolder | None = None  # a copy of that, as the last good attempt left it
         self._builder: Builder | None = None
         self._revert: Callable[[], None] | None = None
         self._state_files: list[str] = []  # that plugins write, as far as the last attempt knew
@@ -67,6 +70,7 @@ class Workspace:
 
     def close(self) -> None:
         with self._resources:
+            self._drop_ground()
             self._close_builder()
 
     @contextmanager
@@ -79,24 +83,40 @@ class Workspace:
             yield Analysis(snapshot, self._places)
 
     @contextmanager
-    def attempt(self, changed: Iterable[str] | None = None) -> Iterator[Attempt]:
+    def attempt(self, changed: Iterable[str] | None = None, is_forgiving: bool = False) -> Iterator[Attempt]:
         """Builds the files and buffers as they are now, from the last attempt that succeeded.
 
         So too the config and its types, which the analysis has. To spare a walk, name the files and buffers
         that have changed since the last attempt. Until this is left, the whole process reads the buffers.
-        Raises ConfigError.
+        Raises ConfigError, unless it is forgiving: then those errors are in the report, and a config that
+        cannot be read gives way to the last that could.
         """
         folder = self._private_folder()
         disk.use_stand_ins(folder.stand_ins(self.buffers))
         try:
-            builder = self._builder_for(self._config_as_it_is())
+            config, self.config_errors = self._config_as_it_is()
+            if is_forgiving:
+                self.config = config
+            elif self.config_errors:
+                self._close_builder()  # it will not hear what has changed in this attempt
+                raise ConfigError(Report(self.config_errors))
+            builder = self._builder_for(config)
             builder.look(changed)
             revert = self._revert = folder.savepoint()  # kept if the build is interrupted
             with _restored(self._state_files if self.buffers else ()):
-                report = builder.build(folder)
+                try:
+                    report = builder.build(folder)
+                except ConfigError as error:
+                    if not is_forgiving:
+                        raise
+                    report = Report(error.errors)
             has_kept_going = not report.ok and report.jobs and self._options.keep_going
             self._revert = revert if has_kept_going else None
-            if report.ok or has_kept_going:
+            if report.ok:
+                self._drop_ground()
+            has_tables = report.ok or has_kept_going
+            report = report._replace(errors=[*self.config_errors, *report.errors])
+            if has_tables:
                 with Tables(folder.path) as tables, tables.snapshot() as snapshot:
                     analysis = Analysis(snapshot, self._places)
                     self._state_files = list(map(analysis.config.root.absolute, analysis.build.state_files()))
@@ -117,11 +137,43 @@ class Workspace:
         finally:
             disk.use_stand_ins({})
 
+    @contextmanager
+    def last_good(self) -> Iterator[Analysis | None]:
+        """What the running attempt started from, if anything. This calls no plugin, since one may hang."""
+        from fsmr.state.private import PrivateFolder
+
+        assert self._folder
+        if self._ground is None:  # a process cannot read a store while it builds into it
+            self._ground = PrivateFolder(self._folder.path, self._listener.notice)
+        with ExitStack() as stack:
+            analysis = None
+            with suppress(StoreError):
+                snapshot = stack.enter_context(stack.enter_context(Tables(self._ground.path)).snapshot())
+                analysis = Analysis(snapshot, stack.enter_context(Places(calls_plugins=False)))
+            yield analysis
+
+    @property
+    def builder(self) -> "Builder":
+        """During an attempt."""
+        assert self._builder
+        return self._builder
+
     @property
     def attempted_config(self) -> Config:
-        """During an attempt. Unlike its analysis's, it has its text."""
-        assert self._builder
-        return self._builder.config
+        """Unlike its analysis's, it has its text."""
+        return self.builder.config
+
+    def has_other_config(self) -> bool:
+        """Than the running attempt read."""
+        return self._config_as_it_is() != (self.attempted_config, self.config_errors)
+
+    def has_other_dependencies(self) -> bool:
+        """Whether what its plugins and checks read has changed, apart from the files that they write."""
+        watchlist = self.builder.watchlist
+        if self._state_files:
+            read, watchlist = watchlist.digests(), Watchlist()
+            watchlist.add({each: read[each] for each in read if subject_of(each) not in self._state_files})
+        return watchlist.has_changed()
 
     def fork(self) -> "Workspace":
         """One for a similar project, whose attempts start from this one's. Give it a config."""
@@ -137,7 +189,8 @@ class Workspace:
             self._revert = None
         return self._folder
 
-    def _config_as_it_is(self) -> Config:
+    def _config_as_it_is(self) -> tuple[Config, Sequence[Diagnostic]]:
+        """With errors, the config that was given."""
         from fsmr.config.read import read_config, with_storable_params
         from fsmr.engine.changes import config_dependencies
         from fsmr.sources.dependencies import measure
@@ -145,14 +198,13 @@ class Workspace:
         assert self.config
         file, overrides = self.config.text.file, self.config.text.overrides
         if file is None or overrides is None:
-            return self.config
+            return self.config, ()
         if all(measure(each) == digest for each, digest in config_dependencies(self.config).items()):
-            return self.config
+            return self.config, ()
         try:
-            return with_storable_params(read_config(file, overrides))
-        except ConfigError:
-            self._close_builder()  # it will not hear what has changed in this attempt
-            raise
+            return with_storable_params(read_config(file, overrides)), ()
+        except ConfigError as error:
+            return self.config, error.errors
 
     def _builder_for(self, config: Config) -> "Builder":
         from fsmr.engine.builder import Builder
@@ -161,6 +213,11 @@ class Workspace:
             self._close_builder()
             self._builder = Builder(config, self._options, self._listener)
         return self._builder
+
+    def _drop_ground(self) -> None:
+        if self._ground:
+            self._ground.__exit__()
+        self._ground = None
 
     def _close_builder(self) -> None:
         if self._builder:

@@ -144,7 +144,7 @@ class _Watcher:
                 else:
                     if report:
                         yield report
-                _return_memory()
+                return_memory()
                 self._sweep_due = max(self._sweep_due, time.monotonic() + _SWEEP_SECONDS)
             time.sleep(0 if self._events else rest)
             paths = self._events.wait(rest) if self._events else None
@@ -193,8 +193,7 @@ class _Watcher:
         return bool(has_worked) and self._events is not None
 
     def _build(self, folder: OutputFolder) -> Report:
-        # A plugin that ends its worker never gets to say which files it loaded.
-        likely = {dependency: measure(dependency) for dependency in self._likely_code()}
+        likely = {dependency: measure(dependency) for dependency in likely_code(self._config)}
         code = Watchlist()
         code.add(likely)
         self._listener.begin(partial(self._is_pointless, code))
@@ -228,21 +227,6 @@ class _Watcher:
         self._sweep_due = started + max(_SWEEP_SECONDS, (time.monotonic() - started) * _REST)
         return is_outdated
 
-    def _likely_code(self) -> Iterator[str]:
-        config = self._config
-        for job in config.jobs.values():
-            for plugin in (job.map, job.reduce):
-                words = (
-                    plugin
-                    if isinstance(plugin, list)
-                    else [f"{plugin.partition(':')[0].replace('.', os.sep)}.py"]
-                )
-                yield from (Kind.CONTENT + os.path.join(config.folder, word) for word in words)
-        for folder in config.plugin_path:
-            yield from (
-                Kind.CONTENT + os.path.join(folder, name) for name in glob.iglob("*.py", root_dir=folder)
-            )
-
     def _follow(self) -> bool:
         if self._events is None:
             return False
@@ -268,7 +252,21 @@ class _Watcher:
         return False
 
 
-def _return_memory() -> None:
+def likely_code(config: Config) -> Iterator[str]:
+    """A plugin that ends its worker never gets to say which files it loaded."""
+    for job in config.jobs.values():
+        for plugin in (job.map, job.reduce):
+            words = (
+                plugin
+                if isinstance(plugin, list)
+                else [f"{plugin.partition(':')[0].replace('.', os.sep)}.py"]
+            )
+            yield from (Kind.CONTENT + os.path.join(config.folder, word) for word in words)
+    for folder in config.plugin_path:
+        yield from (Kind.CONTENT + os.path.join(folder, name) for name in glob.iglob("*.py", root_dir=folder))
+
+
+def return_memory() -> None:
     """Between builds, and not during the next. Unasked, glibc keeps all that a large transaction took."""
     gc.collect(1)
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):

@@ -1,7 +1,9 @@
 """Finds the cell for a path in a sheet's records, and edits those records."""
 
+from bisect import bisect_right
 from collections.abc import Collection
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from fsmr.core.fields import part_at
@@ -26,6 +28,28 @@ class SheetDocument(Document):
             return self.data
         number = item_index(path, len(self._records))
         return missing if number is None else part_at(self._records.value(number), path[1:], missing)
+
+    def cell_at(self, offset: int) -> tuple[int | None, tuple[Any, ...], Span] | None:
+        """Of a text: the record that has a cell, or None in the header; its column's field; and its span.
+
+        Unlike `path_at`, this finds a blank cell too, and reads no other record.
+        """
+        records, position = self._records, self.text.position(offset)
+        numbers: Any = range(len(records))
+        if "transpose" not in self.file.options:
+            after = bisect_right(
+                numbers, position[0], key=lambda each: (self._span((each,), "entry") or [0])[0]
+            )
+            numbers = numbers[max(after - 1, 0) : after]
+        for grid, layout in records.sheets:
+            lines: list[tuple[int | None, int]] = [(None, row.line) for row in grid.header]
+            lines += [(number, line) for number in numbers for line in records.rows(number).lines]
+            for (number, line), index in product(lines, sorted(layout.indexes)):
+                span = grid.sheet.span(line, index)
+                if span[:2] <= position <= span[2:4]:
+                    fields = (each.steps for each in layout.named_parts(()) if index in each.indexes)
+                    return number, max(map(tuple, fields), key=len, default=()), span
+        return None
 
     def has_formula(self, path: Path) -> bool:
         if not (is_workbook(self.file) and (span := self._span(path, "value")) and span.column):

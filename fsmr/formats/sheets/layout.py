@@ -12,6 +12,7 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from fsmr.core.markers import INVALID, UNSET, edit_in, marker_of
+from fsmr.core.suggest import followed_by
 from fsmr.formats.changes import is_same, sources
 from fsmr.formats.documents import Refusal
 from fsmr.formats.errors import Unfit, shown
@@ -179,7 +180,7 @@ class Cell(Part):
                 hint = error.hint
                 is_word = isinstance(cell, str) and cell.lstrip()[:1].isalpha()
                 if is_word and self.indexes[0] == self._grid.columns[0].at:
-                    hint = f"{hint or ''} A heading or a total belongs in `skip_rows`.".lstrip()
+                    hint = followed_by(hint, "A heading or a total belongs in `skip_rows`.")
                 self._grid.report(message, line, self.indexes[0], hint)
                 values.append({INVALID: True})
         return values

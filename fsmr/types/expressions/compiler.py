@@ -76,11 +76,23 @@ _LITERALS = {bool: BOOL, int: INT, float: FLOAT, type(None): NOTHING.optional}
 
 
 class BadExpression(Exception):
-    """`start` and `end` count characters of the expression's text."""
+    """`start` and `end` count characters of the expression's text.
 
-    def __init__(self, message: str, start: int, end: int, hint: str | None = None) -> None:
+    For an unknown name, `names` are those that could stand there, and `owner` is the type that has them.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        start: int,
+        end: int,
+        hint: str | None = None,
+        names: Sequence[str] = (),
+        owner: str = "",
+    ) -> None:
         super().__init__(message)
         self.message, self.start, self.end, self.hint = message, start, end, hint
+        self.names, self.owner = names, owner
 
 
 class Use(NamedTuple):
@@ -220,7 +232,8 @@ class Compiler:
             self._use("key", table, text, literal)
         if kind.sort is Sort.MEMBER:
             if text not in (names := members_of(self._system, kind)):
-                self.refuse(literal, f"{show(text)} is not a name in {kind.name}", choices(text, names))
+                message = f"{show(text)} is not a name in {kind.name}"
+                raise BadExpression(message, *self.span(literal), choices(text, names), list(names))
             self._use("member", kind.name, text, literal)
         elif kind.sort is Sort.DATE:
             try:
@@ -353,7 +366,7 @@ class Compiler:
         if name in fields:
             remedy = f"Read it from the rows, as in `rows[0].{name}` or `r.{name} for r in rows`."
             self.refuse(node, f"the rows of a group may differ in {name}", remedy)
-        hint = choices(name, [*self._variables, *own, *[whole] * (whole != "row"), *singles])
+        hint = choices(name, known := [*self._variables, *own, *[whole] * (whole != "row"), *singles])
         if name in _OTHER_WORDS:
             hint = f"Write it as {_OTHER_WORDS[name]}."
         elif name in self._system.tables:
@@ -363,7 +376,7 @@ class Compiler:
         elif any(name in (each.name, *members_of(self._system, each)) for each in self._enumerations()):
             hint = 'A name in an enum is written as text, as in `rarity == "rare"`.'
         problem = f"is not a field of {row.name}" if fields else "is not a known name"
-        raise BadExpression(f"{show(name)} {problem}", *self.span(node), hint)
+        raise BadExpression(f"{show(name)} {problem}", *self.span(node), hint, known, row.name)
 
     def _enumerations(self) -> list[Kind]:
         declared = self._system.declarations.items()
@@ -395,7 +408,9 @@ class Compiler:
             if name not in names:
                 hint = _WITHOUT_FIELDS.get(owner.sort)
                 message = f"{owner.required} has no field {show(name)}"
-                raise BadExpression(message, *self._name_span(named), hint or choices(name, names))
+                raise BadExpression(
+                    message, *self._name_span(named), hint or choices(name, names), names, owner.name
+                )
             children = system.fields_of(Named(owner.name)).get(name, ())
             kinds += [kind_of(system, each.type) for each in children] or [Kind(Sort.MEMBER, name=owner.name)]
             kinds += [NOTHING.optional] * (0 < len(children) < len(system.structs_of(Named(owner.name))))

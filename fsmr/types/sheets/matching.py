@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from fsmr.core.suggest import followed_by
 from fsmr.core.wording import show
 from fsmr.formats.errors import MAX_DEPTH, LoadError, Unfit
 from fsmr.formats.notation import UNTYPED, Notation
@@ -450,7 +451,7 @@ def _report_misfits(matcher: ColumnMatcher, read: set[int], type: Type) -> None:
         if misfit.remedy:
             if grid.is_ignored(column.name):
                 continue
-            hint = f"{hint or ''} {misfit.remedy}, or list the column in `ignore_columns`.".lstrip()
+            hint = followed_by(hint, f"{misfit.remedy}, or list the column in `ignore_columns`.")
         reported.add(column.name)
         grid.report(f"column {show(column.name)} {misfit.reason}", column.line, column.at, hint)
         # Its cells are still checked, but each record would add an error for the field that it lacks.

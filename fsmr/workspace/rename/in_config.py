@@ -61,7 +61,7 @@ class ConfigEdits:
                     self.change(at, changes)
 
     def change_expressions(self, is_renamed: Callable[[Use], bool], new: str) -> None:
-        for at, expression in _expressions(self.config, self._system) if self._system else ():
+        for at, expression in expressions_in(self.config, self._system) if self._system else ():
             for use in filter(is_renamed, expression.uses):
                 self._words[(*at, Within(expression.text, use.start, use.end))] = new
 
@@ -128,7 +128,7 @@ def _read_default(readers: Readers, field: Field, written: Any) -> Any:
     return readers.of_field(field)(written, (), Reading())
 
 
-def _expressions(config: Config, system: TypeSystem) -> Iterator[tuple[Path, Expression]]:
+def expressions_in(config: Config, system: TypeSystem) -> Iterator[tuple[Path, Expression]]:
     for field in _fields(system):
         if field.compute:
             at = field.place("compute")
