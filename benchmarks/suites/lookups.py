@@ -1,6 +1,7 @@
 """Lookups into 10,000 rows: what 500,000 add to a build, and a game's against a plain dictionary's."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +14,7 @@ import msgpack
 from benchmarks.agreement import check_table
 from benchmarks.baselines.store import int_key
 from benchmarks.bench import Bench
-from benchmarks.process import CHECKOUT, measure
+from benchmarks.process import CHECKOUT, Failure, measure
 from benchmarks.results import Results
 from benchmarks.sides import fsmr_build, race, report
 from fsmr.codegen.language import generate
@@ -45,12 +46,37 @@ def python(reader: str) -> Callable[[Path, Path], str]:
     return run
 
 
+def lua(command: str) -> Callable[[Path, Path], str]:
+    def run(folder: Path, pack: Path) -> str:
+        path = f"package.path = [[{folder}/?.lua]]"
+        return measure([installed(command), "-e", path, PROGRAMS / "lookups.lua", pack]).stdout
+
+    return run
+
+
+def typescript(folder: Path, pack: Path) -> str:
+    (folder / "package.json").write_text('{"type": "module"}')
+    tsc = installed("tsc", CHECKOUT / ".venv/toolchains/typescript/node_modules/.bin")
+    measure([tsc, "--target", "es2020", "--module", "nodenext", folder / "tables.ts"])
+    return measure([installed("node"), shutil.copy(PROGRAMS / "lookups.mjs", folder), pack]).stdout
+
+
+def installed(command: str, folder: Path | None = None) -> str:
+    if found := shutil.which(command, path=folder) or shutil.which(command):
+        return found
+    raise Failure(f"{command} is missing: run `make toolchains`, or leave its language out with --skip")
+
+
 # Each one's language, and what runs its program, given a folder with the generated code and the pack. That
 # prints five times in nanoseconds, each its best pass over random keys: `power` of a row of `by_id`, the
 # same number from a dictionary, those two for `by_text`, and one entry of the `stats` of a row of `heroes`.
 READERS: dict[str, tuple[str, Callable[[Path, Path], str]]] = {
     "Python": ("python", python("generated")),
     "fsmr.open": ("python", python("fsmr.open")),
+    "TypeScript": ("typescript", typescript),
+    "LuaJIT": ("lua", lua("luajit")),
+    "Lua 5.1": ("lua", lua("lua5.1")),
+    "Lua 5.4": ("lua", lua("lua5.4")),
 }
 
 

@@ -68,6 +68,7 @@ same(game.int64("-9007199254740991"), -9007199254740991)
 same(game.type(game.int64("-9007199254740992")), math.type and "number" or "int64")
 fails("arithmetic", function() return top.unsigned + 1 end)
 fails("rounded", function() return tables.numbers:get(2 ^ 63) end)
+if jit then fails("int64(digits)", function() return tables.numbers:get(require("ffi").new("int64_t")) end) end
 for _, digits in ipairs({ "18446744073709551616", "-9223372036854775809", "1.5", "" }) do
   fails("no int", function() return game.int64(digits) end)
 end

@@ -17,6 +17,7 @@ local function sort_key(shapes, enum_names, ...)
   local key, is_open = { ... }, shapes[1].kind == "any"
   for at = 1, select("#", ...) do
     local shape, part = shapes[is_open and 1 or at], key[at]
+    if type(part) == "cdata" then files.fail("%s is no key: make it with int64(digits)", tostring(part)) end
     if shape and shape.name then part = enum_names[shape.name][part] end
     if not (shape and keys.is_part(part)) then return nil end
     local is_int = type(part) == "number" or numbers.is_int64(part)
