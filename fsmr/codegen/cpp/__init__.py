@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fsmr.codegen.cpp.reserved import FUNCTION_MACROS, GLOBALS, KEYWORDS, LOWER_CASE_MACROS, UPPER_CASE_MACROS
 from fsmr.codegen.language import Language, doc_lines, render, source
-from fsmr.codegen.model import FieldCode, LinkCode, ReaderCode, TableCode
+from fsmr.codegen.model import ConstantCode, FieldCode, IndexCode, LinkCode, ReaderCode, TableCode
 from fsmr.codegen.names import BadName, NameRule, Naming, snake, type_case
 from fsmr.core.wording import show
 from fsmr.export.pack.schema import Shape, ValueKind
 
 _DEFAULT_NAMESPACE = "game_data"  # the runtime is written in it
 _RUNTIME = (
-    *("basics", "any", "memo", "file", "directory", "rows"),
+    *("basics", "any", "memo", "file", "directory", "keys", "order", "rows"),
     *("matcher", "inspector", "pack", "cell", "views"),
 )
 
@@ -23,6 +23,7 @@ _OF_TABLES = {
     *("open", "open_all", "from_bytes", "from_view", "pack_id"),
     *("language", "set_language", "available_languages"),
 }
+_TYPES_OF_TABLE = {"iterator", "key_type"}  # which a parameter would shadow
 
 NAMING = Naming(
     "C++",
@@ -73,6 +74,11 @@ def literal(text: str) -> str:
     return f'{{"{plain}", {len(content)}}}' if 0 in content else f'"{plain}"'
 
 
+def integer(number: int) -> str:
+    """The lowest have no literal, and the highest need a suffix."""
+    return {-(2**63): "INT64_MIN", -(2**31): "INT32_MIN"}.get(number, f"{number}{'u' * (number >= 2**63)}")
+
+
 def comment(doc: str | None) -> list[str]:
     """A backslash at the end of a line, or its trigraph, would take the next line into the comment."""
     return [f"/// {line}{' .' * line.endswith((chr(92), '??/'))}".rstrip() for line in doc_lines(doc)]
@@ -82,11 +88,15 @@ def comment(doc: str | None) -> list[str]:
 class Spelling:
     reader: ReaderCode
     namespace: str
+    is_in_table: bool = False
+
+    def in_table(self) -> "Spelling":
+        return replace(self, is_in_table=True)
 
     def name(self, name: str) -> str:
-        """In full if a member function or a union's `Kind` could hide it."""
+        """In full if a member function, a union's `Kind` or a table's base class could hide it."""
         identifier = self.reader.identifiers[name]
-        is_safe = identifier[0].isupper() and identifier != "Kind"
+        is_safe = identifier[0].isupper() and identifier != "Kind" and not self.is_in_table
         return identifier if is_safe else f"::{self.namespace}::{identifier}"
 
     def type(self, shape: Shape, link: LinkCode | None = None) -> str:
@@ -106,9 +116,26 @@ class Spelling:
     def table_type(self, table: TableCode) -> str:
         if table.single:
             return self.type(table.value)
+        return table.type_identifier or self.base_of(table)
+
+    def base_of(self, table: TableCode) -> str:
+        if table.languages:
+            return "runtime::StringTable"
         if table.has_open_key:
             return f"runtime::OpenTable<{self.type(table.value)}>"
         return f"runtime::Table<{', '.join(map(self.type, (table.value, *table.key)))}>"
+
+    def overloads(self, index: IndexCode) -> Iterator[tuple[str, str]]:
+        """The parameters of each overload of an index's method, and the parts that they stand for."""
+        names = [each.identifier + "_" * (each.identifier in _TYPES_OF_TABLE) for each in index.parameters]
+        declared = [f"{self.type(each.shape)} {name}" for each, name in zip(index.parameters, names, strict=True)]
+        for size in range(1, len(names) + 1):
+            yield ", ".join(declared[:size]), ", ".join(index.prefix(names[:size]))
+
+    def constant(self, shape: Shape, constant: ConstantCode) -> str:
+        if shape.name:
+            return f"::{self.namespace}::{self.reader.identifiers[shape.name]}::{constant.key}"
+        return literal(constant.key) if isinstance(constant.key, str) else integer(constant.key)
 
     def expected_field(self, field: FieldCode) -> str:
         required = next((link for link in field.links if not link.may_miss), None)
@@ -141,7 +168,7 @@ def _generate(reader: ReaderCode, namespace: str | None) -> dict[str, str]:
         "runtime": runtime,
         "cpp": Spelling(reader, namespace),
     }
-    text = render(__name__, "tables.hpp.jinja", {"comment": comment, "literal": literal}, **values)
+    text = render(__name__, "tables.hpp.jinja", {"comment": comment, "literal": literal, "integer": integer}, **values)
     # Without a byte order mark, MSVC reads a file in the computer's own code page.
     return {"tables.hpp": text if text.isascii() else "\ufeff" + text}
 

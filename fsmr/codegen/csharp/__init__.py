@@ -1,11 +1,12 @@
 """Writes the C# reader: C# 9 for netstandard2.1, which Unity and Godot both compile."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from xml.sax.saxutils import escape
 
 from fsmr.codegen.language import Language, doc_lines, json_literal, render, source
-from fsmr.codegen.model import EnumCode, LinkCode, ReaderCode, TableCode, UnionCode
+from fsmr.codegen.model import ConstantCode, EnumCode, IndexCode, LinkCode, ReaderCode, TableCode, UnionCode
 from fsmr.codegen.names import BadName, NameRule, Naming, pascal, type_case
 from fsmr.export.pack.schema import Shape, ValueKind
 
@@ -18,7 +19,9 @@ _RUNTIME = (
     "Display",
     "Pack",
     "Rows",
+    "Order",
     "Memo",
+    "Plural",
     "PackFile",
     "Directory",
     "Matcher",
@@ -148,7 +151,8 @@ class Spelling:
     def table_type(self, table: TableCode) -> str:
         if table.has_open_key:
             return f"Runtime.OpenTable<{self.type(table.value)}>"
-        return f"Runtime.Table<{', '.join(map(self.type, (*table.key, table.value)))}>"
+        name = "TypedTable" if len(table.key) == 1 else "Table"
+        return f"Runtime.{name}<{', '.join(map(self.type, (*table.key, table.value)))}>"
 
     def in_table(self) -> "Spelling":
         return replace(self, hidden={"Enumerator"})
@@ -159,6 +163,9 @@ class Spelling:
         while identifier in self.reader.identifiers.values():
             identifier += "_"
         return identifier
+
+    def table_class(self, table: TableCode) -> str:
+        return table.type_identifier or self.beside(table, "Table")
 
     def key_type(self, table: TableCode) -> str:
         return _tuple([self.type(part) for part in table.key])
@@ -173,14 +180,36 @@ class Spelling:
             return {}
         return {"Key" if len(table.key) == 1 else f"Key{at}": part for at, part in enumerate(table.key, 1)}
 
-    def to_key(self, table: TableCode) -> str:
-        """From a typed `key` to the runtime's. An enum is looked up by its name."""
+    def key_parts(self, table: TableCode) -> list[str]:
+        """Of a typed `key`, for the runtime."""
         names = ["key"] if len(table.key) == 1 else [f"key.Item{at + 1}" for at in range(len(table.key))]
-        parts = (
-            name + ".NameInPack()" * (part.kind is ValueKind.ENUM)
-            for name, part in zip(names, table.key, strict=True)
-        )
-        return f"new Runtime.Key({', '.join(parts)})"
+        return list(map(_key_part, names, table.key))
+
+    def prefixes(self, table: TableCode) -> Iterator[tuple[str, str]]:
+        """The parameters and the range of each overload of `WithPrefix`."""
+        for size in range(1, len(table.key)):
+            parameters = {f"key{at}": part for at, part in enumerate(table.key[:size], 1)}
+            yield self._declared(parameters), narrowed("_rows.All", starmap(_key_part, parameters.items()))
+
+    def overloads(self, table: TableCode, index: IndexCode) -> Iterator[tuple[str, str]]:
+        """Likewise, of an index's method."""
+        for size in range(1, len(index.parameters) + 1):
+            parameters = {_parameter(each.identifier): each.shape for each in index.parameters[:size]}
+            parts = index.prefix(list(starmap(_key_part, parameters.items())))
+            yield self._declared(parameters), narrowed(f"_rows.Index({table.indexes.index(index)})", parts)
+
+    def _declared(self, parameters: Mapping[str, Shape]) -> str:
+        return ", ".join(f"{self.type(shape)} {name}" for name, shape in parameters.items())
+
+    def constant(self, shape: Shape, constant: ConstantCode) -> str:
+        """Its declaration. An enum is named in full, as a constant may have its name."""
+        type_ = replace(self, hidden=self.reader.identifiers.values()).type(shape)
+        if shape.name:
+            value = f"{type_}.{constant.key}"
+        else:
+            value = json_literal(constant.key) if isinstance(constant.key, str) else str(constant.key)
+        hides = "new " * (constant.identifier in _INHERITED - {"Finalize"})
+        return f"public {hides}const {type_} {constant.identifier} = {value};"
 
     def read_key(self, table: TableCode) -> str:
         return _tuple([self.read(part, f"key[{at}]") for at, part in enumerate(table.key)])
@@ -207,6 +236,20 @@ class Spelling:
         return f"new Shape({', '.join(arguments)})"
 
 
+def narrowed(range_: str, parts: Iterable[str]) -> str:
+    return range_ + "".join(f".With({part})" for part in parts)
+
+
+def _key_part(name: str, shape: Shape) -> str:
+    """An enum is looked up by its name, and a bool as a number."""
+    return name + {ValueKind.ENUM: ".NameInPack()", ValueKind.BOOL: " ? 1 : 0"}.get(shape.kind, "")
+
+
+def _parameter(identifier: str) -> str:
+    name = identifier[0].lower() + identifier[1:]
+    return "@" * (name in _KEYWORDS.split()) + name
+
+
 def _tuple(parts: Sequence[str]) -> str:
     return parts[0] if len(parts) == 1 else f"({', '.join(parts)})"
 
@@ -216,7 +259,7 @@ def _generate(reader: ReaderCode, namespace: str | None) -> dict[str, str]:
     runtime = [
         source(__name__, f"runtime/{name}.cs").replace(_DEFAULT_NAMESPACE, namespace, 1) for name in _RUNTIME
     ]
-    filters = {"literal": json_literal, "summary": summary}
+    filters = {"literal": json_literal, "summary": summary, "narrowed": narrowed}
     values = {"reader": reader, "namespace": namespace, "runtime": runtime, "cs": Spelling(reader, namespace)}
     return {
         name: render(__name__, f"{name}.jinja", filters, **values)

@@ -64,6 +64,12 @@ inline std::string_view as_chars(Bytes bytes) { return {reinterpret_cast<const c
 
 inline std::string in_quotes(std::string_view name) { return '"' + std::string(name) + '"'; }
 
+inline void add_missing(std::vector<std::string_view>& names, const std::vector<std::string_view>& more) {
+    for (const std::string_view name : more) {
+        if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+    }
+}
+
 template <class To, class From>
 To from_bits(From bits) {
     static_assert(sizeof(To) == sizeof(From));

@@ -50,12 +50,13 @@ private:
     }
 
     FileRow row() const {
-        const auto& key = link->newest().keys.parts;
-        if (key.size() == 1 && key[0].has_ids()) return link->find(read<std::int64_t>());
-        if (key.size() == 1 && key[0].kind == Kind::Str) return link->find(read<std::string_view>());
-        const auto found = link->find(link->key_of(*slot, index, is_text, is_text ? slot->file->pack->language() : ""));
-        // Only the first language was checked.
-        return found || !is_text ? found : link->find(link->key_of(*slot, index, true));
+        if (is_text) return link->translate(slot->file->pack->language(), read<std::string_view>());
+        const auto& parts = link->newest().keys.parts;
+        if (parts.size() == 1 && parts[0].has_ids()) return link->find(read<std::int64_t>());
+        if (parts.size() == 1 && parts[0].kind == Kind::Str) return link->find(read<std::string_view>());
+        Key key;
+        key.add_parts(*slot, index);
+        return link->find(key);
     }
 
     template <class T>

@@ -14,6 +14,10 @@ public:
         file_.definitions.resize(count());
         for (Definition& each : file_.definitions) block().definition(each);
         for (std::size_t left = count(); left > 0 && is_good(); --left) file_.tables.push_back(block().table());
+        for (FileTable& each : file_.tables) {
+            each.keys.table = each.removed.table = &each;
+            for (Keys& entries : each.indexes) entries.table = &each;
+        }
     }
 
     Cursor block() { return {file_, take(number())}; }
@@ -123,8 +127,26 @@ private:
     }
 
     Keys keys() {
-        const std::size_t size = number();
-        return {size, parts(size, 1)};
+        Keys found;
+        found.count = number();
+        found.parts = parts(found.count, 1);
+        return found;
+    }
+
+    Keys index() {
+        const std::string_view fields = text();
+        Keys found = keys();
+        found.is_index = true;
+        found.fields = fields;
+        found.rows = column(found.count);
+        return found;
+    }
+
+    Plural plural() {
+        Plural found{text(), text(), {}};  // braces evaluate from left to right
+        for (std::size_t left = count(); left > 0 && is_good(); --left)
+            found.tests.push_back({number(), number(), number(), number(1) == 1});
+        return found;
     }
 
     FileTable table() {
@@ -138,6 +160,9 @@ private:
         found.keys = keys();
         found.values = block().slot(found.keys.count, 1);
         found.removed = keys();
+        if (rest_.empty()) return found;
+        for (std::size_t left = count(); left > 0 && is_good(); --left) found.indexes.push_back(block().index());
+        for (std::size_t left = count(); left > 0 && is_good(); --left) found.plurals.push_back(plural());
         return found;
     }
 
@@ -145,7 +170,20 @@ private:
     Bytes rest_;
 };
 
-/// Checks a file, and reads its directory. `previous` is the file that a patch is laid over.
+inline bool check_base(File& file, const File* previous) {
+    const Bytes base = file.id(File::base_at);
+    const auto base_is = [&](int each) { return std::count(base.begin(), base.end(), each) == File::id_size; };
+    if (!previous) return base_is(0) || file.fail("is a patch or an overlay: give its pack first");
+    const auto has_strings = [](const FileTable& table) { return !table.languages.empty(); };
+    const bool has_only_strings = !file.tables.empty() && std::all_of(file.tables.begin(), file.tables.end(), has_strings);
+    file.is_overlay = base_is(255) || (base_is(0) && has_only_strings);
+    if (file.is_overlay) return true;
+    if (base_is(0)) return file.fail("is a whole pack, not a patch or an overlay");
+    if (previous->is_overlay) return file.fail("is a patch: give it before the overlay " + previous->name);
+    return base == previous->id() || file.fail("is a patch for another base than " + previous->name);
+}
+
+/// Checks a file, and reads its directory. `previous` is the file that it is laid over.
 inline bool parse(File& file, const File* previous) {
     const Bytes bytes = file.bytes;
     if (as_chars(bytes).substr(0, 8) != "FSMRPACK") return file.fail("is not a pack");
@@ -159,13 +197,6 @@ inline bool parse(File& file, const File* previous) {
     if (file.header(File::checksum_at) != checksum_of({&bytes[File::directory_at], bytes.size() - File::directory_at}))
         return file.damaged("its checksum is wrong");
 
-    const std::uint8_t zeros[File::id_size] = {};
-    const bool is_patch = file.id(File::base_at) != zeros;
-    if (!previous && is_patch) return file.fail("is a patch: give its pack first");
-    if (previous && !is_patch) return file.fail("is a whole pack, not a patch");
-    if (previous && file.id(File::base_at) != previous->id())
-        return file.fail("is a patch for another base than " + previous->name);
-
     const std::size_t directory = file.header(File::directory_at);
     if (directory >= bytes.size()) return file.damaged("its directory is not in it");
     Cursor(file, {&bytes[directory], bytes.size() - directory}).block().directory();
@@ -176,7 +207,7 @@ inline bool parse(File& file, const File* previous) {
         if (start < before || start > bytes.size()) return file.damaged("a string does not fit in it");
         before = start;
     }
-    return true;
+    return check_base(file, previous);
 }
 
 }  // namespace game_data::runtime

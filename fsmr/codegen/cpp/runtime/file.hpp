@@ -30,6 +30,7 @@ enum class Mode { Whole, Changes, Dropped };
 
 struct Definition;
 struct File;
+struct FileTable;
 struct Pack;
 class Rows;
 
@@ -82,10 +83,34 @@ struct Definition {
     std::uint64_t unrecognized = 0;
 };
 
-/// The sorted keys of one file's rows, or of the rows that it removes.
+/// The sorted keys of one file's rows, of the rows that it removes, or of an index's entries.
 struct Keys {
     std::size_t count = 0;
     std::vector<Slot> parts;
+    const FileTable* table = nullptr;
+    bool is_index = false;
+    std::string_view fields;  // of an index
+    Column rows;              // of an index
+
+    std::size_t row_at(std::size_t at) const { return is_index ? static_cast<std::size_t>(rows[at]) : at; }
+};
+
+/// A form of a language, such as `.few`, and the counts that take it.
+struct Plural {
+    struct Test {
+        std::uint64_t modulus, low, high;
+        bool is_within;
+    };
+
+    std::string_view language, suffix;
+    std::vector<Test> tests;
+
+    bool fits(std::uint64_t count) const {
+        return std::all_of(tests.begin(), tests.end(), [=](const Test& test) {
+            const std::uint64_t value = test.modulus == 0 ? count : count % test.modulus;
+            return (test.low <= value && value <= test.high) == test.is_within;
+        });
+    }
 };
 
 /// What one file holds of a table.
@@ -97,10 +122,15 @@ struct FileTable {
     std::size_t total = 0;
     Keys keys, removed;
     Slot values;
-    const FileTable* above = nullptr;  // the next file's changes to it
+    std::vector<Keys> indexes;
+    std::vector<Plural> plurals;
+
+    // These are filled in while the pack is opened.
+    std::vector<const Keys*> matched_indexes;  // in the generated code's order
+    const FileTable* above = nullptr;          // the next file's changes to it
 };
 
-/// One pack or patch. Its parts point at each other, so it never moves.
+/// One pack, patch or overlay. Its parts point at each other, so it never moves.
 struct File {
     static constexpr std::size_t version_at = 8, size_at = 12, checksum_at = 16, directory_at = 20;
     static constexpr std::size_t id_at = 24, base_at = 40, id_size = 16, smallest_size = 64;
@@ -109,6 +139,7 @@ struct File {
     std::string name, error;
     std::vector<std::uint8_t> owned;  // empty if the caller keeps the bytes
     Bytes bytes;
+    bool is_overlay = false;
     std::size_t strings = 0;
     Column starts;
     std::vector<Definition> definitions;

@@ -57,7 +57,10 @@ private:
         if (followed_.empty()) followed_.resize(remembered);
         const std::pair reference(&slot, cell);
         if (std::exchange(followed_[static_cast<std::size_t>(cell % remembered)], reference) == reference) return true;
-        const Key key = slot.required->key_of(slot, index, slot.is_text);
+        Key key;
+        // The other languages fall back on the first.
+        if (slot.is_text && !slot.required->languages().empty()) key.add(slot.required->languages()[0]);
+        key.add_parts(slot, index);
         if (slot.required->search(key)) return true;
         return file_.fail("refers to the row " + key.spelled() + ", which the table " +
                           in_quotes(slot.required->newest().name) + " lacks");

@@ -39,11 +39,17 @@ struct ExpectedType {
     std::int64_t unrecognized;
 };
 
+struct ExpectedIndex {
+    std::string_view fields;
+    Span<Shape> key;
+};
+
 struct ExpectedTable {
     std::string_view name;
     Span<Shape> shapes;  // the parts of its key, and then its row
     std::size_t key_size;
     bool is_single;
+    Span<ExpectedIndex> indexes;
 };
 
 struct Schema {
@@ -65,20 +71,31 @@ public:
         const std::string place = "the table " + in_quotes(table.name);
         if (table.is_single != expected.is_single)
             return file.mismatch(place + (table.is_single ? " is single" : " is not single"));
-        const Shape* next = nullptr;
-        for (Keys* keys : {&table.keys, &table.removed}) {
-            if (keys->parts.size() != expected.key_size)
-                return file.mismatch("the key of " + place + " has another number of parts");
-            next = expected.shapes.begin();
-            for (Slot& part : keys->parts) {
-                if (!match(part, next, "the key of " + place)) return false;
-            }
+        // The parts of a key have no parts of their own.
+        const Span<Shape> key(expected.shapes.data(), expected.key_size);
+        const Shape* row = key.end();
+        if (!match(file, table.keys, key, place) || !match(file, table.removed, key, place)) return false;
+        for (const ExpectedIndex& index : expected.indexes) {
+            const std::string name = "the index on " + std::string(index.fields) + " of " + place;
+            const auto is_it = [&](const Keys& each) { return each.fields == index.fields; };
+            const auto found = std::find_if(table.indexes.begin(), table.indexes.end(), is_it);
+            if (found == table.indexes.end()) return file.mismatch("it lacks " + name);
+            if (!match(file, *found, index.key, name)) return false;
+            table.matched_indexes.push_back(&*found);
         }
-        return match(table.values, next, "a row of " + place);
+        return match(table.values, row, "a row of " + place);
     }
 
 private:
     using Positions = std::unordered_map<std::string_view, std::size_t>;
+
+    bool match(File& file, Keys& keys, Span<Shape> shapes, const std::string& place) {
+        if (keys.parts.size() != shapes.size())
+            return file.mismatch("the key of " + place + " has another number of parts");
+        const Shape* next = shapes.begin();
+        return std::all_of(keys.parts.begin(), keys.parts.end(),
+                           [&](Slot& part) { return match(part, next, "the key of " + place); });
+    }
 
     static std::string spelled(Kind kind, bool is_optional, std::string_view type, const std::string& parts,
                                std::string_view target) {

@@ -5,7 +5,7 @@
 
 namespace game_data::runtime {
 
-/// A pack with its patches. Once it is open, only its language changes.
+/// A pack with its patches and overlays. Once it is open, only its language changes.
 struct Pack {
     std::vector<std::unique_ptr<File>> files;
     std::vector<Rows> tables;  // in the generated code's order
@@ -21,14 +21,15 @@ struct Pack {
     }
 
     std::string id() const {
+        const auto last = std::find_if(files.rbegin(), files.rend(), [](const auto& file) { return !file->is_overlay; });
         std::string text;
-        for (const std::uint8_t byte : files.back()->id())
+        for (const std::uint8_t byte : (*last)->id())
             text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
         return text;
     }
 };
 
-/// Gathers a pack and its patches, and then opens them.
+/// Gathers a pack, its patches and its overlays, and then opens them.
 class Opener {
 public:
     void add(const std::string& path) {
@@ -74,8 +75,8 @@ private:
             inspectors_.try_emplace(file.get(), *file);
             for (FileTable& table : file->tables) {
                 auto& layers = layers_[table.name];
-                if (table.mode != Mode::Changes) layers.clear();
-                else if (layers.empty())
+                if (table.mode == Mode::Dropped || (table.mode == Mode::Whole && !file->is_overlay)) layers.clear();
+                else if (layers.empty() && !file->is_overlay)
                     return file->damaged("it changes the table " + in_quotes(table.name) + ", which is not there");
                 if (table.mode != Mode::Dropped) layers.push_back(&table);
             }
@@ -89,15 +90,22 @@ private:
         for (std::size_t i = 0; i < schema.tables.size(); ++i) {
             const ExpectedTable& expected = schema.tables[i];
             const auto& layers = layers_[expected.name];
+            Rows& rows = pack_->tables[i];
             if (layers.empty()) return pack_->files.back()->mismatch("it lacks the table " + in_quotes(expected.name));
             for (FileTable* table : layers) {
                 if (!matcher.match(*table, expected) || !inspect(table->keys) || !inspect(table->removed)) return false;
-                pack_->tables[i].lay(*table);
+                for (const Keys& index : table->indexes) {
+                    const auto& matched = table->matched_indexes;
+                    if (std::count(matched.begin(), matched.end(), &index) > 0 && !inspect(index)) return false;
+                }
+                rows.lay(*table);
+                const std::size_t count = rows.order().size();
+                if ((!table->values.file->is_overlay && count != table->total) || (table->is_single && count != 1))
+                    return table->values.file->damaged("the table " + in_quotes(table->name) +
+                                                       " has a wrong number of rows");
             }
-            auto& known = pack_->languages;
-            for (const std::string_view language : layers.back()->languages) {
-                if (std::find(known.begin(), known.end(), language) == known.end()) known.push_back(language);
-            }
+            rows.merge_indexes();
+            add_missing(pack_->languages, rows.languages());
         }
         return true;
     }
@@ -105,19 +113,18 @@ private:
     /// Only rows that the patches have left, since those that are gone may refer to others that are gone.
     bool inspect_rows() {
         for (const Rows& rows : pack_->tables) {
-            std::uint64_t count = 0;
-            for (const Run& run : rows.runs()) {
-                if (!inspect(run.table->values, run.start, run.end)) return false;
-                count += run.end - run.start;
+            for (const Run& run : rows.order().runs()) {
+                if (!inspect(run.keys->table->values, run.start, run.end)) return false;
             }
-            const FileTable& table = rows.newest();
-            if (count != table.total || (table.is_single && count != 1))
-                return table.values.file->damaged("the table " + in_quotes(table.name) + " has a wrong number of rows");
         }
         return true;
     }
 
     bool inspect(const Keys& keys) {
+        for (std::size_t entry = 0; keys.is_index && entry < keys.count; ++entry) {
+            if (keys.rows[entry] >= keys.table->keys.count)
+                return keys.table->values.file->damaged("a value points at nothing");
+        }
         return std::all_of(keys.parts.begin(), keys.parts.end(),
                            [&](const Slot& part) { return inspect(part, 0, keys.count); });
     }

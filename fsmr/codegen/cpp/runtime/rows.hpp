@@ -1,209 +1,71 @@
 #pragma once
-#include "any.hpp"
-#include "file.hpp"
+#include "order.hpp"
 
 namespace game_data::runtime {
 
-/// One part of a key. An integer, text, bytes, an enum or an `Any` converts to it.
-class KeyPart {
-public:
-    /// A part that no row's key has.
-    KeyPart() = default;
-    KeyPart(std::string_view text) : family_(Family::Text), bytes_(text) {}
-    KeyPart(const std::string& text) : KeyPart(std::string_view(text)) {}
-    KeyPart(const char* text) : KeyPart(std::string_view(text)) {}
-    KeyPart(Bytes bytes) : family_(Family::Binary), bytes_(as_chars(bytes)) {}
-
-    template <class T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
-    KeyPart(T number) : family_(Family::Natural), number_(static_cast<std::uint64_t>(number)) {
-        if constexpr (std::is_signed_v<T>) family_ = number < 0 ? Family::Negative : Family::Natural;
-    }
-
-    template <class T, std::enable_if_t<std::is_enum_v<T>, int> = 0>
-    KeyPart(T member) : KeyPart(name_of(member)) {
-        if (bytes_.empty()) family_ = Family::Nothing;
-    }
-
-    KeyPart(const Any& value) {
-        if (const auto number = value.as_int()) *this = *number;
-        else if (const auto large = value.as_uint()) *this = *large;
-        else if (const auto text = value.as_text()) *this = *text;
-        else if (const auto bytes = value.as_bytes()) *this = *bytes;
-    }
-
-    std::optional<std::int64_t> as_int() const {
-        const auto number = from_bits<std::int64_t>(number_);
-        return family_ == (number < 0 ? Family::Negative : Family::Natural) ? std::optional(number) : std::nullopt;
-    }
-
-    int compare(const KeyPart& other) const {
-        if (family_ != other.family_) return family_ < other.family_ ? -1 : 1;
-        if (number_ != other.number_) return number_ < other.number_ ? -1 : 1;
-        return bytes_.compare(other.bytes_);
-    }
-
-    std::uint64_t hash(std::uint64_t hashed) const {
-        return family_ >= Family::Negative ? Memo::hash(hashed, number_) : Memo::hash(hashed, bytes_);
-    }
-
-    std::string spelled() const {
-        if (family_ == Family::Negative) return std::to_string(from_bits<std::int64_t>(number_));
-        if (family_ == Family::Natural) return std::to_string(number_);
-        return family_ == Family::Text ? in_quotes(bytes_) : "...";
-    }
-
-private:
-    enum class Family { Nothing, Binary, Text, Negative, Natural };  // in the order in which keys sort
-
-    Family family_ = Family::Nothing;
-    std::uint64_t number_ = 0;
-    std::string_view bytes_;
-};
-
-/// A key to look up. Its first parts are held inline, so that a lookup allocates nothing.
-class Key {
-public:
-    std::size_t size() const { return size_; }
-    const KeyPart& operator[](std::size_t index) const { return index < held ? first_[index] : rest_[index - held]; }
-
-    void add(const KeyPart& part) {
-        if (size_ < held) first_[size_] = part;
-        else rest_.push_back(part);
-        ++size_;
-    }
-
-    /// As a key, a list is its parts.
-    void add_parts(const Any& value) {
-        if (value.kind() == AnyKind::List) value.for_each_item([this](const Any& item) { add(item); });
-        else add(value);
-    }
-
-    void add_parts(const Slot& slot, std::size_t index) {
-        if (slot.kind == Kind::Any) add_parts(Any(slot.file->pooled(slot.cells[index])));
-        else if (slot.kind != Kind::Tuple) add(part_at(slot, index));
-        else
-            for (const Slot& part : slot.parts) add_parts(part, static_cast<std::size_t>(slot.cells[index]));
-    }
-
-    static Key of_row(const Keys& keys, std::size_t row) {
-        Key key;
-        for (const Slot& part : keys.parts) key.add_parts(part, row);
-        return key;
-    }
-
-    /// Below zero if this key comes before the row's, and zero if they are equal.
-    int compare(const Keys& keys, std::size_t row) const {
-        if (keys.parts[0].kind != Kind::Any)
-            return compare_parts(keys.parts.size(), [&](std::size_t part) { return part_at(keys.parts[part], row); });
-        const Key stored = of_row(keys, row);
-        return compare_parts(stored.size(), [&](std::size_t part) { return stored[part]; });
-    }
-
-    struct Place {
-        std::size_t row;  // that has the key, or before which it belongs
-        bool is_found;
-    };
-
-    Place search(const Keys& keys, std::size_t low, std::size_t high) const {
-        const Slot& ids = keys.parts[0];
-        const auto number = size_ == 1 && keys.parts.size() == 1 ? first_[0].as_int() : std::nullopt;
-        if (!number || !ids.has_ids())
-            return bisect(low, high, [&](std::size_t row) { return compare(keys, row); });
-        // Most keys are one id. Ids that count up are stored as their distance from a line, which leaves few rows to
-        // search.
-        const std::int64_t wanted = *number;
-        if (ids.cells.step != 0 && wanted >= INT32_MIN && wanted <= INT32_MAX) {
-            const auto last_within = [&](std::uint64_t distance) {
-                const auto rise =
-                    from_bits<std::int64_t>(static_cast<std::uint64_t>(wanted) - ids.cells.base - distance);
-                return rise < 0 ? 0 : static_cast<std::uint64_t>(rise) / ids.cells.step;
-            };
-            high = static_cast<std::size_t>(std::clamp<std::uint64_t>(last_within(0) + 1, low, high));
-            low = static_cast<std::size_t>(std::clamp<std::uint64_t>(last_within(ids.cells.mask), low, high));
-        }
-        return bisect(low, high, [&](std::size_t row) {
-            const auto stored = from_bits<std::int64_t>(ids.cells[row]);
-            return wanted == stored ? 0 : wanted < stored ? -1 : 1;
-        });
-    }
-
-    std::uint64_t hash() const {
-        std::uint64_t hashed = 0;
-        for (std::size_t i = 0; i < size_; ++i) hashed = (*this)[i].hash(hashed);
-        return hashed;
-    }
-
-    std::string spelled() const {
-        std::string text;
-        for (std::size_t i = 0; i < size_; ++i) text += (i == 0 ? "" : ", ") + (*this)[i].spelled();
-        return size_ == 1 ? text : "(" + text + ")";
-    }
-
-private:
-    static constexpr std::size_t held = 4;
-
-    static KeyPart part_at(const Slot& slot, std::size_t index) {
-        const std::uint64_t cell = slot.cells[index];
-        if (slot.kind == Kind::UInt64) return cell;
-        if (slot.kind == Kind::Str || slot.kind == Kind::Date) return as_chars(slot.file->pooled(cell));
-        if (slot.kind == Kind::Binary) return slot.file->pooled(cell);
-        // By its name, which holds in every file, and also for a name that the code does not know.
-        if (slot.kind == Kind::Enum) return slot.definition->members[static_cast<std::size_t>(cell)];
-        return from_bits<std::int64_t>(cell);
-    }
-
-    template <class PartAt>
-    int compare_parts(std::size_t count, PartAt stored) const {
-        for (std::size_t i = 0; i < size_ && i < count; ++i) {
-            if (const int order = (*this)[i].compare(stored(i))) return order;
-        }
-        return size_ == count ? 0 : size_ < count ? -1 : 1;
-    }
-
-    template <class Compare>
-    static Place bisect(std::size_t low, std::size_t high, Compare order_at) {
-        while (low < high) {
-            const std::size_t middle = low + (high - low) / 2;
-            const int order = order_at(middle);
-            if (order == 0) return {middle, true};
-            if (order > 0) low = middle + 1;
-            else high = middle;
-        }
-        return {low, false};
-    }
-
-    KeyPart first_[held];
-    std::vector<KeyPart> rest_;
-    std::size_t size_ = 0;
-};
-
-/// Rows that follow each other both in one file and in the patched table.
-struct Run {
-    const FileTable* table = nullptr;
-    std::size_t start = 0, end = 0;
-};
-
-/// One row of one file, or none.
-struct FileRow {
-    const FileTable* table = nullptr;
-    std::size_t row = 0;
-
-    explicit operator bool() const { return table != nullptr; }
-};
-
-/// A table's rows in key order. Patches cut it into runs, so they cost only as much as they change.
+/// A table's rows over all files, and the ways to find them.
 class Rows {
 public:
-    const FileTable& newest() const { return *newest_; }
-    const std::vector<Run>& runs() const { return runs_; }  // none is empty
+    const FileTable& newest() const { return *layers_.back(); }
+    const Order& order() const { return order_; }
+    const std::vector<std::string_view>& languages() const { return languages_; }
+
+    KeyRange all() const { return {&order_, 0, order_.size()}; }
+    /// Indexes are numbered as in the generated code.
+    KeyRange index(std::size_t number) const { return {&indexes_[number], 0, indexes_[number].size()}; }
 
     void lay(FileTable& table) {
-        merge(table.removed, nullptr);
-        merge(table.keys, &table);
-        if (newest_) newest_->above = &table;
-        else oldest_ = &table;
-        newest_ = &table;
-        memo_ = Memo(table.total, spread());
+        if (layers_.empty()) {
+            oldest_ = &table;
+            order_ = Order(table.keys);
+        } else {
+            layers_.back()->above = &table;
+            order_.merge(Order(table.removed), true);
+            order_.merge(Order(table.keys));
+        }
+        layers_.push_back(&table);
+        if (!table.values.file->is_overlay) languages_.clear();
+        add_missing(languages_, table.languages);
+        memo_ = Memo(order_.size(), spread());
+    }
+
+    /// Once all layers are laid.
+    void merge_indexes() {
+        indexes_.resize(oldest_->matched_indexes.size());
+        if (indexes_.empty()) return;
+        for (const FileTable* layer : layers_) {
+            std::vector<bool> is_left(layer->keys.count);
+            for (const Run& run : order_.runs()) {
+                for (std::size_t row = run.start; run.keys == &layer->keys && row < run.end; ++row) is_left[row] = true;
+            }
+            for (std::size_t number = 0; number < indexes_.size(); ++number) {
+                const Keys& entries = *layer->matched_indexes[number];
+                Order left;
+                for (std::size_t entry = 0; entry < entries.count; ++entry) {
+                    if (is_left[entries.row_at(entry)]) left.append(entries, entry, entry + 1);
+                }
+                if (layer == oldest_) indexes_[number] = std::move(left);
+                else indexes_[number].merge(left);
+            }
+        }
+    }
+
+    /// A string in this language, or else in the table's first. A count without a size is a fraction.
+    FileRow translate(std::string_view language, const KeyPart& key, bool is_counted = false,
+                      std::optional<std::uint64_t> size = {}) const {
+        for (const std::string_view each : {language, languages_.empty() ? language : languages_[0]}) {
+            const auto with = [&](std::string_view suffix) {
+                Key whole;
+                whole.add(each);
+                whole.add(key.followed_by(suffix));
+                return find(whole);
+            };
+            const Plural* const plural = size ? plural_of(each, *size) : nullptr;
+            FileRow found = plural ? with(plural->suffix) : FileRow{};
+            if (!found && is_counted) found = with(".other");
+            if (found || (found = with(""))) return found;
+        }
+        return {};
     }
 
     FileRow find(const Key& key) const {
@@ -231,29 +93,28 @@ public:
 
     /// Without the memo.
     FileRow search(const Key& key) const {
-        if (runs_.empty()) return {};
-        const auto is_before = [&](const Run& each) { return key.compare(each.table->keys, each.end - 1) > 0; };
-        const Run& run = *std::partition_point(runs_.begin(), runs_.end() - 1, is_before);
-        const Key::Place place = key.search(run.table->keys, run.start, run.end);
-        return place.is_found ? FileRow{run.table, place.row} : FileRow{};
-    }
-
-    /// The key that a reference names here. A text's starts with this language, or else with the table's first.
-    Key key_of(const Slot& reference, std::size_t index, bool is_text, std::string_view language = {}) const {
-        Key key;
-        const auto& languages = newest().languages;
-        if (is_text && !languages.empty())
-            key.add(std::find(languages.begin(), languages.end(), language) == languages.end() ? languages[0]
-                                                                                               : language);
-        key.add_parts(reference, index);
-        return key;
+        const auto& runs = order_.runs();
+        if (runs.empty()) return {};
+        const auto is_before = [&](const Run& each) { return key.compare(*each.keys, each.end - 1) > 0; };
+        const Run& run = *std::partition_point(runs.begin(), runs.end() - 1, is_before);
+        const Key::Place place = key.search(*run.keys, run.start, run.end);
+        return place.is_found ? FileRow{run.keys->table, place.row} : FileRow{};
     }
 
 private:
+    const Plural* plural_of(std::string_view language, std::uint64_t size) const {
+        for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) {
+            for (const Plural& plural : (*layer)->plurals) {
+                if (plural.language == language && plural.fits(size)) return &plural;
+            }
+        }
+        return nullptr;
+    }
+
     std::uint64_t spread() const {
-        if (runs_.empty() || newest().keys.parts.size() != 1 || !newest().keys.parts[0].has_ids()) return UINT64_MAX;
-        const Run &first = runs_.front(), &last = runs_.back();
-        return last.table->keys.parts[0].cells[last.end - 1] - first.table->keys.parts[0].cells[first.start];
+        if (order_.size() == 0 || oldest_->keys.parts.size() != 1 || !oldest_->keys.parts[0].has_ids()) return UINT64_MAX;
+        const Run &first = order_.runs().front(), &last = order_.runs().back();
+        return last.keys->parts[0].cells[last.end - 1] - first.keys->parts[0].cells[first.start];
     }
 
     FileRow recall(std::uint64_t tag) const {
@@ -279,32 +140,11 @@ private:
         return remember(tag, search(key));
     }
 
-    /// Takes these keys out of the runs, and puts the rows of `source`, if any, in their place.
-    void merge(const Keys& keys, const FileTable* source) {
-        std::size_t next = 0;
-        for (Run run : std::exchange(runs_, {})) {
-            for (; next < keys.count && run.start < run.end; ++next) {
-                const Key key = Key::of_row(keys, next);
-                if (key.compare(run.table->keys, run.end - 1) > 0) break;
-                const Key::Place place = key.search(run.table->keys, run.start, run.end);
-                append({run.table, run.start, place.row});
-                append({source, next, next + 1});
-                run.start = place.is_found ? place.row + 1 : place.row;
-            }
-            append(run);
-        }
-        append({source, next, keys.count});
-    }
-
-    void append(const Run& run) {
-        if (!run.table || run.start == run.end) return;
-        if (!runs_.empty() && runs_.back().table == run.table && runs_.back().end == run.start)
-            runs_.back().end = run.end;
-        else runs_.push_back(run);
-    }
-
-    std::vector<Run> runs_;
-    FileTable *oldest_ = nullptr, *newest_ = nullptr;
+    std::vector<FileTable*> layers_;
+    const FileTable* oldest_ = nullptr;
+    std::vector<std::string_view> languages_;
+    Order order_;
+    std::vector<Order> indexes_;
     Memo memo_;  // its places count the rows of all layers, oldest first
 };
 

@@ -141,86 +141,161 @@ private:
     Cell map_;
 };
 
-/// Something of each row of a table, in key order.
-template <class T, T (*Read)(const FileTable&, std::size_t)>
+/// Something of each row in a range of a table or an index, in its order.
+template <class T, T (*Read)(FileRow)>
 class EachRow {
     struct Position {
         const Run* run = nullptr;
-        std::size_t done = 0;
+        std::size_t position = 0;
 
-        T read() const { return Read(*run->table, run->start + done); }
-        void advance() {
-            if (run->start + ++done == run->end) *this = {run + 1, 0};
-        }
-        bool is(const Position& other) const { return run == other.run && done == other.done; }
+        T read() const { return Read(run->row_at(position)); }
+        void advance() { run += run->at(++position) == run->end; }
+        bool is(const Position& other) const { return position == other.position; }
     };
 
 public:
     using iterator = Iterator<T, Position>;
 
-    explicit EachRow(const Rows& rows) : rows_(&rows) {}
+    EachRow() = default;
+    explicit EachRow(const KeyRange& range) : range_(range) {}
 
-    std::size_t size() const { return rows_->newest().total; }
+    std::size_t size() const { return range_.end - range_.start; }
     bool empty() const { return size() == 0; }
-    iterator begin() const { return iterator(Position{rows_->runs().data(), 0}); }
-    iterator end() const { return iterator(Position{rows_->runs().data() + rows_->runs().size(), 0}); }
+    iterator begin() const { return empty() ? end() : from(range_.start); }
+    iterator end() const { return iterator(Position{nullptr, range_.end}); }
 
 protected:
-    const Rows* rows_;
+    iterator from(std::size_t position) const { return iterator(Position{range_.order->run_at(position), position}); }
+
+    KeyRange range_;
 };
 
 template <class Row>
-Row read_row(const FileTable& table, std::size_t row) {
-    return Cell{&table.values, row}.as<Row>();
+Row read_row(FileRow found) {
+    return Cell{&found.table->values, found.row}.as<Row>();
 }
+
+/// Some rows of a table.
+template <class Row>
+class RowList : public EachRow<Row, read_row<Row>> {
+public:
+    using EachRow<Row, read_row<Row>>::EachRow;
+
+    /// The program stops if there is no such row.
+    Row operator[](std::size_t index) const {
+        if (index >= this->size()) stop("an index is past the end of a list of rows");
+        return *this->from(this->range_.start + index);
+    }
+};
 
 /// Rows by their keys. A loop gives the rows in key order, and each is read in place, one field at a time.
 template <class Row, class... Parts>
 class Table : public EachRow<Row, read_row<Row>> {
-public:
-    using key_type =
-        std::conditional_t<sizeof...(Parts) == 1, std::tuple_element_t<0, std::tuple<Parts...>>, std::tuple<Parts...>>;
+    template <std::size_t At>
+    using Part = std::tuple_element_t<At, std::tuple<Parts...>>;
 
-    explicit Table(const Rows& rows) : EachRow<Row, read_row<Row>>(rows) {}
+public:
+    using key_type = std::conditional_t<sizeof...(Parts) == 1, Part<0>, std::tuple<Parts...>>;
+
+    explicit Table(const Rows& rows) : EachRow<Row, read_row<Row>>(rows.all()), rows_(&rows) {}
 
     std::optional<Row> find(const Parts&... parts) const { return row_at(look_up(parts...)); }
     bool contains(const Parts&... parts) const { return bool(look_up(parts...)); }
 
-    auto keys() const { return EachRow<key_type, read_key>(*this->rows_); }
+    /// The rows whose keys start with these parts.
+    template <class... Given>
+    RowList<Row> with_prefix(const Given&... parts) const {
+        return RowList<Row>(range_of(std::index_sequence_for<Given...>(), parts...));
+    }
+
+    /// The rows from one key to another, with both.
+    RowList<Row> between(const key_type& low, const key_type& high) const {
+        return RowList<Row>(range_of(low).through(range_of(high)));
+    }
+
+    /// The last row at or below a key.
+    std::optional<Row> floor(const Parts&... parts) const { return row_at(range_of(key_type(parts...)).last_row()); }
+
+    auto keys() const { return EachRow<key_type, read_key>(this->range_); }
     /// Pairs of a key and its row.
-    auto entries() const { return EachRow<std::pair<key_type, Row>, read_entry>(*this->rows_); }
+    auto entries() const { return EachRow<std::pair<key_type, Row>, read_entry>(this->range_); }
 
 protected:
     template <class... Given>
     FileRow look_up(const Given&... parts) const {
         if constexpr (std::is_same_v<key_type, std::int32_t> || std::is_same_v<key_type, std::int64_t> ||
                       std::is_same_v<key_type, std::string_view>) {
-            return this->rows_->find(parts...);
+            return rows_->find(parts...);
+        } else if constexpr (sizeof...(Parts) > Key::held) {
+            return this->range_.with(parts...).row();
         } else {
             Key key;
             (add_to(key, parts), ...);
-            return this->rows_->find(key);
+            return rows_->find(key);
         }
     }
 
     static std::optional<Row> row_at(FileRow found) {
-        return found ? std::optional<Row>(std::in_place, read_row<Row>(*found.table, found.row)) : std::nullopt;
+        return found ? std::optional<Row>(std::in_place, read_row<Row>(found)) : std::nullopt;
     }
 
+    const Rows* rows_;
+
 private:
-    template <class Part>
-    static void add_to(Key& key, const Part& part) {
-        if constexpr (std::is_same_v<Part, Any>) key.add_parts(part);
+    template <class Given>
+    static void add_to(Key& key, const Given& part) {
+        if constexpr (std::is_same_v<Given, Any>) key.add_parts(part);
         else key.add(part);
     }
 
-    static key_type read_key(const FileTable& table, std::size_t row) {
-        const Slot* part = table.keys.parts.data();
-        return key_type{Cell{part++, row}.as<Parts>()...};  // braces evaluate from left to right
+    template <std::size_t... At>
+    KeyRange range_of(std::index_sequence<At...>, const Part<At>&... parts) const {
+        static_assert(!std::is_same_v<key_type, Any>, "keys that have no declared type have no ranges");
+        return this->range_.with(parts...);
     }
 
-    static std::pair<key_type, Row> read_entry(const FileTable& table, std::size_t row) {
-        return {read_key(table, row), read_row<Row>(table, row)};
+    KeyRange range_of(const std::tuple<Parts...>& key) const {
+        const auto whole = [&](const Parts&... parts) { return range_of(std::index_sequence_for<Parts...>(), parts...); };
+        return std::apply(whole, key);
+    }
+
+    static key_type read_key(FileRow found) {
+        const Slot* part = found.table->keys.parts.data();
+        return key_type{Cell{part++, found.row}.as<Parts>()...};  // braces evaluate from left to right
+    }
+
+    static std::pair<key_type, Row> read_entry(FileRow found) { return {read_key(found), read_row<Row>(found)}; }
+};
+
+/// Strings by their language and key.
+class StringTable : public Table<std::string_view, std::string_view, std::string_view> {
+public:
+    using Table::Table;
+
+    /// The string in the current language, or else in the first.
+    std::optional<std::string_view> translate(std::string_view key) const {
+        return row_at(rows_->translate(language(), key));
+    }
+
+    /// Likewise, in the form that the language has for this count.
+    template <class Number, std::enable_if_t<std::is_arithmetic_v<Number>, int> = 0>
+    std::optional<std::string_view> translate(std::string_view key, Number count) const {
+        return row_at(rows_->translate(language(), key, true, size_of(count)));
+    }
+
+private:
+    std::string_view language() const { return rows_->newest().values.file->pack->language(); }
+
+    /// Without its sign. A fraction has none.
+    template <class Number>
+    static std::optional<std::uint64_t> size_of(Number count) {
+        if constexpr (std::is_floating_point_v<Number>) {
+            const Number size = count < 0 ? -count : count;
+            if (!(size < Number(0x1p64)) || Number(static_cast<std::uint64_t>(size)) < size) return std::nullopt;
+            return static_cast<std::uint64_t>(size);
+        } else {
+            return count > 0 ? static_cast<std::uint64_t>(count) : 0 - static_cast<std::uint64_t>(count);
+        }
     }
 };
 

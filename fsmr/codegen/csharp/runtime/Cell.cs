@@ -144,7 +144,7 @@ namespace GameData.Runtime
             var row = rows.HasIds ? rows.Find(Int64)
                 : rows.HasNames && _slot.Kind == Kind.Str ? rows.Find(Text)
                 : Find(rows, isText);
-            return row.IsMissing && !mayMiss ? throw NoRow(rows, isText) : row;
+            return row.IsMissing && !mayMiss ? throw NoRow(rows) : row;
         }
 
         public void AddTo(ref Key key)
@@ -154,19 +154,14 @@ namespace GameData.Runtime
             else for (int i = 0; i < _slot.Parts.Length; i++) Part(i).AddTo(ref key);
         }
 
-        private Cell Find(Rows rows, bool isText) => rows.Find(KeyIn(rows, isText));
+        private Cell Find(Rows rows, bool isText) => isText ? rows.Translate(KeyPart) : rows.Find(AsKey());
 
-        private PackException NoRow(Rows rows, bool isText) =>
-            new PackException(rows.NoRow(KeyIn(rows, isText)) + ", which " + _slot.File.Name + " refers to");
+        private PackException NoRow(Rows rows) =>
+            new PackException(rows.NoRow(AsKey()) + ", which " + _slot.File.Name + " refers to");
 
-        /// <summary>
-        /// A text's key starts with the current language, or with the table's first if it lacks that.
-        /// </summary>
-        private Key KeyIn(Rows rows, bool isText)
+        private Key AsKey()
         {
             Key key = default;
-            if (isText && rows.Languages.Length > 0)
-                key.Add(rows.Languages[Math.Max(0, Array.IndexOf(rows.Languages, _slot.File.Pack.Language))]);
             AddTo(ref key);
             return key;
         }

@@ -28,6 +28,8 @@ namespace GameData.Runtime
             _end = end;
         }
 
+        public bool IsAtEnd => _at == _end;
+
         public int Take(int size)
         {
             if (size > _end - _at) throw File.Damaged("its directory ends early");
@@ -195,6 +197,11 @@ namespace GameData.Runtime
         public readonly bool IsSingle;
         public readonly string[] Languages = Array.Empty<string>();
         public readonly int Total;
+        public readonly Keys[] Indexes = Array.Empty<Keys>();
+        public readonly Plural[] Plurals = Array.Empty<Plural>();
+
+        // These are filled in while the pack is opened.
+        public Keys[] MatchedIndexes = Array.Empty<Keys>();  // in the generated code's order
         public FileTable? Above;  // the next file's changes to it
 
         // A dropped table has none of these, and is never read.
@@ -210,9 +217,18 @@ namespace GameData.Runtime
             Languages = new string[cursor.Count()];
             for (int i = 0; i < Languages.Length; i++) Languages[i] = cursor.Text();
             Total = cursor.Number();
-            Keys = new Keys(cursor);
+            Keys = new Keys(cursor, this);
             Values = new Slot(cursor.Block(), Keys.Count, 1);
-            Removed = new Keys(cursor);
+            Removed = new Keys(cursor, this);
+            if (cursor.IsAtEnd) return;
+            Indexes = new Keys[cursor.Count()];
+            for (int i = 0; i < Indexes.Length; i++)
+            {
+                var block = cursor.Block();
+                Indexes[i] = new Keys(block, this, block.Text());
+            }
+            Plurals = new Plural[cursor.Count()];
+            for (int i = 0; i < Plurals.Length; i++) Plurals[i] = new Plural(cursor);
         }
     }
 }

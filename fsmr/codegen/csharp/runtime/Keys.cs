@@ -14,7 +14,7 @@ namespace GameData.Runtime
         internal readonly Family Of;
         internal readonly ulong Number;
         private readonly string? _text;  // a caller's text, which is compared without being encoded
-        private readonly ArraySegment<byte> _bytes;
+        private readonly ArraySegment<byte> _bytes;  // after that text, if there is any
 
         internal KeyPart(Family family, ulong number = 0, string? text = null, ArraySegment<byte> bytes = default)
         {
@@ -50,21 +50,21 @@ namespace GameData.Runtime
 
         internal ulong Hash(ulong hash) =>
             Of >= Family.Negative ? Memo.Hash(hash, Number)
-            : _text != null ? Memo.Hash(hash, _text)
-            : Memo.Hash(hash, _bytes.AsSpan());
+            : Memo.Hash(_text == null ? hash : Memo.Hash(hash, _text), _bytes.AsSpan());
+
+        /// <summary>Of a caller's text.</summary>
+        internal KeyPart FollowedBy(ArraySegment<byte> suffix) => new KeyPart(Of, text: _text, bytes: suffix);
 
         /// <summary>This part comes from a file, so any text in it is bytes.</summary>
         internal int CompareTo(in KeyPart other)
         {
             if (Of != other.Of) return Of - other.Of;
             if (Of >= Family.Negative) return Number.CompareTo(other.Number);
-            return other._text == null
-                ? _bytes.AsSpan().SequenceCompareTo(other._bytes.AsSpan())
-                : Compare(_bytes, other._text);
+            return Compare(_bytes, other._text ?? "", other._bytes);
         }
 
         /// <summary>By UTF-8, whose order is not that of UTF-16. A lone surrogate equals nothing.</summary>
-        private static int Compare(ArraySegment<byte> bytes, string text)
+        private static int Compare(ArraySegment<byte> bytes, string text, ArraySegment<byte> after)
         {
             int at = 0;
             for (int i = 0; i < text.Length; i++)
@@ -81,7 +81,7 @@ namespace GameData.Runtime
                     if (rest == 0) break;
                 }
             }
-            return bytes.Count - at;
+            return bytes.AsSpan(at).SequenceCompareTo(after.AsSpan());
         }
     }
 
@@ -147,26 +147,46 @@ namespace GameData.Runtime
         }
     }
 
-    /// <summary>The sorted keys of one file's rows, or of the rows that it removes.</summary>
+    /// <summary>The sorted keys of one file's rows, of the rows that it removes, or of an index's entries.</summary>
     internal sealed class Keys
     {
+        public readonly FileTable Table;
+        public readonly string? Fields;  // of an index
         public readonly int Count;
         public readonly Slot[] Slots;
+        private readonly Column _rows;  // of an index
 
-        public Keys(Cursor cursor)
+        public Keys(Cursor cursor, FileTable table, string? fields = null)
         {
+            Table = table;
+            Fields = fields;
             Count = cursor.Number();
             Slots = cursor.Slots(Count, 1);
+            if (fields != null) _rows = new Column(cursor, Count);
         }
 
         public bool AreIds => Slots.Length == 1 && Slots[0].Kind >= Kind.Int32 && Slots[0].Kind <= Kind.Int64;
 
         public long IdAt(int row) => unchecked((long)Slots[0].Cells[row]);
 
-        public Key At(int row)
+        public int RowAt(int at) => Fields == null ? at : Table.Values.File.Index(_rows[at], Table.Keys.Count);
+
+        public Cell ValueAt(int at) => new Cell(Table.Values, RowAt(at));
+
+        public Order All()
+        {
+            var order = new Order();
+            order.Append(this, 0, Count);
+            return order;
+        }
+
+        /// <summary>That of an index's entry goes on with its row's, so no two are equal.</summary>
+        public Key At(int at)
         {
             Key key = default;
-            foreach (var slot in Slots) new Cell(slot, row).AddTo(ref key);
+            foreach (var slot in Slots) new Cell(slot, at).AddTo(ref key);
+            if (Fields == null) return key;
+            foreach (var slot in Table.Keys.Slots) new Cell(slot, RowAt(at)).AddTo(ref key);
             return key;
         }
 
@@ -185,7 +205,7 @@ namespace GameData.Runtime
 
         public int Compare(int row, in Key key)
         {
-            if (Slots[0].Kind == Kind.Any) return Compare(At(row), key);
+            if (Slots[0].Kind == Kind.Any || Fields != null) return Compare(At(row), key);
             for (int i = 0; i < Slots.Length && i < key.Count; i++)
             {
                 int order = new Cell(Slots[i], row).KeyPart.CompareTo(key[i]);

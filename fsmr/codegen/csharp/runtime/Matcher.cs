@@ -35,7 +35,7 @@ namespace GameData.Runtime
         }
     }
 
-    /// <summary>A field or a variant, which has a shape; or a name of an enum or flags, which has a value.</summary>
+    /// <summary>A field, variant or index, which has a shape; or a name of an enum or flags, which has a value.</summary>
     internal sealed class Member
     {
         public readonly string Name;
@@ -75,9 +75,11 @@ namespace GameData.Runtime
         public readonly Shape[] Key;
         public readonly Shape Value;
         public readonly bool IsSingle;
+        public readonly Member[] Indexes;  // each has its fields for a name, and its key's parts as a tuple
 
-        public ExpectedTable(string name, Shape[] key, Shape value, bool single = false)
+        public ExpectedTable(string name, Shape[] key, Shape value, bool single = false, Member[]? indexes = null)
         {
+            Indexes = indexes ?? Array.Empty<Member>();
             Name = name;
             Key = key;
             Value = value;
@@ -104,14 +106,32 @@ namespace GameData.Runtime
             string place = "the table \"" + table.Name + "\"";
             if (table.IsSingle != expected.IsSingle)
                 throw Mismatch(file, place + (table.IsSingle ? " is single" : " is not single"));
-            if (table.Keys.Slots.Length != expected.Key.Length || table.Removed.Slots.Length != expected.Key.Length)
-                throw Mismatch(file, "the key of " + place + " has another number of parts");
-            for (int i = 0; i < expected.Key.Length; i++)
-            {
-                Match(table.Keys.Slots[i], expected.Key[i], "the key of ", place);
-                Match(table.Removed.Slots[i], expected.Key[i], "the key of ", place);
-            }
+            Match(table.Keys, expected.Key, place);
+            Match(table.Removed, expected.Key, place);
             Match(table.Values, expected.Value, "a row of ", place);
+            if (expected.Indexes.Length > 0) MatchIndexes(table, expected.Indexes, place);
+        }
+
+        private void MatchIndexes(FileTable table, Member[] expected, string place)
+        {
+            table.MatchedIndexes = new Keys[expected.Length];
+            for (int i = 0; i < expected.Length; i++)
+            {
+                string index = "the index on " + expected[i].Name + " of " + place;
+                foreach (var each in table.Indexes)
+                {
+                    if (each.Fields == expected[i].Name) table.MatchedIndexes[i] = each;
+                }
+                var found = table.MatchedIndexes[i] ?? throw Mismatch(table.Values.File, "it lacks " + index);
+                Match(found, expected[i].Shape!.Parts, index);
+            }
+        }
+
+        private void Match(Keys keys, Shape[] parts, string place)
+        {
+            if (keys.Slots.Length != parts.Length)
+                throw Mismatch(keys.Table.Values.File, "the key of " + place + " has another number of parts");
+            for (int i = 0; i < parts.Length; i++) Match(keys.Slots[i], parts[i], "the key of ", place);
         }
 
         private void Match(Slot slot, Shape shape, string owner, string name)

@@ -4,7 +4,7 @@ namespace GameData.Runtime
     using global::System.Collections.Generic;
     using global::System.IO;
 
-    /// <summary>A pack with its patches. Once it is open, only its language changes.</summary>
+    /// <summary>A pack with its patches and overlays. Once it is open, only its language changes.</summary>
     internal sealed class Pack
     {
         public readonly Rows[] Tables;  // in the generated code's order
@@ -25,7 +25,7 @@ namespace GameData.Runtime
             for (int i = 0; i < expected.Length; i++)
             {
                 if (!layers.TryGetValue(expected[i].Name, out var found))
-                    throw Matcher.Mismatch(Newest, "it lacks the table \"" + expected[i].Name + "\"");
+                    throw Matcher.Mismatch(files[files.Length - 1], "it lacks the table \"" + expected[i].Name + "\"");
                 for (int layer = 0; layer < found.Count; layer++) matcher.Match(found[layer], expected[i]);
                 Tables[i] = new Rows(found);
                 foreach (string language in Tables[i].Languages)
@@ -36,7 +36,7 @@ namespace GameData.Runtime
             _language = Languages.Count > 0 ? Languages[0] : "";
         }
 
-        public PackFile Newest => Files[Files.Length - 1];
+        public string Id => Array.FindLast(Files, file => !file.IsOverlay)!.Id;
 
         public string Language
         {
@@ -78,9 +78,10 @@ namespace GameData.Runtime
             {
                 foreach (var table in file.Tables)
                 {
-                    if (table.Mode == Mode.Whole) layers[table.Name] = new List<FileTable> { table };
-                    else if (table.Mode == Mode.Dropped) layers.Remove(table.Name);
-                    else if (layers.TryGetValue(table.Name, out var beneath)) beneath.Add(table);
+                    if (table.Mode == Mode.Dropped) layers.Remove(table.Name);
+                    else if ((table.Mode == Mode.Changes || file.IsOverlay) && layers.TryGetValue(table.Name, out var beneath))
+                        beneath.Add(table);
+                    else if (table.Mode == Mode.Whole || file.IsOverlay) layers[table.Name] = new List<FileTable> { table };
                     else throw file.Damaged("it changes the table \"" + table.Name + "\", which is not there");
                 }
             }

@@ -6,7 +6,7 @@ namespace GameData.Runtime
     using global::System.Text;
     using global::System.Threading;
 
-    /// <summary>One pack or patch: its bytes, its directory and its pool of strings.</summary>
+    /// <summary>One pack, patch or overlay: its bytes, its directory and its pool of strings.</summary>
     internal sealed class PackFile
     {
         private const int Version = 1, SmallestSize = 64, IdSize = 16;
@@ -22,6 +22,7 @@ namespace GameData.Runtime
         public readonly byte[] Bytes;
         public readonly Definition[] Definitions;
         public readonly FileTable[] Tables;
+        public readonly bool IsOverlay;
 
         private readonly int _strings;
         private readonly Column _starts;
@@ -29,7 +30,7 @@ namespace GameData.Runtime
         private long _cells;
 
         /// <summary>
-        /// Checks the file, and reads its directory. <c>previous</c> is the file that a patch is laid over.
+        /// Checks the file, and reads its directory. <c>previous</c> is the file that it is laid over.
         /// </summary>
         public PackFile(Pack pack, string name, byte[] bytes, PackFile? previous)
         {
@@ -37,7 +38,6 @@ namespace GameData.Runtime
             Name = name;
             Bytes = bytes;
             CheckHeader();
-            CheckBase(previous);
 
             var directory = new Cursor(this, UInt32At(DirectoryAt), bytes.Length).Block();
             _strings = directory.Number();
@@ -48,6 +48,10 @@ namespace GameData.Runtime
             foreach (var definition in Definitions) definition.Read(directory.Block());
             Tables = new FileTable[directory.Count()];
             for (int i = 0; i < Tables.Length; i++) Tables[i] = new FileTable(directory.Block());
+            IsOverlay = previous != null && (BaseIs(byte.MaxValue) || (BaseIs(0) && HasOnlyStrings()));
+            if (previous != null && !IsOverlay) CheckBase(previous);
+            if (previous == null && !BaseIs(0))
+                throw new PackException(Name + " is a patch or an overlay: give its pack first");
         }
 
         public string Id => BitConverter.ToString(Bytes, IdAt, IdSize).Replace("-", "").ToLowerInvariant();
@@ -114,18 +118,24 @@ namespace GameData.Runtime
         private PackException OtherSize() =>
             Damaged($"it has {Bytes.Length} bytes, and should have {UInt32At(SizeAt)}");
 
-        private void CheckBase(PackFile? previous)
+        private bool BaseIs(byte each)
         {
-            bool isPatch = false, fits = true;
             for (int i = 0; i < IdSize; i++)
             {
-                isPatch |= Bytes[BaseAt + i] != 0;
-                fits &= Bytes[BaseAt + i] == (previous == null ? 0 : previous.Bytes[IdAt + i]);
+                if (Bytes[BaseAt + i] != each) return false;
             }
-            if (fits) return;
-            if (previous == null) throw new PackException(Name + " is a patch: give its pack first");
-            if (!isPatch) throw new PackException(Name + " is a whole pack, not a patch");
-            throw new PackException(Name + " is a patch for another base than " + previous.Name);
+            return true;
+        }
+
+        private bool HasOnlyStrings() => Tables.Length > 0 && Array.TrueForAll(Tables, each => each.Languages.Length > 0);
+
+        private void CheckBase(PackFile previous)
+        {
+            if (BaseIs(0)) throw new PackException(Name + " is a whole pack, not a patch or an overlay");
+            if (previous.IsOverlay)
+                throw new PackException(Name + " is a patch: give it before the overlay " + previous.Name);
+            if (!Bytes.AsSpan(BaseAt, IdSize).SequenceEqual(previous.Bytes.AsSpan(IdAt, IdSize)))
+                throw new PackException(Name + " is a patch for another base than " + previous.Name);
         }
 
         /// <summary>

@@ -2,59 +2,73 @@ namespace GameData.Runtime
 {
     using global::System.Collections.Generic;
     using global::System.Runtime.CompilerServices;
+    using global::System.Threading;
 
-    /// <summary>Rows that follow each other both in one file and in the patched table.</summary>
-    internal sealed class Run
-    {
-        public readonly FileTable Table;
-        public readonly int Start, End;
-
-        public Run(FileTable table, int start, int end)
-        {
-            Table = table;
-            Start = start;
-            End = end;
-        }
-    }
-
-    /// <summary>
-    /// A table's rows in key order. Patches cut it into runs, so they cost only as much as they change.
-    /// </summary>
+    /// <summary>A table's rows over all files, and the ways to find them.</summary>
     internal sealed class Rows
     {
         public readonly string Name;
-        public readonly string[] Languages;
-        public readonly int Count;
+        public readonly List<string> Languages = new List<string>();
         public readonly bool HasIds;  // its key is one signed int
         public readonly bool HasNames;  // its key is one str
-        public readonly Run[] Runs;  // none is empty
+        public readonly Order Order;
 
         private readonly FileTable _oldest;
+        private readonly List<FileTable> _layers;
+        private readonly Order?[] _indexes;  // each is made at its first use
         private Memo? _memo;  // its places count the rows of all layers, oldest first
 
         public Rows(List<FileTable> layers)
         {
-            var runs = new List<Run>();
-            Append(runs, layers[0], 0, layers[0].Keys.Count);
-            for (int i = 1; i < layers.Count; i++)
-                runs = Merge(Merge(runs, layers[i].Removed, null), layers[i].Keys, layers[i]);
-            Runs = runs.ToArray();
+            _layers = layers;
             _oldest = layers[0];
-            for (int i = 1; i < layers.Count; i++) layers[i - 1].Above = layers[i];
-
-            var newest = layers[layers.Count - 1];
-            Name = newest.Name;
-            Languages = newest.Languages;
-            Count = newest.Total;
-            HasIds = newest.Keys.AreIds;
-            HasNames = newest.Keys.Slots.Length == 1 && newest.Keys.Slots[0].Kind == Kind.Str;
-            long count = 0;
-            foreach (var run in Runs) count += run.End - run.Start;
-            if (count != Count || (newest.IsSingle && count != 1))
-                throw newest.Values.File.Damaged("the table \"" + Name + "\" has a wrong number of rows");
+            _indexes = new Order?[_oldest.MatchedIndexes.Length];
+            Name = _oldest.Name;
+            HasIds = _oldest.Keys.AreIds;
+            HasNames = _oldest.Keys.Slots.Length == 1 && _oldest.Keys.Slots[0].Kind == Kind.Str;
+            Order = _oldest.Keys.All();
+            for (int i = 0; i < layers.Count; i++)
+            {
+                var layer = layers[i];
+                if (i > 0)
+                {
+                    layers[i - 1].Above = layer;
+                    Order = Order.Merge(layer.Removed.All(), removes: true).Merge(layer.Keys.All());
+                }
+                bool isOverlay = layer.Values.File.IsOverlay;
+                if (!isOverlay) Languages.Clear();
+                foreach (string language in layer.Languages)
+                {
+                    if (!Languages.Contains(language)) Languages.Add(language);
+                }
+                if ((!isOverlay && Order.Count != layer.Total) || (layer.IsSingle && Order.Count != 1))
+                    throw layer.Values.File.Damaged("the table \"" + Name + "\" has a wrong number of rows");
+            }
         }
 
-        public Cell Single => new Cell(Runs[0].Table.Values, Runs[0].Start);
+        public Cell Single => Order.ValueAt(0);
+
+        public KeyRange All => new KeyRange(Order);
+
+        /// <summary>Indexes are numbered as in the generated code.</summary>
+        public KeyRange Index(int number)
+        {
+            var index = Volatile.Read(ref _indexes[number]);
+            if (index == null) Volatile.Write(ref _indexes[number], index = MergeIndex(number));
+            return new KeyRange(index);
+        }
+
+        /// <summary>A string in the current language, or else in the table's first.</summary>
+        public Cell Translate(KeyPart key, bool isCounted = false, ulong? size = null)
+        {
+            var row = Translate(_oldest.Values.File.Pack.Language, key, isCounted, size);
+            return row.IsMissing && Languages.Count > 0 ? Translate(Languages[0], key, isCounted, size) : row;
+        }
+
+        public string String(string key, bool isCounted = false, ulong? size = null) =>
+            Translate(key, isCounted, size) is { IsMissing: false } row
+                ? row.Text
+                : throw new KeyNotFoundException(NoRow(new Key(key)));
 
         /// <summary>The row's value, or a missing cell.</summary>
         public Cell Find(in Key key)
@@ -87,6 +101,48 @@ namespace GameData.Runtime
 
         public string NoRow(in Key key) => $"The table \"{Name}\" has no row {key}";
 
+        private Order MergeIndex(int number)
+        {
+            if (_layers.Count == 1) return _oldest.MatchedIndexes[number].All();
+            var merged = new Order();
+            foreach (var layer in _layers)
+            {
+                var isLeft = new bool[layer.Keys.Count];
+                foreach (var run in Order.Runs)
+                {
+                    if (run.Keys == layer.Keys) global::System.Array.Fill(isLeft, true, run.Start, run.End - run.Start);
+                }
+                var (index, left) = (layer.MatchedIndexes[number], new Order());
+                for (int entry = 0; entry < index.Count; entry++)
+                {
+                    if (isLeft[index.RowAt(entry)]) left.Append(index, entry, entry + 1);
+                }
+                merged = merged.Merge(left);
+            }
+            return merged;
+        }
+
+        private Cell Translate(string language, KeyPart key, bool isCounted, ulong? size)
+        {
+            Cell row = default;
+            if (size != null && PluralOf(language, size.Value) is { } plural)
+                row = Find(new Key(language, key.FollowedBy(plural.Suffix)));
+            if (row.IsMissing && isCounted) row = Find(new Key(language, key.FollowedBy(Plural.Other)));
+            return row.IsMissing ? Find(new Key(language, key)) : row;
+        }
+
+        private Plural? PluralOf(string language, ulong size)
+        {
+            for (int i = _layers.Count - 1; i >= 0; i--)
+            {
+                foreach (var plural in _layers[i].Plurals)
+                {
+                    if (plural.Fits(language, size)) return plural;
+                }
+            }
+            return null;
+        }
+
         private Cell FindLarge(long id)
         {
             ulong tag = Memo.Tag(Memo.Hash(0, unchecked((ulong)id)));
@@ -110,42 +166,44 @@ namespace GameData.Runtime
             if (row < 0) return default;
             long place = row;
             for (var beneath = _oldest; beneath != table; beneath = beneath.Above!) place += beneath.Keys.Count;
-            (_memo ??= new Memo(Count, HasIds ? Spread() : ulong.MaxValue)).Remember(tag, place);
+            (_memo ??= new Memo(Order.Count, HasIds ? Spread() : ulong.MaxValue)).Remember(tag, place);
             return new Cell(table.Values, row);
         }
 
         private ulong Spread()
         {
-            Run first = Runs[0], last = Runs[Runs.Length - 1];
-            return unchecked((ulong)(last.Table.Keys.IdAt(last.End - 1) - first.Table.Keys.IdAt(first.Start)));
+            Run first = Order.Runs[0], last = Order.Runs[Order.Runs.Count - 1];
+            return unchecked((ulong)(last.Keys.IdAt(last.End - 1) - first.Keys.IdAt(first.Start)));
         }
 
         private Cell Search(in Key key, ulong tag)
         {
-            if (Runs.Length == 0) return default;
-            int low = 0, high = Runs.Length - 1;
+            var runs = Order.Runs;
+            if (runs.Count == 0) return default;
+            int low = 0, high = runs.Count - 1;
             while (low < high)
             {
                 int middle = low + (high - low) / 2;
-                if (Runs[middle].Table.Keys.Compare(Runs[middle].End - 1, key) < 0) low = middle + 1;
+                if (runs[middle].Keys.Compare(runs[middle].End - 1, key) < 0) low = middle + 1;
                 else high = middle;
             }
-            var run = Runs[low];
-            return Remember(tag, run.Table, run.Table.Keys.Search(key, run.Start, run.End));
+            var run = runs[low];
+            return Remember(tag, run.Keys.Table, run.Keys.Search(key, run.Start, run.End));
         }
 
         private Cell Search(long id, ulong tag)
         {
-            if (Runs.Length == 0) return default;
-            int low = 0, high = Runs.Length - 1;
+            var runs = Order.Runs;
+            if (runs.Count == 0) return default;
+            int low = 0, high = runs.Count - 1;
             while (low < high)
             {
                 int middle = low + (high - low) / 2;
-                if (Runs[middle].Table.Keys.IdAt(Runs[middle].End - 1) < id) low = middle + 1;
+                if (runs[middle].Keys.IdAt(runs[middle].End - 1) < id) low = middle + 1;
                 else high = middle;
             }
-            var run = Runs[low];
-            return Remember(tag, run.Table, run.Table.Keys.Search(id, run.Start, run.End));
+            var run = runs[low];
+            return Remember(tag, run.Keys.Table, run.Keys.Search(id, run.Start, run.End));
         }
 
         [MethodImpl(MethodImplOptions.NoInlining)]  // or each lookup would clear a Key on its stack
@@ -155,40 +213,6 @@ namespace GameData.Runtime
             // Decoded now, so that the next lookup makes no garbage.
             if (Recall(tag, out var table, out int row)) _ = new RowKey(table.Keys, row)[0].Text;
             return found;
-        }
-
-        /// <summary>
-        /// Takes these keys out of the runs, and puts the rows of <c>source</c>, if any, in their place.
-        /// </summary>
-        private static List<Run> Merge(List<Run> runs, Keys keys, FileTable? source)
-        {
-            var merged = new List<Run>();
-            int next = 0;
-            foreach (var run in runs)
-            {
-                int start = run.Start;
-                for (; next < keys.Count && start < run.End; next++)
-                {
-                    var key = keys.At(next);
-                    if (run.Table.Keys.Compare(run.End - 1, key) < 0) break;
-                    int found = run.Table.Keys.Search(key, start, run.End);
-                    Append(merged, run.Table, start, found < 0 ? ~found : found);
-                    start = found < 0 ? ~found : found + 1;
-                    if (source != null) Append(merged, source, next, next + 1);
-                }
-                Append(merged, run.Table, start, run.End);
-            }
-            if (source != null) Append(merged, source, next, keys.Count);
-            return merged;
-        }
-
-        private static void Append(List<Run> runs, FileTable table, int start, int end)
-        {
-            if (start == end) return;
-            var last = runs.Count > 0 ? runs[runs.Count - 1] : null;
-            if (last != null && last.Table == table && last.End == start)
-                runs[runs.Count - 1] = new Run(table, last.Start, end);
-            else runs.Add(new Run(table, start, end));
         }
     }
 }

@@ -9,10 +9,11 @@ namespace GameData.Runtime
     public abstract class Table<TKey, TRow> : IReadOnlyCollection<TRow>
     {
         private protected readonly Rows _rows;
+        private Func<Cell, TRow>? _readRow;
 
         private protected Table(Rows rows) => _rows = rows;
 
-        public int Count => _rows.Count;
+        public int Count => _rows.Order.Count;
 
         public IEnumerable<TKey> Keys
         {
@@ -53,6 +54,8 @@ namespace GameData.Runtime
 
         private protected virtual Cell Find(TKey key) => _rows.Find(ToKey(key));
 
+        private protected ListView<TRow> List(KeyRange range) => range.List(_readRow ??= ReadRow);
+
         // It stands apart, so that a lookup need not clear a Key on its stack.
         private KeyNotFoundException NoRow(TKey key) => new KeyNotFoundException(_rows.NoRow(ToKey(key)));
 
@@ -70,16 +73,17 @@ namespace GameData.Runtime
 
             internal Enumerator(Table<TKey, TRow> table) : this() => _table = table;
 
-            public readonly TRow Current => _table.ReadRow(new Cell(_run!.Table.Values, _row));
+            public readonly TRow Current => _table.ReadRow(new Cell(_run!.Keys.Table.Values, _row));
 
             readonly object? IEnumerator.Current => Current;
 
-            internal readonly TKey Key => _table.ReadKey(new RowKey(_run!.Table.Keys, _row));
+            internal readonly TKey Key => _table.ReadKey(new RowKey(_run!.Keys, _row));
 
             public bool MoveNext()
             {
                 if (_run != null && ++_row < _run.End) return true;
-                _run = _nextRun < _table._rows.Runs.Length ? _table._rows.Runs[_nextRun++] : null;
+                var runs = _table._rows.Order.Runs;
+                _run = _nextRun < runs.Count ? runs[_nextRun++] : null;
                 _row = _run?.Start ?? 0;
                 return _run != null;
             }
@@ -88,6 +92,24 @@ namespace GameData.Runtime
 
             public readonly void Dispose() { }
         }
+    }
+
+    /// <summary>A table whose keys have a declared type, so that they have ranges.</summary>
+    public abstract class TypedTable<TKey, TRow> : Table<TKey, TRow>
+    {
+        private protected TypedTable(Rows rows) : base(rows) { }
+
+        /// <summary>The rows from one key to another, with both.</summary>
+        public ListView<TRow> Between(TKey low, TKey high) => List(RangeOf(low).Through(RangeOf(high)));
+
+        /// <summary>The last row at or below a key.</summary>
+        /// <exception cref="KeyNotFoundException">All rows are above it.</exception>
+        public TRow Floor(TKey key) =>
+            TryFloor(key, out var row) ? row : throw new KeyNotFoundException(_rows.NoRow(ToKey(key)) + " or below it");
+
+        public bool TryFloor(TKey key, [MaybeNullWhen(false)] out TRow row) => Read(RangeOf(key).Floor, out row);
+
+        private protected abstract KeyRange RangeOf(TKey key);
     }
 
     /// <summary>A table whose keys have no declared type. It lists each key as an array of its parts.</summary>

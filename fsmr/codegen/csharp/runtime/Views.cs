@@ -6,14 +6,14 @@ namespace GameData.Runtime
     using global::System.Diagnostics.CodeAnalysis;
     using global::System.Runtime.CompilerServices;
 
-    /// <summary>A list in a pack. Its items are read when they are asked for.</summary>
+    /// <summary>A list in a pack, or some rows of a table. Its items are read when they are asked for.</summary>
     public readonly struct ListView<T> : IReadOnlyList<T>
     {
-        private readonly Slot _items;
+        private readonly object? _items;  // a Slot, or an Order of rows
         private readonly int _start;
         private readonly Func<Cell, T> _read;
 
-        internal ListView(Slot items, int start, int count, Func<Cell, T> read)
+        internal ListView(object? items, int start, int count, Func<Cell, T> read)
         {
             _items = items;
             _start = start;
@@ -25,7 +25,7 @@ namespace GameData.Runtime
 
         public T this[int index] =>
             index >= 0 && index < Count
-                ? _read(new Cell(_items, _start + index))
+                ? _read(_items is Slot slot ? new Cell(slot, _start + index) : ((Order)_items!).ValueAt(_start + index))
                 : throw new ArgumentOutOfRangeException(nameof(index));
 
         public override string ToString() => Display.Of(this);
