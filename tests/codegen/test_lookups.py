@@ -12,7 +12,7 @@ from codegen.samples import ROWS, SYSTEM, changed, with_field, with_rarities
 from fsmr.types.model import Scalar
 from packs import PLAIN_ITEM, resealed, system_of
 
-HAVE_LOOKUPS = ("python", "typescript", "lua")
+HAVE_LOOKUPS = ("python", "csharp", "cpp", "typescript", "lua")
 BASE = ROWS | {"links": {}, "items": {}}
 CHANGING = ("items", "numbers", "prices", "by_rarity", "blobs", "counts")
 

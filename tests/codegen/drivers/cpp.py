@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from codegen.drivers import write_reader
+from codegen.drivers import calls_of, write_reader
 
 import toolchains
 from fsmr.codegen.cpp import NAMING, Spelling
@@ -23,5 +23,6 @@ def compile_program(folder, program, options=SANITIZERS):
 def build(system, folder):
     write_reader("cpp", system, folder)
     reader = describe(system, NAMING)
-    driver = render(__package__, "driver.cpp.jinja", {}, reader=reader, cpp=Spelling(reader, "game_data"))
+    spelling = Spelling(reader, "game_data").in_table()  # which names types in full
+    driver = render(__package__, "driver.cpp.jinja", {}, reader=reader, cpp=spelling, calls=calls_of(reader))
     return compile_program(folder, driver)

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from codegen.drivers import write_reader
+from codegen.drivers import calls_of, write_reader
 
 import toolchains
 from fsmr.codegen.csharp import NAMING, Spelling
@@ -76,4 +76,5 @@ def build(system, folder):
     reader = describe(system, NAMING)
     # The driver's own names must not meet the project's, so it spells those in full.
     spelling = Spelling(reader, "GameData", hidden=reader.identifiers.values())
-    return compile_program(folder, render(__package__, "driver.cs.jinja", {}, reader=reader, cs=spelling))
+    driver = render(__package__, "driver.cs.jinja", {}, reader=reader, cs=spelling, calls=calls_of(reader))
+    return compile_program(folder, driver)

@@ -102,40 +102,37 @@ private:
     static constexpr std::size_t nowhere = SIZE_MAX;
     static constexpr std::size_t few_keys = 4;  // which are not worth the memo's memory
 
-    std::size_t start() const { return map_.position(); }
-    std::size_t stop() const { return static_cast<std::size_t>(map_.slot->cells[map_.index + 1]); }
-    Cell key_at(std::size_t place) const { return {map_.slot->parts.data(), place}; }
+    Cell cell_at(std::size_t place) const { return {map_.slot->parts.data(), place}; }
+    K key_at(std::size_t place) const { return cell_at(place).template as<K>(); }
 
-    /// A small int and the map's index make a tag that is exact.
+    /// A tag ends in the map's index, so it never leads into another map.
     std::size_t place_of(const K& key) const {
         if (!map_.slot) return nowhere;
         const Slot& maps = *map_.slot;
+        std::uint64_t number = UINT64_MAX;
+        if constexpr (std::is_scalar_v<K>) number = static_cast<std::uint64_t>(key);
+        const bool is_exact = std::is_scalar_v<K> && number >> (32 - maps.index_bits) == 0;
+        const std::uint64_t bits = (is_exact ? number : Memo::tag(hash(key))) << maps.index_bits | map_.index;
+        const std::uint64_t tag = is_exact ? Memo::exact_tag(bits) : bits & UINT32_MAX;
         std::size_t place = 0;
-        if constexpr (std::is_integral_v<K> || std::is_enum_v<K>) {
-            if (const auto number = static_cast<std::uint64_t>(key); number >> (32 - maps.index_bits) == 0) {
-                const std::uint64_t tag = Memo::exact_tag(number << maps.index_bits | map_.index);
-                return maps.memo.recall(tag, place) ? place : search(key, tag);
-            }
-        }
-        const std::uint64_t tag = Memo::tag(hash(Memo::hash(0, map_.index), key));
-        const bool is_known = maps.memo.recall(tag, place) && place >= start() && place < stop();
-        return is_known && key_at(place).template as<K>() == key ? place : search(key, tag);
+        return maps.memo.recall(tag, place) && (is_exact || key_at(place) == key) ? place : search(key, tag);
     }
 
     FSMR_APART std::size_t search(const K& key, std::uint64_t tag) const {
-        for (std::size_t place = start(), last = stop(); place < last; ++place) {
-            if (key_at(place).template as<K>() != key) continue;
-            if (key_at(place).is_ambiguous()) break;
-            if (last - start() > few_keys) map_.slot->memo.remember(tag, place);
+        const std::size_t start = map_.position(), count = size();
+        for (std::size_t place = start; place < start + count; ++place) {
+            if (key_at(place) != key) continue;
+            if (cell_at(place).is_ambiguous()) break;
+            if (count > few_keys) map_.slot->memo.remember(tag, place);
             return place;
         }
         return nowhere;
     }
 
-    static std::uint64_t hash(std::uint64_t hashed, const K& key) {
-        if constexpr (std::is_same_v<K, Bytes>) return Memo::hash(hashed, as_chars(key));
-        else if constexpr (std::is_same_v<K, std::string_view>) return Memo::hash(hashed, key);
-        else return Memo::hash(hashed, static_cast<std::uint64_t>(key));
+    static std::uint64_t hash(const K& key) {
+        if constexpr (std::is_same_v<K, Bytes>) return Memo::hash(0, as_chars(key));
+        else if constexpr (std::is_same_v<K, std::string_view>) return Memo::hash(0, key);
+        else return Memo::hash(0, static_cast<std::uint64_t>(key));
     }
 
     Cell map_;

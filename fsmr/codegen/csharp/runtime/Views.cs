@@ -99,11 +99,15 @@ namespace GameData.Runtime
             }
         }
 
-        public TValue this[TKey key] =>
-            PlaceOf(key) is >= 0 and var place ? ValueAt(place) : throw NoKey(key);
+        public TValue this[TKey key]
+        {
+            [MethodImpl(MethodImplOptions.AggressiveInlining)]
+            get => PlaceOf(key) is >= 0 and var place ? ValueAt(place) : throw NoKey(key);
+        }
 
         public bool ContainsKey(TKey key) => PlaceOf(key) >= 0;
 
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public bool TryGet(TKey key, [MaybeNullWhen(false)] out TValue value)
         {
             int place = PlaceOf(key);
@@ -125,23 +129,18 @@ namespace GameData.Runtime
 
         private TValue ValueAt(int place) => _readValue(new Cell(_maps.Parts[1], place));
 
-        /// <summary>The place of a key's entry, or -1. A small int and the map's index make a tag that is exact.</summary>
+        /// <summary>
+        /// The place of a key's entry, or -1. A tag ends in the map's index, so it never leads into another map.
+        /// </summary>
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
         private int PlaceOf(TKey key)
         {
             if (_maps == null) return -1;
-            ulong number = ToInt == null ? ulong.MaxValue : unchecked((ulong)ToInt(key));
-            if (number >> 32 - _maps.IndexBits != 0) return PlaceByHash(key);
-            ulong tag = Memo.ExactTag((uint)(number << _maps.IndexBits) | (uint)_index);
-            return _maps.Memo is { } memo && memo.Recall(tag, out int place) ? place : Search(key, tag);
-        }
-
-        private int PlaceByHash(TKey key)
-        {
-            int start = new Cell(_maps, _index).Items(out int count);
-            ulong tag = Memo.Tag(Hash(Memo.Hash(0, (ulong)_index), key));
-            return _maps.Memo is { } memo && memo.Recall(tag, out int place)
-                && place >= start && place - start < count && IsAt(place, key)
+            ulong number = typeof(TKey) == typeof(string) || ToInt == null ? ulong.MaxValue : unchecked((ulong)ToInt(key));
+            bool isExact = number >> 32 - _maps.IndexBits == 0;
+            uint bits = unchecked((uint)(isExact ? number : Memo.Tag(Hash(key)))) << _maps.IndexBits | (uint)_index;
+            ulong tag = isExact ? Memo.ExactTag(bits) : bits;
+            return _maps.Memo is { } memo && memo.Recall(tag, out int place) && (isExact || IsAt(place, key))
                 ? place
                 : Search(key, tag);
         }
@@ -159,15 +158,17 @@ namespace GameData.Runtime
             return -1;
         }
 
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         private bool IsAt(int place, TKey key) => typeof(TKey) == typeof(string)
             ? new Cell(_maps.Parts[0], place).Text == key as string
             : AreEqual(_readKey(new Cell(_maps.Parts[0], place)), key);
 
         // A type is tested first, as some runtimes would box the key for `is`.
-        private static ulong Hash(ulong hash, TKey key) =>
-            typeof(TKey) == typeof(string) ? Memo.Hash(hash, key as string)
-            : typeof(TKey) == typeof(ReadOnlyMemory<byte>) && key is ReadOnlyMemory<byte> bytes ? Memo.Hash(hash, bytes.Span)
-            : Memo.Hash(hash, unchecked((uint)EqualityComparer<TKey>.Default.GetHashCode(key!)));
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        private static ulong Hash(TKey key) =>
+            typeof(TKey) == typeof(string) ? Memo.Hash(0, key as string)
+            : typeof(TKey) == typeof(ReadOnlyMemory<byte>) && key is ReadOnlyMemory<byte> bytes ? Memo.Hash(0, bytes.Span)
+            : Memo.Hash(0, unchecked((uint)EqualityComparer<TKey>.Default.GetHashCode(key!)));
 
         private static bool AreEqual(TKey left, TKey right) =>
             typeof(TKey) == typeof(ReadOnlyMemory<byte>) && left is ReadOnlyMemory<byte> one
