@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 from codegen.drivers.cpp import STRICT, compile_program
-from codegen.samples import ROWS, SYSTEM
+from codegen.games import write_game_files
+from codegen.samples import SYSTEM
 from codegen.words import system_of_words
 
 import toolchains
 from fsmr.codegen.cpp import checked_namespace
 from fsmr.codegen.language import generate
 from fsmr.codegen.names import BadName, snake
-from fsmr.export.pack.tables import Pack
 from packs import system_of
 
 PROGRAM = (Path(__file__).parent / "games/game.cpp").read_text(encoding="utf-8")
@@ -31,6 +31,9 @@ Bögen 3
 the data is not a pack
 missing.pack cannot be read
 . cannot be read
+1 4 20 8 2 21 0 0
+one few many other Axe 0
+1 0
 """
 # What Windows and Unreal define before a game includes the header, which also comes twice.
 MACROS = (
@@ -47,11 +50,11 @@ def check_syntax(folder, before="", *options):
     toolchains.cxx().run(*STRICT, *options, "-fsyntax-only", "use.cpp", cwd=folder)
 
 
-def test_a_game_reads_rows(files, tmp_path):
+def test_a_game_reads_rows_and_allocates_nothing(files, tmp_path):
     write_header(tmp_path, SYSTEM, "MyGame.Data")
-    old, new = files.pack(), files.pack(ROWS | {"rules": {0: {"amount": 5}}})
-    shown = compile_program(tmp_path, PROGRAM, options=[]).run(old, files.patch(old, new))
-    assert shown == f"{Pack(str(new)).identity}\n{SHOWN}"
+    paths, identity = write_game_files(files)
+    shown = compile_program(tmp_path, PROGRAM, options=[]).run(*paths)
+    assert shown == f"{identity}\n{SHOWN}"
 
 
 def test_any_word_of_the_code_can_be_a_name_among_an_engines_macros(tmp_path):

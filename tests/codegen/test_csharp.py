@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 from codegen.drivers import write_reader
 from codegen.drivers.csharp import compile_for_mono, compile_program
-from codegen.samples import ROWS, SYSTEM
+from codegen.games import write_game_files
+from codegen.samples import SYSTEM
 from codegen.words import system_of_words
 
 from fsmr.codegen.language import generate
 from fsmr.codegen.names import BadName, pascal
-from fsmr.export.pack.tables import Pack
 
 PROGRAM = (Path(__file__).parent / "games/game.cs").read_text(encoding="utf-8")
 SHOWN = """\
@@ -40,7 +40,11 @@ KeyNotFoundException: The table "prices" has no row ("oak", 1)
 KeyNotFoundException: The table "items" has no row 1
 InvalidCastException: The value is Map, not Int
 PackException: the data is not a pack
-0
+True 7 20 21 2147483647 8 2 21 False 0
+one few many other Axe
+KeyNotFoundException: The table "items" has no row -5 or below it
+KeyNotFoundException: The table "strings" has no row "quit"
+True 0
 """
 
 
@@ -48,15 +52,15 @@ PackException: the data is not a pack
 def test_a_game_reads_rows_and_makes_no_garbage(files, tmp_path, compile_):
     for name, text in generate("csharp", SYSTEM, "My.Runtime").items():
         (tmp_path / name).write_text(text, encoding="utf-8")
-    old, new = files.pack(), files.pack(ROWS | {"rules": {0: {"amount": 5}}})
-    shown = compile_(tmp_path, PROGRAM).run(old, files.patch(old, new))
-    assert shown == f"{Pack(str(new)).identity}\n{SHOWN}"
+    paths, identity = write_game_files(files)
+    shown = compile_(tmp_path, PROGRAM).run(*paths)
+    assert shown == f"{identity}\n{SHOWN}"
 
 
 def test_any_word_of_the_code_can_be_a_name(files, tmp_path):
     text = re.sub("//.*", "", "".join(generate("csharp", SYSTEM).values()))
     system, rows = system_of_words(
-        text, text[: text.index("class PackException")], text[: text.index("public enum")], pascal
+        text, text[: text.index("class PackException")], text[: text.index("class BlobsTable")], pascal
     )
     write_reader("csharp", system, tmp_path)
     lookups = ", ".join(f'tables.ZTypes.ContainsKey(1, 2, 3, 4, "{last}")' for last in "bc")

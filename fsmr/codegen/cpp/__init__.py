@@ -128,7 +128,9 @@ class Spelling:
     def overloads(self, index: IndexCode) -> Iterator[tuple[str, str]]:
         """The parameters of each overload of an index's method, and the parts that they stand for."""
         names = [each.identifier + "_" * (each.identifier in _TYPES_OF_TABLE) for each in index.parameters]
-        declared = [f"{self.type(each.shape)} {name}" for each, name in zip(index.parameters, names, strict=True)]
+        declared = [
+            f"{self.type(each.shape)} {name}" for each, name in zip(index.parameters, names, strict=True)
+        ]
         for size in range(1, len(names) + 1):
             yield ", ".join(declared[:size]), ", ".join(index.prefix(names[:size]))
 
@@ -168,7 +170,9 @@ def _generate(reader: ReaderCode, namespace: str | None) -> dict[str, str]:
         "runtime": runtime,
         "cpp": Spelling(reader, namespace),
     }
-    text = render(__name__, "tables.hpp.jinja", {"comment": comment, "literal": literal, "integer": integer}, **values)
+    text = render(
+        __name__, "tables.hpp.jinja", {"comment": comment, "literal": literal, "integer": integer}, **values
+    )
     # Without a byte order mark, MSVC reads a file in the computer's own code page.
     return {"tables.hpp": text if text.isascii() else "\ufeff" + text}
 

@@ -10,6 +10,25 @@ void show(const Values&... values) {
     ((std::cout << std::exchange(gap, " ") << values), ...) << '\n';
 }
 
+static std::size_t allocations = 0;
+
+void* operator new(std::size_t size) { return ++allocations, std::malloc(size); }
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+
+static double read_much(const Tables& tables) {
+    const auto items = tables.items();
+    std::size_t sizes = tables.prices().with_prefix("ash").size() + tables.prices().between({"a", 0}, {"b", 0}).size();
+    sizes += tables.strings().translate("coins", 22)->size() + tables.strings().translate(StringsKey::axe, 2)->size();
+    double sum = items.by_look("chain", "icons/bow.png", Rarity::rare)[0].id() + items.floor(99)->id();
+    for (const Item item : items.by_rarity(ByRarityKey::best)) sum += items.find(item.id())->id();
+    for (const Item item : items) {
+        sizes += item.name_text().size();
+        for (const auto part : item.parts().keys()) sum += double(*item.parts().find(part)) * part;
+    }
+    return sum + static_cast<double>(sizes);
+}
+
 int main(int, char** argv) {
     auto opened = Tables::open(argv[1], {argv[2]});
     const Item bow = *opened->items().find(7);
@@ -40,4 +59,19 @@ int main(int, char** argv) {
     show(Tables::from_bytes(nullptr, 0).error());
     show(Tables::open("missing.pack").error());
     show(Tables::open(".").error());
+
+    Tables modded = *Tables::open(argv[1], {argv[2], argv[3], argv[4]});
+    const auto items = modded.items();
+    const auto strings = modded.strings();
+    modded.set_language("pl");
+    show(modded.pack_id() == tables.pack_id(), items.by_rarity(Rarity::rare).size(), items.by_rarity(Rarity::rare)[1].id(),
+         items.find(ItemsKey::a_b_c)->id(), items.between(8, 20).size(), items.floor(99)->id(),
+         items.floor(-5).has_value(), items.by_rarity(Rarity::unrecognized).size());
+    show(*strings.translate("coins", 1u), *strings.translate("coins", -22), *strings.translate("coins", 5.0),
+         *strings.translate("coins", 1.5f), *strings.translate(StringsKey::axe), strings.translate("quit").has_value());
+    const double cold = read_much(modded);
+    allocations = 0;
+    const double warm = read_much(modded);
+    const std::size_t made = allocations;
+    show(warm == cold, made);
 }

@@ -31,19 +31,38 @@ Fails(() => tables.Items[1]);
 Fails(() => bow.Extra.AsInt64);
 Fails(() => Tables.FromBytes(new byte[0]));
 
-Read();
-long before = GC.GetAllocatedBytesForCurrentThread();
-Read();
-long garbage = GC.GetAllocatedBytesForCurrentThread() - before;
-Show(garbage);
+var modded = Tables.Open(args[0], args[1], args[2], args[3]);
+var (items, strings) = (modded.Items, modded.Strings);
+modded.Language = "pl";
+Show(
+    modded.PackId == tables.PackId, string.Join(" ", items.ByRarity(Rarity.Rare).Select(item => item.Id)), items[ItemsKey.ABC].Id,
+    items.Between(8, 20).Count, items.Floor(99).Id, modded.ByRarity.TryFloor(Rarity.Unrecognized, out _),
+    items.ByRarity(Rarity.Unrecognized).Count);
+Show(
+    strings.Translate("coins", 1), strings.Translate("coins", -22), strings.Translate("coins", 5.0),
+    strings.Translate("coins", 1.5), strings.Translate(StringsKey.Axe));
+Fails(() => items.Floor(-5));
+Fails(() => strings.Translate("quit"));
 
-void Read()
+double cold = Read();
+long before = GC.GetAllocatedBytesForCurrentThread();
+double warm = Read();
+long garbage = GC.GetAllocatedBytesForCurrentThread() - before;
+Show(warm == cold, garbage);
+
+double Read()
 {
-    foreach (var item in tables.Items)
+    double sum = items.ByLook("chain", "icons/bow.png", Rarity.Rare)[0].Id + items.Floor(99).Id;
+    sum += modded.Prices.WithPrefix("ash").Count + modded.Prices.Between(("a", 0), ("b", 0)).Count;
+    sum += strings.Translate("coins", 22).Length + strings.Translate(StringsKey.Axe, 2).Length;
+    foreach (var item in items.ByRarity(ByRarityKey.Best)) sum += items[new ItemsId(item.Id)].Id;
+    foreach (var item in items)
     {
-        _ = item.NameText.Length + tables.Items[item.Id].Added.Length + tables.Prices["ash", 7] + item.PriceRef;
-        foreach (var (part, _) in item.Parts) _ = tables.ByRarity.TryGet(tables.Items[part].Rarity, out _);
+        sum += item.NameText.Length + items[item.Id].Added.Length + modded.Prices["ash", 7] + (item.PriceRef ?? 0);
+        foreach (var (part, _) in item.Parts)
+            sum += item.Parts[part] * (modded.ByRarity.ContainsKey(items[part].Rarity) ? part : 1);
     }
+    return sum;
 }
 
 static void Show(params object?[] values) =>
