@@ -11,7 +11,6 @@ from pathlib import Path
 
 from codegen.calls import Calls
 from codegen.conformance import Driver
-from codegen.test_lookups import HAVE_LOOKUPS
 
 import fsmr
 from fsmr.config.model import CODE_LANGUAGES, Overrides
@@ -37,7 +36,7 @@ def read_back(config_path, pack, language, folder):
         is_equal = table == wanted  # apart from the assert, or pytest would show every row
         assert is_equal, f'{language} reads the table "{name}" differently'
     calls = Calls(driver)
-    if language in HAVE_LOOKUPS and (asked := calls.sample(rows, 5)):
+    if asked := calls.sample(rows, 5):
         is_equal = driver.ask(*calls.request(asked, pack)) == calls.expected(asked, rows)
         assert is_equal, f"{language} finds other rows by an index or a range"
     return sum(map(len, rows.values()))

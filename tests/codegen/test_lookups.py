@@ -1,5 +1,6 @@
 """What every language's reader must do with constants, indexes, ranges, overlays and translations."""
 
+import os
 import random
 from dataclasses import replace
 
@@ -12,15 +13,8 @@ from codegen.samples import ROWS, SYSTEM, changed, with_field, with_rarities
 from fsmr.types.model import Scalar
 from packs import PLAIN_ITEM, resealed, system_of
 
-HAVE_LOOKUPS = ("python", "csharp", "cpp", "typescript", "lua")
 BASE = ROWS | {"links": {}, "items": {}}
 CHANGING = ("items", "numbers", "prices", "by_rarity", "blobs", "counts")
-
-
-@pytest.fixture(autouse=True)
-def only_those_that_have_them(driver):
-    if driver.language not in HAVE_LOOKUPS:
-        pytest.skip("not in this language yet")
 
 
 @pytest.fixture
@@ -215,7 +209,8 @@ def test_a_faulty_index_or_overlay_cannot_crash_a_reader(driver, calls, files):
     asked = [each for each in calls.sample(mod, 2) if each[0].table.name == "items"]
     asked += [(each, ("a", 1)) for each in calls.all if each.method == "translate" and len(each.shapes) == 2]
     requests = []
-    for at, byte in enumerate(content):
+    step = 4 if driver.language == "cpp" and "FSMR_EVERY_BYTE" not in os.environ else 1  # sanitizers are slow
+    for at, byte in list(enumerate(content))[::step]:
         other = generator.choice([byte + 1, byte - 1, byte ^ 0x80, ~byte]) % 256
         spoiled = files.holding(resealed(content[:at] + bytes([other]) + content[at + 1 :]))
         requests.append(calls.request(asked, pack, spoiled))

@@ -28,10 +28,16 @@ public:
     static std::uint64_t hash(std::uint64_t hashed, std::string_view text) {
         const auto bytes = reinterpret_cast<const std::uint8_t*>(text.data());
         hashed = hash(hashed, text.size());
+        if (text.size() < 4) {
+            for (std::size_t at = 0; at < text.size(); ++at) hashed = hash(hashed, std::uint64_t{bytes[at]});
+            return hashed;
+        }
         if (text.size() < 8) {
-            std::uint64_t word = 0;
-            for (std::size_t at = 0; at < text.size(); ++at) word = word << 8 | bytes[at];
-            return hash(hashed, word);
+            // Two halves that may overlap cover it without a loop, whose end is hard to predict.
+            std::uint32_t first = 0, last = 0;
+            std::memcpy(&first, bytes, 4);
+            std::memcpy(&last, bytes + text.size() - 4, 4);
+            return hash(hashed, std::uint64_t{first} << 32 | last);
         }
         for (std::size_t at = 0; at < text.size() - 8; at += 8) hashed = hash(hashed, load(bytes + at));
         return hash(hashed, load(bytes + text.size() - 8));
