@@ -1,8 +1,9 @@
 """Writes the C# reader: C# 9 for netstandard2.1, which Unity and Godot both compile."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import starmap
+from typing import Any
 from xml.sax.saxutils import escape
 
 from fsmr.codegen.language import Language, doc_lines, json_literal, render, source
@@ -259,7 +260,11 @@ def _generate(reader: ReaderCode, namespace: str | None) -> dict[str, str]:
     runtime = [
         source(__name__, f"runtime/{name}.cs").replace(_DEFAULT_NAMESPACE, namespace, 1) for name in _RUNTIME
     ]
-    filters = {"literal": json_literal, "summary": summary, "narrowed": narrowed}
+    filters: dict[str, Callable[..., Any]] = {
+        "literal": json_literal,
+        "summary": summary,
+        "narrowed": narrowed,
+    }
     values = {"reader": reader, "namespace": namespace, "runtime": runtime, "cs": Spelling(reader, namespace)}
     return {
         name: render(__name__, f"{name}.jinja", filters, **values)
