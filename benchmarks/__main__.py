@@ -31,6 +31,7 @@ from benchmarks.suites import (
     scaling,
     sheets,
     site,
+    translations,
     watch,
     words,
 )
@@ -55,6 +56,7 @@ SUITES = {
         editing,
         rules,
         site,
+        translations,
     )
 }
 BASELINES = (

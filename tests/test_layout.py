@@ -23,7 +23,7 @@ LAYERS = [
     "worker",
     "state tasks wire",
     "sources",
-    "plan config types translations formats.sheets.untyped formats.bilingual.po",
+    "plan config types translations formats.bilingual.po formats.sheets.untyped",
     "sources.installed",
     "store formats",
     "sources.disk",

@@ -14,7 +14,7 @@ from fsmr.config.model import Config, Overrides
 from fsmr.config.read import read_config, with_storable_params
 from fsmr.config.section import choice_hint
 from fsmr.core.paths import relative_if_inside
-from fsmr.core.wording import show
+from fsmr.core.wording import counted, show
 from fsmr.engine.builder import build_once
 from fsmr.engine.options import Options
 from fsmr.report import BuildError, ConfigError, Report
@@ -78,12 +78,22 @@ def _once(args: Namespace, exporting: bool) -> int:
         with output_of(config) as folder:
             build = partial(build_with_progress, config, options, folder)
             report = exports.write(build(), build)
+            if exporting and report.ok and any(job.languages[1:] for job in config.jobs.values()):
+                _mention_unrecorded(config)
     except BuildError as error:
         report, status = error.report, 2 if isinstance(error, ConfigError) else 1
     _publish(report, args)
     if not args.json and report.jobs:
         _show(report, exports, args.verbose)
     return 0 if report.ok else status
+
+
+def _mention_unrecorded(config: Config) -> None:
+    from fsmr.workspace.translations.status import count_unrecorded
+
+    if count := count_unrecorded(config):
+        remedy = "If they are right, run `fsmr translations accept`"
+        Progress().notice(f"{counted(count, 'unrecorded translation')} could go stale unseen. {remedy}")
 
 
 def output_of(config: Config) -> OutputFolder:

@@ -89,7 +89,13 @@ def _key_and_assignments(args: Namespace) -> "tuple[Key | None, tuple[Assignment
     return _key([word for word in args.words if "=" not in word]), tuple(assignments)
 
 
-def run(args: Namespace, request: Request, config: Config | None = None, lists_rows: bool = True) -> int:
+def run(
+    args: Namespace,
+    request: Request,
+    config: Config | None = None,
+    lists_rows: bool = True,
+    lists_edits: bool = True,
+) -> int:
     config, options = config or config_from(args), options_from(args)._replace(keep_going=True)
     allow_deep_values()
     with output_of(config) as folder:
@@ -97,7 +103,7 @@ def run(args: Namespace, request: Request, config: Config | None = None, lists_r
             folder.lock()  # so that two commands take turns, and neither finds a file changed
         with Progress() as progress, Workspace(config.output, config, options, progress) as workspace:
             proposal = propose(workspace, [request])
-        [(_, refusals, warnings)] = proposal.outcomes
+        [(_, refusals, warnings, _)] = proposal.outcomes
         if args.write:
             try:
                 write(proposal, folder)
@@ -109,7 +115,9 @@ def run(args: Namespace, request: Request, config: Config | None = None, lists_r
     if args.json:
         sys.stdout.writelines(_as_json(proposal, problems, args.write and not refusals))
     elif not refusals:
-        sys.stdout.writelines(map(printable, _as_text(proposal, verb, what, args.write, lists_rows)))
+        sys.stdout.writelines(
+            map(printable, _as_text(proposal, verb, what, args.write, lists_rows, lists_edits))
+        )
     if refusals:
         print(printable(f"fsmr: error: cannot {verb} {what}; nothing was written"), file=sys.stderr)
     elif errors := proposal.report.errors:
@@ -117,11 +125,13 @@ def run(args: Namespace, request: Request, config: Config | None = None, lists_r
     return 1 if refusals else 0
 
 
-def _as_text(proposal: Proposal, verb: str, what: str, is_written: bool, lists_rows: bool) -> Iterator[str]:
+def _as_text(
+    proposal: Proposal, verb: str, what: str, is_written: bool, lists_rows: bool, lists_edits: bool
+) -> Iterator[str]:
     if not proposal.files:
         yield f"nothing to {verb}: the files are as they would be\n"
         return
-    for file in proposal.files.values():
+    for file in proposal.files.values() if lists_edits else ():
         yield from _edits(file)
     counts = (f"table {name}: {counted(len(some), 'row')}\n" for name, some in sorted(proposal.rows.items()))
     if rows := "".join(proposal.comparison().as_text() if lists_rows else counts):

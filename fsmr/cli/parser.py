@@ -202,6 +202,12 @@ def make_parser() -> argparse.ArgumentParser:
         "install config.yaml", "resolve data/items.xlsx --theirs",
     )  # fmt: skip
     _add_git_commands(git)
+    translations = command(
+        "translations", "translations", "list what is missing or stale, send it out, and take it back",
+        "status config.yaml", "export config.yaml text --language de -o de.po",
+        "import config.yaml text de.po --write",
+    )  # fmt: skip
+    _add_translations_commands(translations)
     command("init", "init", "make a small working project", "my-game").add_argument(
         "folder", metavar="FOLDER"
     )
@@ -229,6 +235,40 @@ def _add_git_commands(git: argparse.ArgumentParser) -> None:
     for name in ("base", "ours", "theirs", "name"):
         merge.add_argument(name, metavar=name.upper())
     merge.add_argument("--bases", action="store_true", help="the result is to be the base of another merge")
+
+
+def _add_translations_commands(translations: argparse.ArgumentParser) -> None:
+    commands = translations.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, needs_job: bool) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added.set_defaults(function=name)
+        _add_build_options(added, has_report=False, needs_config=needs_job)
+        added.add_argument("table", metavar="JOB", nargs=None if needs_job else "?", help="a string table")
+        return added
+
+    status = command("status", "list the keys that are missing, stale, without a source or unrecorded", False)
+    export = command("export", "write a file for a translator", True)
+    export.add_argument("--language", required=True, help="to translate into")
+    export.add_argument("-o", dest="file", metavar="FILE", required=True, help="ending in .po, .xlf or .xlsx")
+    export.add_argument("--only", type=_standings, metavar="missing,stale", help="either, or both")
+    import_ = command("import", "put a translator's texts where the project keeps them", True)
+    import_.set_defaults(function="import_file")
+    import_.add_argument("file", metavar="FILE")
+    import_.add_argument("--language", help="instead of the one that the file names")
+    import_.add_argument("--write", action="store_true", help="make the edits, and do not only show them")
+    accept = command("accept", "record that translations fit their source texts as they are now", False)
+    accept.set_defaults(write=True)
+    accept.add_argument("keys", nargs="*", metavar="KEY", help="(default: all)")
+    accept.add_argument("--language", help="only this one")
+    for each in (status, import_, accept):
+        each.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _standings(text: str) -> list[str]:
+    if not {"missing", "stale"}.issuperset(names := text.split(",")):
+        raise argparse.ArgumentTypeError(f"{text!r} is not missing, stale or missing,stale")
+    return names
 
 
 def _add_build_options(

@@ -49,12 +49,15 @@ def read_job(name: str, job: Section, tables: Collection[str], directory_files: 
     mappers = [
         name for name, each in MAPPERS.items() if each.is_builtin and each.reads_files != job.has("from")
     ]
+    params = _read_params(job.section("params"))
+    if job.data.get("map") == TRANSLATIONS.name:
+        params.setdefault("key", "key")  # PO and XLIFF have no columns to name
     return Job(
         name,
         map=read_plugin(job, "map", mappers) or "",
         reduce=reduce,
         combine=read_function(job, "combine"),
-        params=_read_params(job.section("params")),
+        params=params,
         files=job.globs("files"),
         exclude=job.globs("exclude"),
         directory_files=job.globs("directory_files") if job.has("directory_files") else directory_files,
@@ -178,12 +181,18 @@ def wrong_parameters(job: Job) -> Iterator[tuple[str, str]]:
     """A built-in mapper's parameters of the wrong type, with messages. `inherit: no` would be true."""
     for name, value in job.params.items() if job.mapper.is_builtin else ():
         fields = value if name == "key" and isinstance(value, list) and value else [value]
-        if name in ("inherit", "optional") and not isinstance(value, bool):
+        if name in ("inherit", "optional", "placeholders") and not isinstance(value, bool):
             yield name, f"{name} must be true or false, not {show(value)}"
         elif name == "optional" and value and "at" not in job.params:
             yield name, '"optional" goes with "at", which names the section that a file may lack'
-        elif name in ("key", "field", "at") and not all(isinstance(each, str) for each in fields):
-            yield name, f"{name} must name a field, as text, not {show(value)}"
+        elif name == "plurals":
+            if not all(isinstance(each, str) for each in (value if isinstance(value, list) else [value])):
+                yield name, f'plurals must be patterns of keys, such as "count.*", not {show(value)}'
+        elif name in ("key", "field", "at", "note", "max_length"):
+            if not all(isinstance(each, str) for each in fields):
+                yield name, f"{name} must name a field, as text, not {show(value)}"
+            elif name in ("note", "max_length") and value in (*job.languages, *job.key_fields):
+                yield name, f"{name} needs a column of its own, and {show(value)} has keys or texts"
 
 
 def _read_params(params: Section) -> dict[str, object]:

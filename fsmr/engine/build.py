@@ -202,7 +202,7 @@ class Build:
 
     def _obstacle(self, job: Job) -> JobRun | None:
         """What keeps the job from a table that it needs. Hidden jobs make do with the rows that did build."""
-        if not (self._keeps_going or job.mapper.is_hidden) or job.mapper.takes_whole_tables:
+        if not (self._keeps_going or job.mapper.is_hidden) or job.mapper.is_users_check:
             return self._failure_behind(job.needs)
         tables = job.needs if job.mapper is COMPUTE else job.tables
         makers = (self._runs[self._plan.makers[table]] for table in tables)
@@ -247,7 +247,7 @@ class Build:
         # No row depends on a type's `doc`, but the site shows the stored one.
         has_same_types = state.config and state.config.types.declarations == self._config.types.declarations
         is_idle = fingerprints == state.fingerprints and not has_run and has_same_types
-        warnings = problems.warnings(self._table_checks.missing_translations())
+        warnings = problems.warnings()
         warnings += [*self._table_checks.unmatched_fields(), *config_warnings(self._tree)]
         errors = problems.errors([*self._errors, *chain(*(run.errors for run in runs.values()))])
         blamed = {each.job for each in errors}

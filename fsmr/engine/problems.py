@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
-from itertools import chain, islice, takewhile
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic, in_order, order_of
@@ -18,7 +18,7 @@ from fsmr.plan.jobs import records_of
 from fsmr.sources.origins import folder_prefix, row_of, whole_file
 from fsmr.state.bookkeeping import JobDatabase, job_database
 from fsmr.state.memo import Memo
-from fsmr.state.notes import decode_notes, encode_notes, restored, stored
+from fsmr.state.notes import decode_notes, restored, stored
 from fsmr.state.summaries import InputSummary, short_name
 from fsmr.state.writer import Writer
 from fsmr.tasks import Absence, Attribution, Certainty, Note
@@ -66,7 +66,7 @@ class Problems:
         )
         return self._finish(occurrences, ERRORS_WITH_SUGGESTIONS)
 
-    def warnings(self, more: Iterable[Attribution]) -> list[Diagnostic]:
+    def warnings(self) -> list[Diagnostic]:
         """Those of unchanged inputs too. Where these are is remembered, so a save costs what it changed."""
         occurrences: list[_Occurrence] = []
         fresh: dict[bytes, list[Note]] = {}
@@ -76,8 +76,7 @@ class Problems:
             for kind in (() if run.skipped_because else _WARNINGS[: 1 + run.has_rows])
         ]
         root = self._root
-        standing = (record for name in databases for _, record in self._writer.scan(name))
-        for record in chain(standing, (encode_notes([each], root) for each in more)):
+        for record in (record for name in databases for _, record in self._writer.scan(name)):
             known = self._memo.get(record)
             if known and not self._has_moved(known[1], known[2]):
                 occurrences += [_Occurrence(restored(place, root), *rest) for place, *rest in known[0]]
@@ -235,7 +234,7 @@ def _without_bystanders(errors: Sequence[Traced], runs: Mapping[str, JobRun]) ->
     }
 
     def has_followed_one(attribution: Attribution) -> bool:
-        absence = attribution.absence if runs[attribution.job].job.mapper.takes_whole_tables else None
+        absence = attribution.absence if runs[attribution.job].job.mapper.is_users_check else None
         return bool(absence and (absence.tables[0], absence.key) in dangling)
 
     return [

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
-from itertools import islice, takewhile
+from itertools import islice
 from typing import Any
 
 from fsmr.config.model import Job
@@ -78,17 +78,6 @@ class TableChecks:
                     hint = did_you_mean(field, names)
                     yield self._config.text.problem(at, f"no row has the field {show(field)}", hint)
 
-    def missing_translations(self) -> Iterator[Attribution]:
-        for job in self._config.jobs.values():
-            for language in job.languages[1:]:
-                if gaps := self._recall([job.name], language, lambda: self._gaps(job, language)):  # noqa: B023
-                    count, first = gaps
-                    message = f"{show(language)} lacks {counted(count, 'translation')}"
-                    message += f", such as that of {show(decode_key(first))}"
-                    yield Attribution(
-                        Diagnostic(message, job.name), job.name, key=encode_key(job.languages[0]) + first
-                    )
-
     def _recall(self, tables: list[str], subject: str, find: Callable[[], Any]) -> Any:
         runs = [self._runs[table] for table in tables]
         if any(run.has_failed or run.skipped_because for run in runs):
@@ -112,18 +101,6 @@ class TableChecks:
                         return []
                     names.update(names_beside(row, field) if number < _ROWS_FOR_A_HINT else ())
         return [] if field in names else sorted(names)
-
-    def _gaps(self, job: Job, language: str) -> list[Any]:
-        """How many keys of the first language another lacks, and the first of them."""
-        missing = self._keys(job.name, job.languages[0]) - self._keys(job.name, language)
-        return [len(missing), min(missing)] if missing else []
-
-    def _keys(self, table: str, language: str) -> set[bytes]:
-        prefix = encode_key(language)
-        keys = takewhile(
-            lambda key: key.startswith(prefix), (key for key, _ in self._writer.scan(table, prefix))
-        )
-        return {key[len(prefix) :] for key in keys}
 
 
 def _look_alike_keys(job: Job, writer: Writer) -> Iterator[Attribution]:

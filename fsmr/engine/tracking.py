@@ -199,7 +199,7 @@ class Tracking:
 
 
 def _is_own_check(job: Job) -> bool:
-    return job.is_check and not job.mapper.takes_whole_tables
+    return job.is_check and not job.mapper.is_users_check
 
 
 def _jobs_of(task: Task) -> list[str]:

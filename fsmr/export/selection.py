@@ -1,19 +1,20 @@
 """A table's rows as they ship. Every format reads through here, so none ever holds a hidden one."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from heapq import merge
-from itertools import chain, groupby, islice
-from operator import itemgetter
+from itertools import chain, islice
 from typing import Any, Protocol
 
 from msgpack import packb
 
+from fsmr.config.model import Job
 from fsmr.core.keys import Key, after_prefix, decode_key, elements_of, encode_key
 from fsmr.core.values import unpack
 from fsmr.export.pack.stored import decode_all, unpack_all
 from fsmr.store.reader import Table
+from fsmr.translations.plurals import CATEGORIES, plural_forms, plural_keys
 
 _BATCH = 128
+_Texts = dict[bytes, bytes]  # of one language
 
 
 class RawRows(Protocol):
@@ -34,28 +35,41 @@ class Edited:
 
 
 class Translated:
-    """A string table in some languages, with gaps filled from the first, and without the hidden keys."""
+    """A string table in some languages, with its gaps filled, and without the hidden keys."""
 
-    def __init__(self, table: Table, first: str, languages: Sequence[str], hidden: Collection[str]) -> None:
-        self._table, self._first, self._languages = (
-            table,
-            encode_key(first),
-            sorted(map(encode_key, languages)),
-        )
-        self._hidden = set(map(encode_key, hidden))
+    def __init__(self, table: Table, job: Job, languages: Sequence[str], hidden: Collection[str]) -> None:
+        self._table, self._job, self._languages, self._hidden = table, job, languages, hidden
 
     def raw(self) -> Iterator[tuple[bytes, bytes]]:
-        for language in self._languages:
-            # Among equal keys, merge gives the translation first.
-            rows = merge(self._rows(language), self._rows(self._first), key=itemgetter(0))
-            for key, texts in groupby(rows, itemgetter(0)):
-                if key not in self._hidden:
-                    yield language + key, next(texts)[1]
+        first, hidden = self._rows(self._job.languages[0]), set(map(encode_key, self._hidden))
+        plurals = plural_keys(self._job, set(map(str, decode_all(tuple(first))))) if first else set()
+        for language in sorted(self._languages, key=encode_key):
+            own, prefix = self._rows(language), encode_key(language)
+            rows = first | own
+            for stem in plurals:
+                rows |= (forms := self._forms(stem, language, own, first))
+                if hidden and any(encode_key(f"{stem}.{each}") in hidden for each in ("one", "other")):
+                    hidden |= forms.keys() - first.keys()
+            yield from ((prefix + key, rows[key]) for key in sorted(rows) if key not in hidden)
 
-    def _rows(self, language: bytes) -> Iterator[tuple[bytes, bytes]]:
-        return (
-            (key[len(language) :], text) for key, text in self._table.raw(language, after_prefix(language))
-        )
+    def _forms(self, stem: str, language: str, own: _Texts, first: _Texts) -> _Texts:
+        """A gap takes the language's own `other`, or else the first language's form for the same numbers.
+
+        So Russian's `one`, which is also for 21, is never "a coin".
+        """
+        keys = {category: encode_key(f"{stem}.{category}") for category in CATEGORIES}
+        numbers, in_first = plural_forms(language), plural_forms(self._job.languages[0])
+        forms = {}
+        for category, key in keys.items():
+            if category in numbers or key in first or key in own:
+                is_alike = {*numbers.get(category, ())} <= {*in_first.get(category, ())}
+                borrowed = (is_alike and first.get(key)) or first[keys["other"]]
+                forms[key] = own.get(key) or own.get(keys["other"]) or borrowed
+        return forms
+
+    def _rows(self, language: str) -> _Texts:
+        prefix = encode_key(language)
+        return {key[len(prefix) :]: text for key, text in self._table.raw(prefix, after_prefix(prefix))}
 
 
 class Selection:

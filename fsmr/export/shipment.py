@@ -199,7 +199,7 @@ class Shipment:
             # Strings alone also serve the tables that no export lists.
             is_alone = is_strings_alone(self.export, self._config.jobs)
             left_out = self._namings.hidden(name) if is_alone else self._namings.unused(name)
-            return Translated(table, languages[0], self.export.languages or languages, left_out)
+            return Translated(table, self._config.jobs[name], self.export.languages or languages, left_out)
         return Edited(table, edits) if (edits := self._omissions.edits[name]) else table
 
     @cached_property

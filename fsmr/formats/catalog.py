@@ -9,7 +9,7 @@ from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.registry import Registry
 from fsmr.core.suggest import did_you_mean
 from fsmr.formats.errors import shown
-from fsmr.formats.format import TEXT_OPTIONS, Format, Option
+from fsmr.formats.format import SWITCH, TEXT_OPTIONS, Format, Option
 from fsmr.formats.sheets.options import DELIMITED_OPTIONS, WORKBOOK_OPTIONS
 
 _ELEMENT_NAMES = Option(
@@ -22,6 +22,10 @@ _XML_OPTIONS = {
     "items": _ELEMENT_NAMES,
     "attribute_prefix": Option(lambda value: isinstance(value, str), 'text, such as "@"'),
 }
+
+_LANGUAGE = {"language": Option(lambda value: isinstance(value, str), "a language's name, such as de")}
+_XLIFF_OPTIONS = {**TEXT_OPTIONS, **_LANGUAGE}
+_PO_OPTIONS = {**_XLIFF_OPTIONS, "shared_contexts": SWITCH}
 
 YAML_FORMATS = (
     Format("yaml", ".yaml.loader", ("yaml", "yml"), has_quick_parser=True),
@@ -41,6 +45,9 @@ _BUILT_IN = (
     Format("ods", ".sheets.untyped", (), WORKBOOK_OPTIONS, tabular=True, offered_for=("ods",)),
     Format("xml", ".xml", options=_XML_OPTIONS, offered_for=("xml",), implicit_lists=True),
     Format("unity", ".unity", offered_for=("asset", "prefab", "unity"), bare_text=True),
+    Format("po", ".bilingual.po", (), _PO_OPTIONS, ("babel",), offered_for=("po",), bilingual=True),
+    Format("pot", ".bilingual.po", (), _PO_OPTIONS, offered_for=("pot",), bilingual=True),
+    Format("xliff", ".bilingual.xliff", (), _XLIFF_OPTIONS, offered_for=("xlf", "xliff"), bilingual=True),
     Format("msgpack", ".msgpack", ("msgpack", "mpk"), {}, cacheable=False),
     Format("text", ".plain", ("txt", "md"), cacheable=False, structured=False),
     Format("lines", ".plain", cacheable=False, structured=False, splittable=True, streamed=True),

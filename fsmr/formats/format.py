@@ -49,3 +49,4 @@ class Format(NamedTuple):
     implicit_lists: bool = False  # one item is written like a lone value, and "" like nothing at all
     bare_text: bool = False  # text is written without quotes, so a whole number may be text
     streamed: bool = False  # its data is an iterator, so each mapper needs its own
+    bilingual: bool = False  # it holds translations, and a typed job takes it for `offered_for` unasked

@@ -18,14 +18,14 @@ _DECLARED_ENCODING = re.compile(rb"""<\?xml\s[^>]*?\bencoding\s*=\s*["']([\w.:-]
 
 
 def load(file: RawFile) -> Any:
-    return outline(_as_declared(file).document(), file.options).data()
+    return outline(as_declared(file).document(), file.options).data()
 
 
 class XmlDocument(TreeDocument):
     """Only its texts and attributes are edited."""
 
     def __init__(self, file: RawFile) -> None:
-        file = _as_declared(file)
+        file = as_declared(file)
         super().__init__(file, outline(file.document(), file.options, with_spans=True))
 
     def _set(self, part: Part, value: Any, slot: Slot) -> Iterator[Splice]:
@@ -62,13 +62,13 @@ def _around(token: str) -> tuple[str, str, str]:
 
 def excerpts(file: RawFile) -> list[str]:
     try:
-        text = _as_declared(file).text("replace")
+        text = as_declared(file).text("replace")
     except LoadError:
         text = file.text("replace")
     return with_line_feeds(text).split("\n")
 
 
-def _as_declared(file: RawFile) -> RawFile:
+def as_declared(file: RawFile) -> RawFile:
     """The file with the encoding that its first line names, unless the config names one."""
     declared = _DECLARED_ENCODING.match(file.content)
     if declared is None or "encoding" in file.options:
@@ -91,7 +91,7 @@ _PLAIN_DOCTYPE = re.compile(
     r"""(?:\s|<\?.*?\?>|<!--.*?-->)*+(<!DOCTYPE(?:[^\[>"']|"[^"]*+"|'[^']*+')*+>)""", re.DOTALL
 )
 _ATTRIBUTE = re.compile(r"""\s([^\s=]++)\s*=\s*("[^"]*"|'[^']*')""")
-_TAG = re.compile(r"""<(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
+TAG = re.compile(r"""<(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
 _HINTS = {
     expat.errors.XML_ERROR_INVALID_TOKEN: "Write & as &amp; and < as &lt;, and put attributes in quotes.",
     expat.errors.XML_ERROR_UNDEFINED_ENTITY: "Write the character itself, or its number, such as &#160;.",
@@ -189,7 +189,7 @@ class _Reader:
 
     def _tag_at(self, place: Outline) -> re.Match[str]:
         """expat tells only where a tag starts."""
-        tag = _TAG.match(self._text, self._line_starts[place.line - 1] + place.column - 1)
+        tag = TAG.match(self._text, self._line_starts[place.line - 1] + place.column - 1)
         assert tag
         return tag
 

@@ -11,7 +11,9 @@ import msgpack
 import xxhash
 
 from fsmr.config.model import Config, Job, Rule
+from fsmr.plan.mappers import TRANSLATIONS
 from fsmr.plan.reducers import GROUPS, REPEATS
+from fsmr.store.environment import BOOKKEEPING
 
 if TYPE_CHECKING:
     from fsmr.types.model import Struct, Type, TypeSystem
@@ -121,8 +123,16 @@ def _job_of_rule(subject: Subject, rule: Rule) -> Job:
     return made._replace(**_of_rules(system, [(rule, system.tables[job.name].value)])) if system else made
 
 
-def _placeholders(subject: Subject) -> Needs:
-    return {"languages": subject.job.languages} if len(subject.job.languages) > 1 else None
+def notes_of(name: str) -> str:
+    """The hidden table of a string table's notes and greatest lengths, under (the param's name, key)."""
+    return f"{BOOKKEEPING}.notes.{name}"
+
+
+def _translations(subject: Subject) -> Needs:
+    job = subject.job
+    params = job.params if job.mapper is TRANSLATIONS else {}
+    uses = [notes_of(job.name)] * ("max_length" in params)
+    return {"languages": job.languages, "params": params, "uses": uses} if job.languages else None
 
 
 REFERENCES = Check("references", "references:of_table", _references, faults_values=True)
@@ -137,12 +147,12 @@ CHECKS = {
         _FILE_SCHEMAS,
         Check("schema", "schemas:of_rows", _schema, depends_on_type=False),
         REFERENCES,
-        Check("assets", "typed:Assets", _assets, faults_values=True),
+        Check("assets", "assets:Assets", _assets, faults_values=True),
         Check("unique", "groups:UniqueFields", _unique),
         Check("assertions", "rules:Assertions", _assertions),
         GROUPING,
         PLUGIN,
-        Check("placeholders", "typed:translations", _placeholders),
+        Check("translations", "translations:Translations", _translations),
     )
 }
 
@@ -153,10 +163,10 @@ def check_of(job: Job) -> Check | None:
 
 
 def maps_whole_table(job: Job) -> bool:
-    """Whether WHOLE_TABLE is among its inputs. It is a plugin's only one."""
-    return job.is_check and any(
-        rule.use or (rule.assertion and rule.group_by is not None and not rule.group_by)
-        for rule in job.checks
+    """Whether WHOLE_TABLE is among its inputs. It is the only one of a mapper that takes whole tables."""
+    return job.mapper.takes_whole_tables or (
+        job.is_check
+        and any(rule.assertion and rule.group_by is not None and not rule.group_by for rule in job.checks)
     )
 
 

@@ -9,8 +9,8 @@ from fsmr.config.model import Config, Job, once_for_a_config
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.graphs import cycles
 from fsmr.core.wording import arrows, show
-from fsmr.plan.checks import check_jobs
-from fsmr.plan.mappers import COMPUTE, EXTENDS
+from fsmr.plan.checks import check_jobs, notes_of
+from fsmr.plan.mappers import COMPUTE, EXTENDS, NOTES, TRANSLATIONS
 from fsmr.store.environment import BOOKKEEPING
 
 if TYPE_CHECKING:
@@ -83,9 +83,16 @@ def all_jobs(config: Config) -> dict[str, Job]:
     from fsmr.types.system import type_system
 
     system = type_system(config)
-    return with_digests(
-        config, system, [*with_computing(config, system).values(), *check_jobs(config, system)]
-    )
+    jobs = [*with_computing(config, system).values(), *_notes_jobs(config), *check_jobs(config, system)]
+    return with_digests(config, system, jobs)
+
+
+def _notes_jobs(config: Config) -> Iterator[Job]:
+    """A greatest length holds for every language, whichever file has its text."""
+    for name, job in config.jobs.items():
+        if job.mapper is TRANSLATIONS and ("note" in job.params or "max_length" in job.params):
+            hidden = job._replace(name=notes_of(name), part_of=name, map=NOTES.name, reduce="last")
+            yield hidden._replace(combine=None, uses=(), schema=None, refs=(), checks=(), languages=())
 
 
 def with_computing(config: Config, system: "TypeSystem") -> dict[str, Job]:

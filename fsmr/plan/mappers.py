@@ -12,7 +12,8 @@ class Mapper(NamedTuple):
     has_key_fields: bool = False  # its parameter "key" names the fields that make a record's key
     numbers_records: bool = False  # it yields or skips one pair for each record
     keeps_shape: bool = False  # a path into a value that it yields is a path into its input too
-    takes_whole_tables: bool = False  # a user's check, which is called once with all the tables that it needs
+    takes_whole_tables: bool = False  # a check that is called once, with all the tables that it needs
+    is_users_check: bool = False
 
     @property
     def is_plugin(self) -> bool:
@@ -32,9 +33,22 @@ TRANSLATIONS = Mapper("translations", is_builtin=True, reads_files=True, has_key
 INDEX = Mapper("index", is_builtin=True)
 EXTENDS = Mapper("(extends)", keeps_shape=True)  # it looks up a row's ancestors, and nothing else
 COMPUTE = Mapper("(compute)", keeps_shape=True)  # it adds the computed fields that read other rows
-_PLUGIN_CHECK = Mapper("(plugin)", keeps_shape=True, takes_whole_tables=True)
+NOTES = Mapper("(notes)", reads_files=True, has_key_fields=True)  # what a string table's other columns say
+_PLUGIN_CHECK = Mapper("(plugin)", keeps_shape=True, takes_whole_tables=True, is_users_check=True)
+_TRANSLATIONS_CHECK = Mapper("(translations)", keeps_shape=True, takes_whole_tables=True)
 MAPPERS = {
-    each.name: each for each in (RECORDS, ENTRIES, TRANSLATIONS, INDEX, EXTENDS, COMPUTE, _PLUGIN_CHECK)
+    each.name: each
+    for each in (
+        RECORDS,
+        ENTRIES,
+        TRANSLATIONS,
+        INDEX,
+        EXTENDS,
+        COMPUTE,
+        NOTES,
+        _PLUGIN_CHECK,
+        _TRANSLATIONS_CHECK,
+    )
 }
 
 _FUNCTION = Mapper("a function", is_function=True)

@@ -127,8 +127,12 @@ class Router:
         )
         if job and job.loader:
             loader = job.loader
+        elif route.loader:
+            loader = self._loaders[route.loader]
+        elif job and job.reads_as and (name := formats.offered_for(path)) and formats.FORMATS[name].bilingual:
+            loader = Loader(name, {})
         else:
-            loader = self._loaders[route.loader] if route.loader else Loader(formats.by_extension(path), {})
+            loader = Loader(formats.by_extension(path), {})
         # A schema is for a file as it is written, but a sheet's layout may need its type.
         if job and job.reads_as and not loader.format.streamed and (loader.format.tabular or not is_check):
             return loader._replace(typed=job.reads_as)

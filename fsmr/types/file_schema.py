@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fsmr.config.model import Job
 from fsmr.plan.mappers import RECORDS, TRANSLATIONS
 from fsmr.types.digests import digest_of_types
-from fsmr.types.loading import Defaults, Entries, Records, Shape, Whole
+from fsmr.types.loading import Defaults, Entries, Records, Shape, Texts, Whole
 from fsmr.types.model import Field, ListOf, Named, Nullable, Scalar, Struct, Type, TypeSystem, required
 from fsmr.types.syntax import parse_type
 from fsmr.types.system import extra_fields
@@ -38,8 +38,11 @@ def schema_of_job(system: TypeSystem, job: Job) -> FileSchema | None:
     records = Records(job.params.get("at"))
     if job.mapper is TRANSLATIONS:
         texts = [Field(language, Nullable(Scalar.STR)) for language in job.languages]
-        struct = Struct(_TRANSLATION, (Field(str(job.params.get("key")), Scalar.STR), *texts))
-        return FileSchema(TypeSystem({_TRANSLATION: struct}, {}), Named(_TRANSLATION), records, {})
+        others = {"note": Scalar.STR, "max_length": Scalar.INT32}
+        texts += [Field(job.params[name], Nullable(others[name])) for name in others if name in job.params]
+        shape = Texts(records.at, str(job.params.get("key")), tuple(job.languages))
+        struct = Struct(_TRANSLATION, (Field(shape.key, Scalar.STR), *texts))
+        return FileSchema(TypeSystem({_TRANSLATION: struct}, {}), Named(_TRANSLATION), shape, {})
     type = table.value
     if job.reducer.collects and isinstance(listed := required(type), ListOf):
         type = listed.item

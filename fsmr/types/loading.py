@@ -40,6 +40,14 @@ class Records:
 
 
 @dataclass(frozen=True)
+class Texts(Records):
+    """A string table's records. A file with no columns, such as a PO, takes its fields' names from here."""
+
+    key: str = ""
+    languages: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Entries:
     """A mapping of a table's keys to values."""
 
@@ -65,7 +73,7 @@ def load(
     system: TypeSystem, type: Type, file: RawFile, shape: Shape, extra_fields: Mapping[str, Type] = NO_FIELDS
 ) -> tuple[Any, list[Diagnostic]]:
     """The data, with a marker for each bad value, and the errors. Raises LoadError if it does not parse."""
-    file, format = _untyped(file), formats.format_of(file.loader)
+    file, format = _with_names(_untyped(file), shape), formats.format_of(file.loader)
     if format.tabular:
         from fsmr.types import sheets
 
@@ -117,7 +125,7 @@ def document(
     system: TypeSystem, type: Type, file: RawFile, shape: Shape, extra_fields: Mapping[str, Type] = NO_FIELDS
 ) -> Document:
     """Takes a place in what `load` gave, whatever names and forms the file uses."""
-    file, format = _untyped(file), formats.format_of(file.loader)
+    file, format = _with_names(_untyped(file), shape), formats.format_of(file.loader)
 
     def typed(file: RawFile) -> Any:
         return load(system, type, file, shape, extra_fields)[0]
@@ -161,6 +169,12 @@ def document(
 
 def _untyped(file: RawFile) -> RawFile:
     return file._replace(options={name: value for name, value in file.options.items() if name != "type"})
+
+
+def _with_names(file: RawFile, shape: Shape) -> RawFile:
+    if not (isinstance(shape, Texts) and formats.format_of(file.loader).bilingual):
+        return file
+    return file._replace(options={**file.options, "key": shape.key, "languages": shape.languages})
 
 
 def _parse(file: RawFile) -> tuple[Any, Spelling | None]:

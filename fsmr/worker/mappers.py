@@ -14,7 +14,7 @@ from fsmr.core.fields import FieldPath, values_at, values_in_any_shape
 from fsmr.core.keys import BadKey, encode_key
 from fsmr.core.list_edits import with_edits_applied
 from fsmr.core.markers import BLANK, DEFAULT, INVALID, REPLACE, UNSET, marker_of
-from fsmr.core.merging import may_have_edits, merge, settle, settle_but_edits, with_blanks
+from fsmr.core.merging import may_have_edits, merge, settle, settle_but_edits, unwrapped, with_blanks
 from fsmr.core.suggest import did_you_mean
 from fsmr.core.values import SKIP, BadValue, pack
 from fsmr.core.wording import show
@@ -96,13 +96,45 @@ def entries(file: File, inherit: bool = False) -> Pairs:
             yield key, _over_defaults(file, value) if inherit else value
 
 
-def translations(file: File, key: str, at: str | None = None, optional: bool = False) -> Pairs:
-    """Each record has a text's key, and a field for each language."""
-    for name, record in records(file, key, at=at, optional=optional):
-        texts = record[REPLACE] if marker_of(record) == REPLACE else record
-        for language in file._scope.job.languages:
-            if (text := texts.get(language)) not in (None, "") and marker_of(text) != BLANK:
-                yield (language, name if isinstance(name, str) else name[0]), text
+def translations(
+    file: File,
+    key: str,
+    at: str | None = None,
+    optional: bool = False,
+    note: str | None = None,
+    max_length: str | None = None,
+    plurals: str | Sequence[str] = (),
+    placeholders: bool = True,
+) -> Pairs:
+    """Each record has a text's key, and a field for each language. The later parameters are the check's."""
+    languages = file._scope.job.languages
+    for name, record in _named_records(file):
+        for language, text in texts_in(record, languages):
+            yield (language, name), text
+
+
+def notes(file: File) -> Pairs:
+    params = file._scope.job.params
+    for name, record in _named_records(file):
+        for param in ("note", "max_length"):
+            if type(value := unwrapped(record).get(params.get(param))) in (str, int):
+                yield (param, name), value
+
+
+def texts_in(record: Any, languages: Sequence[str]) -> list[tuple[str, Any]]:
+    """Of a string table's record, each language that has a text."""
+    get = unwrapped(record).get
+    return [
+        (language, text)
+        for language in languages
+        if (text := get(language)) and (type(text) is str or marker_of(text) != BLANK)
+    ]
+
+
+def _named_records(file: File) -> Pairs:
+    params = file._scope.job.params
+    for name, record in records(file, at=params.get("at"), optional=params.get("optional", False)):
+        yield name if isinstance(name, str) else name[0], record
 
 
 def index(row: Row, field: str) -> Pairs:

@@ -9,7 +9,7 @@ from fsmr.config.model import Config, Job, Loader
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.list_edits import ListRules
 from fsmr.formats.content import RawFile
-from fsmr.plan.mappers import ENTRIES
+from fsmr.plan.mappers import ENTRIES, TRANSLATIONS
 from fsmr.types import loading
 from fsmr.types.completing import Completers
 from fsmr.types.file_schema import FileSchema, schema_of_job, schema_of_loader
@@ -56,6 +56,8 @@ class Types:
         return loading.document(system, type, file, shape, extra_fields)
 
     def completer(self, job: Job) -> Callable[[Any, list[Diagnostic]], Any] | None:
+        if job.mapper is TRANSLATIONS and job.reducer.keeps_record:  # its rows were read as text
+            return None
         table = self.system.tables.get(job.name)
         # A plugin may pass on another table's row, which has its computed fields.
         return self._completers(bool(self._config.jobs[job.name].needs)).of(table.value) if table else None

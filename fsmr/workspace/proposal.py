@@ -27,8 +27,10 @@ from fsmr.state.writing import FileChange, write_files
 from fsmr.store.environment import StoreError
 from fsmr.store.reader import Snapshot, Tables
 from fsmr.store.soundness import CheckedBuild
+from fsmr.translations.lock import Lock
 from fsmr.workspace.analysis import Analysis
 from fsmr.workspace.diff import Comparison, differing_rows
+from fsmr.workspace.translations.recording import lock_after
 from fsmr.workspace.workspace import Workspace
 
 Rows = Mapping[str, Sequence[RowChange]]  # by table, in the order of keys
@@ -59,6 +61,11 @@ class EditedFile(NamedTuple):
         if is_new:
             return cls(path, FileChange(None, file.content), [Hunk(1, None, [], lines)])
         return cls(path, FileChange(file.content, None), [Hunk(1, None, lines, [])])
+
+    @classmethod
+    def of_lock(cls, lock: Lock) -> "EditedFile":
+        hunks = [Hunk(line, None, old, new) for line, old, new in lock.changes()]
+        return cls(lock.path, FileChange(lock.content, lock.new_content()), hunks)
 
     def net_hunks(self) -> list[Hunk]:
         """What several edits come to: a line or a cell that was changed twice is shown once."""
@@ -95,6 +102,8 @@ class Plan(NamedTuple):
     files: Sequence[EditedFile]
     check: Callable[[Trial], Iterable[Diagnostic]]  # whatever differs from what was asked
     suspects: Sequence[Diagnostic] = ()  # places that may be why, should the trial fail
+    warnings: Sequence[Diagnostic] = ()  # about the request itself
+    settles_lock: bool = False  # otherwise `translations.lock` is made to follow the texts that change
 
 
 class Request(Protocol):
@@ -111,6 +120,7 @@ class Outcome(NamedTuple):
     request: Request
     refusals: Sequence[Diagnostic] = ()  # with any of these, none of its edits is in the proposal
     warnings: Sequence[Diagnostic] = ()  # those that it brings
+    files: Sequence[EditedFile] = ()
 
 
 class Proposal(NamedTuple):
@@ -204,13 +214,23 @@ def with_request(
                 trial = Trial(after.analysis, rows, _added(report.warnings, after.report.warnings))
                 if faults := list(plan.check(trial)):
                     raise Failure(*faults)
+                lock = None if plan.settles_lock else lock_after(after.analysis, rows)
+            if lock is not None and (recorded := EditedFile.of_lock(lock)).hunks:
+                # No row depends on it, but which translations are stale does.
+                plan, changed_next = (
+                    plan._replace(files=[*plan.files, recorded]),
+                    [*changed_next, recorded.path],
+                )
+                workspace.buffers = workspace.buffers | _buffers([recorded])
+                with workspace.attempt([recorded.path]) as after:
+                    trial = trial._replace(warnings=_added(report.warnings, after.report.warnings))
     except (Failure, StoreError, ConfigError) as error:
         if isinstance(error, ConfigError) and not changed_next:  # it is not the request's doing
             raise
         outcomes = [*proposal.outcomes, Outcome(request, in_order([*_refusals(error), *suspects]))]
         return proposal._replace(outcomes=outcomes, report=report), changed_next
     return proposal._replace(
-        outcomes=[*proposal.outcomes, Outcome(request, (), trial.warnings)],
+        outcomes=[*proposal.outcomes, Outcome(request, (), [*plan.warnings, *trial.warnings], plan.files)],
         files=_files_after(proposal.files, plan.files),
         rows=_rows_after(proposal.rows, {name: rows[name] for name in rows if not is_hidden(name)}),
         report=after.report,

@@ -72,16 +72,17 @@ class ReferenceGraph:
                 yield from (Occurrence(name, decode_key(found), *each) for each in fields.items())
         yield from (each for each in self._lookups(table, key) if (each.table, each.key) not in referring)
 
+    def into(self, table: str) -> Iterator[tuple[bytes, str, bytes]]:
+        """Every reference to a table: the key that it names, and the table and key of the row that has it."""
+        for name in self.referrers(table):
+            for key, references in (
+                self._scan(name, table, None) if self._jobs[name].mapper is not INDEX else ()
+            ):
+                yield from ((each.key, name, key) for each in references if each.key)
+
     def unused(self, table: str) -> Iterator[Key]:
         """A row is not used by itself, or by an index. Of a string table, only the first language counts."""
-        used = {
-            each.key
-            for name in self.referrers(table)
-            if self._jobs[name].mapper is not INDEX
-            for key, references in self._scan(name, table, None)
-            for each in references
-            if (name, key) != (table, each.key)
-        }
+        used = {target for target, name, key in self.into(table) if (name, key) != (table, target)}
         for job, numbers in self._readers(table):
             for origin, record in self._build.databases.scan(job_database(JobDatabase.INPUTS, job.name)):
                 for number, key in map(split_read, InputSummary.decode(record).reads):

@@ -38,7 +38,7 @@ def test_such_a_table_of_one_language_and_its_errors(strings):
         {"en.csv": ",en\nhello,Hello {n}\n", "de.csv": ",de\nhello,Hallo {n}\n"}, "", ["en", "de"]
     )
     assert project.rebuilt()["text"] == {("en", "hello"): "Hello {n}", ("de", "hello"): "Hallo {n}"}
-    project.write({"data/de.csv": ",de\nhello,Hallo\n"})
+    project.write({"data/de.csv": ",de\nhello,Hallo {m}\n"})
     assert [(each.path, each.line, each.column) for each in project.errors()] == [("de.csv", 2, 7)]
     project.write({"data/de.csv": ",de\nhello,Hallo {n}\n,Tschuess\n"})
     assert places(project.errors()) == [("de.csv", 3)]

@@ -184,7 +184,7 @@ def test_a_string_table_warns_once_for_each_language_with_gaps(game):
     project.write({"data/text.csv": text.replace("Axe {n}", "Axe {count}")})
     [error] = project.errors()
     assert (error.line, error.column) == (2, 17)
-    assert error.message == 'the "de" text of "axe" lacks {count} and has {n}'
+    assert error.message == 'the "de" text of "axe" has {n}, which its source lacks'
     project.write({"data/text.csv": text.replace("axe,", "axes,")})
     [error] = project.errors()
     assert (error.path, error.line, error.hint) == ("items.yaml", 2, 'Did you mean "axes"?')

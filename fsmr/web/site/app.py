@@ -109,6 +109,7 @@ def make_app(
         Route("/tables/{table}/rows", page(pages.rows)),
         Route("/tables/{table}/row", page(pages.row)),
         Route("/tables/{table}/balance", page(pages.balance)),
+        Route("/tables/{table}/languages", page(pages.languages)),
         Route("/search", page(pages.search)),
         Route("/problems", page(pages.problems)),
         Route("/builds", page(pages.builds)),

@@ -65,6 +65,9 @@ class _Table(NamedTuple):
 
     @property
     def key(self) -> Key:
+        if self.visit.config.jobs[self.name].languages:  # a text that is missing has no row yet
+            with suppress(ValueError):
+                return decode_key(bytes.fromhex(self.given("row")[1:]))
         if (place := place_of(self.visit, self.name, self.given("row"))) is None:
             raise _refused("that row has been removed meanwhile")
         return decode_key(self.visit.keys(self.name)[place])

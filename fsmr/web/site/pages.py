@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from starlette.requests import Request
 
+from fsmr.core.diagnostics import Failure
 from fsmr.core.keys import Key, encode_if_key, encode_key
 from fsmr.core.suggest import did_you_mean
 from fsmr.core.values import pack
@@ -31,12 +32,14 @@ from fsmr.web.site.grid import (
     window,
 )
 from fsmr.web.site.history import History
+from fsmr.web.site.languages import LINES_ON_A_PAGE, side_by_side
 from fsmr.web.site.row import MOST_LINES, MOST_USES, USES_SHOWN, background_of, lines_of, with_places
 from fsmr.workspace.columns import BadQuery, Column, name_of
 from fsmr.workspace.filter import MOST_TERMS, quoted, words_of
 from fsmr.workspace.model import Occurrence
 from fsmr.workspace.ranking import Fit, best_rows
 from fsmr.workspace.search import SoughtText, occurrences_in
+from fsmr.workspace.translations.status import Status
 
 if TYPE_CHECKING:
     from fsmr.web.site.editor import Editor
@@ -109,6 +112,19 @@ def rows(asked: Asked) -> Page:
         "parts/rows.html",
         {"window": window(visit, name, places, asked.count("at"), asked.count("count") or _ROWS_AT_FIRST)},
     )
+
+
+def languages(asked: Asked) -> Page:
+    visit, name = _named_table(asked)
+    if not visit.config.jobs[name].languages:
+        raise NothingToShow(f"{show(name)} is no string table", "Only those have languages.")
+    choices, start = {each: asked.text(each) for each in ("language", "state", "filter")}, asked.count("at")
+    try:
+        found = side_by_side(visit, name, **choices, start=start)
+    except Failure as failure:
+        raise BadQuery(str(failure)) from None
+    shown = {"table": name, "typed": visit.typed_row(name), "view": {}, "asked": choices, "found": found}
+    return Page("languages.html", shown | {"states": Status._fields, "start": start, "size": LINES_ON_A_PAGE})
 
 
 def row(asked: Asked) -> Page:

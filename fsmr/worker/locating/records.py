@@ -1,17 +1,19 @@
 """Finds a built-in mapper's records in their file, and their fields there or in a directory file."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from fsmr.config.model import Job, Loader
-from fsmr.core.fields import part_at, values_at
+from fsmr.core.fields import part_at
+from fsmr.core.keys import decode_key, elements_of
 from fsmr.core.list_edits import UNTYPED, ListRules, as_items
 from fsmr.core.markers import APPEND, EDITED, LIST_EDITS, REMOVE, REPLACE, UNSET, marker_of
-from fsmr.core.merging import Winners, merge_all, settle_but_edits, with_blanks
+from fsmr.core.merging import Winners, merge_all, settle_but_edits, unwrapped, with_blanks
 from fsmr.plan.mappers import ENTRIES, RECORDS, TRANSLATIONS
 from fsmr.tasks import Query
-from fsmr.worker.mappers import find_records, is_list_of_records
+from fsmr.worker.mappers import find_records, is_list_of_records, texts_in
 
 Path = tuple[Any, ...]  # into a file's data, such as (3, "stats", "hp")
 _RECORD = 1  # of the two layers: what is inherited, and the record
@@ -48,6 +50,21 @@ class Records(Generic[File]):
         if self._job.mapper is RECORDS and self.file.loader.format.tabular:
             return (number,)
         return self._paths[number] if number < len(self._paths) else ()
+
+    def text(self, key: bytes | None) -> Path | None:
+        """Where a string table's file has the text of a (language, key), if it has just one."""
+        language, name = elements_of(decode_key(key)) if key else (None, None)
+        found = (follow(self.file.data, (*each, language)) for each in self._by_key.get(name, ()))
+        paths = [each[0] for each in found if each and each[1] and isinstance(each[1], str)]
+        return paths[0] if len(paths) == 1 else None
+
+    @cached_property
+    def _by_key(self) -> dict[Any, list[Path]]:
+        data, field, found = self.file.data, self._job.key_fields[0], defaultdict(list)
+        for path in record_paths(self._job, data):
+            if isinstance(record := unwrapped(part_at(data, path)), dict):
+                found[str(record.get(field))].append(path)
+        return found
 
     def writer(self, record: Path, query: Query) -> Written[File] | None:
         """The record or directory file that had the last word on a field, which may have been to unset it."""
@@ -94,11 +111,10 @@ class Records(Generic[File]):
         if job.mapper is not TRANSLATIONS:
             return records
         return [  # a string table has a pair for each language that a record has
-            (*record, *path)
-            for record in records
-            for language in job.languages
-            for path, text in values_at(part_at(data, record), language)
-            if text not in (None, "")
+            (*path, *[REPLACE] * (marker_of(record) == REPLACE), language)
+            for path in records
+            if isinstance(record := part_at(data, path), dict)
+            for language, _ in texts_in(record, job.languages)
         ]
 
 

@@ -17,7 +17,7 @@ from fsmr.core.keys import decode_key, elements_of, encode_if_key
 from fsmr.core.list_edits import UNTYPED
 from fsmr.core.spans import Span
 from fsmr.core.values import pack, unpack
-from fsmr.plan.mappers import ENTRIES
+from fsmr.plan.mappers import ENTRIES, TRANSLATIONS
 from fsmr.plan.pairs import key_of
 from fsmr.plan.reducers import LAST
 from fsmr.sources.origins import about_file, path_of
@@ -60,6 +60,12 @@ class _Locating:
         if query.key is not None and self._job.numbers_records:
             record = self._records.path(query.number)
             return self._within(query, record, _key_path(self._job, self._file.data, record))
+        if (
+            self._job.mapper is TRANSLATIONS
+            and not query.is_about_key
+            and (path := self._records.text(query.key))
+        ):
+            return self._file.at(Certainty.FIELD, path)
         sightings = [] if self._task.has_state else self._replay.sightings.get(query.key, [])
         # A combiner does not keep a pair's number.
         reducer = self._job.reducer

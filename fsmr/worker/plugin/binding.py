@@ -14,7 +14,7 @@ from fsmr.core.suggest import did_you_mean
 from fsmr.core.values import pack, unpack
 from fsmr.core.wording import show
 from fsmr.plan.checks import check_of
-from fsmr.plan.mappers import COMPUTE, RECORDS
+from fsmr.plan.mappers import COMPUTE, NOTES, RECORDS
 from fsmr.sources.dependencies import Kind
 from fsmr.sources.routes import Router
 from fsmr.worker import mappers
@@ -248,6 +248,8 @@ class Plugins:
             system, depend = self.types.system if self.types else None, partial(self._code.add, job.name)
             context = Context(self._config, job, self._router, system, depend, partial(self._find_check, job))
             return Bound(check_mapper(check, context), read_only=True)
+        if job.mapper is NOTES:
+            return Bound(mappers.notes, read_only=True)
         if job.mapper is COMPUTE and self.types:
             from fsmr.worker.computing import ComputingMapper
 

@@ -25,6 +25,7 @@ from fsmr.sources.tree import Tree
 from fsmr.state.folder import OutputFolder
 from fsmr.state.writing import FileChange
 from fsmr.store.environment import StoreError
+from fsmr.translations.lock import lock_path
 from fsmr.workspace.analysis import Analysis
 from fsmr.workspace.draft.inputs import Inputs
 from fsmr.workspace.draft.keeping import DraftFolder, FileEdit, Step, Steps, version_of
@@ -292,8 +293,8 @@ class Draft:
             after, self._changed = with_request(self._workspace, proposal, guarded, changed)
         except ConfigError as error:
             raise Failure(*error.errors) from None
-        [(_, refusals, warnings)], self.proposal = after.outcomes, after._replace(outcomes=[])
-        return refusals, warnings, [] if refusals else guarded.files
+        [(_, refusals, warnings, files)], self.proposal = after.outcomes, after._replace(outcomes=[])
+        return refusals, warnings, files
 
     def _keep(self) -> None:
         try:
@@ -319,19 +320,17 @@ def clashes_of(step: Step, analysis: Analysis) -> list[Clash]:
 
 
 class _OfSourcesOnly:
-    """A request that may write no config, and nothing outside the source trees. It notes its files."""
+    """A request that may write no config, and nothing outside the source trees but their lock."""
 
     def __init__(self, request: Request) -> None:
         self._request, self.describe = request, request.describe
-        self.files: Sequence[EditedFile] = ()
 
     def plan(self, before: Before) -> Plan:
         plan, config = self._request.plan(before), before.config
-        for path in (os.path.abspath(each.path) for each in plan.files):
+        for path in (os.path.abspath(each.path) for each in plan.files if each.path != lock_path(config)):
             if path in (config.text.file, *config.types.files) or not any(origins_at(config.sources, path)):
                 why = "this would have to change too, and a draft changes only source files"
                 raise Failure(_about(config, path, why, "Use the command line for this edit."))
-        self.files = plan.files
         return plan
 
 
@@ -362,7 +361,7 @@ class _Rewrite(NamedTuple):
                     _about(before.config, path, "that version of it can no longer be read")
                 ) from None
             files.append(EditedFile(path, change, [cell for each in edits for cell in each.cells]))
-        return Plan(files, lambda _: ())
+        return Plan(files, lambda _: (), settles_lock=True)
 
 
 def _about(config: Config, path: str, why: str, hint: str | None = None) -> Diagnostic:

@@ -78,7 +78,7 @@ class Inputs:
 
     def held(self, key: Key, field: Path) -> str:
         """For an assignment's `was`. The key and the field are those of an update."""
-        if (row := self._row(key)) is MISSING:
+        if (row := self._row(key)) is MISSING and not self._table.declared.languages:
             return "no row"
         return to_json(part_at(row, field))
 

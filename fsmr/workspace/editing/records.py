@@ -13,13 +13,16 @@ from fsmr.core.merging import merge_all, settle, with_blanks
 from fsmr.core.values import SKIP, unpack
 from fsmr.core.wording import show
 from fsmr.formats import Change, EditError
+from fsmr.formats.bilingual import SOURCE, UnitsDocument
 from fsmr.formats.changes import MISSING, differences
 from fsmr.plan.jobs import uncomputed_of
 from fsmr.report import Report
 from fsmr.sources import disk
+from fsmr.sources.origins import path_of
 from fsmr.state.trails import Trails
 from fsmr.state.writing import FileChange
 from fsmr.store.environment import StoreError
+from fsmr.translations.strings import Strings
 from fsmr.worker.locating.records import Records, is_as_written
 from fsmr.workspace.analysis import Analysis
 from fsmr.workspace.columns import BadQuery, ShownTables
@@ -231,7 +234,7 @@ class StringTable(EditedTable):
 
     def __init__(self, analysis: Analysis, name: str, report: Report | None) -> None:
         super().__init__(analysis, name, report)
-        self._translated_beside = cache(self._find_translated)
+        self._home, self._listed = cache(self._find_home), cache(self._list)
 
     def key(self, given: Key) -> Key:
         name = str(elements_of(given)[-1])
@@ -239,7 +242,7 @@ class StringTable(EditedTable):
             raise StoreError(
                 f"name a text by its key alone\n  Its languages are its fields, as in {name} de=TEXT."
             )
-        if self.row(name) is MISSING:
+        if self.row(name) is MISSING and name not in self._strings.forms:
             self._find([self.declared.languages[0], name])
         return name
 
@@ -264,35 +267,55 @@ class StringTable(EditedTable):
         } or MISSING
 
     def records(self, key: Key) -> list[Record]:
-        return list(dict.fromkeys(self.record(*each) for each in sorted(self.numbers(key))))
+        """Those of its plural, for a form that no language has yet."""
+        numbers = self.numbers(key) or self.numbers(self._strings.key_of_source(str(key)))
+        return list(dict.fromkeys(self.record(*each) for each in sorted(numbers)))
 
     def record(self, origin: bytes, number: int) -> Record:
         file, path = super().record(origin, number)
         return Record(file, path[:-1])
 
-    def home_of(self, records: list[Record], language: str) -> Record | None:
-        """Where a text's first translation goes: to the file that has those of the texts around it.
+    def first_text(self, key: Key, language: str, text: str) -> tuple[Record, Change]:
+        """A language's first text for a key goes to the file that has those of the texts around it."""
+        (first, *_), last = (records := self.records(key)), records[-1]
+        home = self._home(first.file, first.path[:-1], language)
+        if home is None and (self.numbers(key) or not last.path):
+            return last, Change("set", (language,), text)
+        file, section = home or Record(last.file, last.path[:-1])
+        numbers, count = self._listed(file, section)
+        if key in numbers:
+            return Record(file, (*section, numbers[key])), Change("set", (language,), text)
+        record = {self.key_fields[0]: key, language: text}
+        if file.loader.format.bilingual:
+            record[SOURCE] = self._strings.sources.get(str(key), key)
+        # A plural's forms stay together.
+        place = numbers.get(self._strings.key_of_source(str(key)), count)
+        return Record(file, (*section, place)), Change("insert", (), record)
 
-        That is one of its records, or else the place for a new one.
-        """
-        file, path = records[0]
-        if not (other := self._translated_beside(file, path[:-1], language)):
-            return None
-        end = Record(other.file, (*other.path[:-1], len(Record(other.file, other.path[:-1]).value)))
-        return next((each for each in records if each.file is other.file), end)
+    @cached_property
+    def _strings(self) -> Strings:
+        return Strings(self.declared, self.build.databases.scan(self.name))
 
-    def _find_translated(self, file: SourceFile, section: Path, language: str) -> Record | None:
-        listed = Record(file, section).value
-        names = (
-            part_at(each, FieldPath.parse(self.key_fields[0])) for each in listed if isinstance(listed, list)
-        )
-        leads = (
-            lead
-            for name in names
-            for lead in self._trails.of_records(self.job, encode_if_key((language, name)))
-        )
-        found = next((self.record(lead.origin, lead.query.number) for lead in leads), None)
-        return found if found and found.path else None
+    def _list(self, file: SourceFile, section: Path) -> tuple[dict[Any, int], int]:
+        """The number of each key's record, and how many there are."""
+        listed, field = part_at(file.data, section), FieldPath.parse(self.key_fields[0])
+        records = listed if isinstance(listed, list) else []
+        return {str(part_at(each, field)): number for number, each in enumerate(records)}, len(records)
+
+    def _find_home(self, file: SourceFile, section: Path, language: str) -> Record | None:
+        """The list of records that has a language's texts for those in this one, or else its PO or XLIFF."""
+        texts = self._strings.texts[language]
+        for name in filter(texts.__contains__, self._listed(file, section)[0]):
+            lead = self._trails.of_records(self.job, encode_key((language, name)))[0]
+            found = self.record(lead.origin, lead.query.number)
+            return Record(found.file, found.path[:-1]) if found.path else None
+        for origin in self.build.files():
+            is_own = self.job.name in self.build.router.of_path(path_of(origin)).jobs
+            if is_own and self.build.loader(origin, self.job).format.bilingual:
+                document = (other := self.file(origin)).document
+                if isinstance(document, UnitsDocument) and document.language == language:
+                    return Record(other, ())
+        return None
 
     def _old_and_new(self, trial: Trial) -> dict[Key, tuple[Any, Any]]:
         texts: dict[Key, tuple[Any, Any]] = defaultdict(lambda: ({}, {}))

@@ -329,12 +329,11 @@ class _Setting:
         self, key: Key, records: list[Record], start: Path, path: Path
     ) -> tuple[Record, Change] | None:
         """`start` leads from the row to its records, and `path` on from there."""
-        wish, row = self._wishes[key][*start, *path], part_at(self._rows[key][0], start)
-        if not (found := _last_word([each.layer for each in records], path, row)):
-            if isinstance(self.table, StringTable) and (home := self.table.home_of(records, path[0])):
-                if home not in records:
-                    return home, Change("insert", (), {self.table.key_fields[0]: key, path[0]: wish.value})
-                records = [home]
+        wish, row = self._wishes[key][*start, *path], part_at(self._rows[key][0], start, MISSING)
+        found = None if row is MISSING else _last_word([each.layer for each in records], path, row)
+        if not found:
+            if isinstance(self.table, StringTable):
+                return self.table.first_text(key, path[0], wish.value)
             found = len(records) - 1, _reach(records[-1].layer, path)
         number, reach = found
         record, steps = records[number], (*reach.steps, *reach.rest)

@@ -1,0 +1,207 @@
+"""Out to a translator and back, and the lock that says what is stale."""
+
+import csv
+import io
+import json
+import subprocess
+
+import openpyxl
+import pytest
+
+from fsmr.cli.main import main
+from harness import places
+
+SHEET = "id,en,de\nheal,Heals 10 HP,Heilt 10 LP\nquit,Quit,Beenden\nsave,Save,\n"
+ODD = [
+    "=1+1",
+    " lead and trail ",
+    "007",
+    "two\nlines\n",
+    'a "q" \\ <b>&</b>',
+    "TRUE",
+    "x\u2028y",
+    "_x0041_",
+    "#1",
+]
+
+
+@pytest.fixture
+def run(project, monkeypatch, capsys):
+    """In this process, which spares each command its imports."""
+    monkeypatch.chdir(project.root)
+    monkeypatch.setattr("fsmr.cli.building.start_again_as_a_worker_would", lambda: None)
+    for name in ("signal.signal", "gc.freeze", "gc.set_threshold"):
+        monkeypatch.setattr(name, lambda *_: None)
+
+    def run(command, *words, status=0):
+        found = main([*command.split(), "config.yaml", *words, "--executor", "thread"])
+        printed = capsys.readouterr()
+        assert found == status, printed
+        return printed
+
+    return run
+
+
+def files_of(project):
+    paths = [*project.root.glob("data/*"), *project.root.glob("*.lock")]
+    return {path.name: path.read_bytes() for path in paths}
+
+
+def status_of(run, language="de"):
+    found = json.loads(run("translations status", "--json").out)["text"][language]
+    return {name: keys for name, keys in found.items() if keys}
+
+
+def replace(project, name, old, new):
+    content = (project.root / name).read_text("utf-8")
+    assert old in content
+    project.write({name: content.replace(old, new).encode()})
+
+
+def test_a_changed_source_makes_a_warning_until_it_is_settled(strings, run):
+    project = strings({"text.csv": SHEET + "lost,,Weg\n"})
+    assert status_of(run) == {"missing": ["save"], "without_source": ["lost"], "unrecorded": ["heal", "quit"]}
+    project.write({"data/text.csv": SHEET.replace("Save,", "Save,Sichern")})
+    assert not project.build().warnings
+    assert "translations.lock" not in files_of(project)
+    run("translations accept")
+    header, *lines = (project.root / "translations.lock").read_text().splitlines()
+    assert (header, [line[:14] for line in lines]) == (
+        "fsmr translations 1",
+        ['text de "heal"', 'text de "quit"', 'text de "save"'],
+    )
+    replace(project, "data/text.csv", "Heals 10 HP", "Poisons you")
+    [warning] = project.build().warnings
+    assert (warning.line, warning.column, "stale" in warning.message) == (2, 18, True)
+    assert "  stale           heal\n" in run("translations status").out
+
+    run("rename", "text", "heal", "hurt", "--write")
+    assert status_of(run) == {"stale": ["hurt"]}
+    stale = files_of(project)["translations.lock"]
+    run("translations accept", "text", "hurt")
+    assert not project.build().warnings
+    project.write({"translations.lock": stale.replace(b"\n", b"\r\n")})
+    assert places(project.build().warnings) == [("text.csv", 2)]
+    replace(project, "data/text.csv", "Heilt 10 LP", "Vergiftet")
+    assert not project.build().warnings
+
+    for damaged, line in (
+        (stale + b"<<<<<<< HEAD\n", 5),
+        (stale[:-9], 4),
+        (stale.replace(b"s 1", b"s 2"), 1),
+    ):
+        project.write({"translations.lock": damaged})
+        assert places(project.errors()) == [("translations.lock", line)]
+
+
+def test_set_records_a_translation_and_what_the_others_were_made_for(strings, run):
+    project = strings({"text.csv": SHEET})
+    assert "is stale" in run("set", "text", "heal", "en=Poisons you", "--write").err
+    run("set", "text", "quit", "en=Leave", "de=Verlassen", "--write")
+    assert status_of(run) == {"missing": ["save"], "stale": ["heal"]}
+    run("remove", "text", "heal", "--write")
+    assert b"heal" not in files_of(project)["translations.lock"]
+
+
+@pytest.mark.parametrize("name", ["ru.po", "ru.xlf", "ru.xlsx"])
+def test_a_round_trip_changes_no_byte(strings, run, name):
+    rows = [["id", "en", "ru", "note", "max"], ["c.one", "a coin", "{n} ж", "", ""]]
+    rows += [["c.other", "{n} coins", "{n} д", "In the\nshop", 30], ["c.few", "", "{n} ю", "", ""]]
+    rows += [
+        ["heal", "Heals", "Лечит", "", ""],
+        ["save", "Save", "", "", ""],
+        ["end", "End\n", "Конец", "", ""],
+    ]
+    rows += [[f"odd {number}", text, text, "", ""] for number, text in enumerate(ODD)]
+    csv.writer(sheet := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    items = {"files": "items/*.yaml", "map": "entries", "key_type": "str", "type": "text<text>"}
+    files = {"text.csv": sheet.getvalue().encode(), "items/a.yaml": "potion: heal"}
+    project = strings(files, ["en", "ru"], {"jobs": {"items": items}}, note="note", max_length="max")
+    run("set", "text", "heal", "en=Poisons", "--write")
+    before = {
+        path: path.read_bytes()
+        for path in project.root.rglob("*.*")
+        if path.is_file() and "build" not in path.parts
+    }
+    run("translations export", "text", "--language", "ru", "-o", f"../{project.root.name}{name}")
+    sent = project.root.with_name(project.root.name + name)
+    result = run("translations import", "text", str(sent), "--write")
+    assert (result.out, result.err) == ("nothing to import: the files are as they would be\n", "")
+    assert {path: path.read_bytes() for path in before} == before
+
+    if name.endswith(".xlsx"):
+        cells = [cell for row in openpyxl.load_workbook(sent).active for cell in row if cell.value]
+        assert {(cell.data_type, cell.number_format) for cell in cells if cell.row > 1} == {("s", "@")}
+        text = " ".join(cell.value for cell in cells)
+    else:
+        text = sent.read_text("utf-8")
+    if name.endswith(".po"):
+        subprocess.run(["msgfmt", "--check", "-o", f"{sent}.mo", sent], check=True, capture_output=True)
+        assert '#, fuzzy\nmsgctxt "heal"\nmsgid "Poisons"\nmsgstr "Лечит"' in text
+    assert all(each in text for each in ('Used by items["potion"].', "shop", "30", "for 0, 5, 6", "c.many"))
+
+
+def test_an_import_changes_only_what_it_must(strings, run):
+    project = strings({"text.csv": SHEET + "new,New,\nlater,Later,\n"})
+    run("set", "text", "heal", "en=Poisons you", "--write")
+    run("translations export", "text", "--language", "de", "-o", "de.po", "--only", "missing,stale")
+    assert "quit" not in (project.root / "de.po").read_text()
+    replace(project, "de.po", "#, fuzzy\n", "")
+    replace(project, "de.po", '"New"\nmsgstr ""', '"New"\nmsgstr "Neu"')
+    replace(
+        project, "de.po", '"Save"\nmsgstr ""', '"Save"\nmsgstr "Sichern {"\n\nmsgid "quiet"\nmsgstr "Still"'
+    )
+    replace(project, "data/text.csv", "new,New,", "new,Newest,")
+    before = files_of(project)
+    assert "not closed" in run("translations import", "text", "de.po", "--write", status=1).err
+    replace(project, "de.po", " {", "")
+    assert '"text" has no key "quiet"' in run("translations import", "text", "de.po").err
+    assert files_of(project) == before
+    run("translations import", "text", "de.po", "--write")
+    expected = before["text.csv"].replace(b"Save,", b"Save,Sichern").replace(b"Newest,", b"Newest,Neu")
+    assert files_of(project)["text.csv"] == expected
+    assert status_of(run) == {"missing": ["later"], "stale": ["new"], "unrecorded": ["quit"]}
+
+
+@pytest.mark.parametrize(
+    "home",
+    [
+        {},
+        {"ru.csv": "id,ru\nhi,\nbye,Пока\n"},
+        {"ru.yaml": "- {id: bye, ru: Пока}\n"},
+        {"ru.po": 'msgid ""\nmsgstr "Language: ru\\n"\n\n#, fuzzy\nmsgctxt "hi"\nmsgid "Hi"\nmsgstr "?"\n'},
+        {"ru.xlf": '<xliff version="1.2"><file target-language="ru">\n<body>\n</body></file></xliff>'},
+    ],
+)
+def test_texts_and_new_forms_go_where_their_language_is_kept(strings, run, home):
+    english = "id,en\nhi,Hi\nbye,Bye\nc.one,a coin\nc.other,{n} coins\n"
+    project = strings({"en.csv": english, **home}, ["en", "ru"])
+    run("translations export", "text", "--language", "ru", "-o", "ru.xlsx")
+    book = openpyxl.load_workbook(project.root / "ru.xlsx")
+    for key, source, text, *_ in book.active.iter_rows(min_row=2):
+        text.value = f"+{key.value} {source.value}"
+    book.save(project.root / "ru.xlsx")
+    run("translations import", "text", "ru.xlsx", "--write")
+    assert not project.build().warnings
+    assert status_of(run, "ru") == {}
+    assert project.tables()["text"]["ru", "c.few"] == "+c.few {n} coins"
+    files = files_of(project)
+    assert (files["en.csv"] == english.encode()) == bool(home)
+    assert all(files[name].count(b"hi") == 2 for name in home)
+
+
+def test_a_po_beside_a_sheet_has_located_errors(strings, run):
+    entries = 'msgid ""\nmsgstr "Language: de\\n"\n\n#~ msgid "old"\n#~ msgstr "alt"\n\n'
+    entries += 'msgid "hi"\nmsgstr "Hallo %s"\n'
+    project = strings({"en.csv": "id,en\nhi,Hi\n", "de.po": entries + '\nmsgid "bye"\nmsgstr "Tschüss"\n'})
+    assert [(each.path, each.line, each.column) for each in project.errors()] == [
+        ("de.po", 8, 8),
+        ("de.po", 11, 8),
+    ]
+    run("set", "text", "hi", "de=Hallo", "--write")
+    run("rename", "text", "hi", "hello", "--write", status=1)
+    run("remove", "text", "bye", "--write")
+    run("rename", "text", "hi", "hello", "--write")
+    assert files_of(project)["de.po"].decode() == entries.replace(" %s", "").replace("hi", "hello")
+    refusal = run("translations export", "text", "--language", "de", "-o", "data/de.po", status=1)
+    assert "one of the project's files" in refusal.err
