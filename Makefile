@@ -18,11 +18,16 @@ WITHOUT_C_TESTS := tests/formats/yaml tests/export/pack tests/engine/test_model.
 # What leans most on libraries.
 LOWEST_TESTS ?= tests/formats tests/config tests/store tests/export/pack tests/export/test_formats.py
 
-.PHONY: demo lint check test test-slow test-lowest test-wine test-wine-all toolchains
+.PHONY: demo extension lint check test test-slow test-lowest test-wine test-wine-all toolchains
 
 demo: .venv/has-fsmr
 	$(BIN)/fsmr build $(EXAMPLE)
 	$(BIN)/fsmr get $(EXAMPLE) stations 6001
+
+extension: dist/fsmr.vsix
+
+dist/fsmr.vsix: $(wildcard editors/vscode/*)
+	editors/vscode/pack $@
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -37,9 +42,9 @@ test: lint toolchains
 	FSMR_NO_NATIVE=1 FSMR_MODEL_STEPS=80 FSMR_KILLS=3 $(BIN)/pytest -n auto $(WITHOUT_C_TESTS)
 	$(BIN)/pytest -n auto --dist worksteal
 
-# The benchmarks at a tiny scale, every way of installing, and cells as LibreOffice saves them.
+# The benchmarks at a tiny scale, every way of installing, cells as LibreOffice saves them, and the extension.
 test-slow: .venv/has-dev
-	.ci/toolchains libreoffice-calc
+	.ci/toolchains --slow
 	$(BIN)/pytest -n auto -m slow
 
 # With the oldest version of each library that pyproject.toml allows. LOWEST_TESTS=tests runs them all.

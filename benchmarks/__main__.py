@@ -22,6 +22,7 @@ from benchmarks.suites import (
     editing,
     incremental,
     lookups,
+    lsp,
     memory,
     merge,
     pack,
@@ -56,6 +57,7 @@ SUITES = {
         editing,
         rules,
         site,
+        lsp,
         translations,
     )
 }

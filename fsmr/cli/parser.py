@@ -197,6 +197,11 @@ def make_parser() -> argparse.ArgumentParser:
     kind.add_argument("--breaking", action="store_true", help="allow types that OLD's readers cannot open")
     for holder in (tables, explain, find, uses, form):
         holder.add_argument("--json", action="store_true", help="print JSON")
+    lsp = command(
+        "lsp", "lsp", "be a text editor's language server, on stdin and stdout", "--config game/config.yaml"
+    )
+    lsp.add_argument("--config", metavar="FILE", help="default: the config.yaml of the editor's workspace")
+
     git = command(
         "git", "git", "have git merge sheets by their cells, and show workbooks as text",
         "install config.yaml", "resolve data/items.xlsx --theirs",

@@ -97,7 +97,7 @@ def _in_sheet(project: Project, source: Source, text: str, offset: int) -> Spot 
     lead, rest = text[start:offset], text[offset:end].removeprefix(MARK)
     word = Word(lead.removeprefix('"').lstrip(), rest.removesuffix('"').rstrip())
     if number is None:
-        word = word.between(r"\.")
+        word, field = word.between(r"\."), field[: max(len(field) - word.rest.count("."), 1)]
         return (
             _Record(project, source, (), {}).spot(Cursor({}, field, word, True))._replace(offers_keys=False)
         )
@@ -203,7 +203,8 @@ class _Record:
     def _at_value(self, cursor: Cursor) -> Spot:
         (child, _), word = self._child_at(cursor.path), cursor.word
         type, holder = required(child.type), part_at(cursor.data, cursor.path[:-1])
-        if isinstance(type, RefTo) and isinstance(holder, list) and self._parts_of(type) > 1:
+        is_part = isinstance(holder, list) and required(self._child_at(cursor.path[:-1])[0].type) == type
+        if isinstance(type, RefTo) and is_part and len(holder) == self._parts_of(type) > 1:
             return Spot(word, self._project.key(type.tables, list(map(str, holder))), field=_field_of(child))
         spot = self._value(child, word)
         if self.may_start_mapping and child.owner is not _TAG and self._system.structs_of(type):

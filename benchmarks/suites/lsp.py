@@ -1,0 +1,163 @@
+"""The language server while someone types: the wait for diagnostics and completions, and its memory."""
+
+import asyncio
+import itertools
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+import psutil
+import yaml
+from lsprotocol import types as lsp
+from pygls.lsp.client import LanguageClient
+
+from benchmarks.agreement import check_store
+from benchmarks.bench import Bench
+from benchmarks.data.bestiary import write_bestiary
+from benchmarks.edits import let_age
+from benchmarks.process import Failure, measure
+from benchmarks.results import Results
+from benchmarks.sides import FSMR
+from fsmr import open as open_store
+from fsmr.config.model import Overrides
+from fsmr.config.read import read_config
+from fsmr.workspace.inference.infer import infer
+
+EDITS = 1000
+# A column of references, and one that takes any number: of the Pokédex, or of the generated project.
+COLUMNS = {"moves": ("type_id", "pp"), "monsters": ("parent", "weight")}
+PROSE_JOB = {"files": "**/*.yml", "exclude": "**/_*.yml", "map": "records", "reduce": "last"}
+
+
+class Keystroke(NamedTuple):
+    text: str  # of the file after it
+    cursor: lsp.Position | None  # where completions are asked for, if they are
+    is_wrong: bool
+
+
+def in_sheet(text: str, reference: str, number: str) -> Iterator[Keystroke]:
+    """In a row in the middle: a reference is taken out, mistyped and put back, and a number is changed."""
+    lines = text.split("\n")
+    header, cells = lines[0].strip().split(","), lines[row := len(lines) // 2].split(",")
+
+    def with_cell(column: str, cell: str) -> str:
+        line = ",".join(cell if name == column else old for name, old in zip(header, cells, strict=True))
+        return "\n".join([*lines[:row], line, *lines[row + 1 :]])
+
+    start = sum(len(each) + 1 for each in cells[: header.index(reference)])
+    for count in itertools.count():
+        yield Keystroke(with_cell(reference, "-1"), lsp.Position(row, start), True)
+        yield Keystroke(with_cell(number, str(2 + count % 90)), None, False)
+
+
+def in_record(text: str) -> Iterator[Keystroke]:
+    """A field's name is half typed, so that the file does not parse; and then a text is changed."""
+    line = text.count("\n", 0, at := re.search(r"^name: ", text, re.MULTILINE).start())
+    for count in itertools.count():
+        yield Keystroke(f"{text[:at]}na\n{text[at:].partition(chr(10))[2]}", lsp.Position(line, 2), True)
+        yield Keystroke(f"{text[:at]}name: Name {count}\n{text[at:].partition(chr(10))[2]}", None, False)
+
+
+async def type_into(
+    config: Path, file: Path, keystrokes: Iterator[Keystroke], count: int
+) -> dict[str, float]:
+    client, heard, uri = LanguageClient("benchmark", "1"), asyncio.Queue[Any](), file.as_uri()
+
+    @client.feature(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
+    def hear(params: lsp.PublishDiagnosticsParams) -> None:
+        if params.uri == uri:
+            heard.put_nowait((time.perf_counter(), params.diagnostics))
+
+    others, started = psutil.Process().children(), time.perf_counter()
+    await client.start_io(str(FSMR), "lsp", "--config", str(config))
+    [server] = [each for each in psutil.Process().children() if each not in others]
+    await client.initialize_async(lsp.InitializeParams(lsp.ClientCapabilities()))
+    client.initialized(lsp.InitializedParams())
+    client.text_document_did_open(
+        lsp.DidOpenTextDocumentParams(lsp.TextDocumentItem(uri, "", 0, file.read_text()))
+    )
+    first = (await heard.get())[0] - started
+
+    diagnostics, completions, memory, cpu = [], [], [], []
+    for version, (text, cursor, is_wrong) in enumerate(itertools.islice(keystrokes, count), 1):
+        if version in (count // 10 + 1, count):
+            family = [server, *server.children(recursive=True)]
+            memory.append(sum((used := each.memory_info()).rss - used.shared for each in family) / 1e6)
+            cpu.append(sum(sum(each.cpu_times()[:2]) for each in family))
+        document, started = lsp.VersionedTextDocumentIdentifier(version, uri), time.perf_counter()
+        change = lsp.TextDocumentContentChangeWholeDocument(text)
+        client.text_document_did_change(lsp.DidChangeTextDocumentParams(document, [change]))
+        if cursor:
+            params = lsp.CompletionParams(lsp.TextDocumentIdentifier(uri), cursor)
+            found = await client.text_document_completion_async(params)
+            completions.append(time.perf_counter() - started)
+            if not (found and found.items):
+                raise Failure(f"nothing is offered in {file} at {cursor}")
+        ended, problems = await heard.get()
+        diagnostics.append(ended - started)
+        if bool(problems) != is_wrong:
+            raise Failure(f"edit {version} of {file} has the problems {problems}")
+    await client.shutdown_async(None)
+    client.exit(None)
+    await client.stop()
+    return {
+        "first diagnostics, s": first,
+        "diagnostics of a mistake, ms": 1000 * median(diagnostics[::2]),
+        "diagnostics of a good edit, ms": 1000 * median(diagnostics[1::2]),
+        "completion, ms": 1000 * median(completions),
+        "CPU of a keystroke, ms": 1000 * (cpu[1] - cpu[0]) / (count - count // 10 - 1),
+        "memory, MB": memory[1],
+        "memory at the end / after a tenth": memory[1] / memory[0],
+    }
+
+
+def with_inferred_types(source: Path, folder: Path) -> Path:
+    job = PROSE_JOB | {
+        "params": {"key": "_key" if "\n_key: " in middle_file(source).read_text() else "@file"}
+    }
+    config: dict[str, Any] = {"source": str(source), "jobs": {"records": job}}
+    folder.mkdir()
+    (path := folder / "config.yaml").write_text(yaml.safe_dump(config))
+    measure([FSMR, "build", path], {})
+    with open_store(str(folder / "build")) as tables, tables.snapshot() as snapshot:
+        draft = infer(read_config(str(path), Overrides()), snapshot)
+    job |= draft["jobs"]["records"]
+    path.write_text(yaml.safe_dump(config | {"types": draft["types"]}, sort_keys=False))
+    return path
+
+
+def middle_file(source: Path) -> Path:
+    """By size."""
+    files = sorted(source.rglob("[!_]*.yml"), key=lambda each: (each.stat().st_size, each))
+    return files[len(files) // 2]
+
+
+def run(bench: Bench, folder: Path, results: Results) -> None:
+    if bench.given_project:
+        shutil.copytree(bench.given_project.parent, folder / "sheets", copy_function=shutil.copyfile)
+        sheets = folder / "sheets" / bench.given_project.name
+    else:
+        write_bestiary(folder / "sheets", bench.scale, has_rules=True)
+        sheets = folder / "sheets" / "config.yaml"
+    config = read_config(str(sheets), Overrides())
+    table = next((name for name in COLUMNS if name in config.jobs), None)
+    if table is None:
+        raise Failure(f"{sheets} has none of the tables whose cells this suite knows")
+    sheet, record = Path(config.sources[0].root, f"{table}.csv"), middle_file(bench.prose)
+    cases = {
+        table: (sheets, sheet, in_sheet(sheet.read_text(), *COLUMNS[table])),
+        "prose": (with_inferred_types(bench.prose, folder / "prose"), record, in_record(record.read_text())),
+    }
+    let_age(folder)
+    for name, (path, file, keystrokes) in cases.items():
+        measure([FSMR, "build", path], {})
+        before = shutil.copytree(path.parent / "build", folder / f"{name} before")
+        for figure, value in asyncio.run(type_into(path, file, keystrokes, bench.scaled(EDITS))).items():
+            results.add_figure(f"{name}, {figure}", value)
+        results.add_agreement(
+            f"{name}, the store before and after", check_store(before, path.parent / "build")
+        )
