@@ -20,7 +20,7 @@ for value = 0, 255 do
   steps[value] = crc
 end
 
--- LuaJIT and Lua 5.2.
+-- LuaJIT.
 local function by_library(library)
   local band, bxor, rshift = library.band, library.bxor, library.rshift
   return function(bytes, first)
@@ -49,7 +49,7 @@ local BY_OPERATORS = [[
   end
 ]]
 
--- Lua 5.1, which has none. The CRC is kept as four bytes, and each xor is looked up.
+-- Lua 5.1 has none, and those of 5.2 are slower than this. The CRC is kept as four bytes, and each xor is looked up.
 local function by_tables()
   local xor, s0, s1, s2, s3 = {}, {}, {}, {}, {}
   for left = 0, 255 do
@@ -66,14 +66,17 @@ local function by_tables()
   end
   return function(bytes, first)
     local c0, c1, c2, c3 = 255, 255, 255, 255
-    for at = first, #bytes do
-      local value = xor[c0][byte(bytes, at)]
-      c0, c1, c2, c3 = s0[value][c1], s1[value][c2], s2[value][c3], s3[value]
+    for start = first, #bytes, 4096 do
+      local chunk = { byte(bytes, start, start + 4095) } -- a call for each byte would take as long as the rest
+      for at = 1, #chunk do
+        local value = xor[c0][chunk[at]]
+        c0, c1, c2, c3 = s0[value][c1], s1[value][c2], s2[value][c3], s3[value]
+      end
     end
     return 0xFFFFFFFF - (c0 + c1 * 2 ^ 8 + c2 * 2 ^ 16 + c3 * 2 ^ 24)
   end
 end
 
 if _VERSION ~= "Lua 5.1" and _VERSION ~= "Lua 5.2" then return assert(load(BY_OPERATORS))(steps) end
-local library = rawget(_G, "bit") or rawget(_G, "bit32")
-return library and by_library(library) or by_tables()
+local bit = rawget(_G, "jit") and rawget(_G, "bit")
+return bit and by_library(bit) or by_tables()
