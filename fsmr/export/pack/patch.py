@@ -39,9 +39,10 @@ def write_patch(
     tables = {name: Content(mode=Mode.DROPPED) for name in old if name not in new}
     rows, removed = 0, sum(len(old[name]) for name in tables)
     for name, table in new.items():
-        if overlay and name in old and (reason := next(misfits(after, before, [name]), None)):
-            raise PackError(f"{old_path} lacks what {new_path} has: in it, {reason}\n{_SAME_TYPES}")
-        if name not in old or not (overlay or _has_same_fields(name, before, after)):
+        if name not in old or not _has_same_fields(name, before, after):
+            if overlay and name in old:
+                reason = next(misfits(after, before, [name]), f'the table "{name}" has other types')
+                raise PackError(f"going back from {new_path} to {old_path}, {reason}\n{_SAME_TYPES}")
             tables[name] = Content(table.items())
             rows += len(table)
             continue

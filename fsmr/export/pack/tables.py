@@ -1,6 +1,5 @@
 """A pack with its patches and overlays, as `fsmr.open` gives it: with the values and methods of a store."""
 
-import hashlib
 import struct
 import threading
 from bisect import bisect_left
@@ -97,9 +96,8 @@ class Pack(Mapping[str, Table]):
     @property
     def identity(self) -> str:
         """The same for the same tables, whether they came whole or by patches."""
-        overlays = [file.id for file in self.files[1:] if file.is_overlay]
-        patched = self.files[-1 - len(overlays)].id
-        return (hashlib.sha256(b"".join([patched, *overlays])).digest()[:16] if overlays else patched).hex()
+        overlays = sum(file.is_overlay for file in self.files[1:])
+        return "+".join(file.id.hex() for file in self.files[-1 - overlays :])
 
     @property
     def changed(self) -> set[str]:

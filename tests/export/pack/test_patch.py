@@ -93,6 +93,8 @@ def test_a_row_can_go_together_with_the_enum_name_that_is_its_key(tmp_path):
     new = packed(tmp_path / "new", {"by_rarity": {"rare": [7]}})
     write_patch(old, new, patch := str(tmp_path / "patch"))
     assert Pack(old, [patch])["by_rarity"] == {"rare": [7]}
+    with pytest.raises(PackError, match='"by_rarity" has other types'):
+        write_patch(old, new, patch, overlay=True)
 
 
 def test_files_in_the_wrong_places_are_refused(tmp_path):

@@ -2,7 +2,7 @@
 
 import sys
 
-from tables import Deliver, Goal, Tables, Unrecognized, Visit
+from tables import Deliver, Goal, ItemsKey, Tables, Unrecognized, Visit
 
 
 def describe(goal: Goal) -> str:
@@ -19,7 +19,7 @@ tables = Tables.open(sys.argv[1])
 if len(sys.argv) > 2:
     tables.language = sys.argv[2]
 
-railgun = tables.items["railgun"]
+railgun = tables.items[ItemsKey.RAILGUN]
 print(f"{railgun.name}: {railgun.price} credits")
 for ingredient in railgun.recipe:
     print(f"  {ingredient.count} x {ingredient.item_ref.name}")
@@ -28,3 +28,6 @@ for mission in tables.missions.values():
     print(f"{mission.title_text}, at {mission.station_ref.name}")
     for goal in mission.goals:
         print(f"  {describe(goal)}")
+
+cheapest = tables.items.by_category_and_price(railgun.category)[0]
+print(f"The cheapest of its kind: {cheapest.name}")
