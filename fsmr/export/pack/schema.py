@@ -1,6 +1,5 @@
 """Types as a pack records them: what a reader needs to decode a value, and no more."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -37,6 +36,8 @@ class IndexShape(NamedTuple):
     @property
     def spelling(self) -> str:
         """What a reader finds it by."""
+        import json  # not for a pack without indexes, which opens sooner
+
         return json.dumps(self.fields, separators=(",", ":"))
 
 
@@ -153,6 +154,8 @@ def _table_shape(file: PackFile, entry: Entry) -> TableShape:
 
 
 def _index_shape(file: PackFile, index: StoredIndex) -> IndexShape:
+    import json
+
     key = tuple(_shape(file, slot) for slot in index.key)
     with suppress(ValueError, TypeError, RecursionError):
         fields = tuple(map(str, json.loads(index.fields)))
