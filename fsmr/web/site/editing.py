@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import dropwhile
 from typing import Any, NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic, Failure
@@ -78,10 +79,14 @@ class _Table(NamedTuple):
         return self.key if self.given("row", default="") else None
 
     @property
+    def size(self) -> tuple[int, int]:
+        """Of the selected range."""
+        return self.given("height", int), self.given("width", int)
+
+    @property
     def places(self) -> Sequence[int]:
-        return chosen(
-            self.visit, self.name, Choice(*(self.given(each, default="") for each in Choice._fields))
-        )
+        choice = Choice(*(self.given(each, default="") for each in Choice._fields))
+        return chosen(self.visit, self.name, choice)
 
     def keys(self, count: int | None) -> list[Key]:
         """Of the rows that the filter passes: all, or so many from the range's top on.
@@ -90,10 +95,9 @@ class _Table(NamedTuple):
         """
         keys, places = self.visit.keys(self.name), self.places
         if count is not None:
+            place = place_of(self.visit, self.name, self.given("row"))
             try:
-                start = places.index(place_of(self.visit, self.name, self.given("row"))) - self.given(
-                    "above", int
-                )
+                start = places.index(place) - self.given("above", int)
             except ValueError:
                 raise _refused("the selected row is no longer among those that are shown") from None
             if len(places := places[max(start, 0) : start + count]) < count or count < 1:
@@ -105,11 +109,9 @@ class _Table(NamedTuple):
     def range(self, height: int, width: int) -> tuple[list[Key], list[Path | None]]:
         if height * width > MOST_CELLS:
             raise _refused(f"a range may have {MOST_CELLS:,} cells", "Set a whole column by an expression.")
-        columns = columns_of(self.visit, self.name).shown
-        start = next(
-            (n for n, each in enumerate(columns) if each.label == self.given("column")), len(columns)
-        )
-        if len(columns := columns[start : start + width]) < width or width < 1:
+        shown, label = columns_of(self.visit, self.name).shown, self.given("column")
+        columns = list(dropwhile(lambda each: each.label != label, shown))[:width]
+        if len(columns) < width or width < 1:
             raise _refused(f"that takes {counted(width, 'column')}, and the table ends after {len(columns)}")
         return self.keys(height), [each.path for each in columns]
 
@@ -129,9 +131,8 @@ def do(editor: Editor, action: str, given: Given) -> Answer:
             before = _new_keys(draft, given("table"))
             warnings = draft.apply(request)
             made = sorted(_new_keys(draft, given("table")) - before)
-            return {"warnings": list(map(as_shown, warnings))} | (
-                _where(editor, given, made[0]) if made else {}
-            )
+            where = _where(editor, given, made[0]) if made else {}
+            return where | {"warnings": list(map(as_shown, warnings))}
         if action in ("undo", "redo"):
             verb, what = (draft.undo() if action == "undo" else draft.redo()).describe()
             return {"said": f"{'Undone' if action == 'undo' else 'Redone'}: {verb} {what}"}
@@ -181,20 +182,18 @@ def _choices(table: _Table) -> Answer:
 
 
 def _copied(table: _Table) -> Answer:
-    return {"text": table.inputs.copied(*table.range(table.given("height", int), table.given("width", int)))}
+    return {"text": table.inputs.copied(*table.range(*table.size))}
 
 
 def _paste(table: _Table) -> Request:
     """As in a spreadsheet, the cells repeat in a range that they fill evenly, and otherwise stand once."""
     texts = pasted_cells(table.given("text"))
-    sizes = zip(
-        (table.given("height", int), table.given("width", int)), (len(texts), len(texts[0])), strict=True
-    )
+    sizes = zip(table.size, (len(texts), len(texts[0])), strict=True)
     return table.inputs.paste(*table.range(*(size if room % size else room for room, size in sizes)), texts)
 
 
 def _fill(table: _Table) -> Request:
-    keys, paths = table.range(table.given("height", int), table.given("width", int))
+    keys, paths = table.range(*table.size)
     return table.inputs.paste(keys[1:], paths, [[table.inputs.text(keys[0], each) for each in paths]])
 
 

@@ -1,17 +1,16 @@
 // A spreadsheet's habits in the grid: a cursor on one cell, a range, the clipboard and filling down.
 
 import { act, ask, complain, shownTable } from "./draft.js";
-import { edit, isBusy } from "./forms.js";
+import { askForExpression, edit, isBusy } from "./forms.js";
 import { cursor, first, grid, moveCursor, rowAt, rows, rowsOnScreen, topRow, total } from "./grid.js";
 
 let column = -1; // of the cursor, whose row is the grid's. None is selected while it is negative
 let reach = { down: 0, across: 0 }; // from the cursor to the range's other corner
-let seen = null; // a row of the range that has been in the page, by which the server finds it
 let isInside = false; // the cells have the keys, until Escape gives them back to the page
 let isDragging = false;
 
-export const headings = () => [...document.querySelector("#columns").children];
-export const heading = () => headings()[column];
+const headings = () => [...document.querySelector("#columns").children];
+const heading = () => headings()[column];
 const isActive = () => grid() && column >= 0 && cursor >= 0;
 const hasFocus = () => isActive() && isInside && document.activeElement === grid();
 const clamp = (number, count) => Math.max(0, Math.min(count - 1, number));
@@ -21,10 +20,16 @@ function bounds() {
   return { top, left, height: Math.abs(reach.down) + 1, width: Math.abs(reach.across) + 1 };
 }
 
-/** As the server wants it. */
+/** By a row that is in the page, since its place may have changed when the server comes to it. */
 export function range() {
   const { top, left, height, width } = bounds();
-  return { ...shownTable(), row: seen?.id, above: seen?.place - top, column: headings()[left].dataset.label, height, width };
+  const known = rowAt(cursor) ? cursor : first();
+  const corner = { row: rowAt(known).id, above: known - top, column: headings()[left].dataset.label };
+  return { ...shownTable(), ...corner, height, width };
+}
+
+export function computeColumn() {
+  askForExpression(headings().filter((each) => each.matches("[data-path]:not([data-computed])")), heading());
 }
 
 /** Down to the range's first cell. */
@@ -49,7 +54,6 @@ function paint() {
   }
   const cell = rowAt(cursor)?.children[column];
   if (!cell) return;
-  seen = { id: rowAt(cursor).id, place: cursor };
   if (isInside) cell.ariaCurrent = "true";
   grid().ariaActiveDescendantElement = cell;
 }
@@ -103,9 +107,10 @@ function fillDown() {
 async function copy(thenClear) {
   const cells = range();
   const asked = ask("copy", cells);
-  const blob = asked.then(({ text, problems }) => (problems ? Promise.reject(problems) : new Blob([text], { type: "text/plain" })));
+  const type = "text/plain";
+  const blob = asked.then(({ text, problems }) => (problems ? Promise.reject(problems) : new Blob([text], { type })));
   try {
-    await navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })]);
+    await navigator.clipboard.write([new ClipboardItem({ [type]: blob })]);
   } catch (error) {
     return complain((await asked).problems ?? [{ message: "the browser refused the clipboard", hint: error.message }]);
   }

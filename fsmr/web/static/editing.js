@@ -2,7 +2,7 @@
 
 import * as cells from "./cells.js";
 import { act, complain, say, shown, shownTable, takeSecret } from "./draft.js";
-import { addRow, computeColumn, edit, isBusy, placeBox, renameRow } from "./forms.js";
+import { addRow, edit, isBusy, placeBox, renameRow } from "./forms.js";
 import { focusContent, go } from "./pages.js";
 
 const rowPage = () => document.querySelector(".row-page[data-row]")?.dataset;
@@ -36,7 +36,7 @@ const ACTIONS = {
   duplicate: async () => showRow(await withRow(addRow)),
   rename: async () => showRow(await withRow(renameRow)),
   remove: () => withRow(remove),
-  compute: () => computeColumn(cells.headings().filter((each) => each.matches("[data-path]:not([data-computed])")), cells.heading()),
+  compute: cells.computeColumn,
 };
 
 function editValue(element, typed) {
@@ -56,8 +56,9 @@ function onKey(event) {
   if (isBusy() || event.defaultPrevented) return;
   const button = [...document.querySelectorAll("[aria-keyshortcuts]")].find((each) => each.ariaKeyShortcuts === key);
   if (letter === "s") revision() ? act("save", { revision: revision() }) : go("/draft");
-  else if ((letter === "z" || letter === "y") && !target.matches("input")) act(letter === "y" || shiftKey ? "redo" : "undo");
-  else if (button && !letter && !target.matches("input, select")) button.click();
+  else if (target.matches("input, select")) return;
+  else if (letter === "z" || letter === "y") act(letter === "y" || shiftKey ? "redo" : "undo");
+  else if (button && !letter) button.click();
   else if (!target.matches(".value[data-path]")) return;
   else if (key === "Enter" || key === "F2" || key === " ") editValue(target);
   else if (key === "ArrowDown" || key === "ArrowUp") stepValue(target, key === "ArrowDown" ? 1 : -1);

@@ -43,7 +43,7 @@ export async function edit(at, typed, problems = []) {
     const found = await asked;
     if (found.refusal || found.problems) return; // which has been said
     if (isBusy() || !at.element.isConnected) {
-      return complain(refusals.map((each) => ({ ...each, message: `${at.label} is not set to ${given}: ${each.message}` })));
+      return complain([{ message: `${at.label} is not set to ${given}` }, ...refusals]);
     }
     at.select?.();
     edit(at, given, refusals);
@@ -79,7 +79,8 @@ export async function edit(at, typed, problems = []) {
   if (found.path !== at.path || (typed === undefined && isForm(found.shape))) {
     close();
     const form = input(found.shape, found.content, found.declared, at.label);
-    return fillIn(at.label, "Set", [form], () => ["set", { ...about, path: found.path, was: found.was, content: form.read() }]);
+    const request = () => ["set", { ...about, path: found.path, was: found.was, content: form.read() }];
+    return fillIn(at.label, "Set", [form], request);
   }
   if (lacksValue) text.box.value = found.text + text.box.value;
   lacksValue = false;
@@ -115,12 +116,14 @@ function fillIn(title, verb, parts, request) {
     }
 
     dialog.onkeydown = (event) => {
-      if (event.key !== "Enter" || event.defaultPrevented || event.isComposing || event.target.matches("button")) return;
+      const isTaken = event.defaultPrevented || event.isComposing || event.target.matches("button");
+      if (event.key !== "Enter" || isTaken) return;
       event.preventDefault();
       submit();
     };
     const content = make("div", { className: "fields" }, ...parts);
-    dialog.replaceChildren(make("h2", { id: "form-title" }, title), content, faults, make("p", { className: "actions" }, cancel, done));
+    const buttons = make("p", { className: "actions" }, cancel, done);
+    dialog.replaceChildren(make("h2", { id: "form-title" }, title), content, faults, buttons);
     say("");
     dialog.showModal();
     dialog.querySelector("textarea")?.select();
@@ -147,7 +150,7 @@ export function renameRow({ row, key }) {
 }
 
 /** `columns` are headings, of which `current` is chosen at first. */
-export function computeColumn(columns, current) {
+export function askForExpression(columns, current) {
   const options = columns.map((each) => new Option(each.dataset.label, each.dataset.path, false, each === current));
   const column = make("select", { ariaLabel: "Column" }, ...options);
   const expression = textInput("", "Expression");
@@ -156,6 +159,7 @@ export function computeColumn(columns, current) {
   suggest();
   const rows = document.querySelector("#count span").textContent;
   const parts = [labelled("Column", "", column), labelled("Expression", "", expression)];
-  fillIn(`Set a column in ${rows}`, "Set", parts, () => ["compute", { ...shownTable(), path: column.value, expression: expression.read() }]);
+  const request = () => ["compute", { ...shownTable(), path: column.value, expression: expression.read() }];
+  fillIn(`Set a column in ${rows}`, "Set", parts, request);
   if (columns.includes(current)) expression.box.focus();
 }

@@ -35,7 +35,7 @@ export function textInput(text, label) {
 
   function show(choices) {
     const option = ({ text, note, image }, index) => {
-      const parts = [image && make("img", { src: image, alt: "" }), make("span", {}, text), note && make("small", {}, note)];
+      const parts = [image && make("img", { src: image, alt: "" }), make("span", {}, text), make("small", {}, note)];
       return make("div", { role: "option", id: `${list.id}-${index}`, text }, ...parts);
     };
     list.replaceChildren(...choices.map(option));
@@ -107,7 +107,8 @@ export function input(shape, content, declared, label, without = []) {
   if (shape.flags) return flagsInput(shape.flags, content);
   if (shape.item) return itemsInput(shape, content, declared, label);
   if (!fields && !tag) return textInput(content, label).shapeAs(shape);
-  const inner = (given) => (tag ? unionInput(tag, variants, given, declared, without) : fieldsInput(fields, given, declared, without));
+  const inner = (given) =>
+    tag ? unionInput(tag, variants, given, declared, without) : fieldsInput(fields, given, declared, without);
   return shape.is_optional || shape.default ? optionalInput(inner, content, shape.default) : inner(content);
 }
 
@@ -127,7 +128,8 @@ function fieldsInput(fields, content, declared, without) {
 }
 
 function unionInput(tag, variants, content, declared, without) {
-  const choice = make("select", { ariaLabel: tag }, ...variants.map(([name]) => new Option(name, name, false, name === content[tag])));
+  const options = variants.map(([name]) => new Option(name, name, false, name === content[tag]));
+  const choice = make("select", { ariaLabel: tag }, ...options);
   const fields = () => declared[variants[choice.selectedIndex][1]].fields;
   let inner = fieldsInput(fields(), content, declared, without);
   choice.onchange = () => {
