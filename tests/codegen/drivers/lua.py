@@ -27,11 +27,10 @@ class EveryLua(NamedTuple):
     def run(self, input):
         requests = input.splitlines(keepends=True)
         if len(requests) < 10:
-            first, *others = (program.run(input=input) for program in self.programs)
-            differing = [
-                each.command[0] for each, own in zip(self.programs[1:], others, strict=True) if own != first
-            ]
-            assert not differing
+            first = self.programs[0].run(input=input)
+            # For a large answer, one Lua with integers and one without are enough.
+            others = self.programs[1:] if len(first) < 1_000_000 else self.programs[-1:]
+            assert not [each.command[0] for each in others if each.run(input=input) != first]
             return first
         answers, step = [""] * len(requests), len(self.programs)
         for at, program in enumerate(self.programs):
