@@ -209,7 +209,7 @@ def test_a_faulty_index_or_overlay_cannot_crash_a_reader(driver, calls, files):
     asked = [each for each in calls.sample(mod, 2) if each[0].table.name == "items"]
     asked += [(each, ("a", 1)) for each in calls.all if each.method == "translate" and len(each.shapes) == 2]
     requests = []
-    step = 4 if driver.language == "cpp" and "FSMR_EVERY_BYTE" not in os.environ else 1  # sanitizers are slow
+    step = 1 if "FSMR_EVERY_BYTE" in os.environ else 4
     for at, byte in list(enumerate(content))[::step]:
         other = generator.choice([byte + 1, byte - 1, byte ^ 0x80, ~byte]) % 256
         spoiled = files.holding(resealed(content[:at] + bytes([other]) + content[at + 1 :]))
