@@ -20,6 +20,7 @@ from benchmarks.results import Results
 from benchmarks.suites import (
     clean,
     editing,
+    editor,
     incremental,
     lookups,
     lsp,
@@ -57,6 +58,7 @@ SUITES = {
         editing,
         rules,
         site,
+        editor,
         lsp,
         translations,
     )

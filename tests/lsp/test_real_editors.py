@@ -96,7 +96,6 @@ def test_code_server_starts_it_once_the_workspace_is_trusted(project, tmp_path_f
         "security.workspace.trust.startupPrompt": "always",
         "workbench.startupEditor": "none",
         "chat.disableAIFeatures": True,
-        "workbench.editor.useModal": "off",
     }
     settings["fsmr.path"] = shutil.which("fsmr", path=WITH_FSMR["PATH"])
     (home / "code-server/User").mkdir(exist_ok=True)
@@ -129,7 +128,9 @@ def test_code_server_starts_it_once_the_workspace_is_trusted(project, tmp_path_f
             trust.click()
 
             eventually(language_servers)
-            page.get_by_role("tab", name="axe.yaml").click()
+            page.locator(".monaco-modal-editor-block").get_by_role(
+                "button", name=re.compile("^Close")
+            ).first.click()
             expect(page.locator(".squiggly-error")).to_have_count(1, timeout=patience)
             page.locator(".editor-instance .view-lines").click()
             page.keyboard.press("Control+End")

@@ -138,7 +138,10 @@ def _mended(head: str, tail: str, loader: Loader) -> Iterator[tuple[str, bool]]:
     if re.fullmatch(r"\s*\w*\s*", line) and (is_yaml or is_toml):
         endings.reverse()
     rest, line_end, below = tail.partition("\n")
-    tails = [tail, rest + unclosed(head[line_start:] + rest) + line_end + below]
+    closers = unclosed(head[line_start:] + rest)
+    tails = [tail, rest + closers + line_end + below]
+    if is_yaml and ")" not in closers:  # its brackets seldom span lines, and a parse that fails is slow
+        tails.reverse()
     if not is_yaml and tail.lstrip()[:1] not in ",:=]}":
         tails.insert(is_toml, "," + tail)
     tails.append(unclosed(head[line_start:] if is_yaml else head))
