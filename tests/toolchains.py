@@ -57,7 +57,7 @@ def lua(name, modules):
 
 
 def lua_language_server():
-    return Program([_find("lua-language-server", "lua/bin")])
+    return Program([_find("lua-language-server", "lua-language-server/bin")])
 
 
 def love():
