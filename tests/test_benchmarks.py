@@ -73,6 +73,7 @@ def test_suites_on_generated_input(tmp_path):
         "editing": ["CSV, spawns: set / CSV, spawns: build", "monsters, a paste in a draft, ms"],
         "lsp": ["monsters, completion, ms", "prose, memory at the end / after a tenth"],
         "rules": ["rules / plain", "rules, one edit / plain, one edit"],
+        "translations": ["locked / sheet", "po / sheet"],
         "memory": ["large table / large table, a tenth, memory", "one key / one key, a tenth, memory"],
         "scaling": ["clean, growth with 10 times the files", "watch, growth with 10 times the jobs, memory"],
     }

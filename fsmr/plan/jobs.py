@@ -10,7 +10,7 @@ from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.graphs import cycles
 from fsmr.core.wording import arrows, show
 from fsmr.plan.checks import check_jobs, notes_of
-from fsmr.plan.mappers import COMPUTE, EXTENDS, NOTES, TRANSLATIONS
+from fsmr.plan.mappers import COMPUTE, EXTENDS, NOTE_PARAMS, NOTES, TRANSLATIONS
 from fsmr.store.environment import BOOKKEEPING
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def all_jobs(config: Config) -> dict[str, Job]:
 def _notes_jobs(config: Config) -> Iterator[Job]:
     """A greatest length holds for every language, whichever file has its text."""
     for name, job in config.jobs.items():
-        if job.mapper is TRANSLATIONS and ("note" in job.params or "max_length" in job.params):
+        if job.mapper is TRANSLATIONS and job.params.keys() & NOTE_PARAMS:
             hidden = job._replace(name=notes_of(name), part_of=name, map=NOTES.name, reduce="last")
             yield hidden._replace(combine=None, uses=(), schema=None, refs=(), checks=(), languages=())
 

@@ -33,6 +33,7 @@ TRANSLATIONS = Mapper("translations", is_builtin=True, reads_files=True, has_key
 INDEX = Mapper("index", is_builtin=True)
 EXTENDS = Mapper("(extends)", keeps_shape=True)  # it looks up a row's ancestors, and nothing else
 COMPUTE = Mapper("(compute)", keeps_shape=True)  # it adds the computed fields that read other rows
+NOTE_PARAMS = ("note", "max_length")  # of `translations`: each names a column that holds no language
 NOTES = Mapper("(notes)", reads_files=True, has_key_fields=True)  # what a string table's other columns say
 _PLUGIN_CHECK = Mapper("(plugin)", keeps_shape=True, takes_whole_tables=True, is_users_check=True)
 _TRANSLATIONS_CHECK = Mapper("(translations)", keeps_shape=True, takes_whole_tables=True)

@@ -18,6 +18,7 @@ from fsmr.core.merging import may_have_edits, merge, settle, settle_but_edits, u
 from fsmr.core.suggest import did_you_mean
 from fsmr.core.values import SKIP, BadValue, pack
 from fsmr.core.wording import show
+from fsmr.plan.mappers import NOTE_PARAMS
 from fsmr.state.summaries import HAS_SECTION
 from fsmr.worker.plugin.inputs import File, InputError, Row
 
@@ -116,7 +117,7 @@ def translations(
 def notes(file: File) -> Pairs:
     params = file._scope.job.params
     for name, record in _named_records(file):
-        for param in ("note", "max_length"):
+        for param in NOTE_PARAMS:
             if type(value := unwrapped(record).get(params.get(param))) in (str, int):
                 yield (param, name), value
 

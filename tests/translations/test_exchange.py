@@ -22,6 +22,8 @@ ODD = [
     "x\u2028y",
     "_x0041_",
     "#1",
+    " ",
+    "a\r\nb",
 ]
 
 
@@ -113,10 +115,12 @@ def test_a_round_trip_changes_no_byte(strings, run, name):
         ["end", "End\n", "Конец", "", ""],
     ]
     rows += [[f"odd {number}", text, text, "", ""] for number, text in enumerate(ODD)]
+    rows += [[key, "x", "y", "", ""] for key in ("#tag", "007", "Total", "a\tb")]
     csv.writer(sheet := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
     items = {"files": "items/*.yaml", "map": "entries", "key_type": "str", "type": "text<text>"}
+    job = {"loader": {"use": "csv", "comment": False}}
     files = {"text.csv": sheet.getvalue().encode(), "items/a.yaml": "potion: heal"}
-    project = strings(files, ["en", "ru"], {"jobs": {"items": items}}, note="note", max_length="max")
+    project = strings(files, ["en", "ru"], {"jobs": {"items": items}}, job, note="note", max_length="max")
     run("set", "text", "heal", "en=Poisons", "--write")
     before = {
         path: path.read_bytes()
@@ -205,3 +209,10 @@ def test_a_po_beside_a_sheet_has_located_errors(strings, run):
     assert files_of(project)["de.po"].decode() == entries.replace(" %s", "").replace("hi", "hello")
     refusal = run("translations export", "text", "--language", "de", "-o", "data/de.po", status=1)
     assert "one of the project's files" in refusal.err
+
+
+def test_a_note_and_a_greatest_length_are_set_as_texts_are(strings, run):
+    project = strings({"text.csv": "id,en,de,note\nquit,Quit,Beenden,old\n"}, note="note", max_length="max")
+    assert "may have 5" in run("set", "text", "quit", "note=new", "max=5", "--write").err
+    run("add", "text", "ok", "en=OK", "note=short", "--write")
+    assert files_of(project) == {"text.csv": b"id,en,de,note,max\nok,OK,,short,\nquit,Quit,Beenden,new,5\n"}

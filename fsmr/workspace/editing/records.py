@@ -15,7 +15,9 @@ from fsmr.core.wording import show
 from fsmr.formats import Change, EditError
 from fsmr.formats.bilingual import SOURCE, UnitsDocument
 from fsmr.formats.changes import MISSING, differences
+from fsmr.plan.checks import notes_of
 from fsmr.plan.jobs import uncomputed_of
+from fsmr.plan.mappers import NOTE_PARAMS, TRANSLATIONS
 from fsmr.report import Report
 from fsmr.sources import disk
 from fsmr.sources.origins import path_of
@@ -261,10 +263,15 @@ class StringTable(EditedTable):
         return [(language, str(key)) for language in self.declared.languages]
 
     def row(self, key: Key, is_computed: bool = False) -> Any:
-        table = self.analysis.tables[self.name]
-        return {
-            elements_of(each)[0]: table[each] for each in self.stored_keys(key) if each in table
-        } or MISSING
+        """With its note and its greatest length, which are set as its texts are."""
+        params = self.job.params if self.job.mapper is TRANSLATIONS else {}
+        places = {each: (self.name, each) for each in self.declared.languages}
+        places |= {params[each]: (notes_of(self.name), each) for each in NOTE_PARAMS if each in params}
+        get = self.build.databases.get
+        found = {
+            field: get(table, encode_if_key((part, str(key)))) for field, (table, part) in places.items()
+        }
+        return {field: unpack(packed) for field, packed in found.items() if packed} or MISSING
 
     def records(self, key: Key) -> list[Record]:
         """Those of its plural, for a form that no language has yet."""
@@ -278,6 +285,8 @@ class StringTable(EditedTable):
     def first_text(self, key: Key, language: str, text: str) -> tuple[Record, Change]:
         """A language's first text for a key goes to the file that has those of the texts around it."""
         (first, *_), last = (records := self.records(key)), records[-1]
+        if language not in self.declared.languages:
+            return first, Change("set", (language,), text)
         home = self._home(first.file, first.path[:-1], language)
         if home is None and (self.numbers(key) or not last.path):
             return last, Change("set", (language,), text)

@@ -21,6 +21,7 @@ from fsmr.workspace.translations.status import KnownStrings
 _LOADERS = {".po": "po", ".xlf": "xliff", ".xliff": "xliff", ".xlsx": "xlsx"}
 _USERS_NAMED, _NUMBERS_NAMED = 5, 5
 _STALE = "stale"
+_SHEET_OPTIONS = {"comment": False}  # a key may start with #
 
 
 def _loader_of(path: str) -> str:
@@ -113,7 +114,7 @@ class ReturnedFile:
             **({"language": language} if language else {}),
         }
         try:
-            self._file = RawFile(loader, disk.read(path), {} if loader == "xlsx" else options, 1)
+            self._file = RawFile(loader, disk.read(path), _SHEET_OPTIONS if loader == "xlsx" else options, 1)
         except OSError as error:
             raise Failure(self._about._replace(message=f"cannot read it: {error.strerror}")) from None
         self._excerpt = formats.excerpter(*self._file)

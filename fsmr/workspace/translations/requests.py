@@ -45,15 +45,15 @@ class ImportTranslations(NamedTuple):
             if taken.setdefault((language, key), text) != text:
                 raise Failure(file.problem(number, f"an earlier row has another text for {show(key)}"))
             source = strings.sources[key]
-            made_for = source if made_for in (None, key) else made_for
+            made_for = made_for or source
             if text != strings.texts[language].get(key):
                 updates.append(Update((Assignment((language,), text, "value"),), (key,)))
-                lock.record(self.table, language, key, made_for or source, text)
+                lock.record(self.table, language, key, made_for, text)
             else:
                 # The translator's word settles a stale one. And an old file unsettles none that was accepted.
                 settled = Standing.STALE if made_for == source else Standing.UNRECORDED
                 if lock.standing(self.table, language, key, source, text) is settled:
-                    lock.record(self.table, language, key, made_for or source, text)
+                    lock.record(self.table, language, key, made_for, text)
         plan = SetFields(self.table, tuple(updates)).plan(before)
         return plan._replace(
             files=[*plan.files, EditedFile.of_lock(lock)],
