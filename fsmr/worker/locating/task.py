@@ -46,7 +46,7 @@ class _Locating:
         self._job = job = session.setup.jobs[task.job]
         loaded_files, path = session.loaded_files, path_of(task.origin)
         loader = loaded_files.router.loader(path, loaded_files.router.of_path(path), job)
-        self._file = _WrittenFile(loaded_files.open(task.origin, loader, piece=task.piece))
+        self._file = _WrittenFile(loaded_files.open(task.origin, loader, piece=task.piece, was_mapped=True))
         if task.digest and task.digest != self._file.loaded.digest:
             raise Failure(self._file.loaded.about)
         self._parents = [_WrittenFile(loaded_files.directory_file(each, job)) for each in task.parents]

@@ -247,6 +247,7 @@ class LoadedFiles:
         digest: bytes = UNKNOWN,
         piece: Sequence[int] | None = None,
         wanted_later: bool = False,
+        was_mapped: bool = False,
     ) -> LoadedFile:
         """Raises Failure. With the content's `digest` and a cached parse, the file is not even read."""
         loaded = LoadedFile(self, origin, loader, piece)
@@ -263,7 +264,7 @@ class LoadedFiles:
             return cache.entry_name(loaded.digest + (b"" if lasting else origin), loader)
 
         # A digest from the host means that this build, or an earlier one, has been here.
-        may_be_cached = digest != UNKNOWN or (lasting and self._round.cache_is_useful)
+        may_be_cached = digest != UNKNOWN or (lasting and (was_mapped or self._round.cache_is_useful))
         if may_be_cached and (packed := parses.fetch(entry())):
             loaded.parsed = Parsed(self.pack, packed=packed, is_plain=not loader.is_plugin)
             if not piece:
