@@ -2,11 +2,12 @@
 
 import os
 import subprocess
+import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,18 @@ class Run:
     seconds: float
     peak_bytes: int
     stdout: str
+
+
+@contextmanager
+def compilers_of_tests() -> Iterator[None]:
+    """Lets the block import from the tests, which know the compilers and have a driver for each reader."""
+    sys.path.append(str(CHECKOUT / "tests"))
+    import pytest
+
+    try:
+        yield
+    except (AssertionError, pytest.skip.Exception) as error:
+        raise Failure(str(error)) from None
 
 
 def family(pid: int) -> list[int]:

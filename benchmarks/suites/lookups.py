@@ -14,7 +14,7 @@ import msgpack
 from benchmarks.agreement import check_table
 from benchmarks.baselines.store import int_key
 from benchmarks.bench import Bench
-from benchmarks.process import CHECKOUT, Failure, measure
+from benchmarks.process import CHECKOUT, Failure, compilers_of_tests, measure
 from benchmarks.results import Results
 from benchmarks.sides import fsmr_build, race, report
 from fsmr.codegen.language import generate
@@ -61,6 +61,21 @@ def typescript(folder: Path, pack: Path) -> str:
     return measure([installed("node"), shutil.copy(PROGRAMS / "lookups.mjs", folder), pack]).stdout
 
 
+def csharp(folder: Path, pack: Path) -> str:
+    with compilers_of_tests():
+        from codegen.drivers.csharp import compile_program
+
+        source = (PROGRAMS / "Lookups.cs").read_text()
+        return str(compile_program(folder, source, checked=False, as_one=True).run(pack))
+
+
+def cpp(folder: Path, pack: Path) -> str:
+    measure(
+        [installed("g++"), "-std=c++17", "-O2", "-I", folder, PROGRAMS / "lookups.cpp", "-o", folder / "run"]
+    )
+    return measure([folder / "run", pack]).stdout
+
+
 def installed(command: str, folder: Path | None = None) -> str:
     if found := shutil.which(command, path=folder) or shutil.which(command):
         return found
@@ -71,6 +86,8 @@ def installed(command: str, folder: Path | None = None) -> str:
 # prints five times in nanoseconds, each its best pass over random keys: `power` of a row of `by_id`, the
 # same number from a dictionary, those two for `by_text`, and one entry of the `stats` of a row of `heroes`.
 READERS: dict[str, tuple[str, Callable[[Path, Path], str]]] = {
+    "C#": ("csharp", csharp),
+    "C++": ("cpp", cpp),
     "Python": ("python", python("generated")),
     "fsmr.open": ("python", python("fsmr.open")),
     "TypeScript": ("typescript", typescript),

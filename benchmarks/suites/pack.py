@@ -2,7 +2,6 @@
 
 import shlex
 import shutil
-import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from random import Random
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple
 import fsmr
 from benchmarks.bench import Bench
 from benchmarks.data.bestiary import write_bestiary
-from benchmarks.process import CHECKOUT, Failure, measure
+from benchmarks.process import CHECKOUT, Failure, compilers_of_tests, measure
 from benchmarks.results import MB, Results
 from benchmarks.sides import FSMR
 from fsmr.codegen.csharp import NAMING, Spelling
@@ -112,13 +111,11 @@ def check_and_compile(
     bench: Bench, config: Path, pack: Path, system: TypeSystem, source: str, results: Results
 ) -> Any:
     """Compares every row with the store in each language, and builds the program that is measured."""
-    sys.path.append(str(CHECKOUT / "tests"))  # they know the compilers, and have a driver for each reader
-    import pytest
-    from codegen.drivers import write_reader
-    from codegen.drivers.csharp import compile_program
-    from codegen.read_back import read_back
+    with compilers_of_tests():
+        from codegen.drivers import write_reader
+        from codegen.drivers.csharp import compile_program
+        from codegen.read_back import read_back
 
-    try:
         for language in (each for each in CODE_LANGUAGES.built_in if each not in bench.skip):
             (folder := pack.with_name(f"read-{language}")).mkdir()
             count = read_back(config, pack, language, folder)
@@ -126,8 +123,6 @@ def check_and_compile(
         (folder := pack.with_name("measured")).mkdir()
         write_reader("csharp", system, folder)
         return compile_program(folder, source, checked=False)
-    except (AssertionError, pytest.skip.Exception) as error:
-        raise Failure(str(error)) from None
 
 
 def race(sides: Mapping[str, Callable[[], str]], rounds: int, total: int) -> dict[str, Reading]:
