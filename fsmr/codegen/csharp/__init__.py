@@ -233,8 +233,8 @@ class Spelling:
         if shape.target:
             arguments.append(f"target: {json_literal(shape.target)}")
         if shape.parts:
-            arguments.append(f"parts: new[] {{ {', '.join(map(self.expected, shape.parts))} }}")
-        return f"new Shape({', '.join(arguments)})"
+            arguments.append(f"parts: new Shape[] {{ {', '.join(map(self.expected, shape.parts))} }}")
+        return f"new Shape({', '.join(arguments)})" if arguments[1:] else arguments[0]
 
 
 def narrowed(range_: str, parts: Iterable[str]) -> str:

@@ -88,25 +88,23 @@ inline std::uint64_t load(const std::uint8_t* at) {
     return value;
 }
 
-/// zlib's CRC-32, eight bytes at a time.
+/// zlib's CRC-32, of eight bytes or more. Its polynomial divides x^300 + x^155 + x^117 + x^89 + 1, also where x stands
+/// for a word. So each word can be folded into four later ones, and only the last 300 need dividing.
 inline std::uint32_t checksum_of(Bytes bytes) {
-    std::vector<std::uint32_t> storage(8 * 256);
-    std::uint32_t* const table = storage.data();
-    for (std::uint32_t i = 0; i < 256; ++i) {
-        table[i] = i;
-        for (int bit = 0; bit < 8; ++bit) table[i] = (table[i] >> 1) ^ ((table[i] & 1) * 0xEDB88320u);
+    std::uint64_t folded[512] = {}, crc = 0;  // the latest words
+    const auto divide = [&](std::uint64_t more, int bits) {
+        for (crc ^= more; bits > 0; --bits) crc = (crc >> 1) ^ ((crc & 1) * 0xEDB88320u);
+    };
+    folded[512 - 300] = 0xFFFFFFFFu;
+    const std::size_t words = bytes.size() / 8;
+    for (std::size_t i = 0; i < words; ++i) {
+        std::uint64_t word = load(&bytes[8 * i]) ^ folded[(i - 145) % 512] ^ folded[(i - 183) % 512] ^
+                             folded[(i - 211) % 512] ^ folded[(i - 300) % 512];
+        if (i + 300 >= words) divide(std::exchange(word, 0), 64);
+        folded[i % 512] = word;
     }
-    for (std::size_t i = 256; i < storage.size(); ++i) table[i] = (table[i - 256] >> 8) ^ table[table[i - 256] & 255];
-
-    std::uint32_t crc = 0xFFFFFFFFu;
-    const std::uint8_t* at = bytes.begin();
-    for (; bytes.end() - at >= 8; at += 8) {
-        const std::uint64_t word = load(at) ^ crc;
-        const auto entry = [&](unsigned byte) { return table[(7 - byte) * 256 + ((word >> (8 * byte)) & 255)]; };
-        crc = entry(0) ^ entry(1) ^ entry(2) ^ entry(3) ^ entry(4) ^ entry(5) ^ entry(6) ^ entry(7);
-    }
-    for (; at != bytes.end(); ++at) crc = (crc >> 8) ^ table[(crc ^ *at) & 255];
-    return ~crc;
+    for (std::size_t at = 8 * words; at < bytes.size(); ++at) divide(bytes[at], 8);
+    return ~static_cast<std::uint32_t>(crc);
 }
 
 /// For a mistake in the calling code, which has no value to go on with.

@@ -20,6 +20,9 @@ namespace GameData.Runtime
             Parts = parts ?? Array.Empty<Shape>();
         }
 
+        /// <summary>Most are plain, and this makes the generated code shorter, so that it is compiled sooner.</summary>
+        public static implicit operator Shape(Kind kind) => new Shape(kind);
+
         public static Shape Of(Slot slot) => new Shape(
             slot.Kind, slot.IsDeclared ? slot.Definition.Name : "", slot.IsOptional, slot.Target,
             Array.ConvertAll(slot.Parts, Of));

@@ -15,7 +15,7 @@ namespace GameData.Runtime
         private const int PlaceBits = 31, MostBits = 24, Probes = 32;
         private const ulong Golden = 0x9E37_79B9_7F4A_7C15;
 
-        private readonly long[] _entries;  // each is a tag above a place, or 0
+        private readonly ulong[] _entries;  // each is a tag above a place, or 0
         private readonly ulong _factor;
         private readonly int _shift;
 
@@ -28,7 +28,7 @@ namespace GameData.Runtime
             long size = areClose ? (long)spread + 1 : 2L * keys;
             int bits = 1;
             while (bits < MostBits && 1 << bits < size) bits++;
-            _entries = new long[(1 << bits) + Probes];
+            _entries = new ulong[(1 << bits) + Probes];
             _shift = 64 - bits;
             _factor = areClose ? 1UL << _shift : Golden;
         }
@@ -73,13 +73,19 @@ namespace GameData.Runtime
         public void Remember(ulong tag, long place)
         {
             int at = Probe(tag);
-            if (EntryAt(at) == 0 && place <= int.MaxValue)
-                Volatile.Write(ref _entries[at], unchecked((long)(tag << PlaceBits)) | place);
+            if (EntryAt(at) != 0 || place > int.MaxValue) return;
+            if (IntPtr.Size == 8) _entries[at] = tag << PlaceBits | (ulong)place;
+            else WriteWhole(at, tag << PlaceBits | (ulong)place);
         }
 
         private int Home(ulong tag) => (int)(unchecked(tag * _factor) >> _shift);
 
-        private ulong EntryAt(int at) => unchecked((ulong)Volatile.Read(ref _entries[at]));
+        private ulong EntryAt(int at) => IntPtr.Size == 8 ? _entries[at] : ReadWhole(at);
+
+        // Only 32 bits need these. Their library would have to be loaded before the first row.
+        private ulong ReadWhole(int at) => Volatile.Read(ref _entries[at]);
+
+        private void WriteWhole(int at, ulong entry) => Volatile.Write(ref _entries[at], entry);
 
         /// <summary>Stops at the tag's entry, at an empty one, or after so many that a search is as good.</summary>
         private int Probe(ulong tag)

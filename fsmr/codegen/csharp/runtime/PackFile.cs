@@ -3,6 +3,7 @@ namespace GameData.Runtime
     using global::System;
     using global::System.Buffers.Binary;
     using global::System.Runtime.CompilerServices;
+    using global::System.Runtime.InteropServices;
     using global::System.Text;
     using global::System.Threading;
 
@@ -139,32 +140,32 @@ namespace GameData.Runtime
         }
 
         /// <summary>
-        /// zlib's checksum, eight bytes at a time. It runs once, so it cannot wait for the JIT's second tier.
+        /// zlib's checksum. Its polynomial divides x^300 + x^155 + x^117 + x^89 + 1, also where x stands for a word. So
+        /// each word can be folded into four later ones, and only the last 300 need dividing.
         /// </summary>
-        [MethodImpl(OptimizeAtOnce)]
+        [MethodImpl(OptimizeAtOnce)]  // it runs once, so it cannot wait for the JIT's second tier
         private static uint Crc32(byte[] bytes, int at)
         {
-            var table = new uint[8 * 256];
-            for (uint i = 0; i < 256; i++)
+            var words = MemoryMarshal.Cast<byte, ulong>(new ReadOnlySpan<byte>(bytes, at, bytes.Length - at));
+            var folded = new ulong[512];  // the latest words
+            folded[-300 & 511] = uint.MaxValue;
+            ulong crc = 0;
+            for (int i = 0; i < words.Length; i++)
             {
-                uint entry = i;
-                for (int bit = 0; bit < 8; bit++) entry = (entry >> 1) ^ ((entry & 1) * 0xEDB88320);
-                table[i] = entry;
+                ulong word = (BitConverter.IsLittleEndian ? words[i] : BinaryPrimitives.ReverseEndianness(words[i]))
+                    ^ folded[(i - 145) & 511] ^ folded[(i - 183) & 511] ^ folded[(i - 211) & 511] ^ folded[(i - 300) & 511];
+                if (i >= words.Length - 300) (crc, word) = (Divide(crc ^ word, 64), 0);
+                folded[i & 511] = word;
             }
-            for (int i = 256; i < table.Length; i++) table[i] = (table[i - 256] >> 8) ^ table[table[i - 256] & 255];
+            for (at += 8 * words.Length; at < bytes.Length; at++) crc = Divide(crc ^ bytes[at], 8);
+            return ~(uint)crc;
+        }
 
-            uint crc = uint.MaxValue;
-            for (; at <= bytes.Length - 8; at += 8)
-            {
-                crc = table[3 * 256 + bytes[at + 4]] ^ table[2 * 256 + bytes[at + 5]]
-                    ^ table[1 * 256 + bytes[at + 6]] ^ table[bytes[at + 7]]
-                    ^ table[7 * 256 + ((crc ^ bytes[at]) & 255)]
-                    ^ table[6 * 256 + (((crc >> 8) ^ bytes[at + 1]) & 255)]
-                    ^ table[5 * 256 + (((crc >> 16) ^ bytes[at + 2]) & 255)]
-                    ^ table[4 * 256 + ((crc >> 24) ^ bytes[at + 3])];
-            }
-            for (; at < bytes.Length; at++) crc = (crc >> 8) ^ table[(crc ^ bytes[at]) & 255];
-            return ~crc;
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        private static ulong Divide(ulong rest, int bits)
+        {
+            for (; bits > 0; bits--) rest = (rest >> 1) ^ ((rest & 1) * 0xEDB88320);
+            return rest;
         }
     }
 }
