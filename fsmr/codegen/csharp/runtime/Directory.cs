@@ -121,7 +121,7 @@ namespace GameData.Runtime
         public readonly int Inner;
         public readonly Slot[] Parts = Array.Empty<Slot>();
         public readonly int IndexBits;  // of a slot of maps: how many bits number them
-        public Memo? Memo;  // of the keys of maps
+        public volatile Memo? Memo;  // of the keys of maps
         public readonly Definition Definition = null!;  // of an enum, flags, struct or union
 
         public Slot(Cursor cursor, int count, int depth)

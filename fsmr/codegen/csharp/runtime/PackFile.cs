@@ -92,7 +92,8 @@ namespace GameData.Runtime
         private string Decode(uint index)
         {
             // Threads may race here. The worst outcome is that a string is decoded again.
-            var page = _decoded[index / StringsPerPage] ??= new string?[StringsPerPage];
+            var page = _decoded[index / StringsPerPage];
+            if (page == null) Volatile.Write(ref _decoded[index / StringsPerPage], page = new string?[StringsPerPage]);
             string text = Encoding.UTF8.GetString(Pooled(index).AsSpan());
             Volatile.Write(ref page[index % StringsPerPage], text);
             return text;

@@ -16,7 +16,7 @@ namespace GameData.Runtime
         private readonly FileTable _oldest;
         private readonly List<FileTable> _layers;
         private readonly Order?[] _indexes;  // each is made at its first use
-        private Memo? _memo;  // its places count the rows of all layers, oldest first
+        private volatile Memo? _memo;  // its places count the rows of all layers, oldest first
 
         public Rows(List<FileTable> layers)
         {
@@ -156,7 +156,7 @@ namespace GameData.Runtime
         {
             table = _oldest;
             row = 0;
-            if (_memo == null || !_memo.Recall(tag, out row)) return false;
+            if (_memo is not { } memo || !memo.Recall(tag, out row)) return false;
             for (; row >= table.Keys.Count; table = table.Above!) row -= table.Keys.Count;
             return true;
         }
