@@ -32,7 +32,7 @@ from fsmr.workspace.workspace import Workspace
 Answer = TypeVar("Answer")
 
 _TICK_SECONDS = 0.2
-_COMPLETION_SECONDS = 0.005  # in which a keystroke's request for completions follows it, and so goes first
+_COMPLETION_SECONDS = 0.01  # in which a keystroke's request for completions follows it, and so goes first
 # How long a question waits for a build, if there is an earlier one to answer from; and if there is none.
 _URGENT_SECONDS, _STALE_SECONDS, _BLIND_SECONDS = 0.2, 2.0, 10.0
 _STALLED_SECONDS = 1.0  # without progress, after which a change may be the cure of a plugin that hangs
