@@ -95,6 +95,7 @@ def test_code_server_starts_it_once_the_workspace_is_trusted(project, tmp_path_f
     settings = {
         "security.workspace.trust.startupPrompt": "always",
         "workbench.startupEditor": "none",
+        "telemetry.telemetryLevel": "off",
         "chat.disableAIFeatures": True,
     }
     settings["fsmr.path"] = shutil.which("fsmr", path=WITH_FSMR["PATH"])
@@ -117,9 +118,10 @@ def test_code_server_starts_it_once_the_workspace_is_trusted(project, tmp_path_f
             page.set_default_timeout(patience := 3 * PATIENCE * 1000)
             page.route(lambda url: not url.startswith(address), lambda route: route.abort())
             page.request.post(f"{address}/login", form={"password": password})
-            opening = json.dumps([["openFile", f"vscode-remote://{project.root}/data/items/axe.yaml"]])
-            page.goto(f"{address}/?folder={project.root}&payload={opening}")
+            page.goto(f"{address}/?folder={project.root}")
             page.get_by_role("button", name="No, I don't trust").click()
+            for name in ("data", "items", "axe.yaml"):
+                page.get_by_role("treeitem", name=name, exact=True).click()
             expect(page.locator(".editor-instance .view-lines")).to_contain_text("irom", timeout=patience)
             page.locator(".statusbar").get_by_text("Restricted Mode").click()
             trust = page.get_by_role("button", name=re.compile(r"^Trust\b")).first
