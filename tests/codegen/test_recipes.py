@@ -14,6 +14,7 @@ ENGINES_IN_CSHARP = """
 System.Console.Write(tables.Items["axe"].Price);
 
 class GameData { }
+class MonoBehaviour { }
 class TextAsset { public byte[] bytes = new byte[0]; }
 static class Resources
 {
@@ -70,8 +71,8 @@ def section(heading):
 
 
 def follow(heading, game):
-    """Exports as the recipe says. Returns the folder of the generated code, and the recipe's own code."""
-    export, code = re.findall(r"(?s)```\w+\n(.*?)```", section(heading))
+    """Exports as the recipe says. Returns the folder of the generated code, and the recipe's own samples."""
+    export, *code = re.findall(r"(?s)```\w+\n(.*?)```", section(heading))
     export, design = yaml.safe_load(export), Project(game / "design")
     design.write({"data/items.csv": "id,price,rarity,unimplemented\naxe,3,rare,1\n"})
     fields = {"id": "str", "price": "int32", "rarity": "Rarity", "unimplemented": "int32"}
@@ -82,12 +83,13 @@ def follow(heading, game):
     )
     assert main(["export", str(design.root / "config.yaml")]) == 0
     [folder] = export["code"].values()
-    return (design.root / folder).resolve(), code
+    return (design.root / folder).resolve(), *code
 
 
 def test_unity_beside_a_class_game_data(tmp_path):
-    folder, code = follow("Unity", tmp_path)
-    assert csharp.compile_program(folder, code + ENGINES_IN_CSHARP, as_one=True).run(cwd=tmp_path) == "3"
+    folder, code, component = follow("Unity", tmp_path)
+    program = f"{code}System.Console.Write(new Pickup().PriceIn(tables));{ENGINES_IN_CSHARP}{component}"
+    assert csharp.compile_for_mono(folder, program).run(cwd=tmp_path) == "33"
 
 
 def test_godot_sees_the_pack_and_no_source(tmp_path):

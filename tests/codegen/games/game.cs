@@ -58,7 +58,7 @@ double Read()
     foreach (var item in items.ByRarity(ByRarityKey.Best)) sum += items[new ItemsId(item.Id)].Id;
     foreach (var item in items)
     {
-        sum += item.NameText.Length + items[item.Id].Added.Length + modded.Prices["ash", 7] + (item.PriceRef ?? 0);
+        sum += item.NameText.Length + items[item.Id].Added.Length + (modded.Prices["ash", 7] + item.PriceRef ?? 0);
         foreach (var (part, _) in item.Parts)
             sum += item.Parts[part] * (modded.ByRarity.ContainsKey(items[part].Rarity) ? part : 1);
     }

@@ -4,6 +4,7 @@
 #include "tables.hpp"
 
 using game_data::Goal;
+using game_data::ItemsKey;
 using game_data::Tables;
 
 static void describe(Goal goal) {
@@ -31,14 +32,17 @@ int main(int argc, char** argv) {
         return 1;
     }
 
-    if (const auto railgun = tables->items().find("railgun")) {
-        std::cout << railgun->name() << ": " << railgun->price() << " credits\n";
-        for (const auto ingredient : railgun->recipe())
-            std::cout << "  " << ingredient.count() << " x " << ingredient.item_ref().name() << '\n';
-    }
+    const auto railgun = tables->items().find(ItemsKey::railgun);
+    if (!railgun) return 1;
+    std::cout << railgun->name() << ": " << railgun->price() << " credits\n";
+    for (const auto ingredient : railgun->recipe())
+        std::cout << "  " << ingredient.count() << " x " << ingredient.item_ref().name() << '\n';
 
     for (const auto mission : tables->missions()) {
         std::cout << mission.title_text() << ", at " << mission.station_ref().name() << '\n';
         for (const Goal goal : mission.goals()) describe(goal);
     }
+
+    const auto cheapest = tables->items().by_category_and_price(railgun->category())[0];
+    std::cout << "The cheapest of its kind: " << cheapest.name() << '\n';
 }

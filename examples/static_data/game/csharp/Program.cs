@@ -5,7 +5,7 @@ using GameData;
 var tables = Tables.Open(args[0]);
 if (args.Length > 1) tables.Language = args[1];
 
-var railgun = tables.Items["railgun"];
+var railgun = tables.Items[ItemsKey.Railgun];
 Console.WriteLine($"{railgun.Name}: {railgun.Price} credits");
 foreach (var ingredient in railgun.Recipe)
     Console.WriteLine($"  {ingredient.Count} x {ingredient.ItemRef.Name}");
@@ -15,6 +15,9 @@ foreach (var mission in tables.Missions)
     Console.WriteLine($"{mission.TitleText}, at {mission.StationRef.Name}");
     foreach (var goal in mission.Goals) Console.WriteLine($"  {Describe(goal)}");
 }
+
+var cheapest = tables.Items.ByCategoryAndPrice(railgun.Category)[0];
+Console.WriteLine($"The cheapest of its kind: {cheapest.Name}");
 
 static string Describe(Goal goal) => goal switch
 {

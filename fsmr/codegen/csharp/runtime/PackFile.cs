@@ -3,7 +3,6 @@ namespace GameData.Runtime
     using global::System;
     using global::System.Buffers.Binary;
     using global::System.Runtime.CompilerServices;
-    using global::System.Runtime.InteropServices;
     using global::System.Text;
     using global::System.Threading;
 
@@ -147,18 +146,18 @@ namespace GameData.Runtime
         [MethodImpl(OptimizeAtOnce)]  // it runs once, so it cannot wait for the JIT's second tier
         private static uint Crc32(byte[] bytes, int at)
         {
-            var words = MemoryMarshal.Cast<byte, ulong>(new ReadOnlySpan<byte>(bytes, at, bytes.Length - at));
+            int words = (bytes.Length - at) / 8;
             var folded = new ulong[512];  // the latest words
             folded[-300 & 511] = uint.MaxValue;
             ulong crc = 0;
-            for (int i = 0; i < words.Length; i++)
+            for (int i = 0; i < words; i++, at += 8)
             {
-                ulong word = (BitConverter.IsLittleEndian ? words[i] : BinaryPrimitives.ReverseEndianness(words[i]))
+                ulong word = UInt64At(bytes, at)
                     ^ folded[(i - 145) & 511] ^ folded[(i - 183) & 511] ^ folded[(i - 211) & 511] ^ folded[(i - 300) & 511];
-                if (i >= words.Length - 300) (crc, word) = (Divide(crc ^ word, 64), 0);
+                if (i >= words - 300) (crc, word) = (Divide(crc ^ word, 64), 0);
                 folded[i & 511] = word;
             }
-            for (at += 8 * words.Length; at < bytes.Length; at++) crc = Divide(crc ^ bytes[at], 8);
+            for (; at < bytes.Length; at++) crc = Divide(crc ^ bytes[at], 8);
             return ~(uint)crc;
         }
 
