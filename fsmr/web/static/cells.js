@@ -15,7 +15,7 @@ const isActive = () => grid() && column >= 0 && cursor >= 0;
 const hasFocus = () => isActive() && isInside && document.activeElement === grid();
 const clamp = (number, count) => Math.max(0, Math.min(count - 1, number));
 
-function bounds() {
+export function bounds() {
   const [top, left] = [cursor + Math.min(0, reach.down), column + Math.min(0, reach.across)];
   return { top, left, height: Math.abs(reach.down) + 1, width: Math.abs(reach.across) + 1 };
 }
@@ -30,11 +30,6 @@ export function range() {
 
 export function computeColumn() {
   askForExpression(headings().filter((each) => each.matches("[data-path]:not([data-computed])")), heading());
-}
-
-/** Down to the range's first cell. */
-export function collapse() {
-  select(bounds().top);
 }
 
 export function currentRow() {
@@ -91,7 +86,7 @@ function editCell(typed) {
   if (!path) return document.querySelector("[data-do=rename]").click();
   select(cursor, column);
   const reselect = () => select(...placeOf(element));
-  edit({ element, row: rowAt(cursor).id, path, label, move, select: reselect }, typed);
+  edit({ element, row: rowAt(cursor).id, path, label, move: (event) => isActive() && move(event), select: reselect }, typed);
 }
 
 function placeOf(cell) {
@@ -151,9 +146,13 @@ export function start() {
   const on = (name, listener) => addEventListener(name, listener, true); // ahead of the grid's own
   on("keydown", onKey);
   on("drawn", paint);
+  on("displaced", () => {
+    reach = { down: 0, across: 0 };
+    if (cursor < 0) column = -1;
+  });
   on("shown", ({ detail }) => {
     if (detail.isMove) column = -1;
-    else if (isActive() && bounds().top + bounds().height > total()) select(cursor);
+    else if (isActive() && bounds().top + bounds().height > total()) reach = { down: 0, across: 0 };
   });
   on("mousedown", (event) => {
     if (!cellOf(event) || event.button) return;

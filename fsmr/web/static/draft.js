@@ -3,6 +3,11 @@
 import { catchUp } from "./pages.js";
 
 const PROBLEMS_SHOWN = 3;
+const NOT_DONE = {
+  remove: "Nothing is deleted.",
+  paste: "No cell is changed.",
+  fill: "No cell is changed.",
+};
 const said = document.querySelector("#said");
 let queue = Promise.resolve();
 let fading = 0;
@@ -50,7 +55,8 @@ export function ask(verb, body) {
 }
 
 /** `onRefusal` gets the problems, which are otherwise said. */
-export async function act(verb, body = {}, onRefusal = complain) {
+export async function act(verb, body = {}, onRefusal = (problems) => complain(problems, NOT_DONE[verb])) {
+  if (!said.dataset.isLasting) say("");
   const answer = await ask(verb, body);
   if (answer.problems) onRefusal(answer.problems);
   else {
@@ -76,14 +82,21 @@ export function described(problems) {
   return problems.slice(0, PROBLEMS_SHOWN).map(one).concat(more > 0 ? make("p", {}, `And ${more} more.`) : []);
 }
 
-export function complain(problems) {
-  say("error", ...described(problems));
+export function complain(problems, outcome) {
+  say("error", ...(outcome ? [make("p", {}, outcome)] : []), ...described(problems));
+}
+
+/** For one who types on without looking, so later edits do not take it away. */
+export function complainLastingly(problems, outcome) {
+  complain(problems, outcome);
+  said.dataset.isLasting = "true";
 }
 
 /** An error stays until the user goes on to something else. */
 export function say(tone, ...parts) {
   clearTimeout(fading);
   said.className = tone;
+  delete said.dataset.isLasting;
   said.replaceChildren(...parts);
   if (tone === "built") fading = setTimeout(() => say(""), 4000);
 }

@@ -17,9 +17,12 @@ function withRow(work) {
 async function remove({ row }) {
   const { table } = shownTable();
   const isOnItsPage = rowPage();
-  const { problems } = await act("remove", isOnItsPage ? { table, row } : cells.range());
-  if (!problems && isOnItsPage) go(`/tables/${encodeURIComponent(table)}`);
-  else if (!problems) cells.collapse();
+  const { top, left } = cells.bounds();
+  const answer = await act("remove", isOnItsPage ? { table, row } : cells.range());
+  if (answer.problems) return;
+  if (isOnItsPage) return go(`/tables/${encodeURIComponent(table)}`);
+  await shown(answer);
+  cells.select(top, left);
 }
 
 /** In the grid if it is there, and otherwise on its own page. */

@@ -1,6 +1,6 @@
 // Asks for a value: in a box over its cell, or in a dialog if it has parts. Also the dialogs about rows.
 
-import { act, ask, complain, described, make, say, shownTable } from "./draft.js";
+import { act, ask, complain, complainLastingly, described, make, say, shownTable } from "./draft.js";
 import { input, isForm, labelled, textInput } from "./inputs.js";
 
 const ARROWS = ["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight"];
@@ -43,7 +43,7 @@ export async function edit(at, typed, problems = []) {
     const found = await asked;
     if (found.refusal || found.problems) return; // which has been said
     if (isBusy() || !at.element.isConnected) {
-      return complain([{ message: `${at.label} is not set to ${given}` }, ...refusals]);
+      return complainLastingly(refusals, `${at.label} is not set to ${given}`);
     }
     at.select?.();
     edit(at, given, refusals);

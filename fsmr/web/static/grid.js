@@ -10,6 +10,7 @@ const ANCHORS = 5; // rows by which the server tells how far a build has moved t
 
 let fetching = null;
 export let cursor = -1; // the row that the keyboard is on
+let sought = null; // the id of that row, from when a build moves the rows until it is found again
 let topBefore = 0; // noted before a build moves the rows
 let shownOrder = null;
 let noting = 0;
@@ -37,8 +38,19 @@ function scrollToRow(place) {
   grid().scrollTop = place * pixelsPerRow();
 }
 
+/** What is typed next must not go to another row, so the cursor follows its own or, if that is far, is taken away. */
+function findCursor() {
+  if (!sought || !rowAt(Math.min(cursor, total() - 1))) return;
+  const index = [...rows().children].findIndex((each) => each.id === sought);
+  sought = null;
+  if (index >= 0 && first() + index === cursor) return;
+  cursor = index < 0 ? -1 : first() + index;
+  announce("displaced");
+}
+
 function draw() {
   if (!grid()) return;
+  findCursor();
   rows().style.top = `${Math.round(grid().scrollTop + (first() - top()) * ROW)}px`;
   rows().querySelector("[aria-selected]")?.removeAttribute("aria-selected");
   rowAt(cursor)?.setAttribute("aria-selected", "true");
@@ -82,7 +94,7 @@ function notePlace() {
 
 function restorePlace() {
   if (!grid()) return void (shownOrder = null);
-  cursor = history.state?.cursor ?? -1;
+  [cursor, sought] = [history.state?.cursor ?? -1, null];
   scrollToRow(Number(new URLSearchParams(location.search).get("at")) || 0);
   grid().scrollLeft = history.state?.left ?? grid().scrollLeft;
   const order = `${location.pathname}?${new URLSearchParams(location.search).get("sort")}`;
@@ -114,7 +126,7 @@ function keepPlace() {
 }
 
 export function moveCursor(place) {
-  cursor = Math.max(0, Math.min(total() - 1, place));
+  [cursor, sought] = [Math.max(0, Math.min(total() - 1, place)), null];
   if (cursor < top()) scrollToRow(cursor);
   else if (cursor + 1 > top() + room() / ROW) scrollToRow(cursor + 1 - room() / ROW);
   draw();
@@ -151,6 +163,7 @@ export function start() {
     fetching?.abort();
     fetching = null;
     topBefore = grid() ? top() : 0;
+    sought ??= grid() && rowAt(cursor)?.id;
   });
   on("shown", ({ detail }) => {
     if (detail.isMove) restorePlace();

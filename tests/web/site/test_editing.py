@@ -21,7 +21,8 @@ class Shop:
         self.original, self.rows = self.files(), site.get("/tables/items/rows").text
 
     def files(self):
-        paths = (each for each in self.root.rglob("*") if each.is_file() and "build" not in each.parts)
+        tops = [each for each in self.root.iterdir() if each.name != "build"]  # whose folders come and go
+        paths = (each for top in tops for each in (top, *top.rglob("*")) if each.is_file())
         return {each.relative_to(self.root).as_posix(): each.read_bytes() for each in paths}
 
     def open(self, page, path="/tables/items"):
@@ -236,11 +237,13 @@ def test_adding_duplicating_renaming_and_deleting_rows(shop, page):
     row_action("iron", "Duplicate", "jade\n")
     shop.has_edits(3)
     row_action("iron", "Delete")
+    expect(page.locator("#said p").first).to_have_text("Nothing is deleted.")
     expect(page.locator("#said")).to_contain_text('refers to items["iron"]')
     row_action("iron", "Rename", "ingot\n")
     shop.has_edits(4)
     row_action("sword", "Delete")
     shop.has_edits(5)
+    expect(shop.cell("wand", "name")).to_have_attribute("aria-current", "true")
     row_action("salve", "Delete")
     shop.has_edits(6)
     shop.save()
@@ -271,6 +274,44 @@ def test_a_column_by_an_expression_for_the_filtered_rows(shop, page):
     shop.save()
     book = [("sword", "Sword", 132, 1), ("wand", "Wand", 330, 2)]
     shop.has_changed((YAML, "50", "55"), (CSV, "25", "28"), book=book)
+
+
+@pytest.mark.parametrize("view", ["sort=price", "filter=price<60"])
+def test_the_cursor_stays_on_its_row_when_an_edit_moves_the_rows(shop, page, view):
+    shop.open(page, f"/tables/items?{view}")
+    keys = page.get_by_role("rowheader").all_inner_texts()[:3]
+    shop.select(keys[0], "price")
+    for count, key in enumerate(keys, 1):
+        expect(shop.cell(key, "price")).to_have_attribute("aria-current", "true")
+        shop.write("500\n")
+        shop.has_edits(count)
+
+
+def test_typing_on_in_a_row_that_has_left_the_filter_edits_no_other(shop, page):
+    shop.open(page, "/tables/items?filter=price<60")
+    shop.select("iron", "price")
+    shop.write("70\t")
+    shop.has_edits(1)
+    expect(page.locator("#rows [aria-selected]")).to_have_count(0)
+
+
+def test_a_refusal_goes_with_the_next_edit_unless_it_was_typed_past(shop, page):
+    shop.select("potion", "price")
+    shop.paste("many")
+    expect(page.locator("#said")).to_contain_text("No cell is changed.")
+    shop.paste("16")
+    shop.has_edits(1)
+    expect(page.locator("#said")).to_be_hidden()
+    held = []
+    page.route("**/draft/set", lambda route: held.append(route), times=1)
+    with page.expect_request("**/draft/set"):
+        shop.write("-5\n")
+    shop.write("26")
+    held.pop().continue_()
+    expect(page.locator("#said")).to_contain_text("price is not set to -5")
+    shop.press("Enter")
+    shop.has_edits(2)
+    expect(page.locator("#said")).to_contain_text("price is not set to -5")
 
 
 def test_a_clash_shows_both_values_and_the_other_edits_still_apply(shop, page):
