@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import chain, compress, islice, repeat
-from operator import contains, eq
+from operator import add, contains, eq
 from typing import Any
 
 import ormsgpack
@@ -73,6 +73,9 @@ class SoughtText:
         self._foreign = max(re.findall(r"[^\0-\x7f]+", folded(text)), key=len, default="")
         self._start = b"" if self._foreign else folded(text).encode()[:_LETTERS_SCREENED]
         self._needles = _needles(self._number) + ["ß".encode()] * ("ss" in self._text)
+        # The bytes of numbers often look like accents, and each of those takes time.
+        is_text_only = self._number is None
+        self._searched = native.compiled.texts_only if native.compiled and is_text_only else _whole
 
     def in_rows(self, rows: Sequence[tuple[bytes, bytes]]) -> list[bool]:
         """For each encoded key and packed value, whether `search` finds it in that row."""
@@ -125,12 +128,14 @@ class SoughtText:
         return [value is not None and self.is_in(value) for value in values]
 
     def _likely_places(self, rows: Sequence[tuple[bytes, bytes]]) -> Sequence[int]:
-        sample = [self._may_be_in(key + packed) for key, packed in rows[::32]]
-        if 3 * sum(sample) > len(sample):
-            return range(len(rows))  # a common word, or a field's name
-        if not self._may_be_in(b"".join(chain.from_iterable(rows))):
+        keys, values = [key for key, _ in rows], [self._searched(packed) for _, packed in rows]
+        if not self._may_be_in(b"".join([*keys, *values])):
             return ()
-        return [place for place, (key, packed) in enumerate(rows) if self._may_be_in(key + packed)]
+        contents = list(map(add, keys, values))
+        sample = list(map(self._may_be_in, contents[::32]))
+        if 3 * sum(sample) > len(sample):
+            return range(len(rows))  # a common word
+        return list(compress(range(len(rows)), map(self._may_be_in, contents)))
 
     def _likely_parts(self, rows: list[tuple[bytes, bytes]]) -> Iterator[Iterable[Any]]:
         """Each has one value for each row: their keys, one of their fields, or the whole rows."""
@@ -138,7 +143,9 @@ class SoughtText:
         if self._may_be_in(b"".join(keys)):
             yield decode_all(keys)
         if fields := packed_fields(packed):
-            yield from map(quick_unpack, filter(self._may_be_in, fields.values()))
+            yield from (
+                quick_unpack(each) for each in fields.values() if self._may_be_in(self._searched(each))
+            )
         else:
             yield map(quick_unpack, packed)
 
@@ -162,6 +169,10 @@ def _with_accents(text: bytes) -> re.Pattern[bytes]:
         for at, letter in enumerate(letters)
     )
     return re.compile(rb"\xff[\x80-\xbf](?:%s)" % b"|".join(ways))
+
+
+def _whole(packed: bytes) -> bytes:
+    return packed
 
 
 def _number(text: str) -> float | None:

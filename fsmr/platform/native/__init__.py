@@ -54,6 +54,9 @@ class Compiled(Protocol):
         NotImplemented unless each row is these labels, each with one packed value after it.
         """
 
+    def texts_only(self, packed: bytes, /) -> bytes:
+        """A packed value less all but its texts, and less its maps' keys. If it gives up, the whole."""
+
 
 def _load() -> Compiled | None:
     if not os.environ.get("FSMR_NO_NATIVE"):

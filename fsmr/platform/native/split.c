@@ -1,8 +1,9 @@
-/* Sorts the fields of packed rows into a msgpack array for each field, without making an object of any. */
+/* Takes packed rows apart, into their fields or their texts, without making an object of any value. */
 #include "native.h"
 
 #define ARRAY_32 0xDD
 #define ARRAY_HEAD_BYTES 5
+#define DEEPEST_TEXT 100
 
 typedef struct {
     const unsigned char *at, *end;
@@ -21,7 +22,7 @@ static inline bool take_number(Rest *rest, int size, uint64_t *number) {
 }
 
 /* Passes over one value. `left` counts the values to go, however deep they are. */
-static bool pass_value(Rest *rest) {
+static inline bool pass_value(Rest *rest) {
     for (uint64_t left = 1; left > 0; left--) {
         if (left > (uint64_t)(rest->end - rest->at)) return false;
         int code = *rest->at++;
@@ -89,4 +90,37 @@ PyObject *split_rows(PyObject *module, PyObject *arguments) {
     PyObject *columns = found == count ? all_columns(rows, count, labels, total) : NULL;
     PyMem_Free(rows);
     return columns || PyErr_Occurred() ? columns : Py_NewRef(Py_NotImplemented);
+}
+
+/* Passes over one value, and copies its packed texts to `*end`. A map's keys are left out. */
+static bool copy_texts(Rest *rest, unsigned char **end, int depth) {
+    if (rest->at == rest->end || depth > DEEPEST_TEXT) return false;
+    const unsigned char *start = rest->at;
+    int code = *start;
+    if ((code & 0xE0) != 0x80 && (code & 0xFC) != 0xDC) { /* neither a map nor an array */
+        if (!pass_value(rest)) return false;
+        if ((code & 0xE0) == 0xA0 || (code >= 0xD9 && code <= 0xDB)) {
+            memcpy(*end, start, (size_t)(rest->at - start));
+            *end += rest->at - start;
+        }
+        return true;
+    }
+    uint64_t items = *rest->at++ & 15;
+    if (code >= 0xDC && !take_number(rest, 2 << (code & 1), &items)) return false;
+    for (bool is_map = code < 0x90 || code >= 0xDE; items > 0; items--)
+        if ((is_map && !pass_value(rest)) || !copy_texts(rest, end, depth + 1)) return false;
+    return true;
+}
+
+PyObject *texts_only(PyObject *module, PyObject *packed) {
+    char *bytes;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(packed, &bytes, &size) < 0) return NULL;
+    unsigned char *out = PyMem_Malloc((size_t)size), *end = out;
+    if (!out) return PyErr_NoMemory();
+    Rest rest = {(unsigned char *)bytes, (unsigned char *)bytes + size};
+    bool is_whole = copy_texts(&rest, &end, 0) && rest.at == rest.end;
+    PyObject *texts = is_whole ? PyBytes_FromStringAndSize((const char *)out, end - out) : Py_NewRef(packed);
+    PyMem_Free(out);
+    return texts;
 }

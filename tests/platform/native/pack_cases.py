@@ -1,4 +1,4 @@
-"""Random input for the C functions that exports use, each checked against the Python path."""
+"""Random input for the C functions that exports and searches use, each checked against the Python path."""
 
 import sys
 from array import array
@@ -69,14 +69,24 @@ def check_rows(chance):
     pack = msgpack.Packer(use_single_float=chance.random() < 0.2).pack
     rows = [pack({field: value(chance) for field in fields}) for _ in range(chance.randint(1, 4))]
     assert by_column(rows, fields)
+    for row in rows:
+        assert native.compiled.texts_only(row) == packed_texts(msgpack.unpackb(row, strict_map_key=False))
     row = rows.pop()
     for _ in range(8):
         at = chance.randrange(min(len(row), chance.choice([20, 1 << 20])))
         rest = chance.choice([b"", row[at:], row[at + 1 :], row[at + 1 :]])
-        by_column([*rows, row[:at] + chance.randbytes(chance.randrange(3)) + rest], fields)
+        by_column([*rows, damaged := row[:at] + chance.randbytes(chance.randrange(3)) + rest], fields)
+        assert len(native.compiled.texts_only(damaged)) <= len(damaged)
+        assert native.compiled.texts_only(row[:at]) == row[:at]
     references = sys.getrefcount(row)
     assert by_column([row], fields[::-1]) == (len(fields) == 1)
     assert sys.getrefcount(row) == references
+
+
+def packed_texts(value):
+    if isinstance(value, dict | list):
+        return b"".join(map(packed_texts, value.values() if isinstance(value, dict) else value))
+    return msgpack.packb(value) if isinstance(value, str) else b""
 
 
 def by_column(rows, fields):

@@ -22,6 +22,11 @@ def test_it_agrees_with_python_on_random_input(check):
         check(chance)
 
 
+def test_texts_that_are_nested_very_deeply_are_left_in_their_value():
+    packed = b"\x91" * 100_000 + b"\xa1x"
+    assert native.compiled.texts_only(packed) == packed
+
+
 def test_keys_of_ints_need_no_help():
     keys = [0, 255, 256, (1 << 64) - 1, (0, 0), (7, 1 << 40, 0)]
     assert native.compiled.decode_keys(tuple(map(encode_key, keys)), pytest.fail) == keys
