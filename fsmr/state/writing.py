@@ -53,9 +53,9 @@ def write_files(config: Config, changes: Mapping[str, FileChange], folder: Outpu
                 change = change._replace(moved_from=None)
             with _blaming(config, path):
                 if real.setdefault(os.path.realpath(path), change) != change:
-                    refusals.append(_about(config, path, "it would get other edits under its other name"))
+                    refusals.append(about_path(config, path, "it would get other edits under its other name"))
                 elif reason := _refusal(path, change):
-                    refusals.append(_about(config, path, *reason))
+                    refusals.append(about_path(config, path, *reason))
         if refusals:
             raise Failure(*refusals)
         _write(config, {path: each for path, each in real.items() if each.old != each.new}, journal)
@@ -84,7 +84,7 @@ def _write(config: Config, changes: dict[str, FileChange], journal: Journal) -> 
         try:
             finish(replacements)
             if overtaken := [each.path for each in replacements if not is_done(each)]:
-                raise Failure(*(_about(config, path, *_CHANGED) for path in overtaken))
+                raise Failure(*(about_path(config, path, *_CHANGED) for path in overtaken))
         except (OSError, Failure):
             failed = next((each.path for each in replacements if not is_done(each)), config.folder)
             finish([each.opposite() for each in replacements])  # should this fail too, the journal stays
@@ -194,8 +194,10 @@ def _blaming(config: Config, path: str) -> Iterator[None]:
         yield
     except OSError as error:
         hint = "Is the disk full, the folder read-only, or the file in use?"
-        raise Failure(_about(config, path, f"cannot write to it: {error.strerror or error}", hint)) from None
+        raise Failure(
+            about_path(config, path, f"cannot write to it: {error.strerror or error}", hint)
+        ) from None
 
 
-def _about(config: Config, path: str, message: str, hint: str | None = None) -> Diagnostic:
+def about_path(config: Config, path: str, message: str, hint: str | None = None) -> Diagnostic:
     return Diagnostic(message, path=relative_if_inside(path, config.folder), file=path, hint=hint)

@@ -13,7 +13,7 @@ from itertools import takewhile
 from operator import eq, itemgetter
 from typing import Any, NamedTuple, Protocol
 
-from fsmr.config.model import Config
+from fsmr.config.model import Config, Loader
 from fsmr.core.diagnostics import Diagnostic, Failure, in_order
 from fsmr.core.spans import Edit, Span
 from fsmr.formats.content import FileText, RawFile, with_line_feeds
@@ -67,10 +67,12 @@ class EditedFile(NamedTuple):
         hunks = [Hunk(line, None, old, new) for line, old, new in lock.changes()]
         return cls(lock.path, FileChange(lock.content, lock.new_content()), hunks)
 
-    def net_hunks(self) -> list[Hunk]:
+    def net_hunks(self, loader: Loader) -> list[Hunk]:
         """What several edits come to: a line or a cell that was changed twice is shown once."""
         if not any(each.cell for each in self.hunks):
-            old, new = (_lines_in(RawFile("text", each or b"", {}, 1)) for each in self.change[:2])
+            old, new = (
+                _lines_in(RawFile(loader.use, each or b"", loader.options, 1)) for each in self.change[:2]
+            )
             return list(_differing_lines(old, new))
         hunks, last = list[Hunk](), dict[str | None, int]()
         for each in self.hunks:

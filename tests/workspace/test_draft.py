@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from fsmr.config.model import Overrides
+from fsmr.config.model import Loader, Overrides
 from fsmr.core.diagnostics import Failure
 from fsmr.engine.builder import Builder
 from fsmr.engine.options import Options
@@ -241,6 +241,57 @@ def test_a_form_changes_only_what_differs(desk):
     assert [desk.rows()["knife"][name] for name in ("cost", "effect")] == [50, None]
 
 
+def one_table(desk, job, file, content, fields="{id: str}"):
+    config = f"""
+        source: data
+        types: {{Row: {{fields: {fields}}}}}
+        jobs: {{items: {{files: {file}, map: records, params: {{key: id}}, {job}}}}}
+        """
+    desk.start({"config.yaml": config, f"data/{file}": content})
+
+
+def test_a_maps_key_that_is_a_star_is_that_key_alone(desk):
+    content = "- {id: a, odds: {'*': 1, axe: 1}}\n- {id: b, odds: {axe: 1}}\n"
+    one_table(desk, "type: Row", "rows.yaml", content, "{id: str, odds: 'map<str, int32>'}")
+    desk.set("a", "odds.*", "9")
+    desk.set("b", "odds", {"axe": "1", "*": "9"})
+    assert [row["odds"] for row in desk.rows().values()] == [{"*": 9, "axe": 1}] * 2
+
+
+@pytest.mark.parametrize("job", ["type: Row", ""])
+def test_filling_down_gives_the_same_values_whatever_the_defaults_and_the_old_values(desk, job):
+    fields = "{id: str, tags: {type: list<str>, default: [a]}, note: {type: str, default: x}, code: str, "
+    fields += "uses: {type: 'int32?', default: 3}, size: 'int32?'}"
+    content = "- {id: a, tags: [], note: '', code: '007', uses: null}\n"
+    content += "- {id: b, tags: [z], note: y, code: 5, uses: 5, size: 2}\n"
+    one_table(desk, job, "rows.yaml", content, fields)
+    names = ["tags", "note", "code", "uses", "size"]
+    desk.do(lambda inputs: inputs.fill("a", ["b"], [(name,) for name in names]))
+    assert [desk.rows()["b"].get(name) for name in names] == [[], "", "007", None, None]
+    desk.draft.save()
+    assert "size" not in desk.text("data/rows.yaml")
+    with pytest.raises(Failure, match="the key of"):
+        desk.do(lambda inputs: inputs.fill("a", ["b"], [None]))
+
+
+@pytest.mark.parametrize("job", ["type: Row", ""])
+def test_filling_down_a_sheet_repeats_its_blank_cells(desk, job):
+    fields = "{id: str, note: 'str?', size: 'int32?', tags: list<str>, code: str}"
+    one_table(desk, job, "rows.csv", "id,note,size,tags,code\na,,,,007\nb,x,2,z,5\n", fields)
+    desk.do(lambda inputs: inputs.fill("a", ["b"], [("note",), ("size",), ("tags",), ("code",)]))
+    desk.draft.save()
+    assert desk.text("data/rows.csv").endswith("b,,,,007\n")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16le"])
+def test_the_lines_to_save_are_shown_in_their_files_encoding_also_after_a_restart(desk, encoding):
+    content = "id,name\na,Épée\n".encode(encoding)
+    one_table(desk, f"loader: {{use: csv, encoding: {encoding}}}", "rows.csv", content)
+    desk.set("a", "name", "Épèe")
+    [(_, hunks)] = desk.start().changed_files()
+    assert hunks == [(2, None, ["a,Épée"], ["a,Épèe"])]
+
+
 def test_string_tables_keys_of_several_parts_and_rows_without_a_type(desk):
     desk.start(
         {
@@ -293,7 +344,7 @@ def test_the_lines_shown_lead_from_the_old_file_to_the_new_and_are_few():
             at = random.randrange(len(new))
             new[at : at + random.randrange(2)] = random.sample([*old, "new"], random.randrange(2))
         change = FileChange(*("".join(f"{line}\n" for line in each).encode() for each in (old, new)))
-        hunks = EditedFile("a", change, []).net_hunks()
+        hunks = EditedFile("a", change, []).net_hunks(Loader("yaml", {}))
         for line, _, gone, come in reversed(hunks):
             assert old[line - 1 : line - 1 + len(gone)] == gone
             old[line - 1 : line - 1 + len(gone)] = come

@@ -194,7 +194,7 @@ def _paste(table: _Table) -> Request:
 
 def _fill(table: _Table) -> Request:
     keys, paths = table.range(*table.size)
-    return table.inputs.paste(keys[1:], paths, [[table.inputs.text(keys[0], each) for each in paths]])
+    return table.inputs.fill(keys[0], keys[1:], paths)
 
 
 def _remove(table: _Table) -> Request:

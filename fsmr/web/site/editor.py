@@ -4,6 +4,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 from fsmr.config.model import Overrides
 from fsmr.core.diagnostics import Diagnostic, Failure
@@ -15,12 +16,8 @@ from fsmr.workspace.draft.draft import Draft
 
 class Editor:
     def __init__(self, secret: str, config_file: str, overrides: Overrides, options: Options) -> None:
-        self.secret, self._config_file, self._overrides, self._options = (
-            secret,
-            config_file,
-            overrides,
-            options,
-        )
+        self.secret = secret
+        self._open_draft = partial(Draft, config_file, overrides, options=options, notice=_notice)
         self.draft: Draft | None = None
         self.fault = ""  # why there is none
         self._lock, self._cache = threading.RLock(), QueryCache()
@@ -33,8 +30,7 @@ class Editor:
             if not self.draft or self.draft.output != output:
                 self.close()
                 try:
-                    self.draft = Draft(self._config_file, self._overrides, output, self._options, _notice)
-                    self.fault = ""
+                    self.draft, self.fault = self._open_draft(output), ""
                 except (StoreError, OSError) as error:
                     self.fault = str(error)
                     return True

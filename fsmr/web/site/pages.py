@@ -245,6 +245,7 @@ def draft(asked: Asked) -> Page:
         shown |= {
             "proposal": proposal,
             "revision": found.revision,
+            "files": found.changed_files(),
             "tables": drafted_tables(proposal.rows, most),
         }
     return Page("draft.html", shown)

@@ -11,11 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, NamedTuple
 
-from fsmr.config.model import Config, Overrides
+from fsmr.config.model import Overrides
 from fsmr.config.read import read_config, with_storable_params
 from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.keys import Key
-from fsmr.core.paths import relative_if_inside
 from fsmr.engine.changes import config_dependencies
 from fsmr.engine.options import Options
 from fsmr.report import ConfigError
@@ -23,15 +22,16 @@ from fsmr.sources import disk
 from fsmr.sources.origins import origins_at
 from fsmr.sources.tree import Tree
 from fsmr.state.folder import OutputFolder
-from fsmr.state.writing import FileChange
+from fsmr.state.writing import FileChange, about_path
 from fsmr.store.environment import StoreError
 from fsmr.translations.lock import lock_path
 from fsmr.workspace.analysis import Analysis
 from fsmr.workspace.draft.inputs import Inputs
 from fsmr.workspace.draft.keeping import DraftFolder, FileEdit, Step, Steps, version_of
 from fsmr.workspace.editing.setting import SetFields, Update
+from fsmr.workspace.language.project import Project
 from fsmr.workspace.model import Path
-from fsmr.workspace.proposal import Before, EditedFile, Plan, Proposal, Request, with_request, write
+from fsmr.workspace.proposal import Before, EditedFile, Hunk, Plan, Proposal, Request, with_request, write
 from fsmr.workspace.workspace import Workspace
 
 _SAVED_KEPT = 200  # steps that can be undone after saving
@@ -88,6 +88,12 @@ class Draft:
         files = self.proposal.files.values() if self.proposal else ()
         versions = [(each.path, *map(version_of, each.change[:2])) for each in files]
         return _digest([versions, [bool(each.refusals) for each in self.steps]])
+
+    def changed_files(self) -> list[tuple[EditedFile, list[Hunk]]]:
+        """What saving would write, with the lines or cells that differ."""
+        proposal = self._built()
+        project = Project(proposal.tree.config, (), None)  # which knows each file's encoding
+        return [(each, each.net_hunks(project.loader(each.path))) for each in proposal.files.values()]
 
     @contextmanager
     def analysis(self) -> Iterator[Analysis]:
@@ -330,7 +336,7 @@ class _OfSourcesOnly:
         for path in (os.path.abspath(each.path) for each in plan.files if each.path != lock_path(config)):
             if path in (config.text.file, *config.types.files) or not any(origins_at(config.sources, path)):
                 why = "this would have to change too, and a draft changes only source files"
-                raise Failure(_about(config, path, why, "Use the command line for this edit."))
+                raise Failure(about_path(config, path, why, "Use the command line for this edit."))
         return plan
 
 
@@ -354,18 +360,14 @@ class _Rewrite(NamedTuple):
                 content = disk.read(path) if disk.is_file(path) else None
                 if version_of(content) != old:
                     why = "it has changed since that edit was saved, so the edit cannot be undone"
-                    raise Failure(_about(before.config, path, why, "Set the old values again."))
+                    raise Failure(about_path(before.config, path, why, "Set the old values again."))
                 change = FileChange(content, self.folder.content(edits[-1].new), moved_from)
             except (KeyError, OSError):
                 raise Failure(
-                    _about(before.config, path, "that version of it can no longer be read")
+                    about_path(before.config, path, "that version of it can no longer be read")
                 ) from None
             files.append(EditedFile(path, change, [cell for each in edits for cell in each.cells]))
         return Plan(files, lambda _: (), settles_lock=True)
-
-
-def _about(config: Config, path: str, why: str, hint: str | None = None) -> Diagnostic:
-    return Diagnostic(why, path=relative_if_inside(path, config.folder), file=path, hint=hint)
 
 
 def _digest(value: object) -> str:

@@ -13,7 +13,7 @@ from fsmr.core.fields import part_at
 from fsmr.core.keys import Key, elements_of
 from fsmr.core.markers import INVALID, marker_of
 from fsmr.export.jsonform import to_json
-from fsmr.formats.changes import MISSING
+from fsmr.formats.changes import MISSING, is_same
 from fsmr.formats.content import with_line_feeds
 from fsmr.formats.sheets.spelling import flow
 from fsmr.types.model import (
@@ -101,7 +101,7 @@ class Inputs:
         return Input(path, *self._shapes(field), content, self.text(key, path), was, refusal)
 
     def text(self, key: Key, path: Path | None) -> str:
-        """That sets the same value again. A path of None stands for the key."""
+        """As it is typed. A path of None stands for the key."""
         return _text(self._written(key, path))
 
     def copied(self, keys: Sequence[Key], paths: Sequence[Path | None]) -> str:
@@ -130,11 +130,17 @@ class Inputs:
             line = texts[down % len(texts)]
             for across, path in enumerate(paths):
                 if (text := line[across % len(line)]) != self.text(key, path):
-                    if path is None:
-                        why = f"the key of {self._table.shown(key)} would change"
-                        raise Failure(Diagnostic(why, hint="Rename the row, or leave the keys out."))
-                    updates.append(self._update(key, Assignment(path, text)))
+                    updates.append(self._update(key, Assignment(self._unless_key(key, path), text)))
         return self._request(updates)
+
+    def fill(self, first: Key, keys: Sequence[Key], paths: Sequence[Path | None]) -> SetFields:
+        """Gives these rows the values of the first."""
+        return self._request(
+            self._update(key, self._repeating(first, self._unless_key(key, path)))
+            for key in keys
+            for path in paths
+            if not is_same(self._written(key, path), self._written(first, path))
+        )
 
     def compute(self, keys: Iterable[Key], path: Path, expression: str) -> SetFields:
         return self._request(self._update(key, Assignment(path, expression, "expression")) for key in keys)
@@ -187,6 +193,21 @@ class Inputs:
     def _update(self, key: Key, assignment: Assignment) -> Update:
         key, path = self._edited(key, tuple(assignment.field))
         return self.as_of_now(Update((assignment._replace(field=path),), (key,)))
+
+    def _unless_key(self, key: Key, path: Path | None) -> Path:
+        if path is None:
+            why = f"the key of {self._table.shown(key)} would change"
+            raise Failure(Diagnostic(why, hint="Rename the row, or leave the keys out."))
+        return path
+
+    def _repeating(self, key: Key, path: Path) -> Assignment:
+        """A blank text means the default, and one without a type is of the kind that it replaces."""
+        value, field = self._written(key, path), self._field(path, self._shown_row(key))
+        if field.type is Scalar.ANY:
+            is_text_enough = value is None
+        else:
+            is_text_enough = bool(_text(value)) or is_same(value, self._system.fallback_of(field))
+        return Assignment(path, _text(value)) if is_text_enough else Assignment(path, value, "value")
 
     def _edited(self, key: Key, path: Path) -> tuple[Key, Path]:
         """To an edit, the languages of a string table are fields."""
@@ -330,7 +351,7 @@ def _text(value: Any) -> str:
 def _for_clipboard(value: Any) -> str:
     """A spreadsheet would run text that looks like a formula, unless it starts with an apostrophe."""
     text = _text(value)
-    if isinstance(value, str) and _LIKE_A_FORMULA.match(text):
+    if not isinstance(value, int | float) and _LIKE_A_FORMULA.match(text):
         text = f"'{text}"
     return '"' + text.replace('"', '""') + '"' if re.search(r'^"|[\t\n]', text) else text
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from fsmr import formats
 from fsmr.core.diagnostics import Diagnostic, Failure
-from fsmr.core.fields import FieldPath, part_at
+from fsmr.core.fields import WHOLE_NUMBER, FieldPath, part_at
 from fsmr.core.keys import Key, encode_if_key
 from fsmr.core.list_edits import as_items
 from fsmr.core.markers import APPEND, REMOVE, UNSET, edit_in, marker_of
@@ -84,7 +84,9 @@ class Values:
 
     def targets(self, field: str | Path, row: Any, start: Field | None = None) -> list[Target]:
         """`start` is what the row is, if it is not the table's."""
-        names = list(FieldPath.parse(field) if isinstance(field, str) else map(str, field)) if field else []
+        names: list[str | None] = list(map(str, field))
+        if field and isinstance(field, str):  # among steps, * is a key like any other
+            names = [None if each == "*" else each for each in FieldPath.parse(field)]
         start = start or self.row
         has_fields = self._system.structs_of(required(start.type)) or (
             isinstance(row, dict) and not marker_of(row)
@@ -98,17 +100,17 @@ class Values:
             field = self._child(field, step, part_at(row, path[:depth])) or _UNTYPED
         return field
 
-    def _follow(self, names: Sequence[str], value: Any, reached: Target) -> Iterator[Target]:
+    def _follow(self, names: Sequence[str | None], value: Any, reached: Target) -> Iterator[Target]:
+        """None stands for each item."""
         if not names:
             yield reached
             return
         path, field, *_ = reached
         union = self._system.declared(required(field.type))
-        steps = (
-            [(each, 1) for each in steps_of(value)]
-            if names[0] == "*"
-            else [self._step(names, value, reached)]
-        )
+        if is_each := names[0] is None:
+            steps = [(each, 1) for each in steps_of(value)]
+        else:
+            steps = [self._step(["*" if each is None else each for each in names], value, reached)]
         for step, count in steps:
             is_tag = isinstance(union, Union) and step == union.tag
             child = self._item(step, Scalar.STR) if is_tag else self._child(field, step, value)
@@ -120,13 +122,13 @@ class Values:
                 why = f"{dotted((*path, step))} is computed, as {' '.join(child.compute.split())}"
                 hint = f"Change the fields that it reads, or its formula in the type {child.declared_in}."
                 raise Failure(Diagnostic(why, hint=hint))
-            inner = Target((*path, step), child, is_tag, (*path, step) if names[0] == "*" else reached.item)
+            inner = Target((*path, step), child, is_tag, (*path, step) if is_each else reached.item)
             yield from self._follow(names[count:], part_at(value, [step]), inner)
 
     def _step(self, names: Sequence[str], value: Any, reached: Target) -> tuple[Any, int]:
         """A key or an index, and how many of the names spell it: a key may have dots of its own."""
         name, type = names[0], required(reached.field.type)
-        number = int(name) if re.fullmatch(r"0|-?[1-9][0-9]{0,19}", name) else None
+        number = int(name) if WHOLE_NUMBER.fullmatch(name) else None
         if isinstance(self._system.declared(type), Flags):
             raise Failure(
                 Diagnostic(
@@ -371,9 +373,8 @@ def _shape(value: Any) -> Any:
         return dict, tuple((name, _shape(item)) for name, item in value.items() if isinstance(name, str))
     if isinstance(value, list):
         shapes = set(map(_shape, value))
-        return list, Scalar.FLOAT if shapes == {Scalar.INT64, Scalar.FLOAT} else shapes.pop() if len(
-            shapes
-        ) == 1 else Scalar.ANY
+        shapes -= {Scalar.INT64} if Scalar.FLOAT in shapes else set()
+        return list, shapes.pop() if len(shapes) == 1 else Scalar.ANY
     return _scalar_of({type(value)}) or Scalar.ANY
 
 
