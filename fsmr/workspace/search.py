@@ -26,6 +26,7 @@ _BATCH = 256  # few enough to stay in the processor's cache
 _ROUGHLY = bytes(0xFF if 0xC3 <= byte <= 0xC9 or byte in b"\xcc\xe1" else byte for byte in range(256)).lower()
 _ACCENT = rb"(?:\xff[\x80-\xbf]{1,2})"
 _LETTERS_SCREENED = 12
+_LONG_ROW = 2000  # bytes
 
 
 def folded(text: str) -> str:
@@ -133,8 +134,8 @@ class SoughtText:
             return ()
         contents = list(map(add, keys, values))
         sample = list(map(self._may_be_in, contents[::32]))
-        if 3 * sum(sample) > len(sample):
-            return range(len(rows))  # a common word
+        if 3 * sum(sample) > len(sample) and max(map(len, contents)) < _LONG_ROW:
+            return range(len(rows))  # a common word, in rows that are quick to unpack
         return list(compress(range(len(rows)), map(self._may_be_in, contents)))
 
     def _likely_parts(self, rows: list[tuple[bytes, bytes]]) -> Iterator[Iterable[Any]]:
