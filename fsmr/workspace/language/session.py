@@ -129,6 +129,7 @@ class Session(Listener):
                     self._make_proposals()
                     self._find_ground(hidden)
                     hidden = self._attempt()
+                    return_memory()  # only now is all of that attempt garbage
                 except Abandoned:
                     self._on_disk(None)
                 except Exception as error:
@@ -250,7 +251,6 @@ class Session(Listener):
     # Answering
 
     def _answer_until_outdated(self, project: Project) -> None:
-        has_rested = False
         while True:
             if self._questions and not self._is_due() and self._code.has_changed():
                 return  # a question may call a plugin again, which must be the one that was built with
@@ -261,9 +261,6 @@ class Session(Listener):
                     self._wake.wait_for(self._has_urgent_question, _COMPLETION_SECONDS)
                     break
                 is_idle = not (self._questions or self._wake.wait(_TICK_SECONDS))
-            if is_idle and not has_rested:
-                has_rested = True
-                return_memory()
             if self._has_changed_unheard(is_idle):
                 self._on_disk(None)
         for question in self._take(lambda each: not each.edits):
