@@ -1,5 +1,6 @@
 """A table's rows as they ship. Every format reads through here, so none ever holds a hidden one."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, Protocol
@@ -11,7 +12,7 @@ from fsmr.core.keys import Key, after_prefix, decode_key, elements_of, encode_ke
 from fsmr.core.values import unpack
 from fsmr.export.pack.stored import decode_all, unpack_all
 from fsmr.store.reader import Table
-from fsmr.translations.plurals import CATEGORIES, plural_forms, plural_keys
+from fsmr.translations.plurals import forms_by_key, plural_forms
 
 _BATCH = 128
 _Texts = dict[bytes, bytes]  # of one language
@@ -42,22 +43,24 @@ class Translated:
 
     def raw(self) -> Iterator[tuple[bytes, bytes]]:
         first, hidden = self._rows(self._job.languages[0]), set(map(encode_key, self._hidden))
-        plurals = plural_keys(self._job, set(map(str, decode_all(tuple(first))))) if first else set()
+        names = set(map(str, decode_all(tuple(first)))) if first else set()
+        plurals: dict[str, dict[str, bytes]] = defaultdict(dict)  # each one's keys, by category
+        for name, (plural, category) in forms_by_key(self._job, names).items():
+            plurals[plural][category] = encode_key(name)
         for language in sorted(self._languages, key=encode_key):
             own, prefix = self._rows(language), encode_key(language)
             rows = first | own
-            for stem in plurals:
-                rows |= (forms := self._forms(stem, language, own, first))
-                if hidden and any(encode_key(f"{stem}.{each}") in hidden for each in ("one", "other")):
+            for keys in plurals.values():
+                rows |= (forms := self._forms(keys, language, own, first))
+                if keys["one"] in hidden or keys["other"] in hidden:
                     hidden |= forms.keys() - first.keys()
             yield from ((prefix + key, rows[key]) for key in sorted(rows) if key not in hidden)
 
-    def _forms(self, stem: str, language: str, own: _Texts, first: _Texts) -> _Texts:
+    def _forms(self, keys: dict[str, bytes], language: str, own: _Texts, first: _Texts) -> _Texts:
         """A gap takes the language's own `other`, or else the first language's form for the same numbers.
 
         So Russian's `one`, which is also for 21, is never "a coin".
         """
-        keys = {category: encode_key(f"{stem}.{category}") for category in CATEGORIES}
         numbers, in_first = plural_forms(language), plural_forms(self._job.languages[0])
         forms = {}
         for category, key in keys.items():

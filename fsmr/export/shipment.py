@@ -32,7 +32,7 @@ from fsmr.export.projection import Projection, ShippedTypes
 from fsmr.export.selection import Edited, RawRows, Selection, Translated
 from fsmr.plan.jobs import table_jobs
 from fsmr.store.reader import Snapshot
-from fsmr.translations.plurals import CATEGORIES, plural_keys
+from fsmr.translations.plurals import Form, forms_by_key
 from fsmr.types.formulas import formulas_of
 from fsmr.types.model import RefTo, Scalar, Struct, TextIn, TypeSystem, Wanted
 from fsmr.types.references import ReferenceFinder, declared_in_rows
@@ -144,21 +144,21 @@ class Shipment:
 
     @property
     def types_with_plurals(self) -> TypeSystem:
-        names = filter(self._plurals, self.export.tables if format_of(self.export).needs_types else ())
+        names = filter(self._plural_forms, self.export.tables if format_of(self.export).needs_types else ())
         return self._types_with({name: {"has_plurals": True} for name in names})
 
     def _types_with(self, changes: dict[str, dict[str, Any]]) -> TypeSystem:
         tables = {name: replace(each, **changes.get(name, {})) for name, each in self.types.tables.items()}
         return TypeSystem(self.types.declarations, tables)
 
-    def _plurals(self, table: str) -> set[str]:
+    def _plural_forms(self, table: str) -> dict[str, Form]:
         job = self._config.jobs[table]
         rows = self._build[table].prefix(job.languages[0]) if job.languages else ()
-        return plural_keys(job, {str(elements_of(key)[-1]) for key, _ in rows})
+        return forms_by_key(job, {str(elements_of(key)[-1]) for key, _ in rows})
 
     def _constants(self, table: str) -> dict[str, Any]:
         job, keys = self._config.jobs[table], dict[str, Any]()
-        plurals = {f"{stem}.{form}": stem for stem in self._plurals(table) for form in CATEGORIES}
+        plurals = {key: form.plural for key, form in self._plural_forms(table).items()}
         for whole_key, row in self._select(table).rows():
             key: Any = elements_of(whole_key)[-1]  # a string's is without its language
             key = plurals.get(key, key)

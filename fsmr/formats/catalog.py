@@ -45,7 +45,7 @@ _BUILT_IN = (
     Format("ods", ".sheets.untyped", (), WORKBOOK_OPTIONS, tabular=True, offered_for=("ods",)),
     Format("xml", ".xml", options=_XML_OPTIONS, offered_for=("xml",), implicit_lists=True),
     Format("unity", ".unity", offered_for=("asset", "prefab", "unity"), bare_text=True),
-    Format("po", ".bilingual.po", (), _PO_OPTIONS, ("babel",), offered_for=("po",), bilingual=True),
+    Format("po", ".bilingual.po", (), _PO_OPTIONS, offered_for=("po",), bilingual=True),
     Format("pot", ".bilingual.po", (), _PO_OPTIONS, offered_for=("pot",), bilingual=True),
     Format("xliff", ".bilingual.xliff", (), _XLIFF_OPTIONS, offered_for=("xlf", "xliff"), bilingual=True),
     Format("msgpack", ".msgpack", ("msgpack", "mpk"), {}, cacheable=False),

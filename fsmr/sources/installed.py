@@ -17,8 +17,8 @@ from fsmr.platform import native
 # The packages that fsmr itself runs on. A test keeps this in step with pyproject.toml.
 LIBRARIES = frozenset(
     [
-        *("bracex", "jinja2", "jsonschema_rs", "lmdb", "markupsafe", "msgpack", "ormsgpack", "pyjson5"),
-        *("python_calamine", "pyyaml", "rapidfuzz", "starlette", "tomli", "uvicorn", "watchdog"),
+        *("babel", "bracex", "jinja2", "jsonschema_rs", "lmdb", "markupsafe", "msgpack", "ormsgpack"),
+        *("pyjson5", "python_calamine", "pyyaml", "rapidfuzz", "starlette", "tomli", "uvicorn", "watchdog"),
         *("webencodings", "xlrd", "xxhash", "yaml_rs"),
     ]
 )

@@ -4,10 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 from fnmatch import translate
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from fsmr.config.model import Job
-from fsmr.core.diagnostics import Diagnostic, Failure
 
 if TYPE_CHECKING:
     from babel.plural import PluralRule
@@ -16,8 +15,24 @@ CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 _SAMPLES = (*range(201), 1000, 1_000_000)  # among them is every form that a whole number can have
 
 
-def plural_keys(job: Job, keys: Collection[str]) -> set[str]:
-    """Each KEY whose forms are KEY.one, KEY.other and so on. `keys` are those of the first language."""
+class Form(NamedTuple):
+    plural: str  # its key, without the category
+    category: str
+
+
+def forms_by_key(job: Job, keys: Collection[str]) -> dict[str, Form]:
+    """Each key that a plural could have in some language. `keys` are those of the first language.
+
+    A game asks by name for one that no number chooses, as for "No coins" in KEY.zero, so that is no form.
+    """
+    plurals = _plurals(job, keys)
+    chosen = {"one"}.union(*map(plural_forms, job.languages if plurals else ()))
+    forms = {f"{plural}.{category}": Form(plural, category) for plural in plurals for category in CATEGORIES}
+    return {key: form for key, form in forms.items() if form.category in chosen or key not in keys}
+
+
+def _plurals(job: Job, keys: Collection[str]) -> set[str]:
+    """Each KEY whose forms are KEY.one, KEY.other and so on."""
     patterns = job.params.get("plurals", ()) if job.mapper.is_builtin else ()
     matchers = [
         re.compile(translate(each)) for each in ([patterns] if isinstance(patterns, str) else patterns)
@@ -28,12 +43,9 @@ def plural_keys(job: Job, keys: Collection[str]) -> set[str]:
 
 @cache
 def plural_rule(language: str) -> "PluralRule":
-    """English's, for a name that CLDR does not know. Raises Failure if Babel is not installed."""
-    try:
-        from babel import Locale, localedata
-    except ImportError:
-        hint = 'Install it with: pip install "fsmr[translations]"'
-        raise Failure(Diagnostic("plurals need Babel, which has each language's rules", hint=hint)) from None
+    """English's, for a name that CLDR does not know."""
+    from babel import Locale, localedata
+
     first, *rest = re.split(r"[-_@.]", language)
     names = [f"{first.lower()}_{each.upper()}" for each in rest] + [first.lower(), "en"]
     return Locale.parse(next(filter(localedata.exists, names))).plural_form

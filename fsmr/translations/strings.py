@@ -9,12 +9,10 @@ from typing import Any
 from fsmr.config.model import Job
 from fsmr.core.keys import after_prefix, decode_key, encode_key
 from fsmr.core.values import unpack
-from fsmr.translations.plurals import CATEGORIES, plural_forms, plural_keys
+from fsmr.translations.plurals import CATEGORIES, Form, forms_by_key, plural_forms
 
 
 class Strings:
-    """What asks about a language's plurals raises Failure if there are some, and Babel is not installed."""
-
     def __init__(self, job: Job, rows: Iterable[tuple[bytes, bytes]]) -> None:
         """The rows come in order of key. They are decoded a language at a time, in a third of the time."""
         self.job, self.first = job, job.languages[0]
@@ -26,6 +24,7 @@ class Strings:
             prefix = encode_key(language)
             start, stop = bisect_left(keys, prefix), bisect_left(keys, after_prefix(prefix))
             names = map(name_of, map(itemgetter(slice(len(prefix), None)), keys[start:stop]))
+            # The header of a MessagePack array, so that one call unpacks them all.
             array = b"\xdd" + (stop - start).to_bytes(4) + b"".join(values[start:stop])
             texts: dict[Any, Any] = dict(zip(names, unpack(array), strict=True))
             if {*map(type, texts.values())} - {str}:
@@ -35,22 +34,21 @@ class Strings:
 
     @cached_property
     def plurals(self) -> set[str]:
-        return plural_keys(self.job, self.texts[self.first])
+        return {form.plural for form in self.forms.values()}
 
     @cached_property
-    def forms(self) -> dict[str, tuple[str, str]]:
-        """The plural and the category of each key that a plural could have in some language."""
-        return {f"{stem}.{category}": (stem, category) for stem in self.plurals for category in CATEGORIES}
+    def forms(self) -> dict[str, Form]:
+        return forms_by_key(self.job, self.texts[self.first])
 
     @cached_property
     def sources(self) -> dict[str, str]:
         """What each key is translated from."""
         texts = self.texts[self.first]
-        return texts | {key: texts[f"{stem}.other"] for key, (stem, _) in self.forms.items()}
+        return texts | {key: texts[self.key_of_source(key)] for key in self.forms}
 
     def needed(self, language: str) -> set[str]:
         """The keys that a language should have."""
-        forms = {f"{stem}.{category}" for stem in self.plurals for category in plural_forms(language)}
+        forms = {key for key, form in self.forms.items() if form.category in plural_forms(language)}
         return (self.texts[self.first].keys() - self.forms.keys()) | forms
 
     def in_order(self, keys: Iterable[str]) -> list[str]:
@@ -58,7 +56,7 @@ class Strings:
 
         def place(key: str) -> tuple[str, int]:
             form = self.forms.get(key)
-            return (form[0], CATEGORIES.index(form[1])) if form else (key, -1)
+            return (form.plural, CATEGORIES.index(form.category)) if form else (key, -1)
 
         return sorted(keys, key=place)
 
@@ -82,4 +80,4 @@ class Strings:
         return packed and unpack(packed)
 
     def key_of_source(self, key: str) -> str:
-        return f"{self.forms[key][0]}.other" if key in self.forms else key
+        return f"{self.forms[key].plural}.other" if key in self.forms else key

@@ -8,6 +8,7 @@ import subprocess
 import openpyxl
 import pytest
 
+import fsmr
 from fsmr.cli.main import main
 from harness import places
 
@@ -216,3 +217,46 @@ def test_a_note_and_a_greatest_length_are_set_as_texts_are(strings, run):
     assert "may have 5" in run("set", "text", "quit", "note=new", "max=5", "--write").err
     run("add", "text", "ok", "en=OK", "note=short", "--write")
     assert files_of(project) == {"text.csv": b"id,en,de,note,max\nok,OK,,short,\nquit,Quit,Beenden,new,5\n"}
+
+
+def test_a_lock_of_the_first_format_still_opens(strings):
+    """These bytes are in users' repositories, so they must never be made anew."""
+    project = strings({"text.csv": 'id,en,de\n"é ""q""",Héals,Heilt €\nquit,Leave,Beenden\n'.encode()})
+    lock = 'fsmr translations 1\ntext de "quit" c5e638253be3044b 18d35e3318005053\n'
+    lock += 'text de "é \\"q\\"" 29836420000728fd d079e0b82bbb6f1f\n'
+    project.write({"translations.lock": lock.encode()})
+    assert places(project.build().warnings) == [("text.csv", 3)]
+    replace(project, "data/text.csv", "Héals", "Hurts")
+    assert places(project.build().warnings) == [("text.csv", 2), ("text.csv", 3)]
+
+
+def test_a_stale_row_that_the_translator_left_does_not_undo_a_later_edit(strings, run):
+    project = strings({"text.csv": SHEET})
+    run("set", "text", "heal", "en=Poisons you", "--write")
+    run("translations export", "text", "--language", "de", "-o", "de.xlsx")
+    run("set", "text", "heal", "de=Vergiftet", "--write")
+    run("translations import", "text", "de.xlsx", "--write")
+    assert b"Vergiftet" in files_of(project)["text.csv"]
+    book = openpyxl.load_workbook(project.root / "de.xlsx")
+    book.active["C2"] = "Vergiftet dich"
+    book.save(project.root / "de.xlsx")
+    run("translations import", "text", "de.xlsx", "--write")
+    assert b"Vergiftet dich" in files_of(project)["text.csv"]
+
+
+def test_a_source_that_is_no_text_can_be_set(strings, run):
+    strings({"text.yaml": "- {id: a, en: [1], de: Eins}\n"})
+    run("set", "text", "a", "en=One", "--write")
+    assert status_of(run) == {"unrecorded": ["a"]}
+
+
+def test_a_form_that_no_number_chooses_is_an_ordinary_key(strings, run):
+    sheet = "id,en,de,fr\nc.zero,No coins,Keine,\nc.one,a coin,eine,une\nc.other,{n} coins,{n} M,{n} p\n"
+    exports = {"game": {"format": "lmdb", "path": "dist"}}
+    project = strings({"text.csv": sheet}, ["en", "de", "fr"], {"exports": exports})
+    run("set", "text", "c.zero", "en=No gems", "--write")
+    assert status_of(run)["stale"] == ["c.zero"]
+    assert status_of(run, "fr")["missing"] == ["c.many", "c.zero"]
+    assert "lacks {n}" not in run("export").err
+    with fsmr.open(project.root / "dist") as tables:
+        assert tables["text"]["fr", "c.zero"] == "No gems"

@@ -8,7 +8,6 @@ from typing import Any
 
 import webencodings
 
-from fsmr.core.diagnostics import Failure
 from fsmr.formats.bilingual import Unit, UnitsDocument, error_at, language_of, records, without_repeats
 from fsmr.formats.content import RawFile, Splice, with_line_feeds
 from fsmr.formats.documents import Refusal
@@ -181,16 +180,14 @@ class _Reader:
         """Which msgstr each of CLDR's forms is: the one that the header's rule picks for its numbers."""
         from gettext import c2py
 
+        forms = plural_forms(self.language)
+        usual = {1: "0", 2: "n != 1"}.get(given, "") if given == len(forms.keys() - {"many"}) else ""
+        rule = _PLURAL_FORMS.search(self._header.get("plural-forms", ""))
         try:
-            forms = plural_forms(self.language)
-            usual = {1: "0", 2: "n != 1"}.get(given, "") if given == len(forms.keys() - {"many"}) else ""
-            rule = _PLURAL_FORMS.search(self._header.get("plural-forms", ""))
             count, choose = (int(rule[1]), c2py(rule[2])) if rule else (given, c2py(usual))
             indexes = {
                 name: choose(min(some, key=lambda n: (not n, n))) for name, some in forms.items() if some
             }
-        except Failure as failure:
-            raise error_at(self._text, offset, failure.first.message, failure.first.hint) from None
         except (ValueError, ArithmeticError):
             hint = "Give the header a line such as: Plural-Forms: nplurals=2; plural=(n != 1);"
             raise error_at(

@@ -55,7 +55,7 @@ class _Checking:
                 found = self._at(first, strings.key_of_source(missing[0]), message, hint)
                 self._warnings.append(found._replace(absence=unless_lost))
             for key in sorted((texts.keys() & strings.forms.keys()) - strings.texts[first].keys()):
-                if strings.forms[key][1] not in (forms := plural_forms(language)):
+                if strings.forms[key].category not in (forms := plural_forms(language)):
                     hint = f"Its plural forms are {', '.join(forms)}."
                     message = f"no number chooses {show(key)} in {show(language)}"
                     self._warnings.append(self._at(language, key, message, hint))

@@ -21,6 +21,7 @@ from fsmr.workspace.translations.status import KnownStrings
 _LOADERS = {".po": "po", ".xlf": "xliff", ".xliff": "xliff", ".xlsx": "xlsx"}
 _USERS_NAMED, _NUMBERS_NAMED = 5, 5
 _STALE = "stale"
+_STALE_TEXT = "stale_text"  # a column that tells whether the translator has changed the text
 _SHEET_OPTIONS = {"comment": False}  # a key may start with #
 
 
@@ -54,7 +55,7 @@ def _notes(strings: KnownStrings, language: str, key: str) -> Iterator[str]:
     if note := strings.note(key):
         yield note
     if key in strings.forms:
-        numbers = ", ".join(map(str, plural_forms(language)[strings.forms[key][1]][:_NUMBERS_NAMED]))
+        numbers = ", ".join(map(str, plural_forms(language)[strings.forms[key].category][:_NUMBERS_NAMED]))
         yield f"The plural form for {numbers or 'fractions'}."
     if users := [f"{table}[{show(user)}]" for table, user in strings.users(key)]:
         more = f" and {len(users) - _USERS_NAMED:,} more" * (len(users) > _USERS_NAMED)
@@ -83,6 +84,7 @@ def _workbook(units: Sequence[Unit], project: str, source_language: str, languag
         # Empty cells are formatted as text too, so that a typed "1/2" or "=" stays as it is.
         text = book.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
         widths = {"key": 28, source_language: 50, language: 50, "status": 10, "max_length": 12, "notes": 50}
+        widths[_STALE_TEXT] = 50
         for column, (name, width) in enumerate(widths.items()):
             sheet.set_column(column, column, width, text)
             sheet.write_string(0, column, name, book.add_format({"bold": True}))
@@ -96,6 +98,7 @@ def _workbook(units: Sequence[Unit], project: str, source_language: str, languag
                 status,
                 str(unit.max_length or ""),
                 "\n".join(unit.notes),
+                "" if unit.is_finished else unit.text,
             )
             for column, cell in enumerate(cells):
                 if cell and sheet.write_string(row, column, cell, text):
@@ -145,14 +148,14 @@ class ReturnedFile:
         if rows and not (languages and "key" in columns):
             wanted = language or " or ".join(strings.job.languages[1:])
             raise LoadError(f'it needs a column "key", and one named {wanted}', 1, 1)
+        if len(languages) > 1:
+            raise LoadError(f"it has {' and '.join(languages)}", 1, 1, "Choose one with --language.")
         units = []
         for number, row in enumerate(rows):
-            if len(languages) > 1:
-                raise LoadError(f"it has {' and '.join(languages)}", 1, 1, "Choose one with --language.")
             key, source, text = (
                 self._cell(row, number, name) for name in ("key", strings.first, languages[0])
             )
-            is_left = row.get("status") == _STALE and text == strings.texts[languages[0]].get(key)
+            is_left = row.get("status") == _STALE and text == row.get(_STALE_TEXT, text)
             units.append(Unit(key, languages[0], source or None, text, not is_left))
         return units
 

@@ -22,9 +22,10 @@ def lock_after(after: Analysis, rows: Mapping[str, Sequence[RowChange]]) -> Lock
 
 def _record(lock: Lock, strings: KnownStrings, changes: Sequence[RowChange]) -> None:
     table, before = strings.name, {language: dict[str, str | None]() for language in strings.texts}
-    for encoded, old, _ in changes:
+    for encoded, packed, _ in changes:
         language, key = map(str, elements_of(decode_key(encoded)))
-        before[language][key] = unpack(old) if old else None
+        old = packed and unpack(packed)
+        before[language][key] = old if isinstance(old, str) else None  # a failed build leaves markers
     for language in strings.job.languages[1:]:
         changed = before[language]
         gone = {old: key for key, old in changed.items() if key not in strings.texts[language]}

@@ -99,10 +99,11 @@ class AcceptTranslations(NamedTuple):
             for key in sorted(wanted - strings.sources.keys() - strings.plurals):
                 hint = did_you_mean(key, strings.sources)
                 raise Failure(Diagnostic(f"{show(strings.name)} has no key {show(key)}", hint=hint))
+            keys = wanted | {key for key, form in strings.forms.items() if form.plural in wanted}
             if not (wanted or self.language):
                 lock.forget_table(strings.name)  # with the lines of keys that have gone
             for language in strings.texts.keys() & {self.language} if self.language else strings.texts:
                 for key, source, text in strings.translated(language):
-                    if not wanted or key in wanted or strings.forms.get(key, [None])[0] in wanted:
+                    if key in keys or not wanted:
                         lock.record(strings.name, language, key, source, text)
         return Plan([EditedFile.of_lock(lock)], lambda trial: (), settles_lock=True)
