@@ -260,3 +260,12 @@ def test_a_form_that_no_number_chooses_is_an_ordinary_key(strings, run):
     assert "lacks {n}" not in run("export").err
     with fsmr.open(project.root / "dist") as tables:
         assert tables["text"]["fr", "c.zero"] == "No gems"
+
+
+def test_an_old_file_does_not_replace_a_translation_of_the_new_source(strings, run):
+    project = strings({"text.csv": SHEET})
+    run("translations export", "text", "--language", "de", "-o", "de.po")
+    run("set", "text", "heal", "en=Poisons you", "de=Vergiftet", "--write")
+    before = files_of(project)
+    assert "newer source" in run("translations import", "text", "de.po", "--write").err
+    assert files_of(project) == before

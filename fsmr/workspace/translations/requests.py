@@ -35,7 +35,7 @@ class ImportTranslations(NamedTuple):
 
     def plan(self, before: Before) -> Plan:
         strings, lock = whole_strings(before, self.table), Lock(before.config)
-        file, updates = ReturnedFile(self.path, strings, self.language), []
+        file, updates, outdated = ReturnedFile(self.path, strings, self.language), [], []
         for language in {each.language for each in file.units}:
             strings.check_language(language)
         taken: dict[tuple[str, str], str] = {}
@@ -44,20 +44,23 @@ class ImportTranslations(NamedTuple):
                 continue
             if taken.setdefault((language, key), text) != text:
                 raise Failure(file.problem(number, f"an earlier row has another text for {show(key)}"))
-            source = strings.sources[key]
-            made_for = made_for or source
-            if text != strings.texts[language].get(key):
-                updates.append(Update((Assignment((language,), text, "value"),), (key,)))
-                lock.record(self.table, language, key, made_for, text)
-            else:
+            source, present = strings.sources[key], strings.texts[language].get(key, "")
+            standing = lock.standing(self.table, language, key, source, present)
+            is_outdated = made_for not in (None, "", source)
+            if text == present:
                 # The translator's word settles a stale one. And an old file unsettles none that was accepted.
-                settled = Standing.STALE if made_for == source else Standing.UNRECORDED
-                if lock.standing(self.table, language, key, source, text) is settled:
-                    lock.record(self.table, language, key, made_for, text)
+                if standing is (Standing.UNRECORDED if is_outdated else Standing.STALE):
+                    lock.record(self.table, language, key, made_for or source, text)
+            elif is_outdated and standing is Standing.CURRENT:
+                message = f"{show(key)} has a translation of its newer source, so this is left out"
+                outdated.append(file.problem(number, message))
+            else:
+                updates.append(Update((Assignment((language,), text, "value"),), (key,)))
+                lock.record(self.table, language, key, made_for or source, text)
         plan = SetFields(self.table, tuple(updates)).plan(before)
         return plan._replace(
             files=[*plan.files, EditedFile.of_lock(lock)],
-            warnings=list(_passed_over(file, strings)),
+            warnings=[*outdated, *_passed_over(file, strings)],
             settles_lock=True,
         )
 
