@@ -100,13 +100,8 @@ class _TypedTable:
         rows: Selection,
         names: _Names,
     ) -> None:
-        self._database, self._types, self._table, self._rows, self._names = (
-            database,
-            types,
-            table,
-            rows,
-            names,
-        )
+        self._database, self._names = database, names
+        self._types, self._table, self._rows = types, table, rows
         struct = types.declared(table.value)
         fields = struct.fields if isinstance(struct, Struct) and len(struct.fields) <= _MAX_FIELDS else ()
         self._fields = [field.name for field in fields]  # with none, the whole value is one column
@@ -118,9 +113,10 @@ class _TypedTable:
         self._key_names = rows.key_columns()
         if len(self._key_names) < len(table.key):  # it has no row to tell by
             self._key_names = [f"key{number + 1}" for number in range(len(table.key))]
-        self._holds_key = bool(table.key_fields) and self._column_of.keys() >= set(table.key_fields)
+        key_fields = () if self._is_open else table.key_fields  # the column of an `any` holds JSON
+        self._holds_key = bool(key_fields) and self._column_of.keys() >= set(key_fields)
         if self._holds_key:
-            self._keys = [self._column_of[field] for field in table.key_fields]
+            self._keys = [self._column_of[field] for field in key_fields]
         else:
             self._keys = list(map(columns.new, self._key_names))
         self._exact = columns.new("_json")

@@ -154,3 +154,9 @@ def test_ranges_of_keys_that_have_no_type(tables):
     assert tables.loose.with_prefix("7") == [[], "longer"]
     assert tables.loose.floor(6) is None
     assert tables.loose.between(-1, 7) == [None, {"x": 1.0}, 1]
+
+
+def test_a_bound_may_be_any_number(tables):
+    assert tables.loose.between(6.5, float("inf")) == [{"x": 1.0}, 1]
+    assert (tables.loose.floor(7.5), tables.items.floor(7.5).id) == (1, 7)
+    assert tables.items.floor(float("nan")) is None

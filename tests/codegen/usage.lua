@@ -29,6 +29,15 @@ for _ = 1, 2 do
   end
   same(tables.items:get(nil) or tables.prices:get("ash") or tables.prices:get(nil, 7), nil)
 end
+for _, each in ipairs({ tables.prices, tables.loose, tables.items }) do
+  for key, row in each:entries() do
+    same(game.type(each:get(key)) .. tostring(each:has(key)), game.type(row) .. "true")
+  end
+end
+local pair = { "ash", 7 }
+same(tables.prices:get(pair) + tables.prices:floor(pair), 60)
+pair[2] = 8
+same(tables.prices:get(pair), nil)
 for key = 100, 5000 do same(tables.items:get(key), nil) end
 
 local bow = assert(tables.items:get(7))
@@ -48,6 +57,7 @@ same(tostring(bow):match("grid = .*, price"):gsub("%.0", ""), "grid = {{1, null}
 same(tables.items:floor(7.5), bow)
 same(#tables.items:between(-math.huge, 7.5), 2)
 same(tables.items:floor("8"), nil)
+same(tables.loose:floor(7.5), 1)
 same(tables.items:by_look("chain")[1], bow)
 same(#tables.items:by_look("chain", nil), 0)
 same(tables.strings:translate(game.StringsKey.AXE), "Axt")

@@ -45,6 +45,7 @@ export function check(pack: Uint8Array, patch: ArrayBuffer, withBadIcon: Uint8Ar
   same(tables.items.get(game.ItemsKey.Class), undefined);
   same(tables.items.floor(7.5), bow);
   same(tables.items.between(-Infinity, 7.5).length, 2);
+  same([tables.loose.floor(7.5), tables.loose.between([6.5], [Infinity]).length].join(), "1,2");
   same(tables.items.byLook("chain", undefined)[0], bow);
   same(tables.prices.withPrefix("ash").join(), ",30");
   same(tables.strings.translate(game.StringsKey.Axe), "Axt");

@@ -87,6 +87,29 @@ def test_a_game_uses_them(project):
     assert forms == ["mynt", "myntir", "myntir"]
 
 
+def test_python_cannot_skip_a_field_of_an_index(project):
+    _, tables = exported(project, lookups="indexes: {all: [name, element, power]}")
+    with pytest.raises(TypeError, match="only with all those before it"):
+        tables.moves.by_all("ember", power=1)
+
+
+def test_a_patch_keeps_the_order_of_rows_that_lack_an_enum_which_gains_a_name(project):
+    def export(elements, last_name):
+        moves = [
+            f"- {{id: {at}, name: {name}, power: 1, tags: []}}" for at, name in enumerate(["a", last_name])
+        ]
+        write(project, "indexes: {both: [power, element]}", moves="\n".join(moves))
+        config = (project.root / "config.yaml").read_text().replace("element: Element", "element: Element?")
+        project.write({"config.yaml": config.replace("fire, ice", elements)})
+        assert run(project, "export") == 0
+        return (project.root / "dist/game.pack").rename(project.root / f"{last_name}.pack")
+
+    old, new, patch = export("fire, ice", "b"), export("air, fire, ice", "c"), project.root / "patch"
+    assert main(["patch", str(old), str(new), "-o", str(patch)]) == 0
+    tables = runpy.run_path(str(project.root / "dist/code/tables.py"))["Tables"]
+    assert ids(tables.open(old, patch).moves.by_both(1)) == ids(tables.open(new).moves.by_both(1)) == [0, 1]
+
+
 def test_they_rebuild_no_table(project):
     write(project, lookups="")
     project.build()

@@ -52,6 +52,12 @@ def test_names_that_clash_and_very_many_fields(tmp_path):
     check_views(tmp_path, system_of([record("Wide", **fields)], tables), {each.name: rows for each in tables})
 
 
+def test_a_key_in_a_field_of_any_type_is_not_json(tmp_path):
+    table = TableType("loose", (Scalar.ANY,), Named("Row"), key_fields=("id",))
+    rows = {key: {"id": key} for key in (7, "7", "axe")}
+    check_views(tmp_path, system_of([record("Row", id=Scalar.ANY)], [table]), {"loose": rows})
+
+
 def test_columns_and_indexes(tmp_path):
     with written(tmp_path / "db", SYSTEM, ROWS) as database:
 

@@ -39,10 +39,11 @@ def write_patch(
     tables = {name: Content(mode=Mode.DROPPED) for name in old if name not in new}
     rows, removed = 0, sum(len(old[name]) for name in tables)
     for name, table in new.items():
-        if name not in old or not _has_same_fields(name, before, after):
-            if overlay and name in old:
-                reason = next(misfits(after, before, [name]), f'the table "{name}" has other types')
-                raise PackError(f"going back from {new_path} to {old_path}, {reason}\n{_SAME_TYPES}")
+        fits = name in old and _has_same_fields(name, before, after)
+        if overlay and name in old and not fits:
+            reason = next(misfits(after, before, [name]), f'the table "{name}" has other types')
+            raise PackError(f"going back from {new_path} to {old_path}, {reason}\n{_SAME_TYPES}")
+        if not (fits and (overlay or _has_same_fillers(name, before, after))):
             tables[name] = Content(table.items())
             rows += len(table)
             continue
@@ -96,6 +97,12 @@ def _has_same_fields(name: str, old: Schema, new: Schema) -> bool:
         if any(before.members.get(member) != after.members.get(member) for member in names):
             return False
     return True
+
+
+def _has_same_fillers(name: str, old: Schema, new: Schema) -> bool:
+    """Or else an index would order the rows that lack a value by the file that they are in."""
+    indexes = new.tables[name].indexes
+    return all(index.fillers(old.definitions) == index.fillers(new.definitions) for index in indexes)
 
 
 def _differences(old: Table, new: Table) -> tuple[list[bytes], list[bytes]]:

@@ -462,7 +462,8 @@ def parts_of(key: object) -> Parts:
 
 
 def _ranked(parts: Parts) -> Parts:
-    return tuple([(_RANKS[type(part)], part) for part in parts])
+    """The bound of a range may be any number."""
+    return tuple([(_RANKS.get(type(part), _RANKS[int]), part) for part in parts])
 
 
 class Keys:

@@ -40,6 +40,13 @@ class IndexShape(NamedTuple):
 
         return json.dumps(self.fields, separators=(",", ":"))
 
+    def fillers(self, definitions: Mapping[str, Definition]) -> list[object]:
+        """What stands for None in each field but the first."""
+        return [
+            min(definitions[part.name].members, default="") if part.name else KEY_TYPES[part.kind]()
+            for part in self.key[2::2]
+        ]
+
 
 class TableShape(NamedTuple):
     key: tuple[Shape, ...]

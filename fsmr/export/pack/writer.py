@@ -23,7 +23,6 @@ from fsmr.export.pack.reader import (
     CONTAINERS,
     DECLARED,
     HEADER,
-    KEY_TYPES,
     MAGIC,
     MAX_FLAGS,
     MAX_SLOT_DEPTH,
@@ -359,17 +358,14 @@ class _IndexWriter:
         self._keys, self._rows = _KeyWriter(shape.key, encoder), CellColumn(encoder.columns)
         self._paths = list(map(FieldPath.parse, shape.fields))
         self._entries: list[tuple[Any, ...]] = []
-        self._blanks = [
-            next(iter(encoder.definitions[part.name].members)) if part.name else KEY_TYPES[part.kind]()
-            for part in shape.key[2::2]
-        ]
+        self._fillers = shape.fillers(encoder.definitions)
 
     def add(self, rows: Sequence[Any], start: int) -> None:
         first, *later = self._paths
         for at, row in enumerate(rows, start):
             choices = [
-                [(1, value) for value in path.items_in(row)] or [(0, blank)]
-                for path, blank in zip(later, self._blanks, strict=True)
+                [(1, value) for value in path.items_in(row)] or [(0, filler)]
+                for path, filler in zip(later, self._fillers, strict=True)
             ]
             for value, *pairs in product(first.items_in(row), *choices):
                 self._entries.append((value, *chain.from_iterable(pairs), at))

@@ -32,6 +32,11 @@ local function sort_key(shapes, enum_names, ...)
   return key
 end
 
+-- A key may be given as its parts or, as `keys` and a reference give it, as a list of them.
+local function is_list(key)
+  return dynamic.type_of(key) == "list"
+end
+
 local function recall(node, ...)
   for at = 1, select("#", ...) do node = node and node[(select(at, ...))] end
   return node and node[LEAF]
@@ -49,9 +54,10 @@ end
 
 -- Makes `get`, whose second lookup of a key is one in a plain table.
 local function remembering(search, has_one_part)
-  local found, misses, miss_count = {}, {}, 0
+  local found, misses, miss_count, get = {}, {}, 0, nil
 
   local function search_once(self, ...)
+    if is_list(...) then return get(self, unpack((...))) end -- by its parts, since a list may change
     if recall(misses, ...) then return nil end
     local row = search(self, ...)
     if row == nil then
@@ -67,9 +73,11 @@ local function remembering(search, has_one_part)
   end
 
   if has_one_part then
-    return function(self, key) return found[key] or search_once(self, key) end
+    get = function(self, key) return found[key] or search_once(self, key) end
+  else
+    get = function(self, ...) return recall(found, ...) or search_once(self, ...) end
   end
-  return function(self, ...) return recall(found, ...) or search_once(self, ...) end
+  return get
 end
 
 -- In Lua 5.1 and LuaJIT, `#` asks only a userdata for its length.
@@ -101,13 +109,14 @@ local function open(expected, layers, enum_names, current_language)
     if self ~= object then error("call a table's methods with a colon, as in items:get(7)", 0) end
   end
 
-  local function key_of(self, shapes, ...)
+  local function key_of(self, ...)
     check_colon(self)
-    return sort_key(shapes, enum_names, ...)
+    if is_list(...) then return sort_key(expected.key, enum_names, unpack((...))) end
+    return sort_key(expected.key, enum_names, ...)
   end
 
   local function find(self, ...)
-    local key = key_of(self, expected.key, ...)
+    local key = key_of(self, ...)
     if key then return layers:find(key) end
   end
 
@@ -148,34 +157,31 @@ local function open(expected, layers, enum_names, current_language)
   end
 
   function methods.with_prefix(self, ...)
-    local prefix = key_of(self, expected.key, ...)
+    local prefix = key_of(self, ...)
     return prefix and rows_at(layers:between(prefix, prefix)) or {}
   end
 
   function methods.between(self, low, high)
-    local function bound(key)
-      if dynamic.type_of(key) == "list" then return key_of(self, expected.key, unpack(key)) end
-      return key_of(self, expected.key, key)
-    end
-    low, high = bound(low), bound(high)
+    low, high = key_of(self, low), key_of(self, high)
     return low and high and rows_at(layers:between(low, high)) or {}
   end
 
   function methods.floor(self, ...)
-    local key = key_of(self, expected.key, ...)
+    local key = key_of(self, ...)
     if key then return row_at(layers:floor(key)) end
     return nil
   end
 
   for _, index in ipairs(expected.indexes or {}) do
     methods[index.identifier] = function(self, ...)
+      check_colon(self)
       local parts, size = {}, 2 * math.max(select("#", ...), 1) - 1
       for at = 1, size, 2 do
         local part = select(math.floor(at / 2) + 1, ...)
         if type(part) == "boolean" then part = part and 1 or 0 end
         parts[at], parts[at + 1] = part, 1 -- the row has a value for the next field
       end
-      local prefix = key_of(self, index.key, unpack(parts, 1, size))
+      local prefix = sort_key(index.key, enum_names, unpack(parts, 1, size))
       return prefix and rows_at(layers:indexed(index, prefix)) or {}
     end
   end

@@ -116,8 +116,11 @@ class Table(_View, Mapping[_K, _T]):
         return [layer.read(row) for layer, row in list_rows(self._layers, lambda keys: keys.span(low, high))]
 
     def _indexed(self, index: str, *parts: Any) -> Sequence[_T]:
-        given = parts[: parts.index(_UNSET) - 1] if _UNSET in parts else parts
-        prefix, found = self._stored(given, self._declared.indexes[index]), []
+        while parts[-1] is _UNSET:
+            parts = parts[:-2]  # with the 1 that says that it has a value
+        if _UNSET in parts:
+            raise TypeError(f"the index on {index} takes a field only with all those before it")
+        prefix, found = self._stored(parts, self._declared.indexes[index]), []
         is_layered = len(self._layers) > 1
         for depth, layer in enumerate(self._layers if None not in prefix else ()):
             keys, row_of = layer.indexes[index]
@@ -135,14 +138,14 @@ class Table(_View, Mapping[_K, _T]):
         if not depth:
             return True
         key = parts_of(self._layers[depth].keys.at(row))
-        return all(new.keys.find(key) is None is new.removed.find(key) for new in self._layers[:depth])
+        return find_row(self._layers, key) == (self._layers[depth], row)
 
     def _rows(self, places: Sequence[tuple[Any, int, int]]) -> list[_T]:
         return [self._layers[depth].read(row) for _, depth, row in places]
 
     def _stored(self, parts: Parts, shapes: Sequence[Shape]) -> Parts:
-        """With each member of an enum as its name, or None if the files have no such member."""
-        stored = list(parts)
+        """With each member of an enum as its name. None stands for what has no place among the keys."""
+        stored = [part if part == part else None for part in parts]  # NaN
         for at, shape in enumerate(shapes[: len(parts)]):
             if shape.kind == ValueKind.ENUM:
                 stored[at] = self._owner._names[shape.name].get(parts[at])

@@ -19,13 +19,18 @@ export function isInteger(value: unknown): value is number | bigint {
   return typeof value === "bigint" || Number.isSafeInteger(value);
 }
 
-export function ranked(parts: readonly unknown[]): SortKey | undefined {
+/** What a range may start or end at. */
+export function isNumber(value: unknown): value is number | bigint {
+  return typeof value === "bigint" || (typeof value === "number" && !Number.isNaN(value));
+}
+
+export function ranked(parts: readonly unknown[], takesNumber = isInteger): SortKey | undefined {
   const key = [];
   for (const part of parts) {
     const text = encodeText(part);
     if (part instanceof Uint8Array) key.push(0, part);
     else if (text) key.push(1, text);
-    else if (isInteger(part)) key.push(2, part);
+    else if (takesNumber(part)) key.push(2, part);
     else return undefined;
   }
   return key;

@@ -1,7 +1,7 @@
 // A table, as a game sees it.
 
 import { Kind, PackError } from "./file.js";
-import { encodeText, isInteger, ranked, type SortKey } from "./keys.js";
+import { encodeText, isInteger, isNumber, ranked, type SortKey } from "./keys.js";
 import type { Layers, Place } from "./layers.js";
 import type { EnumKeys } from "./members.js";
 import type { IndexType, Shape, TableType } from "./types.js";
@@ -187,13 +187,13 @@ export class LayeredTable implements Table<unknown[], unknown>, Translator {
 
   /** The start of a key of these shapes, or undefined if none could start so. */
   private sortKey(shapes: readonly Shape[], parts: readonly unknown[]): SortKey | undefined {
-    if (shapes[0]!.kind === Kind.Any) return ranked(parts);
+    if (shapes[0]!.kind === Kind.Any) return ranked(parts, isNumber);
     if (parts.length > shapes.length) return undefined;
     const key = parts.map((part, at) => {
       const { kind } = shapes[at]!;
       if (kind === Kind.Bytes) return part instanceof Uint8Array ? part : undefined;
       if (kind > Kind.Uint64) return encodeText(part);
-      return typeof part === "bigint" || (typeof part === "number" && !Number.isNaN(part)) ? part : undefined;
+      return isNumber(part) ? part : undefined;
     });
     return key.includes(undefined) ? undefined : (key as SortKey);
   }
