@@ -75,10 +75,9 @@ class ReferenceGraph:
     def into(self, table: str) -> Iterator[tuple[bytes, str, bytes]]:
         """Every reference to a table: the key that it names, and the table and key of the row that has it."""
         for name in self.referrers(table):
-            for key, references in (
-                self._scan(name, table, None) if self._jobs[name].mapper is not INDEX else ()
-            ):
-                yield from ((each.key, name, key) for each in references if each.key)
+            if self._jobs[name].mapper is not INDEX:
+                for key, references in self._scan(name, table, None):
+                    yield from ((each.key, name, key) for each in references if each.key)
 
     def unused(self, table: str) -> Iterator[Key]:
         """A row is not used by itself, or by an index. Of a string table, only the first language counts."""
@@ -166,10 +165,8 @@ class ReferenceGraph:
                 found = self.in_row(table, key, unpack(packed))
                 yield key, [each for each in found if target in each.tables]
         job, get = self._jobs[table], self._build.databases.get
-        has_parents, has_abstract = (
-            table == target and job.extends,
-            job.abstract and target in self.targets(table),
-        )
+        has_parents = table == target and job.extends
+        has_abstract = job.abstract and target in self.targets(table)
         for key, packed in scan(records_of(table)) if has_parents or has_abstract else ():
             references = list(self._parents(table, unpack(packed))) if has_parents else []
             if has_abstract and (screen is None or screen(packed)) and get(table, key) is None:
