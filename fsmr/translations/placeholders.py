@@ -111,6 +111,6 @@ class _Text:
             name = next((each for each, step in reversed(self._tags) if step > 0), name)
         is_whole = mark.endswith("/>") or name in ("<br>", "<hr>", "[br]")
         self._tags.append((name, -1 if slash else 0 if is_whole else 1))
-        if slash or is_whole or "=" in mark or name in _LONE_TAGS:
+        if slash or is_whole or "=" in mark or (name in _LONE_TAGS and word.islower()):  # [B] is a button
             self.sure_tags.add(name)
         self._read(iter(marks_of(mark[1:-1])), is_inner=False)  # as in <color={colour}>

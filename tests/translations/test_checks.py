@@ -37,6 +37,8 @@ ICU = "{n, plural, one {a coin} other {# coins for {name}}}"
         ("<Gold>Hi</>", "<Gold>Hallo", "broken"),
         ("<sprite=1> [b]Hi[/b]", "<sprite=1> Hallo", "left_out"),
         ("[Enter] <none> a < b", "[Eingabe] <keine> a < b", ""),
+        ("Press [A] for [I]tems", "[B] für <S>achen", ""),
+        ("Hi", "[b]Hallo", "broken unknown"),
         ("sad :-{", "traurig :-{", ""),
         ("deep", "{" * 5000, "broken"),
     ],

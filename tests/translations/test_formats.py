@@ -126,6 +126,8 @@ def test_other_ways_to_save_a_po(content):
         ('msgid "a"\nmsgstr "b"\nmsgid "a"\nmsgstr "c"\n', 8, "line 6 too, with another translation"),
         ('msgctxt "m"\nmsgid "a"\nmsgstr ""\nmsgctxt "m"\nmsgid "b"\nmsgstr ""\n', 9, "another source text"),
         ('msgid "a"\nmsgid_plural "b"\nmsgstr[0] "c"\nmsgstr[1] "d"\nmsgstr[2] "e"\n', 7, "Plural-Forms"),
+        ('msgid "a"\nmsgid_plural "b"\nmsgstr[0] "c"\nmsgstr[0] "d"\n', 9, "twice"),
+        (HEADER.replace("de_DE", "en"), 8, "an earlier header"),
         ('<<<<<<< HEAD\nmsgid "a"\nmsgstr "b"\n', 6, "merge conflict"),
     ],
 )
@@ -134,6 +136,11 @@ def test_a_broken_po_says_where(entry, line, words):
         texts("po", HEADER + entry)
     assert words in error.value.first.message
     assert error.value.first.line == line
+
+
+def test_a_comment_may_speak_of_flags_and_obsolete_entries():
+    entries = '# was #, fuzzy\nmsgid "a"\nmsgstr "A"\n\n#, fuzzy\n# see #~ msgid\nmsgid "b"\nmsgstr "B"\n'
+    assert texts("po", HEADER + entries) == {"a": "A"}
 
 
 def test_the_language_and_the_keys_of_a_po():
@@ -145,6 +152,13 @@ def test_the_language_and_the_keys_of_a_po():
     records = formats.load("po", entries.encode(), {"language": "de", "shared_contexts": True})
     assert records == [{"key": "m|a", "de": "A"}, {"key": "m|b", "de": "B\u2028"}]
     assert texts("pot", RUSSIAN, "en") == {"c.one": "%d coin", "c.other": "%d coins"}
+
+
+def test_xliff_may_put_its_segments_in_another_order():
+    moved = XLIFF_2.replace("<target><pc", '<target order="3"><pc').replace(
+        "<target><ph", '<target order="1"><ph'
+    )
+    assert texts("xliff", moved) == {"hi": "%s\a [b]Na[/b]."}
 
 
 def test_xliff_gives_its_targets_with_the_games_markup():

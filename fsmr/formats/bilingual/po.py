@@ -25,7 +25,8 @@ _ENTRY = re.compile(
     rf"|{_GAP}msgstr\s*(?P<text>{_STRINGS}))?)?"
 )
 _FORM = re.compile(rf"{_GAP}msgstr\s*\[(\d+)\]\s*({_STRINGS})")
-_FUZZY = re.compile(r"#,[^\r\n]*?\bfuzzy\b[^\r\n]*")
+_COMMENT = re.compile(r"#[^\r\n]*")
+_FUZZY = re.compile(r"#,.*\bfuzzy\b")
 _ESCAPE = re.compile(r"(?:\\[0-7]{1,3}|\\x[0-9a-fA-F]{1,2})+|\\.")
 _UNESCAPED = dict(zip("ntrabfv\"\\'?", "\n\t\r\a\b\f\v\"\\'?", strict=True))
 _ESCAPES = {ord(character): f"\\{letter}" for letter, character in _UNESCAPED.items() if letter not in "'?"}
@@ -111,8 +112,12 @@ class _Reader:
         self._header, self._header_at = dict[str, str](), 0
         for entry in filter(self._is_header, self._entries):
             fields = (line.partition(":") for line in self._value(entry, "text").split("\n"))
+            earlier = self._header.get("language")
             self._header |= {name.strip().lower(): value.strip() for name, _, value in fields}
             self._header_at = max(self._text.find('"Language:', *entry.span()), entry.start("id"))
+            if earlier and earlier != self._header["language"]:
+                message = f"an earlier header has the language {shown(earlier)}"
+                raise error_at(self._text, self._header_at, message, "Give each language a file of its own.")
         first = file.options.get("languages", ["en"])[0]
         declared = first if self._is_template else self._header.get("language")
         self.language = language_of(file, declared, self._text, self._header_at)
@@ -148,11 +153,12 @@ class _Reader:
         source, context = self._value(entry, "id"), entry["context"] and self._value(entry, "context")
         is_shared = context and self.file.options.get("shared_contexts")
         key = f"{context}|{source}" if is_shared else context or source
-        # The comments of an obsolete entry are not those of the next.
-        start, comments_end = entry.span("comments")
-        if (obsolete := self._text.rfind("#~ msg", start, comments_end)) >= 0:
-            start = obsolete + len(re.split(r"[\r\n]", self._text[obsolete:comments_end])[0])
-        fuzzy = _FUZZY.search(self._text, start, comments_end)
+        (start, comments_end), fuzzy = entry.span("comments"), None
+        for comment in _COMMENT.finditer(self._text, start, comments_end):
+            if comment[0].startswith(("#~ msg", '#~ "')):  # an obsolete entry, and its comments so far
+                start, fuzzy = comment.end(), None
+            elif _FUZZY.match(comment[0]):
+                fuzzy = comment
         whole = comments_end - len(self._text[start:comments_end].lstrip()), entry.end()
         key_at = entry.span("context" if context and not is_shared else "id")
         is_finished = self._is_template or not fuzzy
@@ -168,7 +174,10 @@ class _Reader:
                 text, at = self._value(entry, part), entry.span(part)
                 yield unit(f"{key}.{category}", source=None, text=text, text_at=at)
             return
-        forms = {int(each[1]): each for each in _FORM.finditer(self._text, *entry.span("forms"))}
+        forms: dict[int, re.Match[str]] = {}
+        for each in _FORM.finditer(self._text, *entry.span("forms")):
+            if self._value(forms.setdefault(int(each[1]), each), 2) != self._value(each, 2):
+                raise error_at(self._text, each.start(1), f"msgstr[{each[1]}] is here twice, with two texts")
         self._indexes = self._indexes or self._find_indexes(max(forms) + 1, entry.start("plural"))
         for category, index in self._indexes.items():
             if form := forms.get(index):

@@ -183,12 +183,14 @@ class _Reader:
             for holder in element.children("originalData")
             for data in holder.children("data")
         }
-        sources, texts, is_finished, text_at = [], [], True, None
+        sources, texts, order, is_finished, text_at = [], [], [], True, None
         segments = element.children("segment", "ignorable") if self.is_version_2 else [element]
         for segment in segments:
             source, target = segment.child("source"), segment.child(side)
             sources.append(_inline(source, codes) if source else "")
             texts.append(_inline(target, codes) if target else sources[-1] * (segment.name == "ignorable"))
+            given = target.attributes.get("order", "") if target else ""  # XLIFF 2 may move a sentence
+            order.append(int(given) if re.fullmatch("[0-9]{1,9}", given) else len(texts))
             if segment.name != "ignorable":
                 text_at = text_at or (target and self.stretch(target))
                 state = (segment if self.is_version_2 else target or segment).attributes.get("state", "")
@@ -196,8 +198,11 @@ class _Reader:
         whole, tag = self.stretch(element), self.start_tag(element)
         value = re.compile(rf"""\s{name}\s*=\s*("[^"]*"|'[^']*')""").search(self.text, *tag.span())
         places = whole, value.span(1) if value else whole, text_at or whole
-        key = element.attributes[name]
-        return Unit(key, language, "".join(sources), "".join(texts), is_finished, (), None, *places, segments)
+        key, text = (
+            element.attributes[name],
+            "".join(text for _, text in sorted(zip(order, texts, strict=True))),
+        )
+        return Unit(key, language, "".join(sources), text, is_finished, (), None, *places, segments)
 
 
 def _inline(element: _Element, codes: dict[Any, str]) -> str:
