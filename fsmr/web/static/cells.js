@@ -1,7 +1,7 @@
 // A spreadsheet's habits in the grid: a cursor on one cell, a range, the clipboard and filling down.
 
 import { act, ask, complain, shownTable } from "./draft.js";
-import { askForExpression, edit, isBusy } from "./forms.js";
+import { askForExpression, edit, hasControl, isBusy, isCharacter } from "./forms.js";
 import { cursor, first, grid, moveCursor, rowAt, rows, rowsOnScreen, topRow, total } from "./grid.js";
 
 let column = -1; // of the cursor, whose row is the grid's. None is selected while it is negative
@@ -122,18 +122,17 @@ const WITH_CONTROL = { a: selectAll, c: () => copy(false), x: () => copy(true), 
 function onKey(event) {
   if (event.target !== grid()) return;
   const { key } = event;
-  const hasControl = event.metaKey || (event.ctrlKey && !event.getModifierState("AltGraph"));
   const isOnKey = isActive() && !heading().dataset.path;
   if (!hasFocus()) {
     if (key === "Tab" || !move(event)) return;
   } else if (key === "Escape") {
     isInside = false;
     return paint();
-  } else if (hasControl && Object.hasOwn(WITH_CONTROL, key.toLowerCase())) WITH_CONTROL[key.toLowerCase()]();
+  } else if (hasControl(event) && Object.hasOwn(WITH_CONTROL, key.toLowerCase())) WITH_CONTROL[key.toLowerCase()]();
   else if (key === "Enter" && isOnKey) return; // the grid opens the row
   else if (key === "Enter" || key === "F2") editCell();
   else if (key === "Delete" || key === "Backspace") act("paste", { ...range(), text: "" });
-  else if (!hasControl && !isOnKey && ([...key].length === 1 || key === "Dead" || key === "Process")) {
+  else if (!isOnKey && isCharacter(event)) {
     editCell(""); // the box has the focus by the time that the character comes
     return event.stopPropagation();
   } else if (!move(event)) return;

@@ -2,7 +2,7 @@
 
 import * as cells from "./cells.js";
 import { act, complain, say, shown, shownTable, takeSecret } from "./draft.js";
-import { addRow, edit, isBusy, placeBox, renameRow } from "./forms.js";
+import { addRow, discardDraft, edit, isBusy, isCharacter, placeBox, renameRow } from "./forms.js";
 import { focusContent, go } from "./pages.js";
 
 const rowPage = () => document.querySelector(".row-page[data-row]")?.dataset;
@@ -40,6 +40,7 @@ const ACTIONS = {
   rename: async () => showRow(await withRow(renameRow)),
   remove: () => withRow(remove),
   compute: cells.computeColumn,
+  discard: () => discardDraft(revision()),
 };
 
 function editValue(element, typed) {
@@ -50,6 +51,13 @@ function editValue(element, typed) {
 function stepValue(element, step) {
   const values = [...document.querySelectorAll(".value[data-path]")];
   values[values.indexOf(element) + step]?.focus();
+}
+
+/** As in a cell. Otherwise the letters of a word would work as keys, and its x would delete the row. */
+function typeOverValue(event) {
+  if (!event.target.matches(".value[data-path]") || !isCharacter(event) || event.key === " ") return;
+  editValue(event.target, "");
+  event.stopPropagation();
 }
 
 function onKey(event) {
@@ -83,6 +91,7 @@ function onClick({ target }) {
 
 takeSecret();
 addEventListener("hashchange", takeSecret);
+addEventListener("keydown", typeOverValue, true);
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", onClick);
 document.addEventListener("shown", ({ detail }) => detail.isMove && say(""));

@@ -9,6 +9,8 @@ const dialog = document.querySelector("#form");
 let edited = null; // the element that the box lies over, and follows
 
 export const isBusy = () => !typing.hidden || dialog.open;
+export const hasControl = (event) => event.metaKey || (event.ctrlKey && !event.getModifierState("AltGraph"));
+export const isCharacter = (event) => !hasControl(event) && /^(.|Dead|Process)$/u.test(event.key);
 
 /**
  * `at` has the value's element, row, path and label, and `move`, which gets the key that ended the edit.
@@ -147,6 +149,11 @@ export function renameRow({ row, key }) {
   const note = make("p", { className: "dim" }, "All that refers to it changes too.");
   const request = () => ["rename", { ...shownTable(), row, key: name.read() }];
   return fillIn(`Rename ${key}`, "Rename", [name, note], request);
+}
+
+export function discardDraft(revision) {
+  const note = make("p", {}, "All edits that are not saved will be lost. This cannot be undone.");
+  return fillIn("Discard the draft?", "Discard", [note], () => ["discard", { revision }]);
 }
 
 /** `columns` are headings, of which `current` is chosen at first. */

@@ -192,6 +192,22 @@ def test_lists_unions_flags_and_maps_on_the_row_page(shop, page):
     )
 
 
+def test_a_word_typed_on_the_row_page_is_a_value_and_discarding_asks_first(shop, page):
+    page.get_by_role("link", name="wand", exact=True).click()
+    page.locator("[data-label=name]").focus()
+    shop.write("xpander\t7\n")
+    shop.has_edits(2)
+    expect(page.locator("[data-label=name]")).to_have_text("xpander")
+    expect(page.locator("[data-label=price]")).to_have_text("7")
+    page.click("#review")
+    page.click("[data-do=discard]")
+    shop.press("Enter")  # on Cancel
+    page.click("[data-do=discard]")
+    shop.has_edits(2)
+    page.locator("#form").get_by_role("button", name="Discard").click()
+    shop.has_edits(0)
+
+
 def test_ranges_the_clipboard_and_filling_down(shop, page):
     shop.select("knife", "name")
     shop.paste('"Long\r\nknife"\t51\r\nBrew\t17\r\n"Hot" <b>salve</b>\t25\r\n"=A ""good"" one"\t121\r\n')
