@@ -83,7 +83,7 @@ function move({ key, shiftKey, ctrlKey, metaKey }) {
 function editCell(typed) {
   const [element, { path, label }] = [rowAt(cursor)?.children[column], heading().dataset];
   if (!element) return;
-  if (!path) return document.querySelector("[data-do=rename]").click();
+  if (!path) return document.querySelector("[data-do=rename]")?.click();
   select(cursor, column);
   const reselect = () => select(...placeOf(element));
   edit({ element, row: rowAt(cursor).id, path, label, move: (event) => isActive() && move(event), select: reselect }, typed);
@@ -132,7 +132,7 @@ function onKey(event) {
   else if (key === "Enter" && isOnKey) return; // the grid opens the row
   else if (key === "Enter" || key === "F2") editCell();
   else if (key === "Delete" || key === "Backspace") act("paste", { ...range(), text: "" });
-  else if (!isOnKey && isCharacter(event)) {
+  else if (isCharacter(event)) {
     editCell(""); // the box has the focus by the time that the character comes
     return event.stopPropagation();
   } else if (!move(event)) return;
