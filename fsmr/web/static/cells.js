@@ -83,7 +83,7 @@ function move({ key, shiftKey, ctrlKey, metaKey }) {
 function editCell(typed) {
   const [element, { path, label }] = [rowAt(cursor)?.children[column], heading().dataset];
   if (!element) return;
-  if (!path) return document.querySelector("[data-do=rename]")?.click();
+  if (!path) return document.querySelector("[data-do=rename]").click();
   select(cursor, column);
   const reselect = () => select(...placeOf(element));
   edit({ element, row: rowAt(cursor).id, path, label, move: (event) => isActive() && move(event), select: reselect }, typed);
@@ -147,7 +147,7 @@ export function start() {
   on("drawn", paint);
   on("displaced", () => {
     reach = { down: 0, across: 0 };
-    if (cursor < 0) column = -1;
+    if (cursor < 0) isInside = false;
   });
   on("shown", ({ detail }) => {
     if (detail.isMove) column = -1;
