@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fsmr.state.writer import Writer
 
 _SUFFIX = 5
+_KEPT_BLOCKS = 64  # a string table is read in one place for each of its languages
 
 
 def block_name(last_key: bytes, number: int = 0) -> bytes:
@@ -23,10 +24,11 @@ def block_name(last_key: bytes, number: int = 0) -> bytes:
 def entries_of(
     key: bytes, blocks: Iterable[tuple[bytes, bytes]], decoded: dict[bytes, list[Entry]]
 ) -> Iterator[Entry]:
-    """A key's entries, from a scan of a ledger that starts at that key. `decoded` keeps the last block."""
+    """A key's entries, from a scan of a ledger that starts at that key. `decoded` keeps recent blocks."""
     for name, block in blocks:
         if name not in decoded:
-            decoded.clear()
+            if len(decoded) >= _KEPT_BLOCKS:
+                del decoded[next(iter(decoded))]
             decoded[name] = decode_block(block)
         entries = decoded[name]
         yield from entries[bisect_left(entries, (key,)) : bisect_left(entries, (key + b"\0",))]

@@ -141,7 +141,7 @@ class StoredTable(Table):
         return view
 
     def _read(self, look: Callable[[Any, Any], Any]) -> Any:
-        view = self._pin()
+        view = self._view if self._view.is_pinned else self._pin()
         return view.read(lambda: look(view.begin(), view.handle(self.name)))
 
     def _stat(self) -> Any:

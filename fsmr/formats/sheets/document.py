@@ -51,6 +51,12 @@ class SheetDocument(Document):
                     return number, max(map(tuple, fields), key=len, default=()), span
         return None
 
+    def has_column(self, field: str) -> bool:
+        """In each of its sheets, whether or not any row fills it."""
+        layouts = (layout for _, layout in self._records.sheets)
+        found = [any(part.steps == (field,) for part in each.named_parts(())) for each in layouts]
+        return bool(found) and all(found)
+
     def has_formula(self, path: Path) -> bool:
         if not (is_workbook(self.file) and (span := self._span(path, "value")) and span.column):
             return False

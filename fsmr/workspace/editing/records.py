@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from difflib import SequenceMatcher
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -237,6 +238,7 @@ class StringTable(EditedTable):
     def __init__(self, analysis: Analysis, name: str, report: Report | None) -> None:
         super().__init__(analysis, name, report)
         self._home, self._listed = cache(self._find_home), cache(self._list)
+        self._row = cache(self._read_row)
 
     def key(self, given: Key) -> Key:
         name = str(elements_of(given)[-1])
@@ -263,14 +265,15 @@ class StringTable(EditedTable):
         return [(language, str(key)) for language in self.declared.languages]
 
     def row(self, key: Key, is_computed: bool = False) -> Any:
+        return self._row(str(key))
+
+    def _read_row(self, key: str) -> Any:
         """With its note and its greatest length, which are set as its texts are."""
         params = self.job.params if self.job.mapper is TRANSLATIONS else {}
         places = {each: (self.name, each) for each in self.declared.languages}
         places |= {params[each]: (notes_of(self.name), each) for each in NOTE_PARAMS if each in params}
         get = self.build.databases.get
-        found = {
-            field: get(table, encode_if_key((part, str(key)))) for field, (table, part) in places.items()
-        }
+        found = {field: get(table, encode_if_key((part, key))) for field, (table, part) in places.items()}
         return {field: unpack(packed) for field, packed in found.items() if packed} or MISSING
 
     def records(self, key: Key) -> list[Record]:
@@ -312,19 +315,35 @@ class StringTable(EditedTable):
         return {str(part_at(each, field)): number for number, each in enumerate(records)}, len(records)
 
     def _find_home(self, file: SourceFile, section: Path, language: str) -> Record | None:
-        """The list of records that has a language's texts for those in this one, or else its PO or XLIFF."""
+        """The list of records that has a language's texts for those in this one, or else is meant to."""
         texts = self._strings.texts[language]
         for name in filter(texts.__contains__, self._listed(file, section)[0]):
             lead = self._trails.of_records(self.job, encode_key((language, name)))[0]
             found = self.record(lead.origin, lead.query.number)
             return Record(found.file, found.path[:-1]) if found.path else None
+        if _has_column(file, language):
+            return None
+
+        def likeness(other: SourceFile) -> tuple[int, float]:
+            shared = self._listed(file, section)[0].keys() & self._listed(other, ())[0].keys()
+            return len(shared), SequenceMatcher(None, path_of(file.origin), path_of(other.origin)).ratio()
+
+        home = max(self._files_of(language), key=likeness, default=None)
+        return Record(home, ()) if home else None
+
+    def _files_of(self, language: str) -> Iterator[SourceFile]:
+        """Its PO and XLIFF files, and the sheets with a column for it and none for the first language."""
         for origin in self.build.files():
-            is_own = self.job.name in self.build.router.of_path(path_of(origin)).jobs
-            if is_own and self.build.loader(origin, self.job).format.bilingual:
-                document = (other := self.file(origin)).document
+            if self.job.name not in self.build.router.of_path(path_of(origin)).jobs:
+                continue
+            format = self.build.loader(origin, self.job).format
+            if format.bilingual:
+                document = (file := self.file(origin)).document
                 if isinstance(document, UnitsDocument) and document.language == language:
-                    return Record(other, ())
-        return None
+                    yield file
+            elif format.tabular and _has_column(file := self.file(origin), language):
+                if not _has_column(file, self._strings.first):
+                    yield file
 
     def _old_and_new(self, trial: Trial) -> dict[Key, tuple[Any, Any]]:
         texts: dict[Key, tuple[Any, Any]] = defaultdict(lambda: ({}, {}))
@@ -333,6 +352,10 @@ class StringTable(EditedTable):
             for row, text in zip(texts[name], sides, strict=True):
                 row.update({} if text is MISSING else {language: text})
         return texts
+
+
+def _has_column(file: SourceFile, field: str) -> bool:
+    return file.loader.format.tabular and file.is_readable and file.document.has_column(field)
 
 
 def _unpacked(packed: bytes | None) -> Any:
