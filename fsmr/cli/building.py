@@ -92,7 +92,7 @@ def _mention_unrecorded(config: Config) -> None:
     from fsmr.workspace.translations.status import count_unrecorded
 
     if count := count_unrecorded(config):
-        remedy = "If they are right, run `fsmr translations accept`"
+        remedy = "If they are right, run `fsmr translations accept CONFIG --only unrecorded`"
         Progress().notice(f"{counted(count, 'unrecorded translation')} could go stale unseen. {remedy}")
 
 

@@ -266,6 +266,7 @@ def _add_translations_commands(translations: argparse.ArgumentParser) -> None:
     accept.set_defaults(write=True)
     accept.add_argument("keys", nargs="*", metavar="KEY", help="(default: all)")
     accept.add_argument("--language", help="only this one")
+    accept.add_argument("--only", choices=("unrecorded", "stale"), help="leave the others as they are")
     for each in (status, import_, accept):
         each.add_argument("--json", action="store_true", help="print JSON")
 

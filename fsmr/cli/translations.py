@@ -62,7 +62,9 @@ def import_file(args: Namespace) -> int:
 
 
 def accept(args: Namespace) -> int:
-    return run(args, AcceptTranslations(args.table, tuple(args.keys), args.language), lists_edits=False)
+    return run(
+        args, AcceptTranslations(args.table, tuple(args.keys), args.language, args.only), lists_edits=False
+    )
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """`translations.lock`: for each translation, digests of itself and of the source text that it was made for.
 
 A line is `JOB LANGUAGE "KEY" SOURCE TEXT`. Lines are sorted, so two languages' changes lie far apart.
+Each says that one text fits one source, which no merge can make untrue. So a merge may keep the lines of both
+sides, and a key may have several.
 """
 
 import os
@@ -52,10 +54,10 @@ class Lock:
         return bool(self._entries)
 
     def standing(self, table: str, language: str, key: str, source: str, text: str) -> Standing:
-        recorded = self._entries.get(_name(table, language, key))
-        if not (recorded and recorded.endswith(_digest(text))):
+        recorded, ending = self._entries.get(_name(table, language, key), ""), f" {_digest(text)}"
+        if ending not in recorded:
             return Standing.UNRECORDED
-        return Standing.CURRENT if recorded.startswith(_digest(source)) else Standing.STALE
+        return Standing.CURRENT if _digest(source) + ending in recorded else Standing.STALE
 
     def record(self, table: str, language: str, key: str, source: str, text: str) -> None:
         self._entries[_name(table, language, key)] = f"{_digest(source)} {_digest(text)}"
@@ -76,29 +78,31 @@ class Lock:
         """For each entry that differs from the file: its line there, and its old and its new line, if any."""
         old, new = self._as_read, self._entries
         names = sorted({name for name, _ in old.items() ^ new.items()})
-        order = sorted(old) if names else []
+        order = _all_lines(old) if names else []
         return [(bisect_left(order, name) + 2, _lines(old, name), _lines(new, name)) for name in names]
 
     def new_content(self) -> bytes | None:
         if self._entries == self._as_read:
             return self.content
         newline = "\r\n" if b"\r\n" in (self.content or b"") else "\n"
-        return newline.join([_HEADER, *sorted(map(" ".join, self._entries.items())), ""]).encode()
+        return newline.join([_HEADER, *_all_lines(self._entries), ""]).encode()
 
     def _parse(self, content: bytes) -> dict[str, str]:
+        """Each translation's pairs of digests, with line ends between them."""
         file = RawFile("text", content, {}, 1)
         header, *lines = with_line_feeds(file.text("replace")).split("\n")
         if marker := conflict_marker(file):
-            raise self._failure(marker.first.message, marker.first.line, marker.first.hint)
+            hint = "Keep the lines of both sides, and remove the markers. `fsmr git install` has git do that."
+            raise self._failure(marker.first.message, marker.first.line, hint)
         if content and header != _HEADER:
             hint = "If a later fsmr wrote it, upgrade this one."
             raise self._failure(f'it does not start with "{_HEADER}"', 1, hint)
         entries: dict[str, str] = {}
         for number, line in enumerate(lines, 2):
             if _ENTRY.fullmatch(line):
-                if entries.setdefault(line[: -_DIGESTS - 1], digests := line[-_DIGESTS:]) != digests:
-                    hint = "Keep the line of the branch whose translation was kept."
-                    raise self._failure("an earlier line records the same translation", number, hint)
+                name, digests = line[: -_DIGESTS - 1], line[-_DIGESTS:]
+                if digests not in entries.setdefault(name, digests):
+                    entries[name] += f"\n{digests}"
             elif line.strip():
                 raise self._failure("this line is damaged", number, "Restore it, or delete it.")
         return entries
@@ -117,4 +121,8 @@ def _digest(text: str) -> str:
 
 
 def _lines(entries: dict[str, str], name: str) -> list[str]:
-    return [f"{name} {entries[name]}"] if name in entries else []
+    return [f"{name} {digests}" for digests in entries.get(name, "").splitlines()]
+
+
+def _all_lines(entries: dict[str, str]) -> list[str]:
+    return sorted(line for name in entries for line in _lines(entries, name))

@@ -173,6 +173,8 @@ def test_an_import_changes_only_what_it_must(strings, run):
     [
         {},
         {"ru.csv": "id,ru\nhi,\nbye,Пока\n"},
+        {"ru.csv": "id,ru\n"},
+        {"ru.csv": "id,ru\nhi,\n"},
         {"ru.yaml": "- {id: bye, ru: Пока}\n"},
         {"ru.po": 'msgid ""\nmsgstr "Language: ru\\n"\n\n#, fuzzy\nmsgctxt "hi"\nmsgid "Hi"\nmsgstr "?"\n'},
         {"ru.xlf": '<xliff version="1.2"><file target-language="ru">\n<body>\n</body></file></xliff>'},
@@ -193,6 +195,30 @@ def test_texts_and_new_forms_go_where_their_language_is_kept(strings, run, home)
     files = files_of(project)
     assert (files["en.csv"] == english.encode()) == bool(home)
     assert all(files[name].count(b"hi") == 2 for name in home)
+
+
+def test_a_new_language_fills_the_sheets_that_wait_for_it(strings, run):
+    files = {"items_en.csv": "id,en\naxe,Axe\n", "menu_en.csv": "id,en\nquit,Quit\n"}
+    files |= {"items_de.csv": "id,de\n", "menu_de.csv": "id,de\n", "both.csv": "id,en,de\nok,OK,\n"}
+    project = strings(files)
+    for key in "axe", "quit", "ok":
+        run("set", "text", key, f"de={key}!", "--write")
+    found = {
+        name: content.decode().removeprefix(files.get(name, ""))
+        for name, content in files_of(project).items()
+    }
+    assert (found["items_de.csv"], found["menu_de.csv"]) == ("axe,axe!\n", "quit,quit!\n")
+    assert found["both.csv"] == "id,en,de\nok,OK,ok!\n"
+
+
+def test_the_advice_to_accept_leaves_other_stale_texts_stale(strings, run):
+    project = strings({"text.csv": SHEET})
+    run("translations accept")
+    project.write({"data/text.csv": "id,en,de\nheal,Hurts,Heilt 10 LP\nquit,Go,Beenden\nsave,Save,Sichern\n"})
+    run("translations accept", "--only", "unrecorded")
+    assert status_of(run) == {"stale": ["heal", "quit"]}
+    run("translations accept", *project.build().warnings[0].hint.split("CONFIG")[1].strip("`.").split())
+    assert status_of(run) == {"stale": ["quit"]}
 
 
 def test_a_po_beside_a_sheet_has_located_errors(strings, run):

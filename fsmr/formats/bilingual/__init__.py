@@ -45,15 +45,13 @@ def error_at(text: str, offset: int, message: str, hint: str | None = None) -> L
 def language_of(file: RawFile, declared: str | None, text: str, offset: int) -> str:
     """The job's name for a file's language: `pt-br` is its `pt_BR`, and `de_DE` its `de`."""
     name: str | None = file.options.get("language", declared)
-    hint = "Name it with the loader's `language` option."
+    hint = "Name the right one with the loader's `language` option, or with an import's --language."
     if not name:
         raise error_at(text, offset, "the file does not say which language it is in", hint)
     known = {_plain(each): each for each in file.options.get("languages", [name])}
     if found := known.get(_plain(name)) or known.get(_plain(name).partition("-")[0]):
         return str(found)
-    hint = (
-        f"The job has {', '.join(known.values())}. Add it, exclude the file, or set the loader's `language`."
-    )
+    hint = f"The job has {', '.join(known.values())}. Add it, or leave the file out. {hint}"
     raise error_at(text, offset, f"the language {shown(name)} is not one of the job's", hint)
 
 

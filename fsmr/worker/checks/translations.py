@@ -1,5 +1,7 @@
 """Checks a string table. It takes the table whole, since a trip for each row took most of a build."""
 
+import shlex
+
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.keys import encode_key
 from fsmr.core.wording import counted, show
@@ -90,7 +92,10 @@ class _Checking:
                 if lock.standing(table, language, key, source, text) is Standing.STALE:
                     message = f"{_text(language, key)} is stale: its source has changed"
                     hint = f"In {show(strings.first)} it is now {show(source)}. "
-                    hint += "Translate it again or, if it still fits, run `fsmr translations accept`."
+                    command = shlex.join(["CONFIG", table, key, "--language", language])
+                    hint += (
+                        f"Translate it again or, if it still fits, run `fsmr translations accept {command}`."
+                    )
                     self._warnings.append(self._at(language, key, message, hint))
 
     def _compare(self, language: str, key: str, source: str, text: str) -> None:

@@ -15,6 +15,7 @@ from fsmr.sources.git import Repository, repository_of
 from fsmr.sources.routes import Router
 from fsmr.state.folder import OutputFolder
 from fsmr.state.writing import FileChange, write_files
+from fsmr.translations.lock import lock_path
 from fsmr.workspace.branches.keys import readers_of
 
 PROJECTS = "fsmr.project"  # in git's config: each one's config file
@@ -41,6 +42,9 @@ def install(config: Config, notice: Callable[[str], None]) -> Iterator[str]:
         path = os.path.join(folder, ".gitattributes")
         old = disk.read(path) if os.path.exists(path) else None
         lines = _lines(os.path.relpath(root, folder), loaders)
+        if is_inside(config_file, repository.top) and any(job.languages for job in config.jobs.values()):
+            lock = os.path.relpath(os.path.realpath(lock_path(config)), folder).replace(os.sep, "/")
+            lines.append(os.fsencode(f"{_quoted('/' + _literal(lock))} merge=union"))
         new = _with_lines(old or b"", lines, is_overruled=bool(_overruled(repository, loaders)))
         with OutputFolder(config.output, notice) as output:
             write_files(config, {path: FileChange(old, new)}, output)

@@ -341,8 +341,9 @@ class StringTable(EditedTable):
                 document = (file := self.file(origin)).document
                 if isinstance(document, UnitsDocument) and document.language == language:
                     yield file
-            elif format.tabular and _has_column(file := self.file(origin), language):
-                if not _has_column(file, self._strings.first):
+            elif format.tabular:
+                file = self.file(origin)
+                if _has_column(file, language) and not _has_column(file, self._strings.first):
                     yield file
 
     def _old_and_new(self, trial: Trial) -> dict[Key, tuple[Any, Any]]:

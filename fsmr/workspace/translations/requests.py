@@ -89,6 +89,7 @@ class AcceptTranslations(NamedTuple):
     table: str | None = None  # None for all
     keys: tuple[str, ...] = ()  # none for all. A plural's stands for its forms
     language: str | None = None
+    only: str | None = None  # a Standing
 
     def describe(self) -> tuple[str, str]:
         return "accept", "the translations" + f" of {self.table}" * bool(self.table)
@@ -103,10 +104,11 @@ class AcceptTranslations(NamedTuple):
                 hint = did_you_mean(key, strings.sources)
                 raise Failure(Diagnostic(f"{show(strings.name)} has no key {show(key)}", hint=hint))
             keys = wanted | {key for key, form in strings.forms.items() if form.plural in wanted}
-            if not (wanted or self.language):
+            if not (wanted or self.language or self.only):
                 lock.forget_table(strings.name)  # with the lines of keys that have gone
             for language in strings.texts.keys() & {self.language} if self.language else strings.texts:
                 for key, source, text in strings.translated(language):
-                    if key in keys or not wanted:
+                    standing = lock.standing(strings.name, language, key, source, text)
+                    if (key in keys or not wanted) and self.only in (None, standing):
                         lock.record(strings.name, language, key, source, text)
         return Plan([EditedFile.of_lock(lock)], lambda trial: (), settles_lock=True)

@@ -207,3 +207,24 @@ def test_a_diff_shows_rows(clone):
         "+c | 3.5 | (=B#*2)",
     ]
     assert lines[0].endswith("@@ [First]")
+
+
+def test_two_branches_locks_merge_and_tell_what_is_stale(clone, project):
+    config = "source: data\njobs: {text: {files: '*.csv', map: translations, languages: [en, de]}}\n"
+
+    def edit(*words):
+        assert project.cli("set", "config.yaml", "text", *words, "--write").returncode == 0
+        clone.commit({})
+
+    clone.start({"config.yaml": config, "data/text.csv": "key,en,de\na,A,Ah\nb,B,Be\n"})
+    assert project.cli("translations", "accept", "config.yaml").returncode == 0
+    clone.commit({})
+    clone.git("checkout", "-b", "theirs")
+    edit("a", "en=New", "de=Neu")
+    edit("b", "en=Changed")
+    clone.git("checkout", "ours")
+    edit("b", "de=Beh")
+    assert clone.merge().returncode == 0
+    assert clone.read("translations.lock").count(b'"a"') == 2
+    status = json.loads(project.cli("translations", "status", "config.yaml", "--json").stdout)["text"]["de"]
+    assert (status["stale"], status["unrecorded"]) == (["b"], [])
