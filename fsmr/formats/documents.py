@@ -74,6 +74,10 @@ class Document:
         """A part of the data. A sheet reads only that record."""
         return part_at(self.data, path, missing)
 
+    def has_column(self, field: str) -> bool:
+        """Whether a header names it, even if no record fills it."""
+        return False
+
     def has_formula(self, path: Path) -> bool:
         """Whether the file itself computes a value, which an edit of others may then change."""
         return False

@@ -221,6 +221,16 @@ def test_the_advice_to_accept_leaves_other_stale_texts_stale(strings, run):
     assert status_of(run) == {"stale": ["quit"]}
 
 
+def test_a_placeholder_that_changed_meanwhile_holds_back_only_its_own_text(strings, run):
+    project = strings({"text.csv": "id,en,de\nhi,Hi {player},\nsave,Save,\n"})
+    entries = 'msgctxt "hi"\nmsgid "Hi {name}"\nmsgstr "Hallo {name}"\n\n'
+    entries += 'msgctxt "save"\nmsgid "Save"\nmsgstr "Sichern"\n'
+    project.write({"de.po": entries})
+    said = run("translations import", "text", "de.po", "--language", "de", "--write").err
+    assert 'de.po:1:9: warning: "hi" has changed and has no {name} now' in said
+    assert status_of(run) == {"missing": ["hi"]}
+
+
 def test_a_po_beside_a_sheet_has_located_errors(strings, run):
     entries = 'msgid ""\nmsgstr "Language: de\\n"\n\n#~ msgid "old"\n#~ msgstr "alt"\n\n'
     entries += 'msgid "hi"\nmsgstr "Hallo %s"\n'

@@ -52,7 +52,7 @@ class SheetDocument(Document):
         return None
 
     def has_column(self, field: str) -> bool:
-        """In each of its sheets, whether or not any row fills it."""
+        """In each of its sheets."""
         layouts = (layout for _, layout in self._records.sheets)
         found = [any(part.steps == (field,) for part in each.named_parts(())) for each in layouts]
         return bool(found) and all(found)

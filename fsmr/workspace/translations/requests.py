@@ -8,6 +8,7 @@ from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.suggest import Choices, did_you_mean
 from fsmr.core.wording import counted, show
 from fsmr.translations.lock import Lock, Standing
+from fsmr.translations.placeholders import differences
 from fsmr.workspace.editing.records import EditedTable
 from fsmr.workspace.editing.setting import SetFields, Update
 from fsmr.workspace.editing.values import Assignment
@@ -54,6 +55,9 @@ class ImportTranslations(NamedTuple):
             elif is_outdated and standing is Standing.CURRENT:
                 message = f"{show(key)} has a translation of its newer source, so this is left out"
                 outdated.append(file.problem(number, message))
+            elif is_outdated and (lost := _lost_placeholders(strings, key, text)):
+                message = f"{show(key)} has changed and has no {', '.join(lost)} now, so this is left out"
+                outdated.append(file.problem(number, message))
             else:
                 updates.append(Update((Assignment((language,), text, "value"),), (key,)))
                 lock.record(self.table, language, key, made_for or source, text)
@@ -63,6 +67,13 @@ class ImportTranslations(NamedTuple):
             warnings=[*outdated, *_passed_over(file, strings)],
             settles_lock=True,
         )
+
+
+def _lost_placeholders(strings: KnownStrings, key: str, text: str) -> list[str]:
+    """They would be errors, and refuse a whole file for a change that its translator could not know of."""
+    if not strings.job.params.get("placeholders", True):
+        return []
+    return differences(strings.sources[key], text, strings.texts[strings.first].get(key, "")).unknown
 
 
 def _passed_over(file: ReturnedFile, strings: KnownStrings) -> Iterator[Diagnostic]:
