@@ -4,14 +4,18 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from fsmr.core.fields import part_at
 from fsmr.core.keys import Key, decode_key
 from fsmr.core.values import unpack
 from fsmr.core.wording import around_difference, dotted
 from fsmr.report import RowChange
+from fsmr.types.model import RefTo
 from fsmr.web.results import BuildResult
+from fsmr.web.site.cache import Visit
 from fsmr.web.site.fragments import Fragment, Room, plain_pieces
-from fsmr.workspace.columns import name_of
+from fsmr.workspace.columns import Typed, name_of
 from fsmr.workspace.diff import changed_fields
+from fsmr.workspace.model import Path
 
 _ROOM = Room(60, 600, False)
 _AROUND = 120  # characters
@@ -39,28 +43,39 @@ class ChangedTable(NamedTuple):
     rows: list[ChangedRow]
 
 
-def changed_tables(result: BuildResult, most_rows: int, most_fields: int) -> list[ChangedTable]:
+def changed_tables(
+    visit: Visit | None, result: BuildResult, most_rows: int, most_fields: int
+) -> list[ChangedTable]:
     changes = result.report.changes
     return [
         ChangedTable(
             name,
             job.changed,
             name not in changes,
-            [changed_row(row, most_fields) for row in changes.get(name, ())[:most_rows]],
+            _changed_rows(visit, name, changes.get(name, ())[:most_rows], most_fields),
         )
         for name, job in result.report.jobs.items()
         if job.changed
     ]
 
 
-def drafted_tables(rows: Mapping[str, Sequence[RowChange]], most_rows: int) -> list[ChangedTable]:
+def drafted_tables(
+    visit: Visit, rows: Mapping[str, Sequence[RowChange]], most_rows: int
+) -> list[ChangedTable]:
     return [
-        ChangedTable(name, len(some), False, [changed_row(each, 30) for each in some[:most_rows]])
+        ChangedTable(name, len(some), False, _changed_rows(visit, name, some[:most_rows], 30))
         for name, some in sorted(rows.items())
     ]
 
 
-def changed_row(change: RowChange, most_fields: int) -> ChangedRow:
+def _changed_rows(
+    visit: Visit | None, table: str, rows: Sequence[RowChange], most_fields: int
+) -> list[ChangedRow]:
+    typed = visit.typed_row(table) if visit else Typed()
+    return [changed_row(each, most_fields, typed) for each in rows]
+
+
+def changed_row(change: RowChange, most_fields: int, typed: Typed) -> ChangedRow:
     key, old, new = (
         decode_key(change.key),
         change.old and unpack(change.old),
@@ -70,7 +85,10 @@ def changed_row(change: RowChange, most_fields: int) -> ChangedRow:
         return ChangedRow(key, _name(new), "added", [_field({"path": (), "new": new})], False)
     if change.new is None:
         return ChangedRow(key, _name(old), "removed", [_field({"path": (), "old": old})], False)
-    fields = list(map(_field, islice(changed_fields(old, new), most_fields + 1)))
+    fields = [
+        _field(each, _is_reference(typed, new, each["path"]))
+        for each in islice(changed_fields(old, new), most_fields + 1)
+    ]
     return ChangedRow(key, _name(new), "changed", fields[:most_fields], len(fields) > most_fields)
 
 
@@ -78,7 +96,13 @@ def _name(row: Any) -> str:
     return name_of(row) if isinstance(row, dict) else ""
 
 
-def _field(change: dict[str, Any]) -> ChangedField:
+def _is_reference(typed: Typed, row: Any, path: Path) -> bool:
+    for depth, step in enumerate(path):
+        typed = typed.inside(part_at(row, path[:depth]), step)
+    return isinstance(typed.bare, RefTo)
+
+
+def _field(change: dict[str, Any], is_reference: bool = False) -> ChangedField:
     old, new = (plain_pieces(change[side], _ROOM) if side in change else None for side in ("old", "new"))
     before, after = change.get("old"), change.get("new")
     if old == new and isinstance(before, str | bytes) and isinstance(after, str | bytes):
@@ -90,5 +114,5 @@ def _field(change: dict[str, Any]) -> ChangedField:
     growth = ""
     if isinstance(before, int | float) and isinstance(after, int | float) and type(before) is not bool:
         share = after / before - 1 if before > 0 else 0
-        growth = f"{share:+.0%}" if 0.005 < abs(share) < 100 else ""
+        growth = f"{share:+.0%}" if 0.005 < abs(share) < 100 and not is_reference else ""
     return ChangedField(dotted(change["path"]), old, new, growth)

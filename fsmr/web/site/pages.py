@@ -133,7 +133,7 @@ def row(asked: Asked) -> Page:
     key = key_from(asked.request.query_params.getlist("key"))
     encoded = encode_if_key(key)
     history = [
-        (version, result, changed_row(change, 30))
+        (version, result, changed_row(change, 30, visit.typed_row(name)))
         for version, result in asked.builds.results.items()
         for change in (result.report.changes.get(name, ()) if result.is_saved else ())
         if change.key == encoded
@@ -246,7 +246,7 @@ def draft(asked: Asked) -> Page:
             "proposal": proposal,
             "revision": found.revision,
             "files": found.changed_files(),
-            "tables": drafted_tables(proposal.rows, most),
+            "tables": drafted_tables(visit, proposal.rows, most),
         }
     return Page("draft.html", shown)
 

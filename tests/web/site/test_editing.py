@@ -153,6 +153,8 @@ def test_pickers_of_enums_references_and_assets(shop, page):
     shop.cell("knife", "icon").dblclick()
     page.get_by_role("option", name="blades/knife.svg").locator("img").click()
     shop.has_edits(4)
+    page.click("#review")
+    expect(page.locator("#drafted p", has_text="maker")).to_have_text(["maker 1 → 2", "maker 2 → 1"])  # no %
     shop.save()
     shop.has_changed(
         (CSV, "15;common", "15;epic"),
@@ -194,7 +196,7 @@ def test_lists_unions_flags_and_maps_on_the_row_page(shop, page):
 
 def test_a_word_typed_on_the_row_page_is_a_value_and_discarding_asks_first(shop, page):
     page.get_by_role("link", name="wand", exact=True).click()
-    page.locator("[data-label=name]").focus()
+    page.locator(".value[data-label=name]").focus()
     shop.write("xpander\t7\n")
     shop.has_edits(2)
     expect(page.locator("[data-label=name]")).to_have_text("xpander")
