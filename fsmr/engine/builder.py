@@ -137,7 +137,8 @@ class Builder:
     def _attempt(
         self, folder: OutputFolder, started: float, start_over: str | None, replace: bool = False
     ) -> Report:
-        round = Round(folder.new_scratch(), folder.cache, not self._force and folder.has_cache())
+        cache_is_useful = not self._force and folder.has_cache()
+        round = Round(folder.new_scratch(), folder.cache, cache_is_useful, originals=folder.originals)
         owner, staging = Owner(self.config), os.path.join(round.scratch, "staging")
         verify, is_public = self._force or self._verifies, not folder.is_private
         writer = Writer(folder.path, staging, replace, folder.was_killed, verify, sync=is_public)

@@ -3,8 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from fsmr.config.model import Config, Overrides
@@ -60,7 +59,7 @@ class Workspace:
         self._ground: PrivateFolder | None = None  # a copy of that, as the last good attempt left it
         self._builder: Builder | None = None
         self._revert: Callable[[], None] | None = None
-        self._state_files: list[str] = []  # that plugins write, as far as the last attempt knew
+        self._state_files: set[str] = set()  # that plugins have been seen to write
 
     def __enter__(self) -> Self:
         return self
@@ -103,7 +102,7 @@ class Workspace:
             builder = self._builder_for(config)
             builder.look(changed)
             revert = self._revert = folder.savepoint()  # kept if the build is interrupted
-            with _restored(self._state_files if self.buffers else ()):
+            with folder.restoring(self._state_files) if self.buffers else nullcontext():
                 try:
                     report = builder.build(folder)
                 except ConfigError as error:
@@ -119,7 +118,7 @@ class Workspace:
             if has_tables:
                 with Tables(folder.path) as tables, tables.snapshot() as snapshot:
                     analysis = Analysis(snapshot, self._places)
-                    self._state_files = list(map(analysis.config.root.absolute, analysis.build.state_files()))
+                    self._state_files |= set(map(analysis.config.root.absolute, analysis.build.state_files()))
                     yield Attempt(report, analysis)
             else:
                 yield Attempt(report, None)
@@ -223,18 +222,6 @@ class Workspace:
         if self._builder:
             self._builder.close()
         self._builder = None
-
-
-@contextmanager
-def _restored(paths: Sequence[str]) -> Iterator[None]:
-    """A row that is only tried must not use up an id in a plugin's list of them."""
-    contents = {each: each.read_bytes() for each in map(Path, paths) if each.is_file()}
-    try:
-        yield
-    finally:
-        for path, content in contents.items():
-            if not path.is_file() or path.read_bytes() != content:
-                path.write_bytes(content)
 
 
 @contextmanager

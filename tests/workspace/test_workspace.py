@@ -201,6 +201,32 @@ def test_a_question_gives_out_no_id(project):
     assert (project.root / "ids.json").read_text() == '{"axe": 0}'
 
 
+@pytest.mark.parametrize("kept", ['{"axe": 0}', None])
+@pytest.mark.parametrize("executor", ["thread", "process"])
+def test_a_buffer_uses_up_no_id(project, executor, kept):
+    """No build of the saved files would show that this plugin writes."""
+    plugin = """
+        import json, pathlib
+        def number(file):
+            path = pathlib.Path(__file__).with_name("ids.json")
+            ids = json.loads(path.read_text()) if path.exists() else {"axe": 0}
+            if file.data not in ids:
+                ids[file.data] = len(ids)
+                path.write_text(json.dumps(ids))
+            yield file.data, ids[file.data]
+        """
+    project.config(jobs={"t": {"files": "*.txt", "map": "game:number"}})
+    project.write({"game.py": plugin, "data/a.txt": "axe"} | ({"ids.json": kept} if kept else {}))
+    config, ids = read_config(str(project.root / "config.yaml"), Overrides()), project.root / "ids.json"
+    with Workspace(config.output, config, Options(1, executor=executor)) as workspace:
+        for name in "ca", "cap":
+            workspace.buffers = {str(project.root / "data/a.txt"): name.encode()}
+            with workspace.attempt() as (_, analysis):
+                assert dict(analysis.tables["t"]) == {name: 1}
+                assert (ids.read_text() if ids.exists() else None) == kept
+                assert not workspace.has_other_dependencies()
+
+
 def test_beside_a_watcher(project):
     project.write(FILES)
     watch = project.watch()

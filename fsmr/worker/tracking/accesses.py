@@ -13,6 +13,7 @@ from types import FrameType
 from typing import Any
 
 from fsmr.core.paths import is_inside
+from fsmr.sources import originals
 from fsmr.sources.dependencies import MISSING, WORKER_VARIABLES, Kind, Seen, digest_variable, look_again
 from fsmr.store.environment import BOOKKEEPING, DATA_FILE, LOCK_FILE
 from fsmr.worker.tracking.graph import DependencyGraph
@@ -49,6 +50,7 @@ class Accesses:
         self._made: set[str] = set()  # those that they looked for first
         self._opened: deque[str] = deque(maxlen=64)
         self._variables = dict(os.environ)  # what a plugin sets itself is no dependency
+        self.originals: str | None = None  # as in the running build's `Round`
 
     def install(self, patch: Patch, undo: ExitStack) -> None:
         _hearers().append(self._on_event)
@@ -137,15 +139,20 @@ class Accesses:
                 self._scratch.add(path)
                 self._graph.disown(path)
         elif event != "os.mkdir" and content and content.digest != MISSING:
-            self._state.on_rewrite(path)
+            self._on_rewrite(path)
         elif (content or entry) and not os.path.exists(path):  # such as default settings
             if event != "os.mkdir":
-                self._state.on_rewrite(path)
+                self._on_rewrite(path)
             self._made.add(path)
             self._seen.pop(Kind.CONTENT + path, None)
             self._graph.expect(path, nodes, is_file=event != "os.mkdir")
         elif event != "os.mkdir" and flags & _REPLACING:
             self._scratch.add(path)
+
+    def _on_rewrite(self, path: str) -> None:
+        if self.originals:
+            originals.keep(path, self.originals)
+        self._state.on_rewrite(path)
 
     def _depend(self, nodes: list[str], dependency: str) -> None:
         seen = self._seen[dependency] = look_again(dependency, self._seen.get(dependency, _NEVER_SEEN))

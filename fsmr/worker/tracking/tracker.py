@@ -38,6 +38,9 @@ class CodeTracker:
         self._accesses.restore_variables()
         self._state.start_afresh()
 
+    def keep_originals_in(self, folder: str | None) -> None:
+        self._accesses.originals = folder
+
     @property
     def reuse(self) -> Reuse:
         return self._state.reuse
