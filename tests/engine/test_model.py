@@ -206,8 +206,8 @@ class Trial:
         """From the last pack that was released, which players have as a first pack and its patches."""
         last, new = self.root / "released.pack", self.root / f"release.{len(self.release)}"
         if self.release:
-            self.note(f"patch {last.name} {pack.name} -o {new.name}")
-            assert command("patch", last, pack, "-o", new) == 0
+            self.note(f"patch {last.name} {pack.name} -o {new.name} --breaking")
+            assert command("patch", last, pack, "-o", new, "--breaking") == 0  # a history changes types too
             assert_equal(stored(*self.release, new), tables, "the patched pack")
             self.seen["chain of patches" if self.release[1:] else "patch"] += 1
         if not 0 < len(self.release) < 4:
