@@ -79,7 +79,7 @@ export function described(problems) {
   const more = problems.length - PROBLEMS_SHOWN;
   const one = ({ message, hint, place }) =>
     make("p", {}, make("b", {}, message), hint && make("span", {}, hint), place && make("code", {}, place));
-  return problems.slice(0, PROBLEMS_SHOWN).map(one).concat(more > 0 ? make("p", {}, `And ${more} more.`) : []);
+  return problems.slice(0, PROBLEMS_SHOWN).map(one).concat(more > 0 ? make("p", {}, `And at least ${more} more.`) : []);
 }
 
 export function complain(problems, outcome) {
