@@ -77,6 +77,7 @@ class Report(NamedTuple):
     changes: Mapping[str, Sequence[RowChange]] = MappingProxyType({})
     is_export_failure: bool = False  # the tables were built, and the errors are those of an export
     incomplete: Sequence[str] = ()  # the tables that may lack rows because of the errors
+    kept_going: Sequence[str] = ()  # the jobs that ran on a failed table, which only an attempt lets them
 
     @property
     def ok(self) -> bool:

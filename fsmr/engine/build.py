@@ -237,6 +237,10 @@ class Build:
             run.may_lack(Absence([table], None, is_any_row=True)) for run in runs if not run.job.is_check
         )
 
+    def _has_kept_going(self, job: str) -> bool:
+        first = self._runs.get(records_of(job), self._runs[job])
+        return self._keeps_going and self._failure_behind(first.job.needs) is not None
+
     def _conclude(self) -> tuple[Report, State]:
         state, dispatcher, runs, files = self._state, self._dispatcher, self._runs, self._staleness.files
         fingerprints = self._staleness.fingerprints
@@ -265,6 +269,7 @@ class Build:
             slowest=[(path_of(origin), seconds) for seconds, origin in self._mapping.slowest],
             changes={} if errors else self._changes,
             incomplete=list(filter(self._may_lack_rows, self._config.jobs)) if errors else (),
+            kept_going=list(filter(self._has_kept_going, self._config.jobs)) if errors else (),
         )
         if is_idle:
             return report, state

@@ -1,6 +1,7 @@
 """Turns LSP's requests into questions to a session, and offsets into the columns that the client counts."""
 
 import asyncio
+import logging
 import os
 import re
 from collections import defaultdict
@@ -64,6 +65,7 @@ class Server(LanguageServer):
             self.feature(name, options)(partial(method))  # pygls sets attributes, which a method cannot have
 
     def serve(self, reading: BinaryIO, writing: BinaryIO) -> None:
+        logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_no_refusal)
         try:
             self.start_io(reading, writing)
         finally:
@@ -124,7 +126,8 @@ class Server(LanguageServer):
         return self._uris.get(identity_of(path)) or from_fs_path(path) or path
 
     def _locations(self, found: Iterable[Location]) -> list[lsp.Location]:
-        return [lsp.Location(self._uri(each.file), self._range(*each[1:])) for each in found]
+        distinct = {(each.file, each.start, each.end): each for each in found}.values()
+        return [lsp.Location(self._uri(each.file), self._range(*each[1:])) for each in distinct]
 
     # Diagnostics
 
@@ -136,6 +139,8 @@ class Server(LanguageServer):
             (report.warnings, lsp.DiagnosticSeverity.Warning),
         ):
             for each in some:
+                if each.job and not each.file:
+                    each = project.config.text.shown(each, project.config.text.span(("jobs", each.job)))
                 by_file[each.file or project.config.text.file or ""].append((each, severity))
         now = {}
         for file, problems in by_file.items():
@@ -179,7 +184,10 @@ class Server(LanguageServer):
                 edit = lsp.WorkspaceEdit({uri: [lsp.TextEdit(each.range, each.data["meant"])]})
                 title = f"Change {show(each.data['word'])} to {show(each.data['meant'])}"
                 fixes.append(lsp.CodeAction(title, lsp.CodeActionKind.QuickFix, [each], True, edit=edit))
-        return fixes
+        # Two on one line may have the same title, so that at the cursor goes first.
+        return sorted(
+            fixes, key=lambda fix: not any(_touch(each.range, params.range) for each in fix.diagnostics or ())
+        )
 
     # Requests
 
@@ -297,6 +305,10 @@ class Server(LanguageServer):
         return lsp.WorkspaceEdit(document_changes=steps)
 
 
+def _touch(one: lsp.Range, other: lsp.Range) -> bool:
+    return one.start <= other.end and other.start <= one.end
+
+
 def _refusal(failure: Failure) -> JsonRpcException:
     reasons = (
         (f"{each.path}:{each.cell or each.line or 1}: " if each.path else "")
@@ -305,6 +317,11 @@ def _refusal(failure: Failure) -> JsonRpcException:
         for each in failure.diagnostics[:_REASONS_SHOWN]
     )
     return JsonRpcException("\n".join(reasons), _REQUEST_FAILED)
+
+
+def _is_no_refusal(record: logging.LogRecord) -> bool:
+    """pygls would log each with a traceback, as if it were a fault."""
+    return not (record.exc_info and getattr(record.exc_info[1], "code", None) == _REQUEST_FAILED)
 
 
 def _markdown(block: Block) -> str:

@@ -85,6 +85,7 @@ def test_did_you_mean_is_a_quick_fix(editor, name, text, wrong, right):
         (ZONES, "id,name,loot,finds\n1,Forest,‸,\n", ITEMS),
         (ZONES, "id,name,loot,finds\n1,Forest,,\n2,Mine,ir‸", ["iron"]),
         (ZONES, 'id;name;loot;finds\r\n1;Forest;;"oak:2, ir‸"\r\n', ["iron"]),
+        (ZONES, 'id,name,loot,finds\n1,Forest,,"oak:2, ir‸\n2,"Mine",,\n', ["iron"]),
         (ZONES, "id,name,lo‸\n1,Forest,\n", ["loot", "finds"]),
     ],
 )
@@ -108,6 +109,7 @@ def test_completion_in_sources(editor, name, text, labels):
         (JSON, '{"zone": ‸}', "2", "Mine", '{"zone": 2}'),
         (JSON, "{‸}", "zone", "ref<zones>?", '{"zone": }'),
         (TOML, "zo‸", "zone", "ref<zones>?", "zone = "),
+        (TOML, "[[re‸", "recipe", "list<Cost>", "[[recipe"),
     ],
 )
 def test_a_completion_is_written_as_its_format_needs(editor, name, text, label, detail, written):
@@ -184,6 +186,17 @@ def test_hover_shows_a_text_and_what_a_parent_gave(editor):
 )
 def test_definition(editor, name, text, place):
     assert editor.definition(editor.type(name, text)) == [place]
+
+
+def test_a_text_is_defined_at_its_key(editor):
+    editor.type("data/strings.csv", "key,en,de\nsharp,Keen.,Scharf.\n")
+    assert editor.definition(editor.type(YAML, "lore: s‸harp")) == ["data/strings.csv:2 sharp"]
+
+
+def test_the_fix_at_the_cursor_goes_first(editor):
+    editor.replace(AXE, "{item: iron, count: 3}", "{item: irom, cuont: 3}")
+    titles = [each.title.split('"')[1] for each in editor.fixes()]
+    assert sorted([titles[:2], titles[2:]]) == [["cuont", "irom"], ["irom", "cuont"]]
 
 
 def test_definition_in_the_config(editor):

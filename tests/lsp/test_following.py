@@ -214,3 +214,44 @@ def test_a_row_that_is_not_saved_uses_up_no_id_and_is_built_once(project, start,
     time.sleep(1)  # for the server to look at what the plugin read, some times over
     assert editor.symbols("cap") and "mapping" not in capsys.readouterr().err
     assert (project.root / "ids.json").read_text() == '{"axe": 0}'
+
+
+def test_a_plugin_is_blamed_at_its_job_and_not_for_a_broken_row(project, start):
+    with_job(project, 'total: {from: items, map: "plugin:prices", reduce: "plugin:inverse"}')
+    plugin = """
+        def prices(row):
+            yield 0, row.value["price"]
+
+        def inverse(key, prices):
+            return 1 / (sum(prices) - 13)
+    """
+    project.write({"plugin.py": plugin})
+    editor = start()
+    editor.replace(ORES, "price: 2", "price: two")
+    assert editor.underlined() == [f"{ORES}:3 price: two"]
+    editor.discard()
+    editor.replace(AXE, "price: 9", "price: 10")
+    [place] = editor.underlined()
+    assert place.startswith("config.yaml:14 total")
+
+
+def test_abstract_parents_a_mods_keys_and_an_index(project, start):
+    with_job(
+        project,
+        "used_in: {from: items, map: index, params: {field: zone}, reduce: set, type: list<ref<items>>}",
+    )
+    config = (project.root / "config.yaml").read_text().replace("source: data", "source: [data, mod]")
+    project.write(
+        {
+            "config.yaml": config.replace(
+                "extends: base", "extends: base\n    abstract: abstract\n    reduce: patch"
+            ),
+            "data/items/tool.yaml": "{id: tool, abstract: true}",
+            "mod/items/prices.yaml": "{id: oak, price: 2}",
+        }
+    )
+    editor = start()
+    assert editor.references(editor.at(AXE, "id: a‸xe")) == []
+    assert list(editor.complete(editor.type("data/items/new.yaml", "id: a\nbase: to‸"))) == ["tool"]
+    assert list(editor.complete(editor.type("data/items/new.yaml", "id: ir‸"))) == []
+    assert "iron" in editor.complete(editor.type("mod/items/prices.yaml", "id: i‸"))

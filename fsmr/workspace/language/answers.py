@@ -21,6 +21,7 @@ from fsmr.core.spans import Span
 from fsmr.core.suggest import Suggestion
 from fsmr.core.wording import counted, dotted, show
 from fsmr.formats.content import FileText, RawFile, Splice
+from fsmr.plan.mappers import INDEX
 from fsmr.types.model import ABSENT, Enumeration, Field, Flags, Named, RefTo, Struct, Union, parts_of
 from fsmr.types.syntax import spell
 from fsmr.workspace.choices import Choice, first, label_of, rows_like
@@ -282,7 +283,11 @@ def references(project: Project, target: Target | None) -> list[Location]:
     analysis, system, config = project.analysis, project.system, project.config
     owners, in_rows, in_config = frozenset([owner or name]), list[Any](), list[Path]()
     if what == "key" and analysis and owner in analysis.tables:
-        in_rows += analysis.uses(owner, project.stored_key(target))
+        # An index is written nowhere: its place would be some other word of the row.
+        indexes = {table for table, job in config.jobs.items() if job.mapper is INDEX}
+        in_rows += (
+            each for each in analysis.uses(owner, project.stored_key(target)) if each.table not in indexes
+        )
     elif what in ("field", "member") and definitions(project, target):
         # They are what a rename would change.
         renamed = declared_name(system, what, _declared_as(project, target), "\0")
@@ -374,7 +379,7 @@ def _locations(project: Project, places: Iterable[tuple[Place, Any]]) -> list[Lo
 
 
 def _locator(project: Project) -> Callable[[Place, Any], Location]:
-    """A place is the start of an entry or a record. The name itself is there, or a little further on."""
+    """A place is the start of an entry or a record. The name itself is there, or else on that line."""
     text_at = cache(project.text)
 
     def locate(place: Place, name: Any) -> Location:
@@ -382,7 +387,8 @@ def _locator(project: Project) -> Callable[[Place, Any], Location]:
             return Location(place.file, None)
         text = text_at(place.file)
         start, end = underlined(text, Span.point(place.line or 1, place.column or 1))
-        found = places_of(label_of(name), text, start, text.line_around(start)[1]) if place.line else []
+        line, label = text.line_around(start), label_of(name) if place.line else ""
+        found = places_of(label, text, start, line.end) or places_of(label, text, line.start, start)
         return Location(place.file, text, *(found[0] if found else (start, end)))
 
     return locate

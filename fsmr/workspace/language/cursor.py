@@ -176,7 +176,8 @@ def as_typed(label: str, is_key: bool, is_text: bool, loader: Loader, text: str,
         is_bare = bool(re.fullmatch(r"\w(?:[\w./ -]|:(?! |$))*+(?<! )", label)) and label.lower() != "null"
     else:
         is_bare = is_key and is_toml and bool(re.fullmatch(r"[\w-]+", label, re.ASCII))
-    lacks_value = is_key and not re.match(r"[ \t]*[:=.\]]", text[end:])
+    is_header = is_toml and text[text.rfind("\n", 0, end) + 1 : end].lstrip().startswith("[")
+    lacks_value = is_key and not is_header and not re.match(r"[ \t]*[:=.\]]", text[end:])
     assignment = (" = " if is_toml else ": ") * lacks_value
     return (label if is_bare or not (is_text or is_key) else quoted(label)) + assignment
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -16,7 +17,7 @@ from fsmr.formats.content import RawFile
 from fsmr.formats.sheets.document import SheetDocument
 from fsmr.formats.sheets.records import is_workbook
 from fsmr.plan.mappers import ENTRIES
-from fsmr.sources.origins import path_of
+from fsmr.sources.origins import path_of, source_of
 from fsmr.types.model import (
     AssetIn,
     Child,
@@ -80,6 +81,8 @@ def _in_sheet(project: Project, source: Source, text: str, offset: int) -> Spot 
         r'[^\s,;"]', re.split("[\r\n]", text[:offset])[-1] + text[offset:].split("\n")[0]
     )
     text = text[:offset] + MARK * is_blank + text[offset:]  # or else the line would be no record
+    if text.count('"') % 2 and text.count('"', 0, offset) % 2:  # the cell's closing quote is yet to be typed
+        text = f'{text[:offset]}"{text[offset:]}'
     file = RawFile(loader.use, content_of(text, "utf-16"), loader.options, 1)
     if is_workbook(file):
         return None
@@ -134,11 +137,19 @@ class _Record:
         if self._source.loader.is_defaults or not cursor.path:
             return spot
         name = ".".join(map(str, cursor.path)).replace(MARK, "")
+        if cursor.path[0] == self._job.extends and not cursor.is_key:
+            own_table, typed = RefTo((self._job.name,)), spot.word.lead
+            return spot._replace(
+                choices=lambda: self._choices(own_table, typed, self._abstract_records(typed))
+            )
         written = [each for each in self._job.key_fields if each not in (FILE_KEY, ROW_KEY)]
         is_start = not written and cursor.is_key and [cursor.path[0]] == cursor.siblings[:1]
         if name in written or (is_start and self._job.mapper is not ENTRIES):
             own = self._own_key(self._at, self.value)
             is_whole = len(self._job.key_fields) == 1 and not cursor.is_key
+            if is_whole and not spot.target and self._job.reducer.merges and source_of(self._source.origin):
+                patched = RefTo((self._job.name,))  # a mod names the row that it changes
+                spot = spot._replace(choices=partial(self._choices, patched, cursor.word.lead))
             return spot._replace(target=spot.target or (own if is_whole else None), record=own)
         return spot
 
@@ -262,7 +273,7 @@ class _Record:
 
     # Rows
 
-    def _choices(self, type: Type, typed: str) -> Iterator[Choice]:
+    def _choices(self, type: Type, typed: str, parents: Iterable[Choice] = ()) -> Iterator[Choice]:
         """A file that does not parse has no rows, so its own keys are taken from its text."""
         project, seen = self._project, set()
         own: list[Choice] = []
@@ -270,10 +281,18 @@ class _Record:
             words = ((self._key_words(at, record), record) for at, record in self.neighbours)
             own = [Choice(":".join(each), name_of(record), each[0]) for each, record in words if each]
         own = [each for each in own if folded(typed) in folded(each.label)]
-        for choice in chain(choices(project.config, project.shown, type, typed), own):
+        for choice in chain(parents, choices(project.config, project.shown, type, typed), own):
             if choice.label not in seen:
                 seen.add(choice.label)
                 yield choice
+
+    def _abstract_records(self, typed: str) -> Iterator[Choice]:
+        """They have no rows, and are the likeliest parents."""
+        analysis, table = self._project.analysis, self._job.name
+        if analysis and self._job.abstract and table in analysis.tables:
+            for key in analysis.records_table(table):
+                if folded(typed) in folded(label_of(key)) and key not in analysis.tables[table]:
+                    yield Choice(label_of(key), "abstract", key)
 
     def _own_key(self, at: Path, record: Any) -> Target | None:
         words = self._key_words(at, record)

@@ -155,7 +155,7 @@ class Session(Listener):
                     project = Project(workspace.attempted_config, self._config_files, analysis)
                     if self._buffers(texts) != workspace.buffers:  # the config has a use for another file
                         raise Abandoned
-                    self._tell(project, report, edited)
+                    self._tell(project, _without_bystanders(report), edited)
                     edited = set()
                     self._answer_until_outdated(project)
         finally:
@@ -360,6 +360,13 @@ def _workspace_of(file: str, listener: Listener) -> Workspace:
         config = analysis.config if identity_of(analysis.config.folder) == identity_of(folder) else config
     config = config._replace(text=ConfigText(file, b"", Overrides()))
     return Workspace(output, config, Options(keep_going=True), listener)
+
+
+def _without_bystanders(report: Report) -> Report:
+    """A plugin that raises on a failed table's rows is not at fault: no build would give it those."""
+    return report._replace(
+        errors=[each for each in report.errors if not (each.trace and each.job in report.kept_going)]
+    )
 
 
 def _answer(question: _Question, project: Project) -> None:
