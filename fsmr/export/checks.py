@@ -141,6 +141,10 @@ def path_hint(table: Table, path: str) -> str | None:
     else:
         return "No row of this table has fields."
     before, after = parts[:depth], parts[depth + 1 :]
+    reached = ".".join(parts[: depth + 1])
+    if after and not unmatched(table, [reached]):
+        is_empty = unmatched(table, [f"{reached}.*"])  # in all rows, and not only in those searched above
+        return f"No row has anything inside {show(reached)}." if is_empty else None
     if "*" in names and not parts[depth].isdecimal():
         return f"Did you mean {show('.'.join([*before, '*', *parts[depth:]]))}?"
     return did_you_mean(path, (".".join([*before, name, *after]) for name in names))

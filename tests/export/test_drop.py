@@ -101,10 +101,14 @@ def test_an_export_that_hides_fields_must_list_its_tables(tmp_path, option):
         ("recipe.*.cots", 'Did you mean "recipe.*.cost"?'),
         ("recipe.cost", 'Did you mean "recipe.*.cost"?'),
         ("zzz", "could leak"),
+        ("resists.fire", 'No row has anything inside "resists".'),
+        ("name.first", 'No row has anything inside "name".'),
+        ("tags.*.id", 'No row has anything inside "tags.*".'),
+        ("tags.0.id", 'No row has anything inside "tags.0".'),
     ],
 )
 def test_a_path_that_matches_nothing_is_an_error(tmp_path, path, hint):
-    items = {1: {"name": "axe", "drop_rate": 1, "recipe": [{"cost": 2}]}}
+    items = {1: {"name": "axe", "drop_rate": 1, "recipe": [{"cost": 2}], "resists": {}, "tags": ["old"]}}
     [error] = export(tmp_path, {"items": items}, out=client(["name", path]))
     assert f'the path "{path}" matches nothing in the table "items"' in error.message
     assert hint in error.hint

@@ -39,7 +39,7 @@ _WORDING = Wording(
     damaged="{file} is damaged: {why}. Export or copy it again",
     size="it has {found:,} bytes instead of {size:,}",
     checksum="its checksum does not match",
-    patch_first="{file} is a patch; open its pack, and give the patch after it",
+    patch_first="{file} is a patch or an overlay: give its pack first",
     other_base="the patch {file} was not made to follow {under}",
 )
 # What a file can cause that is wrong although its checksum is right.

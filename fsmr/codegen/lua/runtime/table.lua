@@ -202,7 +202,13 @@ local function open(expected, layers, enum_names, current_language)
     return text(key, number) or files.fail('the table "%s" has no string "%s"', expected.name, tostring(key))
   end
 
-  object = object_of(methods)
+  -- A nil for `items[7]` would pass for a missing row, and `ipairs` would find the table empty.
+  local function refuse_name(_, name)
+    local message = 'the table "%s" has no method "%s": find a row with :get(key), and loop with :values()'
+    error(message:format(expected.name, tostring(name)), 2)
+  end
+
+  object = object_of(setmetatable(methods, { __index = refuse_name }))
   return object, text
 end
 

@@ -40,7 +40,7 @@ _WORDING = Wording(
     damaged="{file} is damaged: {why}",
     size="it has {found} bytes, and should have {size}",
     checksum="its checksum is wrong",
-    patch_first="{file} is a patch: give its pack first",
+    patch_first="{file} is a patch or an overlay: give its pack first",
     other_base="{file} is a patch for other data than {under}",
 )
 
