@@ -11,16 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from fsmr.core.fields import part_at
 from fsmr.core.spans import Edit, Span
-from fsmr.formats.changes import (
-    MISSING,
-    Change,
-    EditError,
-    Reasons,
-    changed,
-    differences,
-    plain_changes,
-    steps_of,
-)
+from fsmr.formats.changes import MISSING, Change, EditError, Reasons, changed, differences, plain_changes
 from fsmr.formats.content import FileText, RawFile, Splice
 from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.notation import UNTYPED, Notation
@@ -82,12 +73,6 @@ class Document:
         """Whether the file itself computes a value, which an edit of others may then change."""
         return False
 
-    def path_at(self, offset: int) -> tuple[Any, ...]:
-        """The innermost part of the data whose entry holds the character at an offset of `text`."""
-        if self._why_not_text():
-            return ()
-        return min(self._holders(offset, (), self.data), default=(0, 0, ()), key=lambda each: each[:2])[2]
-
     def edit(
         self, changes: Iterable[Change], like: "Document | None" = None, at_anchors: bool = False
     ) -> Edited:
@@ -133,20 +118,6 @@ class Document:
     def _splices(self, changes: list[Change], like: "Document | None") -> Iterable[Splice]:
         """The changes are plain. Raises EditError."""
         raise EditError({each.path: _NOT_EDITED for each in changes})
-
-    def _holders(self, offset: int, path: tuple[Any, ...], value: Any) -> Iterator[tuple[int, int, Any]]:
-        """The paths below one whose entries hold an offset, each after its length and less its depth."""
-        for step in steps_of(value):
-            span = self.span((*path, step))
-            start, end = self.text.offsets(span) if span else (0, 0)
-            if start <= offset < end:
-                yield end - start, -len(path), (*path, step)
-            if start <= offset < end or self._may_lie_outside(path, offset, start):
-                yield from self._holders(offset, (*path, step), value[step])
-
-    def _may_lie_outside(self, parent: Path, offset: int, start: int) -> bool:
-        """Whether a child's parts may hold an offset though its own span, from `start`, does not."""
-        return False
 
     def _read(self, content: bytes) -> Any:
         data = self._load(self.file._replace(content=content))

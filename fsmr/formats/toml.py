@@ -27,7 +27,7 @@ from fsmr.formats.errors import (
     too_large,
 )
 from fsmr.formats.neighbours import Part, Slot
-from fsmr.formats.outline import LineCounter, Outline, Path
+from fsmr.formats.outline import LineCounter, Outline
 from fsmr.formats.tree import New, TreeDocument, previous_kept, skipped
 
 _DOTTED_INLINE = "fsmr adds and removes no keys where an inline table has dotted ones"
@@ -264,9 +264,6 @@ class TomlDocument(TreeDocument):
         super().__init__(file, top)
         self._renamed: dict[Outline, str] = {}
         self._removed_lines: set[int] = set()
-
-    def _may_lie_outside(self, parent: Path, offset: int, start: int) -> bool:
-        return offset < start  # [a.b] may come before [a]
 
     def _data_of(self, part: Part) -> Any:
         return (

@@ -241,15 +241,6 @@ def test_what_is_added_anywhere_can_be_taken_out_without_a_trace(name):
                 assert edited(name, after, ("delete", (*path, step))) == text
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-def test_the_path_at_a_scalar_is_its_own(name):
-    found = document(name, SAMPLES[name].replace("\n", "\r\n").encode(), {})
-    for path in paths_in(found.data):
-        start, end = found.text.offsets(found.span(path, "value"))
-        if end > start and not isinstance(part_at(found.data, path), list | dict):
-            assert found.path_at(start) == found.path_at(end - 1) == path
-
-
 def changed_to(name, before, after):
     """The text that comes of setting the whole of one text's data to another's."""
     return edited(name, before, ("set", (), document(name, after.encode(), {}).data))

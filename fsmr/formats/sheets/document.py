@@ -32,7 +32,7 @@ class SheetDocument(Document):
     def cell_at(self, offset: int) -> tuple[int | None, tuple[Any, ...], Span] | None:
         """Of a text: the record that has a cell, or None in the header; its column's field; and its span.
 
-        Unlike `path_at`, this finds a blank cell too, and reads no other record.
+        This finds a blank cell too, and reads no other record.
         """
         records, position = self._records, self.text.position(offset)
         numbers: Any = range(len(records))
@@ -89,10 +89,3 @@ class SheetDocument(Document):
             return next((grid.sheet.span(max(grid.header[0].line, 1), 0) for grid in grids), None)
         grid, line, index = self._records.cell(number, path[1:])
         return grid.sheet.span(line, index)
-
-    def _may_lie_outside(self, parent: Path, offset: int, start: int) -> bool:
-        """A group of columns has the span of its first cell, and a record of many rows that of the first."""
-        return bool(parent) or self.file.options.keys() & {"multi_row", "transpose"} != set()
-
-    def _why_not_text(self) -> str | None:
-        return "a workbook is no text" if is_workbook(self.file) else super()._why_not_text()
