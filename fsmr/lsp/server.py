@@ -195,7 +195,7 @@ class Server(LanguageServer):
         try:
             return await asyncio.wrap_future(ask(self._session)) if self._session else None
         except Failure as failure:
-            raise _refusal(failure) from None
+            raise _refusal(*failure.diagnostics) from None
 
     def _at_cursor(
         self, params: Any, ask: Callable[[Project, Found], Answer], is_urgent: bool = False
@@ -280,14 +280,19 @@ class Server(LanguageServer):
         )
         if request is None:
             return None
-        versions = {uri: each.version for uri, each in self.workspace.text_documents.items()}
+        versions = self._versions()
         proposal = await self._answer(lambda session: session.propose(request))
         able = self.client_capabilities.workspace and self.client_capabilities.workspace.workspace_edit
         moves_files = bool(able and lsp.ResourceOperationKind.Rename in (able.resource_operations or ()))
         edits = partial(answers.rename_edits, proposal=proposal, moves_files=moves_files)
         files = await self._answer(lambda session: session.ask(edits, is_urgent=True))
-        if versions != {uri: each.version for uri, each in self.workspace.text_documents.items()}:
-            raise _refusal(Failure(Diagnostic("a file was edited in the meantime; try again")))
+        if versions != self._versions():
+            raise _refusal(Diagnostic("a file was edited in the meantime; try again"))
+        for file, text, _, _ in files:
+            if (uri := self._uri(file)) in versions:
+                shown = self.workspace.get_text_document(uri).source.removeprefix("\ufeff")
+                if shown.splitlines() != text.text.splitlines():  # the edits would land in other places
+                    raise _refusal(Diagnostic(f"{file} has changed on disk; reload it, and try again"))
         changes = {
             self._uri(file): [lsp.TextEdit(self._range(text, start, end), new) for start, end, new in splices]
             for file, text, splices, _ in files
@@ -304,17 +309,21 @@ class Server(LanguageServer):
         ]
         return lsp.WorkspaceEdit(document_changes=steps)
 
+    def _versions(self) -> dict[str, int | None]:
+        """Of the open files, by URI as the client spells it. pygls's own keys are unquoted."""
+        return {each.uri: each.version for each in self.workspace.text_documents.values()}
+
 
 def _touch(one: lsp.Range, other: lsp.Range) -> bool:
     return one.start <= other.end and other.start <= one.end
 
 
-def _refusal(failure: Failure) -> JsonRpcException:
+def _refusal(*diagnostics: Diagnostic) -> JsonRpcException:
     reasons = (
         (f"{each.path}:{each.cell or each.line or 1}: " if each.path else "")
         + each.message
         + f". {each.hint}" * bool(each.hint)
-        for each in failure.diagnostics[:_REASONS_SHOWN]
+        for each in diagnostics[:_REASONS_SHOWN]
     )
     return JsonRpcException("\n".join(reasons), _REQUEST_FAILED)
 

@@ -185,6 +185,23 @@ def test_a_project_that_has_never_built_is_not_mapped_whole_at_each_edit(project
     assert capsys.readouterr().err.count("mapping <9>") == 2
 
 
+def test_a_rename_edits_no_text_that_the_editor_has_yet_to_reload(project, start):
+    project.write({f"a gäme/{name}": text for name, text in GAME.items()})
+    editor, axe = start(client="visual-studio-code"), f"a gäme/{AXE}"
+    editor.type(axe, old := editor.text(axe))
+    editor.diagnostics()
+    project.write({axe: "# from another branch\n" + old, "a gäme/data/items/cap.yaml": "id: cap"})
+    editor.until("price")
+    (project.root / "a gäme/data/items/cap.yaml").unlink()
+    editor.until()
+    cursor = editor.at(f"a gäme/{ORES}", "ir‸on")
+    with pytest.raises(JsonRpcException, match=r"axe.yaml has changed on disk"):
+        editor.rename(cursor, "steel")
+    editor.type(axe, "# from another branch\n" + old)
+    editor.rename(cursor, "steel")
+    assert editor.text(axe) == "# from another branch\n" + old.replace("iron", "steel")
+
+
 def test_a_workspace_without_a_config_says_so(project, start):
     editor = start()
     assert editor.hover(editor.type("a.yaml", "‸a: 1")) is None
