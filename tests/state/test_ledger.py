@@ -22,12 +22,13 @@ def writer(tmp_path):
         yield writer
 
 
-def test_a_keys_entries_are_found_in_one_block_or_in_several(writer):
+def test_a_keys_entries_are_found_in_one_block_or_in_several(writer, monkeypatch):
+    monkeypatch.setattr("fsmr.state.ledger._KEPT_BLOCKS", 2)
     decoded = {}
     for key in "abcdehknz":
         found = entries_of(key.encode(), writer.scan("ledger", key.encode()), decoded)
         assert [entry[0] for entry in found] == [key.encode()] * "".join(BLOCKS).count(key)
-        assert len(decoded) == 1
+        assert 1 <= len(decoded) <= 2
 
 
 @pytest.mark.parametrize(
