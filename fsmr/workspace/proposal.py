@@ -8,7 +8,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import takewhile
 from operator import eq, itemgetter
 from typing import Any, NamedTuple, Protocol
@@ -31,7 +31,7 @@ from fsmr.translations.lock import Lock
 from fsmr.workspace.analysis import Analysis
 from fsmr.workspace.diff import Comparison, differing_rows
 from fsmr.workspace.translations.recording import lock_after
-from fsmr.workspace.workspace import Workspace
+from fsmr.workspace.workspace import Attempt, Workspace
 
 Rows = Mapping[str, Sequence[RowChange]]  # by table, in the order of keys
 
@@ -202,7 +202,7 @@ def with_request(
     report, changed_next, suspects = proposal.report, list[str](), list[Diagnostic]()
     try:
         with ExitStack() as stack:
-            with workspace.attempt(changed) as (report, analysis):
+            with _as_it_stands(workspace, report, changed) as (report, analysis):
                 if analysis is None:
                     raise Failure(*report.errors)
                 plan = request.plan(Before(workspace.attempted_config, analysis, report))
@@ -237,6 +237,17 @@ def with_request(
         rows=_rows_after(proposal.rows, {name: rows[name] for name in rows if not is_hidden(name)}),
         report=after.report,
     ), []
+
+
+@contextmanager
+def _as_it_stands(workspace: Workspace, last: Report, changed: list[str] | None) -> Iterator[Attempt]:
+    """The trial of the request before is the ground of this one, and need not be built again."""
+    if changed == [] and last.ok:
+        with workspace.last_attempt() as analysis:
+            yield Attempt(last, analysis)
+    else:
+        with workspace.attempt(changed) as attempt:
+            yield attempt
 
 
 def _copy_of(failed: Analysis, stack: ExitStack) -> Snapshot:

@@ -35,6 +35,9 @@ def _answer(message: int | str) -> None:
 def _serve(listener: socket.socket, config_file: str) -> None:
     import uvicorn
 
+    # asyncio does this only for its own sockets. Without it, a page's body may wait 40 ms behind its header.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
     from fsmr.export.jsonform import allow_deep_values
     from fsmr.web.site.app import make_app
     from fsmr.web.site.cache import QueryCache
