@@ -35,9 +35,6 @@ def _answer(message: int | str) -> None:
 def _serve(listener: socket.socket, config_file: str) -> None:
     import uvicorn
 
-    # asyncio does this only for its own sockets. Without it, a page's body may wait 40 ms behind its header.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-
     from fsmr.export.jsonform import allow_deep_values
     from fsmr.web.site.app import make_app
     from fsmr.web.site.cache import QueryCache
@@ -55,6 +52,8 @@ def _serve(listener: socket.socket, config_file: str) -> None:
         secret, overrides, workers, memory = editing
         editor = Editor(secret, config_file, overrides, Options(workers, memory))
     app = make_app(feed, cache, config_file, listener.getsockname()[1], editor)
+    # asyncio does this only for its own sockets. Without it, a page's body may wait 40 ms behind its header.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     settings = uvicorn.Config(
         app, log_level="error", lifespan="off", ws="none", server_header=False, proxy_headers=False
     )
