@@ -54,7 +54,8 @@ end
 
 -- Makes `get`, whose second lookup of a key is one in a plain table.
 local function remembering(search, has_one_part)
-  local found, misses, miss_count, get = {}, {}, 0, nil
+  local found, misses, miss_count = {}, {}, 0
+  local get ---@type function
 
   local function search_once(self, ...)
     if is_list(...) then return get(self, unpack((...))) end -- by its parts, since a list may change
