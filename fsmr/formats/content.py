@@ -19,6 +19,7 @@ from fsmr.formats.errors import LoadError
 
 Splice = tuple[int, int, str]  # two offsets, and what takes the place of the text between them
 
+ZIP_START = b"PK\3\4"  # as most workbooks begin
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ENCODING_HINT = (
     "Save the file as UTF-8, or name its encoding with the loader's `encoding` option, "
@@ -218,7 +219,7 @@ def conflict_marker(file: RawFile) -> LoadError | None:
         return None
     text = with_line_feeds(file.text("replace"))
     marker = re.search(r"^(?:<{7}|>{7})(?: |$)", text, re.MULTILINE)
-    if marker is None or file.loader == "msgpack" or file.content.startswith(b"PK\3\4"):
+    if marker is None or file.loader == "msgpack" or file.content.startswith(ZIP_START):
         return None
     line = position(text, marker.start())[0] + file.first_line - 1
     hint = "Finish the merge: keep the right lines and remove the <<<<<<<, ======= and >>>>>>> markers."

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Protocol
 from fsmr.config.model import Config, Loader
 from fsmr.core.diagnostics import Diagnostic, Failure, in_order
 from fsmr.core.spans import Edit, Span
-from fsmr.formats.content import FileText, RawFile, with_line_feeds
+from fsmr.formats.content import ZIP_START, FileText, RawFile, with_line_feeds
 from fsmr.plan.jobs import is_hidden
 from fsmr.report import ConfigError, Report, RowChange
 from fsmr.sources.origins import about_file
@@ -382,4 +382,4 @@ def _lines(text: str) -> list[str]:
 
 
 def _lines_in(file: RawFile) -> list[str]:
-    return [] if file.content.startswith(b"PK\3\4") else _lines(file.text("replace"))
+    return [] if file.content.startswith(ZIP_START) else _lines(file.text("replace"))

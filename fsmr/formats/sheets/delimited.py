@@ -15,7 +15,7 @@ from typing import Any
 import webencodings
 
 from fsmr.core.spans import Span
-from fsmr.formats.content import RawFile, conflict_marker
+from fsmr.formats.content import ZIP_START, RawFile, conflict_marker
 from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.outline import LineCounter
 from fsmr.formats.sheets.cells import Spaces
@@ -40,7 +40,7 @@ class DelimitedSheet(Sheet):
 
     def __init__(self, file: RawFile) -> None:
         super().__init__()
-        if file.content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        if file.content.startswith((ZIP_START, b"\xd0\xcf\x11\xe0")):
             hint = "Save it as CSV, or read it with the loader `xlsx`, `xls` or `ods`."
             raise LoadError("this is a workbook or an archive, not delimited text", hint=hint)
         # A conflict's markers can pass for a title and short rows.

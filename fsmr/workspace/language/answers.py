@@ -20,7 +20,7 @@ from fsmr.core.merging import settle
 from fsmr.core.spans import Span
 from fsmr.core.suggest import Suggestion
 from fsmr.core.wording import counted, dotted, show
-from fsmr.formats.content import FileText, RawFile, Splice
+from fsmr.formats.content import ZIP_START, FileText, RawFile, Splice
 from fsmr.plan.mappers import INDEX
 from fsmr.types.model import ABSENT, Enumeration, Field, Flags, Named, RefTo, Struct, Union, parts_of
 from fsmr.types.syntax import spell
@@ -38,7 +38,6 @@ from fsmr.workspace.rename.renaming import RenameDeclared, RenameKey
 _COMPLETIONS = 200  # with more, the editor asks again at the next letter
 _SYMBOLS = 50  # each costs the reading of a file
 _LINES = 25  # of one block of a hover
-_WORKBOOK = b"PK\3\4"
 
 
 class Location(NamedTuple):
@@ -423,7 +422,7 @@ def rename_edits(project: Project, proposal: Proposal, moves_files: bool) -> lis
         old, heir = change.old or b"", moved.get(path)
         new = (heir.change.new if heir else change.new) or b""
         obstacle = "renames the file" if heir and not moves_files else None
-        if old.startswith(_WORKBOOK) and old != new:
+        if old.startswith(ZIP_START) and old != new:
             obstacle = f"reaches {hunks[0].cell} in" if hunks and hunks[0].cell else "reaches the workbook"
         if obstacle:
             request: Any = proposal.outcomes[0].request
