@@ -12,8 +12,8 @@ from fsmr.config.model import Config, Overrides
 from fsmr.config.read import read_config, with_storable_params
 from fsmr.config.section import parse_size
 from fsmr.engine.builder import build_once
-from fsmr.engine.executors.process import python_command
 from fsmr.engine.options import DEFAULT_MEMORY, EXECUTORS, Listener, Options, Reminders
+from fsmr.platform.processes import python_command
 from fsmr.report import BuildError, ConfigError, Report
 from fsmr.state.folder import finish_writing
 from fsmr.store.connection import claim

@@ -166,7 +166,10 @@ def options_from(args: Namespace) -> Options:
     executor = args.executor or ("dask" if args.scheduler else "process")
     if executor == "thread":
         start_again_as_a_worker_would()
-    return Options(args.workers, args.memory, executor, args.scheduler, args.force, args.verify, args.strict)
+    options = Options(
+        args.workers, args.memory, executor, args.scheduler, args.force, args.verify, args.strict
+    )
+    return options._replace(early_worker=args.early_worker)
 
 
 def _export_names(config: Config, names: list[str]) -> list[str]:

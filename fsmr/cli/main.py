@@ -7,21 +7,25 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from fsmr.cli.parser import make_parser
 from fsmr.cli.terminal import is_closed_pipe, show_problems, use_utf8
 from fsmr.report import BuildError, ConfigError
 from fsmr.store.environment import StoreError
 
+if TYPE_CHECKING:
+    from fsmr.platform.processes import EarlyWorker
+
 INTERRUPTED = 130
 _TAKE_A_PATH_FIRST = ("get", "dump", "explain", "find", "uses", "export", "set", "add", "remove")
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: Sequence[str] | None = None, early_worker: "EarlyWorker | None" = None) -> int:
     use_utf8()
     words, status = list(sys.argv[1:] if arguments is None else arguments), 2
     try:
-        return (status := _run(words))
+        return (status := _run(words, early_worker))
     finally:
         if status in (1, 2) and _lacks_its_config(words):
             print(
@@ -35,9 +39,10 @@ def _lacks_its_config(words: list[str]) -> bool:
     return words[1] != "build" and not os.path.exists(words[1]) and os.path.isfile("config.yaml")
 
 
-def _run(arguments: list[str]) -> int:
-    parser = make_parser()
+def _run(arguments: list[str], early_worker: "EarlyWorker | None") -> int:
+    parser = make_parser(arguments[0] if arguments else None)
     args, rest = parser.parse_known_args(arguments)
+    args.early_worker = early_worker
     if getattr(args, "takes_late_words", False):  # argparse gives a list only the words before an option
         args.words += [word for word in rest if not word.startswith("--")]
         rest = [word for word in rest if word.startswith("--")]
@@ -50,7 +55,6 @@ def _run(arguments: list[str]) -> int:
             signal.signal(number, signal.default_int_handler)  # clean up as for Ctrl-C
     if sys.stderr is not None and sys.stderr is sys.__stderr__:
         faulthandler.enable()  # a failing disk can crash LMDB, which would end the process without a word
-    gc.set_threshold(100_000)  # the walk makes many objects and no cycles
     try:
         status: int = getattr(import_module(f"fsmr.cli.{args.module}"), args.function)(args)
         sys.stdout.flush()

@@ -19,7 +19,8 @@ examples:
 exit status: 0 success, 1 the build or lookup failed, 2 bad usage or config"""
 
 
-def make_parser() -> argparse.ArgumentParser:
+def make_parser(wanted_command: str | None = None) -> argparse.ArgumentParser:
+    """It may lack the commands after the wanted one, since adding all is a tenth of a small build."""
     style: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
     parser = argparse.ArgumentParser(
         "fsmr",
@@ -74,6 +75,8 @@ def make_parser() -> argparse.ArgumentParser:
         )
     build.set_defaults(export=None)
     export.add_argument("names", nargs="*", metavar="NAME", help="the exports to write (default: all)")
+    if wanted_command in commands.choices:
+        return parser
 
     types = command(
         "types", "types", "draft types from the data, or write JSON Schemas for editors",
@@ -280,7 +283,7 @@ def _standings(text: str) -> list[str]:
 def _add_build_options(
     parser: argparse.ArgumentParser, has_report: bool = True, needs_config: bool = False
 ) -> None:
-    parser.set_defaults(verify=False, strict=False)
+    parser.set_defaults(verify=False, strict=False, early_worker=None)
     add = parser.add_argument
     if needs_config:
         add("config", metavar="CONFIG")

@@ -43,8 +43,14 @@ _VERIFY_HINT = (
 
 class Builder:
     def __init__(
-        self, config: Config, options: Options, listener: Listener, is_watching: bool = False
+        self,
+        config: Config,
+        options: Options,
+        listener: Listener,
+        is_watching: bool = False,
+        is_once: bool = False,
     ) -> None:
+        self._is_once = is_once
         self._is_watching, self._is_strict, self._verifies = is_watching, options.strict, options.verify
         self.config, self._listener, self._force = config, listener, options.force
         self._plan, self.tree = Plan(config), Tree(config)
@@ -185,6 +191,8 @@ class Builder:
                 self._workers.have_loaded(tracking.digests, is_complete=not dispatcher.has_crashed)
                 self.watchlist = Watchlist(staleness.dependencies.now)
                 self.watchlist.add(dispatcher.dependencies())
+            if self._is_once:
+                self._workers.stop()
 
             if self._is_strict and report.ok and report.warnings:
                 report = _failed_for_its_warnings(report)
@@ -242,7 +250,7 @@ def build_once(
     if folder is None:
         with OutputFolder(config.output, listener.notice) as folder:
             return build_once(config, options, listener, folder)
-    with closing(Builder(config, options, listener)) as builder:
+    with closing(Builder(config, options, listener, is_once=True)) as builder:
         report = builder.build(folder)
     return _verified(report, config, options, listener, folder) if options.verify and report.ok else report
 

@@ -1,10 +1,13 @@
 """How a build runs, and who hears of its progress. None of this can change its tables."""
 
-import os
 from time import monotonic
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from fsmr.platform import usable_cores
 from fsmr.report import Report
+
+if TYPE_CHECKING:
+    from fsmr.platform.processes import EarlyWorker
 
 EXECUTORS = ("process", "thread", "dask")
 DEFAULT_MEMORY = 256 << 20
@@ -21,11 +24,11 @@ class Options(NamedTuple):
     strict: bool = False
     # For a private folder: after an error, every job makes what rows it can, and they are committed.
     keep_going: bool = False
+    early_worker: "EarlyWorker | None" = None
 
     @property
     def worker_count(self) -> int:
-        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.workers or usable or 1
+        return self.workers or usable_cores()
 
 
 class Listener:

@@ -62,6 +62,12 @@ class Workers:
         if self._pool and not self._pool.is_idle:
             self.close()
 
+    def stop(self) -> None:
+        """No more tasks will come, so they can end while the host commits."""
+        self._is_spoilt = True
+        if self._pool:
+            self._pool.stop()
+
     def close(self) -> None:
         pool, self._pool, self._loaded = self._pool, None, Watchlist()
         if pool:
@@ -80,4 +86,4 @@ class Workers:
             return ClusterPool(self._setup, count, options.scheduler, self._notice)
         from fsmr.engine.executors.process import ProcessPool
 
-        return ProcessPool(self._setup, count)
+        return ProcessPool(self._setup, count, options.early_worker)

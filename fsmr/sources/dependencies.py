@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, AnyStr, NamedTuple
 
 import xxhash
 
+from fsmr.platform import WORKER_VARIABLES as WORKER_VARIABLES
 from fsmr.sources import disk, installed
 from fsmr.sources.disk import NO_STAMP, is_trusted, stamp_of, trusted_before
 
@@ -56,15 +57,6 @@ MARKS = frozenset([Kind.TABLE, Kind.STATE, Kind.UNSEEN, Kind.KNOWS_PLACE])
 _OF_PATHS = frozenset(takewhile(lambda kind: kind is not Kind.VARIABLE, Kind))
 
 
-# What a worker process gets on top of the host's environment. The second is for the YAML parser's
-# allocator, which with huge pages takes 36 MB more in each worker and is no faster. The last two stop
-# glibc from giving back, and asking again for, the memory of every batch.
-WORKER_VARIABLES = {
-    "PYTHONHASHSEED": "0",
-    "MIMALLOC_ALLOW_THP": "0",
-    "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
-}
 # Variables that shells, terminals and test runners change by themselves.
 _FLEETING = (
     r"_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|WINDOWID|PROMPT|PS1|TERM|COLORTERM|TMUX(_PANE)?|STY|GPG_TTY"

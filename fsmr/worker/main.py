@@ -5,11 +5,14 @@ import os
 import signal
 import sys
 import threading
+import time
+from importlib import import_module
 from queue import SimpleQueue
 from typing import IO, Any
 
 from fsmr import wire
 from fsmr.sources import disk
+from fsmr.sources.installed import own_digest
 from fsmr.tasks import Lookup, Setup
 from fsmr.worker.runtime import Runtime
 from fsmr.worker.tracking import CodeTracker
@@ -26,13 +29,13 @@ def main() -> None:
         wire.write_frame(answers, wire.encode(lookup))
         return wire.decode(inbox.get())
 
-    setup: Setup = wire.decode(inbox.get())
+    setup = _await_setup(inbox)
+    os.chdir(setup.config.folder)
     sys.path += [folder for folder in setup.import_path if folder not in sys.path]
-    # Parsed data and sort buffers have no cycles, and by default the collector scans them over and over.
     gc.freeze()
-    gc.set_threshold(400_000)
     with CodeTracker(setup.config, owns_process=True) as code:
         runtime = Runtime(setup, code, ask)
+        wire.write_frame(answers, b"ready")
         while request := inbox.get():
             round, task, status_file, stand_ins = wire.decode(request)
             disk.use_stand_ins(stand_ins)
@@ -40,6 +43,19 @@ def main() -> None:
             sys.stdout.flush()
             wire.write_frame(answers, wire.encode(outcome))
         runtime.close()
+        modules = dict(sys.modules)
+    sys.modules.update(modules)  # as garbage, a plugin's module would lose what its open files have buffered
+
+
+def _await_setup(inbox: SimpleQueue[bytes]) -> Setup:
+    """An early worker has time to do what most first tasks need."""
+    time.sleep(0.0005)  # for the listener to pass on one that was waiting
+    if inbox.empty():
+        import_module("fsmr.worker.typed")
+    if inbox.empty():
+        own_digest()
+    setup: Setup = wire.decode(inbox.get())
+    return setup
 
 
 def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:

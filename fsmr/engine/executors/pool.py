@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from fsmr.tasks import Ask, Lookup, Outcome, Round, Task
 from fsmr.worker.status import Call
 
 _CHECK_SECONDS = 0.1
+_PATIENCE_SECONDS = 0.04  # that tasks wait for busy workers before more are started, which takes longer
+_POLL_SECONDS = 0.005  # while they wait
 _QUICK_SECONDS = 0.5  # a task is not asked for its call before it has run this long
 
 
@@ -22,6 +25,11 @@ class Slot:
 
     def start(self) -> None:
         """Get ready without waiting: work is coming."""
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether a task would begin at once."""
+        return True
 
     def check(self) -> None:
         """Called now and then during a task, to end one that has run out of time."""
@@ -91,18 +99,22 @@ class Pool:
         ten times a second.
         """
         events: SimpleQueue[Any] = SimpleQueue()
-        waiting = iter(tasks)
+        coming, waiting = iter(tasks), deque[Task]()  # those that wait have a free slot, which is not ready
+        impatient_at = time.monotonic() + _PATIENCE_SECONDS
 
         def fill() -> None:
-            for number in range(len(self.slots)):
-                if number not in self._busy:
-                    task = again.popleft() if again else next(waiting, None)
-                    if task is None:
-                        return
+            free = [number for number in range(len(self.slots)) if number not in self._busy]
+            waiting.extend(islice(coming, max(len(free) - len(again) - len(waiting), 0)))
+            free.sort(key=lambda number: not self.slots[number].is_ready)
+            for number in free[: len(again) + len(waiting)]:
+                if self.slots[number].is_ready or not self._busy:
+                    task = (again or waiting).popleft()
                     self._busy[number] = _Busy(task)
                     threading.Thread(
                         target=self._work, args=(number, round, task, events), daemon=True
                     ).start()
+                elif time.monotonic() > impatient_at:
+                    self.slots[number].start()
 
         fill()
         checked = time.monotonic()
@@ -113,8 +125,9 @@ class Pool:
                     self.slots[number].check()
                 tick(list(self._running(checked)))
             try:
-                event = events.get(timeout=_CHECK_SECONDS)
+                event = events.get(timeout=_POLL_SECONDS if again or waiting else _CHECK_SECONDS)
             except Empty:
+                fill()
                 continue
             if isinstance(event, BaseException):
                 raise event
@@ -126,11 +139,16 @@ class Pool:
             else:
                 lookup, reply = event
                 reply.put(serve(lookup))
+                if again or waiting:
+                    fill()
 
-    def close(self) -> None:
+    def stop(self) -> None:
         if self.is_idle:
             for slot in self.slots:
                 slot.stop()
+
+    def close(self) -> None:
+        self.stop()
         for slot in self.slots:
             slot.close()
 

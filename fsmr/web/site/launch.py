@@ -16,8 +16,8 @@ from typing import Any
 
 from fsmr import wire
 from fsmr.config.model import Overrides
-from fsmr.engine.executors.process import python_command
 from fsmr.engine.options import Options
+from fsmr.platform.processes import python_command
 from fsmr.report import Report
 
 HOST = "127.0.0.1"
