@@ -13,11 +13,13 @@ from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks import targets
 from benchmarks.bench import Bench
 from benchmarks.chart import draw
 from benchmarks.process import Failure
 from benchmarks.results import Results
 from benchmarks.suites import (
+    changes,
     clean,
     editing,
     editor,
@@ -33,6 +35,7 @@ from benchmarks.suites import (
     scaling,
     sheets,
     site,
+    small,
     translations,
     watch,
     words,
@@ -54,6 +57,8 @@ SUITES = {
         scaling,
         pack,
         sheets,
+        changes,
+        small,
         merge,
         editing,
         rules,
@@ -147,6 +152,7 @@ def main() -> int:
         peer |= {"peer_build": options.peer_build, "given_workbooks": options.workbooks}
         bench = Bench(Path(scratch), options.rounds, options.scale, options.skip, *given, **peer)
         suites = {name: run_suite(name, bench) for name in options.suites}
+    print("", *targets.table(suites), sep="\n")
     if options.json:
         found = {name: asdict(results) for name, results in suites.items()}
         document = {"machine": machine, "arguments": sys.argv[1:], "suites": found}

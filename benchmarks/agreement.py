@@ -11,7 +11,7 @@ import msgpack
 from benchmarks.baselines.store import Row
 from benchmarks.process import Failure
 
-Excuse = Callable[[Any, Any], bool]
+Comparison = Callable[[Any, Any], bool]  # of a value and the one that is expected
 
 
 def open_store(store: Path) -> lmdb.Environment:
@@ -32,7 +32,7 @@ def rows_of(store: Path, table: str) -> Generator[Row, None, None]:
         yield from txn.cursor()
 
 
-def same(got: Any, expected: Any, excuse: Excuse | None) -> bool:
+def same(got: Any, expected: Any, excuse: Comparison | None = None) -> bool:
     """Stricter than ==, for which 1, 1.0 and True are all alike."""
     if isinstance(got, dict) and isinstance(expected, dict):
         return same(list(got.items()), list(expected.items()), excuse)
@@ -42,7 +42,16 @@ def same(got: Any, expected: Any, excuse: Excuse | None) -> bool:
     return (type(got) is type(expected) and got == expected) or bool(excuse and excuse(got, expected))
 
 
-def check_table(store: Path, table: str, expected: Iterable[Row], excuse: Excuse | None = None) -> int:
+def same_but_typed(got: Any, expected: Any) -> bool:
+    """A type puts fields in its own order, fills in those that were left out, and makes floats of ints."""
+    if isinstance(got, dict) and isinstance(expected, dict):
+        return all(same_but_typed(got.get(name), expected.get(name)) for name in got | expected)
+    if isinstance(got, list) and isinstance(expected, list):
+        return len(got) == len(expected) and all(map(same_but_typed, got, expected))
+    return got == expected or (expected is None and got in ([], {}))
+
+
+def check_table(store: Path, table: str, expected: Iterable[Row], agree: Comparison = same) -> int:
     """Returns the number of rows. Both sides stream, so a table may be larger than memory."""
     if table not in table_names(store):
         raise Failure(f"{store} has no table {table}")
@@ -51,7 +60,7 @@ def check_table(store: Path, table: str, expected: Iterable[Row], excuse: Excuse
         for got, want in zip_longest(rows, expected):
             count += 1
             if got != want and not (
-                got and want and got[0] == want[0] and same(unpack(got[1]), unpack(want[1]), excuse)
+                got and want and got[0] == want[0] and agree(unpack(got[1]), unpack(want[1]))
             ):
                 shown = [row and (row[0], unpack(row[1])) for row in (got, want)]
                 raise Failure(f"{store}: row {count} of {table} is {shown[0]!s:.500}, not {shown[1]!s:.500}")
@@ -60,7 +69,7 @@ def check_table(store: Path, table: str, expected: Iterable[Row], excuse: Excuse
     return count
 
 
-def check_store(store: Path, reference: Path, excuse: Excuse | None = None) -> dict[str, int]:
+def check_store(store: Path, reference: Path, agree: Comparison = same) -> dict[str, int]:
     """Every table of `reference` must be in `store`. Returns the number of rows in each."""
     names = table_names(reference)
-    return {name: check_table(store, name, rows_of(reference, name), excuse) for name in names}
+    return {name: check_table(store, name, rows_of(reference, name), agree) for name in names}

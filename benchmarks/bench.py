@@ -7,9 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from benchmarks.data.bestiary import write_bestiary
 from benchmarks.data.prose import write_prose, write_text
+from benchmarks.data.sheets import write_workbooks
 from benchmarks.data.universe import write_universe
-from benchmarks.sides import Side, fsmr_build
+from benchmarks.process import measure
+from benchmarks.sides import FSMR, Side, fsmr_build
+from fsmr.config.model import Overrides
+from fsmr.config.read import read_config
 
 
 @dataclass
@@ -57,6 +62,22 @@ class Bench:
     @cached_property
     def prose(self) -> Path:
         return self.given_prose or self.generate("prose", write_prose)
+
+    @cached_property
+    def project(self) -> Path:
+        """The config of a typed project of CSV files."""
+        return self.given_project or self.generate("bestiary", write_bestiary) / "config.yaml"
+
+    @cached_property
+    def workbooks(self) -> Path:
+        source = Path(read_config(str(self.project), Overrides()).sources[0].root)
+        return self.given_workbooks or write_workbooks(source, self.scratch / "workbooks")
+
+    @cached_property
+    def starter(self) -> Path:
+        """Made by --other, which may not know all that this version's has."""
+        measure([self.other_fsmr or FSMR, "init", self.scratch / "starter"])
+        return self.scratch / "starter" / "config.yaml"
 
     @cached_property
     def text(self) -> Path:

@@ -1,5 +1,6 @@
-"""fsmr's configs for the universe, less their source."""
+"""fsmr's configs for the universe and the prose, less their source."""
 
+from pathlib import Path
 from typing import Any
 
 
@@ -29,3 +30,10 @@ LINKED = config(
     | system_job("stargates", refs={"destination": "stargates"})
     | {"jumps": {"from": "stargates", "map": "universe:jumps", "reduce": "set"}}
 )
+
+
+def prose_records(source: Path) -> dict[str, Any]:
+    """A row for each file, with no plugin."""
+    job = {"files": "**/*.yml", "exclude": "**/_*.yml", "map": "records", "reduce": "last"}
+    has_keys = "\n_key: " in next(source.rglob("[!_]*.yml")).read_text(encoding="utf-8")
+    return {"jobs": {"records": job | {"params": {"key": "_key" if has_keys else "@file"}}}}

@@ -1,6 +1,7 @@
 """Runs a command and measures it, together with every process that it starts. Needs Linux's /proc."""
 
 import os
+import resource
 import subprocess
 import sys
 import threading
@@ -24,6 +25,7 @@ class Failure(Exception):
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
     stdout: str
 
@@ -68,11 +70,16 @@ def sample_peak(pid: int, ended: threading.Event) -> int:
     return peak
 
 
-def measure(command: Command, variables: Mapping[str, str] | None = None) -> Run:
+def cpu_of_children() -> float:
+    """User and system time, of those that have ended."""
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def measure(command: Command, variables: Mapping[str, str] | None = None, status: int = 0) -> Run:
     environment = {**os.environ, **(variables or {})}
     os.sync()  # Otherwise this side's commit pays for pages that the last side left dirty.
     ended, pipe = threading.Event(), subprocess.PIPE
-    start = time.perf_counter()
+    cpu, start = cpu_of_children(), time.perf_counter()
     with (
         subprocess.Popen(
             command, cwd=CHECKOUT, env=environment, stdout=pipe, stderr=pipe, text=True
@@ -85,7 +92,7 @@ def measure(command: Command, variables: Mapping[str, str] | None = None) -> Run
             seconds = time.perf_counter() - start
         finally:
             ended.set()
-    if process.returncode:
+    if process.returncode != status:
         words = " ".join(map(str, command))
         raise Failure(f"`{words}` exited with {process.returncode}:\n{stderr[-2000:]}{stdout[-2000:]}")
-    return Run(seconds, peak.result(), stdout)
+    return Run(seconds, cpu_of_children() - cpu, peak.result(), stdout)

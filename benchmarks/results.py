@@ -15,6 +15,7 @@ class Timing:
     seconds: float
     megabytes: float
     rounds: list[float]
+    cpu_seconds: float | None
 
 
 @dataclass
@@ -27,22 +28,26 @@ class Results:
     def add_runs(self, runs: Mapping[str, list[Run]]) -> None:
         for name, rounds in runs.items():
             seconds = [run.seconds for run in rounds]
-            self.add_timing(name, seconds, median(run.peak_bytes for run in rounds))
+            cpu = median(run.cpu_seconds for run in rounds)
+            self.add_timing(name, seconds, median(run.peak_bytes for run in rounds), cpu)
 
-    def add_timing(self, name: str, seconds: list[float], memory: float) -> None:
-        self.timings[name] = timing = Timing(median(seconds), memory / MB, seconds)
+    def add_timing(self, name: str, seconds: list[float], memory: float, cpu: float | None = None) -> None:
+        self.timings[name] = timing = Timing(median(seconds), memory / MB, seconds, cpu)
         spread = f"{min(seconds):.3f} to {max(seconds):.3f} in {len(seconds)}"
+        spread += "" if cpu is None else f"; CPU {cpu:.3f} s"
         print(f"  {name:58}{timing.seconds:10.3f} s {timing.megabytes:7.0f} MB   ({spread})", flush=True)
 
     def add_figure(self, name: str, value: float) -> None:
         self.figures[name] = value
         print(f"  {name:58}{value:10.3f}", flush=True)
 
-    def add_ratios(self, side: str, *others: str, memory: bool = False) -> None:
+    def add_ratios(self, side: str, *others: str, memory: bool = False, cpu: bool = False) -> None:
         """`side` over each of the others that was not skipped."""
         for other in filter(self.timings.__contains__, others):
             top, bottom = self.timings[side], self.timings[other]
             self.add_figure(f"{side} / {other}", top.seconds / bottom.seconds)
+            if cpu:
+                self.add_figure(f"{side} / {other}, CPU", top.cpu_seconds / bottom.cpu_seconds)
             if memory:
                 self.add_figure(f"{side} / {other}, memory", top.megabytes / bottom.megabytes)
 

@@ -6,6 +6,7 @@ import sys
 import sysconfig
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +26,10 @@ class Side:
     prepare: Callable[[], object] = lambda: None  # Not timed.
     once: bool = False  # Too slow to repeat.
     variables: Mapping[str, str] = field(default_factory=dict)
+    status: int = 0  # With which it must exit.
 
-    def after(self, prepare: Callable[[], object]) -> "Side":
-        return replace(self, prepare=prepare)
+    def after(self, prepare: Callable[..., object], *arguments: Any) -> "Side":
+        return replace(self, prepare=partial(prepare, *arguments))
 
     def clean(self) -> "Side":
         return self.after(lambda: self.output.exists() and shutil.rmtree(self.output))
@@ -43,7 +45,7 @@ class Side:
 
     def run(self) -> Run:
         self.prepare()
-        return measure(self.command, self.variables)
+        return measure(self.command, self.variables, self.status)
 
 
 def baseline(module: str, source: Path, folder: Path, once: bool = False) -> Side:
@@ -55,8 +57,22 @@ def baseline(module: str, source: Path, folder: Path, once: bool = False) -> Sid
 def fsmr_build(project: Path, source: Path, config: Mapping[str, Any], *options: str) -> Side:
     """Set up a project folder with the config and its own copy of the mappers."""
     shutil.copytree(MAPPERS, project, ignore=shutil.ignore_patterns("__*"))
-    (path := project / "config.yaml").write_text(yaml.safe_dump({"source": str(source), **config}))
+    (path := project / "config.yaml").write_text(
+        yaml.safe_dump({"source": str(source), **config}, sort_keys=False)
+    )
     return Side([FSMR, "build", path, "--json", *options], project / "build")
+
+
+def with_inferred_types(build: Side) -> Side:
+    """Pastes into its config what `fsmr types --infer` drafts, as a user would."""
+    path = build.output.with_name("config.yaml")
+    config, draft = (
+        yaml.safe_load(path.read_text()),
+        yaml.safe_load(measure([FSMR, "types", path, "--infer"]).stdout),
+    )
+    jobs = {name: job | draft["jobs"][name] for name, job in config["jobs"].items()}
+    path.write_text(yaml.safe_dump(config | {"types": draft["types"], "jobs": jobs}, sort_keys=False))
+    return build
 
 
 def report(run: Run) -> Any:

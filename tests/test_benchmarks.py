@@ -25,6 +25,8 @@ def importable(monkeypatch):
 
 def benchmark(tmp_path, figures, *options):
     """Run the suites that `figures` names, which must each report those figures and compare some tables."""
+    from benchmarks import targets
+
     path = tmp_path / "results.json"
     command = [sys.executable, "-m", "benchmarks", *figures, "--scale=0.001", "--rounds=1", "--json", path]
     done = subprocess.run([*command, *options], cwd=CHECKOUT, capture_output=True, text=True)
@@ -33,6 +35,12 @@ def benchmark(tmp_path, figures, *options):
     for name, expected in figures.items():
         assert suites[name]["agreed"]
         assert all(math.isfinite(suites[name]["figures"][figure]) for figure in expected)
+    for target in targets.TARGETS:
+        if target.suite in suites and (not target.against.startswith("--") or target.against in options):
+            assert (
+                f"| {target.work} | {target.against} | {suites[target.suite]['figures'][target.figure]:.3f}"
+                in done.stdout
+            )
     return suites
 
 
@@ -69,6 +77,7 @@ def test_suites_on_generated_input(tmp_path):
         "lookups": ["CPU seconds added by 1,000 lookups", "fsmr.open / a dictionary, a text key"],
         "words": ["fsmr / counter", "fsmr / dask"],
         "prose": ["fsmr / pyyaml"],
+        "changes": ["patch / clean"],
         "merge": ["merge / build"],
         "editing": ["CSV, spawns: set / CSV, spawns: build", "monsters, a paste in a draft, ms"],
         "lsp": ["monsters, completion, ms", "prose, memory at the end / after a tenth"],
@@ -89,10 +98,10 @@ def test_the_sheets_suite_with_a_peer(tmp_path):
     before = {path: path.stat().st_ctime_ns for path in project.rglob("*")}
     options = ["--project", project / "config.yaml", "--other", FSMR]
     options += ["--peer-build", shlex.join([sys.executable, "-c", "pass"])]
-    figures = ["export / peer", "export after an edit / peer", "build / other"]
+    figures = ["export / peer", "one cell of a workbook / export", "export / other, export"]
     figures += ["long CSV / a tenth of it, memory", "long CSV, one edit / a tenth of it, one edit"]
-    agreed = benchmark(tmp_path, {"sheets": figures}, *options)["sheets"]["agreed"]
-    assert agreed["other and the CSV files"] == {"monsters": 10, "spawns": 500}
+    agreed = benchmark(tmp_path, {"sheets": figures, "small": []}, *options)["sheets"]["agreed"]
+    assert agreed["other, export and the CSV files from nothing"] == {"monsters": 10, "spawns": 500}
     assert agreed["long CSV and the generator"] == {"items": 1000}
     assert {path: path.stat().st_ctime_ns for path in project.rglob("*")} == before
 
@@ -153,6 +162,14 @@ def test_only_yaml_1_1_scalars_are_excused():
         assert differs_by_yaml_version(*pair)
     for pair in ("no", True), ("fire", "ice"), (1, 2), (None, ""), ("a: b", {"a": "b"}):
         assert not differs_by_yaml_version(*pair)
+
+
+def test_only_what_a_type_changes_is_excused():
+    from benchmarks.agreement import same_but_typed
+
+    assert same_but_typed({"hp": 1.0, "tags": [], "name": None, "id": 7}, {"id": 7, "hp": 1})
+    for pair in ({"hp": 0}, {}), ({}, {"hp": 0}), ([1], [1, 2]), ("7", 7), ([{"hp": 2}], [{"hp": 1}]):
+        assert not same_but_typed(*pair)
 
 
 def test_memory_of_child_processes_is_counted():

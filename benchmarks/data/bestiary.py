@@ -1,12 +1,13 @@
 """A typed project of two linked tables, with a pack export."""
 
-import csv
 from copy import deepcopy
 from pathlib import Path
 from random import Random
 from typing import Any
 
 import yaml
+
+from benchmarks.data.sheets import write_rows
 
 TYPES: dict[str, Any] = {
     "Monster": {"fields": {"id": "int32", "name": "str", "weight": "float32", "armor": "int32?"}},
@@ -28,15 +29,13 @@ def write_bestiary(folder: Path, scale: float, has_rules: bool = False) -> None:
             for n in range(50 * len(monsters))
         ],
     }
-    (folder / "data").mkdir(parents=True)
     jobs: dict[str, Any] = {}
     types = deepcopy(TYPES)
     if has_rules:
         types["Monster"]["fields"]["parent"] = "ref<monsters>?"
         tables["monsters"] = [(*row, row[0] - 1 if row[0] % 3 else None) for row in tables["monsters"]]
     for (name, rows), type_ in zip(tables.items(), TYPES, strict=True):
-        with open(folder / "data" / f"{name}.csv", "w", newline="") as file:
-            csv.writer(file).writerows([types[type_]["fields"], *rows])
+        write_rows(folder / "data" / f"{name}.csv", [types[type_]["fields"], *rows])
         jobs[name] = {"files": f"{name}.*", "map": "records", "params": {"key": "id"}, "type": type_}
     if has_rules:
         types["Monster"]["fields"]["stage"] = STAGE

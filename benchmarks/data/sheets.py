@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import openpyxl
 
 from benchmarks.baselines.store import Row, int_key
 
-ITEM = {  # sorted, as the config is written
+ITEM = {
     "id": "int32",
     "name": "str",
     "note": "str",
@@ -28,14 +29,24 @@ ITEMS = {
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,8})(\.[0-9]{0,5}[1-9])?")
 
 
+def read_rows(path: Path) -> list[list[str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file))
+
+
+def write_rows(path: Path, rows: Iterable[Iterable[Any]]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)
+
+
 def write_workbooks(source: Path, folder: Path) -> Path:
     """As a spreadsheet saves each CSV file of the source, with numbers as numbers."""
     for path in source.rglob("*.csv"):
         book = openpyxl.Workbook(write_only=True)
         sheet = book.create_sheet()
-        with path.open(encoding="utf-8", newline="") as file:
-            for row in csv.reader(file):
-                sheet.append([float(cell) if _NUMBER.fullmatch(cell) else cell or None for cell in row])
+        for row in read_rows(path):
+            sheet.append([float(cell) if _NUMBER.fullmatch(cell) else cell or None for cell in row])
         target = folder / path.relative_to(source).with_suffix(".xlsx")
         target.parent.mkdir(parents=True, exist_ok=True)
         book.save(target)
@@ -47,11 +58,8 @@ class Items:
 
     def __init__(self, path: Path, count: int) -> None:
         self._path, self._count, self._edits = path, count, 0
-        path.parent.mkdir(parents=True)
-        with path.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, list(ITEM))
-            writer.writeheader()
-            writer.writerows(item | {"tags": ";".join(item["tags"])} for item in self._items())
+        rows = ((item | {"tags": ";".join(item["tags"])}).values() for item in self._items())
+        write_rows(path, chain([ITEM], rows))
 
     def edit(self) -> None:
         """Raises the price of the item in the middle."""

@@ -7,16 +7,14 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.bench import Bench
-from benchmarks.data.bestiary import write_bestiary
 from benchmarks.edits import let_age
 from benchmarks.process import Failure
+from benchmarks.project import Project
 from benchmarks.results import Results
-from benchmarks.suites.editing import PASTED, Project
+from benchmarks.suites.editing import PASTED
 from benchmarks.suites.site import Timer, serving
 from benchmarks.watcher import PATIENCE_SECONDS
 from fsmr import open as open_store
-from fsmr.config.model import Overrides
-from fsmr.config.read import read_config
 
 # Two neighbouring columns that take any number: of the Pokédex, or of the generated project.
 COLUMNS = {"moves": ("power", "pp"), "monsters": ("weight", "armor")}
@@ -26,13 +24,8 @@ TYPED = 10  # values in each round
 def run(bench: Bench, folder: Path, results: Results) -> None:
     from playwright.sync_api import sync_playwright
 
-    if (given := bench.given_project) is None:
-        write_bestiary(folder / "bestiary", bench.scale)
-        given = folder / "bestiary" / "config.yaml"
-    config = read_config(str(given), Overrides())
-    if not (table := next((name for name in COLUMNS if name in config.jobs), None)):
-        raise Failure(f"{given} has none of the tables whose cells this suite knows")
-    project = Project(given, Path(config.sources[0].root), folder / "project")
+    project = Project(bench.project, folder / "project")
+    table = project.known_tables(COLUMNS)[0]
     let_age(folder)
     project.build.run()
     keys = project.keys(table)[: ceil(PASTED / 2)]

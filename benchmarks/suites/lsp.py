@@ -11,26 +11,22 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import psutil
-import yaml
 from lsprotocol import types as lsp
 from pygls.lsp.client import LanguageClient
 
 from benchmarks.agreement import check_store
 from benchmarks.bench import Bench
+from benchmarks.configs import prose_records
 from benchmarks.data.bestiary import write_bestiary
 from benchmarks.edits import let_age
 from benchmarks.process import Failure, measure
+from benchmarks.project import Project
 from benchmarks.results import Results
-from benchmarks.sides import FSMR
-from fsmr import open as open_store
-from fsmr.config.model import Overrides
-from fsmr.config.read import read_config
-from fsmr.workspace.inference.infer import infer
+from benchmarks.sides import FSMR, fsmr_build, with_inferred_types
 
 EDITS = 1000
 # A column of references, and one that takes any number: of the Pokédex, or of the generated project.
 COLUMNS = {"moves": ("type_id", "pp"), "monsters": ("parent", "weight")}
-PROSE_JOB = {"files": "**/*.yml", "exclude": "**/_*.yml", "map": "records", "reduce": "last"}
 
 
 class Keystroke(NamedTuple):
@@ -115,21 +111,6 @@ async def type_into(
     }
 
 
-def with_inferred_types(source: Path, folder: Path) -> Path:
-    job = PROSE_JOB | {
-        "params": {"key": "_key" if "\n_key: " in middle_file(source).read_text() else "@file"}
-    }
-    config: dict[str, Any] = {"source": str(source), "jobs": {"records": job}}
-    folder.mkdir()
-    (path := folder / "config.yaml").write_text(yaml.safe_dump(config))
-    measure([FSMR, "build", path], {})
-    with open_store(str(folder / "build")) as tables, tables.snapshot() as snapshot:
-        draft = infer(read_config(str(path), Overrides()), snapshot)
-    job |= draft["jobs"]["records"]
-    path.write_text(yaml.safe_dump(config | {"types": draft["types"]}, sort_keys=False))
-    return path
-
-
 def middle_file(source: Path) -> Path:
     """By size."""
     files = sorted(source.rglob("[!_]*.yml"), key=lambda each: (each.stat().st_size, each))
@@ -137,20 +118,16 @@ def middle_file(source: Path) -> Path:
 
 
 def run(bench: Bench, folder: Path, results: Results) -> None:
-    if bench.given_project:
-        shutil.copytree(bench.given_project.parent, folder / "sheets", copy_function=shutil.copyfile)
-        sheets = folder / "sheets" / bench.given_project.name
-    else:
-        write_bestiary(folder / "sheets", bench.scale, has_rules=True)
-        sheets = folder / "sheets" / "config.yaml"
-    config = read_config(str(sheets), Overrides())
-    table = next((name for name in COLUMNS if name in config.jobs), None)
-    if table is None:
-        raise Failure(f"{sheets} has none of the tables whose cells this suite knows")
-    sheet, record = Path(config.sources[0].root, f"{table}.csv"), middle_file(bench.prose)
+    if not (given := bench.given_project):
+        write_bestiary(folder / "bestiary", bench.scale, has_rules=True)
+        given = folder / "bestiary" / "config.yaml"
+    project = Project(given, folder / "sheets")
+    table = project.known_tables(COLUMNS)[0]
+    sheet, record = project.source / f"{table}.csv", middle_file(bench.prose)
+    with_inferred_types(fsmr_build(folder / "prose", bench.prose, prose_records(bench.prose)))
     cases = {
-        table: (sheets, sheet, in_sheet(sheet.read_text(), *COLUMNS[table])),
-        "prose": (with_inferred_types(bench.prose, folder / "prose"), record, in_record(record.read_text())),
+        table: (project.path, sheet, in_sheet(sheet.read_text(), *COLUMNS[table])),
+        "prose": (folder / "prose" / "config.yaml", record, in_record(record.read_text())),
     }
     let_age(folder)
     for name, (path, file, keystrokes) in cases.items():

@@ -1,7 +1,6 @@
 """A pack's size, a patch's, and how soon C# reads a row, against a peer's reader if one is given."""
 
 import shlex
-import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from random import Random
@@ -10,14 +9,12 @@ from typing import Any, NamedTuple
 
 import fsmr
 from benchmarks.bench import Bench
-from benchmarks.data.bestiary import write_bestiary
 from benchmarks.process import CHECKOUT, Failure, compilers_of_tests, measure
+from benchmarks.project import Project
 from benchmarks.results import MB, Results
-from benchmarks.sides import FSMR
 from fsmr.codegen.csharp import NAMING, Spelling
 from fsmr.codegen.model import FieldCode, ReaderCode, TableCode, describe
-from fsmr.config.model import CODE_LANGUAGES, Overrides
-from fsmr.config.read import read_config
+from fsmr.config.model import CODE_LANGUAGES
 from fsmr.export.pack.patch import write_patch
 from fsmr.export.pack.schema import ValueKind
 from fsmr.export.pack.writer import write_pack
@@ -48,15 +45,10 @@ class Reading(NamedTuple):
 
 
 def run(bench: Bench, folder: Path, results: Results) -> None:
-    given = bench.given_project or bench.generate("bestiary", write_bestiary) / "config.yaml"
-    shutil.copytree(given.parent, folder / "project", copy_function=shutil.copyfile)
-    config = read_config(str(config_path := folder / "project" / given.name), Overrides())
-    export = next((each for each in config.exports.values() if each.format == "pack"), None)
-    if export is None:
-        raise Failure(f"{given} has no export with `format: pack`")
-    measure([FSMR, "export", config_path, export.name])
-    pack, system = Path(export.path), type_system(config)
-    with fsmr.open(config.output) as store:
+    project = Project(bench.project, folder / "project")
+    project.export.run()
+    pack, system = project.pack, type_system(project.config)
+    with fsmr.open(project.output) as store:
         rows = {name: dict(store[name].items()) for name in system.tables}
 
     reader = describe(system, NAMING)
@@ -72,7 +64,7 @@ def run(bench: Bench, folder: Path, results: Results) -> None:
     (keys_path := folder / "keys.txt").write_text("".join(f"{key}\n" for key in keys))
     key_type = Spelling(reader, "GameData").type(table.key[0])
     source = MEASURE.read_text() + READER.format(table=table.identifier, key=key_type, field=field.identifier)
-    program = check_and_compile(bench, config_path, pack, system, source, results)
+    program = check_and_compile(bench, project.path, pack, system, source, results)
     sides: dict[str, Callable[[], str]] = {"fsmr": lambda: program.run(pack, keys_path)}
     if bench.peer_reader:
         sides["peer"] = lambda: measure([*shlex.split(bench.peer_reader), bench.peer_data, keys_path]).stdout

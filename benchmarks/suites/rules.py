@@ -7,11 +7,11 @@ import yaml
 
 from benchmarks.bench import Bench
 from benchmarks.data.bestiary import write_bestiary
-from benchmarks.edits import let_age
+from benchmarks.edits import let_age, raise_number
 from benchmarks.process import Failure
+from benchmarks.project import Project
 from benchmarks.results import Results
 from benchmarks.sides import race
-from benchmarks.suites.sheets import Project
 from fsmr import open as open_tables
 from fsmr.config.model import Config, Overrides
 from fsmr.config.read import read_config
@@ -22,15 +22,14 @@ def run(bench: Bench, folder: Path, results: Results) -> None:
     if given is None or not read_config(str(given), Overrides()).has_rules:
         write_bestiary(folder / "bestiary", bench.scale, has_rules=True)
         given = folder / "bestiary" / "config.yaml"
-    source = Path(read_config(str(given), Overrides()).sources[0].root)
-    ruled, plain = (Project(given, source, folder / name) for name in ("rules", "plain"))
+    ruled, plain = (Project(given, folder / name) for name in ("rules", "plain"))
     remove_rules(plain.config)
     let_age(folder)
 
-    results.add_runs(race({"rules": ruled.build, "plain": plain.build}, bench.rounds))
+    results.add_runs(race({"rules": ruled.build.clean(), "plain": plain.build.clean()}, bench.rounds))
     edits = {
-        "rules, one edit": ruled.build.after(ruled.edit),
-        "plain, one edit": plain.build.after(plain.edit),
+        "rules, one edit": ruled.build.after(raise_number, ruled.largest_file()),
+        "plain, one edit": plain.build.after(raise_number, plain.largest_file()),
     }
     results.add_runs(race(edits, bench.rounds))
     results.add_ratios("rules", "plain", memory=True)

@@ -1,144 +1,63 @@
 """Typed workbooks to a pack and code, an export after one edit, and a CSV file of a million rows."""
 
-import csv
 import shlex
-import shutil
 from pathlib import Path
-from typing import Any
 
 from benchmarks.agreement import check_store, check_table
 from benchmarks.bench import Bench
-from benchmarks.data.bestiary import write_bestiary
-from benchmarks.data.sheets import ITEMS, Items, write_workbooks
-from benchmarks.edits import let_age
+from benchmarks.data.sheets import ITEMS, Items
+from benchmarks.edits import let_age, raise_number
 from benchmarks.process import Failure
+from benchmarks.project import Project
 from benchmarks.results import MB, Results
 from benchmarks.sides import FSMR, Side, fsmr_build, race
-from fsmr.config.model import Config, Overrides
-from fsmr.config.read import read_config
-from fsmr.types.model import FLOATS, INT_RANGES, RefTo, Scalar, TypeSystem, required
-from fsmr.types.system import type_system
 
+WORKBOOK, TEXT = "one cell of a workbook", "one cell of a CSV file"
 LONG_ROWS = 1_000_000
 LONG_ROUNDS = 3  # at most: these take long, and their memory hardly varies
-COLUMN_TYPES = {
-    **dict.fromkeys(INT_RANGES, "int"),
-    **dict.fromkeys(FLOATS, "float"),
-    Scalar.STR: "str",
-    Scalar.BOOL: "bool",
-}
-
-
-class Project:
-    """A copy of a project, which exports from a copy of some source."""
-
-    def __init__(self, given: Path, source: Path, folder: Path) -> None:
-        shutil.copytree(given.parent, folder / "project", copy_function=shutil.copyfile)
-        self.source = shutil.copytree(source, folder / "source", copy_function=shutil.copyfile)
-        path, output = folder / "project" / given.name, folder / "build"
-        self.config = read_config(str(path), Overrides([str(self.source)], str(output)))
-        options = [path, "--source", self.source, "--output", output]
-        self.build = Side([FSMR, "build", *options], output).clean()
-        self.export = Side([FSMR, "export", *options], output, self._remove_all)
-
-    def packs(self) -> list[bytes]:
-        return [
-            Path(each.path).read_bytes() for each in self.config.exports.values() if each.format == "pack"
-        ]
-
-    def after_an_edit(self) -> Side:
-        return self.export.after(self.edit)
-
-    def _remove_all(self) -> None:
-        written = [path for export in self.config.exports.values() for path in export.paths]
-        for path in map(Path, [self.config.output, *written]):
-            if path.is_dir():
-                shutil.rmtree(path)
-            path.unlink(missing_ok=True)
-
-    def edit(self) -> None:
-        """Raises the last number in the middle row of the largest file."""
-        path = max(self.source.rglob("*.csv"), key=lambda each: each.stat().st_size)
-        with path.open(encoding="utf-8", newline="") as file:
-            rows = list(csv.reader(file))
-        row = rows[len(rows) // 2]
-        last = max(index for index, cell in enumerate(row) if cell.isdecimal())
-        row[last] = str(int(row[last]) + 1)
-        with path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file, lineterminator="\n").writerows(rows)
 
 
 def run(bench: Bench, folder: Path, results: Results) -> None:
-    given = bench.given_project
-    if given is None:
-        write_bestiary(folder / "bestiary", bench.scale)
-        given = folder / "bestiary" / "config.yaml"
-    compare_exports(bench, given, folder, results)
+    compare_exports(bench, folder, results)
     measure_long_files(bench, folder, results)
 
 
-def compare_exports(bench: Bench, given: Path, folder: Path, results: Results) -> None:
-    text = Path(read_config(str(given), Overrides()).sources[0].root)
-    workbooks = bench.given_workbooks or write_workbooks(text, folder / "workbooks")
-    ways = {"": lambda side: side} | ({} if "no_c" in bench.skip else {"no_c, ": Side.without_c})
-    whole = {way: Project(given, workbooks, folder / f"whole-{n}") for n, way in enumerate(ways)}
-    edited = {way: Project(given, text, folder / f"edited-{n}") for n, way in enumerate(ways)}
-    built = Project(given, workbooks, folder / "built")
+def compare_exports(bench: Bench, folder: Path, results: Results) -> None:
+    programs = {"": FSMR} | ({} if "no_c" in bench.skip else {"no_c, ": FSMR})
+    programs |= {"other, ": bench.other_fsmr} if bench.other_fsmr else {}
+    sources = {"export": bench.workbooks, WORKBOOK: bench.workbooks, TEXT: None}
+    projects, sides = {}, {}
+    for prefix, program in programs.items():
+        for case, source in sources.items():
+            project = projects[prefix, case] = Project(
+                bench.project, folder / (prefix + case), source, program
+            )
+            side = project.export.without_c() if prefix == "no_c, " else project.export
+            if case == "export":
+                sides[prefix + case] = side.after(project.remove_written)
+            else:
+                sides[prefix + case] = side.after(raise_number, project.largest_file())
     let_age(folder)
-    for way, project in edited.items():
-        ways[way](project.export).run()
-    if not (unedited := edited[""].packs()):
-        raise Failure(f"{given} has no export with `format: pack`")
-    from_text = shutil.copytree(edited[""].export.output, folder / "from-text")
-
-    sides = {"build": built.build}
-    for way, change in ways.items():
-        sides[f"{way}export"] = change(whole[way].export)
-        sides[f"{way}export after an edit"] = change(edited[way].after_an_edit())
-    if bench.other_fsmr:
-        other = fsmr_build(folder / "other", workbooks, without_types(built.config))
-        sides["other"] = other.run_by(bench.other_fsmr).clean()
+    race({name: side for name, side in sides.items() if not name.endswith("export")}, rounds=1)
     if bench.peer_build:
         sides["peer"] = Side(shlex.split(bench.peer_build), folder / "peer")
     results.add_runs(race(sides, bench.rounds))
 
-    for name in filter(sides.__contains__, ("build", "export", "no_c, export", "other")):
-        results.add_agreement(f"{name} and the CSV files", check_store(sides[name].output, from_text))
-    if any(project.packs() != unedited for project in whole.values()):
-        raise Failure("the workbooks and the CSV files give different packs")
-    anew = Project(given, edited[""].source, folder / "anew")
-    anew.export.run()
-    for way, project in edited.items():
-        rows = check_store(project.export.output, anew.export.output)
-        results.add_agreement(f"{way}export after an edit and from nothing", rows)
-        if project.packs() != anew.packs() or project.packs() == unedited:
-            raise Failure(f"{way}export after an edit: the pack is not that of the edited files")
-    results.add_ratios("build", "other", memory=True)
-    for way in ways:
-        results.add_ratios(f"{way}export", "peer", memory=True)
-        results.add_ratios(f"{way}export after an edit", "peer", f"{way}export")
-
-
-def without_types(config: Config) -> dict[str, Any]:
-    """The same tables and checks by `columns` and `refs`, for a version of fsmr that has no types."""
-    system = type_system(config)
-    return {
-        "jobs": {
-            name: {"files": list(job.files), "map": job.map, "params": dict(job.params)}
-            | columns_and_refs(system, name)
-            for name, job in config.jobs.items()
-        }
-    }
-
-
-def columns_and_refs(system: TypeSystem, table: str) -> dict[str, Any]:
-    [struct] = system.structs_of(system.tables[table].value)
-    types = {field.name: required(field.type) for field in struct.fields}
-    columns = {name: COLUMN_TYPES.get(system.stored(type)) for name, type in types.items()}
-    if None in columns.values():
-        raise Failure(f"--other takes only numbers, text, bools and references, and {struct.name} has more")
-    refs = {name: type.tables[0] for name, type in types.items() if isinstance(type, RefTo)}
-    return {"loader": {"use": "xlsx", "columns": columns}} | ({"refs": refs} if refs else {})
+    unedited = Project(bench.project, folder / "unedited")
+    edited = Project(projects["", TEXT].path, folder / "edited")
+    race({"unedited": unedited.export, "edited": edited.export}, rounds=1)
+    if unedited.pack.read_bytes() == edited.pack.read_bytes():
+        raise Failure("the edits did not change the pack")
+    for (prefix, case), project in projects.items():
+        reference = unedited if case == "export" else edited
+        rows = check_store(project.output, reference.output)
+        results.add_agreement(f"{prefix}{case} and the CSV files from nothing", rows)
+        # Another version may lay its pack out in another way.
+        if prefix != "other, " and project.pack.read_bytes() != reference.pack.read_bytes():
+            raise Failure(f"{prefix}{case}: the pack is not that of the CSV files from nothing")
+        results.add_ratios(prefix + case, "peer", memory=case == "export")
+    for case in sources:
+        results.add_ratios(case, f"other, {case}", *{"export"} - {case})
 
 
 def measure_long_files(bench: Bench, folder: Path, results: Results) -> None:
