@@ -1,5 +1,6 @@
 """Changes to data, before any file is involved: what they add up to, and how two values differ."""
 
+import marshal
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
@@ -202,5 +203,8 @@ def differences(one: Any, other: Any, path: tuple[Any, ...] = ()) -> Iterator[tu
 
 
 def _may_differ(one: Any, other: Any) -> bool:
-    """With no Python step for each part. As text, True is not 1."""
-    return bool(one != other) or repr(one) != repr(other)
+    """With no Python step for each part. As bytes, True is not 1."""
+    try:
+        return bool(one != other) or marshal.dumps(one, 2) != marshal.dumps(other, 2)  # 2 shares no parts
+    except ValueError:  # it holds more than plain data
+        return True

@@ -99,7 +99,7 @@ class Document:
             _ = self.data
         except LoadError:
             return "the file does not parse"
-        return None if self.span(()) else _NOT_EDITED
+        return _NOT_EDITED if type(self) is Document else None
 
     def _made(self, changes: list[Change], like: "Document | None", at_anchors: bool) -> Edited:
         """A format that can check its edits without reading all of the file overrides this."""

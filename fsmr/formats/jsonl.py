@@ -76,13 +76,13 @@ class JsonLinesDocument(JsonDocument):
         nodes = (Outline(line, start, None, (line, end)) for line, start, end in ends)
         return [Part(self.text, node, self._root, index) for index, node in enumerate(nodes)]
 
-    def _parts(self, part: Part) -> Iterator[Part]:
+    def _parts(self, part: Part, depth: int | None = None) -> Iterator[Part]:
         if part.parent:
-            yield from super()._parts(part)
+            yield from super()._parts(part, depth)
             return
         indexes = range(len(self._lines))
-        for index in {*indexes[:_EXAMPLES], *indexes[-_EXAMPLES:]}:
-            yield from super()._parts(self._part(index))
+        for index in {*indexes[:_EXAMPLES], *indexes[-_EXAMPLES:]} if depth != 0 else ():
+            yield from super()._parts(self._part(index), depth)
 
     def _whole(self, value: Any, slot: Slot) -> str:
         slots = (slot.below(index) for index in range(len(value)))

@@ -76,15 +76,19 @@ class Part:
 class Neighbours:
     """The parts of one text by their depth and their last keys, which records of one kind have in common."""
 
-    def __init__(self, parts: Iterable[Part]) -> None:
+    def __init__(self, parts_at: Callable[[int | None], Iterable[Part]]) -> None:
+        """It asks for the parts at a depth, or for all, only when it needs them."""
+        self._parts_at, self._depths = parts_at, set[int | None]()
         self._parts: dict[tuple[Any, ...], list[Part]] = defaultdict(list)
         self._ranks: dict[Outline, tuple[list[Any], dict[Any, int]]] = {}
-        for part in sorted(parts, key=lambda each: each.position):
-            shape = _shape(part.path)
-            for size in range(len(shape) + 1):
-                self._parts[shape[:size]].append(part)
 
     def near(self, shape: tuple[Any, ...], position: tuple[int, int]) -> list[Part]:
+        if (depth := shape[0] if shape else None) not in self._depths:
+            self._depths.add(depth)
+            for part in sorted(self._parts_at(depth), key=lambda each: each.position):
+                own = _shape(part.path)
+                for size in (1, 2, 3) if shape else (0,):
+                    self._parts[own[:size]].append(part)
         parts = self._parts.get(shape, [])
         at = bisect_left(parts, position, key=lambda each: each.position)
         return [*reversed(parts[max(at - _NEAREST, 0) : at]), *parts[at : at + _NEAREST]]

@@ -75,12 +75,14 @@ class TreeDocument(Document):
 
     @cached_property
     def _neighbours(self) -> Neighbours:
-        return Neighbours(self._parts(self._root))
+        return Neighbours(partial(self._parts, self._root))
 
-    def _parts(self, part: Part) -> Iterator[Part]:
-        yield part
-        for child in self._entries(part) if part.is_collection else ():
-            yield from self._parts(child)
+    def _parts(self, part: Part, depth: int | None = None) -> Iterator[Part]:
+        """It and all inside it, or only those at one depth."""
+        if depth in (None, len(part.path)):
+            yield part
+        for child in self._entries(part) if depth != len(part.path) and part.is_collection else ():
+            yield from self._parts(child, depth)
 
     def _take_examples(self, like: Document | None) -> None:
         self._like = like if isinstance(like, type(self)) and like.file.loader == self.file.loader else None

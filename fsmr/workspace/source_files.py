@@ -68,7 +68,10 @@ class SourceFile:
 
     @cached_property
     def document(self) -> formats.Document:
-        return self.document_of(self.raw.content)
+        document = self.document_of(self.raw.content)
+        if "data" in vars(self):  # so that an edit need not read it again
+            document.data = self.data
+        return document
 
     def document_of(self, content: bytes) -> formats.Document:
         raw = self.raw._replace(content=content)

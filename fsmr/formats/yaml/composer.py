@@ -110,15 +110,16 @@ def compose(
     keep_spelling: bool = False,
     keep_comments: bool = False,
     with_ends: bool = True,
+    first_line: int = 1,
 ) -> list[Outline]:
     """The documents of `text`, with YAML 1.1's scalars if `legacy`.
 
     `keep_spelling` makes some scalars Written, and `keep_comments` makes some empty values a Comment.
+    A `first_line` is for a piece of a text that is known to be valid.
     """
     try:
-        return _Composer(
-            YamlEvents(text, legacy, with_ends), text, legacy, keep_spelling, keep_comments
-        ).documents()
+        events = YamlEvents(text, legacy, with_ends, first_line)
+        return _Composer(events, text, legacy, keep_spelling, keep_comments).documents()
     except LoadError:
         if with_ends:
             raise

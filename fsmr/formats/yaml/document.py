@@ -17,11 +17,13 @@ from fsmr.formats.errors import LoadError
 from fsmr.formats.neighbours import Part, Slot
 from fsmr.formats.outline import Outline, Path
 from fsmr.formats.tree import New, TreeDocument, skipped
+from fsmr.formats.yaml.blocks import LazyOutline
 from fsmr.formats.yaml.composer import core_scalar, legacy_reader
 from fsmr.formats.yaml.written import Written, resolved
 
 _PROPERTIES = re.compile(r"(?:[&!][^\s,\[\]{}]*+(?:(?:\s|#.*)++(?=[&!]))?)*+")  # an anchor and a tag
 _NOTHING = re.compile(r"(?:\s|#.*)*+")
+_ALIAS = re.compile(r"\*(?<![^\s\[{,]\*)[\w-]")
 _COLON = re.compile(r"[ \t]*:")
 _DASH = re.compile(r"[ \t]*(?:- +)*?(-)[ \t]*(?:#.*)?")
 _MARKER = re.compile(r"---(?!\S)")
@@ -108,7 +110,8 @@ class YamlDocument(TreeDocument):
         """For where each alias is, where the value that it stands for is."""
         anchors: dict[str, int] = {}
         found = {}
-        for part in self._parts(self._root) if re.search(r"(?<![^\s\[{,])\*[\w-]", self.text.text) else ():
+        may_have_aliases = not isinstance(self.top, LazyOutline) and _ALIAS.search(self.text.text)
+        for part in self._parts(self._root) if may_have_aliases else ():
             if self._is_alias(part):
                 found[part.value_start] = anchors.get(part.token[1:], part.value_start)
             elif anchor := self._anchor(part):

@@ -49,7 +49,8 @@ _HINTS = {
 
 
 class YamlEvents:
-    def __init__(self, text: str, legacy: bool, with_ends: bool = True) -> None:
+    def __init__(self, text: str, legacy: bool, with_ends: bool = True, first_line: int = 1) -> None:
+        self._first_line = first_line
         self.with_ends = with_ends  # of nodes, which take a fifth more time
         if "\t" in text:
             text = _TABS_BEFORE_NOTHING.sub("", text)
@@ -83,20 +84,20 @@ class YamlEvents:
         """With the span of `event`, which for a collection is only its opening."""
         start = event.start_mark
         if not self.with_ends:
-            return Outline(start.line + 1, start.column + 1)
+            return Outline(start.line + self._first_line, start.column + 1)
         end = event.end_mark
-        line, column = end.line + 1, end.column + 1
+        line, column = end.line + self._first_line, end.column + 1
         if column == 1 and type(event) is yaml.ScalarEvent:  # a block of text ends with its blank lines
             text = self._text[start.index : end.index].rstrip()
             line, column = position(" " * start.column + text, start.column + len(text))
-            line += start.line
-        return Outline(start.line + 1, start.column + 1, None, (line, column))
+            line += start.line + self._first_line - 1
+        return Outline(start.line + self._first_line, start.column + 1, None, (line, column))
 
     def end_of_collection(self) -> tuple[int, int]:
         """Of the one just closed: its bracket, or else the last thing written in it."""
         start, end = self._current.start_mark, self._current.end_mark
         if end.index > start.index:
-            self._end = end.line + 1, end.column + 1
+            self._end = end.line + self._first_line, end.column + 1
         elif type(self._previous) in (yaml.ScalarEvent, yaml.AliasEvent):
             self._end = self.node(self._previous).end or self._end
         return self._end

@@ -81,7 +81,18 @@ def document(file: RawFile) -> Document:
 
 
 def outline(file: RawFile, keep_spelling: bool = False) -> Outline:
-    places = _compose(file, file.document(), keep_spelling)
+    from fsmr.formats.yaml.blocks import LazyOutline
+
+    floats: list[Any] = []
+    data, content = _parse_in_c(file, *((Written, floats) if keep_spelling else ()))
+    if data is NotImplemented:
+        places = _compose(file, file.document(), keep_spelling)
+    else:
+        if keep_spelling:
+            Spelling(content, floats).write_keys(data)
+        places = [
+            LazyOutline.of(file.document(), data[0] if file.loader == "yaml-docs" else data, keep_spelling)
+        ]
     return Outline(1, 1, places) if file.loader == "yaml-docs" or not places else places[0]
 
 

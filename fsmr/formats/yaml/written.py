@@ -8,6 +8,7 @@ from fsmr.formats.errors import LoadError
 
 TIGHT_COMMENT = r"##*+[^\s#]"  # With a space after its #, a comment is surely meant as one.
 COMMENT_HINT = "Put it in quotes, or put a space after the # of a comment."
+_TEXT = frozenset([str])
 _FLOAT = re.compile(rb"[-+.0-9eE]*")
 
 
@@ -39,6 +40,17 @@ class Spelling:
             return str(value).lower()
         match = id(value) in self._offsets and _FLOAT.match(self._content, self._offsets[id(value)])
         return match[0].decode() if match else value
+
+    def write_keys(self, data: Any) -> None:
+        """Makes Written of each key in a list or a mapping that is a number or a bool."""
+        if type(data) is dict and not _TEXT.issuperset(map(type, data)):
+            keys = [Written(str(self.of(key)), key) if isinstance(key, int | float) else key for key in data]
+            values = list(data.values())
+            data.clear()
+            data.update(zip(keys, values, strict=True))
+        for each in data.values() if type(data) is dict else data:
+            if type(each) is dict or type(each) is list:
+                self.write_keys(each)
 
     @cached_property
     def _offsets(self) -> dict[int, int]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -210,7 +210,7 @@ class EditedTable:
     ) -> dict[Key, list[Path]]:
         """Where a trial's rows differ unasked. What follows from parents or from formulas is left out."""
         found: dict[Key, list[Path]] = defaultdict(list)
-        for key, (old, new) in self._old_and_new(trial).items():
+        for key, (old, new) in self._old_and_new(trial):
             for path in differences(old, new):
                 if not (is_asked(key, path) or (path and self._has_formula(key, path))):
                     found[key].append(path)
@@ -224,12 +224,14 @@ class EditedTable:
             records, path = [records[path[0]]], path[1:]
         return any(each.has_formula(path) for each in records)
 
-    def _old_and_new(self, trial: Trial) -> dict[Key, tuple[Any, Any]]:
+    def _old_and_new(self, trial: Trial) -> Iterable[tuple[Key, tuple[Any, Any]]]:
         """Each key's own records, merged."""
-        return {
-            decode_key(key): (_unpacked(old), _unpacked(new))
-            for key, old, new in trial.rows.get(self.job.table, ())
-        }
+        for key, *sides in trial.rows.get(self.job.table, ()):
+            old, new = (MISSING if each is None else unpack(each) for each in sides)
+            yield (
+                decode_key(key),
+                (old, new) if self.job.table == self._rows else (_settled(old), _settled(new)),
+            )
 
 
 class StringTable(EditedTable):
@@ -346,21 +348,17 @@ class StringTable(EditedTable):
                 if _has_column(file, language) and not _has_column(file, self._strings.first):
                     yield file
 
-    def _old_and_new(self, trial: Trial) -> dict[Key, tuple[Any, Any]]:
+    def _old_and_new(self, trial: Trial) -> Iterable[tuple[Key, tuple[Any, Any]]]:
         texts: dict[Key, tuple[Any, Any]] = defaultdict(lambda: ({}, {}))
-        for key, sides in super()._old_and_new(trial).items():
+        for key, sides in super()._old_and_new(trial):
             language, name = elements_of(key)
             for row, text in zip(texts[name], sides, strict=True):
                 row.update({} if text is MISSING else {language: text})
-        return texts
+        return texts.items()
 
 
 def _has_column(file: SourceFile, field: str) -> bool:
     return file.loader.format.tabular and file.is_readable and file.document.has_column(field)
-
-
-def _unpacked(packed: bytes | None) -> Any:
-    return MISSING if packed is None else _settled(unpack(packed))
 
 
 def _settled(value: Any) -> Any:

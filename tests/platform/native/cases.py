@@ -15,7 +15,7 @@ import yaml
 from fsmr import formats
 from fsmr.core.values import plain_packer
 from fsmr.formats.content import RawFile
-from fsmr.formats.yaml import composer, loader
+from fsmr.formats.yaml import blocks, composer, loader
 from fsmr.formats.yaml.written import Written
 from fsmr.plan.pairs import BadPair, keep_all
 from fsmr.platform import native
@@ -221,9 +221,23 @@ def check_yaml(content):
         raise AssertionError(f"{content!r} is an error: {error.first.message}") from None
     assert repr(data) == repr(usual) == repr(place.data()), (content, data, usual, place.data())
     file = RawFile("yaml", content, {}, 1)
+    for keeps in False, True:
+        with mock.patch.object(blocks, "SMALL", 0):
+            by_blocks = described(loader.outline(file, keeps))
+        with without_module():
+            assert repr(by_blocks) == repr(described(loader.outline(file, keeps))), content
     [place] = composer.compose(file.document(), keep_spelling=True)
     assert repr(all_written(*loader.load_with_spelling(file))) == repr(place.data()), content
     return True
+
+
+def described(outline):
+    end, value = outline.end, outline.value
+    if type(value) is dict:
+        value = [(key, described(each)) for key, each in value.items()]
+    elif type(value) is list:
+        value = list(map(described, value))
+    return outline.line, outline.column, outline.gap, end, value
 
 
 def all_written(data, spelling):
