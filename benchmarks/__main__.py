@@ -21,6 +21,7 @@ from benchmarks.results import Results
 from benchmarks.suites import (
     changes,
     clean,
+    commands,
     editing,
     editor,
     incremental,
@@ -59,6 +60,7 @@ SUITES = {
         sheets,
         changes,
         small,
+        commands,
         merge,
         editing,
         rules,

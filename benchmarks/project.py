@@ -42,6 +42,10 @@ class Project:
     def git(self, *words: str) -> None:
         subprocess.run([*self.git_command, *words], check=True, capture_output=True)
 
+    def commit_all(self) -> None:
+        for words in ["init"], ["add", "."], ["commit", "-m", "base"]:
+            self.git(*words)
+
     @property
     def git_command(self) -> list[str | Path]:
         return ["git", "-C", self.folder, "-c", "user.name=benchmark", "-c", "user.email=me@example.invalid"]

@@ -78,6 +78,7 @@ def test_suites_on_generated_input(tmp_path):
         "words": ["fsmr / counter", "fsmr / dask"],
         "prose": ["fsmr / pyyaml"],
         "changes": ["patch / clean"],
+        "commands": ["small, get / build", "ten times, rename / build"],
         "merge": ["merge / build"],
         "editing": ["CSV, spawns: set / CSV, spawns: build", "monsters, a paste in a draft, ms"],
         "lsp": ["monsters, completion, ms", "prose, memory at the end / after a tenth"],

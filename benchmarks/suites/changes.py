@@ -62,9 +62,7 @@ def run(bench: Bench, folder: Path, results: Results) -> None:
     plain, edited, changed, wrong, broken = (
         Project(bench.project, folder / name) for name in ("plain", "edited", "changed", "wrong", "broken")
     )
-    edited.git("init")
-    edited.git("add", ".")
-    edited.git("commit", "-m", "base")
+    edited.commit_all()
     edited.export.run()
     old, patch = shutil.copyfile(edited.pack, folder / "old.pack"), folder / "game.patch"
     raise_number(edited.largest_file())

@@ -13,8 +13,8 @@ from benchmarks.sides import FSMR, fsmr_build, race
 from fsmr import open as open_tables
 
 LANGUAGES = ["en", "de", "fr", "es", "ru", "pl", "ja", "ko"]
-_JOB = {"files": "*.*", "map": "translations", "params": {"key": "id"}, "languages": LANGUAGES}
-_CONFIG = {"jobs": {"text": _JOB}}
+TEXT_JOB = {"files": "*.*", "map": "translations", "params": {"key": "id"}, "languages": LANGUAGES}
+_CONFIG = {"jobs": {"text": TEXT_JOB}}
 
 
 def run(bench: Bench, folder: Path, results: Results) -> None:
