@@ -36,7 +36,7 @@ def scalar_of(shape: Draft, name: str, writing: Writing) -> Scalar:
             return Scalar.BOOL
         return next((each for each in INT_RANGES if _holds(each, shape)), text)
     if kinds <= {DraftKind.INT, DraftKind.FLOAT}:
-        is_code = writing.is_converted and (shape.is_key or words[-1] == "version")  # 1.10 is not 1.1
+        is_code = shape.is_key or (writing.is_converted and words[-1] == "version")  # 1.10 is not 1.1
         return Scalar.FLOAT if _holds(Scalar.INT, shape) and not is_code else text
     if len(kinds) == 1 and not (shape.is_key and DraftKind.BYTES not in kinds):
         return _SCALARS.get(next(iter(kinds)), Scalar.STR)
@@ -92,11 +92,12 @@ class Declarer:
         found = self._type(shape, _Site(one_of(name), None, name, writing))
         while self._unwritten:
             draft, group, tag, site = self._unwritten.popleft()
-            draft.body["fields"] = {
-                field: self._field(each, group.present[field] < group.count, _Site(field, draft, *site[2:4]))
-                for field, each in group.shapes.items()
-                if field != tag
-            }
+            fields = draft.body["fields"] = {}
+            for name, *aliases in (each for each in group.spellings() if each[0] != tag):
+                may_lack = sum(group.present[each] for each in (name, *aliases)) < group.count
+                field = self._field(group.shapes[name], may_lack, _Site(name, draft, *site[2:4]))
+                options = field if isinstance(field, dict) else {"type": field}
+                fields[name] = options | {"aliases": aliases} if aliases else field
         return found
 
     def finish(self, taken: Iterable[str]) -> dict[str, Any]:

@@ -25,6 +25,7 @@ _FIELD_NAME = re.compile(r"[^\d\W][\w -]*|[@$#][\w:]+|\w+:\w+")
 _SPARSE_NAMES = 6
 _FEW_VARIANTS = 3
 _NEARLY_ALL = 0.8
+_SLIPS = 0.25  # of a struct's names, at most
 
 
 def settle_list(shape: Draft, writing: Writing) -> None:
@@ -51,7 +52,9 @@ def are_distinct(names: Collection[str]) -> bool:
 
 def is_map(mapping: MappingShape, keys: Keys) -> bool:
     names = mapping.names()
-    if not are_distinct(names) or any(not name or name.startswith("!") for name in names):
+    if any(not name or name.startswith("!") for name in names):
+        return True
+    if not are_distinct(names) and not _are_slips(mapping):
         return True
     if mapping.is_row or mapping.writing is Writing.MARKUP or not names:
         return False
@@ -65,6 +68,13 @@ def is_map(mapping: MappingShape, keys: Keys) -> bool:
     if len(names) >= _SPARSE_NAMES and filled < 1 / 3:
         return True
     return filled < 1 and len(names) > 1 and len(keys.lacking(names)) < len(keys.targets)
+
+
+def _are_slips(mapping: MappingShape) -> bool:
+    """Whether its names that differ only in spelling are a few typing slips, which aliases can read."""
+    names = mapping.names()
+    others = len(names) - len(set(map(folded, names)))
+    return not mapping.keeps_spellings and others <= _SLIPS * len(names)
 
 
 def _are_alike(shapes: list[Draft]) -> bool:
@@ -146,6 +156,11 @@ def _uses(rows: Mapping[str, tuple[Draft, Writing]], keys: Keys, judge_tags: boo
             continue
         if judge_tags and mapping.tag and not is_union(mapping):
             ungroup(mapping)
+        for group in mapping.groups.values():
+            for usual, *others in group.spellings():
+                for other in others:
+                    join(group.shapes[usual], group.shapes[other])
+                    group.shapes[other] = group.shapes[usual]
         yield _Use(mapping, name, table, outer)
         inner = (*outer, mapping)
         waiting += [(each, writing, one_of(field), table, inner) for field, each in mapping.fields()]

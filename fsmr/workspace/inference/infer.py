@@ -126,6 +126,7 @@ def _targets(config: Config, tables: Mapping[str, Table], drafted: Mapping[str, 
 
 def _observe_rows(job: Job, table: Table, observer: Observer, writing: Writing) -> Draft:
     shape, named = Draft(), _key_paths(job)
+    observer.reads_aliases = job.mapper.reads_files
     same_as_key: set[Any] | None = None  # the fields that repeat the key
     for batch in _batches(table.items(), table):
         rows = [nested(row, named) if writing.is_cells else row for _, row in batch]
@@ -148,6 +149,8 @@ def _key_paths(job: Job) -> list[str]:
 
 def _mark_key(shape: Draft, path: FieldPath, is_whole: bool) -> None:
     """Gives the field one shape in all variants, as it must have one type."""
+    if shape.mapping and shape.mapping.entries:
+        shape.mapping.entries[1].is_key = True
     groups = list(shape.mapping.groups.values()) if shape.mapping else []
     name, *rest = [str(path)] if any(str(path) in each.shapes for each in groups) else path
     joined = Draft(is_key=not rest, is_whole_key=is_whole and not rest)

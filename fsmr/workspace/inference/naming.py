@@ -44,6 +44,8 @@ def is_generated(name: str) -> bool:
 def singular(word: str) -> str:
     if word in _IRREGULAR or word in _UNCHANGED or len(word) < 3:
         return _IRREGULAR.get(word, word)
+    if word.endswith(("theses", "lyses", "oases")):
+        return f"{word[:-2]}is"
     if word.endswith("ies") and len(word) > 4:
         return f"{word[:-3]}y"
     if word.endswith(("sses", "shes", "ches", "xes", "nuses", "tuses", "iases")):

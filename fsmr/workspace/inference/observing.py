@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+from fsmr.workspace.inference.forms import are_distinct
 from fsmr.workspace.inference.naming import words_of
 from fsmr.workspace.inference.shapes import Draft, DraftKind, Fields, MappingShape, Writing, make_map, ungroup
 from fsmr.workspace.inference.targets import Keys
@@ -93,6 +94,7 @@ class Observer:
     def __init__(self, keys: Keys) -> None:
         self._keys = keys
         self._places = 0
+        self.reads_aliases = False  # whether a type would direct the reading of the rows that are observed
 
     def observe(self, shape: Draft, values: Sequence[Any], writing: Writing, depth: int = 0) -> None:
         by_type: dict[type, Any] = defaultdict(list)
@@ -170,6 +172,8 @@ class Observer:
             self.observe(keys, list(chain.from_iterable(found)), Writing.PLAIN, depth)
             self.observe(values, list(chain.from_iterable(map(dict.values, found))), mapping.writing, depth)
             return
+        if not self.reads_aliases or not all(map(are_distinct, set(map(tuple, found)))):
+            mapping.keeps_spellings = True
         for tag, records in _grouped(mapping, found).items():
             group = mapping.groups.setdefault(tag, Fields())
             group.count += len(records)

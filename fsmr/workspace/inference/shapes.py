@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from fsmr.types.syntax import folded
+
 
 class Writing(Enum):
     """How a job's rows came to be, which says what their text may stand for."""
@@ -70,6 +72,13 @@ class Fields:
     shapes: dict[str, Draft] = field(default_factory=dict)
     present: Counter[str] = field(default_factory=Counter)
 
+    def spellings(self) -> list[list[str]]:
+        """The names that each field goes by, the commonest first."""
+        found: dict[str, list[str]] = {}
+        for name in self.shapes:
+            found.setdefault(folded(name), []).append(name)
+        return [sorted(names, key=lambda name: -self.present[name]) for names in found.values()]
+
 
 @dataclass(eq=False)
 class MappingShape:
@@ -81,6 +90,9 @@ class MappingShape:
     entries: tuple[Draft, Draft] | None = None
     widest: int = 0
     is_row: bool = False
+    keeps_spellings: bool = (
+        False  # `Luk` and `LUK` cannot be one field: a record has both, or a plugin made it
+    )
     joined_to: "MappingShape | None" = None
 
     @property
@@ -159,6 +171,7 @@ class _Joining:
     def _mappings(self, into: MappingShape, other: MappingShape) -> None:
         other.joined_to = into
         into.widest, into.is_row = max(into.widest, other.widest), into.is_row or other.is_row
+        into.keeps_spellings |= other.keeps_spellings
         if into.entries or other.entries:
             for pair in zip(self.as_map(into), self.as_map(other), strict=True):
                 self.shapes(*pair)

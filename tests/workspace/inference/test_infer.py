@@ -224,6 +224,25 @@ def test_declared_types_are_kept_and_referred_to(drafted):
     assert draft == {"ItemRow": {"id": "int32", "ore": "ref<ores>"}, "items": {"type": "ItemRow"}}
 
 
+MOBS = [{"id": 1, "hp": 5, "mp": 0, "LUK": 1.5}, *({"id": n, "hp": 5, "mp": 0, "Luk": n} for n in (2, 3))]
+
+
+def test_a_slip_in_the_case_of_a_name_is_an_alias(drafted, project):
+    assert drafted({"mobs.json": MOBS})["Mob"]["Luk"] == {"type": "float", "aliases": ["LUK"]}
+    assert project.tables()["mobs"][1] == {"id": 1, "hp": 5, "mp": 0, "Luk": 1.5}
+
+
+def test_names_that_one_record_has_together_are_no_aliases(drafted):
+    draft = drafted({"mobs.json": [*MOBS, {"id": 4, "Luk": 1, "LUK": 2}]})
+    assert draft["mobs"]["type"] == "map<str, any>"  # and not floats, since the key is among them
+
+
+def test_a_plugins_rows_get_no_aliases(drafted, project):
+    project.write({"own.py": "def mobs(file):\n    return ((each['id'], each) for each in file.data)\n"})
+    draft = drafted({"mobs.json": MOBS}, {"mobs": {"files": "mobs.json", "map": "own:mobs"}})
+    assert draft["mobs"]["type"] == "map<str, float>"
+
+
 def random_value(chance, depth):
     if depth and chance.random() < 0.55:
         if chance.random() < 0.3:
