@@ -240,7 +240,7 @@ def test_names_that_one_record_has_together_are_no_aliases(drafted):
 def test_a_plugins_rows_get_no_aliases(drafted, project):
     project.write({"own.py": "def mobs(file):\n    return ((each['id'], each) for each in file.data)\n"})
     draft = drafted({"mobs.json": MOBS}, {"mobs": {"files": "mobs.json", "map": "own:mobs"}})
-    assert draft["mobs"]["type"] == "map<str, float>"
+    assert draft["mobs"]["type"] == "map<str, any>"
 
 
 def random_value(chance, depth):
