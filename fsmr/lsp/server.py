@@ -29,6 +29,7 @@ Problems = list[tuple[Diagnostic, lsp.DiagnosticSeverity]]
 
 _REQUEST_FAILED = -32803
 _REASONS_SHOWN = 5
+_MARK = "\ufeff"  # some editors leave a file's byte-order mark in its text, and count it as a column
 _TRIGGERS = [" ", ".", ",", "<", "[", '"', "/"]
 
 
@@ -40,7 +41,8 @@ class Server(LanguageServer):
         self._session: Session | None = None
         self._uris: dict[str, str] = {}  # of open files as the client spells them, by their identity
         self._published: dict[str, list[lsp.Diagnostic]] = {}  # by URI
-        self._problems: dict[str, Problems] = {}  # that those were made from, by file
+        self._problems: dict[str, tuple[Problems, int]] = {}  # and margins that those were made from, by file
+        self._marked: set[str] = set()  # the URIs of open texts that start with a byte-order mark
         fixes = lsp.CodeActionOptions(code_action_kinds=[lsp.CodeActionKind.QuickFix])
         features: list[tuple[str, Callable[[Any], Any], Any]] = [
             (lsp.INITIALIZED, self._start, None),
@@ -100,34 +102,42 @@ class Server(LanguageServer):
         uri = params.text_document.uri
         if self._session and (path := to_fs_path(uri)):
             self._uris[identity_of(path)] = uri
-            self._session.edit(path, None if is_on_disk else self.workspace.get_text_document(uri).source)
+            is_marked = uri in self._versions() and self.workspace.get_text_document(uri).source[:1] == _MARK
+            (self._marked.add if is_marked else self._marked.discard)(uri)
+            self._session.edit(path, None if is_on_disk else self._source(uri))
 
     # Positions
 
-    def _offset(self, text: FileText, position: lsp.Position) -> int:
+    def _source(self, uri: str) -> str:
+        return self.workspace.get_text_document(uri).source.removeprefix(_MARK)
+
+    def _margin(self, uri: str, line: int) -> int:
+        """The columns that the client counts before the text."""
+        return (
+            self.workspace.position_codec.client_num_units(_MARK) if not line and uri in self._marked else 0
+        )
+
+    def _offset(self, uri: str, text: FileText, position: lsp.Position) -> int:
         try:
             start, end, _ = text.line_around(text.offset(position.line + 1, 1))
         except IndexError:
             return len(text.text)
-        count, units = self.workspace.position_codec.client_num_units, 0
+        count, units = self.workspace.position_codec.client_num_units, self._margin(uri, position.line)
         while start < end and (units := units + count(text.text[start])) <= position.character:
             start += 1
         return start
 
-    def _range(self, text: FileText | None, *offsets: int) -> lsp.Range:
-        count = self.workspace.position_codec.client_num_units
-        ends = (
-            lsp.Position(text.position(each)[0] - 1, count(text.lead(each))) if text else lsp.Position(0, 0)
-            for each in offsets
-        )
-        return lsp.Range(*ends)
+    def _range(self, file: str, text: FileText | None, *offsets: int) -> lsp.Range:
+        count, uri = self.workspace.position_codec.client_num_units, self._marked and self._uri(file)
+        ends = ((text.position(each)[0] - 1, count(text.lead(each))) if text else (0, 0) for each in offsets)
+        return lsp.Range(*(lsp.Position(line, self._margin(uri or "", line) + units) for line, units in ends))
 
     def _uri(self, path: str) -> str:
         return self._uris.get(identity_of(path)) or from_fs_path(path) or path
 
     def _locations(self, found: Iterable[Location]) -> list[lsp.Location]:
         distinct = {(each.file, each.start, each.end): each for each in found}.values()
-        return [lsp.Location(self._uri(each.file), self._range(*each[1:])) for each in distinct]
+        return [lsp.Location(self._uri(each.file), self._range(*each)) for each in distinct]
 
     # Diagnostics
 
@@ -142,23 +152,24 @@ class Server(LanguageServer):
                 if each.job and not each.file:
                     each = project.config.text.shown(each, project.config.text.span(("jobs", each.job)))
                 by_file[each.file or project.config.text.file or ""].append((each, severity))
-        now = {}
+        now, made_from = {}, {}
         for file, problems in by_file.items():
             uri = self._uri(file)
-            known = self._published.get(uri) if problems == self._problems.get(file) else None
+            made_from[file] = problems, self._margin(uri, 0)
+            known = self._published.get(uri) if made_from[file] == self._problems.get(file) else None
             now[uri] = known or self._diagnostics(project, file, problems)
         own = {self._uri(path) for path in edited if project.is_config(path) or project.source(path)}
         for uri in sorted(own | now.keys() | self._published.keys(), key=own.__contains__):
             if uri in own or now.get(uri) != self._published.get(uri):
                 message = lsp.PublishDiagnosticsParams(uri, now.get(uri, []))
                 self._soon(self.text_document_publish_diagnostics, message)
-        self._published, self._problems = now, by_file
+        self._published, self._problems = now, made_from
 
     def _diagnostics(self, project: Project, file: str, problems: Problems) -> list[lsp.Diagnostic]:
         marks = answers.marked(project, file, [each for each, _ in problems])
         return [
             lsp.Diagnostic(
-                self._range(*location[1:]),
+                self._range(*location),
                 "\n".join(
                     filter(None, [f"{each.cell}: " * bool(each.cell) + each.message, each.trace, each.hint])
                 ),
@@ -172,14 +183,15 @@ class Server(LanguageServer):
     def _fixes(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
         """Only where the text still has the word: the last keystroke may not have been built yet."""
         uri, fixes = params.text_document.uri, []
-        text = text_of(self.workspace.get_text_document(uri).source)
+        text = text_of(self._source(uri))
         for each in self._published.get(uri, ()):
             start, end = each.range.start, each.range.end
             is_near = start.line <= params.range.end.line and params.range.start.line <= end.line
             if (
                 each.data
                 and is_near
-                and text.text[self._offset(text, start) : self._offset(text, end)] == each.data["word"]
+                and text.text[self._offset(uri, text, start) : self._offset(uri, text, end)]
+                == each.data["word"]
             ):
                 edit = lsp.WorkspaceEdit({uri: [lsp.TextEdit(each.range, each.data["meant"])]})
                 title = f"Change {show(each.data['word'])} to {show(each.data['meant'])}"
@@ -201,11 +213,11 @@ class Server(LanguageServer):
         self, params: Any, ask: Callable[[Project, Found], Answer], is_urgent: bool = False
     ) -> Awaitable[Answer | None]:
         uri = params.text_document.uri
-        path, source = to_fs_path(uri), self.workspace.get_text_document(uri).source
+        path, source = to_fs_path(uri), self._source(uri)
 
         def at_cursor(project: Project) -> Answer | None:
             text = text_of(source)
-            found = path and answers.find(project, path, text, self._offset(text, params.position))
+            found = path and answers.find(project, path, text, self._offset(uri, text, params.position))
             return ask(project, found) if found else None
 
         return self._answer(lambda session: session.ask(at_cursor, is_urgent))
@@ -213,7 +225,7 @@ class Server(LanguageServer):
     async def _complete(self, params: lsp.CompletionParams) -> lsp.CompletionList | None:
         def complete(project: Project, found: Found) -> lsp.CompletionList:
             some, has_more = answers.completions(project, found)
-            place = self._range(*found.location[1:])
+            place = self._range(*found.location)
             kind = lsp.CompletionItemKind.Field if found.spot.offers_keys else lsp.CompletionItemKind.Value
             items = [
                 lsp.CompletionItem(
@@ -234,7 +246,7 @@ class Server(LanguageServer):
         def hover(project: Project, found: Found) -> lsp.Hover | None:
             text = "\n\n".join(map(_markdown, answers.hover(project, found.spot)))
             content = lsp.MarkupContent(lsp.MarkupKind.Markdown, text)
-            return lsp.Hover(content, self._range(*found.location[1:])) if text else None
+            return lsp.Hover(content, self._range(*found.location)) if text else None
 
         return await self._at_cursor(params, hover)
 
@@ -270,7 +282,7 @@ class Server(LanguageServer):
         def prepare(project: Project, found: Found) -> lsp.PrepareRenamePlaceholder:
             answers.rename_request(project, found.spot, "")
             assert found.spot.target
-            return lsp.PrepareRenamePlaceholder(self._range(*found.location[1:]), str(found.spot.target.name))
+            return lsp.PrepareRenamePlaceholder(self._range(*found.location), str(found.spot.target.name))
 
         return await self._at_cursor(params, prepare)
 
@@ -289,12 +301,14 @@ class Server(LanguageServer):
         if versions != self._versions():
             raise _refusal(Diagnostic("a file was edited in the meantime; try again"))
         for file, text, _, _ in files:
-            if (uri := self._uri(file)) in versions:
-                shown = self.workspace.get_text_document(uri).source.removeprefix("\ufeff")
-                if shown.splitlines() != text.text.splitlines():  # the edits would land in other places
-                    raise _refusal(Diagnostic(f"{file} has changed on disk; reload it, and try again"))
+            uri = self._uri(file)
+            # The edits would land in other places.
+            if uri in versions and self._source(uri).splitlines() != text.text.splitlines():
+                raise _refusal(Diagnostic(f"{file} has changed on disk; reload it, and try again"))
         changes = {
-            self._uri(file): [lsp.TextEdit(self._range(text, start, end), new) for start, end, new in splices]
+            self._uri(file): [
+                lsp.TextEdit(self._range(file, text, start, end), new) for start, end, new in splices
+            ]
             for file, text, splices, _ in files
             if splices
         }

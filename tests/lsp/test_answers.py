@@ -3,6 +3,8 @@
 import pytest
 from pygls.exceptions import JsonRpcException
 
+from editors import GAME
+
 AXE, ORES, ZONES = "data/items/axe.yaml", "data/items/ores.yaml", "data/zones.csv"
 YAML, JSON, TOML = (f"data/items/new.{each}" for each in ("yaml", "json", "toml"))
 ITEMS, RARITIES = ["axe", "iron", "oak"], ["common", "rare"]
@@ -254,3 +256,19 @@ def test_a_rename_that_cannot_be_says_why(editor):
     editor.replace(ORES, "price: 2", "price: [")
     with pytest.raises(JsonRpcException, match="while the build fails"):
         editor.rename(editor.at(ZONES, "‸1,Forest"), "7")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_byte_order_mark_that_the_editor_counts_shifts_no_column(project, start, encoding):
+    project.write(GAME | {YAML: "\ufeff{id: saw, name: Saw, price: 9, recipe: [{item: oak}]}\n"})
+    editor = start(encoding=encoding)
+    editor.replace(YAML, "oak", "oakk")
+    assert editor.underlined() == [f"{YAML}:1 oakk"]
+    editor.replace(YAML, "\ufeff", "")
+    assert editor.underlined() == [f"{YAML}:1 oakk"]
+    editor.replace(YAML, "{", "\ufeff{")
+    [fix] = editor.fixes()
+    editor.apply(YAML, *fix.edit.changes.values())
+    assert editor.definition(editor.at(YAML, "‸oak")) == [f"{ORES}:4 oak"]
+    editor.rename(editor.at(YAML, "oak‸"), "elm")
+    assert editor.text(YAML) == "\ufeff{id: saw, name: Saw, price: 9, recipe: [{item: elm}]}\n"
