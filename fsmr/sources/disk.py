@@ -5,6 +5,7 @@ exit imports this, so it must import nothing slow.
 
 A file can have a stand-in, such as an editor's unsaved buffer, which is taken in its place. The file
 need not exist, and if its stand-in does not, it is as if deleted. A folder's says only that it exists.
+An edit is written in place if need be, so a stand-in counts under all of a file's names.
 """
 
 import os
@@ -31,6 +32,7 @@ _SETTLING_NS = 2 * 10**9
 stand_ins: dict[str, str] = {}  # by the real path of the file that each stands for
 _names: set[str] = set()  # of those files
 _by_folder: dict[str, dict[str, str]] = {}
+_by_link: dict[tuple[int, int] | None, str] = {}
 
 
 class _StandInEntry:
@@ -56,19 +58,31 @@ Entry = os.DirEntry[str] | _StandInEntry
 
 
 def use_stand_ins(paths: dict[str, str]) -> None:
-    global stand_ins, _names, _by_folder
+    global stand_ins, _names, _by_folder, _by_link
     if paths == stand_ins:
         return
     stand_ins, _names = paths, {os.path.normcase(os.path.basename(path)) for path in paths}
-    _by_folder = {}
+    _by_folder, _by_link = {}, {}
     for path, stand_in in paths.items():
         _by_folder.setdefault(os.path.dirname(path), {})[os.path.basename(path)] = stand_in
+        if (link := hard_link(path)) and os.path.exists(stand_in):  # deleting takes away only one name
+            _by_link[link] = stand_in
 
 
 def _or_stand_in(path: str) -> str:
+    found = path
     if os.path.normcase(os.path.basename(path)) in _names or os.path.islink(path):
-        return stand_ins.get(os.path.realpath(path), path)
-    return path
+        found = stand_ins.get(os.path.realpath(path), path)
+    return _by_link.get(hard_link(path), found) if _by_link and os.path.exists(found) else found
+
+
+def hard_link(path: str) -> tuple[int, int] | None:
+    """For a file on disk that has several names, what is the same under each."""
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return (found.st_dev, found.st_ino) if found.st_nlink > 1 and os.path.isfile(path) else None
 
 
 def now() -> int:

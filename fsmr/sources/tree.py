@@ -97,6 +97,23 @@ class Tree:
         outermost = [folder for prefix, folder in folders.items() if not is_below(prefix[:-1], folders)]
         return concerned | self._walk_again(outermost)
 
+    def all_names(self, paths: Iterable[str]) -> set[str] | None:
+        """With those that lead to the same files through links. None if only a walk can find them."""
+        sources, names = self.config.sources, set(paths)
+        if any(map(disk.hard_link, names)):
+            return None
+        ways: dict[str, list[str]] = {}  # to each real file or folder
+        for source in sources:
+            ways.setdefault(os.path.realpath(source.root), []).append(source.root)
+        for origin, target in self.links.items():
+            ways.setdefault(target, []).append(absolute_path(sources, origin))
+        for real in {*map(os.path.realpath, names)}:
+            above, below = real, None
+            while above != below:
+                names.update(os.path.normpath(f"{way}/{real[len(above) :]}") for way in ways.get(above, ()))
+                above, below = os.path.dirname(above), above
+        return names
+
     def is_outdated(self) -> bool:
         """Whether a new walk would find anything else. Changes nothing."""
         now = Tree(self.config)

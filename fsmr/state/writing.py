@@ -21,6 +21,7 @@ from fsmr.state.journal import Journal, Replacement, finish, is_done, projects_j
 
 _LOCK_FILES = {"Excel": "~${}", "LibreOffice": ".~lock.{}#"}
 _NO_FILE_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^[. ]|[. ]$|^(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$)')
+OTHER_EDITS = "it would get other edits under its other name"
 _CHANGED = "it has changed since it was read", "Try again."
 
 
@@ -53,7 +54,7 @@ def write_files(config: Config, changes: Mapping[str, FileChange], folder: Outpu
                 change = change._replace(moved_from=None)
             with _blaming(config, path):
                 if real.setdefault(os.path.realpath(path), change) != change:
-                    refusals.append(about_path(config, path, "it would get other edits under its other name"))
+                    refusals.append(about_path(config, path, OTHER_EDITS))
                 elif reason := _refusal(path, change):
                     refusals.append(about_path(config, path, *reason))
         if refusals:

@@ -19,11 +19,12 @@ from fsmr.core.spans import Edit, Span
 from fsmr.formats.content import ZIP_START, FileText, RawFile, with_line_feeds
 from fsmr.plan.jobs import is_hidden
 from fsmr.report import ConfigError, Report, RowChange
+from fsmr.sources import disk
 from fsmr.sources.origins import about_file
 from fsmr.sources.tree import Tree
 from fsmr.state.folder import OutputFolder
 from fsmr.state.private import PrivateFolder
-from fsmr.state.writing import FileChange, write_files
+from fsmr.state.writing import OTHER_EDITS, FileChange, about_path, write_files
 from fsmr.store.environment import StoreError
 from fsmr.store.reader import Snapshot, Tables
 from fsmr.store.soundness import CheckedBuild
@@ -207,6 +208,9 @@ def with_request(
                     raise Failure(*report.errors)
                 plan = request.plan(Before(workspace.attempted_config, analysis, report))
                 broken = None if report.ok else _copy_of(analysis, stack)
+            plan = plan._replace(
+                files=_under_one_name(plan.files, proposal.files, workspace.attempted_config)
+            )
             changed_next, suspects = [each.path for each in plan.files], list(plan.suspects)
             workspace.buffers = workspace.buffers | _buffers(plan.files)
             with workspace.attempt(changed_next) as after:
@@ -285,6 +289,25 @@ def _changed_rows(before: Snapshot, after: Analysis) -> Rows:
     tables = (job.table for job in after.build.jobs.values() if not job.is_check)
     differing = (name for name in tables if old.checksum(name) != new.checksum(name))
     return {name: list(differing_rows(old.database(name), new.database(name))) for name in differing}
+
+
+def _under_one_name(
+    files: Iterable[EditedFile], earlier: Mapping[str, EditedFile], config: Config
+) -> list[EditedFile]:
+    """A file with several names is edited once, under the first that was used. Raises Failure."""
+
+    def identity(file: EditedFile) -> object:
+        if None in file.change[:2]:  # only this name comes or goes
+            return file.path, None
+        return disk.hard_link(file.path) or os.path.realpath(file.path)
+
+    names = {identity(each): each.path for each in earlier.values()}
+    found: dict[object, EditedFile] = {}
+    for each in files:
+        same = identity(each)
+        if found.setdefault(same, each._replace(path=names.get(same, each.path))).change != each.change:
+            raise Failure(about_path(config, each.path, OTHER_EDITS))
+    return list(found.values())
 
 
 def _files_after(earlier: Mapping[str, EditedFile], later: Iterable[EditedFile]) -> dict[str, EditedFile]:

@@ -100,7 +100,7 @@ class Workspace:
                 self._close_builder()  # it will not hear what has changed in this attempt
                 raise ConfigError(Report(self.config_errors))
             builder = self._builder_for(config)
-            builder.look(changed)
+            builder.look(None if changed is None else builder.tree.all_names(changed))
             revert = self._revert = folder.savepoint()  # kept if the build is interrupted
             with folder.restoring(self._state_files) if self.buffers else nullcontext():
                 try:

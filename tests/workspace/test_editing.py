@@ -9,6 +9,7 @@ import xlsxwriter
 
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
+from fsmr.core.values import unpack
 from fsmr.engine.options import Options
 from fsmr.state.folder import OutputFolder
 from fsmr.workspace.editing.adding import AddRow
@@ -592,3 +593,30 @@ def test_a_row_that_is_only_tried_uses_up_no_id(project):
     (project.root / "mod").mkdir()
     assert '+ "b": 1' in project.cli("add", "config.yaml", "t", "b", "-j1").stdout
     assert (project.root / "ids.json").read_text() == '{"a": 0}'
+
+
+@pytest.mark.parametrize("alias", ["hard link", "link", "linked folder"])
+def test_an_edit_is_tried_under_each_name_of_its_file(project, alias):
+    config = (
+        "source: data\njobs:\n"
+        "  a: {files: a/*.csv, map: records, params: {key: id}}\n"
+        "  b: {files: b/*.csv, map: records, params: {key: id}}\n"
+    )
+    project.write({"config.yaml": config, "data/a/t.csv": "id,n,m\nx,1,1\n"})
+    one, other = project.root / "data/a/t.csv", project.root / "data/b/t.csv"
+    if alias == "linked folder":
+        other.parent.symlink_to(one.parent)
+    else:
+        other.parent.mkdir()
+        (other.hardlink_to if alias == "hard link" else other.symlink_to)(one)
+    config = read_config(str(project.root / "config.yaml"), Overrides())
+    edits = [("a", "n=2"), ("b", "m=3"), ("a", "n=4")]
+    requests = [SetFields(table, (Update(assignments(word), ("x",)),)) for table, word in edits]
+    with Workspace(config.output, config, Options(1, executor="thread")) as workspace:
+        proposal = propose(workspace, requests)
+    row = {"id": "x", "n": "4", "m": "3"}
+    assert {name: unpack(rows[0].new) for name, rows in proposal.rows.items()} == {"a": row, "b": row}
+    with OutputFolder(config.output, print) as folder:
+        write(proposal, folder)
+    project.build(executor="thread")
+    assert project.tables() == {"a": {"x": row}, "b": {"x": row}}
