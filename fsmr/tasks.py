@@ -27,7 +27,7 @@ class Round(NamedTuple):
     cache: str | None
     cache_is_useful: bool
     is_serial: bool = False  # one job has a fresh worker to itself
-    originals: str | None = None  # a folder for what plugins' state files held, if that is to be put back
+    copies: str | None = None  # a folder for plugins' state files, if the project's must stay as they are
 
 
 class Absence(NamedTuple):

@@ -144,7 +144,9 @@ class Builder:
         self, folder: OutputFolder, started: float, start_over: str | None, replace: bool = False
     ) -> Report:
         cache_is_useful = not self._force and folder.has_cache()
-        round = Round(folder.new_scratch(), folder.cache, cache_is_useful, originals=folder.originals)
+        round = Round(folder.new_scratch(), folder.cache, cache_is_useful)
+        if folder.is_private:
+            round = round._replace(copies=os.path.join(round.scratch, "copies"))
         owner, staging = Owner(self.config), os.path.join(round.scratch, "staging")
         verify, is_public = self._force or self._verifies, not folder.is_private
         writer = Writer(folder.path, staging, replace, folder.was_killed, verify, sync=is_public)

@@ -24,7 +24,6 @@ class OutputFolder:
     """
 
     is_private = False  # nobody else reads it, and it ends with this process
-    originals: str | None = None  # for the running build's `Round`
 
     def __init__(self, path: str, notice: Callable[[str], None]) -> None:
         self.path, self.notice = path, notice

@@ -1,6 +1,5 @@
 """What a store remembers of the build that made it, for the commands that only read."""
 
-import os
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from itertools import islice, starmap
@@ -114,11 +113,6 @@ class LastBuild:
 
     def keeps_state(self, job: Job) -> bool:
         return bool(subjects_of(Kind.STATE, self.state.code.get(job.name, ())))
-
-    def state_files(self) -> list[str]:
-        """The files that plugins both read and write, such as a list of the ids given out."""
-        names = {name for code in self.state.code.values() for name in subjects_of(Kind.STATE, code)}
-        return sorted(name for name in names if os.path.isfile(self.config.root.absolute(name)))
 
     def parents(self, job: Job, origin: bytes) -> list[bytes]:
         """The directory files that apply to a file in a job, outermost first."""

@@ -3,10 +3,9 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 
-from fsmr.sources import originals
 from fsmr.sources.dependencies import digest_of
 from fsmr.state.folder import OutputFolder
 from fsmr.store import soundness
@@ -50,16 +49,6 @@ class PrivateFolder(OutputFolder):
         for path in {entry.path for entry in os.scandir(self._buffers)} - {*paths.values()}:
             os.remove(path)
         return paths
-
-    @contextmanager
-    def restoring(self, restored: set[str]) -> Iterator[None]:
-        """Puts back the state files that plugins write meanwhile, and adds their paths to `restored`."""
-        with tempfile.TemporaryDirectory(dir=self._ours) as self.originals:
-            try:
-                yield
-            finally:
-                restored |= originals.restore(self.originals)
-                self.originals = None
 
     def savepoint(self) -> Callable[[], None]:
         """Returns a function that takes back the next build's commit, once nothing has the store open.

@@ -50,7 +50,7 @@ class Runtime:
         if self._session is None or self._session.round != round:
             self._session = None
             self._plugins.forget_failures()
-            self._code.keep_originals_in(round.originals)
+            self._code.keep_copies_in(round.copies)
             gc.collect(1)  # a session has cycles, and a worker's collector seldom runs by itself
             self._session = Session(
                 self._setup, round, self._router, self._plugins, self._code, self._monitor, self._ask

@@ -87,7 +87,8 @@ class Replays:
             return {key: row for key, row in rows if row is not None}
 
         # A worker forgets the files that it has read when the round is another.
-        round = Round(os.path.join(self._scratch.name, build.state.token.hex()), None, False)
+        scratch = os.path.join(self._scratch.name, build.state.token.hex())
+        round = Round(scratch, None, False, copies=os.path.join(scratch, "copies"))
         os.makedirs(round.scratch, exist_ok=True)
         answers = []
         with self._workers.building():

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from fsmr.config.model import Config, Overrides
@@ -11,7 +11,6 @@ from fsmr.core.diagnostics import Diagnostic
 from fsmr.engine.options import Listener, Options
 from fsmr.report import ConfigError, Report
 from fsmr.sources import disk
-from fsmr.sources.dependencies import Watchlist, subject_of
 from fsmr.state import idle_note
 from fsmr.store.connection import file_id
 from fsmr.store.environment import StoreError
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 _UNPUBLISHED = "the tables are not built from the files as they are now; this is what `fsmr build` would make"
 _BAD_CONFIG = "the config has errors, so the last good build's is used. `fsmr build` shows them"
 _LAST_GOOD = "the build fails before it makes any table; this is the last good one. `fsmr build` says why"
-_HAS_STATE = "this is the last good build, since a new one could change {}. Run `fsmr build` to update it"
 _FILES_NAMED = 5
 
 
@@ -59,7 +57,6 @@ class Workspace:
         self._ground: PrivateFolder | None = None  # a copy of that, as the last good attempt left it
         self._builder: Builder | None = None
         self._revert: Callable[[], None] | None = None
-        self._state_files: set[str] = set()  # that plugins have been seen to write
 
     def __enter__(self) -> Self:
         return self
@@ -102,13 +99,12 @@ class Workspace:
             builder = self._builder_for(config)
             builder.look(None if changed is None else builder.tree.all_names(changed))
             revert = self._revert = folder.savepoint()  # kept if the build is interrupted
-            with folder.restoring(self._state_files) if self.buffers else nullcontext():
-                try:
-                    report = builder.build(folder)
-                except ConfigError as error:
-                    if not is_forgiving:
-                        raise
-                    report = Report(error.errors)
+            try:
+                report = builder.build(folder)
+            except ConfigError as error:
+                if not is_forgiving:
+                    raise
+                report = Report(error.errors)
             has_kept_going = not report.ok and report.jobs and self._options.keep_going
             self._revert = revert if has_kept_going else None
             if report.ok:
@@ -117,9 +113,7 @@ class Workspace:
             report = report._replace(errors=[*self.config_errors, *report.errors])
             if has_tables:
                 with Tables(folder.path) as tables, tables.snapshot() as snapshot:
-                    analysis = Analysis(snapshot, self._places)
-                    self._state_files |= set(map(analysis.config.root.absolute, analysis.build.state_files()))
-                    yield Attempt(report, analysis)
+                    yield Attempt(report, Analysis(snapshot, self._places))
             else:
                 yield Attempt(report, None)
         finally:
@@ -165,14 +159,6 @@ class Workspace:
     def has_other_config(self) -> bool:
         """Than the running attempt read."""
         return self._config_as_it_is() != (self.attempted_config, self.config_errors)
-
-    def has_other_dependencies(self) -> bool:
-        """Whether what its plugins and checks read has changed, apart from the files that they write."""
-        watchlist = self.builder.watchlist
-        if self._state_files:
-            read, watchlist = watchlist.digests(), Watchlist()
-            watchlist.add({each: read[each] for each in read if subject_of(each) not in self._state_files})
-        return watchlist.has_changed()
 
     def fork(self) -> "Workspace":
         """One for a similar project, whose attempts start from this one's. Give it a config."""
@@ -256,7 +242,7 @@ def _broken(errors: Sequence[Diagnostic]) -> str:
 
 
 def _config_if_outdated(workspace: Workspace, path: str, listener: Listener) -> Config | None:
-    """None if the published build is of the files as they are, or if building would write to one of them."""
+    """None if the published build is of the files as they are."""
     with suppress(OSError, ValueError):
         if idle_note.if_it_holds(idle_note.Request(path, workspace.output, [], []), will_build=False):
             return None
@@ -276,8 +262,5 @@ def _config_if_outdated(workspace: Workspace, path: str, listener: Listener) -> 
             listener.notice(_BAD_CONFIG)
             config = analysis.config
         if is_up_to_date(analysis.build, config):
-            return None
-        if files := analysis.build.state_files():
-            listener.notice(_HAS_STATE.format(files[0]))
             return None
     return config

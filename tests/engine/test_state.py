@@ -271,3 +271,29 @@ def test_another_build_on_threads_does_not_hide_state_from_a_watcher(project):
         watcher.look([str(project.root / "data/2.yaml")])
         assert watcher.build().ok
     assert list(project.tables()["t"].values()) == [0, 0, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        "os.replace('ids.json', 'ids.old'); pathlib.Path('ids.json').write_text(text)",
+        "with tempfile.NamedTemporaryFile('w', dir='.', delete=False) as new: new.write(text)\n"
+        "    os.replace(new.name, 'ids.json')",
+    ],
+)
+def test_a_list_of_ids_that_is_saved_with_care_is_state_too(project, save):
+    plugin = (
+        "import json, os, pathlib, tempfile\n"
+        "def number(file):\n"
+        "    ids = json.loads(pathlib.Path('ids.json').read_text())\n"
+        "    text = json.dumps(ids := {file.data: len(ids)} | ids)\n"
+        f"    {save}\n"
+        "    yield file.data, ids[file.data]\n"
+    )
+    project.config(jobs={"t": {"files": "*.txt", "map": "game:number"}})
+    project.write({"game.py": plugin, "ids.json": '{"axe": 0}', "data/a.txt": "bow"})
+    project.build(executor="thread")
+    assert project.tables()["t"] == {"bow": 1}
+    project.write({"ids.json": '{"bow": 7}'})
+    project.build(executor="thread")
+    assert project.tables()["t"] == {"bow": 7}

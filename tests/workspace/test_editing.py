@@ -592,7 +592,7 @@ def test_a_row_that_is_only_tried_uses_up_no_id(project):
     project.write({"config.yaml": config, "game.py": plugin, "ids.json": "{}", "data/a.csv": "id\na\n"})
     (project.root / "mod").mkdir()
     assert '+ "b": 1' in project.cli("add", "config.yaml", "t", "b", "-j1").stdout
-    assert (project.root / "ids.json").read_text() == '{"a": 0}'
+    assert (project.root / "ids.json").read_text() == "{}"
 
 
 @pytest.mark.parametrize("alias", ["hard link", "link", "linked folder"])

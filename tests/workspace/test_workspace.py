@@ -3,8 +3,9 @@
 import json
 import os
 import random
+import sqlite3
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -195,36 +196,95 @@ def test_a_question_gives_out_no_id(project):
     project.write({"game.py": plugin, "ids.json": "{}", "data/a.txt": "axe"})
     project.build()
     project.write({"data/b.txt": "axxe"})
-    found, said = asked(project, "find", "config.yaml", "ax")
-    assert [each["key"] for each in found] == ["axe"]
-    assert "could change ids.json" in said
+    found, _ = asked(project, "find", "config.yaml", "ax")
+    assert [each["key"] for each in found] == ["axe", "axxe"]
     assert (project.root / "ids.json").read_text() == '{"axe": 0}'
 
 
+WAYS_TO_SAVE = {
+    "pathlib": "path.write_text(text)",
+    "in place": "with open(path, 'r+' if path.exists() else 'w') as kept: kept.write(text)",
+    "descriptor": "os.write(fd := os.open(path, os.O_WRONLY | os.O_CREAT), text.encode()); os.close(fd)",
+    "replace": "with tempfile.NamedTemporaryFile('w', dir='.', delete=False) as new: new.write(text)\n"
+    "        os.replace(new.name, path)",
+    "backup": "path.exists() and path.replace('old'); path.write_text(text)",
+    "remove": "path.unlink(missing_ok=True); pathlib.Path('new').write_text(text); shutil.move('new', path)",
+}
+KEEPING_IDS = """
+import io, json, os, pathlib, shutil, sqlite3, tempfile
+def number(file):
+    path = pathlib.Path(__file__).with_name("ids.json")
+    ids = json.loads(path.read_text()) if path.exists() else {"axe": 0}
+    if file.data not in ids:
+        text = json.dumps(ids := ids | {file.data: len(ids)})
+        SAVE
+    yield file.data, ids[file.data]
+"""
+
+
+def numbering(project, executor, plugin):
+    project.config(jobs={name: {"files": f"{name}/*.txt", "map": "game:number"} for name in "tu"})
+    project.write({"game.py": plugin, "data/t/a.txt": "axe", "data/u/a.txt": "axe"})
+    config = read_config(str(project.root / "config.yaml"), Overrides())
+    return Workspace(config.output, config, Options(1, executor=executor))
+
+
+def numbers(project, workspace, *names):
+    paths = ("data/t/a.txt", "data/t/b.txt", "data/u/a.txt")
+    workspace.buffers = {
+        str(project.root / path): name.encode() for path, name in zip(paths, names, strict=False)
+    }
+    with workspace.attempt() as (report, analysis):
+        assert report.ok, report.errors
+        assert not workspace.builder.watchlist.has_changed()
+        return dict(analysis.tables["t"]) | dict(analysis.tables["u"])
+
+
 @pytest.mark.parametrize("kept", ['{"axe": 0}', None])
-@pytest.mark.parametrize("executor", ["thread", "process"])
-def test_a_buffer_uses_up_no_id(project, executor, kept):
+@pytest.mark.parametrize(
+    ("way", "executor"), [*((way, "thread") for way in WAYS_TO_SAVE), ("replace", "process")]
+)
+def test_an_attempt_never_writes_a_list_of_ids(project, way, executor, kept):
     """No build of the saved files would show that this plugin writes."""
+    kept = kept or ('{"axe":0}' if way == "remove" else None)  # one that is made and removed is scratch space
+    project.write({"ids.json": kept} if kept else {})
+    ids = project.root / "ids.json"
+    before = disk.stamp(str(ids), 0)
+    with numbering(project, executor, KEEPING_IDS.replace("SAVE", WAYS_TO_SAVE[way])) as workspace:
+        assert numbers(project, workspace, "ca", "bow", "hat") == {"ca": 1, "bow": 2, "hat": 3}
+        assert numbers(project, workspace, "cap", "bow", "bow") == {"cap": 1, "bow": 2}
+        assert disk.stamp(str(ids), 0) == before
+        ids.write_text('{"axe": 0, "bow": 7}')
+        assert numbers(project, workspace, "cap", "bow", "bow") == {"cap": 2, "bow": 7}
+
+
+def test_a_write_that_cannot_be_given_a_copy_is_refused(project):
+    project.write({"ids.json": "{}"})
+    plugin = KEEPING_IDS.replace("SAVE", "io.FileIO(path, 'w').write(text.encode())")
+    with numbering(project, "thread", plugin) as workspace, workspace.attempt() as (report, _):
+        assert "must be opened with open()" in report.errors[0].message
+    assert (project.root / "ids.json").read_text() == "{}"
+
+
+@pytest.mark.parametrize("executor", ["thread", "process"])
+def test_an_attempt_never_writes_a_database_of_ids(project, executor):
     plugin = """
-        import json, pathlib
+        import sqlite3
+        ids = sqlite3.connect("ids.db", isolation_level=None, check_same_thread=False)
         def number(file):
-            path = pathlib.Path(__file__).with_name("ids.json")
-            ids = json.loads(path.read_text()) if path.exists() else {"axe": 0}
-            if file.data not in ids:
-                ids[file.data] = len(ids)
-                path.write_text(json.dumps(ids))
-            yield file.data, ids[file.data]
+            found = ids.execute("select rowid from ids where name = ?", [file.data]).fetchone()
+            found = found or [ids.execute("insert into ids values (?)", [file.data]).lastrowid]
+            yield file.data, found[0]
         """
-    project.config(jobs={"t": {"files": "*.txt", "map": "game:number"}})
-    project.write({"game.py": plugin, "data/a.txt": "axe"} | ({"ids.json": kept} if kept else {}))
-    config, ids = read_config(str(project.root / "config.yaml"), Overrides()), project.root / "ids.json"
-    with Workspace(config.output, config, Options(1, executor=executor)) as workspace:
-        for name in "ca", "cap":
-            workspace.buffers = {str(project.root / "data/a.txt"): name.encode()}
-            with workspace.attempt() as (_, analysis):
-                assert dict(analysis.tables["t"]) == {name: 1}
-                assert (ids.read_text() if ids.exists() else None) == kept
-                assert not workspace.has_other_dependencies()
+    with closing(sqlite3.connect(project.root / "ids.db", isolation_level=None)) as ids:
+        ids.executescript(
+            "pragma journal_mode = wal; create table ids (name); insert into ids values ('axe')"
+        )
+        with numbering(project, executor, plugin) as workspace:
+            assert numbers(project, workspace) == {"axe": 1}
+            for name in "ca", "cap":
+                assert numbers(project, workspace, name) == {"axe": 1, name: 2}
+        assert ids.execute("select name from ids").fetchall() == [("axe",)]
 
 
 def test_beside_a_watcher(project):

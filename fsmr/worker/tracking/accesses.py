@@ -13,15 +13,12 @@ from types import FrameType
 from typing import Any
 
 from fsmr.core.paths import is_inside
-from fsmr.sources import originals
+from fsmr.sources import disk
 from fsmr.sources.dependencies import MISSING, WORKER_VARIABLES, Kind, Seen, digest_variable, look_again
 from fsmr.store.environment import BOOKKEEPING, DATA_FILE, LOCK_FILE
+from fsmr.worker.tracking.copies import Copies, Hearer, Patch, database_path, may_write_to_file
 from fsmr.worker.tracking.graph import DependencyGraph
 from fsmr.worker.tracking.state import ModuleState
-
-Patch = Callable[[object, str, object], None]
-
-Hearer = Callable[[str, tuple[Any, ...], FrameType | None], None]
 
 _CHILDREN = {
     *("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty"),
@@ -50,11 +47,12 @@ class Accesses:
         self._made: set[str] = set()  # those that they looked for first
         self._opened: deque[str] = deque(maxlen=64)
         self._variables = dict(os.environ)  # what a plugin sets itself is no dependency
-        self.originals: str | None = None  # as in the running build's `Round`
+        self._started = disk.now()
+        self.copies = Copies(self.is_plugin, self._on_event)
 
     def install(self, patch: Patch, undo: ExitStack) -> None:
-        _hearers().append(self._on_event)
-        undo.callback(_hearers().remove, self._on_event)
+        _hearers().append(self._on_audit)
+        undo.callback(_hearers().remove, self._on_audit)
         undo.callback(self.restore_variables)
         _wrap_os(patch, self)
 
@@ -95,6 +93,14 @@ class Accesses:
     def on_child(self, frame: FrameType | None) -> None:
         self._graph.add_unseen(self._graph.on_stack(frame), "starts a child process")
 
+    def _on_audit(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        self._on_event(event, arguments, frame)
+        if self.copies.folder and _is_change(event, arguments):
+            path = _path_in(event, arguments)
+            if self.copies.of(path, frame) is not path:  # by a function that `Copies` cannot wrap
+                problem = "a build that is only tried gives it a private copy, so it must be opened with"
+                raise PermissionError(f"{path}: {problem} open(), os.open() or sqlite3.connect()")
+
     def _on_event(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         if not (nodes := self._graph.on_stack(frame)):
             return
@@ -107,13 +113,22 @@ class Accesses:
         elif event in _SETTING:
             if nodes[0] in self._graph.project:
                 self._on_setting(os.fsdecode(arguments[0]))
-        elif not (path := self._tracked(_path_in(event, arguments), nodes)):
-            return
-        elif event in _TEMPORARY:
+        else:
+            if event in ("os.rename", "os.remove") and self._graph.is_surely_plugin(nodes):
+                self._on_taking_away(self._tracked(arguments[0], nodes))
+            if path := self._tracked(_path_in(event, arguments), nodes):
+                self._on_path(event, arguments, frame, path, nodes)
+
+    def _on_path(
+        self, event: str, arguments: tuple[Any, ...], frame: FrameType | None, path: str, nodes: list[str]
+    ) -> None:
+        if event in _TEMPORARY:
             self._scratch.add(path)
         elif event == "sqlite3.connect":
             self._depend(nodes, Kind.CONTENT + path)
             self._depend(nodes, Kind.JOURNAL + path)
+            if _is_change(event, arguments):
+                self.copies.take(path, is_database=True)
         elif event in ("os.listdir", "os.scandir"):
             # The files that could change an import are recorded one by one.
             if not (frame and frame.f_code.co_filename.startswith("<frozen importlib")):
@@ -146,13 +161,22 @@ class Accesses:
             self._made.add(path)
             self._seen.pop(Kind.CONTENT + path, None)
             self._graph.expect(path, nodes, is_file=event != "os.mkdir")
-        elif event != "os.mkdir" and flags & _REPLACING:
+        elif event != "os.mkdir" and flags & _REPLACING and (event != "open" or not os.path.isdir(path)):
+            # `tempfile` names the folder when it opens a file there.
             self._scratch.add(path)
 
     def _on_rewrite(self, path: str) -> None:
-        if self.originals:
-            originals.keep(path, self.originals)
         self._state.on_rewrite(path)
+        self.copies.take(path)
+
+    def _on_taking_away(self, path: str | None) -> None:
+        """Of a file that was read, as for a backup. Unless it may be what a program has just written."""
+        if not path or path in self._made or Kind.CONTENT + path not in self._seen:
+            return
+        if os.path.isfile(path) and not (
+            self._graph.has_unseen and disk.status(path).st_ctime_ns > self._started
+        ):
+            self._on_rewrite(path)
 
     def _depend(self, nodes: list[str], dependency: str) -> None:
         seen = self._seen[dependency] = look_again(dependency, self._seen.get(dependency, _NEVER_SEEN))
@@ -171,6 +195,8 @@ class Accesses:
                 break
         if above in self._scratch or any(is_inside(path, each) for each in self._ignored):
             return None
+        if self.copies.folder and is_inside(path, self.copies.folder):
+            return None
         # In a copy of the project, an absolute path still leads to the original.
         for node in nodes if os.path.isabs(given) else ():
             self._graph.add_once(node, Kind.KNOWS_PLACE)
@@ -187,12 +213,13 @@ def _is_importing_ctypes(frame: FrameType | None) -> bool:
 
 def _path_in(event: str, arguments: tuple[Any, ...]) -> Any:
     path = arguments[1] if event == "os.rename" else "." if arguments[0] is None else arguments[0]
-    if event == "sqlite3.connect" and (text := os.fsdecode(path)).startswith("file:"):
-        from urllib.parse import urlsplit
-        from urllib.request import url2pathname
+    return database_path(path) if event == "sqlite3.connect" else path
 
-        return url2pathname(urlsplit(text).path)
-    return path
+
+def _is_change(event: str, arguments: tuple[Any, ...]) -> bool:
+    if event == "open":
+        return bool(arguments[2] & _WRITING)
+    return may_write_to_file(arguments[0]) if event == "sqlite3.connect" else event == "os.rename"
 
 
 @cache
@@ -263,6 +290,8 @@ def _looking(original: Callable[..., Any], kind: Kind, accesses: Accesses) -> Ca
             path, frame = arguments[0] if arguments else options.get("path"), sys._getframe(1)
             is_less = kind is Kind.STATUS and _asks_what_is_there(frame)
             accesses.on_look(Kind.ENTRY if is_less else kind, path, frame)
+            if arguments and kind is not Kind.TARGET:
+                arguments = accesses.copies.of(path, frame), *arguments[1:]
         return original(*arguments, **options)
 
     return wrapper

@@ -59,6 +59,7 @@ class DependencyGraph:
         self._records: dict[str, tuple[bytes, bool, bool]] = {}
         self._lock = threading.RLock()
         self.links = 0  # how many there are
+        self.has_unseen = False  # whether any code here has done what cannot be watched
         self.project: set[str] = set()  # modules loaded here from source, and installed plugins
         self._own_work: set[str] = set()  # dependencies that only show what plugins themselves wrote
         self._expected: dict[str, set[str]] = defaultdict(set)  # dependencies yet to be measured, with nodes
@@ -85,6 +86,7 @@ class DependencyGraph:
     def add_unseen(self, nodes: list[str], cause: str) -> None:
         """It counts for these nodes, unless the call that is running claims it for its job."""
         with self._lock:
+            self.has_unseen |= bool(nodes)
             unclaimed = self._unclaimed.setdefault(threading.get_ident(), {})
             unclaimed.setdefault(Kind.UNSEEN + cause, set()).update(nodes)
 
@@ -143,7 +145,8 @@ class DependencyGraph:
             return nodes
         while frame:
             module = frame.f_globals.get("__name__", "")
-            if module == "__main__" or (module.startswith("fsmr.") and not module.startswith("fsmr.plugins")):
+            is_ours = module.startswith("fsmr.") and not module.startswith("fsmr.plugins")
+            if module == "__main__" or (is_ours and frame.f_code.co_name != "on_behalf"):  # see `Copies`
                 return nodes
             if node := self.node(module):
                 nodes.append(node)
@@ -183,6 +186,7 @@ class DependencyGraph:
         if path and not is_recorded:
             self.add_once(node, Kind.CONTENT + os.path.abspath(path))
         if path and is_native and LIBRARIES.isdisjoint(map(plain_name, packages)):
+            self.has_unseen = True
             self.add(node, f"{Kind.UNSEEN}uses the native library {top}")
 
 

@@ -2,6 +2,7 @@
 
 import random
 import sys
+import threading
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
@@ -17,7 +18,7 @@ from fsmr.worker.tracking.state import ModuleState, Monitor
 
 class CodeTracker:
     def __init__(self, config: Config, owns_process: bool) -> None:
-        self._undo = ExitStack()
+        self._undo, self._lock = ExitStack(), threading.Lock()
         self._undo.callback(random.setstate, random.getstate())
         self._graph = DependencyGraph(Libraries(config), owns_process)
         self._state = ModuleState(self._graph)
@@ -36,14 +37,20 @@ class CodeTracker:
         """The nearest that threads can come to a new process: plugins will be imported again."""
         self._imports.forget_modules()
         self._accesses.restore_variables()
+        self._accesses.copies.is_used = False
         self._state.start_afresh()
 
-    def keep_originals_in(self, folder: str | None) -> None:
-        self._accesses.originals = folder
+    def keep_copies_in(self, folder: str | None) -> None:
+        """Builds that are published never pay for the wrappers."""
+        with self._lock:
+            if folder and not self._accesses.copies.folder:
+                self._accesses.copies.install(self._patch)
+            self._accesses.copies.folder = folder
 
     @property
     def reuse(self) -> Reuse:
-        return self._state.reuse
+        reuse = self._state.reuse
+        return Reuse.THIS_BUILD if reuse is Reuse.ALWAYS and self._accesses.copies.is_used else reuse
 
     @property
     def is_in_doubt(self) -> bool:

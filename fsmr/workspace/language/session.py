@@ -320,7 +320,11 @@ class Session(Listener):
         workspace, started = self._workspace, time.monotonic()
         if not is_idle or started < self._check_due:
             return False
-        if workspace.has_other_config() or self._code.has_changed() or workspace.has_other_dependencies():
+        if (
+            workspace.has_other_config()
+            or self._code.has_changed()
+            or workspace.builder.watchlist.has_changed()
+        ):
             return True
         self._check_due = (now := time.monotonic()) + (now - started) * _REST
         if now < self._walk_due:
