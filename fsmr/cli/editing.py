@@ -1,5 +1,6 @@
 """The commands that edit source files. Each makes a request, and all show its proposal alike."""
 
+import gc
 import os
 import re
 import sys
@@ -98,6 +99,7 @@ def run(
 ) -> int:
     config, options = config or config_from(args), options_from(args)._replace(keep_going=True)
     allow_deep_values()
+    gc.set_threshold(1_000_000)  # a large edit keeps most objects, and collecting took a fifth of its time
     with output_of(config) as folder:
         if args.write:
             folder.lock()  # so that two commands take turns, and neither finds a file changed

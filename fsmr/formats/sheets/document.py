@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Collection
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fsmr.core.fields import part_at
 from fsmr.core.spans import Span
@@ -14,6 +14,9 @@ from fsmr.formats.documents import Document, Edited
 from fsmr.formats.errors import LoadError
 from fsmr.formats.outline import Extent, Path, item_index
 from fsmr.formats.sheets.records import LayOut, SheetRecords, is_workbook
+
+if TYPE_CHECKING:
+    from fsmr.formats.sheets.xlsx_writer.package import Worksheet
 
 
 class SheetDocument(Document):
@@ -61,13 +64,14 @@ class SheetDocument(Document):
         if not (is_workbook(self.file) and (span := self._span(path, "value")) and span.column):
             return False
         grid, *_ = self._records.place(path[0])
-        return (grid.sheet.name, span.line, span.column - 1) in self._formula_cells
+        sheet = self._worksheets.get(grid.sheet.name)
+        return bool(sheet and sheet.is_computed(span.line, span.column - 1))
 
     @cached_property
-    def _formula_cells(self) -> set[tuple[str, int, int]]:
-        from fsmr.formats.sheets.xlsx_writer.writer import formula_cells
+    def _worksheets(self) -> "dict[str, Worksheet]":
+        from fsmr.formats.sheets.xlsx_writer.writer import worksheets
 
-        return formula_cells(self.file.content)
+        return worksheets(self.file.content)
 
     def rename_columns(self, owners: Collection[str], old: str, new: str) -> Edited:
         """Renames a field or a member of some declared types in the header. This is not read back."""

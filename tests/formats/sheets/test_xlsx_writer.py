@@ -20,6 +20,7 @@ from fsmr.formats.sheets.changes import DeleteColumn, DeleteLine, InsertColumn, 
 from fsmr.formats.sheets.workbook import Workbook
 from fsmr.formats.sheets.writing import write_changes
 from fsmr.formats.sheets.xlsx_writer.formulas import Formula
+from fsmr.formats.sheets.xlsx_writer.package import Worksheet
 from workbooks import Shown, rewritten, saved, workbook
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*extension is not supported")  # by openpyxl
@@ -382,6 +383,45 @@ def test_many_changes_give_what_a_model_does(seed):
             changes.append(InsertLine("First", line, {each: value() for each in order}))
             expected.append(list(changes[-1].cells.values()))
     assert filled(written(workbook(rows), *changes)) == filled(workbook(expected))
+
+
+FILLED_DOWN = [
+    *["A{n}*2", "SUM(A{n}:B{n})", "A{n}+$A$3", "A{n}+Rates!$A$2", "B{n}+1", "Rates!A{n}", "A{n}*{n}", "$C$9"],
+    *["SUM(A$1:A{n})", "SUM(A:A)", "SUM(A{n}:A$9)", "ROW()+A{n}", "OFFSET(A{n},1,0)", "A1{n}", "Rate*A{n}"],
+]
+
+
+def test_rows_that_are_filled_down_get_the_values_that_they_would_get_one_by_one(monkeypatch):
+    chance, parsed = random.Random(0), []
+    formulas = Worksheet.formulas
+
+    def noting(sheet, without=()):
+        parsed.append(len(without))
+        return formulas(sheet, without)
+
+    def fill(book):
+        sheet, rates = book.add_worksheet("S"), book.add_worksheet("Rates")
+        book.define_name("Rate", "=Rates!$A$1")
+        sheet.write_column(0, 0, range(2, 22))
+        rates.write_column(0, 0, range(3, 23))
+        for column, formula in enumerate(
+            chance.sample(FILLED_DOWN[:4], 1) + chance.sample(FILLED_DOWN, 1), 1
+        ):
+            for row in range(12):
+                sheet.write_formula(row, column, formula.format(n=row + 1), None, 7)
+
+    monkeypatch.setattr(Worksheet, "formulas", noting)
+    spared = 0
+    for _ in range(120):
+        content = built(fill)
+        change = SetCell(chance.choice(["S", "S", "Rates"]), chance.randint(1, 16), 0, 99)
+        parsed.clear()
+        quick = parts(written(content, change))
+        spared += parsed[-2] > 0
+        with monkeypatch.context() as patch:
+            patch.setattr(Worksheet, "filled_down", lambda sheet: [])
+            assert quick == parts(written(content, change))
+    assert 30 < spared < 100
 
 
 def test_arrays():

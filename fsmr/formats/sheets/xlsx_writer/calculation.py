@@ -10,6 +10,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from fsmr.formats.errors import LoadError
+from fsmr.formats.sheets.changes import SheetChanges
 from fsmr.formats.sheets.inspection import MAX_UNPACKED_BYTES
 from fsmr.formats.sheets.sheet import MAX_CELLS, Area, cell_name
 from fsmr.formats.sheets.xlsx_writer.formulas import (
@@ -42,6 +43,41 @@ class _Input(NamedTuple):
     is_altered: bool  # by the lines and columns that come and go
 
 
+def formulas_in_question(
+    package: Package, shift: Shift, changes: Mapping[str, SheetChanges]
+) -> list[FormulaCell]:
+    """All, less the rows that are filled down and which the changes cannot reach. Those are not parsed.
+
+    Two rows stand for their group. If each input of theirs is either the same for both or on their own line,
+    a change that reaches neither of them, nor a cell on the group's lines, reaches none of the group.
+    """
+    sheets = package.sheets.values()
+    groups = [
+        (sheet.name, others)
+        for sheet in (() if shift else sheets)
+        for lines in sheet.filled_down()
+        if len(
+            others := [n for n in lines if sheet.name not in changes or n not in changes[sheet.name].cells]
+        )
+        > 2
+    ]
+    passed = {sheet.name: set[int]() for sheet in sheets}
+    for name, lines in groups:
+        passed[name].update(lines[2:])
+    formulas = [each for sheet in sheets for each in sheet.formulas(without=passed[sheet.name])]
+    if not groups:
+        return formulas
+    cells = [
+        Address(name, line, index)
+        for name in changes
+        for line, row in changes[name].cells.items()
+        for index in row
+    ]
+    if Calculation(package, shift, formulas, cells).spares(groups):
+        return formulas
+    return [each for sheet in sheets for each in sheet.formulas()]
+
+
 class Calculation:
     """Is made before the package changes. Its places are the old ones, unless they are called new."""
 
@@ -60,6 +96,33 @@ class Calculation:
         for each in formulas:
             self._note(each)
         self._pivot_sources = list(self._pivots())
+
+    def spares(self, groups: list[tuple[str, list[int]]]) -> bool:
+        """Whether the first two lines of each group show that the changes reach none of its lines."""
+        by_line: dict[tuple[str, int], list[list[Any]]] = defaultdict(list)
+        for place, cell in self._formulas.items():
+            by_line[place[:2]].append(self._pattern(cell))
+        outputs = {cell[:2] for place in self._reached(lambda place: True) for cell in self._outputs(place)}
+        return all(
+            by_line[name, lines[0]] == by_line[name, lines[1]]
+            and outputs.isdisjoint((name, n) for n in lines)
+            for name, lines in groups
+        )
+
+    def _pattern(self, cell: FormulaCell) -> list[Any]:
+        """Equal for formulas on two lines that differ only in reading their own."""
+        place = cell.place
+        inputs = self._inputs(cell.formula, Owner("", place.sheet, place), set(), ())
+        areas = [(place.sheet, cell.area), *(each[:2] for each in inputs)]
+        return [
+            *(part.prefix if isinstance(part, Reference) else part for part in cell.formula.parts),
+            *(
+                (area.left, area.right)
+                if (sheet, area.top, area.bottom) == (*place[:2], place.line)
+                else (sheet, area)
+                for sheet, area in areas
+            ),
+        ]
 
     def save_results(self, added: list[Address]) -> None:
         """In the changed package, which has formulas at the new places `added` too."""
@@ -225,8 +288,9 @@ class Calculation:
 
     def _kept(self, reached: set[Address]) -> Iterator[Any]:
         """cellrune's changes that put its saved value in the place of each formula that is not reached."""
-        for old, cell in self._formulas.items():
-            place = self._shift.place(old)
+        everywhere = (cell for sheet in self._package.sheets.values() for cell in sheet.formulas())
+        for cell in self._formulas.values() if self._shift else everywhere:  # with those not in question
+            place = self._shift.place(old := cell.place)
             if old not in reached and cell.area.size == (1, 1) and self._is_saved(place):
                 address, value = cell_name(*place[1:]), self._value(place)
                 yield {"kind": "set_value", "sheet": place.sheet, "address": address, "value": value}

@@ -25,7 +25,7 @@ class Element(NamedTuple):
         return _unescaped(self.content)
 
     def get(self, name: str, default: str = "") -> str:
-        found = _attribute(name).match(self.attributes)
+        found = self.attributes and _attribute(name).match(self.attributes)
         return _unescaped(found[2][1:-1]) if found else default
 
     def set(self, name: str, value: object) -> "Element":
@@ -48,7 +48,8 @@ def elements(xml: str, names: str) -> Iterator[Element]:
 
 
 def first(xml: str, names: str) -> Element | None:
-    return next(elements(xml, names), None)
+    found = element_pattern(names).search(xml)
+    return Element(*found.groups("")) if found else None
 
 
 def replaced(xml: str, names: str, change: Callable[[Element], object]) -> str:

@@ -4,7 +4,8 @@ import copy
 import io
 import re
 import zipfile
-from collections.abc import Callable, Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -169,6 +170,7 @@ class Worksheet:
         if not (start := re.search(rf"<(\w+:|)sheetData{ATTRIBUTES}(/?)>", xml)):
             raise ValueError(f"{path} has no cells")
         self.prefix = start[1]
+        self._has_formula = re.compile(rf"<{self.prefix}f[\s>/]").search
         end = start.end() if start[2] else xml.rindex(f"</{self.prefix}sheetData")
         self.head, self._body = xml[: start.start()], xml[start.end() : end]
         self.tail = xml[end:] if start[2] else xml[xml.index(">", end) + 1 :]
@@ -263,28 +265,51 @@ class Worksheet:
             return row.replace(old, f'{new_line}"')
         return self._parsed(row)
 
-    def formulas(self) -> Iterator[FormulaCell]:
-        has_formula = re.compile(rf"<{self.prefix}f[\s>/]").search
-        if not has_formula(self._body):
-            return
+    def formulas(self, without: Container[int] = ()) -> Iterator[FormulaCell]:
+        """But for those on some lines, which must share none with other lines."""
         shared: dict[str, tuple[Formula, int, int]] = {}
-        for line in [line for line, row in self.rows.items() if isinstance(row, Row) or has_formula(row)]:
-            for index, cell in self.row(line).cells.items():
-                if not (has_formula(cell.content) and (element := first(cell.content, "f"))):
-                    continue
-                area, kind = Area(line, index, line, index), element.get("t")
-                if element.content in ("TRUE()", "FALSE()") and kind in ("", "normal"):
-                    continue  # LibreOffice saves a plain truth value so
-                if kind == "shared" and not element.content:
+        for line in [line for line in self._formula_rows() if line not in without]:
+            for index, element, area in self._formulas_on(line):
+                if (is_shared := element.get("t") == "shared") and not element.content:
                     formula, top, left = shared[element.get("si")]
                     formula = formula.copied(line - top, index - left)
                 else:
                     formula = Formula.parse(element.text)
-                    if kind == "shared":
+                    if is_shared:
                         shared[element.get("si")] = formula, line, index
-                    elif element.get("ref"):
-                        area = area_named(element.get("ref"))
                 yield FormulaCell(Address(self.name, line, index), formula, element, area)
+
+    def filled_down(self) -> list[list[int]]:
+        """Groups of lines with formulas, which differ only in their values and in their own numbers."""
+        groups, without_values = defaultdict(list), element_pattern("v|is").sub
+        for line, row in self._formula_rows().items():
+            if isinstance(row, str):
+                groups[without_values("", row).replace(str(line), "\0")].append(line)
+        return [lines for row, lines in groups.items() if not re.search(r"si\s*=\s*.\d*\0", row)]
+
+    def is_computed(self, line: int, index: int) -> bool:
+        return (line, index) in self._array_cells or any(at == index for at, *_ in self._formulas_on(line))
+
+    @cached_property
+    def _array_cells(self) -> set[tuple[int, int]]:
+        lines = [line for line, row in self._formula_rows().items() if isinstance(row, Row) or "ref" in row]
+        return {cell for line in lines for *_, area in self._formulas_on(line) for cell in area.cells()}
+
+    def _formula_rows(self) -> dict[int, str | Row]:
+        """Those that may have one."""
+        rows = self.rows.items() if self._has_formula(self._body) else ()
+        return {line: row for line, row in rows if isinstance(row, Row) or self._has_formula(row)}
+
+    def _formulas_on(self, line: int) -> Iterator[tuple[int, Element, Area]]:
+        """Each with its column's index, and the cells that show its result."""
+        for index, cell in self.row(line).cells.items():
+            if self._has_formula(cell.content) and (element := first(cell.content, "f")):
+                kind, area = element.get("t"), Area(line, index, line, index)
+                if kind != "shared" and element.get("ref"):
+                    area = area_named(element.get("ref"))
+                # LibreOffice saves a plain truth value as a formula.
+                if element.content not in ("TRUE()", "FALSE()") or kind not in ("", "normal"):
+                    yield index, element, area
 
     def value(self, cell: Element) -> str | float | bool | None:
         """As it is saved: a date is a number."""

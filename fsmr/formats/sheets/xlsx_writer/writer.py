@@ -17,7 +17,7 @@ from fsmr.formats.sheets.changes import InsertColumn, InsertLine, Plain, SheetCh
 from fsmr.formats.sheets.inspection import damaged, open_archive
 from fsmr.formats.sheets.number_formats import shown_kind
 from fsmr.formats.sheets.sheet import Area, cell_name, row_span
-from fsmr.formats.sheets.xlsx_writer.calculation import Calculation
+from fsmr.formats.sheets.xlsx_writer.calculation import Calculation, formulas_in_question
 from fsmr.formats.sheets.xlsx_writer.following import follow
 from fsmr.formats.sheets.xlsx_writer.formulas import LAST_INDEX, LAST_LINE, Formula, area_named
 from fsmr.formats.sheets.xlsx_writer.markup import Element, elements, encoded, replaced
@@ -39,12 +39,9 @@ def write_workbook(file: RawFile, changes: dict[str, SheetChanges]) -> Edited:
         raise damaged(error) from error
 
 
-def formula_cells(content: bytes) -> set[tuple[str, int, int]]:
-    """The sheet, line and index of each cell that a formula fills. Empty if fsmr does not write the file."""
-    sheets = Package(content).sheets.items() if _is_xlsx(content) else ()
-    return {
-        (name, *cell) for name, sheet in sheets for each in sheet.formulas() for cell in each.area.cells()
-    }
+def worksheets(content: bytes) -> dict[str, Worksheet]:
+    """Empty if fsmr does not write the file."""
+    return Package(content).sheets if _is_xlsx(content) else {}
 
 
 def _is_xlsx(content: bytes) -> bool:
@@ -63,7 +60,7 @@ def _write(package: Package, changes: dict[str, SheetChanges]) -> Edited:
     if missing := changes.keys() - package.sheets.keys():
         raise LoadError(f"the workbook has no sheet {shown(min(missing))}")
     shift = Shift(package, changes)
-    formulas = [each for sheet in package.sheets.values() for each in sheet.formulas()]
+    formulas = formulas_in_question(package, shift, changes)
     writers = [_SheetWriter(package, shift, name, each, formulas) for name, each in changes.items()]
     edits = [edit for writer in writers for edit in writer.edits()]
     staying = [each for each in formulas if _stays(each, package, shift)]
