@@ -16,7 +16,6 @@ from fsmr.formats.content import (
     lfs_pointer,
     pasted_text_hint,
     splittable,
-    with_line_feeds,
 )
 from fsmr.formats.documents import Document, Edited
 from fsmr.formats.errors import LoadError
@@ -88,7 +87,7 @@ def excerpter(
     if hasattr(module := _module(name), "excerpts"):
         lines: list[str] = module.excerpts(file)
     else:
-        lines = with_line_feeds(file.text("replace")).split("\n") if hasattr(module, "document") else []
+        lines = file.lines() if hasattr(module, "document") else []
     return lambda line: lines[line - first_line] if 0 <= line - first_line < len(lines) else None
 
 

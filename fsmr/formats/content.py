@@ -15,6 +15,7 @@ import webencodings
 
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.spans import Edit, Span
+from fsmr.formats.catalog import FORMATS
 from fsmr.formats.errors import LoadError
 
 Splice = tuple[int, int, str]  # two offsets, and what takes the place of the text between them
@@ -36,6 +37,16 @@ class RawFile(NamedTuple):
     @property
     def encoding(self) -> str:
         return str(self.options.get("encoding", "utf-8"))
+
+    @property
+    def line_ends(self) -> tuple[str, ...]:
+        """In a file that may be cut at its line feeds, a lone carriage return ends no line."""
+        return ("\n",) if self.loader in FORMATS and FORMATS[self.loader].splittable else ("\n", "\r")
+
+    def lines(self, text: str | None = None) -> list[str]:
+        """As errors count and show them, of the whole file or of the start of its text."""
+        text = self.text("replace") if text is None else text
+        return (with_line_feeds(text) if "\r" in self.line_ends else text.replace("\r\n", "\n")).split("\n")
 
     def text(self, errors: str = "strict") -> str:
         """The content as text, with its line ends as they are."""
@@ -62,8 +73,8 @@ class RawFile(NamedTuple):
         # Single-byte codecs all report themselves as "charmap".
         label = self.encoding if error.encoding == "charmap" else error.encoding
         codec = webencodings.lookup(label).codec_info.name if error.encoding == "charmap" else label
-        before = with_line_feeds(error.object[: error.start].decode(codec, "replace"))
-        line, column = position(before, len(before))
+        before = self.lines(error.object[: error.start].decode(codec, "replace"))
+        line, column = len(before), len(before[-1]) + 1
         message = f"the text is not valid {label} (byte 0x{error.object[error.start]:02X})"
         return LoadError(message, line + self.first_line - 1, column, _ENCODING_HINT.format("cp1252"))
 
@@ -83,10 +94,14 @@ class FileText:
         self.text, encoding = webencodings.decode(file.content, file.encoding, "strict")
         self.encode = encoding.codec_info.encode
         self._mark = next((each for each in _MARKS if file.content.startswith(each)), b"")
-        self.newline = first[0] if (first := re.search(r"\r\n?|\n", self.text)) else "\n"
+        self._line_ends = ends = file.line_ends
+        self.newline = first[0] if (first := re.search("|".join(["\r\n", *ends]), self.text)) else "\n"
         # With no Python step for each line, which took half the time of an edit to a large sheet.
-        self._starts = [0, *accumulate(map(len, io.StringIO(self.text, newline="")))]
-        if self.text[-1:] in "\r\n":  # the last line is empty
+        self._starts = [
+            0,
+            *accumulate(map(len, io.StringIO(self.text, newline="" if "\r" in ends else "\n"))),
+        ]
+        if self.text[-1:] in ("", *ends):  # the last line is empty
             self._starts.append(len(self.text))
 
     def offsets(self, span: Span) -> tuple[int, int]:
@@ -106,7 +121,7 @@ class FileText:
         index = self._index(offset)
         start, after = self._starts[index : index + 2]
         has_crlf = self.text.endswith("\r\n", start, after)
-        return Line(start, after - has_crlf - self.text.endswith(("\r", "\n"), start, after), after)
+        return Line(start, after - has_crlf - self.text.endswith(self._line_ends, start, after), after)
 
     def lead(self, offset: int) -> str:
         """What is before an offset on its line."""
@@ -217,7 +232,7 @@ def lfs_pointer(file: RawFile) -> LoadError | None:
 def conflict_marker(file: RawFile) -> LoadError | None:
     if b"<" not in file.content and b">" not in file.content:
         return None
-    text = with_line_feeds(file.text("replace"))
+    text = "\n".join(file.lines())
     marker = re.search(r"^(?:<{7}|>{7})(?: |$)", text, re.MULTILINE)
     if marker is None or file.loader == "msgpack" or file.content.startswith(ZIP_START):
         return None
@@ -232,7 +247,7 @@ def pasted_text_hint(file: RawFile, error: Diagnostic) -> str | None:
 
     if error.line is None or not error.message.startswith("invalid "):
         return None
-    lines = with_line_feeds(file.text("replace")).split("\n")
+    lines = file.lines()
     if lines[0].startswith("```"):
         return "Remove the Markdown fence (```) around the content."
     # YAML notices a key that has gone wrong only on the next line.

@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from math import isinf
 from typing import Any, Self
@@ -61,17 +62,17 @@ def too_deep(line: int | None = None, column: int | None = None) -> LoadError:
     return LoadError(f"the data is nested more than {MAX_DEPTH} levels deep", line, column)
 
 
-def overflows(word: str) -> bool:
-    """Whether a word is a number with a point or an exponent that is too large for a float."""
-    try:
-        return word[-1:] in "0123456789." and not word.lstrip("+-").isdigit() and isinf(float(word))
-    except ValueError:
-        return False
-
-
-def too_large(word: str, line: int, column: int) -> LoadError:
+def check_number(word: str, line: int, column: int) -> None:
+    """Raises LoadError if a word is a number that is too long for an int, or too large for a float."""
     span = Span(line, column, line, column + len(word))
-    return LoadError.at(span, f"the number {shown(word)} is too large", "Put it in quotes if it is text.")
+    if (digits := word.lstrip("+-").replace("_", "")).isdigit():
+        if len(digits) > MAX_DIGITS:
+            raise LoadError.at(span, f"the number has more than {MAX_DIGITS} digits")
+    elif word[-1:] in "0123456789.":
+        with suppress(ValueError):
+            if isinf(float(word)):
+                hint = "Put it in quotes if it is text."
+                raise LoadError.at(span, f"the number {shown(word)} is too large", hint)
 
 
 def finite_float(word: str) -> float:

@@ -11,14 +11,12 @@ from typing import Any, NoReturn
 from fsmr.formats.content import RawFile
 from fsmr.formats.errors import (
     MAX_DEPTH,
-    MAX_DIGITS,
     LoadError,
+    check_number,
     duplicate_key,
     finite_float,
     is_too_deep,
-    overflows,
     too_deep,
-    too_large,
 )
 from fsmr.formats.neighbours import Part, Slot
 from fsmr.formats.outline import LineCounter, Outline
@@ -200,7 +198,4 @@ def _string(word: str, place: Outline, json5: bool) -> str:
 def _check_word(word: str, place: Outline, json5: bool) -> None:
     if not json5 and word in ("NaN", "Infinity", "-Infinity"):
         raise LoadError.at(place.span(), f"JSON has no {word}", "The `json5` loader reads it.")
-    if overflows(word):
-        raise too_large(word, place.line, place.column)
-    if len(word) > MAX_DIGITS and word.lstrip("+-").isdigit():
-        raise LoadError.at(place.span(), f"the number has more than {MAX_DIGITS} digits")
+    check_number(word, place.line, place.column)

@@ -6,7 +6,7 @@ from typing import Any
 import pyjson5
 
 from fsmr.formats.content import RawFile, position
-from fsmr.formats.errors import MAX_DEPTH, LoadError, overflows, too_large
+from fsmr.formats.errors import MAX_DEPTH, LoadError, check_number
 from fsmr.formats.json import JsonDocument, outline
 from fsmr.formats.neighbours import Part
 from fsmr.formats.tree import TreeDocument
@@ -43,8 +43,8 @@ def _reworded(message: str, text: str) -> LoadError:
     """pyjson5 writes, for example: Expected b'comma' or U+005d near 4, found U+0032."""
     near = re.search(r"(?: starting)? near (\d+)", message)
     offset = min(max(int(near[1]) - 1, 0), len(text)) if near else 0
-    if "NumericLiteral" in message and (word := _WORD.match(text, offset)) and overflows(word[0]):
-        return too_large(word[0], *position(text, offset))
+    if "NumericLiteral" in message and (word := _WORD.match(text, offset)):
+        check_number(word[0], *position(text, offset))
     message = message.replace(near[0], "") if near else message
     message = re.sub(r"b'(\w+)'", r"\1", message).replace("Unclosed NumericLiteral", "Invalid number")
     message = message.replace("JSON5Value", "a value")

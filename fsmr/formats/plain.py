@@ -65,8 +65,7 @@ def document(file: RawFile) -> Document:
 
 
 def excerpts(file: RawFile) -> list[str]:
-    """A lone carriage return ends no line here."""
-    return [] if file.loader == "bytes" else file.text("replace").replace("\r\n", "\n").split("\n")
+    return [] if file.loader == "bytes" else file.lines()
 
 
 def _blocks(file: RawFile) -> Iterator[str]:

@@ -19,12 +19,11 @@ from fsmr.formats.documents import Refusal, quoted
 from fsmr.formats.errors import (
     MAX_DEPTH,
     LoadError,
+    check_number,
     duplicate_key,
     finite_float,
     is_too_deep,
-    overflows,
     too_deep,
-    too_large,
 )
 from fsmr.formats.neighbours import Part, Slot
 from fsmr.formats.outline import LineCounter, Outline
@@ -158,7 +157,8 @@ class _Walker:
             table.value.append(_table(place, {}))
             return table.value[-1], depth
         # It may have been implied by a subtable.
-        table.line, table.column, table.gap = place.line, place.column, _table(place, {}).gap
+        table.line, table.column, table.end = place.line, place.column, place.end
+        table.gap = _table(place, {}).gap
         self._headed.add(table)
         return table, depth
 
@@ -206,8 +206,7 @@ class _Walker:
         while self._word not in (",", "]", "}", "\n", _END):  # 1.5 and dates are several tokens.
             words.append(self._word)
             self._advance()
-        if overflows(word := "".join(words)):
-            raise too_large(word, start.line, start.column)
+        check_number("".join(words), start.line, start.column)
 
     def _value(self, depth: int) -> Outline:
         place = self._place

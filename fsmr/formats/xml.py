@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 from xml.parsers import expat
 
-from fsmr.formats.content import RawFile, Splice, position, with_line_feeds
+from fsmr.formats.content import RawFile, Splice, position
 from fsmr.formats.documents import Refusal
 from fsmr.formats.errors import MAX_DEPTH, LoadError, shown, too_deep
 from fsmr.formats.format import TEXT_OPTIONS
@@ -62,10 +62,9 @@ def _around(token: str) -> tuple[str, str, str]:
 
 def excerpts(file: RawFile) -> list[str]:
     try:
-        text = as_declared(file).text("replace")
+        return as_declared(file).lines()
     except LoadError:
-        text = file.text("replace")
-    return with_line_feeds(text).split("\n")
+        return file.lines()
 
 
 def as_declared(file: RawFile) -> RawFile:

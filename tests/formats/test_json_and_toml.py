@@ -52,6 +52,9 @@ def test_values(read, name, text, expected):
         ("json", "[\u201ca\u201d]", "1:2: *U+201C*"),
         ("json", '["\\ud83d"]', "1:2: *surrogate*"),
         ("json", f"[\n{'1' * 5000}]", "2:1: *digits"),
+        ("json5", f"[\n{'1' * 5000}]", "2:1: *digits"),
+        ("toml", f"a = [\n{'1_0' * 2500}]", "2:1: *digits"),
+        ("jsonl", b"1\n2\r\xff", "2:3: *not valid utf-8*"),
         ("json5", "{a: 1,\n 'a': 2}", '2:2: duplicate key "a"*'),
         ("json5", "[1,\n 2 3]", "2:4: invalid JSON5: expected comma or ']', found '3'"),
         ("json5", "{a: 'open}", "1:5: invalid JSON5: unclosed string"),
@@ -72,7 +75,7 @@ def test_values(read, name, text, expected):
         ("toml", "a = [1,\n", "1:8: invalid TOML*"),
         ("toml", "a =\xa01", "1:4: *no-break space*"),
     ],
-    ids=lambda value: value[:20],
+    ids=lambda value: str(value)[:20],
 )
 def test_mistakes(refusal, name, text, expected):
     assert fnmatchcase(refusal(name, text), expected)
