@@ -1,6 +1,7 @@
 """Fuzzes the C module under the address and undefined-behaviour sanitizers. Needs Linux and gcc.
 
-    python -m tests.platform.native.fuzz [MINUTES [SEED]]
+    python -m tests.fuzz native MINUTES
+    python -m tests.platform.native.fuzz MINUTES SEED     # to repeat a run
 
 Each result is compared with the Python path's, and each round's references are counted.
 """
@@ -41,10 +42,10 @@ def run_sanitized(arguments):
 def fuzz(minutes=20, seed=None):
     seed = seed or os.urandom(4).hex()
     print(f"seed {seed}", flush=True)
-    chance, deadline = Random(seed), time.monotonic() + 60 * float(minutes)
+    chance, deadline = Random(seed), time.process_time() + 60 * float(minutes)
     kept, rounds, taken = [b"a: 1"], 0, 0
     gc.freeze()
-    while not rounds or time.monotonic() < deadline:
+    while not rounds or time.process_time() < deadline:
         contents = []
         for number in range(ROUND):
             content = cases.mutated(chance, chance.choice(kept)) if number % 8 else cases.document(chance)
@@ -62,8 +63,8 @@ def fuzz(minutes=20, seed=None):
         cases.check_references(contents, batches)
         rounds += 1
     print(
-        f"no fault in {minutes} minutes ({time.process_time() / 60:.1f} of CPU): {rounds * ROUND:,} texts, "
-        f"of which {taken:,} were taken, and {rounds * ROUND // 10:,} lists of pairs"
+        f"native: {time.process_time() / 60:.1f} CPU minutes, {rounds * ROUND:,} texts, of which {taken:,} "
+        f"were taken, {rounds * ROUND // 10:,} lists of pairs, 0 findings"  # the first one ends the run
     )
 
 
