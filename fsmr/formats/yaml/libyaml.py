@@ -1,6 +1,7 @@
 """libyaml's stream of events, corrected where it departs from YAML 1.2, with its errors reworded."""
 
 import re
+from bisect import bisect_right
 from contextlib import suppress
 from typing import Any
 
@@ -61,6 +62,9 @@ class YamlEvents:
             self._text, count = _BARE_UNSET.subn(_DISGUISE["!"], self._text)
             self._disguised += count
         self._parser: Any = yaml.CBaseLoader(_with_ascii_anchors(self._text))
+        self._line_starts: list[int] = []  # only where libyaml counts other lines than an editor does
+        if not text.isascii() and any(each in self._text for each in "\x85\u2028\u2029"):
+            self._line_starts = [0, *(end.end() for end in re.finditer("\n", text))]
         self._previous: Any = None
         self._current: Any = None
         self._end = 1, 1
@@ -77,8 +81,16 @@ class YamlEvents:
             raise LoadError("invalid YAML: the % escapes in a tag are not UTF-8") from None
         if self._disguised and getattr(event, "value", None) == _DISGUISED_UNSET and not event.style:
             event.tag, event.value = UNSET, ""
+        if self._line_starts:
+            event.start_mark, event.end_mark = map(self._recounted, (event.start_mark, event.end_mark))
         self._previous, self._current = self._current, event
         return event
+
+    def _recounted(self, mark: Any) -> Any:
+        if not (mark and self._line_starts):
+            return mark
+        line = bisect_right(self._line_starts, mark.index) - 1
+        return yaml.Mark("", mark.index, line, mark.index - self._line_starts[line], None, 0)
 
     def node(self, event: Any) -> Outline:
         """With the span of `event`, which for a collection is only its opening."""
@@ -126,7 +138,7 @@ class YamlEvents:
         return found[1].translate(_REVEAL).rstrip() if found else None
 
     def _reworded(self, error: Any) -> LoadError:
-        problem, mark, start = error.problem, error.problem_mark, error.context_mark
+        problem, mark, start = error.problem, *map(self._recounted, (error.problem_mark, error.context_mark))
         if "nesting depth" in problem:  # libyaml looks ahead, and so meets its own limit first.
             return too_deep(mark.line + 1, mark.column + 1)
         if self._text[mark.index : mark.index + 1] == "\t":
@@ -139,6 +151,8 @@ class YamlEvents:
         elif start and start.line != mark.line:
             message += f" {error.context} that starts on line {start.line + 1}"
         hint = next((hint for phrase, hint in _HINTS.items() if phrase in problem), None)
+        if mark.index >= len(self._text):  # for libyaml, that is a line below the last
+            return LoadError(message, *position(self._text, len(self._text.rstrip())), hint)
         return LoadError(message, mark.line + 1, mark.column + 1, hint)
 
 

@@ -106,6 +106,13 @@ def test_yaml_1_1_scalars(read, refusal):
     assert refusal("yaml-1.1", "a: 1\na: 2").startswith("2:1: duplicate key")
 
 
+def test_an_error_is_on_a_line_that_the_file_has(refusal):
+    assert refusal("yaml", "a: 1\nb: [").startswith("2:5: invalid YAML")
+    assert refusal("yaml", "a: 1\nb: [\n\n").startswith("2:5: invalid YAML")
+    assert refusal("yaml-1.1", "a: 'x\u2028y\x85z'\na: 2").startswith("2:1: duplicate key")
+    assert refusal("yaml-1.1", "a: 'x\u2028y' }").startswith("1:10: invalid YAML")
+
+
 def test_aliases_are_copies(read):
     data = read("yaml", "a: &a {tags: [x]}\nb: *a\nc: {<<: *a}")
     data["a"]["tags"].append("y")
