@@ -386,7 +386,7 @@ def test_many_changes_give_what_a_model_does(seed):
 
 
 FILLED_DOWN = [
-    *["A{n}*2", "SUM(A{n}:B{n})", "A{n}+$A$3", "A{n}+Rates!$A$2", "B{n}+1", "Rates!A{n}", "A{n}*{n}", "$C$9"],
+    *["A{n}*2", "A{n}+$A$3", "A{n}+Rates!$A$2", "SUM(A{n}:B{n})", "B{n}+1", "Rates!A{n}", "A{n}*{n}", "$B$9"],
     *["SUM(A$1:A{n})", "SUM(A:A)", "SUM(A{n}:A$9)", "ROW()+A{n}", "OFFSET(A{n},1,0)", "A1{n}", "Rate*A{n}"],
 ]
 
@@ -405,7 +405,7 @@ def test_rows_that_are_filled_down_get_the_values_that_they_would_get_one_by_one
         sheet.write_column(0, 0, range(2, 22))
         rates.write_column(0, 0, range(3, 23))
         for column, formula in enumerate(
-            chance.sample(FILLED_DOWN[:4], 1) + chance.sample(FILLED_DOWN, 1), 1
+            chance.sample(FILLED_DOWN[:3], 1) + chance.sample(FILLED_DOWN, 1), 1
         ):
             for row in range(12):
                 sheet.write_formula(row, column, formula.format(n=row + 1), None, 7)
