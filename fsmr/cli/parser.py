@@ -264,6 +264,7 @@ def _add_translations_commands(translations: argparse.ArgumentParser) -> None:
     import_.set_defaults(function="import_file")
     import_.add_argument("file", metavar="FILE")
     import_.add_argument("--language", help="instead of the one that the file names")
+    import_.add_argument("--overwrite", action="store_true", help="take texts that both sides have changed")
     import_.add_argument("--write", action="store_true", help="make the edits, and do not only show them")
     accept = command("accept", "record that translations fit their source texts as they are now", False)
     accept.set_defaults(write=True)

@@ -58,7 +58,9 @@ def export(args: Namespace) -> int:
 
 
 def import_file(args: Namespace) -> int:
-    return run(args, ImportTranslations(args.table, os.path.abspath(args.file), args.language))
+    return run(
+        args, ImportTranslations(args.table, os.path.abspath(args.file), args.language, args.overwrite)
+    )
 
 
 def accept(args: Namespace) -> int:

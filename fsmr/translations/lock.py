@@ -54,13 +54,13 @@ class Lock:
         return bool(self._entries)
 
     def standing(self, table: str, language: str, key: str, source: str, text: str) -> Standing:
-        recorded, ending = self._entries.get(_name(table, language, key), ""), f" {_digest(text)}"
+        recorded, ending = self._entries.get(_name(table, language, key), ""), f" {digest_text(text)}"
         if ending not in recorded:
             return Standing.UNRECORDED
-        return Standing.CURRENT if _digest(source) + ending in recorded else Standing.STALE
+        return Standing.CURRENT if digest_text(source) + ending in recorded else Standing.STALE
 
     def record(self, table: str, language: str, key: str, source: str, text: str) -> None:
-        self._entries[_name(table, language, key)] = f"{_digest(source)} {_digest(text)}"
+        self._entries[_name(table, language, key)] = f"{digest_text(source)} {digest_text(text)}"
 
     def forget(self, table: str, language: str, key: str) -> None:
         self._entries.pop(_name(table, language, key), None)
@@ -116,7 +116,7 @@ def _name(table: str, language: str, key: str) -> str:
     return f"{table} {language} {encode_basestring(key)}"
 
 
-def _digest(text: str) -> str:
+def digest_text(text: str) -> str:
     return xxh3_64_hexdigest(text.encode())
 
 

@@ -276,8 +276,31 @@ def test_a_stale_row_that_the_translator_left_does_not_undo_a_later_edit(strings
     book = openpyxl.load_workbook(project.root / "de.xlsx")
     book.active["C2"] = "Vergiftet dich"
     book.save(project.root / "de.xlsx")
-    run("translations import", "text", "de.xlsx", "--write")
+    run("translations import", "text", "de.xlsx", "--write", "--overwrite")
     assert b"Vergiftet dich" in files_of(project)["text.csv"]
+
+
+@pytest.mark.parametrize(("name", "place"), [("de.po", "14:9"), ("de.xlf", "5:22"), ("de.xlsx", "2:1")])
+def test_an_old_export_undoes_no_later_fix(strings, run, name, place):
+    project = strings({"text.csv": "id,en,de\nboth,A,a0\ngone,B,b0\nours,C,c0\ntheirs,D,d0\n"})
+    run("translations export", "text", "--language", "de", "-o", name)
+    if name.endswith(".xlsx"):
+        book = openpyxl.load_workbook(project.root / name)
+        book.active["C2"], book.active["C5"] = "a-theirs", "d-theirs"
+        book.save(project.root / name)
+    else:
+        for old, new in ("a0", "a-theirs"), ("d0", "d-theirs"):
+            replace(project, name, *(f'"{each}"' if name == "de.po" else f">{each}<" for each in (old, new)))
+    fixed = "id,en,de\nboth,A,a-ours\ngone,B,\nours,C,c-ours\ntheirs,D,d0\n"
+    project.write({"data/text.csv": fixed})
+    said = run("translations import", "text", name, "--write").err
+    fixed = fixed.replace("d0", "d-theirs")
+    assert files_of(project)["text.csv"].decode() == fixed
+    assert said.startswith(f"{name}:{place}: warning: ")
+    assert '"both" has become "a-ours" since the export, so "a-theirs" is left out' in said
+    assert '"ours"' not in said
+    run("translations import", "text", name, "--write", "--overwrite")
+    assert files_of(project)["text.csv"].decode() == fixed.replace("a-ours", "a-theirs")
 
 
 def test_a_source_that_is_no_text_can_be_set(strings, run):

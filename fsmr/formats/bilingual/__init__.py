@@ -12,6 +12,7 @@ from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.outline import Extent, Path
 
 SOURCE = "(source)"  # a record that is inserted may say under this what it was translated from
+EXPORTED = "fsmr-exported:"  # before `Unit.exported`, in a place of the entry that translators' tools keep
 Stretch = tuple[int, int]  # offsets in a file's text
 
 
@@ -27,6 +28,7 @@ class Unit(NamedTuple):
     key_at: Stretch = (0, 0)
     text_at: Stretch = (0, 0)
     markup: Any = None  # what else its format needs to edit it
+    exported: str | None = None  # a digest of the text that the project had when it went to the translator
 
 
 def records(file: RawFile, units: Iterable[Unit]) -> list[dict[str, str]]:

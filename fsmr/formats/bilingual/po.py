@@ -8,7 +8,15 @@ from typing import Any
 
 import webencodings
 
-from fsmr.formats.bilingual import Unit, UnitsDocument, error_at, language_of, records, without_repeats
+from fsmr.formats.bilingual import (
+    EXPORTED,
+    Unit,
+    UnitsDocument,
+    error_at,
+    language_of,
+    records,
+    without_repeats,
+)
 from fsmr.formats.content import RawFile, Splice, with_line_feeds
 from fsmr.formats.documents import Refusal
 from fsmr.formats.errors import LoadError, shown
@@ -80,6 +88,7 @@ def _acceptable(unit: Unit) -> Unit:
 def _entry(unit: Unit) -> str:
     notes = [*unit.notes, *[f"At most {unit.max_length} characters."] * (unit.max_length is not None)]
     lines = [f"#. {line}" for note in notes for line in note.splitlines()]
+    lines += [f"#. {EXPORTED}{unit.exported}"] * bool(unit.exported)
     lines += ["#, fuzzy"] * bool(unit.text and not unit.is_finished)
     lines += [f"msgctxt {_quoted(unit.key)}"] * (unit.source is not None)
     return "\n".join(
@@ -153,12 +162,14 @@ class _Reader:
         source, context = self._value(entry, "id"), entry["context"] and self._value(entry, "context")
         is_shared = context and self.file.options.get("shared_contexts")
         key = f"{context}|{source}" if is_shared else context or source
-        (start, comments_end), fuzzy = entry.span("comments"), None
+        (start, comments_end), fuzzy, exported = entry.span("comments"), None, None
         for comment in _COMMENT.finditer(self._text, start, comments_end):
             if comment[0].startswith(("#~ msg", '#~ "')):  # an obsolete entry, and its comments so far
-                start, fuzzy = comment.end(), None
+                start, fuzzy, exported = comment.end(), None, None
             elif _FUZZY.match(comment[0]):
                 fuzzy = comment
+            elif comment[0].startswith(f"#. {EXPORTED}"):
+                exported = comment[0].rpartition(":")[2].strip()
         whole = comments_end - len(self._text[start:comments_end].lstrip()), entry.end()
         key_at = entry.span("context" if context and not is_shared else "id")
         is_finished = self._is_template or not fuzzy
@@ -166,7 +177,14 @@ class _Reader:
         if entry["text"]:
             part = "id" if self._is_template else "text"
             text, at = self._value(entry, part), entry.span(part)
-            yield unit(key, source=source if context else None, text=text, text_at=at, markup=fuzzy)
+            yield unit(
+                key,
+                source=source if context else None,
+                text=text,
+                text_at=at,
+                markup=fuzzy,
+                exported=exported,
+            )
             return
         plural = self._value(entry, "plural")
         if self._is_template:

@@ -7,6 +7,7 @@ from xml.parsers import expat
 
 from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.formats.bilingual import (
+    EXPORTED,
     Stretch,
     Unit,
     UnitsDocument,
@@ -92,6 +93,7 @@ def _unit(unit: Unit, indent: str, is_version_2: bool = False) -> str:
         lines += [f"<note>{note.translate(_IN_TEXT)}</note>" for note in unit.notes]
     attributes += f'{_attribute(unit.key)} xml:space="preserve"'
     attributes += f' maxwidth="{unit.max_length}" size-unit="char"' * (unit.max_length is not None)
+    attributes += f' extradata="{EXPORTED}{unit.exported}"' * bool(unit.exported)
     return f"\n{indent}".join([f"<{name} {attributes}>", *(f"  {line}" for line in lines), f"</{name}>"])
 
 
@@ -202,7 +204,8 @@ class _Reader:
             element.attributes[name],
             "".join(text for _, text in sorted(zip(order, texts, strict=True))),
         )
-        return Unit(key, language, "".join(sources), text, is_finished, (), None, *places, segments)
+        exported = element.attributes.get("extradata", "").partition(EXPORTED)[2] or None
+        return Unit(key, language, "".join(sources), text, is_finished, (), None, *places, segments, exported)
 
 
 def _inline(element: _Element, codes: dict[Any, str]) -> str:

@@ -14,14 +14,14 @@ from fsmr.formats.bilingual import Unit
 from fsmr.formats.content import RawFile
 from fsmr.formats.errors import LoadError
 from fsmr.sources import disk
-from fsmr.translations.lock import Lock
+from fsmr.translations.lock import Lock, digest_text
 from fsmr.translations.plurals import plural_forms
 from fsmr.workspace.translations.status import KnownStrings
 
 _LOADERS = {".po": "po", ".xlf": "xliff", ".xliff": "xliff", ".xlsx": "xlsx"}
 _USERS_NAMED, _NUMBERS_NAMED = 5, 5
 _STALE = "stale"
-_STALE_TEXT = "stale_text"  # a column that tells whether the translator has changed the text
+_EXPORTED = "fsmr_exported"  # a hidden column
 _SHEET_OPTIONS = {"comment": False}  # a key may start with #
 
 
@@ -45,6 +45,7 @@ def units_for(strings: KnownStrings, language: str, lock: Lock, only: Collection
             key not in stale,
             list(_notes(strings, language, key)),
             strings.max_length(key),
+            exported=digest_text(texts.get(key, "")),
         )
         for key in strings.in_order(strings.needed(language))
         if key in wanted or not only
@@ -84,9 +85,9 @@ def _workbook(units: Sequence[Unit], project: str, source_language: str, languag
         # Empty cells are formatted as text too, so that a typed "1/2" or "=" stays as it is.
         text = book.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
         widths = {"key": 28, source_language: 50, language: 50, "status": 10, "max_length": 12, "notes": 50}
-        widths[_STALE_TEXT] = 50
+        widths[_EXPORTED] = 20
         for column, (name, width) in enumerate(widths.items()):
-            sheet.set_column(column, column, width, text)
+            sheet.set_column(column, column, width, text, {"hidden": name == _EXPORTED})
             sheet.write_string(0, column, name, book.add_format({"bold": True}))
         sheet.freeze_panes(1, 1)
         for row, unit in enumerate(units, 1):
@@ -98,7 +99,7 @@ def _workbook(units: Sequence[Unit], project: str, source_language: str, languag
                 status,
                 str(unit.max_length or ""),
                 "\n".join(unit.notes),
-                "" if unit.is_finished else unit.text,
+                unit.exported,
             )
             for column, cell in enumerate(cells):
                 if cell and sheet.write_string(row, column, cell, text):
@@ -155,8 +156,9 @@ class ReturnedFile:
             key, source, text = (
                 self._cell(row, number, name) for name in ("key", strings.first, languages[0])
             )
-            is_left = row.get("status") == _STALE and text == row.get(_STALE_TEXT, text)
-            units.append(Unit(key, languages[0], source or None, text, not is_left))
+            exported = self._cell(row, number, _EXPORTED) or None
+            is_left = row.get("status") == _STALE and exported in (None, digest_text(text))
+            units.append(Unit(key, languages[0], source or None, text, not is_left, exported=exported))
         return units
 
     def _cell(self, row: dict[str, Any], number: int, column: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.suggest import Choices, did_you_mean
 from fsmr.core.wording import counted, show
-from fsmr.translations.lock import Lock, Standing
+from fsmr.translations.lock import Lock, Standing, digest_text
 from fsmr.translations.placeholders import differences
 from fsmr.workspace.editing.records import EditedTable
 from fsmr.workspace.editing.setting import SetFields, Update
@@ -30,6 +30,7 @@ class ImportTranslations(NamedTuple):
     table: str
     path: str
     language: str | None = None  # if not the one that the file names
+    overwrites: bool = False  # the translator's text wins where both sides have changed one
 
     def describe(self) -> tuple[str, str]:
         return "import", f"{os.path.basename(self.path)} into {self.table}"
@@ -40,7 +41,7 @@ class ImportTranslations(NamedTuple):
         for language in {each.language for each in file.units}:
             strings.check_language(language)
         taken: dict[tuple[str, str], str] = {}
-        for number, (key, language, made_for, text, is_finished, *_) in enumerate(file.units):
+        for number, (key, language, made_for, text, is_finished, *_, exported) in enumerate(file.units):
             if not (text and is_finished and key in strings.sources):
                 continue
             if taken.setdefault((language, key), text) != text:
@@ -52,12 +53,19 @@ class ImportTranslations(NamedTuple):
                 # The translator's word settles a stale one. And an old file unsettles none that was accepted.
                 if standing is (Standing.UNRECORDED if is_outdated else Standing.STALE):
                     lock.record(self.table, language, key, made_for or source, text)
+            elif exported == digest_text(text):  # only the project has changed it
+                continue
             elif is_outdated and standing is Standing.CURRENT:
                 message = f"{show(key)} has a translation of its newer source, so this is left out"
                 outdated.append(file.problem(number, message))
             elif is_outdated and (lost := _lost_placeholders(strings, key, text)):
                 message = f"{show(key)} has changed and has no {', '.join(lost)} now, so this is left out"
                 outdated.append(file.problem(number, message))
+            elif present and exported not in (None, digest_text(present)) and not self.overwrites:
+                message = (
+                    f"{show(key)} has become {show(present)} since the export, so {show(text)} is left out"
+                )
+                outdated.append(file.problem(number, message, "To take the file's text, add --overwrite."))
             else:
                 updates.append(Update((Assignment((language,), text, "value"),), (key,)))
                 lock.record(self.table, language, key, made_for or source, text)
@@ -87,7 +95,9 @@ def _passed_over(file: ReturnedFile, strings: KnownStrings) -> Iterator[Diagnost
     unfinished = [
         number
         for number, each in enumerate(file.units)
-        if not each.is_finished and each.text not in ("", strings.texts[each.language].get(each.key))
+        if not each.is_finished
+        and each.text not in ("", strings.texts[each.language].get(each.key))
+        and each.exported != digest_text(each.text)
     ]
     if unfinished:
         message = f"{counted(len(unfinished), 'fuzzy or unfinished text')} left out, such as this"
