@@ -253,6 +253,7 @@ class Build:
         is_idle = fingerprints == state.fingerprints and not has_run and has_same_types
         warnings = problems.warnings()
         warnings += [*self._table_checks.unmatched_fields(), *config_warnings(self._tree)]
+        self._errors += self._table_checks.unknown_keys(locating.in_config)
         errors = problems.errors([*self._errors, *chain(*(run.errors for run in runs.values()))])
         blamed = {each.job for each in errors}
         report = Report(

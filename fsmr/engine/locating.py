@@ -69,6 +69,10 @@ class Locating:
         place = self._declared_at(tuple(default))
         return _moved(found._replace(message=f"the default does not fit: {found.message}"), place)
 
+    def in_config(self, at: Sequence[Any], message: str) -> Diagnostic:
+        """Or in a file of types."""
+        return self._declared_at(tuple(at))._replace(message=message)
+
     def _settle(
         self, attribution: Attribution, answers: list[tuple[Trail, list[Located]]], trails: list[Trail]
     ) -> Traced:

@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 from fsmr.config.model import Job
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import FieldPath, names_beside, values_in_any_shape
-from fsmr.core.keys import BadKey, Element, decode_key, elements_of, encode_key
+from fsmr.core.keys import BadKey, Element, decode_key, elements_of, encode_if_key, encode_key
 from fsmr.core.suggest import did_you_mean
 from fsmr.core.values import unpack
 from fsmr.core.wording import counted, show
@@ -20,7 +20,7 @@ from fsmr.state.bookkeeping import JobDatabase, job_database
 from fsmr.state.memo import Memo
 from fsmr.state.summaries import InputSummary
 from fsmr.state.writer import Writer
-from fsmr.tasks import Attribution, Note
+from fsmr.tasks import Absence, Attribution, Note
 
 _ROWS_FOR_A_HINT = 1000
 _CHUNK = 10_000
@@ -77,6 +77,21 @@ class TableChecks:
                 if names:
                     hint = did_you_mean(field, names)
                     yield self._config.text.problem(at, f"no row has the field {show(field)}", hint)
+
+    def unknown_keys(self, locate: Callable[[Sequence[Any], str], Diagnostic]) -> Iterator[Attribution]:
+        """With a slip in `item != "axe"`, a rule would always hold."""
+        if not self._config.is_typed:
+            return
+        from fsmr.types.system import type_system
+
+        if not (self._config.has_rules or type_system(self._config).has_formulas):
+            return
+        from fsmr.types.rules import written_keys
+
+        for at, written in written_keys(self._config):
+            tables, key = written.tables, encode_if_key(written.key)
+            if not (key and any(self._writer.get(table, key) is not None for table in tables)):
+                yield Attribution(locate(at, written.problem), tables[0], absence=Absence(tables, key))
 
     def _recall(self, tables: list[str], subject: str, find: Callable[[], Any]) -> Any:
         runs = [self._runs[table] for table in tables]

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from fsmr.config.model import Config, Rule
+from fsmr.config.model import Config, Rule, Within, once_for_a_config
 from fsmr.config.section import Section
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import FieldPath
 from fsmr.core.wording import show
-from fsmr.types.expressions import Expression, read_expression
+from fsmr.types.expressions import Expression, WrittenKey, read_expression
 from fsmr.types.model import (
     INT_RANGES,
     ListOf,
@@ -23,7 +23,7 @@ from fsmr.types.model import (
     without_list,
 )
 from fsmr.types.syntax import BadType, spell
-from fsmr.types.system import type_at
+from fsmr.types.system import type_at, type_system
 
 
 class TypedRule(NamedTuple):
@@ -80,6 +80,27 @@ def rules_in(config: Config, system: TypeSystem) -> Iterator[tuple[Path, Rule, T
     for name, table in system.tables.items():
         for index, rule in enumerate(config.jobs[name].checks):
             yield ("jobs", name, "checks", index), rule, table.value, name
+
+
+def expressions_in(config: Config, system: TypeSystem) -> Iterator[tuple[Path, Expression]]:
+    """Of all formulas and rules, with their places in the config."""
+    structs = (each for each in system.declarations.values() if isinstance(each, Struct))
+    for field in dict.fromkeys(field for struct in structs for field in struct.fields if field.compute):
+        at = field.place("compute")
+        yield at, Expression(system, str(field.compute), Named(at[1]), field)
+    for at, rule, type, _ in rules_in(config, system):
+        typed = typed_rule(system, rule, type)
+        both = {"assert": typed.assertion, "message": typed.message}
+        yield from (((*at, key), each) for key, each in both.items() if each)
+
+
+@once_for_a_config
+def written_keys(config: Config) -> list[tuple[Path, WrittenKey]]:
+    return [
+        ((*at, Within(expression.text, each.start, each.end)), each)
+        for at, expression in expressions_in(config, type_system(config))
+        for each in expression.keys
+    ]
 
 
 def check_rules(config: Config, system: TypeSystem) -> list[Diagnostic]:

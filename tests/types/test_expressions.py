@@ -54,6 +54,7 @@ def parse(text, **options):
         ("max(min, max) - min(min, max)", 3),
         (" 1 <\n max < min", True),
         ("7 / 2", 3.5),
+        ("'a' if spare else None", None),
         ("2 ** 64 + 1", 18446744073709551617),
         ("2 ** (max - 10)", 0.5),
         ("weight + 0.2 == 0.3 and weight + 0.2 - 0.3 == 0 and not weight + 0.2 > 0.3", True),
@@ -65,7 +66,7 @@ def parse(text, **options):
         ("[0.3 // weight, 0.3 % weight]", [3.0, 0.0]),
         ("sum([weight, 0.2, -0.3])", 0.0),
         ("weight * 3 in [0.3] and weight * 3 in {0.3}", True),
-        ("f'{name:>4} {weight * 3} {0.125:.2f} {spare} {elements}'", ' axe 0.3 0.13 None ["ice"]'),
+        ("f'{name:>4} {weight * 3} {0.125:.2f} {spare or 0} {elements}'", ' axe 0.3 0.13 0 ["ice"]'),
         ("'common' < rarity < '007' and rarity in ('rare', 'common') and 'ice' in elements", True),
         ("max(rarity, '007')", "007"),
         ("{'common': 1, 'rare': 5}[rarity] + sum(stock[each] for each in stock)", 8),
@@ -263,3 +264,31 @@ def test_a_place_within_a_text_of_the_config(written):
         last.rindex("b") + 1,
         last.rindex("b") + 2,
     )
+
+
+@pytest.mark.parametrize("text", ["f'{spare}'", "f'{item if spare else None:>9}'", "str(spare)"])
+def test_none_becomes_text_only_in_a_message(text):
+    with pytest.raises(Failure, match="is None"):
+        parse(text).evaluate(ROW, follow)
+    assert parse("{spare}", is_message=True).evaluate(ROW, follow) == "None"
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("item != 'a' and 'b' == item.cost.item and name != 'c' and item != None", ["a", "b"]),
+        ("item not in ('a', 'b', None) or level in {3: 1} or level == -1", ["a", "b", 3, -1]),
+        (
+            "'a' in [c.item for c in recipe] and any(c.item == ('b' if min else 'c') for c in recipe)",
+            [*"abc"],
+        ),
+        ("{c.item for c in recipe} & {'a'} or {c.item for c in recipe} <= set(['b'])", ["a", "b"]),
+        (
+            "price == ('mill', 3) or price in [('mill', 4)] or (item, min) == ('a', 1)",
+            [("mill", 3), ("mill", 4), "a"],
+        ),
+        ("{'a': 1}[item] and level < 100 and 'a' < item and (item or 'none') != 'none'", ["a"]),
+    ],
+)
+def test_the_keys_that_references_are_held_against(text, keys):
+    assert [each.key for each in parse(text, is_condition=True).keys] == keys

@@ -440,3 +440,21 @@ def test_a_bad_rule_is_a_config_error(project, check, marked, words):
     assert check in error.excerpt
     assert marked in (None, error.excerpt[error.caret :][: error.width])
     assert words in f"{error.message} {error.hint}"
+
+
+def test_a_key_in_an_expression_must_have_its_row(project):
+    computed = {"type": "bool", "compute": "monster in ('bat', 'wolff')"}
+    types = {"Drop": {"fields": TYPES["Drop"]["fields"] | {"is_wild": computed}}}
+    game(project, items=["parent != 'gem'"], types=types)
+    errors = {each.message: each for each in project.errors()}
+    assert list(errors) == [f'"{key}" is not a key of table "items"' for key in ("wolff", "gem")]
+    slip = next(iter(errors.values()))
+    assert (slip.path, slip.hint) == ("config.yaml", 'Did you mean "wolf"?')
+    assert slip.excerpt[slip.caret :].startswith("wolff") and slip.width == 5
+
+    game(project, items=["parent != 'gem'"], files={"data/items.csv": ITEMS + "gem,1,2,\n"})
+    project.build()
+    project.write({"data/items.csv": ITEMS + '"gem,1,2,\n'})
+    assert [each.path for each in project.errors()] == ["items.csv"]
+    project.write({"data/items.csv": ITEMS})
+    assert [each.path for each in project.errors()] == ["config.yaml"]

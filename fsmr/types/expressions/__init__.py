@@ -12,7 +12,7 @@ from fsmr.config.section import Section
 from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.fields import part_at
 from fsmr.types.errors import invalid, unfit
-from fsmr.types.expressions.compiler import BadExpression, Compiler, Loop, Use
+from fsmr.types.expressions.compiler import BadExpression, Compiler, Loop, Use, WrittenKey
 from fsmr.types.expressions.kinds import BOOL, NUMBERS, OWN_ROW, WHOLE_ROW, Kind, Sort, kind_of
 from fsmr.types.expressions.operations import Follow, Reported, Site, items, rounded, shown
 from fsmr.types.model import Field, Named, Path, Type, TypeSystem
@@ -25,6 +25,7 @@ __all__ = [
     "Follow",
     "Reported",
     "Use",
+    "WrittenKey",
     "read_expression",
     "rounded",
 ]
@@ -52,6 +53,7 @@ class Expression:
 
     kind: Kind  # of its result
     uses: list[Use]  # in the order of the text
+    keys: list[WrittenKey]
     fields: frozenset[str]  # of its own row
     reads: frozenset[tuple[str, str]]  # (table, field) in other rows
     hops: int  # it follows at most so many references, one after another
@@ -71,7 +73,7 @@ class Expression:
         self.text, self._system, self._field = text, system, field
         self._root, offset = _parse(text, *(_MESSAGE if is_message else ("", "")))
         self._work = "Work()" if group_by is None else "Work(len(row['rows']))"
-        self._compiler = compiler = Compiler(system, row, group_by, text, offset)
+        self._compiler = compiler = Compiler(system, row, group_by, text, offset, is_message)
         try:
             if is_condition and isinstance(self._root, ast.BoolOp):
                 source, self.kind = f"bool{compiler.condition(self._root)}", BOOL
@@ -91,6 +93,7 @@ class Expression:
                 compiler.refuse(self._root, f"{self} is {self.kind}, and {field.name} is {spell(field.type)}")
         self.hops = source.count("followed(")
         self.uses = sorted(compiler.uses, key=lambda use: (use.start, use))
+        self.keys = list(compiler.keys)
         self.fields = frozenset(name for table, name in compiler.reads if table == OWN_ROW)
         self.reads = frozenset(each for each in compiler.reads if each[0] != OWN_ROW)
 

@@ -6,9 +6,9 @@ The author's text never enters that source: names become subscripts, and literal
 import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import reduce
-from itertools import count, pairwise
+from itertools import count, cycle, pairwise, repeat
 from math import ceil, floor, isfinite
 from typing import Any, Literal, NamedTuple, NoReturn
 
@@ -105,6 +105,19 @@ class Use(NamedTuple):
     end: int
 
 
+class WrittenKey(NamedTuple):
+    """What a reference is held against, at `text[start:end]`. Only the tables can tell if it is a slip."""
+
+    tables: tuple[str, ...]
+    key: Any
+    start: int
+    end: int
+
+    @property
+    def problem(self) -> str:
+        return f"{show(self.key)} is not a key of table {' or '.join(map(show, self.tables))}"
+
+
 class Loop(NamedTuple):
     """In a path, the item that a loop's variable is at."""
 
@@ -126,10 +139,11 @@ class Compiler:
         group_by: Sequence[str] | None,
         text: str,
         offset: Callable[[int], int],
+        is_message: bool,
     ) -> None:
         """`offset` gives the place in the text of a node's column."""
         self._system, self._text, self._offset, self._group_by = system, text, offset, group_by
-        kind = kind_of(system, row)
+        self._is_message, kind = is_message, kind_of(system, row)
         self._row = kind._replace(tables=(OWN_ROW,)) if kind.sort is Sort.STRUCT else kind
         self._variables: dict[str, Code] = {}
         self._loops = self._depth = 0
@@ -138,6 +152,7 @@ class Compiler:
         self.codes: dict[ast.AST, Code] = {}
         self.loops: dict[ast.comprehension, tuple[str, str, str]] = {}  # its variable, items and conditions
         self.uses: set[Use] = set()
+        self.keys: list[WrittenKey] = []
         self.reads: set[tuple[str, str]] = set()
 
     # Places
@@ -187,7 +202,9 @@ class Compiler:
     def common(self, one: Kind, other: Kind) -> Kind | None:
         """The kind that holds both. Literal texts learn here that they name a member, a key or a date."""
         is_optional = one.is_optional or other.is_optional
-        if (one.literals and not other.literals) or one.sort is Sort.NOTHING:
+        if one.sort is Sort.NOTHING or (
+            one.literals and not other.literals and other.sort is not Sort.NOTHING
+        ):
             one, other = other, one
         if other.sort is Sort.NOTHING:
             return one._replace(is_optional=is_optional)
@@ -242,6 +259,24 @@ class Compiler:
                 is_plain = False
             if not is_plain:
                 self.refuse(literal, f"{show(text)} is not a date", "Write it as 2024-12-31.")
+
+    def _note_keys(self, *sides: tuple[Kind, ast.expr | None]) -> None:
+        """Each node is matched with values of its kind."""
+        for kind, node in sides:
+            if node and kind.tables and kind.sort is not Sort.STRUCT:
+                with suppress(ValueError, TypeError):  # it is not written out
+                    if (key := ast.literal_eval(node)) is not None:
+                        self.keys.append(WrittenKey(kind.tables, key, *self._name_span(node)))
+                    continue
+            match node:
+                case ast.IfExp(_, body, other):
+                    self._note_keys((kind, body), (kind, other))
+                case ast.BoolOp(_, inner) | ast.Call(ast.Name("set" | "sorted"), inner):
+                    self._note_keys(*((kind, each) for each in inner))
+                case ast.List(items) | ast.Tuple(items) | ast.Set(items) if kind.parts:
+                    self._note_keys(*zip(cycle(kind.parts[: None if kind.sort is Sort.TUPLE else 1]), items))
+                case ast.Dict(keys, values) if kind.parts:
+                    self._note_keys(*zip(repeat(kind.parts[0]), keys), *zip(cycle(kind.parts[1:]), values))
 
     def _present(self, code: Code) -> Code:
         if not code.kind.is_optional:
@@ -435,6 +470,7 @@ class Compiler:
         if sort is Sort.MAP:
             if not self.common(parts[0], index.kind):
                 self._refuse_kind(index, str(parts[0]))
+            self._note_keys((parts[0], index.node), (Kind(Sort.SET, (index.kind,)), holder.node))
         elif sort not in (Sort.LIST, Sort.STR, Sort.TUPLE, Sort.ANY):
             self._refuse_kind(holder, "a list, a map or text")
         elif sort is not Sort.ANY and index.kind.sort is not Sort.INT:
@@ -548,6 +584,8 @@ class Compiler:
         if symbol == "+" and sorts <= {Sort.STR, Sort.MEMBER}:
             return f"work.on({plain}, {site})", STR
         if (symbol == "+" and sorts == {Sort.LIST}) or (symbol in "&|-" and sorts == {Sort.SET}):
+            if symbol in "&-":
+                self._note_keys((left.kind, right.node), (right.kind, left.node))
             return f"work.on({plain}, {site})", self._joined([left, right])
         if symbol == "*" and sorts in ({Sort.STR, Sort.INT}, {Sort.LIST, Sort.INT}):
             what, times = (right, left) if left.kind.sort is Sort.INT else (left, right)
@@ -599,6 +637,8 @@ class Compiler:
             has_text = left.kind.literals or right.kind.literals
             hint = "Text goes in quotes, and numbers do not." if has_text else None
             self.refuse(node, f"cannot compare {left.kind} with {right.kind}", hint)
+        if symbol in ("==", "!=") or kind.sort is Sort.SET:  # a bound of an order need not be a key
+            self._note_keys((left.kind, right.node), (right.kind, left.node))
         if symbol in ("==", "!="):
             return f"{self._comparable(left)} {symbol} {self._comparable(right)}"
         sides = [self._comparable(self._present(each)) for each in (left, right)]
@@ -618,6 +658,7 @@ class Compiler:
         source, item = self._items(right)
         if not self.common(left.kind, item):
             self.refuse(node, f"cannot look for {left.kind} in {right.kind}")
+        self._note_keys((item, left.node), (Kind(Sort.SET, (left.kind,)), right.node))
         if right.kind.sort in (Sort.MAP, Sort.SET):
             source = self._present(right).source
         elif item.parts or item.sort in (Sort.FLOAT, Sort.ANY):
@@ -651,6 +692,7 @@ class Compiler:
 
     def _as_text(self, code: Code, spec: str = "") -> str:
         self._refuse_structs(code, "Name the fields to show.")
+        code = code if self._is_message else self._present(code)  # or "None" would enter a row
         return f"as_text({code.source}, {self._constant(spec)})"
 
     def _on_Call(self, node: ast.Call) -> tuple[str, Kind]:

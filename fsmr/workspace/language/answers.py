@@ -23,6 +23,7 @@ from fsmr.core.wording import counted, dotted, show
 from fsmr.formats.content import ZIP_START, FileText, RawFile, Splice
 from fsmr.plan.mappers import INDEX
 from fsmr.types.model import ABSENT, Enumeration, Field, Flags, Named, RefTo, Struct, Union, parts_of
+from fsmr.types.rules import expressions_in
 from fsmr.types.syntax import spell
 from fsmr.workspace.choices import Choice, first, label_of, rows_like
 from fsmr.workspace.language.cursor import as_typed, inside_quotes, places_of, text_of, underlined
@@ -32,7 +33,6 @@ from fsmr.workspace.language.project import Project, Spot, Target
 from fsmr.workspace.model import Layer, Occurrence, Path, Place, WrittenField
 from fsmr.workspace.proposal import Proposal, Request
 from fsmr.workspace.rename.declared import Search, declared_name
-from fsmr.workspace.rename.in_config import expressions_in
 from fsmr.workspace.rename.renaming import RenameDeclared, RenameKey
 
 _COMPLETIONS = 200  # with more, the editor asks again at the next letter

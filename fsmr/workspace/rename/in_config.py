@@ -14,11 +14,11 @@ from fsmr.formats import Change, Edited
 from fsmr.formats.changes import MISSING, changed
 from fsmr.formats.content import FileText, RawFile
 from fsmr.sources import disk
-from fsmr.types.expressions import Expression, Use
-from fsmr.types.model import ABSENT, Field, Named, Path, Struct, Type, TypeSystem
+from fsmr.types.expressions import Use
+from fsmr.types.model import ABSENT, Field, Path, Struct, Type, TypeSystem
 from fsmr.types.notation import FieldNotation, notation_of
 from fsmr.types.reading import Readers
-from fsmr.types.rules import rules_in, typed_rule
+from fsmr.types.rules import expressions_in
 from fsmr.types.scalars import Reading
 from fsmr.workspace.rename.drafts import Draft, Drafts
 
@@ -126,14 +126,3 @@ def _fields(system: TypeSystem | None) -> list[Field]:
 
 def _read_default(readers: Readers, field: Field, written: Any) -> Any:
     return readers.of_field(field)(written, (), Reading())
-
-
-def expressions_in(config: Config, system: TypeSystem) -> Iterator[tuple[Path, Expression]]:
-    for field in _fields(system):
-        if field.compute:
-            at = field.place("compute")
-            yield at, Expression(system, field.compute, Named(at[1]), field)
-    for at, rule, type, _ in rules_in(config, system):
-        typed = typed_rule(system, rule, type)
-        both = {"assert": typed.assertion, "message": typed.message}
-        yield from (((*at, key), each) for key, each in both.items() if each)
