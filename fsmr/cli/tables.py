@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from fsmr.cli.terminal import Progress
 from fsmr.core.wording import byte_size, counted
+from fsmr.engine.options import Options
 from fsmr.export.jsonform import allow_deep_values, jsonable
 from fsmr.store.table import Table
 from fsmr.workspace.stores import find_row, find_table, open_build
@@ -70,12 +71,13 @@ def diff(args: Namespace) -> int:
     with ExitStack() as stack:
         if args.git is None:
             old, new = (stack.enter_context(open_build(each)) for each in (args.old, args.new))
+            comparison = Comparison.of(old, new)
         else:
-            from fsmr.workspace.revision import both_sides
+            from fsmr.workspace.revision import compared
 
             with Progress() as progress:
-                old, new = stack.enter_context(both_sides(args.old, args.git, progress))
-        comparison = Comparison.of(old, new)
+                options = Options(early_worker=args.early_worker)
+                comparison = stack.enter_context(compared(args.old, args.git, options, progress))
         if args.format == "markdown":
             _write([as_markdown(comparison).encode()])
         else:

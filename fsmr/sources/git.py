@@ -20,7 +20,8 @@ class IndexEntry(NamedTuple):
     name: str
     mode: str
     id: str
-    is_sparse: bool
+    is_sparse: bool = False
+    is_assumed_unchanged: bool = False
 
 
 class Repository:
@@ -47,10 +48,20 @@ class Repository:
             raise StoreError(f"git knows no revision {show(name)}\n  {hint}") from None
 
     def entries(self) -> Iterator[IndexEntry]:
-        for line in self._git("ls-files", "--stage", "-t", "-z").split("\0")[:-1]:
+        for line in self._git("ls-files", "--stage", "-v", "-z").split("\0")[:-1]:
             facts, name = line.split("\t", 1)
             status, mode, id, _ = facts.split()
-            yield IndexEntry(name, mode, id, is_sparse=status == "S")
+            yield IndexEntry(name, mode, id, status.upper() == "S", status.islower())
+
+    def entries_of(self, commit: str) -> Iterator[IndexEntry]:
+        for line in self._git("ls-tree", "-r", "-z", "--full-tree", commit).split("\0")[:-1]:
+            facts, name = line.split("\t", 1)
+            mode, _, id = facts.split()
+            yield IndexEntry(name, mode, id)
+
+    def unstaged(self) -> list[str]:
+        """The names of what is edited, gone or new since it was last added. The index is not written."""
+        return self._git("ls-files", "--modified", "--others", "--exclude-standard", "-z").split("\0")[:-1]
 
     def ignored(self) -> Iterator[str]:
         listed = self._git("ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z")

@@ -1,8 +1,12 @@
-"""Builds a project as a git revision has it, in a folder of its own. The repository is only read."""
+"""Compares a project with a git revision of it. The repository is only read.
+
+If only some data files differ, buffers stand for them. Otherwise the revision gets a folder of its own.
+"""
 
 import filecmp
 import glob
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Container, Iterable, Iterator, Mapping
@@ -14,19 +18,21 @@ from fsmr.config.model import Config, Overrides
 from fsmr.config.read import read_config, with_storable_params
 from fsmr.core.paths import Root, is_inside
 from fsmr.core.wording import show
-from fsmr.engine.options import Listener
+from fsmr.engine.options import Listener, Options
 from fsmr.export.jsonform import allow_deep_values
-from fsmr.report import BuildError
-from fsmr.sources.dependencies import Kind, subject_of, subjects_of
+from fsmr.report import BuildError, RowChange
+from fsmr.sources.dependencies import Kind, kind_of, subject_of, subjects_of
 from fsmr.sources.git import LINK, SUBMODULE, IndexEntry, Repository, repository_of
 from fsmr.sources.origins import absolute_path
 from fsmr.sources.tree import Tree
 from fsmr.state.folder import finish_writing
-from fsmr.store.environment import StoreError
+from fsmr.store.environment import DATA_FILE, StoreError
 from fsmr.store.table import Table
 from fsmr.workspace.analysis import Analysis
+from fsmr.workspace.diff import Comparison
 from fsmr.workspace.workspace import Workspace
 
+_MOST_BUFFERS = 200  # each costs a call of git
 _MOST_LINKS = 40  # on one way, as Linux allows
 _INIT = "Run `git submodule update --init --recursive`, or `exclude` it if it holds no data."
 _FETCH = "Run `git submodule update --init --recursive` in a checkout of the revision."
@@ -35,10 +41,46 @@ _WIDEN = "Add its folder with `git sparse-checkout add`."
 _PATHS = ("types", "plugin_path", "assets.*", "schemas.*", "jobs.*.schema", "jobs.*.depends")
 
 
+class _Differences:
+    """Where the working tree is not as a commit has it, by git's own word."""
+
+    def __init__(self, repository: Repository, commit: str) -> None:
+        self._repository = repository
+        old, staged = set(repository.entries_of(commit)), set(repository.entries())
+        names = {each.name for each in old ^ staged}.union(repository.unstaged())
+        self._old = {repository.path(each.name): each for each in old if each.name in names}
+        self.files = sorted(map(repository.path, names))
+        # What no buffer can stand for, or what git does not look into.
+        odd = [
+            each
+            for each in old | staged
+            if each.mode in (LINK, SUBMODULE) or each.is_sparse or each.is_assumed_unchanged
+        ]
+        self._odd = {repository.path(each.name) for each in odd}.union(filter(os.path.isdir, self.files))
+        folded = {path.casefold() for path in self.files}
+        self._may_change_any = (
+            len(folded) < len(self.files)
+            or any(each.mode == LINK and each.name in names for each in odd)
+            or any(os.path.islink(path) or os.path.basename(path) == ".gitattributes" for path in self.files)
+            or any(_is_within(os.path.dirname(path), folded) for path in folded)  # a file has become a folder
+        )
+
+    def spare(self, untouched: list[str], plain: list[str]) -> bool:
+        """Whether nothing differs at the paths `untouched`, and nothing but ordinary files at `plain`."""
+        return not (
+            self._may_change_any
+            or _overlap(untouched, {*self.files, *self._odd})
+            or _overlap(plain, self._odd)
+        )
+
+    def old_content(self, path: str) -> bytes | None:
+        entry = self._old.get(path)
+        return self._repository.blob(entry.id, entry.name) if entry else None
+
+
 class Revision:
-    def __init__(self, config: str, name: str, folder: str) -> None:
-        """`config` is a file of the working tree, and `folder` an empty one. Raises StoreError."""
-        repository = repository_of(config)
+    def __init__(self, repository: Repository, commit: str, folder: str) -> None:
+        """`folder` is an empty one. Raises StoreError."""
         self.top, self.copy, self._folder = repository.top, os.path.join(folder, "tree"), folder
         self.lacking: list[str] = []  # an error for each of the revision's submodules that cannot be had
         self._gaps: dict[str, str] = {}  # by path, an error for what git tracks there but has not put there
@@ -47,7 +89,7 @@ class Revision:
         self._links: set[str] = set()
         self._unwritten: dict[Repository, dict[str, str]] = {}  # each file's path, and its name in git
         self._unopened: dict[str, tuple[Repository, IndexEntry]] = {}  # submodules
-        self._open(repository.git_dir, repository.commit(name), self.copy)
+        self._open(repository.git_dir, commit, self.copy)
         self._survey(repository)
 
     def moved(self, path: str) -> str:
@@ -196,21 +238,79 @@ class Revision:
 
 
 @contextmanager
-def both_sides(
-    path: str, name: str, listener: Listener
-) -> Iterator[tuple[Mapping[str, Table], Mapping[str, Table]]]:
-    """The tables of a revision, which are none if it has no such config, and of the working tree.
+def compared(path: str, name: str, options: Options, listener: Listener) -> Iterator[Comparison]:
+    """The tables of a revision, which are none if it has no such config, with those of the working tree.
 
-    The working tree is built from the last good store, and the revision from that. Raises BuildError.
+    Raises BuildError.
     """
     allow_deep_values()
     path = os.path.abspath(path)
     finish_writing(os.path.dirname(path), listener.notice)
     config = with_storable_params(read_config(path, Overrides()))
+    repository = repository_of(path)
+    commit = repository.commit(name)
+    with Workspace(config.output, config, options, listener) as today:
+        if comparison := _compared_in_place(today, config, _Differences(repository, commit)):
+            yield comparison
+            return
+        today.buffers = {}
+        with tempfile.TemporaryDirectory(prefix="fsmr-", ignore_cleanup_errors=True) as folder:
+            revision = Revision(repository, commit, os.path.realpath(folder))
+            with _both_sides(today, config, revision, name, listener) as (old, new):
+                yield Comparison.of(old, new)
+
+
+def _compared_in_place(workspace: Workspace, config: Config, differences: _Differences) -> Comparison | None:
+    """Most edits are of data alone, and then the revision's files can be tried as buffers. None in doubt."""
+    roots = [os.path.realpath(source.root) for source in config.sources]
+    paths = [path for path in differences.files if _is_within(path, roots)]
+    if len(paths) > _MOST_BUFFERS or not differences.spare(_named(config) + _type_folders(config), roots):
+        return None
+    sides = [{}, {path: differences.old_content(path) for path in paths}]
+    # The last build is likely to be of one side, which then costs nothing if it goes first.
+    is_built = all(_changed_at(path) < _changed_at(os.path.join(config.output, DATA_FILE)) for path in paths)
+    for workspace.buffers in sides if is_built else sides[::-1]:
+        try:
+            with workspace.attempt() as (report, analysis):
+                if not analysis or workspace.builder.tree.links or _reads_past_buffers(analysis, differences):
+                    return None
+        except BuildError:
+            return None
+    if any(job.changed and name not in report.changes for name, job in report.jobs.items()):
+        return None  # the store was found damaged, and made anew
+    changes = {
+        name: [RowChange(key, new, old) for key, old, new in rows] if is_built else rows
+        for name, rows in report.changes.items()
+    }
+    return Comparison(sorted(config.jobs), lambda name: changes.get(name, ()))
+
+
+def _reads_past_buffers(analysis: Analysis, differences: _Differences) -> bool:
+    """A plugin that opens a file by itself reads the working tree's."""
+    kinds = {each: kind_of(each) for each in analysis.build.bookkeeping.dependencies()}
+    paths = [subject_of(each) for each, kind in kinds.items() if kind.is_of_a_path and kind is not Kind.PLACE]
+    is_unseen = not {Kind.UNSEEN, Kind.SURROUNDINGS, Kind.MATCHES}.isdisjoint(kinds.values())
+    return is_unseen or not differences.spare(paths, [])
+
+
+def _type_folders(config: Config) -> list[str]:
+    """Where a type file may be that only the revision has."""
+    starts = (re.match(r"(.*?)[^/]*[*?[{]", pattern) for pattern in config.types.patterns)
+    return [os.path.normpath(os.path.join(config.folder, start[1])) for start in starts if start]
+
+
+def _changed_at(path: str) -> int:
+    """Of the nearest folder, if it is gone."""
+    return next(os.stat(each).st_mtime_ns for each in _upwards(path) if os.path.exists(each))
+
+
+@contextmanager
+def _both_sides(
+    today: Workspace, config: Config, revision: Revision, name: str, listener: Listener
+) -> Iterator[tuple[Mapping[str, Table], Mapping[str, Table]]]:
+    """The working tree is built from the last good store, and the revision from that."""
+    path = config.text.file or ""
     with ExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fsmr-", ignore_cleanup_errors=True))
-        revision = Revision(path, name, os.path.realpath(folder))
-        today = stack.enter_context(Workspace(config.output, listener=listener))
         new, needs = _build(today, config, revision, stack)
         revision.check_out(map(revision.moved, needs))
         revision.add_links(path, [revision.top])
@@ -336,3 +436,9 @@ def _upwards(path: str) -> Iterator[str]:
 
 def _is_within(path: str, folders: Container[str]) -> bool:
     return any(map(folders.__contains__, _upwards(path)))
+
+
+def _overlap(paths: list[str], others: set[str]) -> bool:
+    """Whether one of either is, or holds, one of the other."""
+    real = set(map(os.path.realpath, paths)) if others else set()
+    return any(_is_within(each, others) for each in real) or any(_is_within(each, real) for each in others)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import shlex
 import shutil
@@ -11,6 +12,9 @@ from pathlib import Path
 import pytest
 
 import fsmr
+from fsmr.engine.options import Listener, Options
+from fsmr.sources.git import repository_of
+from fsmr.workspace import revision as revisions
 from fsmr.workspace.diff import MAX_CHARACTERS, Comparison, as_markdown
 from fsmr.workspace.revision import Revision
 from harness import FSMR, require
@@ -137,7 +141,9 @@ def test_a_submodule_is_taken_at_the_commit_that_the_revision_names(project, git
     git("commit", "-m", "second")
     project.write({"shared/t.yaml": "axe: 2"})
     git("-C", "shared", "commit", "-am", "later")
-    revision = Revision(str(project.root / "config.yaml"), "HEAD", str(tmp_path_factory.mktemp("copy")))
+    revision = Revision(
+        repository_of(str(project.root / "config.yaml")), "HEAD", str(tmp_path_factory.mktemp("copy"))
+    )
     path = revision.moved(str(project.root / "shared/t.yaml"))
     revision.check_out([path])
     assert Path(path).read_text() == "axe: 1"
@@ -358,7 +364,7 @@ def test_a_child_process_finds_the_revisions_files(project, git, tmp_path_factor
 
 def test_only_what_is_asked_for_is_checked_out(project, git, tmp_path_factory):
     folder = tmp_path_factory.mktemp("copy")
-    revision = Revision(str(project.root / "game/config.yaml"), "HEAD", str(folder))
+    revision = Revision(repository_of(str(project.root / "game/config.yaml")), "HEAD", str(folder))
     revision.check_out([revision.moved(str(project.root / "old"))])
     assert [path.name for path in (folder / "tree").rglob("*")] == ["old", "t.yaml"]
 
@@ -366,7 +372,7 @@ def test_only_what_is_asked_for_is_checked_out(project, git, tmp_path_factory):
 @pytest.mark.parametrize("name", ["--all", "--output=x", "-h", "nowhere", "HEAD:old", ""])
 def test_a_revision_is_never_an_option(project, git, name):
     with pytest.raises(fsmr.StoreError, match="git knows no revision"):
-        Revision(str(project.root / "config.yaml"), name, str(project.root))
+        repository_of(str(project.root / "config.yaml")).commit(name)
 
 
 def test_users_text_stays_text(project, tmp_path):
@@ -413,7 +419,56 @@ def test_only_what_differs_is_mapped_and_the_output_is_left_alone(project, git):
     before = {path: path.read_bytes() for path in (project.root / "game").rglob("*") if path.is_file()}
     done = project.cli("diff", "game/config.yaml", "--git", "HEAD")
     assert '~ "bow": 1 -> 2' in done.stdout
-    assert done.stderr.split() == ["bow.yaml"] * 2
+    assert done.stderr.split() == ["bow.yaml"]
     assert {
         path: path.read_bytes() for path in (project.root / "game").rglob("*") if path.is_file()
     } == before
+
+
+def test_a_revision_that_is_tried_as_buffers_gives_what_its_checkout_does(project, git, monkeypatch):
+    jobs = {
+        "t": {"files": "**/*.yaml", "map": "records", "params": {"key": "id", "inherit": True}},
+        "sums": {"from": "t", "map": "game:prices", "reduce": "sum"},
+    }
+    project.config(source="data", directory_files=["**/_all.yaml"], jobs=jobs)
+    plugin = "def prices(row):\n    yield row.value.get('kind', 0), row.value['price']"
+    project.write({"game.py": plugin, ".gitignore": "build/\nhidden.yaml", "data/keep.yaml": "[]"})
+    chance, in_place, accepted = random.Random(5), revisions._compared_in_place, []
+    names = [f"data/{folder}{name}" for folder in ("", "a/", "a/b/") for name in ("x", "y", "hidden", "_all")]
+
+    def edit():
+        for name in chance.sample(names, 4):
+            number = chance.randrange(3)
+            text = f"kind: {number}" if "_all" in name else f"{{id: {name}, price: {number}}}"
+            is_deleted = chance.random() < 0.4 and (project.root / f"{name}.yaml").exists()
+            project.write({f"{name}.yaml": None if is_deleted else text})
+
+    def compared(way):
+        monkeypatch.setattr(revisions, "_compared_in_place", way)
+        options = Options(workers=1, executor="thread")
+        with revisions.compared(str(project.root / "config.yaml"), "HEAD", options, Listener()) as comparison:
+            return "".join(comparison.as_json())
+
+    for _ in range(8):
+        edit()
+        commit(git)
+        steps = [edit, edit, lambda: git("add", "-A"), lambda: project.build(executor="thread")]
+        for step in chance.sample(steps, 3):
+            step()
+        quick = compared(lambda *arguments: accepted.append(in_place(*arguments)) or accepted[-1])
+        assert quick == compared(lambda *_: None)
+    assert all(accepted)
+
+
+@pytest.mark.parametrize("way", ["opens it", "assumes it unchanged", "had a file for a folder"])
+def test_what_buffers_cannot_stand_for_is_checked_out(project, git, way):
+    reading = "open('data/a/t.yaml').read()" if way == "opens it" else "file.data"
+    project.write({"game/config.yaml": EVERY_FILE.replace("entries", "'game:rows'")})
+    project.write({"game/game.py": f"def rows(file):\n    yield 'axe', {reading}"})
+    project.write({(old := "game/data/a.yaml" if "folder" in way else "game/data/a/t.yaml"): "1"})
+    commit(git)
+    if "assumes" in way:
+        git("update-index", "--assume-unchanged", old)
+    project.write({old: None})
+    project.write({f"{old}/t.yaml" if "folder" in way else old: "2"})
+    assert changes(project) == {"axe": "changed"}
