@@ -47,6 +47,7 @@ static bool separates(char c, bool in_flow) { return is_blank(c) || (in_flow && 
 
 static bool can_start_plain(const Parser *p, bool in_flow) {
     const char *at = p->at;
+    if (*at == '?') return !in_flow && !is_blank(at[1]); /* as in the name ??? */
     if (has_role(*at, CANNOT_START) || (*at == '-' && separates(at[1], in_flow))) return false;
     bool marks_document = at == p->line && (*at == '-' || *at == '.') && at[1] == *at && at[2] == *at;
     return !marks_document;

@@ -23,6 +23,7 @@ from fsmr.platform import native
 WORDS = [
     *["a", "key", "two words", "é", "日本", "😀", "\xa0", "a:b", "a#b", "-a", "a-", "it's", 'a"b', "a\\b"],
     *["null", "Null", "NULL", "nULL", "~", "true", "True", "TRUE", "false", "False", "FALSE", "no", "<<"],
+    *["???", "?a b", "?"],
     *[
         "0",
         "-0",

@@ -43,6 +43,7 @@ folded: >-
 
   three
 7: 'it''s'
+unknown: ???
 """
 
 
@@ -60,6 +61,7 @@ def test_an_everyday_file(mark, line_end):
         "literal": "one\n  two\n",
         "folded": "one two\nthree",
         7: "it's",
+        "unknown": "???",
     }
 
 
