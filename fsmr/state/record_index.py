@@ -5,38 +5,40 @@ the file with gaps, so that an inserted record renumbers no other.
 """
 
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, groupby, pairwise
 from typing import NamedTuple
 
 import msgpack
 
 from fsmr.state.summaries import seal, unseal
 
-DIGEST_SIZE = 8
 _GAP = 1 << 10
+_GAP_AMONG_OLD = 32  # so that the new numbers soon fall behind the old, and those below can be kept
 _LOOK_AHEAD = 4096  # records. After a longer deletion, the rest of the file counts as new.
 
 
 class RecordIndex:
     def __init__(self) -> None:
-        self.digests, self.numbers = bytearray(), array("Q")
+        self.digests, self.numbers = array("Q"), array("Q")
         self.keys, self.key_sizes = bytearray(), array("H")  # a record that gave no pair has an empty key
 
     @classmethod
     def decode(cls, record: bytes) -> "RecordIndex":
         index = cls()
         digests, numbers, keys, sizes = msgpack.unpackb(unseal(record))
-        index.digests += digests
+        index.digests.frombytes(digests)
         index.keys += keys
         index.numbers.frombytes(numbers)
         index.key_sizes.frombytes(sizes)
         return index
 
     def encode(self) -> bytes:
-        numbers, sizes = memoryview(self.numbers).cast("B"), memoryview(self.key_sizes).cast("B")
-        return seal(msgpack.packb((self.digests, numbers, self.keys, sizes)))
+        digests, numbers, sizes = (
+            memoryview(each).cast("B") for each in (self.digests, self.numbers, self.key_sizes)
+        )
+        return seal(msgpack.packb((digests, numbers, self.keys, sizes)))
 
     def position(self, number: int) -> int:
         """A record's place in the file, from 0."""
@@ -66,33 +68,38 @@ class Matching:
         self._dropped: list[tuple[int, int]] = []
         self._keys: list[bytes] | None = []
         self._batch: list[bytes | range] = []  # kept keys, joined, and the places of new records
-        self.count = 0
+        self._unmatched = 0  # new records since the last that was kept
 
-    def choose(self, digests: Sequence[bytes]) -> tuple[Sequence[int], Sequence[int]]:
+    @property
+    def count(self) -> int:
+        return len(self._new.numbers)
+
+    def choose(self, digests: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
         """The places in this batch of the records that are new, and their numbers. Then call `add_keys`."""
-        joined, old = b"".join(digests), self._old
-        self._new.digests += joined
-        self.count += len(digests)
-        if self._next == len(old.numbers):
-            numbers = range(self._number + _GAP, self._number + _GAP * (len(digests) + 1), _GAP)
-            self._add_new(numbers)
-            return range(len(digests)), numbers
-        if (
-            old.digests.startswith(joined, self._next * DIGEST_SIZE)
-            and old.numbers[self._next] > self._number
+        old, new = self._old, self._new
+        first, places, numbers = self.count, list[int](), list[int]()
+        if old.digests[self._next : self._next + len(digests)].tolist() == digests and self._is_free(
+            self._next
         ):
-            self._keep(len(digests))
+            self._keep(self._next, len(digests))
             return (), ()
-        places, new_numbers = [], []
-        for place, digest in enumerate(digests):
-            if (found := self._find(digest)) is not None:
-                self._drop(found)
-                self._keep(1)
+        if not (positions := self._find(digests)):
+            self._add_new(digests, _GAP if self._next == len(old.numbers) else _GAP_AMONG_OLD)
+            return range(len(digests)), new.numbers[first:]
+        # Neighbours that were neighbours are kept together.
+        shifts = (
+            positions[each] - place if each in positions else None for place, each in enumerate(digests)
+        )
+        for shift, run in groupby(shifts):
+            start = self.count - first
+            stop = start + len(list(run))
+            if shift is not None and self._is_free(start + shift):
+                self._keep(start + shift, stop - start)
             else:
-                places.append(place)
-                new_numbers.append(self._number + (1 if self._next < len(old.numbers) else _GAP))
-                self._add_new(new_numbers[-1:])
-        return places, new_numbers
+                self._add_new(digests[start:stop], 1)
+                places += range(start, stop)
+                numbers += new.numbers[first + start :]
+        return places, numbers
 
     def add_keys(self, keys: Sequence[bytes]) -> None:
         """Those of the new records of the last batch."""
@@ -111,27 +118,39 @@ class Matching:
         self._old = RecordIndex()  # let go before encoding makes copies of the new one
         return RecordChanges(self._new.encode(), self._dropped, self._keys)
 
-    def _find(self, digest: bytes) -> int | None:
-        """An old record that can keep its number here."""
-        old = self._old
-        start = bisect_left(old.numbers, self._number + 1, self._next) * DIGEST_SIZE
-        offset = old.digests.find(digest, start, start + _LOOK_AHEAD * DIGEST_SIZE)
-        return offset // DIGEST_SIZE if offset >= 0 and offset % DIGEST_SIZE == 0 else None
+    def _find(self, digests: Sequence[int]) -> dict[int, int]:
+        """Their old positions, if these records were inserted or took the place of as many others."""
+        old, wanted, positions = self._old, set(digests), {}
+        first = bisect_right(old.numbers, self._number, self._next)
+        for start in sorted({first, max(first, self._next + self._unmatched)}, reverse=True):
+            near = old.digests[start : start + len(digests) + _LOOK_AHEAD]
+            if not wanted.isdisjoint(near):
+                found = compress(enumerate(near, start), map(wanted.__contains__, near))
+                positions |= {digest: position for position, digest in reversed(list(found))}
+        return positions
 
-    def _add_new(self, numbers: Sequence[int]) -> None:
-        new = self._new
-        self._batch.append(range(len(new.numbers), len(new.numbers) + len(numbers)))
-        new.numbers.extend(numbers)
-        new.key_sizes.frombytes(bytes(new.key_sizes.itemsize * len(numbers)))
-        self._number = numbers[-1] if numbers else self._number
+    def _is_free(self, position: int) -> bool:
+        """Whether an old record can keep its number here."""
+        return self._next <= position < len(self._old.numbers) and self._old.numbers[position] > self._number
 
-    def _keep(self, count: int) -> None:
-        old, start, stop = self._old, self._next, self._next + count
+    def _add_new(self, digests: Sequence[int], gap: int) -> None:
+        new, count = self._new, len(digests)
+        self._batch.append(range(self.count, self.count + count))
+        new.digests.extend(digests)
+        new.numbers.extend(range(self._number + gap, self._number + gap * (count + 1), gap))
+        new.key_sizes.frombytes(bytes(new.key_sizes.itemsize * count))
+        self._number += gap * count
+        self._unmatched += count
+
+    def _keep(self, start: int, count: int) -> None:
+        self._drop(start)
+        old, new, stop = self._old, self._new, start + count
         end = self._offset + sum(old.key_sizes[start:stop])
-        self._new.numbers += old.numbers[start:stop]
-        self._new.key_sizes += old.key_sizes[start:stop]
+        new.digests += old.digests[start:stop]
+        new.numbers += old.numbers[start:stop]
+        new.key_sizes += old.key_sizes[start:stop]
         self._batch.append(bytes(old.keys[self._offset : end]))
-        self._next, self._offset = stop, end
+        self._next, self._offset, self._unmatched = stop, end, 0
         self._number = old.numbers[stop - 1] if count else self._number
 
     def _drop(self, stop: int) -> None:

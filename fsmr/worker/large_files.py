@@ -48,8 +48,7 @@ class Changes:
     def __init__(self, file: File, earlier: bytes | None) -> None:
         self._file, self._params = file, file._scope.job.params
         self.matching = Matching(RecordIndex.decode(earlier) if earlier else RecordIndex(), _MOST_KEYS)
-        [inherited] = _digests([file.inherited if self._params.get("inherit") else None], 0)
-        self._seed = int.from_bytes(inherited)
+        [self._seed] = _digests([file.inherited if self._params.get("inherit") else None], 0)
         key = self._params["key"]
         self._counts = mappers.ROW_KEY in (key if isinstance(key, list) else [key])
         self._positions: Sequence[int] = ()
@@ -67,8 +66,8 @@ class Changes:
             is_list = isinstance(data, list)
             blocks = self._chosen(data if is_list else [] if data is None else [data])
         for records in blocks:
-            numbered = zip(self._positions, records, strict=True)
-            pairs = mappers.keyed_records(file, numbered, start, is_list)
+            assert len(records) == len(self._positions)
+            pairs = mappers.keyed_records(file, self._positions, records, start, is_list)
             yield pairs, self._positions, self._numbers
 
     def _chosen(self, records: list[Any]) -> Iterator[list[Any]]:
@@ -81,14 +80,15 @@ class Changes:
         first, seed = self.matching.count, xxhash.xxh3_64_intdigest(context, self._seed)
         written = zip(range(first, first + len(rows)), rows, strict=True) if self._counts else rows
         places, self._numbers = self.matching.choose(_digests(written, seed))
-        self._positions = [first + place for place in places]
+        is_all = len(places) == len(rows)
+        self._positions = range(first, first + len(rows)) if is_all else [first + place for place in places]
         return places
 
 
-def _digests(values: Iterable[Any], seed: int) -> list[bytes]:
+def _digests(values: Iterable[Any], seed: int) -> list[int]:
     # This runs for every record, and arguments by keyword would add a third to its time.
     packed = map(ormsgpack.packb, values, repeat(_with_its_type), repeat(_EXACTLY))
-    return list(map(xxhash.xxh3_64_digest, packed, repeat(seed)))
+    return list(map(xxhash.xxh3_64_intdigest, packed, repeat(seed)))
 
 
 def _with_its_type(value: Any) -> list[str]:

@@ -5,7 +5,8 @@ entry is that of its record, and a row knows where it was written.
 """
 
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 from fsmr import formats
@@ -43,33 +44,29 @@ def records(
         file._reads[HAS_SECTION] = None
     start, data = find_records(file.data, file._scope.job)
     is_list = is_list_of_records(file._scope.job, data)
-    return keyed_records(file, enumerate(data if is_list else [] if data is None else [data]), start, is_list)
+    found = data if is_list else [] if data is None else [data]
+    return keyed_records(file, range(len(found)), found, start, is_list)
 
 
-def keyed_records(file: File, numbered: Iterable[tuple[int, Any]], start: Path, is_list: bool) -> Pairs:
+def keyed_records(
+    file: File, numbers: Sequence[int], found: Sequence[Any], start: Path, is_list: bool
+) -> Pairs:
     """The pairs of some of a file's records, which are at `start`."""
     job = file._scope.job
     key, inherit = job.params.get("key", []), job.params.get("inherit")
     fields = key if isinstance(key, list) else [key]
-    is_plain = not job.single and not any(field.startswith("@") for field in fields)
-    only = fields[0] if is_plain and len(fields) == 1 else None
     has_blanks = file._loaded.has_blank_cells and (inherit or job.merges)
-    for number, record in numbered:
+    keys = None if job.single else _plain_keys(found, fields)
+    for number, plain_key, record in zip(numbers, keys or repeat(None), found, strict=False):
         file._record = number
-        if type(record) is dict:
+        if (has_blanks or inherit) and type(record) is dict:
             if has_blanks:
                 record = with_blanks(record, file._loaded.loader.options)
             if inherit:
                 record = _over_defaults(file, record)
-            # Most keys are fine at a glance, and this runs for every record.
-            if only:
-                kind = type(value := record.get(only))
-                if (kind is int and abs(value) < 1 << 63) or (kind is str and _is_short(value)):
-                    yield value, record
-                    continue
-            elif is_plain and all(map(_is_plain_part, parts := tuple(map(record.get, fields)))):
-                yield parts, record
-                continue
+        if keys:
+            yield plain_key, record
+            continue
         try:
             pair = _key(file, record, fields, number, (*start, number) if is_list else start), record
         except InputError as error:  # go on, so that one build shows every bad record
@@ -169,8 +166,21 @@ def is_list_of_records(job: Job, data: Any) -> bool:
     return isinstance(data, list) and not (job.single and (job.type or "").lstrip().startswith("list<"))
 
 
-def _is_plain_part(value: Any) -> bool:
-    return (type(value) is int and abs(value) < 1 << 63) or (type(value) is str and _is_short(value * 4))
+def _plain_keys(found: Sequence[Any], fields: Sequence[str]) -> Sequence[Any] | None:
+    """Each record's key, if all are its own and are fine at a glance."""
+    if set(map(type, found)) != {dict} or ROW_KEY in fields or FILE_KEY in fields:
+        return None
+    columns = [list(map(dict.get, found, repeat(field))) for field in fields]
+    for column in columns:
+        kinds = set(map(type, column))
+        if kinds == {int}:
+            is_plain = min(column) >= -(1 << 63) and max(column) < 1 << 63
+        else:
+            is_text = kinds == {str} and all(map(str.strip, column))
+            is_plain = is_text and max(map(len, column)) * len(fields) < _SURELY_SHORT
+        if not is_plain:
+            return None
+    return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
 
 
 def _is_short(text: str) -> bool:

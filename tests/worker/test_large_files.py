@@ -32,10 +32,9 @@ def redone(monkeypatch):
     """The positions of the records that reach the mapper."""
     seen, keyed = [], mappers.keyed_records
 
-    def noting(file, numbered, *more):
-        numbered = list(numbered)
-        seen.extend(number for number, _ in numbered)
-        return keyed(file, numbered, *more)
+    def noting(file, numbers, *more):
+        seen.extend(numbers)
+        return keyed(file, numbers, *more)
 
     monkeypatch.setattr(mappers, "keyed_records", noting)
     return seen

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -30,7 +30,8 @@ _NUMBER = {
 }
 # A typeset minus, and the wide digits and signs that East Asian keyboards type.
 _TO_ASCII = {0x2212: "-"} | {ord(each) + 0xFEE0: each for each in "0123456789.+-%"}
-_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}+(?:\.[0-9]{1,30}+)?+")
+_PLAIN_NUMBERS = re.compile(rf"(?:{_PLAIN_NUMBER.pattern};)*+")
 _YEAR_FIRST = re.compile(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})(?:[ T](.+))?")
 _LIST_SEPARATORS = ",;|\n"
 _LOCAL_SEPARATORS = "\uff0c\uff1b\uff5c\u3001\u060c\u061b"  # East Asian and Arabic, which prose has too
@@ -114,6 +115,15 @@ def is_blank(cell: Any) -> bool:
 def is_plain_text(cells: Sequence[Any]) -> bool:
     """Whether no cell can have a format or be only spaces, without a Python step for each."""
     return set(map(type, cells)) == {str} and not any(map(str.isspace, cells))
+
+
+def are_numbers(cells: Iterable[Any]) -> bool:
+    """Whether all are a workbook's numbers or truth values. To add them up is the quickest way to tell."""
+    try:
+        sum(cells)
+    except TypeError:
+        return False
+    return True
 
 
 def is_number(cell: Any) -> bool:
@@ -264,6 +274,14 @@ class Converter:
             raise Unfit("is too large")
         return number
 
+    def plain_numbers(self, cells: Sequence[Any]) -> list[float] | None:
+        """What `number` gives for each, if that is seen without a Python step for each."""
+        with suppress(TypeError, ValueError):
+            is_plain = bool(_PLAIN_NUMBERS.fullmatch(";".join(cells) + ";")) and self._usual_mark == "."
+            return list(map(float, cells)) if is_plain else None
+        is_plain = set(map(type, cells)) <= {int, float} and math.isfinite(sum(cells))
+        return list(map(float, cells)) if is_plain else None
+
     def boolean(self, cell: Any) -> bool:
         found = BOOLS.get(as_text(cell).strip().lower())
         if found is None:
@@ -380,7 +398,7 @@ def as_errors(cells: Sequence[Any]) -> Sequence[Any]:
         text = "".join(cells)
         is_suspect = "#" in text or ":5" in text
     except TypeError:
-        is_suspect = not _TEXTS.isdisjoint(cells)
+        is_suspect = not (are_numbers(cells) or _TEXTS.isdisjoint(cells))
     if not is_suspect:
         return cells
     return [formula_error(cell.strip()) if _is_error(cell) else cell for cell in cells]

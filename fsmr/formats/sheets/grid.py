@@ -18,6 +18,7 @@ from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.sheets.cells import (
     BrokenCell,
     Converter,
+    are_numbers,
     as_errors,
     as_text,
     as_texts,
@@ -312,7 +313,7 @@ class AmbiguityCheck:
         with suppress(TypeError):
             if "".join(cells).isdigit():
                 return self._names.intersection(cells)
-        return {cell for cell in set(cells) if isinstance(cell, str)}
+        return set() if are_numbers(cells) else {cell for cell in set(cells) if isinstance(cell, str)}
 
     def _check_comments(self, block: Block, first_cells: Sequence[Any], texts: set[str]) -> None:
         marked = {text for text in texts if is_comment(text, _COMMENT_MARKS)}

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
-from itertools import repeat
+from functools import cache
 from typing import Any, NamedTuple
 
 from fsmr.core.markers import INVALID, UNSET, edit_in, marker_of
@@ -17,7 +17,7 @@ from fsmr.formats.changes import is_same, sources
 from fsmr.formats.documents import Refusal
 from fsmr.formats.errors import Unfit, shown
 from fsmr.formats.notation import UNTYPED, Notation, is_empty
-from fsmr.formats.sheets.cells import BrokenCell, DateText, Holds, Spaces, is_blank, stored
+from fsmr.formats.sheets.cells import BrokenCell, DateText, Holds, Spaces, are_numbers, is_blank, stored
 from fsmr.formats.sheets.drafts import LacksColumns, Row, Steps
 from fsmr.formats.sheets.grid import Grid
 from fsmr.formats.sheets.headers import Column
@@ -111,12 +111,15 @@ class Cell(Part):
 
     def read(self, block: Block) -> Sequence[Any]:
         cells = block.columns[self.indexes[0]]
+        if (values := self._plain_values(cells)) is not None:
+            return values
         kinds = set(map(type, cells))
         # Most columns repeat a few values, so each is read once. But as keys, True and 1 are the same.
         if len(kinds) > 1 and not kinds.isdisjoint((bool, DateText, Spaces)):
             return self._read_each(block.lines, cells)
         distinct = set(cells)
-        known, has_lists = self._obvious(distinct), False
+        filled = list(distinct - {""})
+        known, has_lists = dict(zip(filled, self._plain_values(filled) or (), strict=False)), False
         for cell in distinct.difference(known):
             try:
                 known[cell] = value = self._value(cell)
@@ -154,9 +157,9 @@ class Cell(Part):
         self._speller = self._speller or Speller(row.neighbours(index), grid.options, grid.sheet.usual_mark)
         return self._speller.cells(new, old, row.cells[index], self.notation)
 
-    def _obvious(self, cells: set[Any]) -> dict[Any, Any]:
-        """The values of those cells that need no reader."""
-        return {}
+    def _plain_values(self, cells: Sequence[Any]) -> Sequence[Any] | None:
+        """The cells' values, if all are so plainly right that they need no reader."""
+        return None
 
     def _value(self, cell: Any) -> Any:
         if type(cell) is str:
@@ -195,15 +198,11 @@ class UntypedCell(Cell):
     def __init__(self, grid: Grid, index: int) -> None:
         super().__init__(grid, index, "", lambda cell: str(cell) if type(cell) is DateText else cell)
 
-    def read(self, block: Block) -> Sequence[Any]:
-        cells = block.columns[self.indexes[0]]
+    def _plain_values(self, cells: Sequence[Any]) -> Sequence[Any] | None:
         with suppress(TypeError):  # An error such as #N/A is no text.
             if self._grid.sheet.empty == "" and UNSET not in "".join(cells):
                 return cells
-        return super().read(block)
-
-    def _obvious(self, cells: set[Any]) -> dict[Any, Any]:
-        return {cell: cell for cell in cells if type(cell) is int or type(cell) is float}
+        return cells if are_numbers(cells) or are_plain_texts(cells) else None
 
     def _value(self, cell: Any) -> Any:
         return (cell or self._grid.sheet.empty) if is_blank(cell) else super()._value(cell)
@@ -220,7 +219,7 @@ class Group(Part):
         if not self.parts:
             return [OMITTED] * len(block.lines)
         columns = [part.read(block) for part in self.parts.values()]
-        values = list(map(dict, map(zip, repeat(tuple(self.parts)), zip(*columns, strict=True))))
+        values = list(map(_mapping_maker(len(columns))(*self.parts), *columns))
         sparse = [(name, each) for name, each in zip(self.parts, columns, strict=True) if OMITTED in each]
         for name, column in sparse:
             for value, item in zip(values, column, strict=True):
@@ -368,6 +367,19 @@ class MultiRow(Part):
         comment = self._grid.options.get("comment") or ""
         filled = {at for at, text in enumerate(row.texts()) if text.removeprefix(comment).strip()}
         return len(filled) > 1 and not filled.isdisjoint(self._own.indexes)
+
+
+def are_plain_texts(cells: Sequence[Any]) -> bool:
+    """Whether each is text that stands for itself."""
+    return set(map(type, cells)) == {str} and all(map(str.strip, cells)) and UNSET not in "".join(cells)
+
+
+@cache
+def _mapping_maker(size: int) -> Callable[..., Callable[..., dict[Any, Any]]]:
+    """Takes the keys, and then the values. A dict display is three times as fast as `dict(zip(...))`."""
+    keys, values = ([f"{letter}{n}" for n in range(size)] for letter in "kv")
+    display = ", ".join(map("{}: {}".format, keys, values))
+    return eval(f"lambda {', '.join(keys)}: lambda {', '.join(values)}: {{{display}}}")  # type: ignore[no-any-return]
 
 
 def _move(part: Part, source: Row, target: Row) -> None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from fsmr.core.spans import Span
 from fsmr.formats.errors import LoadError
-from fsmr.formats.sheets.cells import Spaces, as_text, is_blank
+from fsmr.formats.sheets.cells import Spaces, are_numbers, as_text, is_blank
 
 MAX_CELLS = 20_000_000
 _FIRST_BLOCK_ROWS = 64  # The search for the header reads it too, so it is small.
@@ -185,7 +185,7 @@ def _has_no_blank(cells: Sequence[Any]) -> bool:
     try:
         return all(map(str.strip, cells))
     except TypeError:
-        return set(map(type, cells)) <= {int, float}
+        return are_numbers(cells)
 
 
 def in_batches(rows: Iterator[list[Any]]) -> Iterator[tuple[range, list[list[Any]]]]:

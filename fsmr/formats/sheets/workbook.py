@@ -1,6 +1,7 @@
 """A workbook's sheets, as calamine reads them, and which of them are read."""
 
 import io
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, time, timedelta
@@ -141,9 +142,12 @@ class Worksheet(Sheet):
         return list(self._rows())
 
     def _plain_column(self, lines: range, index: int, cells: Sequence[Any]) -> Sequence[Any]:
+        with suppress(TypeError):  # No number is larger than their `hypot`, which is quicker than `max`.
+            if all(map(float.is_integer, cells)) and math.hypot(*cells) < EXACT_INTEGERS:
+                return list(map(float.__trunc__, cells))
         kinds = set(map(type, cells))
-        if kinds == {float} and all(map(float.is_integer, cells)) and max(map(abs, cells)) < EXACT_INTEGERS:
-            return list(map(int, cells))
+        if kinds == {str} and "\r" not in "".join(cells):
+            return cells
         if kinds <= {float, str}:  # Most columns repeat a few values.
             return list(map({cell: _plain(cell) for cell in set(cells)}.__getitem__, cells))
         if time in kinds:

@@ -1,8 +1,10 @@
 """The parts of a layout that need a type: typed cells, lists over several columns, flags and unions."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 from itertools import zip_longest
-from typing import Any
+from typing import Annotated, Any
 
 from fsmr.core.markers import UNSET, marker_of
 from fsmr.core.wording import show
@@ -20,6 +22,7 @@ from fsmr.formats.sheets.layout import (
     Group,
     NamedPart,
     Part,
+    are_plain_texts,
     column_at,
     in_columns,
     listed_items,
@@ -29,6 +32,8 @@ from fsmr.formats.sheets.sheet import Block
 from fsmr.types.errors import invalid, subject
 from fsmr.types.model import INT_RANGES, Path, Scalar, Type
 from fsmr.types.scalars import NULL_ITEM_HINT, Read, Reading
+
+_MANY_CELLS = 100  # Fewer are not worth an import.
 
 
 class TypedCell(Cell):
@@ -56,21 +61,38 @@ class TypedCell(Cell):
 
         super().__init__(grid, index, "", reader, holds=holds, notation=notation)
 
-    def _obvious(self, cells: set[Any]) -> dict[Any, Any]:
-        # Nearly all cells of large tables are these, and the reader took a third of the time to load them.
+    def _plain_values(self, cells: Sequence[Any]) -> Sequence[Any] | None:
         if self._plain is Scalar.STR:
-            return {cell: cell for cell in cells if type(cell) is str and cell.strip() not in ("", UNSET)}
-        if self._plain in INT_RANGES:  # Every integer type holds what has nine digits and no sign.
-            return {
-                cell: int(cell)
-                for cell in cells
-                if (type(cell) is int and 0 <= cell < 10**9)
-                or (type(cell) is str and len(cell) < 10 and cell.isascii() and cell.isdigit())
-            }
-        return {}
+            return cells if are_plain_texts(cells) else None
+        if self._plain is Scalar.FLOAT:
+            return self._grid.converter.plain_numbers(cells)
+        if self._plain in INT_RANGES and len(cells) >= _MANY_CELLS:
+            return _plain_integers(cells, *INT_RANGES[self._plain])
+        return None
 
     def _message(self, cell: Any, error: Unfit) -> str:
         return error.reason
+
+
+def _plain_integers(cells: Sequence[Any], low: int, high: int) -> list[int] | None:
+    """If all are integers in the range, or all are such text, which `int` takes four times as long over."""
+    import msgspec
+
+    kind = _integers(low, high)
+    with suppress(ValueError, msgspec.DecodeError):
+        try:
+            values: list[int] = msgspec.json.decode(f"[{','.join(cells)}]", type=kind)
+        except TypeError:
+            values = msgspec.convert(cells, kind)
+        return values if len(values) == len(cells) else None
+    return None
+
+
+@cache
+def _integers(low: int, high: int) -> Any:
+    import msgspec
+
+    return list[Annotated[int, msgspec.Meta(ge=low, le=min(high, INT_RANGES[Scalar.INT64][1]))]]
 
 
 class FlagCell(TypedCell):
