@@ -1,14 +1,15 @@
 """What a large file's records were, so that an edit redoes only those that changed.
 
 A record is known by a digest of what is written in it. Its number, which its entry carries, rises through
-the file with gaps, so that an inserted record renumbers no other.
+the file with gaps, so that an inserted record renumbers no other. The records of a stretch of a sheet
+can be kept together, without being parsed.
 """
 
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, compress, groupby, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgpack
 
@@ -23,11 +24,13 @@ class RecordIndex:
     def __init__(self) -> None:
         self.digests, self.numbers = array("Q"), array("Q")
         self.keys, self.key_sizes = bytearray(), array("H")  # a record that gave no pair has an empty key
+        # By context and opening: a stretch's first record, its count of them, and what its sheet knows it by.
+        self.stretches: dict[int, dict[int, Sequence[Any]]] = {}
 
     @classmethod
     def decode(cls, record: bytes) -> "RecordIndex":
         index = cls()
-        digests, numbers, keys, sizes = msgpack.unpackb(unseal(record))
+        digests, numbers, keys, sizes, index.stretches = msgpack.unpackb(unseal(record), strict_map_key=False)
         index.digests.frombytes(digests)
         index.keys += keys
         index.numbers.frombytes(numbers)
@@ -38,7 +41,7 @@ class RecordIndex:
         digests, numbers, sizes = (
             memoryview(each).cast("B") for each in (self.digests, self.numbers, self.key_sizes)
         )
-        return seal(msgpack.packb((digests, numbers, self.keys, sizes)))
+        return seal(msgpack.packb((digests, numbers, self.keys, sizes, self.stretches)))
 
     def position(self, number: int) -> int:
         """A record's place in the file, from 0."""
@@ -101,6 +104,22 @@ class Matching:
                 numbers += new.numbers[first + start :]
         return places, numbers
 
+    def old_stretches(self, context: int) -> dict[int, Sequence[int]]:
+        return {opening: each[2] for opening, each in self._old.stretches.get(context, {}).items()}
+
+    def note_stretch(self, context: int, stretch: Sequence[int], count: int) -> None:
+        """The next `count` records are those of a stretch, whose first part is its opening."""
+        self._new.stretches.setdefault(context, {}).setdefault(stretch[0], (self.count, count, stretch))
+
+    def keep_stretch(self, context: int, may_move: bool, stretch: Sequence[int]) -> bool:
+        """Keeps the records of the old one with this opening, if it can."""
+        start, count, _ = self._old.stretches[context][stretch[0]]
+        if not (self._is_free(start) and (may_move or start == self.count)):
+            return False
+        self.note_stretch(context, stretch, count)
+        self._keep(start, count)
+        return True
+
     def add_keys(self, keys: Sequence[bytes]) -> None:
         """Those of the new records of the last batch."""
         done = 0
@@ -114,6 +133,7 @@ class Matching:
         self._note(list(filter(None, keys)))
 
     def finish(self) -> RecordChanges:
+        self.add_keys([])
         self._drop(len(self._old.numbers))
         self._old = RecordIndex()  # let go before encoding makes copies of the new one
         return RecordChanges(self._new.encode(), self._dropped, self._keys)

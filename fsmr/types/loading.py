@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fsmr import formats
 from fsmr.core.diagnostics import Diagnostic
@@ -30,6 +30,9 @@ from fsmr.types.model import (
 )
 from fsmr.types.reading import NO_FIELDS, own_names, parts_reader, read_entries, readers_of, wrapper_of
 from fsmr.types.scalars import Read, Reading
+
+if TYPE_CHECKING:
+    from fsmr.formats.sheets.records import Chooser
 
 
 @dataclass(frozen=True)
@@ -104,12 +107,12 @@ def blocks(
     file: RawFile,
     extra_fields: Mapping[str, Type],
     errors: list[Diagnostic],
-    choose: Callable[[bytes, Sequence[Any]], Sequence[int]],
+    chooser: "Chooser",
 ) -> Iterator[list[Any]]:
     """As `load`, for the chosen rows of a sheet, some thousands at a time."""
     from fsmr.types import sheets
 
-    return sheets.blocks(system, without_list(type), _untyped(file), extra_fields, errors, choose)
+    return sheets.blocks(system, without_list(type), _untyped(file), extra_fields, errors, chooser)
 
 
 def read(

@@ -4,8 +4,9 @@ For the built-in `records`, whose pair depends on nothing but the record and its
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import repeat
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ormsgpack
 import xxhash
@@ -16,6 +17,9 @@ from fsmr.plan.pairs import Pairs
 from fsmr.state.record_index import Matching, RecordIndex
 from fsmr.worker import mappers
 from fsmr.worker.plugin.inputs import File
+
+if TYPE_CHECKING:
+    from fsmr.formats.sheets.sheet import Earlier, Stretch
 
 LARGE_BYTES = 64 << 10
 _BATCH = 4096
@@ -45,6 +49,8 @@ def changes_in(file: File, earlier: bytes | None) -> "Changes | None":
 
 
 class Changes:
+    """The `Chooser` of a sheet's rows, and of any other file's records."""
+
     def __init__(self, file: File, earlier: bytes | None) -> None:
         self._file, self._params = file, file._scope.job.params
         self.matching = Matching(RecordIndex.decode(earlier) if earlier else RecordIndex(), _MOST_KEYS)
@@ -60,7 +66,7 @@ class Changes:
         start: mappers.Path = ()
         blocks: Iterator[Sequence[Any]]
         if file._loaded.is_unread:
-            blocks = file._loaded.record_blocks(self._choose)
+            blocks = file._loaded.record_blocks(self)
         else:
             start, data = mappers.find_records(file.data, file._scope.job)
             is_list = isinstance(data, list)
@@ -73,11 +79,19 @@ class Changes:
     def _chosen(self, records: list[Any]) -> Iterator[list[Any]]:
         for start in range(0, len(records), _BATCH):
             batch = records[start : start + _BATCH]
-            yield [batch[place] for place in self._choose(b"", batch)]
+            yield [batch[place] for place in self.choose(b"", batch, None)]
 
-    def _choose(self, context: bytes, rows: Sequence[Any]) -> Sequence[int]:
-        """`context` is all else in the file that decides how these rows are read."""
+    def earlier(self, context: bytes) -> "Earlier":
+        from fsmr.formats.sheets.sheet import Earlier, Stretch
+
+        seed = xxhash.xxh3_64_intdigest(context, self._seed)
+        stretches = {opening: Stretch(*each) for opening, each in self.matching.old_stretches(seed).items()}
+        return Earlier(stretches, partial(self.matching.keep_stretch, seed, not self._counts))
+
+    def choose(self, context: bytes, rows: Sequence[Any], stretch: "Stretch | None") -> Sequence[int]:
         first, seed = self.matching.count, xxhash.xxh3_64_intdigest(context, self._seed)
+        if stretch:
+            self.matching.note_stretch(seed, stretch, len(rows))
         written = zip(range(first, first + len(rows)), rows, strict=True) if self._counts else rows
         places, self._numbers = self.matching.choose(_digests(written, seed))
         is_all = len(places) == len(rows)

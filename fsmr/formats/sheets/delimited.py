@@ -13,6 +13,7 @@ from itertools import accumulate, chain, islice
 from typing import Any
 
 import webencodings
+import xxhash
 
 from fsmr.core.spans import Span
 from fsmr.formats.content import ZIP_START, RawFile, conflict_marker
@@ -21,7 +22,7 @@ from fsmr.formats.outline import LineCounter
 from fsmr.formats.sheets.cells import Spaces
 from fsmr.formats.sheets.headers import SEARCHED_ROWS, may_be_header, naming_all_columns
 from fsmr.formats.sheets.options import header_lines
-from fsmr.formats.sheets.sheet import Block, Sheet, SheetRow, by_column, in_batches
+from fsmr.formats.sheets.sheet import Block, Earlier, Sheet, SheetRow, Stretch, block_sizes, by_column
 
 # The default refuses a cell over 128 KiB, and the csv module has only this global setting.
 csv.field_size_limit(2**31 - 1)
@@ -63,27 +64,58 @@ class DelimitedSheet(Sheet):
         self.trim = self._options.get("trim", is_spaced(self._sample(self.delimiter)))
         self._last_located: tuple[int, list[Span]] = 0, []  # a line, and its cells
 
-    def blocks(self) -> Iterator[Block]:
-        title, reader = self._readers(self.delimiter, self.trim, strict=True)
+    def blocks(self, earlier: Earlier | None = None) -> Iterator[Block]:
         names = [] if header_lines(self._options) or self._is_turned else self._options.get("header", [])
-        text_lines, widest = 0, len(names)
-        try:
-            for lines, rows in in_batches(chain(title, reader)):
-                # Only a quoted cell with a line break makes a row longer than a line of text.
-                if reader.line_num - text_lines != len(rows) or self._title:
-                    self._check_quotes(lines, rows)
-                text_lines = reader.line_num
-                widths = set(map(len, rows))
-                widest = max(widest, *widths)
-                if min(widths) < widest and not self._options.get("short_rows"):
-                    self.short_rows.update(
-                        (line, len(row)) for line, row in zip(lines, rows, strict=True) if len(row) < widest
-                    )
-                yield Block(lines, by_column(rows)).widened(widest)
-        except csv.Error as error:
-            problem = "is never closed" if "end of data" in str(error) else "has text after its closing quote"
-            message = f"a quoted cell in this row {problem}"
-            raise LoadError(message, self._row_starts[-1], 1, _QUOTE_HINT) from None
+        widest = len(names)
+        for lines, rows, stretch in self._batches(earlier):
+            widths = set(map(len, rows))
+            widest = max(widest, *widths)
+            if min(widths) < widest and not self._options.get("short_rows"):
+                self.short_rows.update(
+                    (line, len(row)) for line, row in zip(lines, rows, strict=True) if len(row) < widest
+                )
+            yield Block(lines, by_column(rows), stretch).widened(widest)
+
+    def _batches(self, earlier: Earlier | None) -> Iterator[tuple[range, list[list[str]], Stretch | None]]:
+        style = self._style(self.delimiter, self.trim)
+        rows = [next(csv.reader(row.split("\n"), **style)) for row in self._title]
+        source, ahead, line = self._lines_below_title(), list[str](), 1
+
+        def stretch(height: int, text_lines: int) -> Stretch:
+            texts = ahead[0], f"{style}{''.join(ahead[:text_lines])}"
+            opening, digest = (xxhash.xxh3_64_intdigest(text.encode()) for text in texts)
+            return Stretch(opening, digest, line, height, text_lines)
+
+        for size in block_sizes():
+            ahead += islice(source, 2 * size - len(ahead))
+            if not (ahead or rows):
+                return
+            if earlier and earlier.stretches and not rows:
+                old = earlier.stretches.get(xxhash.xxh3_64_intdigest(ahead[0].encode()))
+                same = old and stretch(old.height, old.text_lines)
+                if old and same and same.digest == old.digest and earlier.pass_over(same):
+                    del ahead[: old.text_lines]
+                    line += old.height
+                    continue
+                size = earlier.rows_to_next(map(str.encode, ahead), size) or size
+            reader = csv.reader(chain(ahead, source), strict=True, **style)
+            try:
+                for row in reader:
+                    rows.append(row)
+                    if reader.line_num >= size:
+                        break
+            except csv.Error as error:
+                is_open = "end of data" in str(error)
+                problem = "is never closed" if is_open else "has text after its closing quote"
+                message = f"a quoted cell in this row {problem}"
+                raise LoadError(message, self._row_starts[-1], 1, _QUOTE_HINT) from None
+            lines, taken = range(line, line + len(rows)), reader.line_num
+            # Only a quoted cell with a line break makes a row longer than a line of text.
+            if taken != len(rows) or self._title:
+                self._check_quotes(lines, rows)
+            yield lines, rows, stretch(len(rows), taken) if earlier and 0 < taken <= len(ahead) else None
+            del ahead[:taken]
+            rows, line = [], lines.stop
 
     def span(self, line: int, index: int | None) -> Span:
         """A cell has its quotes. For one that the row lacks, where the row ends."""
@@ -148,13 +180,9 @@ class DelimitedSheet(Sheet):
         rows = re.finditer(rf"(?:{quoted}[^\n])*+(?:\n|\Z)", "".join(self._pieces()))
         return [row[0] for row in islice(rows, lines[0] - 1)]
 
-    def _readers(self, delimiter: str, trim: bool, strict: bool) -> tuple[Iterator[list[str]], Any]:
-        """The title's rows, and a csv reader of the rest."""
-        style = self._style(delimiter, trim)
-        title = (next(csv.reader(row.split("\n"), **style)) for row in self._title)
-        lines = chain.from_iterable(map(io.StringIO, self._pieces()))
+    def _lines_below_title(self) -> Iterator[str]:
         title_lines = sum(row.removesuffix("\n").count("\n") + 1 for row in self._title)
-        return title, csv.reader(islice(lines, title_lines, None), strict=strict, **style)
+        return islice(chain.from_iterable(map(io.StringIO, self._pieces())), title_lines, None)
 
     def _pieces(self) -> Iterator[str]:
         """The text, in which a `sep=` line is blank."""
@@ -164,8 +192,8 @@ class DelimitedSheet(Sheet):
         yield from pieces
 
     def _sample(self, delimiter: str) -> list[SheetRow]:
-        numbered = enumerate(chain(*self._readers(delimiter, trim=False, strict=False)), 1)
-        rows = (SheetRow(*row) for row in islice(numbered, len(self._title), None) if "".join(row[1]).strip())
+        reader = csv.reader(self._lines_below_title(), **self._style(delimiter, trim=False))
+        rows = (SheetRow(*row) for row in enumerate(reader, len(self._title) + 1) if "".join(row[1]).strip())
         fitting = (row for row in rows if self._is_turned or may_be_header(row, self._options))
         return list(islice(fitting, SEARCHED_ROWS))
 
@@ -191,7 +219,8 @@ class DelimitedSheet(Sheet):
         if not any('"' in piece for piece in self._pieces()):
             return range(1, len(self._text_lines) + 1 + bool(self._text_lines[-1]))
         starts = list(accumulate((max(row.count("\n"), 1) for row in self._title), initial=1))
-        first, (_, reader) = starts[-1], self._readers(self.delimiter, self.trim, strict=True)
+        first = starts[-1]
+        reader = csv.reader(self._lines_below_title(), strict=True, **self._style(self.delimiter, self.trim))
         with suppress(csv.Error):
             for _ in reader:
                 starts.append(first + reader.line_num)

@@ -39,7 +39,7 @@ from fsmr.formats.sheets.headers import (
     names_in,
 )
 from fsmr.formats.sheets.options import UNNAMED_KEY, listed
-from fsmr.formats.sheets.sheet import Area, Block, Sheet, SheetRow, TurnedSheet
+from fsmr.formats.sheets.sheet import Area, Block, Earlier, Sheet, SheetRow, Stretch, TurnedSheet
 from fsmr.formats.sheets.type_names import is_type_name
 
 MAX_BAD_CELLS = 10_000
@@ -95,8 +95,11 @@ class Grid:
             message, max(self.header[0].line, 1), 0, f"{hint} {self.other_sheets_hint}".rstrip()
         )
 
-    def blocks(self, read: Sequence[int]) -> Iterator[Block]:
-        """The rows that have a value in the columns at `read`. No other column may lose one unnoticed."""
+    def blocks(self, read: Sequence[int], earlier: Earlier | None = None) -> Iterator[Block]:
+        """The rows that have a value in the columns at `read`. No other column may lose one unnoticed.
+
+        A stretch is passed over, or left on its block, only if no other row bears on its own.
+        """
         if not self.header:
             return
         ambiguities = AmbiguityCheck(self.sheet, self.header, self.options)
@@ -105,16 +108,35 @@ class Grid:
         indexes = set(read)
         names = {each.parts for each in self._named if each.at in indexes}
         known = {*read, *(each.at for each in self._named if not (each.is_merged and each.parts in names))}
-        for block in self._filled_blocks():
+        # Down to here a row's meaning may rest on its line.
+        top = max(self.header[-1].line, *self.skipped_lines, *(span.bottom for span in self.sheet.merged), 0)
+
+        def pass_over(stretch: Stretch) -> bool:
+            if not (earlier and stretch.line > top and ambiguities.is_settled and earlier.pass_over(stretch)):
+                return False
+            ambiguities.line_above = stretch.line + stretch.height - 1
+            return True
+
+        for whole, block in self._filled_blocks(earlier and earlier._replace(pass_over=pass_over)):
+            stands_alone = whole.lines[0] > top and ambiguities.is_settled
             block = block.without(self._rows_to_skip(block, skips))
             if block.lines:
-                ambiguities.check(block, self._first_cells(block))
+                stands_alone &= not ambiguities.check(block, self._first_cells(block))
                 if not self.is_ignored(""):
                     self._check_unnamed(block, known)
                 block = self._as_written(block, indexes)
                 if (block := block.without(block.blank_rows(read))).lines:
                     self._check_widths(block, max(read))
-                    yield block
+                    stands_alone &= block.lines[-1] == whole.lines[-1]  # or it hides a gap below itself
+                    yield block._replace(stretch=whole.stretch if stands_alone else None)
+
+    @property
+    def context(self) -> bytes:
+        """All outside a row that decides how it is read, but for the options."""
+        columns = [column._replace(line=0) for column in self._named]
+        names = [sorted(names_in(row)) for row in self.header]
+        types = [(at, name) for at, name in self.type_names.items() if name]
+        return ascii((columns, names, types, self.sheet.usual_mark, self.sheet.empty)).encode()
 
     def plain_lines(self, read: Sequence[int]) -> range | None:
         """The line of each record, if that is known without reading them: none among them is passed over."""
@@ -166,16 +188,16 @@ class Grid:
                 if isinstance(cell, BrokenCell):
                     raise self.sheet.error(cell.message, row.line, at, cell.hint)
 
-    def _filled_blocks(self) -> Iterator[Block]:
-        """The rows below the header that are not blank, each with the merged cells that it shows."""
+    def _filled_blocks(self, earlier: Earlier | None) -> Iterator[tuple[Block, Block]]:
+        """Each block, and its rows below the header that are not blank, with the merged cells they show."""
         last_header_line, width = self.header[-1].line, self._named[-1].at + 1
         waiting = [span for span in self.sheet.merged if span.bottom > span.top > last_header_line]
         waiting.sort(reverse=True)
         values: dict[Area, Any] = {}
-        for block in self.sheet.blocks():
-            if not block.lines:
+        for whole in self.sheet.blocks(earlier):
+            if not whole.lines:
                 continue
-            block, last_line = block.widened(width), block.lines[-1]
+            block, last_line = whole.widened(width), whole.lines[-1]
             while waiting and waiting[-1].top <= last_line:
                 span = waiting.pop()
                 if span.top in block.lines and span.left < len(block.columns):
@@ -184,7 +206,7 @@ class Grid:
             if values:
                 block = self._with_merged(block, values)
                 values = {span: value for span, value in values.items() if span.bottom > last_line}
-            yield block
+            yield whole, block
 
     def _with_merged(self, block: Block, values: Mapping[Area, Any]) -> Block:
         """The file holds a merged cell's value only once; a person sees it in every row that it spans."""
@@ -282,7 +304,7 @@ class AmbiguityCheck:
         self._sheet, self._options = sheet, options
         self._names = names_in(header[0])
         self._first_name = header[0].texts()[header[0].filled()[0]]
-        self._line_above = header[-1].line
+        self.line_above = header[-1].line
         self._rows_seen = 0
         self._has_unmarked = False
         self._marked: tuple[str, SheetRow] | None = None
@@ -295,18 +317,25 @@ class AmbiguityCheck:
         ):
             self._marked_header = self._marked = (self._first_name, header[0])
 
-    def check(self, block: Block, first_cells: Sequence[Any]) -> None:
+    @property
+    def is_settled(self) -> bool:
+        """Whether the rows from here on are judged alike, whatever they are and wherever they lie."""
+        return self._rows_seen >= _ROWS_UNDER_HEADER and (self._has_unmarked or "comment" in self._options)
+
+    def check(self, block: Block, first_cells: Sequence[Any]) -> bool:
+        """Returns whether a row starts with a column's name, so that a gap above would make it a header."""
         texts = self._texts_among(first_cells)
         if "comment" not in self._options:
             self._check_comments(block, first_cells, texts)
         if named := {text for text in texts if text.strip().casefold() in self._names}:
             for row in (row for row, cell in enumerate(first_cells) if cell in named):
-                self._check_second_header(block.row(row), block.lines[row - 1] if row else self._line_above)
+                self._check_second_header(block.row(row), block.lines[row - 1] if row else self.line_above)
         if "type_row" not in self._options:
             for row in range(min(len(block.lines), _ROWS_UNDER_HEADER - self._rows_seen)):
                 self._check_types(block.row(row))
         self._rows_seen += len(block.lines)
-        self._line_above = block.lines[-1]
+        self.line_above = block.lines[-1]
+        return bool(named)
 
     def _texts_among(self, cells: Sequence[Any]) -> set[str]:
         """Those that may be a comment or a name. A column of ids is passed over at once."""

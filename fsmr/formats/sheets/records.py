@@ -4,9 +4,8 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
 from operator import attrgetter
-from typing import Any
+from typing import Any, Protocol
 
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.formats.content import RawFile, lfs_pointer
@@ -15,11 +14,9 @@ from fsmr.formats.sheets.cells import Converter, is_number
 from fsmr.formats.sheets.grid import Fits, Grid
 from fsmr.formats.sheets.headers import loosely
 from fsmr.formats.sheets.layout import OMITTED, Part
-from fsmr.formats.sheets.sheet import Block, SheetRow
+from fsmr.formats.sheets.sheet import Block, Earlier, SheetRow, Stretch
 
 LayOut = Callable[[Grid], Part]
-# Given a block's rows, and all else that decides how they are read, it picks the rows to read.
-Choose = Callable[[bytes, Sequence[Any]], Sequence[int]]
 _NAMES = frozenset(
     (
         *("total", "totals", "grandtotal", "subtotal", "sum", "sums", "σ", "∑"),  # noqa: RUF001
@@ -29,6 +26,15 @@ _NAMES = frozenset(
         *("合计", "总计", "总和", "小计", "汇总", "合計", "總計", "總和", "小計", "総計", "集計", "計"),
     )
 )
+
+
+class Chooser(Protocol):
+    """Picks the rows to read. A `context` is all outside them that decides how they are read."""
+
+    def choose(self, context: bytes, rows: Sequence[Any], stretch: Stretch | None, /) -> Sequence[int]: ...
+
+    def earlier(self, context: bytes, /) -> Earlier:
+        """The stretches that `choose` was given in the file's last version."""
 
 
 class SheetRecords:
@@ -42,7 +48,7 @@ class SheetRecords:
         self._values: dict[int, Any] = {}  # an edit asks for a record as it is planned, and as it is made
         # Of each sheet: its records' lines, if those are known unread, or else their blocks and rows.
         self._places: list[range | list[tuple[Block, int]]] = []
-        for grid in grids(file, skims=not is_checked):
+        for grid in grids(file):
             if isinstance(grid, LoadError):
                 raise grid
             layout, start = lay_out(grid), len(self)
@@ -89,7 +95,7 @@ def record_blocks(
     file: RawFile,
     lay_out: LayOut,
     errors: list[Diagnostic],
-    choose: Choose | None = None,
+    chooser: Chooser | None = None,
     fits: Fits | None = None,
 ) -> Iterator[list[Any]]:
     """The records, some thousands at a time. The errors of bad cells are added to `errors`.
@@ -105,11 +111,11 @@ def record_blocks(
         fault = []
         try:
             layout = lay_out(grid)
-            context = _context(grid)
-            for block in data_blocks(grid, layout):
-                rows = choose(context, list(zip(*block.columns, strict=True))) if choose else block.lines
-                if len(rows) < len(block.lines):
-                    block = block.only(rows)
+            context = grid.context
+            for block in data_blocks(grid, layout, chooser and chooser.earlier(context)):
+                if chooser:
+                    rows = chooser.choose(context, list(zip(*block.columns, strict=True)), block.stretch)
+                    block = block.only(rows) if len(rows) < len(block.lines) else block
                 yield [record for record in layout.read(block) if record is not OMITTED]
         except LoadError as error:
             fault = [error.first]
@@ -123,23 +129,16 @@ def is_workbook(file: RawFile) -> bool:
     return file.loader not in ("csv", "tsv")
 
 
-def _context(grid: Grid) -> bytes:
-    types = list(grid.type_names.values()) or None
-    columns = [column._replace(line=0) for column in grid.columns]
-    return ascii((columns, types, grid.sheet.usual_mark, grid.sheet.empty)).encode()
-
-
-def data_blocks(grid: Grid, layout: Part) -> Iterator[Block]:
-    blocks = (
-        grid.blocks(layout.indexes) if grid.options.get("totals") else without_total(grid, layout.indexes)
-    )
+def data_blocks(grid: Grid, layout: Part, earlier: Earlier | None = None) -> Iterator[Block]:
+    read = layout.indexes
+    blocks = grid.blocks(read, earlier) if grid.options.get("totals") else without_total(grid, read, earlier)
     if "multi_row" not in grid.options:
         yield from blocks
     elif (whole := Block.joined(blocks)).lines:
         yield whole
 
 
-def grids(file: RawFile, fits: Fits | None = None, skims: bool = False) -> Iterator[Grid | LoadError]:
+def grids(file: RawFile, fits: Fits | None = None) -> Iterator[Grid | LoadError]:
     """Each chosen sheet that is not blank, or why it cannot be read."""
     if not file.content:
         hint = "A save may have failed: restore the file. If it is not wanted, delete it."
@@ -149,7 +148,7 @@ def grids(file: RawFile, fits: Fits | None = None, skims: bool = False) -> Itera
     if is_workbook(file):
         from fsmr.formats.sheets.workbook import chosen_grids
 
-        yield from chosen_grids(file, fits, skims)
+        yield from chosen_grids(file, fits)
     else:
         from fsmr.formats.sheets.delimited import DelimitedSheet
 
@@ -157,18 +156,21 @@ def grids(file: RawFile, fits: Fits | None = None, skims: bool = False) -> Itera
             yield grid
 
 
-def without_total(grid: Grid, read: Sequence[int]) -> Iterator[Block]:
+def without_total(grid: Grid, read: Sequence[int], earlier: Earlier | None = None) -> Iterator[Block]:
     """The grid's blocks. A total is reported to the grid, and left out."""
-    lines: list[Sequence[int]] = []
-    blocks = grid.blocks(read)
+    is_claimed = False  # Then a block is held back, and no stretch may be kept before it.
+
+    def pass_over(stretch: Stretch) -> bool:
+        return bool(earlier and not is_claimed and earlier.pass_over(stretch))
+
+    blocks = grid.blocks(read, earlier and earlier._replace(pass_over=pass_over))
     block = next(blocks, None)
     while block:
-        lines.append(block.lines)
-        if not _claims_total(grid, last := block.row(-1)):
+        if not (is_claimed := _claims_total(grid, last := block.row(-1))):
             yield block
             block = next(blocks, None)
-        elif (following := next(blocks, None)) or not _adds_up(grid, last, read, chain(*lines)):
-            yield block
+        elif (following := next(blocks, None)) or not _adds_up(grid, last, read):
+            yield block._replace(stretch=None)
             block = following
         else:
             _report(grid, last)
@@ -185,12 +187,13 @@ def _is_name(text: str) -> bool:
     return loosely(text).rstrip(":\uff1a") in _NAMES
 
 
-def _adds_up(grid: Grid, last: SheetRow, read: Sequence[int], data_lines: Iterable[int]) -> bool:
+def _adds_up(grid: Grid, last: SheetRow, read: Sequence[int]) -> bool:
     """So few sheets get here that they are read again, rather than all being summed as they are read."""
     above = [row for row in grid.sheet.rows() if grid.header[-1].line < row.line < last.line]
     numeric = [at for at, text in enumerate(last.texts()) if is_number(text)]
     numeric = [at for at in numeric if at in read] or numeric
-    data = set(data_lines)
+    again = grid.with_columns(grid.columns, grid.type_names)  # which keeps its errors to itself
+    data = {line for block in again.blocks(read) for line in block.lines} if numeric else set()
     # A formula counts the rows that are passed over, unless they are subtotals.
     return bool(numeric) and any(
         all(_is_sum(last, rows, at, Converter({"decimal": mark})) for at in numeric)

@@ -2,11 +2,13 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, islice, repeat, zip_longest
+from itertools import chain, compress, count, islice, repeat, zip_longest
 from types import MappingProxyType
 from typing import Any, NamedTuple
+
+import xxhash
 
 from fsmr.core.spans import Span
 from fsmr.formats.errors import LoadError
@@ -14,8 +16,7 @@ from fsmr.formats.sheets.cells import Spaces, are_numbers, as_text, is_blank
 
 MAX_CELLS = 20_000_000
 _FIRST_BLOCK_ROWS = 64  # The search for the header reads it too, so it is small.
-_BLOCK_ROWS = 4096
-TOP_ROWS = _FIRST_BLOCK_ROWS + _BLOCK_ROWS  # the first two blocks, which show how a sheet is written
+_BLOCK_ROWS = 2048
 
 
 class SheetRow(NamedTuple):
@@ -29,11 +30,35 @@ class SheetRow(NamedTuple):
         return [index for index, cell in enumerate(self.cells) if not is_blank(cell)]
 
 
+class Stretch(NamedTuple):
+    """Neighbouring rows, as a later version of the file can find them again without parsing them."""
+
+    opening: int  # a digest of the first row, whatever its line
+    digest: int  # of all the rows' bytes, and of all else in the file that decides their cells
+    line: int
+    height: int  # in lines
+    text_lines: int = 0  # in delimited text
+
+
+class Earlier(NamedTuple):
+    """The stretches of an earlier version, by their openings."""
+
+    stretches: Mapping[int, Stretch]
+    pass_over: Callable[[Stretch], bool]  # Told of one as it now lies, it says whether that is left unread.
+
+    def rows_to_next(self, rows: Iterable[bytes], size: int) -> int | None:
+        """How many of these come before one that opens a stretch. Far fewer than `size` are not counted."""
+        fewest = size // 8 + 1
+        openings = map(xxhash.xxh3_64_intdigest, islice(rows, fewest, None))
+        return next(compress(count(fewest), map(self.stretches.__contains__, openings)), None)
+
+
 class Block(NamedTuple):
     """Some rows, held by column. An empty cell is "". A `row` is an offset into `lines`."""
 
     lines: Sequence[int]
     columns: list[Sequence[Any]]
+    stretch: Stretch | None = None  # the one that it was read from, if that may be passed over next time
 
     @classmethod
     def joined(cls, blocks: Iterable["Block"]) -> "Block":
@@ -44,7 +69,7 @@ class Block(NamedTuple):
         return cls(lines, [list(chain.from_iterable(column)) for column in pieces])
 
     def widened(self, width: int) -> "Block":
-        return Block(self.lines, self.columns + [[""] * len(self.lines)] * (width - len(self.columns)))
+        return self._replace(columns=self.columns + [[""] * len(self.lines)] * (width - len(self.columns)))
 
     def row(self, row: int) -> SheetRow:
         return SheetRow(self.lines[row], [column[row] for column in self.columns])
@@ -108,7 +133,7 @@ class Sheet(ABC):
         self.short_rows: dict[int, int] = {}
 
     @abstractmethod
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self, earlier: Earlier | None = None) -> Iterator[Block]:
         """The rows from the top, blank ones too. The lines of each block are a range."""
 
     @abstractmethod
@@ -160,7 +185,7 @@ class TurnedSheet(Sheet):
             if line in rows and index > 1:
                 self.short_rows.setdefault(index + 1, line - 1)
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self, earlier: Earlier | None = None) -> Iterator[Block]:
         yield self._block
 
     def span(self, line: int, index: int | None) -> Span:
@@ -188,10 +213,14 @@ def _has_no_blank(cells: Sequence[Any]) -> bool:
         return are_numbers(cells)
 
 
+def block_sizes() -> Iterator[int]:
+    return chain([_FIRST_BLOCK_ROWS], repeat(_BLOCK_ROWS))
+
+
 def in_batches(rows: Iterator[list[Any]]) -> Iterator[tuple[range, list[list[Any]]]]:
     """Some rows at a time, with their lines."""
     line = 1
-    for size in chain([_FIRST_BLOCK_ROWS], repeat(_BLOCK_ROWS)):
+    for size in block_sizes():
         if not (batch := list(islice(rows, size))):
             return
         yield range(line, line + len(batch)), batch

@@ -24,7 +24,7 @@ def load(file: RawFile) -> list[dict[str, Any]]:
     return [record for block in blocks(file) for record in block]
 
 
-def blocks(file: RawFile, choose: records.Choose | None = None) -> Iterator[list[dict[str, Any]]]:
+def blocks(file: RawFile, chooser: records.Chooser | None = None) -> Iterator[list[dict[str, Any]]]:
     """The records, some thousands at a time. After a bad cell the rest is only checked, and then raises."""
     errors: list[Diagnostic] = []
     grids: list[Grid] = []
@@ -33,7 +33,7 @@ def blocks(file: RawFile, choose: records.Choose | None = None) -> Iterator[list
         grids.append(grid)
         return lay_out(grid)
 
-    for block in records.record_blocks(file, noting, errors, choose):
+    for block in records.record_blocks(file, noting, errors, chooser):
         if not errors and not grids[-1].errors:
             yield block
     if errors:

@@ -2,12 +2,13 @@
 
 import io
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, time, timedelta
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
-from itertools import chain, islice, repeat
+from itertools import chain, repeat, starmap
 from typing import Any
 
 import python_calamine as calamine
@@ -23,11 +24,11 @@ from fsmr.formats.sheets.inspection import NEGATIVE_TIME, Findings, damaged, ope
 from fsmr.formats.sheets.number_formats import Formats, formatted, xls_formats
 from fsmr.formats.sheets.ods import OdsArchive
 from fsmr.formats.sheets.options import listed
-from fsmr.formats.sheets.sheet import TOP_ROWS, Area, Block, Sheet, by_column, in_batches, row_span
-from fsmr.formats.sheets.xlsx import FilledRows, XlsxArchive
+from fsmr.formats.sheets.sheet import Area, Block, Earlier, Sheet, by_column, in_batches, row_span
+from fsmr.formats.sheets.xlsx import XlsxArchive, check_extent, negative_cells
+from fsmr.formats.sheets.xlsx_stretches import CutSheet, cut_up
 
 _OLD_FORMAT = b"\xd0\xcf\x11\xe0"
-_FEW_LINES = 8  # To cut out more, one at a time, may cost more than to read the sheet.
 _HIDDEN_HINT = (
     "Set `hidden_sheets: true` to read hidden sheets too, or `hidden_sheets: false` to pass over them."
 )
@@ -36,10 +37,8 @@ _HIDDEN_HINT = (
 class Workbook:
     """The content decides between the formats, since people rename files."""
 
-    def __init__(self, file: RawFile, skims: bool = False) -> None:
-        """If it `skims`, only a few rows are likely to be wanted."""
-        self._skims = skims
-        self._content, self._trim = file.content, file.options.get("trim", False)
+    def __init__(self, file: RawFile) -> None:
+        self._content, self._options = file.content, file.options
         self.xlsx: XlsxArchive | None = None
         self._ods: OdsArchive | None = None
         is_old = file.content.startswith(_OLD_FORMAT)
@@ -62,31 +61,36 @@ class Workbook:
         self.with_cells = [each.name for each in sheets]
         self.visible = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
 
-    def sheet(self, name: str) -> "Worksheet":
-        xlsx = self.xlsx
+    def sheet(self, name: str) -> Sheet:
         with reading():
-            inspected = self._ods.findings if self._ods else {}
-            filled = xlsx.filled_rows(name) if xlsx and self._skims else None
-            found = xlsx.inspect(name, filled) if xlsx else inspected.get(name, Findings({}, [], {}))
-            filled = filled if filled and filled.below(TOP_ROWS - 1) and not found.misread else None
-            book = _opened(filled.workbook_of(1, TOP_ROWS)) if filled else self._book
-            cells = book.get_sheet_by_name(name, load_merged_cells=self._ods is None)
-            if self._ods is None:
-                ranges = cells.merged_cell_ranges
-                found.merged.extend(Area(a[0] + 1, a[1], b[0] + 1, b[1]) for a, b in ranges)
-        negative = cache(lambda: xlsx.negative_cells(name) if xlsx else set())
-        given = cells, found, negative, cache(partial(self._formats, name))
-        sheet = SkimmedWorksheet(self._book, filled, *given) if filled else Worksheet(*given)
-        sheet.trim = self._trim
+            sheet = self._in_stretches(name) or self._whole(name)
+        sheet.trim = self._options.get("trim", False)
         return sheet
 
-    def _formats(self, name: str) -> Formats:
-        with reading():
-            if self.xlsx:
-                return self.xlsx.formats(name)
-            if self._ods:
-                return self._ods.formats.get(name, {}).get
-            return xls_formats(self._content, name)
+    def _in_stretches(self, name: str) -> Sheet | None:
+        if not self.xlsx or self._options.get("transpose") or not (cut := cut_up(self.xlsx, name)):
+            return None
+        sheet = LargeWorksheet(name, self.xlsx, cut, partial(self._whole, name))
+        # A merged name covers only columns that have values, which the top of this sheet does not tell.
+        return sheet if all(area.right < sheet.top_width for area in sheet.merged) else None
+
+    def _whole(self, name: str) -> "Worksheet":
+        formats: Callable[[], Formats]
+        if xlsx := self.xlsx:
+            read = partial(xlsx.read, xlsx.paths[name])
+            check_extent(name, xml := read())
+            found, may_have_merged = xlsx.inspect(xml), b"mergeCell" in xml
+            negative, formats = (lambda: negative_cells(read())), partial(xlsx.formats, read)
+            del xml
+        elif ods := self._ods:
+            found, may_have_merged = ods.findings.get(name, Findings({}, [], {})), False
+            negative, formats = set, lambda: ods.formats.get(name, {}).get
+        else:
+            found, may_have_merged = Findings({}, [], {}), True
+            negative, formats = set, partial(xls_formats, self._content, name)
+        cells = self._book.get_sheet_by_name(name, load_merged_cells=may_have_merged)
+        found.merged.extend(_merged_areas(cells) if may_have_merged else ())
+        return Worksheet(cells, found, negative, formats)
 
 
 class Worksheet(Sheet):
@@ -98,23 +102,31 @@ class Worksheet(Sheet):
         found: Findings,
         negative: Callable[[], set[tuple[int, int]]],
         formats: Callable[[], Formats],
+        first_line: int = 1,
     ) -> None:
         super().__init__()
         self.name = cells.name
-        self._cells, self._negative, self._formats = cells, negative, formats
+        self._cells, self._negative, self._formats = cells, cache(negative), cache(reading()(formats))
+        self._first_line = first_line
         self.merged, self.sums = found.merged, found.sums
         self._misread: dict[int, dict[int, Any]] = {}
         for (line, index), value in found.misread.items():
             self._misread.setdefault(line, {})[index] = value
 
-    def blocks(self) -> Iterator[Block]:
-        for lines, rows in in_batches(self._rows()):
-            if not all(row.count("") == len(row) for row in rows):
-                columns = by_column(rows)
-                yield Block(lines, [self._plain_column(lines, *each) for each in enumerate(columns)])
+    def blocks(self, earlier: Earlier | None = None) -> Iterator[Block]:
+        return filter(None, starmap(self._block, in_batches(self._rows())))
+
+    def block_on(self, lines: range) -> Block | None:
+        return self._block(lines, self.rows_on(lines))
+
+    def _block(self, lines: range, rows: list[list[Any]]) -> Block | None:
+        """None if the rows are empty."""
+        if all(row.count("") == len(row) for row in rows):
+            return None
+        return Block(lines, [self._plain_column(lines, *each) for each in enumerate(by_column(rows))])
 
     def span(self, line: int, index: int | None) -> Span:
-        return row_span(self.name, line, index, list(map(_plain, self._row(line))))
+        return row_span(self.name, line, index, list(map(_plain, *self.rows_on(range(line, line + 1)))))
 
     def as_written(self, line: int, index: int, cell: Any) -> Any:
         if type(cell) not in (int, float, DateText):
@@ -122,16 +134,18 @@ class Worksheet(Sheet):
         code = self._formats()((line, index))
         return formatted(cell, code) if code else cell
 
-    def _row(self, line: int) -> list[Any]:
-        return self._all_rows[line - 1] if line <= len(self._all_rows) else []
+    def rows_on(self, lines: range) -> list[list[Any]]:
+        """As calamine gives them."""
+        rows = self._all_rows[lines.start - self._first_line : lines.stop - self._first_line]
+        return rows + [[]] * (len(lines) - len(rows))
 
     def _rows(self) -> Iterator[list[Any]]:
-        rows = _rows_in(self._cells)
+        rows = _rows_in(self._cells, self._first_line)
         return self._mended(rows) if self._misread else rows
 
     def _mended(self, rows: Iterator[list[Any]]) -> Iterator[list[Any]]:
         last = max(*self._misread, (self._cells.end or (0, 0))[0] + 1)
-        for line, row in zip(range(1, last + 1), chain(rows, repeat([])), strict=False):
+        for line, row in zip(range(self._first_line, last + 1), chain(rows, repeat([])), strict=False):
             for index, value in self._misread.get(line, {}).items():
                 row = row + [""] * (index + 1 - len(row))
                 row[index] = value
@@ -158,55 +172,88 @@ class Worksheet(Sheet):
         return list(map(_plain, cells))
 
 
-class SkimmedWorksheet(Worksheet):
-    """Its `cells` are the top of a large sheet. Below that, only the rows that are asked for are read."""
+class LargeWorksheet(Sheet):
+    """Each stretch of its rows is a small worksheet, parsed when it is wanted. In doubt, the `whole` is."""
 
-    def __init__(self, book: calamine.CalamineWorkbook, filled: FilledRows, *given: Any) -> None:
-        super().__init__(*given)
-        self._book, self._filled = book, filled
-        self._cut_out: dict[int, list[Any]] = {}
+    def __init__(
+        self, name: str, archive: XlsxArchive, xml: CutSheet, whole: Callable[[], Worksheet]
+    ) -> None:
+        super().__init__()
+        self.name, self._archive, self._xml, self._whole = name, archive, xml, cache(reading()(whole))
+        self._kept = cache(lambda cut: self._part(cut.lines, xml.rows(cut))[0])
+        if b"mergeCell" in xml.tail:
+            self.merged = _merged_areas(self._cells_of(xml.workbook_of(b"", xml.tail), with_merged=True))
+        top = xml.usual[0]
+        self._current = top.lines, self._kept(top)
+        self.top_width = max(map(len, self._kept(top).rows_on(top.lines)))
+
+    def blocks(self, earlier: Earlier | None = None) -> Iterator[Block]:
+        for cut in self._xml.cuts(earlier):
+            part, width = self._part(cut.lines, rows := self._xml.rows(cut))
+            self._current = cut.lines, part
+            if block := part.block_on(cut.lines):
+                # Only the top is sure to be checked again against the sheet's height.
+                is_narrow = earlier and width and width <= max(self.top_width, 26)
+                stretch = self._xml.stretch(cut.lines, rows) if is_narrow else None
+                yield block._replace(stretch=stretch).widened(self.top_width)
+
+    def span(self, line: int, index: int | None) -> Span:
+        return self._part_at(line).span(line, index)
+
+    def as_written(self, line: int, index: int, cell: Any) -> Any:
+        return self._part_at(line).as_written(line, index, cell)
+
+    def sums_column(self, line: int, index: int) -> bool:
+        return self._part_at(line).sums_column(line, index)
 
     def filled_lines(self, after: int) -> range | None:
-        return None if any(span.bottom > after for span in self.merged) else self._filled.below(after)
+        return None if any(area.bottom > after for area in self.merged) else self._xml.filled_lines(after)
 
     def block_of(self, line: int) -> Block:
-        cells = enumerate(self._row(line))
-        return Block([line], [self._plain_column(range(line, line + 1), at, [cell]) for at, cell in cells])
+        return self._part_at(line).block_on(range(line, line + 1)) or Block([line], [])
 
-    def _row(self, line: int) -> list[Any]:
-        if line <= TOP_ROWS:
-            return self._top[line - 1]
-        if line not in self._cut_out and len(self._cut_out) < _FEW_LINES and self._filled.below(line - 1):
+    def _part_at(self, line: int) -> Worksheet:
+        if line in self._current[0]:
+            return self._current[1]
+        cuts = self._xml.usual
+        return self._kept(cuts[bisect_right(cuts, line, lo=1, key=lambda cut: cut.lines.start) - 1])
+
+    def _part(self, lines: range, rows: bytes) -> tuple[Worksheet, int | None]:
+        """With the rough width of the rows, unless it is the whole sheet."""
+        if not (width := self._xml.width_of(rows)):
+            return self._whole(), None
+        try:
             with reading():
-                cells = _opened(self._filled.workbook_of(line, line)).get_sheet_by_name(
-                    self.name, load_merged_cells=False
-                )
-            self._cut_out[line] = next(islice(_rows_in(cells), line - 1, None))
-        return self._cut_out.get(line) or super()._row(line)
+                cells, found = self._cells_of(self._xml.workbook_of(rows)), self._archive.inspect(rows)
+        except LoadError:
+            return self._whole(), None
+        corners = (corner[0] + 1 for corner in (cells.start, cells.end) if corner)
+        if not all(line in lines for line in chain(corners, (line for line, _ in found.misread))):
+            raise damaged(ValueError("its rows are out of order"))
+        negative, formats = partial(negative_cells, rows), partial(self._archive.formats, lambda: rows)
+        return Worksheet(cells, found, negative, formats, lines.start), width
 
-    def _rows(self) -> Iterator[list[Any]]:
-        yield from self._top
-        yield from islice(_rows_in(self._whole), TOP_ROWS, None)
-
-    @cached_property
-    def _top(self) -> list[list[Any]]:
-        return list(_rows_in(self._cells))
-
-    @cached_property
-    def _whole(self) -> calamine.CalamineSheet:
-        with reading():
-            return self._book.get_sheet_by_name(self.name, load_merged_cells=False)
+    def _cells_of(self, content: bytes, with_merged: bool = False) -> calamine.CalamineSheet:
+        return _opened(content).get_sheet_by_name(self.name, load_merged_cells=with_merged)
 
 
 def _opened(content: bytes) -> calamine.CalamineWorkbook:
     return calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
 
 
-def _rows_in(cells: calamine.CalamineSheet) -> Iterator[list[Any]]:
-    """From A1 on. calamine gives the empty rows above the first value, but not the columns before it."""
+def _merged_areas(cells: calamine.CalamineSheet) -> list[Area]:
+    return [Area(start[0] + 1, start[1], end[0] + 1, end[1]) for start, end in cells.merged_cell_ranges]
+
+
+def _rows_in(cells: calamine.CalamineSheet, first_line: int) -> Iterator[list[Any]]:
+    """From column A on. calamine gives the empty rows above the first value, but no column before it."""
     if not (start := cells.start):
         return iter(())
-    rows = _guarded(cells.iter_rows(preserve_errors=True))
+    if first_line == 1:
+        rows = _guarded(cells.iter_rows(preserve_errors=True))
+    else:
+        with reading():
+            rows = chain([[]] * (start[0] + 1 - first_line), cells.to_python(preserve_errors=True))
     return ([""] * start[1] + row for row in rows) if start[1] else rows
 
 
@@ -237,9 +284,9 @@ def reading() -> Iterator[None]:
         raise damaged(error) from None
 
 
-def chosen_grids(file: RawFile, fits: Fits | None, skims: bool = False) -> Iterator[Grid | LoadError]:
+def chosen_grids(file: RawFile, fits: Fits | None) -> Iterator[Grid | LoadError]:
     """Each chosen sheet that is not blank, or why it cannot be read."""
-    choice = _Choice(Workbook(file, skims), file.options, fits)
+    choice = _Choice(Workbook(file), file.options, fits)
     if "sheet" in file.options:
         yield from choice.named_grids()
     elif (grid := choice.first_grid()).header:

@@ -4,56 +4,29 @@ calamine gives an empty cell or 0 for a formula that was never computed, and a t
 time. To visit every cell in Python would cost more than calamine does, so each search is for a rarity.
 """
 
-import io
+import math
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from xml.etree import ElementTree
+
+import xxhash
 
 from fsmr.formats.errors import LoadError
 from fsmr.formats.sheets.inspection import SMALL_SHEET, UNCOMPUTED, Extent, Findings
 from fsmr.formats.sheets.number_formats import Formats, format_codes
 from fsmr.formats.sheets.sheet import MAX_CELLS, cell_name, column_index
 
-_CELL_WITH_CONTENT = re.compile(rb"<(?:\w+:)?c\s([^<>]*+)(?<!/)>\s*+(?!</)")
+CELL_WITH_CONTENT = re.compile(rb"<(?:\w+:)?c\s([^<>]*+)(?<!/)>\s*+(?!</)")
 _CELL_TAG = re.compile(rb"<(?:\w+:)?c[\s>][^<>]*+")
 _REFERENCE = re.compile(rb"""\br=["']([A-Za-z]{1,7})([0-9]{1,10})""")
+_LINE = re.compile(rb'r="[A-Z]*([0-9]{1,9})"')
 _IS_TEXT = re.compile(rb"""\bt=["']str""")
 _IS_TRUTH = re.compile(rb"""\bt=["']b""")
 _NEGATIVE = re.compile(rb"v>-")
 _SUM = re.compile(rb"SU(?:M|BTOTAL)\([^<]*+(?=</(?:\w+:)?f>)")
-_FIRST_CELL = re.compile(rb'<c r="A([0-9]++)"[^<>/]*+><(?:v|is><t)>[^\s<&_\x80-\xff]')  # surely with a value
-_BLANK_STRING = re.compile(r"<si/>|<si>(?:<[^<>]*+>|\s|&#\w+;|_x\w{4}_)*?</si>")
-_LARGE_SHEET_BYTES = 1 << 20
-
-
-class FilledRows:
-    """A sheet with a value in column A of each row from some line on. Single rows can be cut out of it."""
-
-    def __init__(self, archive: zipfile.ZipFile, member: str, xml: bytes, lines: list[bytes]) -> None:
-        self._archive, self._member, self.xml, self._lines = archive, member, xml, lines
-
-    def below(self, after: int) -> range | None:
-        """The lines after one, if each is filled."""
-        lines = range(after + 1, int(self._lines[-1]) + 1)
-        is_filled = 0 < len(lines) <= len(self._lines) and int(self._lines[-len(lines)]) == lines[0]
-        return lines if is_filled else None
-
-    def workbook_of(self, first: int, last: int) -> bytes:
-        """One whose sheet has only these lines. The last is filled, and the first too unless it is 1."""
-        xml, content = self.xml, io.BytesIO()
-        top = xml.index(b"<row")
-        start = xml.rindex(b"<row", 0, xml.index(b'<c r="A%d"' % first)) if first > 1 else top
-        end = xml.index(b"</row>", xml.index(b'<c r="A%d"' % last, start)) + len(b"</row>")
-        with zipfile.ZipFile(content, "w") as excerpt:
-            excerpt.writestr(self._member, xml[:top] + xml[start:end] + xml[xml.rindex(b"</sheetData>") :])
-            for name in self._archive.namelist():
-                if name != self._member:  # calamine reads no other sheet, and no picture
-                    is_read = name.endswith((".xml", ".rels")) and "/worksheets/" not in name
-                    excerpt.writestr(name, self._archive.read(name) if is_read else b"")
-        return content.getvalue()
 
 
 class XlsxArchive:
@@ -76,60 +49,51 @@ class XlsxArchive:
             each.get("fullCalcOnLoad") in ("1", "true") for each in workbook.iterfind("{*}calcPr")
         )
 
-    def inspect(self, sheet: str, filled: FilledRows | None = None) -> Findings:
-        """Raises LoadError if the sheet is too large."""
-        xml = filled.xml if filled else self.read(self.paths[sheet])
-        if not _is_compact(xml):
-            extent = Extent(sheet)
-            for cell in _CELL_WITH_CONTENT.finditer(xml):
-                # A cell that does not say where it is follows the one before, so it is not far away.
-                if reference := _REFERENCE.search(cell[1]):
-                    extent.add(*_place(reference))
-        return Findings(dict.fromkeys(self._uncomputed(xml), UNCOMPUTED), [], dict(_sums(xml)))
+    def inspect(self, xml: bytes) -> Findings:
+        sums = {
+            _place(reference): found[0].decode(errors="replace")
+            for found in sum_formulas(xml)
+            if (reference := _REFERENCE.search(_cell_tag(xml, found.start())))
+        }
+        return Findings(dict.fromkeys(self._uncomputed(xml), UNCOMPUTED), [], sums)
 
-    def filled_rows(self, sheet: str) -> FilledRows | None:
-        """Of a large sheet, if it is written plainly enough to tell."""
-        member = self._members[self.paths[sheet].lower()]
-        if self._archive.getinfo(member).file_size < _LARGE_SHEET_BYTES:
-            return None
-        strings = map(self.read, self.linked(self.main, "sharedStrings"))
-        if any(_BLANK_STRING.search(each.decode(errors="replace")) for each in strings):
-            return None
-        if not (lines := _FIRST_CELL.findall(xml := self.read(self.paths[sheet]))):
-            return None
-        rest = xml[xml.find(b"</row>", xml.rindex(b'<c r="A%b"' % lines[-1])) : xml.rfind(b"</sheetData>")]
-        return (
-            None
-            if _CELL_WITH_CONTENT.search(rest) or b"<c>" in rest
-            else FilledRows(self._archive, member, xml, lines)
-        )
-
-    def negative_cells(self, sheet: str) -> set[tuple[int, int]]:
-        xml = self.read(self.paths[sheet])
-        references = (_REFERENCE.search(_cell_tag(xml, found.start())) for found in _NEGATIVE.finditer(xml))
-        return {_place(reference) for reference in references if reference}
-
-    def formats(self, sheet: str) -> Formats:
+    def formats(self, xml: Callable[[], bytes]) -> Formats:
         if not (codes := self.format_codes):
             return lambda place: None
-        xml = self.read(self.paths[sheet])
+        cells = xml()
         # A cell that names no style has the first, so then every other style counts.
         wanted = b"[0-9]{1,9}" if 0 in codes else b"|".join(b"%d" % style for style in codes)
         name, style = rb""" r=["'](\w+)["']""", rb""" s=["'](%b)["']""" % wanted
-        styles = dict(re.findall(name + rb"[^<>]*?" + style, xml))
-        styles |= {cell: number for number, cell in re.findall(style + rb"[^<>]*?" + name, xml)}
+        styles = dict(re.findall(name + rb"[^<>]*?" + style, cells))
+        styles |= {cell: number for number, cell in re.findall(style + rb"[^<>]*?" + name, cells)}
         return lambda place: codes.get(int(styles.get(cell_name(*place).encode(), 0)))
 
     @cached_property
     def format_codes(self) -> dict[int, str]:
+        return format_codes(*self._number_formats)
+
+    @cached_property
+    def cell_context(self) -> int:
+        """A digest of all outside a cell that decides its value, but for shared strings."""
+        numbers, own = self._number_formats
+        formats = [
+            each for each in enumerate(map(own.get, numbers, numbers)) if each[1] not in (0, "General")
+        ]
+        return xxhash.xxh3_64_intdigest(
+            ascii((formats, self.counts_from_1904, self.awaits_computing)).encode()
+        )
+
+    @cached_property
+    def _number_formats(self) -> tuple[list[int], dict[int, str]]:
+        """The number of each style's format, and the codes of the workbook's own formats."""
         if not (paths := self.linked(self.main, "styles")):
-            return {}
+            return [], {}
         styles = ElementTree.fromstring(self.read(paths[0]))
         own = {
             int(each.get("numFmtId", 0)): each.get("formatCode", "")
             for each in styles.iterfind("{*}numFmts/*")
         }
-        return format_codes([int(each.get("numFmtId", 0)) for each in styles.iterfind("{*}cellXfs/*")], own)
+        return [int(each.get("numFmtId", 0)) for each in styles.iterfind("{*}cellXfs/*")], own
 
     def _uncomputed(self, xml: bytes) -> Iterator[tuple[int, int]]:
         root = re.search(rb"<(\w+:)?sheetData\b", xml)
@@ -149,6 +113,9 @@ class XlsxArchive:
 
     def read(self, path: str) -> bytes:
         return self._archive.read(self._members[path.lower()])
+
+    def size(self, path: str) -> int:
+        return self._archive.getinfo(self._members[path.lower()]).file_size
 
     def has(self, path: str) -> bool:
         return path.lower() in self._members
@@ -172,25 +139,41 @@ class XlsxArchive:
         return [path for kind, path in self.links(part).values() if kind in kinds and self.has(path)]
 
 
-def _is_compact(xml: bytes) -> bool:
-    """Whether the rectangle of all cells is surely no larger than the sheet's own size would explain."""
-    last = re.compile(rb'r="[A-Z]*([0-9]{1,9})"').match(xml, max(xml.rfind(b' r="') + 1, 0))
-    if last is None or b"r='" in xml:
-        return False
-    height = int(last[1])
+def check_extent(sheet: str, xml: bytes) -> None:
+    """Raises LoadError if the sheet is too large."""
+    if not is_compact(rough_extent(xml), len(xml)):
+        extent = Extent(sheet)
+        for cell in CELL_WITH_CONTENT.finditer(xml):
+            # A cell that does not say where it is follows the one before, so it is not far away.
+            if reference := _REFERENCE.search(cell[1]):
+                extent.add(*_place(reference))
+
+
+def negative_cells(xml: bytes) -> set[tuple[int, int]]:
+    references = (_REFERENCE.search(_cell_tag(xml, found.start())) for found in _NEGATIVE.finditer(xml))
+    return {_place(reference) for reference in references if reference}
+
+
+def rough_extent(xml: bytes) -> tuple[int, int] | None:
+    """A height that no cell's line has more digits than, and a width that holds all, if quickly seen."""
+    if not (last := _LINE.match(xml, max(xml.rfind(b' r="') + 1, 0))):
+        return None
     # Nearly all cells have one letter, and no more digits than the last row.
-    others = set(
-        re.findall(rb'r="(?![A-Z]?[0-9]{1,%d}")([A-Za-z]*+)([0-9]{%d})?' % (n := len(last[1]), n + 1), xml)
-    )
-    width = max((column_index(letters.decode()) + 1 for letters, _ in others if len(letters) < 8), default=0)
-    allowed = min(MAX_CELLS, max(SMALL_SHEET, len(xml) // 2))
-    return not any(digits for _, digits in others) and height * max(width, 26) <= allowed
+    pattern = rb"""r=(?!"[A-Z]?[0-9]{1,%d}")(?:"([A-Za-z]*+)([0-9]{%d})?|('))"""
+    others = set(re.findall(pattern % (len(last[1]), len(last[1]) + 1), xml))
+    if any(digits or apostrophe for _, digits, apostrophe in others):
+        return None
+    widths = (column_index(letters.decode()) + 1 for letters, *_ in others if len(letters) < 8)
+    return int(last[1]), max([26, *widths])
 
 
-def _sums(xml: bytes) -> Iterator[tuple[tuple[int, int], str]]:
-    for found in _SUM.finditer(xml) if b"(" in xml else ():
-        if reference := _REFERENCE.search(_cell_tag(xml, found.start())):
-            yield _place(reference), found[0].decode(errors="replace")
+def is_compact(extent: tuple[int, int] | None, size: int) -> bool:
+    """Whether the rectangle of all cells is no larger than the `size` of the sheet's XML would explain."""
+    return extent is not None and math.prod(extent) <= min(MAX_CELLS, max(SMALL_SHEET, size // 2))
+
+
+def sum_formulas(xml: bytes) -> Iterable[re.Match[bytes]]:
+    return _SUM.finditer(xml) if b"(" in xml else ()
 
 
 def _cell_tag(xml: bytes, inside: int) -> bytes:

@@ -32,12 +32,12 @@ def blocks(
     file: RawFile,
     extra_fields: Mapping[str, Type],
     errors: list[Diagnostic],
-    choose: records.Choose | None = None,
+    chooser: records.Chooser | None = None,
 ) -> Iterator[list[Any]]:
     """What `load` gives, some thousands of records at a time. `errors` is complete after the last."""
     typed = system, record_type, extra_fields
     file = file._replace(options=options_for_type(system, record_type, file.options))
-    return records.record_blocks(file, partial(lay_out, *typed), errors, choose, partial(fits, *typed))
+    return records.record_blocks(file, partial(lay_out, *typed), errors, chooser, partial(fits, *typed))
 
 
 def document(

@@ -26,7 +26,7 @@ from fsmr.worker.failures import NOT_THE_PLUGINS, describe
 from fsmr.worker.parsing import cache
 
 if TYPE_CHECKING:
-    from fsmr.formats.sheets.records import Choose
+    from fsmr.formats.sheets.records import Chooser
     from fsmr.worker.typed import Types
 
 _UNSET: Any = object()
@@ -140,15 +140,15 @@ class LoadedFile:
             return self.parsed.shared()
         return self.parsed.copy() if self.is_kept else self.parsed.lend()
 
-    def record_blocks(self, choose: "Choose") -> Iterator[list[Any]]:
+    def record_blocks(self, chooser: "Chooser") -> Iterator[list[Any]]:
         """The chosen rows of an unread sheet, which is never all in memory as records. Raises LoadError."""
         from fsmr.formats.sheets import untyped
 
         errors: list[Diagnostic] = []
         if self.loader.typed and (types := self._loaded_files.types):
-            yield from types.blocks(self.loader, self.raw, errors, choose)
+            yield from types.blocks(self.loader, self.raw, errors, chooser)
         else:
-            yield from untyped.blocks(self.raw, choose)
+            yield from untyped.blocks(self.raw, chooser)
         _with_errors(self, None, errors)
 
     def shed(self) -> int:

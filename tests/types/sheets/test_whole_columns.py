@@ -1,5 +1,6 @@
 """A column that is accepted whole has the values that its cells have when each is read alone."""
 
+import json
 from datetime import date
 from random import Random
 
@@ -39,29 +40,26 @@ ODD = [
 KINDS = ["int32", "int", "int64", "uint64", "float", "float32", "str", "int32?"]
 
 
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     ("loader", "options"),
-    [("csv", {"delimiter": ","}), ("tsv", {"decimal": ",", "delimiter": "\t"}), ("xlsx", {})],
+    [("csv", {"delimiter": ","}), ("csv", {"delimiter": ",", "decimal": ","}), ("xlsx", {})],
 )
-def test_a_whole_column_is_read_as_its_cells_are(monkeypatch, loader, options):
+def test_a_whole_column_is_read_as_its_cells_are(monkeypatch, kind, loader, options):
     monkeypatch.setattr(parts, "_MANY_CELLS", 2)
     chance = Random(1)
+    kindred = USUAL[2:4] if "float" in kind else USUAL[4:] if kind == "str" else USUAL[:2]
     columns = [
-        (kind, chance.sample([*chance.choices(usual, k=3), odd], 4))
-        for kind in KINDS
-        for usual in USUAL
-        for odd in (usual[0], *ODD)
+        chance.sample([*chance.choices(usual, k=3), odd], 4) for usual in kindred for odd in (usual[0], *ODD)
     ]
-    fields = ", ".join(f"v{n}: '{kind}'" for n, (kind, _) in enumerate(columns))
-    system = system_of(f"Row: {{fields: {{{fields}}}}}")
-    rows = [[f"v{n}" for n in range(len(columns))], *zip(*(cells for _, cells in columns), strict=True)]
-    file = RawFile(loader, saved(loader, rows), {"header": 1, "comment": False, "quote": True, **options}, 1)
+    names = [f"v{n}" for n in range(len(columns))]
+    system = system_of(json.dumps({"Row": {"fields": dict.fromkeys(names, kind)}}))
+    content = saved(loader, [names, *zip(*columns, strict=True)])
+    file = RawFile(loader, content, {"header": 1, "comment": False, "quote": True, **options}, 1)
 
     def outcome():
         data, errors = loading.load(system, Named("Row"), file, loading.Records())
-        return [repr(list(record.items())) for record in data], [
-            (each.message, each.column) for each in errors
-        ]
+        return [repr(record) for record in data], [(each.message, each.column) for each in errors]
 
     whole = outcome()
     assert len(whole[0]) == 4

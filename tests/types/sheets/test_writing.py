@@ -10,7 +10,7 @@ from declared import system_of
 from fsmr import formats
 from fsmr.formats import Change, EditError
 from fsmr.formats.content import RawFile
-from fsmr.formats.sheets import layout, xlsx
+from fsmr.formats.sheets import layout, xlsx_stretches
 from fsmr.formats.sheets import workbook as workbooks
 from fsmr.types import loading
 from fsmr.types.model import Named
@@ -346,14 +346,14 @@ def test_a_record_under_a_merged_key_gains_and_loses_lines():
 def test_a_large_workbook_is_skimmed_unless_a_row_may_be_no_record(blank, monkeypatch):
     rows = [["id", "n"], ["string", "int"], *([f"k{n}", n] for n in range(4300))]
     rows[4200] = rows[4200] if blank is None else [blank]
-    monkeypatch.setattr(xlsx, "_LARGE_SHEET_BYTES", 0)
+    monkeypatch.setattr(xlsx_stretches, "_LARGE_SHEET_BYTES", 0)
     document = typed(workbook(rows), {"type_row": 2}, "xlsx")
     records, last = document.data, len(document.data) - 1
     with monkeypatch.context() as patch:
-        patch.setattr(workbooks.SkimmedWorksheet, "_whole", None)
+        patch.setattr(workbooks.Workbook, "_whole", lambda *_: pytest.fail("the whole sheet was read"))
         assert [document.value_at((n,)) for n in (0, 4250, last)] == [records[n] for n in (0, 4250, last)]
         assert document.span((last, "n")).cell == "First!B4302"
         edited = document.edit([change("set", f"{last}.n", -1)]).content
-    assert isinstance(document._records.sheets[0][0].sheet, workbooks.SkimmedWorksheet) == (blank is None)
+    assert isinstance(document._records._places[0], range) == (blank is None)
     assert typed(edited, {"type_row": 2}, "xlsx").data == [*records[:-1], {"id": "k4299", "n": -1}]
     assert [document.value_at((n,)) for n in range(4150, last)] == records[4150:last]

@@ -1,0 +1,189 @@
+"""Cuts a large sheet's XML into stretches of rows, which calamine can read one at a time.
+
+A stretch of the last version is found again by its bytes. Programs number the shared strings anew on every
+save, so those are written out first. Rows that have moved are given their old numbers to be compared.
+"""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import repeat
+from operator import sub
+from typing import NamedTuple
+
+import xxhash
+
+from fsmr.formats.sheets.sheet import Earlier, Stretch, block_sizes
+from fsmr.formats.sheets.xlsx import CELL_WITH_CONTENT, XlsxArchive, is_compact, rough_extent, sum_formulas
+
+_LARGE_SHEET_BYTES = 1 << 20
+_COMMON_PARTS = ("_rels/.rels", "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml")
+_MOST_COMMON_BYTES = 1 << 18  # calamine reads those parts again for each stretch
+_STRINGS = "xl/sharedstrings.xml"
+_MOST_STRING_BYTES = 1 << 26  # of one stretch, when they are written out
+
+_ROW_START = b'<row r="'
+_ROW = re.compile(rb'<row r="(?=([1-9][0-9]{0,6}+"))')
+_SHARED_STRING = re.compile(rb't="s"><v>([0-9]++)</v>')
+_STRING_ITEM = re.compile(rb"<si>(?=<[tr][ >/])")
+# Surely with a value: the bytes that are left out may start a space.
+_FIRST_CELL = re.compile(
+    rb'<c r="A([0-9]++)"(?![^<>]*t=.s\b)[^<>/]*+><(?:v|is><t[^<>/]*+)>'
+    rb"(?:[^\s<&_\xc2\xe1-\xe3]|\xe3(?!\x80\x80))"
+)
+
+
+class Cut(NamedTuple):
+    """Where a stretch is, in the sheet and in its XML."""
+
+    lines: range
+    start: int
+    end: int
+
+
+def cut_up(archive: XlsxArchive, sheet: str) -> "CutSheet | None":
+    """If it is large, and written plainly enough."""
+    path, common = archive.paths[sheet], list(filter(archive.has, _COMMON_PARTS))
+    if archive.size(path) < _LARGE_SHEET_BYTES or sum(map(archive.size, common)) > _MOST_COMMON_BYTES:
+        return None
+    xml = archive.read(path)
+    start, end = xml.find(b"<sheetData>") + len(b"<sheetData>"), xml.rfind(b"</sheetData>")
+    last = xml.rfind(b"<row", 0, max(xml.rfind(b"</c>", 0, end), 0))
+    if archive.main not in common or not (_ROW.match(xml, start) and _ROW.match(xml, max(last, 0))):
+        return None
+    # LibreOffice may add empty rows at the very bottom. In a comment, what looks like a row is none.
+    empty = end if (found := xml.find(b"<row", last + 1, end)) < 0 else found
+    if CELL_WITH_CONTENT.search(xml, empty, end) or (b"!" in xml and b"<!" in xml):
+        return None
+    cut = CutSheet(archive, path, xml, Cut(range(_line_at(xml, last) + 1), start, empty), xml[end:])
+    return cut if all(each.lines for each in cut.usual) and cut.width_of(cut.rows(cut.usual[0])) else None
+
+
+class CutSheet:
+    def __init__(self, archive: XlsxArchive, path: str, xml: bytes, rows: Cut, tail: bytes) -> None:
+        self._archive, self._path, self._xml, self.tail = archive, path, xml, tail
+        self._start, self._end, self._height = rows.start, rows.end, rows.lines[-1]
+        self.usual = list(self.cuts(None))
+
+    def cuts(self, earlier: Earlier | None) -> Iterator[Cut]:
+        """From the top, but for those that are passed over."""
+        start = self._start
+        for size in block_sizes():
+            if start == self._end:
+                return
+            size_bytes = size * (self._end - self._start) // self._height
+            cut = self._cut(start, start + size_bytes)
+            if earlier and earlier.stretches:
+                same = self._unchanged(start, earlier.stretches)
+                if same and earlier.pass_over(same[1]):
+                    start = same[0].end
+                    continue
+                ahead = self._cut(start, start + 2 * size_bytes)
+                if count := earlier.rows_to_next(_without_numbers(rows := self.rows(ahead)), size):
+                    cut = self._up_to(start, int(_ROW.findall(rows)[count][:-1])) or cut
+            yield cut
+            start = cut.end
+
+    def rows(self, cut: Cut) -> bytes:
+        """A shared string that is not written out here makes calamine refuse their workbook."""
+        xml = self._xml[cut.start : cut.end]
+        if not (self._strings and b't="s"' in xml):
+            return xml
+        pieces = _SHARED_STRING.split(xml)
+        pieces[1::2] = map(self._strings.get, pieces[1::2], repeat(b't="s"><v>0</v>'))
+        return b"".join(pieces) if sum(map(len, pieces)) < _MOST_STRING_BYTES else xml
+
+    def stretch(self, lines: range, rows: bytes) -> Stretch:
+        return Stretch(_opening(rows), self._digest(rows), lines.start, len(lines))
+
+    def width_of(self, rows: bytes) -> int | None:
+        """Roughly, if a sheet of such rows is surely not too large."""
+        extent = rough_extent(rows)
+        is_small = extent and is_compact((max(extent[0], self._height), extent[1]), len(self._xml))
+        return extent[1] if extent and is_small else None
+
+    def workbook_of(self, rows: bytes, tail: bytes = b"</sheetData></worksheet>") -> bytes:
+        """One whose sheet has only these rows."""
+        content = io.BytesIO(self._common_parts)
+        with zipfile.ZipFile(content, "a") as excerpt:
+            excerpt.writestr(self._path, b"<worksheet><sheetData>%b%b" % (rows, tail))
+        return content.getvalue()
+
+    def filled_lines(self, after: int) -> range | None:
+        """The lines below one, if each has a value in column A down to the last that has any."""
+        found = [line for cut in self.usual for line in _FIRST_CELL.findall(self.rows(cut))]
+        lines = range(after + 1, int(found[-1]) + 1 if found else 0)
+        if not 0 < len(lines) <= len(found) or int(found[-len(lines)]) != lines[0]:
+            return None
+        xml = self._xml
+        rest = xml[xml.find(b"</row>", xml.rindex(b'<c r="A%d"' % lines[-1])) : self._end]
+        return None if CELL_WITH_CONTENT.search(rest) or b"<c>" in rest else lines
+
+    def _cut(self, start: int, least_end: int) -> Cut:
+        following = _ROW.search(self._xml, max(least_end, start + 1), self._end)
+        stop = _line_at(self._xml, following.start()) if following else self._height + 1
+        return Cut(
+            range(_line_at(self._xml, start), stop), start, following.start() if following else self._end
+        )
+
+    def _up_to(self, start: int, stop: int) -> Cut | None:
+        """If a row is on the line `stop`, or the last is above it."""
+        end = self._end if stop == self._height + 1 else self._xml.find(b'%b%d"' % (_ROW_START, stop), start)
+        return self._cut(start, end) if start < end <= self._end else None
+
+    def _unchanged(self, start: int, stretches: Mapping[int, Stretch]) -> tuple[Cut, Stretch] | None:
+        first = self._cut(start, start)
+        old = stretches.get(_opening(self.rows(first)))
+        if not (old and (cut := self._up_to(start, first.lines.start + old.height))):
+            return None
+        new = self.stretch(cut.lines, rows := self.rows(cut))
+        digest = new.digest if new.line == old.line else self._digest(_moved_up(rows, new.line - old.line))
+        return (cut, new) if digest == old.digest else None
+
+    def _digest(self, rows: bytes) -> int:
+        return xxhash.xxh3_64_intdigest(rows, self._archive.cell_context)
+
+    @cached_property
+    def _common_parts(self) -> bytes:
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as excerpt:
+            for name in filter(self._archive.has, _COMMON_PARTS):
+                excerpt.writestr(name, self._archive.read(name))
+        return content.getvalue()
+
+    @cached_property
+    def _strings(self) -> dict[bytes, bytes]:
+        """By its number, each shared string as a cell would hold it. None, unless all are written plainly."""
+        archive = self._archive
+        is_usual = [path.lower() for path in archive.linked(archive.main, "sharedStrings")] == [_STRINGS]
+        xml = archive.read(_STRINGS) if is_usual else b""
+        whole = xml[: xml.rfind(b"</si>") + len(b"</si>")].replace(b"</si>", b"</is>")
+        items = _STRING_ITEM.sub(b'\0t="inlineStr"><is>', whole).split(b"\0")[1:]
+        if len(items) != xml.count(b"<si") or b"<!" in xml:
+            return {}
+        return dict(zip(map(b"%d".__mod__, range(len(items))), items, strict=True))
+
+
+def _line_at(xml: bytes, row: int) -> int:
+    return int(xml[row + len(_ROW_START) : xml.index(b'"', row + len(_ROW_START))])
+
+
+def _without_numbers(rows: bytes) -> Iterator[bytes]:
+    pieces = _ROW.split(rows)
+    return map(bytes.replace, pieces[2::2], pieces[1::2], repeat(b""))
+
+
+def _opening(rows: bytes) -> int:
+    second = _ROW.search(rows, 1)
+    return xxhash.xxh3_64_intdigest(next(_without_numbers(rows[: second.start()] if second else rows)))
+
+
+def _moved_up(rows: bytes, lines: int) -> bytes:
+    """Nothing if that may change their meaning: a sum may be of its own line, or a text end in its number."""
+    pieces = _ROW.split(rows)
+    numbers = pieces[1::2]
+    moved = map(b'\0%d"'.__mod__, map(sub, map(int, b"".join(numbers)[:-1].split(b'"')), repeat(lines)))
+    marked = _ROW_START.join([b"", *map(bytes.replace, pieces[2::2], numbers, moved)])
+    is_safe = marked.count(b"\0") == rows.count(b' r="') and b"\0" not in rows and not any(sum_formulas(rows))
+    return marked.replace(b"\0", b"") if is_safe else b""

@@ -1,0 +1,235 @@
+"""A sheet whose unchanged stretches are passed over gives what it gives when it is read whole."""
+
+import io
+import os
+import re
+import zipfile
+from collections import Counter, defaultdict
+from random import Random
+from xml.sax.saxutils import escape
+
+import pytest
+
+from fsmr.formats import LoadError
+from fsmr.formats.content import RawFile
+from fsmr.formats.sheets import sheet, untyped, xlsx_stretches
+from fsmr.formats.sheets.sheet import Earlier, cell_name
+from workbooks import Shown, rewritten, saved, workbook
+
+STEPS = int(os.environ.get("FSMR_SHEET_EDITS", 120))
+HEADER = ["id", "hp", "name", "#note"]
+CODES = ["yyyy-mm-dd", "0000", "General"]
+TEMPLATE = zipfile.ZipFile(io.BytesIO(workbook([["id"]])))
+
+
+@pytest.fixture(autouse=True)
+def small_is_large(monkeypatch):
+    monkeypatch.setattr(sheet, "_FIRST_BLOCK_ROWS", 4)
+    monkeypatch.setattr(sheet, "_BLOCK_ROWS", 6)
+    monkeypatch.setattr(xlsx_stretches, "_LARGE_SHEET_BYTES", 0)
+
+
+class Reader:
+    """A `Chooser` that keeps the records of each stretch, as a build does."""
+
+    def __init__(self):
+        self._old, self.passed_over = {}, 0
+
+    def load(self, file):
+        self._new, self._records, self.passed_over = defaultdict(dict), [], 0
+        for block in untyped.blocks(file, self):
+            self._note(*self._chosen, block)
+        self._old = self._new
+        return self._records
+
+    def choose(self, context, rows, stretch):
+        self._chosen = context, stretch
+        return range(len(rows))
+
+    def earlier(self, context):
+        old = self._old.get(context, {})
+
+        def pass_over(stretch):
+            self._note(context, stretch, old[stretch.opening][1])
+            self.passed_over += len(old[stretch.opening][1])
+            return True
+
+        return Earlier({opening: each[0] for opening, each in old.items()}, pass_over)
+
+    def _note(self, context, stretch, records):
+        self._records += records
+        if stretch:
+            self._new[context][stretch.opening] = stretch, records
+
+
+def resaved(rows, codes=CODES, merged=(), from_1904=False):
+    """As spreadsheets save it: the shared strings are numbered in the order of their use."""
+    strings = {}
+
+    def cell(name, value):
+        if isinstance(value, Shown):
+            return f'<c r="{name}" s="{codes.index(value.code) + 1}"><v>{value.value}</v></c>'
+        if isinstance(value, int):
+            return f'<c r="{name}"><v>{value}</v></c>'
+        if value.startswith("<"):
+            return f'<c r="{name}"{value[1:]}</c>'
+        return f'<c r="{name}" t="s"><v>{strings.setdefault(value, len(strings))}</v></c>'
+
+    cells = (
+        "".join(cell(cell_name(n, at), x) for at, x in enumerate(row) if x != "")
+        for n, row in enumerate(rows, 1)
+    )
+    body = "".join(f'<row r="{line}">{each}</row>' for line, each in enumerate(cells, 1) if each)
+    merges = "".join(f'<mergeCells><mergeCell ref="{each}"/></mergeCells>' for each in merged)
+    formats = "".join(f'<numFmt numFmtId="{n}" formatCode="{code}"/>' for n, code in enumerate(codes, 164))
+    styles = "".join(f'<xf numFmtId="{n}"/>' for n in (0, *range(164, 164 + len(codes))))
+    link = '<Relationship Id="s" Type="a/sharedStrings" Target="sharedStrings.xml"/></Relationships>'
+    parts = {name: TEMPLATE.read(name).decode() for name in TEMPLATE.namelist() if "theme" not in name}
+    links, main = parts["xl/_rels/workbook.xml.rels"], parts["xl/workbook.xml"]
+    items = "".join(f'<si><t xml:space="preserve">{escape(text)}</t></si>' for text in strings)
+    parts |= {
+        "xl/worksheets/sheet1.xml": f"<worksheet><sheetData>{body}</sheetData>{merges}</worksheet>",
+        "xl/sharedStrings.xml": f"<sst>{items}</sst>",
+        "xl/styles.xml": f"<styleSheet><numFmts>{formats}</numFmts><cellXfs>{styles}</cellXfs></styleSheet>",
+        "xl/_rels/workbook.xml.rels": links
+        if "sharedStrings" in links
+        else links.replace("</Relationships>", link),
+        "xl/workbook.xml": main.replace("<workbookPr", f'<workbookPr date1904="{from_1904:d}"', 1),
+    }
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, text in parts.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def outcome(load, file):
+    try:
+        return load(file)
+    except LoadError as error:
+        return {(each.line, each.message) for each in error.diagnostics}
+
+
+def read_whole(file):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sheet, "_FIRST_BLOCK_ROWS", 10_000)
+        patch.setattr(xlsx_stretches, "_LARGE_SHEET_BYTES", 1 << 30)
+        return outcome(untyped.load, file)
+
+
+def plain_rows(count):
+    return [HEADER, *([f"k{n}", n, f"name {n}", "a note"] for n in range(count))]
+
+
+def new_row(chance, loader, rows):
+    names = ["a", 'a "b"', "two\nlines", "a\n\nb\nc", " ", "_x000D_ & <", "", "剣"]
+    odd = [
+        [],
+        [],
+        ["", "", "", "a note"],
+        ["#x", 1, "c", ""],
+        HEADER,
+        ["id", "x", "y", ""],
+        ["k", "bad", "", ""],
+    ]
+    odd += [["k", 1, "#N/A", ""], ["k", 1, "a", "", "stray"], ["k"], ["int", "int", "str", ""]]
+    odd += [["Total", sum(row[1] for row in rows if row[1:] and type(row[1]) is int), "", ""]] * 3
+    if loader == "xlsx":
+        names += [Shown(45000, code, "") for code in CODES] + ['< t="s" s="0"><v>1</v>', 7]
+        odd += [["k", "<><f>1+1</f>", "", ""], ["k", "<><f>SUM(B2:B3)</f><v>1</v>", "", ""]]
+    if chance.random() < 0.15:
+        return chance.choice(odd)
+    return [
+        f"k{chance.randrange(10**6)}",
+        chance.randrange(99),
+        chance.choice(names),
+        chance.choice(["", "n"]),
+    ]
+
+
+@pytest.mark.parametrize("loader", ["csv", "xlsx"])
+@pytest.mark.parametrize(
+    "more", [{}, {"comment": "#", "skip_rows": [20]}, {"columns": {"name": "str"}}], ids=str
+)
+def test_random_edits_give_what_reading_the_whole_sheet_does(loader, more):
+    chance, reader, seen = Random(1), Reader(), Counter()
+    options = {"columns": {"hp": "int"}, "header": 1} | more
+    good = plain_rows(40), {}
+    for step in range(STEPS):
+        rows, settings = list(good[0]), dict(good[1])
+        for _ in range(chance.choice([1, 1, 3])):
+            at = chance.choice([chance.randrange(1, len(rows) + 1)] * 5 + [len(rows)])
+            gone = chance.choice([0, 0, 1, 1, 9] if len(rows) > 40 else [0, 1])
+            rows[at : at + gone] = [new_row(chance, loader, rows) for _ in range(chance.choice([0, 1, 1, 4]))]
+        line = chance.randrange(2, len(rows))
+        settings |= chance.choice(
+            [
+                {"codes": chance.sample(CODES, 3)},
+                {"from_1904": step % 2},
+                {"merged": [f"C{line}:C{line + 1}"]},
+            ]
+            + [{"merged": []}] * 3
+            + [{}] * 9
+        )
+        rows[0] = chance.choice([HEADER] * 20 + [HEADER[:3], ["id", "name", "hp", "#note"]])
+        file = RawFile(
+            loader, resaved(rows, **settings) if loader == "xlsx" else saved("csv", rows), options, 1
+        )
+        found, expected = outcome(reader.load, file), read_whole(file)
+        if type(expected) is set:  # Which errors come before one that ends the reading depends on the blocks.
+            assert type(found) is set, f"step {step}"
+        else:
+            assert found == expected, f"step {step}"
+            good = rows, settings
+            seen.update(records=len(found), passed_over=reader.passed_over)
+        seen[type(expected)] += 1
+    assert seen[set] > 3
+    assert seen["passed_over"] > seen["records"] / 8
+
+
+@pytest.mark.parametrize("loader", ["csv", "xlsx"])
+def test_an_inserted_row_leaves_those_below_unread(loader):
+    reader, rows = Reader(), plain_rows(200)
+    for version in (rows, [*rows[:20], ["new", 1, "a new string", ""], *rows[20:]]):
+        file = RawFile(loader, resaved(version) if loader == "xlsx" else saved("csv", version), {}, 1)
+        assert reader.load(file) == read_whole(file)
+    assert reader.passed_over > 170
+
+
+def test_a_text_that_ends_in_its_rows_number_is_not_taken_for_a_moved_one():
+    reader = Reader()
+    for count in (30, 31):
+        rows = [*plain_rows(count), *([f"nail {n}", n, f'{count + n + 2}"'] for n in range(30))]
+        file = RawFile("xlsx", resaved(rows), {}, 1)
+        assert reader.load(file) == read_whole(file)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b'<row r="30">', b"<row>"),
+        (b'<row r="30">', b'<row spans="1:4" r="30">'),
+        (b'<c r="B30">', b"<c>"),
+        (b'<c r="B30">', b"<c r='B30'>"),
+        (b'<c r="C30" t="s">', b"<c r=\"C30\" t='s'>"),
+        (b'<c r="D30"', b'<c r="XFD30"'),
+        (b'<c r="D30"', b'<c r="XFD999999"'),
+        (b'<row r="30">', b'<!-- <row r="30"> --><row r="30">'),
+        (b"<si><t", b"<si><t/></si><si><t"),
+        (b"<sst>", b"<sst><si/>"),
+        (b"</sheetData>", b'<row r="1048576"/></sheetData>'),
+        (b"</sheetData>", b'<row r="70"><c r="A70"><v>1</v></c ></row></sheetData>'),
+        (b"</row>", b"</row>\n  "),
+    ],
+)
+def test_unusual_markup_is_read_as_in_a_small_sheet(old, new):
+    content = rewritten(usual := resaved(plain_rows(60)), lambda part: part.replace(old, new))
+    reader, file = Reader(), RawFile("xlsx", content, {"header": 1}, 1)
+    reader.load(file._replace(content=usual))
+    assert new in content
+    assert [outcome(reader.load, file) for _ in range(2)] == [read_whole(file)] * 2
+
+
+def test_a_cell_that_names_a_far_row_is_refused():
+    content = rewritten(resaved(plain_rows(60)), lambda part: re.sub(rb'r="B50"', b'r="B10"', part))
+    with pytest.raises(LoadError, match="out of order"):
+        untyped.load(RawFile("xlsx", content, {}, 1))
