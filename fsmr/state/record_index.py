@@ -140,7 +140,7 @@ class Matching:
 
     def _find(self, digests: Sequence[int]) -> dict[int, int]:
         """Their old positions, if these records were inserted or took the place of as many others."""
-        old, wanted, positions = self._old, set(digests), {}
+        old, wanted, positions = self._old, set(digests), dict[int, int]()
         first = bisect_right(old.numbers, self._number, self._next)
         for start in sorted({first, max(first, self._next + self._unmatched)}, reverse=True):
             near = old.digests[start : start + len(digests) + _LOOK_AHEAD]

@@ -170,7 +170,7 @@ def _plain_keys(found: Sequence[Any], fields: Sequence[str]) -> Sequence[Any] | 
     """Each record's key, if all are its own and are fine at a glance."""
     if set(map(type, found)) != {dict} or ROW_KEY in fields or FILE_KEY in fields:
         return None
-    columns = [list(map(dict.get, found, repeat(field))) for field in fields]
+    columns: list[list[Any]] = [list(map(dict.get, found, repeat(field))) for field in fields]
     for column in columns:
         kinds = set(map(type, column))
         if kinds == {int}:

@@ -37,6 +37,9 @@ class Chooser(Protocol):
         """The stretches that `choose` was given in the file's last version."""
 
 
+Choose = Chooser
+
+
 class SheetRecords:
     """Where each record of a file is. A record's cells are read only when it is asked for."""
 
@@ -112,7 +115,7 @@ def record_blocks(
         try:
             layout = lay_out(grid)
             context = grid.context
-            for block in data_blocks(grid, layout, chooser and chooser.earlier(context)):
+            for block in data_blocks(grid, layout, chooser.earlier(context) if chooser else None):
                 if chooser:
                     rows = chooser.choose(context, list(zip(*block.columns, strict=True)), block.stretch)
                     block = block.only(rows) if len(rows) < len(block.lines) else block
