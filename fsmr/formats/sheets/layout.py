@@ -116,21 +116,26 @@ class Cell(Part):
         kinds = set(map(type, cells))
         # Most columns repeat a few values, so each is read once. But as keys, True and 1 are the same.
         if len(kinds) > 1 and not kinds.isdisjoint((bool, DateText, Spaces)):
-            return self._read_each(block.lines, cells)
+            return list(map(self._reported, block.lines, cells))
         distinct = set(cells)
         filled = list(distinct - {""})
         known, has_lists = dict(zip(filled, self._plain_values(filled) or (), strict=False)), False
         for cell in distinct.difference(known):
             try:
-                known[cell] = value = self._value(cell)
+                value = self._value(cell)
             except Unfit:
-                return self._read_each(block.lines, cells)
+                continue
             # No two rows may share a list or a mapping, and only a flat list is quickly copied.
             if type(value) is list and {list, dict}.isdisjoint(map(type, value)):
                 has_lists = True
             elif type(value) is list or type(value) is dict:
-                return self._read_each(block.lines, cells)
-        values = list(map(known.__getitem__, cells))
+                return list(map(self._reported, block.lines, cells))
+            known[cell] = value
+        if len(known) == len(distinct):
+            values = list(map(known.__getitem__, cells))
+        else:
+            placed = zip(block.lines, cells, strict=True)
+            values = [known[cell] if cell in known else self._reported(line, cell) for line, cell in placed]
         return [each.copy() if type(each) is list else each for each in values] if has_lists else values
 
     def find(self, at: Sequence[Any], block: Block, row: int) -> CellIndex | None:
@@ -173,20 +178,18 @@ class Cell(Part):
             raise Unfit(cell.message, cell.hint)
         return self._reader(cell)
 
-    def _read_each(self, lines: Sequence[int], cells: Sequence[Any]) -> list[Any]:
-        values = []
-        for line, cell in zip(lines, cells, strict=True):
-            try:
-                values.append(self._value(cell))
-            except Unfit as error:
-                message = error.reason if type(cell) is BrokenCell else self._message(cell, error)
-                hint = error.hint
-                is_word = isinstance(cell, str) and cell.lstrip()[:1].isalpha()
-                if is_word and self.indexes[0] == self._grid.columns[0].at:
-                    hint = followed_by(hint, "A heading or a total belongs in `skip_rows`.")
-                self._grid.report(message, line, self.indexes[0], hint)
-                values.append({INVALID: True})
-        return values
+    def _reported(self, line: int, cell: Any) -> Any:
+        """Its value, or else the marker INVALID once the grid has been told."""
+        try:
+            return self._value(cell)
+        except Unfit as error:
+            message = error.reason if type(cell) is BrokenCell else self._message(cell, error)
+            hint = error.hint
+            is_word = isinstance(cell, str) and cell.lstrip()[:1].isalpha()
+            if is_word and self.indexes[0] == self._grid.columns[0].at:
+                hint = followed_by(hint, "A heading or a total belongs in `skip_rows`.")
+            self._grid.report(message, line, self.indexes[0], hint)
+            return {INVALID: True}
 
     def _message(self, cell: Any, error: Unfit) -> str:
         return f"{self._label} {shown(stored(cell))}, which {error.reason}"

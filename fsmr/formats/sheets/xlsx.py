@@ -96,7 +96,7 @@ class XlsxArchive:
         return [int(each.get("numFmtId", 0)) for each in styles.iterfind("{*}cellXfs/*")], own
 
     def _uncomputed(self, xml: bytes) -> Iterator[tuple[int, int]]:
-        root = re.search(rb"<(\w+:)?sheetData\b", xml)
+        root = re.search(rb"<(\w+:)?(?:sheetData|row)\b", xml)
         tag = re.escape(root[1] or b"") if root else b""
         formula = rb"<%bf\b[^<>]*+(?:(?<=/)>|>[^<]*+<[^<>]*+>)\s*+(?:<%b(?:v|(is))\b[^<>]*+>([^<]*+))?"
         for found in re.finditer(formula % (tag, tag), xml):
