@@ -272,6 +272,7 @@ class Lookup(NamedTuple):
     table: str
     keys: list[bytes] | None  # None asks for the whole table; the answer is None if that is large
     start: bytes | None = None  # with it, a large table is answered in part: its next rows from this key on
+    wants_missing: bool = False  # the answer is then of the keys that are not found
 
 
 Ask = Callable[[Lookup], dict[bytes, bytes] | None]

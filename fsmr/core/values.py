@@ -1,9 +1,11 @@
 """Values as tables hold them: plain msgpack, in which a float32 has no more digits than it needs."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+import sys
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache, partial
 from struct import Struct
-from typing import Any
+from typing import Any, TypedDict
 
 import msgpack
 
@@ -28,6 +30,27 @@ SKIP: Any = _Skip()
 
 
 unpack: Callable[[bytes], Any] = partial(msgpack.unpackb, strict_map_key=False)
+
+
+def is_worth_msgspec(rows: Sequence[bytes]) -> bool:
+    """Whether it is imported, or would win back the time that this takes."""
+    return "msgspec" in sys.modules or sum(map(len, rows)) + 40 * len(rows) > 200_000
+
+
+def unpack_rows(rows: Sequence[bytes], fields: Collection[str] | None = None) -> list[Any]:
+    """Each may lack all but these fields. Skipping the others takes a tenth of the time."""
+    if is_worth_msgspec(rows):
+        with suppress(ValueError):  # a row is no mapping
+            return list(map(_decoder(None if fields is None else frozenset(fields)), rows))
+    return list(map(unpack, rows))
+
+
+@cache
+def _decoder(fields: frozenset[str] | None) -> Callable[[bytes], Any]:
+    import msgspec
+
+    some = TypedDict("some", dict.fromkeys(fields or (), Any), total=False)  # type: ignore[misc]
+    return msgspec.msgpack.Decoder(Any if fields is None else some).decode
 
 
 def plain_packer() -> Callable[[Any], bytes]:

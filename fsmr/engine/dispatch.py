@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from fsmr.core.keys import decode_key
@@ -171,9 +171,11 @@ class Dispatcher:
             self._listener.slow_calls([_describe_call(each) for each in slow])
 
     def _serve(self, lookup: Lookup) -> dict[bytes, bytes] | None:
-        table, keys, start = lookup
+        table, keys, start, wants_missing = lookup
         if table.startswith(STANDING):
             return self._standing(table.removeprefix(STANDING), keys)
+        if wants_missing:
+            return dict.fromkeys(filterfalse(self._writer.cursor(table).set_key, keys or ()), b"")
         if keys is not None:
             return dict(self._writer.cursor(table).getmulti(keys))
         if start is not None:

@@ -41,9 +41,9 @@ MIN_TASK_ROWS, MAX_TASK_ROWS = 20, 4000
 _CALL_BYTES = 1000  # one call of a mapper, in the bytes of YAML that take as long
 # A task is this share of the work that is left for each worker, so tasks shrink and all finish together.
 _SHARE = 3
+_ROWS_AT_ONCE = 64
 
-# A row's origin, its value, and each job's digest of what it made of the row before.
-_RowInput = tuple[bytes, bytes, Sequence[tuple[str, bytes]]]
+_Row = tuple[bytes, bytes]  # its origin and its value
 
 
 class GaveUp(Exception):
@@ -98,21 +98,23 @@ class Batches:
 
     def row_tasks(self, runs: list[JobRun], workers: int) -> Iterator[MapRows]:
         """For runs that have the same rows to map."""
-        names = [run.job.name for run in runs]
-        rows = self._all_rows(runs[0]) if runs[0].starts_over else self._stale_rows(runs)
+        names, previous = [run.job.name for run in runs], dict[bytes, dict[str, bytes]]()
+        rows = self._all_rows(runs[0]) if runs[0].starts_over else self._stale_rows(runs, previous)
         left = self.row_count(runs[0])
         while True:
             task, size = MapRows(names, [], [], {name: {} for name in names}), 0
             count = min(MAX_TASK_ROWS, max(left // (workers * _SHARE), MIN_TASK_ROWS))
-            for origin, value, digests in islice(rows, count):
-                task.origins.append(origin)
-                task.values.append(value)
-                for name, digest in digests:
-                    task.previous[name][origin] = digest
-                if (size := size + len(value)) > MAX_TASK_BYTES // 4:
-                    break
+            while size <= MAX_TASK_BYTES // 4 and (some := list(islice(rows, min(count, _ROWS_AT_ONCE)))):
+                origins, values = zip(*some, strict=True)
+                task.origins.extend(origins)
+                task.values.extend(values)
+                count, size = count - len(some), size + sum(map(len, values))
             if not task.origins:
                 return
+            while previous:
+                origin, digests = previous.popitem()
+                for name, digest in digests.items():
+                    task.previous[name][origin] = digest
             left -= len(task.origins)
             yield task
 
@@ -123,25 +125,32 @@ class Batches:
             return 1
         return sum(self._writer.measure(table)[0] for table in run.job.tables)
 
-    def _all_rows(self, run: JobRun) -> Iterator[_RowInput]:
-        if maps_whole_table(run.job):
-            yield WHOLE_TABLE, b"", ()
-        for number, table in enumerate(() if run.job.mapper.takes_whole_tables else run.job.tables):
-            start = b""
-            # No cursor is held across a yield: a first build commits now and then.
-            while rows := list(islice(self._writer.scan(table, start), 64)):
-                yield from ((row_origin(number, key), value, ()) for key, value in rows)
-                start = rows[-1][0] + b"\0"
+    def _all_rows(self, run: JobRun) -> Iterator[_Row]:
+        whole = [(WHOLE_TABLE, b"")] * maps_whole_table(run.job)
+        tables = () if run.job.mapper.takes_whole_tables else run.job.tables
+        return chain(whole, chain.from_iterable(self._pages(tables)))
 
-    def _stale_rows(self, runs: list[JobRun]) -> Iterator[_RowInput]:
+    def _pages(self, tables: Sequence[str]) -> Iterator[Iterator[_Row]]:
+        """No Python step for each row, since this is serial."""
+        for number, table in enumerate(tables):
+            start, origin_of = b"", row_origin(number, b"").__add__
+            # No cursor is held across a yield: a first build commits now and then.
+            while rows := list(islice(self._writer.scan(table, start), _ROWS_AT_ONCE)):
+                keys, values = zip(*rows, strict=True)
+                yield zip(map(origin_of, keys), values, strict=True)
+                start = keys[-1] + b"\0"
+
+    def _stale_rows(self, runs: list[JobRun], previous: dict[bytes, dict[str, bytes]]) -> Iterator[_Row]:
+        """Adds to `previous` each job's digest of what it made of the row before."""
         for origin in sorted((runs[0].work and runs[0].work.inputs) or ()):
             number, key = row_of(origin)
-            digests = [(run.job.name, digest) for run in runs for digest in run.recall(origin).values()]
+            digests = {run.job.name: digest for run in runs for digest in run.recall(origin).values()}
             value = b"" if origin == WHOLE_TABLE else self._writer.get(runs[0].job.tables[number], key)
             if value is not None:
                 for run in runs:
                     run.confirm(origin)
-                yield origin, value, digests
+                previous[origin] = digests
+                yield origin, value
 
     def _pieces(
         self, file: FileInput, size: int, previous: dict[bytes, dict[str, bytes]]

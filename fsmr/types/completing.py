@@ -3,9 +3,9 @@
 It fills in defaults and checks limits. Each step gives a marker in place of a bad value.
 """
 
-import math
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 from fsmr.core.diagnostics import Diagnostic
@@ -16,7 +16,6 @@ from fsmr.formats.errors import MAX_DEPTH, Unfit
 from fsmr.types.errors import TooDeep, as_key, choices, invalid, subject, undeclared, unfit
 from fsmr.types.model import (
     ABSENT,
-    INT_RANGES,
     Enumeration,
     Field,
     Flags,
@@ -52,7 +51,7 @@ class Completers:
         return from_top(self._step(type), ())
 
     def of_field(self, field: Field) -> Complete:
-        return from_top(self._field(field), (field.name,))
+        return from_top(self.field_step(field), (field.name,))
 
     def _step(self, type: Type) -> Step:
         if type not in self._steps:
@@ -83,69 +82,22 @@ class Completers:
         return self._union(declared)
 
     def _struct(self, struct: Struct) -> Step:
-        """Generated, as this runs for every row: a value that is already right costs no call."""
-        names = [field.name for field in struct.fields]
+        names = dict.fromkeys(field.name for field in struct.fields)
+        # Compiled on first use, since a field may be of this very type.
+        steps = cache(lambda: [(field.name, self.field_step(field)) for field in struct.fields])
 
-        def unusual(row: Any, path: Path, problems: list[Diagnostic]) -> bool:
+        def complete(row: Any, path: Path, problems: list[Diagnostic]) -> Any:
             if not is_container(row, dict, f"a mapping of the fields of {struct.name}", path, problems):
-                return True
+                return invalid()
             for name in [name for name in row if name not in names and marker_of(row[name]) != INVALID]:
                 if not (self._drops_computed and name in struct.computed):
                     problems.append(undeclared((*path, name), struct, names))
                     mark_meant(row, name, struct.fields)
-            return False
+            return {name: step(row.get(name, ABSENT), (*path, name), problems) for name, step in steps()}
 
-        scope: dict[str, Any] = {"ABSENT": ABSENT, "names": frozenset(names), "unusual": unusual}
-        scope["invalid"] = invalid
-        lines = [
-            "def complete(row, path, problems):",
-            f"  if type(row) is not dict or not names.issuperset(row) or len(path) >= {MAX_DEPTH}:",
-            "    if unusual(row, path, problems): return invalid()",
-        ]
-        for index, field in enumerate(struct.fields):
-            value, step = f"value{index}", f"step{index}"
-            scope[step] = self._on_first_use(field, scope, step)
-            lines.append(f"  {value} = row.get({field.name!r}, ABSENT)")
-            lines.append(f"  if not ({self._is_finished(field, value, scope)}):")
-            lines.append(f"    {value} = {step}({value}, (*path, {field.name!r}), problems)")
-        lines.append(
-            f"  return {{{', '.join(f'{name!r}: value{index}' for index, name in enumerate(names))}}}"
-        )
-        exec("\n".join(lines), scope)
-        complete: Step = scope["complete"]
         return complete
 
-    def _on_first_use(self, field: Field, scope: dict[str, Any], name: str) -> Step:
-        """A field is compiled late, since it may be of the type that is being compiled."""
-
-        def step(value: Any, path: Path, problems: list[Diagnostic]) -> Any:
-            scope[name] = self._field(field)
-            return scope[name](value, path, problems)
-
-        return step
-
-    def _is_finished(self, field: Field, value: str, scope: dict[str, Any]) -> str:
-        """Source text that is true only of a value that needs no more work."""
-        type = self._system.stored(required(field.type))
-        low = -math.inf if field.min is None else field.min
-        high = math.inf if field.max is None else field.max
-        if field.none is not ABSENT or field.pattern is not None:
-            test = "False"
-        elif isinstance(type, Scalar) and type in INT_RANGES:
-            least, most = INT_RANGES[type]
-            test = f"type({value}) is int and {max(low, least)!r} <= {value} <= {min(high, most)!r}"
-        elif type is Scalar.FLOAT:
-            test = f"type({value}) is float and {max(low, -1e308)!r} <= {value} <= {min(high, 1e308)!r}"
-        elif type in (Scalar.STR, Scalar.BOOL) and limits_check(field) is None:
-            test = f"type({value}) is {spell(type)}"
-        elif isinstance(declared := self._system.declared(type), Enumeration):
-            scope[f"{value}_names"] = frozenset(each.name for each in declared.members)
-            test = f"type({value}) is str and {value} in {value}_names"
-        else:
-            test = "False"
-        return f"{value} is None or {test}" if isinstance(field.type, Nullable) else test
-
-    def _field(self, field: Field) -> Step:
+    def field_step(self, field: Field) -> Step:
         type, check_limits = required(field.type), limits_check(field)
         step, is_optional = self._step(type), isinstance(field.type, Nullable)
         fallback = self._system.fallback_of(field)

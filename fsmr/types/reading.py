@@ -6,6 +6,7 @@ A reader converts, and leaves to `completing` all that a later merge could chang
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property, lru_cache
+from operator import call
 from types import MappingProxyType
 from typing import Any
 
@@ -42,7 +43,7 @@ from fsmr.types.scalars import Read, Reading, member_reader, reader, refuse_date
 
 NO_FIELDS: Mapping[str, Type] = MappingProxyType({})
 
-
+# What needs no reading. Ranges and finiteness are checked when the row is completed.
 _AS_IT_IS: dict[Type, type] = {
     **dict.fromkeys(INT_RANGES, int),
     Scalar.FLOAT32: float,
@@ -52,7 +53,6 @@ _AS_IT_IS: dict[Type, type] = {
 }
 _WIDE_COLON = "\uff1a"
 _MAY_BE_EMPTY = (Scalar.STR, Scalar.BYTES, Scalar.ANY)
-ReadKey = Callable[[Any, list[Diagnostic]], Any]
 
 
 class Readers:
@@ -271,9 +271,6 @@ def parts_reader(parts: list[Read], separator: str | None = None) -> Read:
     return reader(read)
 
 
-# What needs no reading. Ranges and finiteness are checked when the row is completed.
-
-
 def spellings(fields: Sequence[Field]) -> dict[str, Field]:
     return {name: field for field in fields for name in (field.name, *field.aliases)}
 
@@ -479,60 +476,62 @@ class UnionReader:
         }
 
 
-def key_reader(system: TypeSystem, table: TableType) -> ReadKey:
-    """A function that gives a key in the table's type, as a tuple if it has several parts.
+class KeyReader:
+    def __init__(self, system: TypeSystem, table: TableType) -> None:
+        self._table, self._types = table, [system.stored(type) for type in table.key]
+        self._readers = [readers_of(system).of(type) for type in self._types]
+        self._tests = tests = [_test_of(type) for type in self._types]
+        # A quick test that only accepts: such a key needs no reading.
+        self.is_typed: Callable[[Any], bool] = tests[0]
+        if table.single or table.languages:
+            self.is_typed = lambda key: False
+        elif len(tests) > 1:
+            self.is_typed = lambda key: (
+                type(key) is tuple and len(key) == len(tests) and all(map(call, tests, key))
+            )
 
-    Either kind may come as a list. For a bad key it adds a problem and gives None.
-    """
-    if table.key == (Scalar.ANY,):
-        return lambda key, problems: key
-    parts = [_part_reader(system, system.stored(type)) for type in table.key]
-    count, first = len(parts), parts[0]
+    def __call__(self, key: Any, problems: list[Diagnostic]) -> Any:
+        """A key in the table's type, as a tuple if it has several parts. Either kind may come as a list.
 
-    def read(key: Any, problems: list[Diagnostic]) -> Any:
+        For a bad key it adds a problem and gives None.
+        """
+        table, count = self._table, len(self._types)
+        if table.key == (Scalar.ANY,):
+            return key
         given = key if isinstance(key, list | tuple) else (key,)
         if len(given) != count:
             has = counted(len(given), "part")
             problems.append(Diagnostic(f"the key {show(key)} has {has}, and this table's keys have {count}"))
             return None
-        if count == 1:
-            found = first(given[0], problems)
-            if table.single and found:
-                problems.append(
-                    Diagnostic(f"the key is {show(found)}, and a single table's row has the key 0")
-                )
-                return None
-            return found
-        found = tuple([part(value, problems) for part, value in zip(parts, given, strict=True)])
+        found = tuple([self._part(number, value, problems) for number, value in enumerate(given)])
         if None in found:
+            return None
+        if table.single and found[0]:
+            problems.append(
+                Diagnostic(f"the key is {show(found[0])}, and a single table's row has the key 0")
+            )
             return None
         if table.languages and found[0] not in table.languages:
             message = f"{show(found[0])} is not one of the table's languages"
             problems.append(Diagnostic(message, hint=choices(found[0], table.languages)))
             return None
-        return found
+        return found if count > 1 else found[0]
 
-    return read
-
-
-def _part_reader(system: TypeSystem, part: Type) -> ReadKey:
-    read = readers_of(system).of(part)
-    is_int = isinstance(part, Scalar) and part in INT_RANGES
-    low, high = INT_RANGES[part] if isinstance(part, Scalar) and is_int else (1, 0)
-    is_text = part is Scalar.STR
-
-    def read_part(value: Any, problems: list[Diagnostic]) -> Any:
-        if type(value) is int:
-            if low <= value <= high or part is Scalar.ANY:
-                return value
-            value = value if is_int else str(value)
-        elif is_text and type(value) is str:
+    def _part(self, number: int, value: Any, problems: list[Diagnostic]) -> Any:
+        if self._tests[number](value):
             return value
-        reading = Reading()
-        found = read(value, (), reading)
+        if type(value) is int and self._types[number] not in INT_RANGES:
+            value = str(value)
+        found = self._readers[number](value, (), reading := Reading())
         problems += [as_key(each, ()) for each in reading.problems]
         if found is None:
             problems.append(Diagnostic("the key has no value"))
         return None if type(found) is dict else found
 
-    return read_part
+
+def _test_of(part: Type) -> Callable[[Any], bool]:
+    if isinstance(part, Scalar) and part in INT_RANGES:
+        low, high = INT_RANGES[part]
+        return lambda value: type(value) is int and low <= value <= high
+    kinds = (int, str) if part is Scalar.ANY else (str,) if part is Scalar.STR else ()
+    return lambda value: type(value) in kinds

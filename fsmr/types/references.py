@@ -1,6 +1,9 @@
 """Finds the references in rows, whether a type declares them or a job's `refs` do."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from fsmr.config.model import Ref
@@ -11,6 +14,7 @@ from fsmr.types.model import (
     Field,
     RefTo,
     Scalar,
+    Struct,
     TextIn,
     Type,
     TypeSystem,
@@ -55,10 +59,7 @@ class ReferenceFinder:
         return cls(system, table.value, refs, () if table.key_fields else table.key)
 
     def in_value(self, value: Any) -> Iterator[Reference]:
-        for ref in self._refs:
-            for path, found in FieldPath.parse(ref.name).find(value, any_shape=True):
-                if found is not None and marker_of(found) != INVALID:
-                    yield self._reference(path, ref, ref.type, found)
+        yield from self._by_path(value)
         for each in self._visit(value):
             yield self._reference(*each)
 
@@ -67,18 +68,29 @@ class ReferenceFinder:
         for number, part in self._key.items():
             yield self._reference(None, None, part, elements_of(decode_key(key))[number])
 
-    @property
-    def has_columns(self) -> bool:
-        """Whether `in_columns` finds all that `in_row` does."""
-        return not self._refs and not self._key
+    @cached_property
+    def fields(self) -> set[str] | None:
+        """Those of a row that can hold a reference. None if there is no telling."""
+        system, struct = self._system, self._system.declared(self._type)
+        if self._refs or not isinstance(struct, Struct):
+            return None
+        return {field.name for field in struct.fields if system.contains(field.type, _REFERRING)}
 
-    def in_columns(self, rows: list[Any]) -> Iterator[Reference]:
-        """Each distinct one in many rows, without its path."""
-        for kind, values in self._system.visit_columns(self._type, _REFERRING, rows):
-            is_hashable = {list, dict}.isdisjoint(map(type, values))
-            for each in set(values) if is_hashable else values:
-                if each is not None:
-                    yield self._reference((), None, kind, each)
+    def in_rows(self, keys: Iterable[bytes], rows: list[Any]) -> dict[Sequence[str], set[bytes]]:
+        """The `key` of all that `in_row` finds in many rows, by their `tables`."""
+        found: dict[Sequence[str], set[bytes]] = defaultdict(set)
+        for each in (each for row in rows for each in self._by_path(row)) if self._refs else ():
+            found[each.tables].add(each.key)
+        columns = list(self._system.visit_columns(self._type, _REFERRING, rows))
+        parts = [elements_of(decode_key(key)) for key in keys] if self._key else []
+        columns += [(type, [each[number] for each in parts]) for number, type in self._key.items()]
+        for kind, values in columns:
+            distinct = set(values) if {list, dict}.isdisjoint(map(type, values)) else values
+            named, language = (each for each in distinct if each is not None), self._language(kind)
+            found[_tables_of(kind)].update(
+                map(encode_if_key, zip(repeat(language), named) if language else named)
+            )
+        return found
 
     def is_in_key(self, target: str) -> bool:
         """Whether the key holds a reference to this table that no field of the row does."""
@@ -97,6 +109,15 @@ class ReferenceFinder:
             if target in _tables_of(part)
         }
 
+    def _by_path(self, value: Any) -> Iterator[Reference]:
+        for ref in self._refs:
+            for path, found in FieldPath.parse(ref.name).find(value, any_shape=True):
+                if found is not None and marker_of(found) != INVALID:
+                    yield self._reference(path, ref, ref.type, found)
+
+    def _language(self, type: Type) -> str | None:
+        return self._system.tables[type.table].languages[0] if isinstance(type, TextIn) else None
+
     def _is_one_part(self, type: Type) -> bool:
         """A key of unknown type may have several parts, and is then a list."""
         stored = self._system.stored(type)
@@ -105,9 +126,8 @@ class ReferenceFinder:
     def _reference(
         self, path: Sequence[Any] | None, field: Field | None, type: Type, value: Any, is_key: bool = False
     ) -> Reference:
-        language = self._system.tables[type.table].languages[0] if isinstance(type, TextIn) else None
         is_warning = field is not None and field.is_warning
-        return Reference(path, value, _tables_of(type), is_warning, language, is_key)
+        return Reference(path, value, _tables_of(type), is_warning, self._language(type), is_key)
 
 
 def declared_in_rows(

@@ -138,8 +138,12 @@ class Collector:
     def _with_typed_keys(self, subject: Input, pairs: Pairs) -> Iterator[tuple[Any, Any]]:
         assert self._read_key
         problems: list[Any] = []
-        passed_on = 0
+        passed_on, is_typed = 0, self._read_key.is_typed
         for pair in pairs:
+            if type(pair) is tuple and len(pair) == 2 and is_typed(pair[0]):
+                passed_on += 1
+                yield pair
+                continue
             written = key_of(pair)
             key = self._read_key(pair[0], problems)
             if not problems:

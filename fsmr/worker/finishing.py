@@ -1,7 +1,7 @@
 """Makes finished rows of reduced values: without a merge's markers, and complete if the job has a type."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from fsmr.config.model import Job
 from fsmr.core.diagnostics import Diagnostic
@@ -72,20 +72,26 @@ class Finisher:
         return edits.value
 
     def _completed(self, rows: Rows) -> Rows:
-        complete, compute, pack, values = self._complete, self._compute, self._pack, []
-        assert complete
-        problems: list[Diagnostic] = []
-        for key, value in zip(rows.keys, map(unpack, rows.values), strict=True):
-            row = complete(value, problems)
-            if compute:
-                row = (lazy := compute(key, row)).finished()
-                self.errors += computing_errors(lazy)
-            values.append(pack(row))
-            if problems:
-                own = (each for each in problems if not _follows_from_bad_value(value, each))
-                self.errors += [self._attribution(key, value, each) for each in own]
-                problems.clear()
+        assert self._types
+        screened, compute, values = self._types.screened(self._job, rows.values), self._compute, []
+        if not compute and None not in screened:
+            return Rows(rows.keys, cast(list[bytes], screened))
+        for key, given, packed in zip(*rows, screened, strict=True):
+            if compute or packed is None:
+                row = unpack(packed) if packed else self._complete_row(key, unpack(given))
+                if compute:
+                    row = (lazy := compute(key, row)).finished()
+                    self.errors += computing_errors(lazy)
+                packed = self._pack(row)
+            values.append(packed)
         return Rows(rows.keys, values)
+
+    def _complete_row(self, key: bytes, value: Any) -> Any:
+        assert self._complete
+        row = self._complete(value, problems := list[Diagnostic]())
+        own = (each for each in problems if not _follows_from_bad_value(value, each))
+        self.errors += [self._attribution(key, value, each) for each in own]
+        return row
 
     def _attribution(self, key: bytes, row: Any, problem: Diagnostic) -> Attribution:
         job, value = self._job, packed_at(row, problem.field)

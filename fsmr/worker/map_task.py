@@ -5,13 +5,12 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from heapq import nlargest
 from typing import Self
 
 from fsmr.config.model import Loader
 from fsmr.core.diagnostics import Failure
-from fsmr.core.values import unpack
 from fsmr.plan.checks import SCHEMAS_JOB
 from fsmr.sources.origins import about_file, path_of, whole_file
 from fsmr.store.runs import Spill
@@ -56,12 +55,11 @@ class _Mapping:
         self.collectors: dict[str, Collector] = {}
 
     def map_rows(self, task: MapRows) -> None:
-        unpacked = cache(lambda: list(map(unpack, task.values)))
         for name in task.jobs:
             collector, previous = self._collector(name), task.previous[name]
             numbers: Iterable[int] = range(len(task.origins))
             if isinstance(check := collector.mapper, Screening):
-                suspects = set(check.screen(task.origins, unpacked(), self._session.lookups))
+                suspects = set(check.screen(task.origins, task.values, self._session.lookups))
                 if previous:
                     suspects.update(each for each in numbers if task.origins[each] in previous)
                 numbers = sorted(suspects)

@@ -1,26 +1,28 @@
 """A worker's use of the project's types. A project without any never imports this."""
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from fsmr import formats
 from fsmr.config.model import Config, Job, Loader
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.list_edits import ListRules
+from fsmr.core.values import is_worth_msgspec
 from fsmr.formats.content import RawFile
 from fsmr.plan.mappers import ENTRIES, TRANSLATIONS
 from fsmr.types import loading
 from fsmr.types.completing import Completers
 from fsmr.types.file_schema import FileSchema, schema_of_job, schema_of_loader
 from fsmr.types.list_rules import list_rules
-from fsmr.types.reading import ReadKey, key_reader
+from fsmr.types.reading import KeyReader
 from fsmr.types.system import type_system
 
 if TYPE_CHECKING:
     from fsmr.formats.sheets.records import Choose
     from fsmr.types.computing import LazyRow
     from fsmr.types.formulas import Formulas
+    from fsmr.types.screen import Screens
 
 
 class Types:
@@ -62,6 +64,18 @@ class Types:
         # A plugin may pass on another table's row, which has its computed fields.
         return self._completers(bool(self._config.jobs[job.name].needs)).of(table.value) if table else None
 
+    def screened(self, job: Job, rows: Sequence[bytes]) -> Sequence[bytes | None]:
+        """What the completer would make of each packed row, or None where it must be asked."""
+        if not is_worth_msgspec(rows):
+            return [None] * len(rows)
+        return self._screens.completed(self.system.tables[job.name].value, rows)
+
+    @cached_property
+    def _screens(self) -> "Screens":
+        from fsmr.types.screen import Screens
+
+        return Screens(self.system.written, self._completers(False))
+
     def computer(self, job: Job) -> "Callable[[bytes, Any], LazyRow] | None":
         """For a job whose formulas read only their own row, and so need no job of their own."""
         if job.writes or not (self.system.has_formulas and self.formulas.of_table(job.name)):
@@ -73,11 +87,11 @@ class Types:
     def list_rules(self, job: Job, of_record: bool = False) -> ListRules:
         return list_rules(self.system, job, of_record)
 
-    def key_reader(self, job: Job) -> ReadKey | None:
+    def key_reader(self, job: Job) -> KeyReader | None:
         """None if the job has no type, or its keys have theirs from the reading of its files."""
         table = self.system.tables.get(job.shown_name or "")
         is_read = job.reads_as and not job.key_type and (job.mapper is not ENTRIES or not job.single)
-        return None if table is None or job.mapper.is_hidden or is_read else key_reader(self.system, table)
+        return None if table is None or job.mapper.is_hidden or is_read else KeyReader(self.system, table)
 
     def schema(self, loader: Loader) -> FileSchema:
         if loader.typed not in self._schemas:

@@ -10,7 +10,7 @@ from fsmr.formats.sheets.cells import Converter
 from fsmr.types.completing import Completers
 from fsmr.types.errors import invalid
 from fsmr.types.model import Named, Wanted
-from fsmr.types.reading import Readers, key_reader
+from fsmr.types.reading import KeyReader, Readers
 from fsmr.types.scalars import Reading
 
 
@@ -202,7 +202,7 @@ def test_depth():
 )
 def test_keys(table, given, key):
     system, problems = system_of(), []
-    assert key_reader(system, system.tables[table])(given, problems) == key
+    assert KeyReader(system, system.tables[table])(given, problems) == key
     assert len(problems) == (key is None)
 
 

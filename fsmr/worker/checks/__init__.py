@@ -30,7 +30,7 @@ class Context(NamedTuple):
 class Screening(Protocol):
     """A mapper that can pass most rows faster together than one by one."""
 
-    def screen(self, origins: Sequence[bytes], rows: list[Any], lookups: Lookups) -> Iterable[int]:
+    def screen(self, origins: Sequence[bytes], values: list[bytes], lookups: Lookups) -> Iterable[int]:
         """The numbers of the rows that it must still be called for."""
 
 

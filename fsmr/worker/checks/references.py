@@ -1,9 +1,9 @@
 """Checks that values are keys of tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from fsmr.core.values import pack
+from fsmr.core.values import pack, unpack_rows
 from fsmr.core.wording import dotted, show
 from fsmr.sources.origins import row_of
 from fsmr.tasks import Absence
@@ -19,21 +19,26 @@ class References:
     def __init__(self, finder: "ReferenceFinder", system: "TypeSystem | None") -> None:
         self._finder, self._system = finder, system
 
-    def screen(self, origins: Sequence[bytes], rows: list[Any], lookups: Lookups) -> set[int]:
+    def screen(self, origins: Sequence[bytes], values: list[bytes], lookups: Lookups) -> list[int]:
         """Which rows need a closer look. Each distinct key is tested once, with one trip for each table."""
         finder = self._finder
-        if finder.has_columns and not _unsound_keys(
-            ((each.tables, each.key) for each in finder.in_columns(rows)), lookups
-        ):
-            return set()
-        found = [
-            (number, reference)
+        rows = unpack_rows(values, finder.fields)
+        found = finder.in_rows((row_of(origin)[1] for origin in origins), rows)
+        # With several tables none counts as sound, since a row must hear of each that gains its key.
+        unsound = {
+            tables: lookups.lacking(tables[0], keys) if len(tables) == 1 else keys
+            for tables, keys in found.items()
+        }
+        if not any(unsound.values()):
+            return []
+        for tables, keys in found.items():
+            for table in tables:
+                lookups.fetch(table, filter(None, keys))
+        return [
+            number
             for number, (origin, row) in enumerate(zip(origins, rows, strict=True))
-            for reference in finder.in_row(row_of(origin)[1], row)
+            if any(each.key in unsound.get(each.tables, ()) for each in finder.in_row(row_of(origin)[1], row))
         ]
-        keys = [(reference.tables, reference.key) for _, reference in found]
-        unsound = _unsound_keys(keys, lookups)
-        return {number for (number, _), key in zip(found, keys, strict=True) if key in unsound}
 
     def __call__(self, row: Row) -> None:
         for reference in self._finder.in_row(row_of(row._origin)[1], row.value):
@@ -71,20 +76,6 @@ def of_table(context: Context) -> References:
 
     system, job = context.system, context.job
     return References(ReferenceFinder.of_table(system, job.tables[0], job.refs), system)
-
-
-def _unsound_keys(
-    keys: Iterable[tuple[Sequence[str], bytes]], lookups: Lookups
-) -> set[tuple[Sequence[str], bytes]]:
-    """With several tables none counts as sound, since a row must hear of each that gains its key."""
-    distinct = set(keys)
-    for tables in {tables for tables, _ in distinct}:
-        lookups.fetch(tables[0], [key for each, key in distinct if key and each == tables])
-    return {
-        (tables, key)
-        for tables, key in distinct
-        if not (key and len(tables) == 1 and lookups.get(tables[0], key))
-    }
 
 
 def _hint(row: Row, reference: "Reference") -> str | None:

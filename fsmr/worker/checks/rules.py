@@ -10,7 +10,7 @@ from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.fields import FieldPath
 from fsmr.core.keys import encode_if_key
 from fsmr.core.markers import INVALID
-from fsmr.core.values import unpack
+from fsmr.core.values import unpack, unpack_rows
 from fsmr.core.wording import dotted, show
 from fsmr.types.expressions import Follow, Reported
 from fsmr.types.model import Named, Path, Type, Wanted
@@ -85,8 +85,9 @@ class Assertions:
         self._find = system.visit(self._type, Wanted.CHECKED)
         self._reads_others = bool(job.uses)
 
-    def screen(self, origins: Sequence[bytes], rows: list[Any], lookups: Lookups) -> Iterable[int]:
+    def screen(self, origins: Sequence[bytes], values: list[bytes], lookups: Lookups) -> Iterable[int]:
         """Which rows need a closer look: all that have their lookups recorded, or all if one fails."""
+        rows = unpack_rows(values)
         columns = [(self._own, rows)]
         for type, some in self._system.visit_columns(self._type, Wanted.CHECKED, rows):
             columns.append((self._rules(type), some))

@@ -21,12 +21,14 @@ from fsmr.worker.parsing.files import LoadedFile, LoadedFiles
 
 # After this many round trips for one table, ask whether it is small enough to have whole.
 _TRIPS_BEFORE_WHOLE = 16
+_KEYS_REMEMBERED = 20_000  # of each table, as being there
 
 
 class Lookups:
     def __init__(self, ask: Ask, memory: int) -> None:
         self._ask, self._memory = ask, max(memory, 1 << 20)
         self._rows: dict[str, dict[bytes, bytes | None]] = defaultdict(dict)
+        self._present: dict[str, set[bytes]] = defaultdict(set)
         self._whole: set[str] = set()
         self._trips: Counter[str] = Counter()
         self._size = 0
@@ -37,6 +39,17 @@ class Lookups:
             self.fetch(table, [key])
             return self._rows[table].get(key)
         return packed
+
+    def lacking(self, table: str, keys: set[bytes]) -> set[bytes]:
+        """Those that the table does not have. No row is sent for this."""
+        present = self._present[table]
+        if wanted := keys - present:
+            asked = sorted(filter(None, wanted))
+            missing = {*(self._ask(Lookup(table, asked, wants_missing=True)) or ()), *wanted & {b""}}
+            if len(present) < _KEYS_REMEMBERED:
+                present |= wanted - missing
+            return missing
+        return set()
 
     def all_rows(self, table: str) -> dict[bytes, bytes]:
         """In order of key."""

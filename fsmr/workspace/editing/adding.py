@@ -28,7 +28,7 @@ from fsmr.sources.origins import (
 )
 from fsmr.state.writing import why_no_file_name
 from fsmr.types.model import Scalar
-from fsmr.types.reading import key_reader
+from fsmr.types.reading import KeyReader
 from fsmr.worker.mappers import FILE_KEY, ROW_KEY
 from fsmr.workspace.editing.records import EditedTable, Record, edited_files
 from fsmr.workspace.editing.values import Assignment, Values
@@ -131,7 +131,7 @@ class _Adding:
         if table.declared.languages:
             parts = list(map(str, parts))
         elif types and typed and typed.key != (Scalar.ANY,):
-            parts = list(elements_of(key_reader(types, typed)(parts, problems)))
+            parts = list(elements_of(KeyReader(types, typed)(parts, problems)))
         else:  # a part is text if its neighbours are
             usual = ["" if each == FILE_KEY else 0 for each in fields]
             models = usual if first is None else elements_of(first)
