@@ -1,14 +1,15 @@
 """What a language of generated readers is, and what the built-in ones fill their templates with."""
 
 import json
+import os
 from collections.abc import Callable, Mapping
-from importlib.resources import files
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from fsmr.codegen.model import ReaderCode, describe
 from fsmr.codegen.names import Naming
 from fsmr.config.model import CODE_LANGUAGES
-from fsmr.export.pack.schema import ValueKind
+from fsmr.export.pack.schema import Shape, ValueKind
 from fsmr.types.model import TypeSystem
 
 
@@ -30,17 +31,39 @@ def generate(name: str, system: TypeSystem, namespace: str | None = None) -> dic
 
 def source(package: str, name: str) -> str:
     """The text of a file in a language's folder."""
-    return files(package).joinpath(name).read_text(encoding="utf-8")
+    with open(_path_of(package, name), encoding="utf-8") as file:
+        return file.read()
 
 
 def render(package: str, template: str, filters: Mapping[str, Callable[..., Any]], **values: Any) -> str:
-    from jinja2 import Environment, StrictUndefined  # slow to import
+    from fsmr.codegen.templates import render_file  # Jinja is slow to import
 
-    environment = Environment(
-        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
-    )
-    environment.filters.update(filters)
-    return environment.from_string(source(package, template)).render(Kind=ValueKind, **values)
+    return render_file(_path_of(package, template), filters, {"Kind": ValueKind, **values})
+
+
+def _path_of(package: str, name: str) -> str:
+    return os.path.join(import_module(package).__path__[0], name)
+
+
+class ShapeSyntax(NamedTuple):
+    """How a language spells a shape, for its runtime to check a pack against. Texts are formats."""
+
+    record: str
+    property: str  # from its name and its value
+    kind: Callable[[str], str]  # the first property, from the name of a ValueKind
+    parts: Callable[[list[str]], str]
+    literal: Callable[[str], str]
+    true: str = "true"
+
+    def spell(self, shape: Shape) -> str:
+        values = {
+            "name": shape.name and self.literal(shape.name),
+            "parts": shape.parts and self.parts(list(map(self.spell, shape.parts))),
+            "target": shape.target and self.literal(shape.target),
+            "optional": shape.optional and self.true,
+        }
+        properties = (self.property.format(name, value) for name, value in values.items() if value)
+        return self.record.format(", ".join([self.kind(shape.kind.name), *properties]))
 
 
 def json_literal(text: str) -> str:

@@ -81,7 +81,11 @@ def write_text(path: str, pieces: Iterable[str], encoding: str = "utf-8") -> Non
 
 
 def _write_pack(tables: Selections, path: str) -> None:
-    write_file(path, tables.schema, {name: Content(table.rows()) for name, table in tables.items()})
+    contents = {
+        name: Content(table.raw(), is_raw=True) if table.is_whole else Content(table.rows())
+        for name, table in tables.items()
+    }
+    write_file(path, tables.schema, contents)
 
 
 def _write_lmdb(tables: Selections, path: str) -> None:

@@ -81,11 +81,9 @@ class Selection:
         table: RawRows,
         project: Callable[[Any], Any] | None = None,
         project_key: Callable[[Key], Any] | None = None,
-        may_stay_packed: bool = False,
     ) -> None:
-        """`may_stay_packed` lets `rows` give the store's bytes for values that need no change."""
         self._table, self._project, self._project_key = table, project, project_key
-        self._stays_packed = may_stay_packed and not project
+        self.is_whole = not project  # its values are the store's, so `raw` is quicker than `rows`
 
     def rows(self) -> Iterator[tuple[Key, Any]]:
         return chain.from_iterable(self._batches())
@@ -103,7 +101,7 @@ class Selection:
         rows = self._table.raw()
         while batch := list(islice(rows, _BATCH)):
             encoded, packed = zip(*batch, strict=True)
-            keys, values = decode_all(encoded), packed if self._stays_packed else unpack_all(packed)
+            keys, values = decode_all(encoded), unpack_all(packed)
             yield zip(
                 map(self._project_key, keys) if self._project_key else keys,
                 map(self._project, values) if self._project else values,

@@ -25,7 +25,7 @@ from fsmr.export.checks import (
     check_paths,
     check_vouched,
 )
-from fsmr.export.formats import LMDB, PACK, ExportFormat, format_of
+from fsmr.export.formats import LMDB, ExportFormat, format_of
 from fsmr.export.lineage import Lineage
 from fsmr.export.omitting import Omissions
 from fsmr.export.projection import Projection, ShippedTypes
@@ -34,7 +34,7 @@ from fsmr.plan.jobs import table_jobs
 from fsmr.store.reader import Snapshot
 from fsmr.translations.plurals import Form, forms_by_key
 from fsmr.types.formulas import formulas_of
-from fsmr.types.model import RefTo, Scalar, Struct, TextIn, TypeSystem, Wanted
+from fsmr.types.model import RefTo, Scalar, TextIn, TypeSystem, Wanted
 from fsmr.types.references import ReferenceFinder, declared_in_rows
 
 Naming = tuple[Key, str, str]  # a row's key, and the table and key of a string that it names
@@ -188,10 +188,8 @@ class Shipment:
         as_text = format.wide_ints_as_text
         projection = Projection(self._system, self.export, wide_as_text=True) if as_text else self._projection
         mask = projection.of_rows(name)
-        typed = self._system.tables.get(name)
-        may_stay_packed = format is PACK and isinstance(typed and self._system.declared(typed.value), Struct)
         project = None if mask.is_whole else mask.apply
-        return Selection(self._rows(name), project, projection.of_keys(name), may_stay_packed)
+        return Selection(self._rows(name), project, projection.of_keys(name))
 
     def _rows(self, name: str) -> RawRows:
         table = self._build[name]

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from html import escape
 from itertools import starmap
 from typing import Any
-from xml.sax.saxutils import escape
 
 from fsmr.codegen.language import Language, doc_lines, json_literal, render, source
 from fsmr.codegen.model import ConstantCode, EnumCode, IndexCode, LinkCode, ReaderCode, TableCode, UnionCode
@@ -84,7 +84,7 @@ def checked_namespace(namespace: str) -> str:
 
 
 def summary(doc: str | None) -> list[str]:
-    lines = list(map(escape, doc_lines(doc)))
+    lines = [escape(line, quote=False) for line in doc_lines(doc)]
     if len(lines) == 1:
         return [f"/// <summary>{lines[0]}</summary>"]
     return [f"/// {line}".rstrip() for line in ("<summary>", *lines, "</summary>")] if lines else []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from fsmr.codegen.language import Language, doc_lines, render, source
+from fsmr.codegen.language import Language, ShapeSyntax, doc_lines, render, source
 from fsmr.codegen.model import LinkCode, ReaderCode, TableCode, name_tags
 from fsmr.codegen.names import NameRule, Naming, snake, type_case
 from fsmr.export.pack.schema import Shape, ValueKind
@@ -42,7 +42,7 @@ def _generate(reader: ReaderCode, namespace: str | None) -> dict[str, str]:
             "key": _key,
             "member": member,
             "comment": _comment,
-            "shape": _shape,
+            "shape": _SHAPES.spell,
             "name_type": _name_type,
         },
         reader=reader,
@@ -123,23 +123,17 @@ def _name_type(name: str) -> str:
     return literal(name) if "\\" not in literal(name) else "string"
 
 
-def _shape(shape: Shape) -> str:
-    properties = [f'kind = "{shape.kind.name.lower()}"']
-    if shape.name:
-        properties.append(f"name = {literal(shape.name)}")
-    if shape.parts:
-        properties.append(f"parts = {{ {', '.join(map(_shape, shape.parts))} }}")
-    if shape.target:
-        properties.append(f"target = {literal(shape.target)}")
-    if shape.optional:
-        properties.append("optional = true")
-    return f"{{ {', '.join(properties)} }}"
-
-
 def _comment(doc: str, indent: int = 0) -> str:
     # A language server takes a line that starts with @ or | for an annotation.
     lines = [re.sub(r"^\s*([@|])", r"\\\1", line) for line in doc_lines(doc)] or [""]
     return "\n".join(f"{' ' * indent}--- {line}".rstrip() for line in lines)
 
 
+_SHAPES = ShapeSyntax(
+    record="{{ {} }}",
+    property="{} = {}",
+    kind=lambda name: f'kind = "{name.lower()}"',
+    parts=lambda parts: f"{{ {', '.join(parts)} }}",
+    literal=literal,
+)
 LANGUAGE = Language(NAMING, _generate)

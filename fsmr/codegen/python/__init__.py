@@ -1,13 +1,12 @@
 """The Python reader, `tables.py`."""
 
-import ast
 import builtins
 import json
 import keyword
 import re
 from collections.abc import Collection
 
-from fsmr.codegen.language import Language, doc_lines, render, source
+from fsmr.codegen.language import Language, ShapeSyntax, doc_lines, render, source
 from fsmr.codegen.model import LinkCode, ReaderCode, StructCode, TableCode, name_tags
 from fsmr.codegen.names import NameRule, Naming, snake, type_case, upper_snake
 from fsmr.export.pack.schema import Shape, ValueKind
@@ -55,7 +54,7 @@ def _generate(reader: ReaderCode, namespace: str | None) -> dict[str, str]:
     text = render(
         __name__,
         "tables.py.jinja",
-        {"literal": _literal, "docstring": _docstring, "shape": _shape},
+        {"literal": _literal, "docstring": _docstring, "shape": _SHAPES.spell},
         reader=reader,
         runtime=_runtime(),
         tags=name_tags(reader, NAMING),
@@ -108,19 +107,6 @@ def _attributes(struct: StructCode) -> set[str]:
     return {each for field in struct.fields for each in field.identifiers}
 
 
-def _shape(shape: Shape) -> str:
-    arguments = [f"_ValueKind.{shape.kind.name}"]
-    if shape.name:
-        arguments.append(f"name={_literal(shape.name)}")
-    if shape.parts:
-        arguments.append(f"parts=({', '.join(map(_shape, shape.parts))}{',' * (len(shape.parts) == 1)})")
-    if shape.target:
-        arguments.append(f"target={_literal(shape.target)}")
-    if shape.optional:
-        arguments.append("optional=True")
-    return f"_Shape({', '.join(arguments)})"
-
-
 def _literal(text: str) -> str:
     return json.dumps(text, ensure_ascii=False) if text.isprintable() else repr(text)
 
@@ -143,8 +129,16 @@ def _runtime() -> str:
 
 
 def _without_imports(module: str) -> str:
-    last = [node for node in ast.parse(module).body if isinstance(node, ast.Import | ast.ImportFrom)][-1]
-    return "\n".join(module.splitlines()[last.end_lineno :]).strip()
+    *_, last = re.finditer(r"(?m)^(?:from \S+ )?import (?:\([^)]*\))?.*", module)
+    return module[last.end() :].strip()
 
 
+_SHAPES = ShapeSyntax(
+    record="_Shape({})",
+    property="{}={}",
+    kind=lambda name: f"_ValueKind.{name}",
+    parts=lambda parts: f"({', '.join(parts)}{',' * (len(parts) == 1)})",
+    literal=_literal,
+    true="True",
+)
 LANGUAGE = Language(NAMING, _generate)

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Mapping
 from functools import partial
 
-from fsmr.codegen.language import Language, doc_lines, json_literal, render, source
+from fsmr.codegen.language import Language, ShapeSyntax, doc_lines, json_literal, render, source
 from fsmr.codegen.model import EnumCode, LinkCode, ReaderCode, TableCode, name_tags
 from fsmr.codegen.names import NameRule, Naming, camel, pascal, type_case
 from fsmr.export.pack.schema import Shape, ValueKind
@@ -43,7 +43,7 @@ def _generate(reader: ReaderCode, namespace: str | None) -> dict[str, str]:
         {
             "literal": json_literal,
             "comment": _comment,
-            "shape": _shape,
+            "shape": _SHAPES.spell,
             "type": partial(_type, reader.identifiers),
             "constant": partial(_constant, reader.identifiers),
             "is_kept": _is_kept,
@@ -109,19 +109,6 @@ def _is_kept(shape: Shape, link: LinkCode | None) -> bool:
     return _SCALARS.get(shape.kind) not in ("boolean", "number", "Uint8Array")
 
 
-def _shape(shape: Shape) -> str:
-    properties = [f"kind: $Kind.{shape.kind.name.capitalize()}"]
-    if shape.name:
-        properties.append(f"name: {json_literal(shape.name)}")
-    if shape.parts:
-        properties.append(f"parts: [{', '.join(map(_shape, shape.parts))}]")
-    if shape.target:
-        properties.append(f"target: {json_literal(shape.target)}")
-    if shape.optional:
-        properties.append("optional: true")
-    return f"{{ {', '.join(properties)} }}"
-
-
 def _comment(doc: str, indent: int = 0) -> str:
     # Compilers and bundlers obey some words after an @, such as @ts-ignore and @internal.
     lines = [line.replace("*/", "*\\/").replace("@", "&#64;") for line in doc_lines(doc)]
@@ -132,4 +119,11 @@ def _comment(doc: str, indent: int = 0) -> str:
     )
 
 
+_SHAPES = ShapeSyntax(
+    record="{{ {} }}",
+    property="{}: {}",
+    kind=lambda name: f"kind: $Kind.{name.capitalize()}",
+    parts=lambda parts: f"[{', '.join(parts)}]",
+    literal=json_literal,
+)
 LANGUAGE = Language(NAMING, _generate)

@@ -1,19 +1,23 @@
-"""Writes the pieces of a file: those of its directory, and columns in as few bits as they need."""
+"""The pieces of a file: those of its directory, and columns in as few bits as they need."""
 
-import hashlib
 import os
 import struct
+import sys
 from array import array
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from operator import sub
 from typing import IO
 
-from fsmr.export.pack.reader import MAX_NUMBER, PackError
+from xxhash import xxh3_128
+
+from fsmr.export.pack.reader import MAX_NUMBER, Column, PackError
 from fsmr.platform import native
 
 _HELD = 4096  # cells of a column that stay in memory; a multiple of 8, so that each chunk fills whole bytes
 _SMALL = 1 << 31  # only such cells get a step, so that JavaScript's doubles add them up exactly
+
+Line = tuple[int, int, int]  # a column's base, step and width
 
 
 def number(value: int) -> bytes:
@@ -41,27 +45,31 @@ class CellColumns:
     def __init__(self, output: IO[bytes], spool: IO[bytes]) -> None:
         self.output, self.spool = output, spool
         self.cells = 0
-        self._written: dict[bytes, bytes] = {}
+        self._offsets: dict[tuple[Line, int, bytes], int] = {}
 
     def write(self, column: "CellColumn") -> bytes:
-        """Returns its entry for the directory. Equal columns, such as a key and its field, share bytes."""
-        self.cells += len(column)
-        digest = hashlib.sha256(column.typecode.encode())
-        for chunk in column.chunks():
-            digest.update(chunk)
-        if digest.digest() not in self._written:
-            self._written[digest.digest()] = self._write(column)
-        return self._written[digest.digest()]
+        """Returns its entry for the directory."""
+        base, step, width = line = _encoding(column)
+        chunks = (
+            packed(chunk, base + index * _HELD * step, step, width)
+            if width < 64
+            else struct.pack(f"<{len(chunk)}{column.typecode}", *chunk)
+            for index, chunk in enumerate(column.chunks() if width else ())
+        )
+        return self.write_bits(line, len(column), chunks)
 
-    def _write(self, column: "CellColumn") -> bytes:
-        base, step, width = _encoding(column)
-        offset = self.output.tell() if width else 0
-        for index, chunk in enumerate(column.chunks() if width else ()):
-            if width == 64:
-                self.output.write(struct.pack(f"<{len(chunk)}{column.typecode}", *chunk))
-            else:
-                self.output.write(packed(chunk, base + index * _HELD * step, step, width))
-        return number(width) + number(offset) + number(step) + (base % (1 << 64)).to_bytes(8, "little")
+    def write_bits(self, line: Line, length: int, chunks: Iterable[bytes]) -> bytes:
+        """Equal columns, such as a key and its field, share their bytes."""
+        self.cells += length
+        base, step, width = line[0] % (1 << 64), *line[1:]
+        start, digest = self.output.tell(), xxh3_128()
+        for chunk in chunks:
+            digest.update(chunk)
+            self.output.write(chunk)
+        offset = self._offsets.setdefault(((base, step, width), length, digest.digest()), start)
+        if offset != start:
+            self.output.seek(start)
+        return number(width) + number(offset if width else 0) + number(step) + base.to_bytes(8, "little")
 
 
 class CellColumn:
@@ -77,9 +85,12 @@ class CellColumn:
         return len(self._spooled) * _HELD + len(self._held)
 
     def extend(self, cells: Iterable[int]) -> None:
-        held, given = self._held, tuple(cells)
-        # Three times as fast as the array's own `extend`.
-        held.frombytes(struct.Struct(f"{len(given)}{self.typecode}").pack(*given))
+        held = self._held
+        if isinstance(cells, array):
+            held.frombytes(cells.tobytes())
+        else:  # three times as fast as the array's own `extend`
+            given = tuple(cells)
+            held.frombytes(struct.Struct(f"{len(given)}{self.typecode}").pack(*given))
         if held:
             self.first, self.last = held[0] if self.first is None else self.first, held[-1]
         if full := len(held) - len(held) % _HELD:
@@ -96,8 +107,7 @@ class CellColumn:
             yield self._held
 
 
-def _encoding(column: CellColumn) -> tuple[int, int, int]:
-    """The base, step and width."""
+def _encoding(column: CellColumn) -> Line:
     if column.first is None or column.last is None:
         return 0, 0, 0
     low, high = _column_bounds(column, 0, 32)
@@ -125,8 +135,8 @@ def _column_bounds(column: CellColumn, step: int, widest: int) -> tuple[int, int
     return ends[0], ends[1]
 
 
-# The two loops that visit every cell of a column. The C module has them too, with the same results.
-# Both measure cells from a line, which is at `start` for the first cell and rises by `step` for each.
+# The loops that visit every cell of a column. The C module has them too, with the same results.
+# They measure cells from a line, which is at `start` for the first cell and rises by `step` for each.
 
 
 def bounds(cells: "array[int]", start: int, step: int) -> tuple[int, int]:
@@ -150,3 +160,15 @@ def packed(cells: "array[int]", start: int, step: int, width: int) -> bytes:
         for a, b, c, d, e, f, g, h in zip(*[chain(heights, [start] * 7)] * 8, strict=False)
     ]
     return b"".join([group.to_bytes(width, "little") for group in groups])[: (len(cells) * width + 7) // 8]
+
+
+def unpacked(data: bytes, column: Column, typecode: str = "Q") -> "array[int]":
+    """All cells of a column of this file."""
+    if native.compiled and column.width < 64:
+        bits = memoryview(data)[column.offset : column.offset + column.size]
+        cells = native.compiled.unpack_cells(bits, column.length, column.base, column.step, column.width)
+    elif (column.base, column.step, column.width, sys.byteorder) == (0, 0, 64, "little"):
+        cells = data[column.offset : column.offset + column.size]
+    else:
+        cells = array("Q", map(column.cell, range(column.length))).tobytes()
+    return array(typecode, cells)

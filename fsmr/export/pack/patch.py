@@ -2,19 +2,15 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
-from heapq import merge
-from itertools import groupby
-from operator import itemgetter
-from typing import Any, NamedTuple
+from itertools import repeat
+from typing import NamedTuple
 
-from fsmr.core.keys import Key, decode_key
+from fsmr.export.pack.comparing import Comparison
 from fsmr.export.pack.reader import ANY_BASE, HEADER, MAGIC, NO_BASE, Mode, PackError, ValueKind
 from fsmr.export.pack.schema import Schema, misfits
 from fsmr.export.pack.tables import Pack
 from fsmr.export.pack.writer import Content, write_file
 from fsmr.platform.windows.file_calls import rename_over
-from fsmr.store.table import Table
 
 _SAME_TYPES = "An overlay changes only rows, so export both packs with the same types and indexes"
 
@@ -38,6 +34,7 @@ def write_patch(
         raise PackError(f"a game that reads {old_path} could not open the result:{listed}\n{advice}")
     tables = {name: Content(mode=Mode.DROPPED) for name in old if name not in new}
     rows, removed = 0, sum(len(old[name]) for name in tables)
+    comparison = Comparison(old.files[0], new.files[0])
     for name, table in new.items():
         fits = name in old and _has_same_fields(name, before, after)
         if overlay and name in old and not fits:
@@ -47,10 +44,12 @@ def write_patch(
             tables[name] = Content(table.items())
             rows += len(table)
             continue
-        changed, gone = _differences(old[name], table)
+        changed, gone = comparison.differences(old[name], table)
         if changed or gone or before.tables[name] != after.tables[name]:
             total = len(changed if overlay else table)
-            tables[name] = Content(_rows(table, changed), Mode.CHANGES, map(decode_key, gone), total)
+            tables[name] = Content(
+                table.rows_at(zip(repeat(table.layers[0]), changed)), Mode.CHANGES, gone, total
+            )
             rows, removed = rows + len(changed), removed + len(gone)
     try:
         os.makedirs(folder := os.path.dirname(os.path.abspath(path)), exist_ok=True)
@@ -103,21 +102,3 @@ def _has_same_fillers(name: str, old: Schema, new: Schema) -> bool:
     """Or else an index would order the rows that lack a value by the file that they are in."""
     indexes = new.tables[name].indexes
     return all(index.fillers(old.definitions) == index.fillers(new.definitions) for index in indexes)
-
-
-def _differences(old: Table, new: Table) -> tuple[list[bytes], list[bytes]]:
-    """The keys of rows that are new or changed, and of those that are gone."""
-    changed, gone = [], []
-    # Compared packed, where 1, 1.0 and true differ and NaN equals itself.
-    sides = merge(((*row, False) for row in old.raw()), ((*row, True) for row in new.raw()))
-    for key, found in groupby(sides, itemgetter(0)):
-        values = {is_new: value for _, value, is_new in found}
-        if True not in values:
-            gone.append(key)
-        elif values.get(False) != values[True]:
-            changed.append(key)
-    return changed, gone
-
-
-def _rows(table: Table, keys: list[bytes]) -> Iterator[tuple[Key, Any]]:
-    return ((key, table[key]) for key in map(decode_key, keys))

@@ -78,6 +78,7 @@ class ValueKind(enum.IntEnum):
     UNION = 18
 
 
+POOLED = (ValueKind.STR, ValueKind.DATE, ValueKind.BYTES, ValueKind.ANY)
 CONTAINERS = (ValueKind.LIST, ValueKind.MAP, ValueKind.TUPLE)
 DECLARED = (ValueKind.ENUM, ValueKind.FLAGS, ValueKind.STRUCT, ValueKind.UNION)
 PART_COUNTS: dict[int, int] = {ValueKind.LIST: 1, ValueKind.MAP: 2}
@@ -125,14 +126,18 @@ class PackFile:
         self.id: bytes = result
         self.base: bytes = base
         self._cells_left: int = CELLS_PER_BYTE * size
-        directory = _Block(self, start, size).block()
+        directory = self.directory(start)
         self._strings = directory.number()
-        self._start = directory.column(self._strings + 1).cell
+        self.starts = directory.column(self._strings + 1)
+        self._start = self.starts.cell
         self.types = [StoredType(directory.block()) for _ in directory.several()]
         entries = (Entry(directory.block()) for _ in directory.several())
         self.entries = {entry.name: entry for entry in entries}
         has_only_strings = bool(self.entries) and all(each.languages for each in self.entries.values())
         self.is_overlay = base == ANY_BASE or (base == NO_BASE and has_only_strings)
+
+    def directory(self, start: int) -> Block:
+        return Block(self, start, len(self.data)).block()
 
     def damaged(self, why: object) -> PackError:
         return PackError(self.wording.damaged.format(file=self.label, why=why))
@@ -166,7 +171,7 @@ class PackFile:
             raise self.damaged("it has text that is not UTF-8") from None
 
 
-class _Block:
+class Block:
     """A part of the directory, read from its start."""
 
     def __init__(self, file: PackFile, start: int, end: int) -> None:
@@ -204,9 +209,9 @@ class _Block:
     def several(self) -> range:
         return range(self.number(self._end - self._at))
 
-    def block(self) -> _Block:
+    def block(self) -> Block:
         start = self.take(self.number())
-        return _Block(self.file, start, self._at)
+        return type(self)(self.file, start, self._at)
 
     def column(self, count: int) -> Column:
         data, width, offset, step = self.file.data, self.number(64), self.number(), self.number()
@@ -223,7 +228,7 @@ class _Block:
             return cell & wrap
 
         cell = packed if width else lambda index: base + step * index & wrap
-        return Column(cell, count, offset, size, is_run=width == 0 and step == 1)
+        return Column(cell, count, offset, size, base, step, width)
 
 
 class Column(NamedTuple):
@@ -231,13 +236,15 @@ class Column(NamedTuple):
     length: int
     offset: int
     size: int
-    is_run: bool  # each cell is one more than the last
+    base: int
+    step: int
+    width: int
 
 
 class Slot:
     """The values of one place, such as a field."""
 
-    def __init__(self, owner: _Block, count: int, depth: int = 1) -> None:
+    def __init__(self, owner: Block, count: int, depth: int = 1) -> None:
         if depth > MAX_SLOT_DEPTH:
             raise owner.file.damaged("a type is nested too deeply")
         block = owner.block()
@@ -259,7 +266,7 @@ class Slot:
 class StoredType:
     """A declared type, and a struct's records."""
 
-    def __init__(self, block: _Block) -> None:
+    def __init__(self, block: Block) -> None:
         self.kind, self.name = block.number(), block.text()
         if self.kind in (ValueKind.ENUM, ValueKind.FLAGS):
             self.members = [block.text() for _ in block.several()]
@@ -278,7 +285,7 @@ class StoredType:
 class StoredIndex:
     """Where one file's rows of a table are, in the order of some of their fields."""
 
-    def __init__(self, block: _Block) -> None:
+    def __init__(self, block: Block) -> None:
         self.fields, self.count = block.text(), block.number()
         self.key = [Slot(block, self.count) for _ in block.several()]
         self.row = block.column(self.count).cell
@@ -295,7 +302,7 @@ class PluralCase(NamedTuple):
 class Entry:
     """What one file has of a table."""
 
-    def __init__(self, block: _Block) -> None:
+    def __init__(self, block: Block) -> None:
         self.name, self.mode = block.text(), Mode(block.number(Mode.DROPPED))
         self.languages: tuple[str, ...] = ()
         if self.mode is Mode.DROPPED:
@@ -474,7 +481,7 @@ class Keys:
         self._parts = parts = [decoder.key_part(slot) for slot in slots]
         self._types = [KEY_TYPES.get(slot.kind, object) for slot in slots]
         self._is_open = slots[0].kind == ValueKind.ANY  # then a key may have any parts
-        self._is_run = self._types == [int] and slots[0].cells.is_run
+        self._is_run = self._types == [int] and (slots[0].cells.width, slots[0].cells.step) == (0, 1)
         self.at: Read = parts[0] if len(parts) == 1 else lambda index: tuple([part(index) for part in parts])
         if self._is_open:
             self.at = self._open_key

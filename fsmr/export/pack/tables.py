@@ -3,7 +3,7 @@
 import struct
 import threading
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, Self
@@ -13,6 +13,7 @@ from msgpack import packb
 from fsmr.core.keys import BadKey, Key, decode_key, elements_of, encode_key
 from fsmr.core.values import float32_of, unpack
 from fsmr.export.pack.reader import (
+    POOLED,
     Decoder,
     Entry,
     Keys,
@@ -33,7 +34,7 @@ from fsmr.export.pack.reader import (
 from fsmr.export.pack.schema import misfits, read_schema
 from fsmr.store.table import Table
 
-_WORDING = Wording(
+WORDING = Wording(
     foreign="{file} is not a pack or a patch",
     version="{file} has format {found}, and this fsmr reads {known}; upgrade it",
     damaged="{file} is damaged: {why}. Export or copy it again",
@@ -43,10 +44,10 @@ _WORDING = Wording(
     other_base="the patch {file} was not made to follow {under}",
 )
 # What a file can cause that is wrong although its checksum is right.
-_MALFORMED = (ValueError, LookupError, TypeError, RecursionError, struct.error)
+MALFORMED = (ValueError, LookupError, TypeError, RecursionError, struct.error)
 
 
-class Pack(Mapping[str, Table]):
+class Pack(Mapping[str, "PackedTable"]):
     """The tables of a pack by name. They stay as they were when it was opened."""
 
     build = 0
@@ -58,7 +59,7 @@ class Pack(Mapping[str, Table]):
         self._check_overlays(stacks)
         decoders = {file: _PlainDecoder(file, row) for file in self.files}
         self._tables = {
-            name: _PackedTable(name, [Layer(decoders[file], entry) for file, entry in entries], row)
+            name: PackedTable(name, [Layer(decoders[file], entry) for file, entry in entries], row)
             for name, entries in sorted(stacks.items())
         }
 
@@ -72,7 +73,7 @@ class Pack(Mapping[str, Table]):
                 if reason := next(misfits(schemas[pack], schemas[overlay], [name]), None):
                     raise PackError(f"the overlay {overlay.label} does not fit {pack.label}: in it, {reason}")
 
-    def __getitem__(self, name: str) -> Table:
+    def __getitem__(self, name: str) -> "PackedTable":
         return self._tables[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -113,7 +114,7 @@ def _read_file(path: str) -> PackFile:
             data = file.read()  # not mapped, so that Windows lets an export replace it
     except OSError as error:
         raise PackError(f"cannot read {path}: {error.strerror}") from None
-    return PackFile(data, path, _WORDING)
+    return PackFile(data, path, WORDING)
 
 
 class _Row(threading.local):
@@ -166,9 +167,9 @@ class _PlainDecoder(Decoder):
         return (lambda index: list(read(index))) if slot.kind == ValueKind.TUPLE else read
 
 
-class _PackedTable(Table):
+class PackedTable(Table):
     def __init__(self, name: str, layers: list[Layer], row: _Row) -> None:
-        self.name, self._layers, self._row = name, layers, row
+        self.name, self.layers, self._row = name, layers, row
         self._remembered = remembered(self._find, layers)
 
     def __getitem__(self, key: Any) -> Any:
@@ -187,14 +188,14 @@ class _PackedTable(Table):
         except BadKey:
             return None
         with self._explained():
-            if found := find_row(self._layers, parts):
+            if found := find_row(self.layers, parts):
                 self._row.seen = set()
                 return _copier(found[0].read(found[1]))
         return None
 
     def __iter__(self) -> Iterator[Key]:
         with self._explained():
-            yield from (layer.keys.at(index) for layer, index in list_rows(self._layers))
+            yield from (layer.keys.at(index) for layer, index in list_rows(self.layers))
 
     def __len__(self) -> int:
         return self._count
@@ -202,12 +203,12 @@ class _PackedTable(Table):
     @cached_property
     def _count(self) -> int:
         with self._explained():
-            return count_rows(self._layers)
+            return count_rows(self.layers)
 
     @property
     def size(self) -> int:
         """The bytes of its columns and strings, some of which other tables may share."""
-        return sum(_size(each.file, [*each.entry.key, each.entry.value]) for each in self._layers)
+        return sum(_size(each.file, [*each.entry.key, each.entry.value]) for each in self.layers)
 
     def raw(self, start: bytes = b"", stop: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
         with self._explained():
@@ -221,7 +222,11 @@ class _PackedTable(Table):
             return range(position(keys, start), keys.count if stop is None else position(keys, stop))
 
         with self._explained():
-            for layer, index in list_rows(self._layers, span):
+            yield from self.rows_at(list_rows(self.layers, span))
+
+    def rows_at(self, places: Iterable[tuple[Layer, int]]) -> Iterator[tuple[Key, Any]]:
+        with self._explained():
+            for layer, index in places:
                 self._row.seen = set()
                 yield layer.keys.at(index), layer.read(index)
 
@@ -229,12 +234,12 @@ class _PackedTable(Table):
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except _MALFORMED as error:
+        except MALFORMED as error:
             raise self._damaged(error) from None
 
     def _damaged(self, why: Exception) -> PackError:
-        paths = " or ".join(layer.file.label for layer in self._layers)
-        return PackError(_WORDING.damaged.format(file=paths, why=why))
+        paths = " or ".join(layer.file.label for layer in self.layers)
+        return PackError(WORDING.damaged.format(file=paths, why=why))
 
 
 def _copier(value: Any) -> Callable[[], Any]:
@@ -268,7 +273,7 @@ def _size(file: PackFile, slots: list[Slot]) -> int:
         columns.update({each.offset: each.size for each in (slot.cells, slot.present) if each})
         slots += slot.parts
         reached = set()
-        if slot.kind in (ValueKind.STR, ValueKind.DATE, ValueKind.BYTES, ValueKind.ANY):
+        if slot.kind in POOLED:
             indexes = range(slot.cells.length)
             present = filter(slot.present.cell, indexes) if slot.present else indexes
             strings.update(map(slot.cells.cell, present))

@@ -7,6 +7,7 @@ import tempfile
 import zlib
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import accumulate, chain, compress, count, islice, product, repeat
 from operator import is_not, itemgetter, methodcaller
 from typing import IO, Any, NamedTuple
@@ -35,13 +36,14 @@ from fsmr.export.pack.reader import (
     ValueKind,
 )
 from fsmr.export.pack.schema import Definition, IndexShape, Schema, TableShape
-from fsmr.export.pack.stored import unpack_all, unpack_columns
+from fsmr.export.pack.stored import decode_all, unpack_all, unpack_columns
 from fsmr.types.model import TypeSystem
 
 _BATCH_BYTES = 1 << 20  # of the rows that are taken apart together
 _REMEMBERED_BYTES = 24 << 20
 _VALUE_BYTES = 60  # roughly what a value takes in memory
 _ENTRY_BYTES = 150  # what remembering one string takes beside its content
+UNSIGNED = (ValueKind.UINT64, ValueKind.FLOAT, ValueKind.FLAGS)
 
 
 class Header(NamedTuple):
@@ -55,15 +57,13 @@ class Header(NamedTuple):
 
 
 class Content(NamedTuple):
-    """What a file holds of one table. Rows and keys are in key order.
-
-    If its type is a struct, its values may all be packed as a store holds them.
-    """
+    """What a file holds of one table. Rows and keys are in key order."""
 
     rows: Iterable[tuple[Key, Any]] = ()
     mode: Mode = Mode.WHOLE
     removed: Iterable[Key] = ()
     total: int | None = None  # the table's rows once a patch is laid over it
+    is_raw: bool = False  # the rows' keys and values are bytes, as a store holds them
 
 
 def write_pack(
@@ -84,10 +84,7 @@ def write_file(
     """A patch has the ids of its `base` and of its `result`, and an overlay has ANY_BASE."""
     names = sorted(tables)
     shapes = {name: schema.tables[name] for name in names if tables[name].mode is not Mode.DROPPED}
-    # The spool lies beside the file, since the system's temporary folder may be memory.
-    with open(path, "w+b") as output, tempfile.TemporaryFile(dir=os.path.dirname(path) or ".") as spool:
-        output.write(bytes(HEADER.size))
-        columns = CellColumns(output, spool)
+    with new_file(path) as columns:
         encoder = Encoder(columns, {name: schema.definitions[name] for name in schema.reached(shapes)})
         writers = {name: _TableWriter(shape, tables[name], encoder) for name, shape in shapes.items()}
         for name, writer in writers.items():
@@ -100,10 +97,16 @@ def write_file(
             block(text(name), number(tables[name].mode), writers[name].finish() if name in writers else b"")
             for name in names
         ]
-        directory = output.tell()
-        output.write(block(types, several(entries)))
-        output.write(bytes(max(TAIL, -(-columns.cells // CELLS_PER_BYTE) - output.tell())))
-        _seal(output, Header(MAGIC, VERSION, output.tell(), 0, directory, result or b"", base))
+        seal(columns, block(types, several(entries)), base, result)
+
+
+@contextmanager
+def new_file(path: str) -> Iterator[CellColumns]:
+    """To which the pool and then the columns are written, and which is then sealed."""
+    # The spool lies beside the file, since the system's temporary folder may be memory.
+    with open(path, "w+b") as output, tempfile.TemporaryFile(dir=os.path.dirname(path) or ".") as spool:
+        output.write(bytes(HEADER.size))
+        yield CellColumns(output, spool)
 
 
 class StringPool:
@@ -204,6 +207,25 @@ def _by_field(records: list[Any], slots: dict[str, "SlotWriter"]) -> Iterable[li
     return (list(map(get, records)) for get in getters)
 
 
+def number_cells(kind: int, values: Sequence[Any], positions: Mapping[str, int]) -> Sequence[int]:
+    """Of the values that are their own cells. `positions` are those of an enum's members, or of flags."""
+    match kind:
+        case ValueKind.FLOAT32:
+            return array("I", array("f", values).tobytes()).tolist()
+        case ValueKind.FLOAT:
+            return array("Q", array("d", values).tobytes())
+        case ValueKind.ENUM:
+            return list(map(positions.__getitem__, values))
+        case ValueKind.FLAGS:
+            return [sum({1 << positions[name] for name in names}) for names in values]
+    return values
+
+
+def with_gaps_filled(cells: list[int], present: Iterable[int]) -> Iterator[int]:
+    """A None repeats the cell before it, to keep the range narrow. `cells[0]` is before the first."""
+    return map(cells.__getitem__, accumulate(present))
+
+
 class SlotWriter:
     """The values of one place: a field, the items of a list, a part of a key."""
 
@@ -213,9 +235,7 @@ class SlotWriter:
         self._shape, self._encoder = shape, encoder
         self.is_any = shape.kind is ValueKind.ANY
         self._parts = [SlotWriter(part, encoder, depth + 1) for part in shape.parts]
-        self._cells = CellColumn(
-            encoder.columns, signed=shape.kind not in (ValueKind.UINT64, ValueKind.FLOAT, ValueKind.FLAGS)
-        )
+        self._cells = CellColumn(encoder.columns, signed=shape.kind not in UNSIGNED)
         self._present = CellColumn(encoder.columns)
         self._owed = 0  # cells for the Nones that came before any value
         self._inner = 0  # the values in each of its parts
@@ -235,10 +255,9 @@ class SlotWriter:
         present = list(map(is_not, values, repeat(None)))
         self._present.extend(present)
         cells = list(self._encode(list(compress(values, present)))) if any(present) else []
-        # A None repeats the cell before it, which keeps the column's range narrow.
         if before := cells[:1] if self._cells.last is None else [self._cells.last]:
             self._pay(before[0])
-            self._cells.extend(map((before + cells).__getitem__, accumulate(present)))
+            self._cells.extend(with_gaps_filled(before + cells, present))
         else:
             self._owed += len(values)
 
@@ -250,10 +269,6 @@ class SlotWriter:
     def _encode(self, values: Sequence[Any]) -> Iterable[int]:
         shape, encoder, positions = self._shape, self._encoder, self._positions
         match shape.kind:
-            case ValueKind.FLOAT32:
-                return array("I", array("f", values).tobytes()).tolist()
-            case ValueKind.FLOAT:
-                return array("Q", array("d", values).tobytes())
             case ValueKind.STR | ValueKind.DATE:
                 return encoder.pool.add(values, str.encode)
             case ValueKind.BYTES:
@@ -262,10 +277,6 @@ class SlotWriter:
                 return encoder.pool.add(list(map(Packer().pack, values)), bytes.__bytes__)
             case ValueKind.LIST | ValueKind.MAP | ValueKind.TUPLE:
                 return self._encode_container(values)
-            case ValueKind.ENUM:
-                return list(map(positions.__getitem__, values))
-            case ValueKind.FLAGS:
-                return [sum({1 << positions[name] for name in names}) for names in values]
             case ValueKind.STRUCT:
                 return encoder.add_records(shape.name, values)
             case ValueKind.UNION:
@@ -276,7 +287,7 @@ class SlotWriter:
                     encoder.add_records(structs[variant], [value])[0] * len(structs) + positions[variant]
                     for variant, value in zip(variants, values, strict=True)
                 ]
-        return values
+        return number_cells(shape.kind, values, positions)
 
     def _encode_container(self, values: Sequence[Any]) -> Sequence[int]:
         start = self._inner
@@ -315,12 +326,17 @@ class _TableWriter:
 
     def encode(self) -> None:
         for rows in self._batches(self._content.rows):
-            keys, values = list(map(itemgetter(0), rows)), list(map(itemgetter(1), rows))
-            if self._indexes:
-                is_packed = self._shape.value.kind is ValueKind.STRUCT and type(values[0]) is bytes
-                plain = list(unpack_all(values)) if is_packed else values
-                for index in self._indexes:
-                    index.add(plain, self._keys.count)
+            keys, values = tuple(map(itemgetter(0), rows)), list(map(itemgetter(1), rows))
+            if self._content.is_raw:
+                keys = tuple(decode_all(keys))
+                if (
+                    self._indexes
+                    or self._shape.value.kind is not ValueKind.STRUCT
+                    or self._shape.value.optional
+                ):
+                    values = list(unpack_all(values))
+            for index in self._indexes:
+                index.add(values, self._keys.count)
             self._keys.add(keys)
             self._values.add(values)
         for index in self._indexes:
@@ -402,7 +418,12 @@ class _KeyWriter:
         return number(self.count) + several([slot.finish() for slot in self._slots])
 
 
-def _seal(output: IO[bytes], header: Header) -> None:
+def seal(columns: CellColumns, directory: bytes, base: bytes = NO_BASE, result: bytes | None = None) -> None:
+    output = columns.output
+    start = output.tell()
+    output.write(directory)
+    output.write(bytes(max(TAIL, -(-columns.cells // CELLS_PER_BYTE) - output.tell())))
+    header = Header(MAGIC, VERSION, output.truncate(), 0, start, result or b"", base)
     number(header.size)  # refuses a file that is too large
     if not header.id:
         digest = hashlib.sha256()

@@ -48,6 +48,9 @@ class Compiled(Protocol):
     def pack_cells(self, cells: "array[int]", start: int, step: int, width: int, /) -> bytes:
         """As `packed` in pack/columns.py."""
 
+    def unpack_cells(self, bits: memoryview, count: int, start: int, step: int, width: int, /) -> bytes:
+        """The reverse of `pack_cells`, as the bytes of an array."""
+
     def split_rows(self, rows: tuple[bytes, ...], labels: tuple[bytes, ...], /) -> Any:
         """For each label, a packed array of the value that follows it in each row.
 

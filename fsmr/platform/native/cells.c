@@ -48,3 +48,28 @@ PyObject *pack_cells(PyObject *module, PyObject *arguments) {
     PyBuffer_Release(&cells);
     return packed;
 }
+
+PyObject *unpack_cells(PyObject *module, PyObject *arguments) {
+    Py_buffer packed;
+    Py_ssize_t count;
+    unsigned long long line, step;
+    int width;
+    if (!PyArg_ParseTuple(arguments, "y*nKKi", &packed, &count, &line, &step, &width)) return NULL;
+    bool is_there = width >= 0 && width <= 32 && count >= 0 && count <= PY_SSIZE_T_MAX / 64 &&
+                    (count * width + 7) / 8 <= packed.len;
+    PyObject *cells = is_there ? PyBytes_FromStringAndSize(NULL, 8 * count)
+                               : PyErr_Format(PyExc_ValueError, "no %zd cells of %d bits are there", count, width);
+    if (cells) {
+        const unsigned char *in = packed.buf;
+        char *out = PyBytes_AsString(cells);
+        uint64_t mask = ((uint64_t)1 << width) - 1, held = 0;
+        int bits = 0; /* that are held */
+        for (Py_ssize_t i = 0; i < count; i++, line += step, held >>= width, bits -= width) {
+            for (; bits < width; bits += 8) held |= (uint64_t)*in++ << bits;
+            uint64_t cell = line + (held & mask);
+            memcpy(out + 8 * i, &cell, sizeof cell);
+        }
+    }
+    PyBuffer_Release(&packed);
+    return cells;
+}

@@ -68,6 +68,7 @@ static PyMethodDef FUNCTIONS[] = {
     {"decode_keys", decode_keys, METH_VARARGS, NULL},
     {"cell_bounds", cell_bounds, METH_VARARGS, NULL},
     {"pack_cells", pack_cells, METH_VARARGS, NULL},
+    {"unpack_cells", unpack_cells, METH_VARARGS, NULL},
     {"split_rows", split_rows, METH_VARARGS, NULL},
     {"texts_only", texts_only, METH_O, NULL},
     {NULL, NULL, 0, NULL},

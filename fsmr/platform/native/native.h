@@ -28,5 +28,6 @@ Py_LOCAL_SYMBOL PyObject *encode_value(Buffer *out, PyObject *value);
 Py_LOCAL_SYMBOL PyObject *decode_keys(PyObject *module, PyObject *arguments);
 Py_LOCAL_SYMBOL PyObject *cell_bounds(PyObject *module, PyObject *arguments);
 Py_LOCAL_SYMBOL PyObject *pack_cells(PyObject *module, PyObject *arguments);
+Py_LOCAL_SYMBOL PyObject *unpack_cells(PyObject *module, PyObject *arguments);
 Py_LOCAL_SYMBOL PyObject *split_rows(PyObject *module, PyObject *arguments);
 Py_LOCAL_SYMBOL PyObject *texts_only(PyObject *module, PyObject *packed);

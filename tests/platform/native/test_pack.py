@@ -61,10 +61,11 @@ def test_packed_rows_make_the_pack_that_unpacked_ones_do(tmp_path, monkeypatch, 
     values = [{"a": str(n), "b": {"a": "inner", "b": None} if n % 3 else None, "c": n} for n in range(100)]
     rows = [{name: each[name] for name in names} for each in values]
 
-    def pack(values):
-        write_file(str(tmp_path / "pack"), schema, {"t": Content(enumerate(values))})
+    def pack(rows, is_raw=False):
+        write_file(str(tmp_path / "pack"), schema, {"t": Content(rows, is_raw=is_raw)})
         return (tmp_path / "pack").read_bytes()
 
-    with_c = pack(map(msgpack.packb, rows))
+    raw = [(encode_key(key), msgpack.packb(row)) for key, row in enumerate(rows)]
+    with_c = pack(raw, is_raw=True)
     monkeypatch.setattr(native, "compiled", None)
-    assert with_c == pack(map(msgpack.packb, rows)) == pack(rows)
+    assert with_c == pack(raw, is_raw=True) == pack(enumerate(rows))
