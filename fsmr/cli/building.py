@@ -135,7 +135,7 @@ class _Exports:
     def _write(self, config: Config, built: Report) -> Report:
         from fsmr.export.run import write_exports
 
-        errors, self.written = write_exports(config, self.names, self._force)
+        errors, self.written = write_exports(config, self.names, self._force, built.changes)
         self._force = False
         return built._replace(errors=errors, is_export_failure=bool(errors))
 

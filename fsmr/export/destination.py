@@ -63,6 +63,12 @@ class Destination:
         except OSError:
             return False
 
+    def content_of(self, files: Digests) -> bytes | None:
+        """The bytes of an export that is one file, if they have that digest."""
+        with open(self.path_of(self._name), "rb") as file:
+            content = file.read()
+        return content if files == {self._name: hashlib.sha256(content).hexdigest()} else None
+
     def others(self, ours: Digests) -> list[str]:
         """The paths of the files that are there beside these."""
         return [self.path_of(name) for name in sorted(_files(self._parent, self._name)) if name not in ours]

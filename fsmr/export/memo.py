@@ -3,15 +3,14 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
+from fsmr import codegen
 from fsmr.config.model import CODE_LANGUAGES, EXPORT_FORMATS, Config, Export, stored_config
 from fsmr.export.destination import Digests
-from fsmr.sources.installed import added_digest
+from fsmr.sources.installed import added_digest, engine_digest
 from fsmr.store.environment import BOOKKEEPING
 
 
@@ -39,21 +38,20 @@ class Memos(dict[str, Memo]):
 def recipe_of(config: Config, export: Export) -> str:
     """Raises BadPackage."""
     stored = stored_config(config)
-    code = [_own_code(), *(added_digest(CODE_LANGUAGES, language).hex() for language in export.code)]
+    code = [engine_digest().hex(), _templates() if export.code else ""]
+    code += [added_digest(CODE_LANGUAGES, language).hex() for language in export.code]
     code += [added_digest(EXPORT_FORMATS, export.format).hex()] if export.format else []
     parts = (stored.exports[export.name], list(stored.jobs.values()), config.types.declarations, code)
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
 @cache
-def _own_code() -> str:
-    package = Path(__file__).parent.parent
-    return _digest(path for part in ("export", "codegen", "types") for path in (package / part).rglob("*"))
-
-
-def _digest(paths: Iterable[Path]) -> str:
+def _templates() -> str:
+    """Of the files from which code is generated. The engine's digest has only those in Python."""
     digest = hashlib.sha256()
-    for path in sorted(paths):
-        if "__pycache__" not in path.parts and path.is_file():
-            digest.update(path.read_bytes())
+    for folder, subfolders, names in os.walk(os.path.dirname(codegen.__file__)):
+        subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+        for name in sorted(names):
+            with open(os.path.join(folder, name), "rb", buffering=0) as file:
+                digest.update(file.read())
     return digest.hexdigest()

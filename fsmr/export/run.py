@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import NamedTuple
 
@@ -20,14 +20,16 @@ from fsmr.export.finalizer import WriterFailed, check_written, failure_of, run_f
 from fsmr.export.formats import format_of, is_folder_of_tables, write_tables, write_text
 from fsmr.export.jsonform import allow_deep_values
 from fsmr.export.memo import Memo, Memos, recipe_of
+from fsmr.export.pack.amending import amend
 from fsmr.export.pack.reader import PackError
 from fsmr.export.shipment import Shipment
 from fsmr.plan.jobs import records_of, uncomputed_of
 from fsmr.platform.renames import signals_held
+from fsmr.report import RowChange
 from fsmr.state.journal import Journal, Replacement
 from fsmr.store.environment import JOURNAL_FILE, StoreError
 from fsmr.store.reader import Tables
-from fsmr.store.soundness import CheckedBuild
+from fsmr.store.soundness import CheckedBuild, checksum_of, total_of
 from fsmr.types.system import type_system
 
 
@@ -36,8 +38,16 @@ class Exported(NamedTuple):
     written: list[str]  # the exports of which a file has changed
 
 
-def write_exports(config: Config, names: Sequence[str], force: bool = False) -> Exported:
-    """For a caller that holds the output's lock. `force` redoes what is up to date. Raises DamagedStore."""
+Changes = Mapping[str, Sequence[RowChange]]
+
+
+def write_exports(
+    config: Config, names: Sequence[str], force: bool = False, changes: Changes | None = None
+) -> Exported:
+    """For a caller that holds the output's lock. `force` redoes what is up to date. Raises DamagedStore.
+
+    `changes` are those that a build has reported. They are used only if they prove to be all.
+    """
     allow_deep_values()
     if errors := [
         error for name in dict.fromkeys(names) for error in _check_packages(config, config.exports[name])
@@ -50,7 +60,9 @@ def write_exports(config: Config, names: Sequence[str], force: bool = False) -> 
             shipments = [
                 Shipment(config, config.exports[name], system, build) for name in dict.fromkeys(names)
             ]
-            deliveries = [_Delivery(config, each, build, {} if force else memos) for each in shipments]
+            deliveries = [
+                _Delivery(config, each, build, {} if force else memos, changes or {}) for each in shipments
+            ]
             errors = _stage(deliveries, scratch)
         errors = errors or _publish(config, deliveries)
         if not errors:
@@ -99,10 +111,16 @@ class _Delivery:
     """Takes one export from its checks to files that are ready to be renamed."""
 
     def __init__(
-        self, config: Config, shipment: Shipment, build: CheckedBuild, memos: dict[str, Memo]
+        self,
+        config: Config,
+        shipment: Shipment,
+        build: CheckedBuild,
+        memos: dict[str, Memo],
+        changes: Changes,
     ) -> None:
-        self._config, self._shipment, self.export = config, shipment, (export := shipment.export)
-        self._build = build
+        self._config, self._shipment, self.export = config, shipment, shipment.export
+        self._build, self._changes = build, changes
+        self._amended: Changes = {}  # all that the pack needed, if it was made from the last one
         checksums = {name: build.checksum(name) for name in self._inputs(self.export.tables)}
         self._now = Memo(recipe_of(config, self.export), checksums, {})
         self.staged: dict[str, Destination] = {}
@@ -115,9 +133,6 @@ class _Delivery:
             and Destination(path).holds(memo.files)
         }
         self._stale = self._stale_tables()
-        for path in set(export.code.values()) - {export.path}:  # constants make code depend on rows
-            if (memo := self._intact.get(path)) and self._changed(memo, shipment.named_tables):
-                del self._intact[path]
 
     def _inputs(self, tables: Iterable[str]) -> list[str]:
         return sorted({name for table in tables for name in self._shipment.inputs(table)})
@@ -129,14 +144,28 @@ class _Delivery:
         return self._changed(memo, export.tables)
 
     def _changed(self, memo: Memo, tables: Iterable[str]) -> list[str]:
-        changed = {name for name, checksum in self._now.tables.items() if memo.tables.get(name) != checksum}
+        changed = self._differing(memo)
         return [name for name in tables if not changed.isdisjoint(self._shipment.inputs(name))]
+
+    def _differing(self, memo: Memo) -> set[str]:
+        return {name for name, checksum in self._now.tables.items() if memo.tables.get(name) != checksum}
+
+    def _has_its_code(self, path: str) -> bool:
+        """Constants make code depend on keys and texts, of which an amendment changes none."""
+        if (memo := self._intact.get(path)) is None:
+            return False
+        is_amended = self._amended and memo.tables == self._intact[self.export.path].tables
+        return bool(is_amended) or not self._changed(memo, self._shipment.named_tables)
 
     def check_rows(self) -> None:
         """Raises DamagedStore. Inputs count, since a row made from a damaged one has a good checksum."""
         read = self._stale if not self._stale or is_folder_of_tables(self.export) else self.export.tables
-        tables = self._inputs(read)
-        self._build.check([*tables, *map(records_of, tables), *map(uncomputed_of, tables)])
+        if self._amended:
+            read = [source for name in self._amended for source in self._shipment.sources(name)]
+            read += self._shipment.named_tables if self.staged.keys() - {self.export.path} else ()
+        inputs = self._inputs(read)
+        tables = [*inputs, *self._amended]
+        self._build.check([*inputs, *map(records_of, tables), *map(uncomputed_of, tables)])
 
     def check(self) -> list[Diagnostic]:
         return [_located(self._config, self.export, each) for each in self._shipment.check(self._stale)]
@@ -146,7 +175,7 @@ class _Delivery:
         for path in export.paths:
             destination = Destination(path)
             with _explained(config, export, path):
-                if self._stale if path == export.path else path not in self._intact:
+                if self._stale if path == export.path else not self._has_its_code(path):
                     self.staged[path] = scratch.enter_context(destination)
                     if path == export.path:
                         self._write_tables(destination)
@@ -162,6 +191,8 @@ class _Delivery:
                     refuse_leftovers(config, export, others, map(destination.path_of, self._files(path)))
 
     def _write_tables(self, destination: Destination) -> None:
+        if self._amend(destination):
+            return
         export, tables, types = self.export, self._shipment.tables(), self._shipment.types_with_plurals
         if export.use:
             # The finalizer gets a copy, so it can reach neither hidden fields nor a later build.
@@ -175,6 +206,21 @@ class _Delivery:
             check_written(destination.staged)
         for name in set(tables) - set(written):
             destination.reuse(f"{name}.{export.format}")
+
+    def _amend(self, destination: Destination) -> bool:
+        """Make a pack from the last one, with no look at the rows that have not changed."""
+        if self.export.format != "pack" or (memo := self._intact.get(self.export.path)) is None:
+            return False
+        changes = {name: self._changes.get(name, ()) for name in self._differing(memo)}
+        for name, rows in changes.items():
+            old = checksum_of((row.key, row.old) for row in rows if row.old is not None)
+            new = checksum_of((row.key, row.new) for row in rows if row.new is not None)
+            if total_of([memo.tables.get(name, 0), new, -old]) != self._now.tables[name]:
+                return False
+        edits, content = self._shipment.edits(changes), destination.content_of(memo.files)
+        if edits is not None and content and amend(content, edits, destination.staged):
+            self._amended = changes
+        return bool(self._amended)
 
     def _write_code(self, languages: list[str], folder: str) -> None:
         from fsmr.codegen.language import generate

@@ -23,6 +23,14 @@ class RawRows(Protocol):
         """Encoded keys and packed values, in key order."""
 
 
+class Listed:
+    def __init__(self, rows: Sequence[tuple[bytes, bytes]]) -> None:
+        self._rows = rows
+
+    def raw(self) -> Iterator[tuple[bytes, bytes]]:
+        return iter(self._rows)
+
+
 class Edited:
     """A table in which some rows have other values, or are left out where that is None."""
 

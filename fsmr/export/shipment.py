@@ -1,7 +1,7 @@
 """All that one export ships of one build, and the reasons why it cannot."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -29,8 +29,9 @@ from fsmr.export.formats import LMDB, ExportFormat, format_of
 from fsmr.export.lineage import Lineage
 from fsmr.export.omitting import Omissions
 from fsmr.export.projection import Projection, ShippedTypes
-from fsmr.export.selection import Edited, RawRows, Selection, Translated
+from fsmr.export.selection import Edited, Listed, RawRows, Selection, Translated
 from fsmr.plan.jobs import table_jobs
+from fsmr.report import RowChange
 from fsmr.store.reader import Snapshot
 from fsmr.translations.plurals import Form, forms_by_key
 from fsmr.types.formulas import formulas_of
@@ -72,16 +73,42 @@ class Shipment:
     def inputs(self, table: str) -> Collection[str]:
         """The tables whose rows decide what ships of this one, and all that they are made from."""
         jobs = self._table_jobs
-        if any(each.omit_rows for each in (self.export, *self.export.peers)):
+        if self._omits_rows:
             return jobs
-        reads = formulas_of(self._system).reads
-
-        def sources(name: str) -> list[str]:
-            return [*jobs[name].needs, *sorted(other for other, _ in reads(name))]
-
+        sources = self.sources
         tables = reached([table], sources)
         has_strings = any(jobs[name].languages for name in tables)
         return reached([table, *self._system.tables], sources) if has_strings else tables
+
+    def sources(self, table: str) -> list[str]:
+        """The tables that this one's rows are made from directly, which may include itself."""
+        reads = formulas_of(self._system).reads(table)
+        return [*self._table_jobs[table].needs, *sorted(other for other, _ in reads)]
+
+    @property
+    def _omits_rows(self) -> bool:
+        return any(each.omit_rows for each in (self.export, *self.export.peers))
+
+    def edits(self, changes: Mapping[str, Sequence[RowChange]]) -> dict[str, list[tuple[Key, Any]]] | None:
+        """The changed rows as they ship. None if the changes may alter which rows do."""
+        jobs, edits = self._config.jobs, {}
+        has_strings = any(jobs[name].languages for name in self.export.tables)
+        for name, rows in changes.items():
+            if self._omits_rows or jobs[name].languages or any(None in row for row in rows):
+                return None
+            before, after = (
+                Listed([(row.key, getattr(row, side)) for row in rows]) for side in ("old", "new")
+            )
+            if has_strings and name in self._system.tables:
+                old, new = (
+                    list(declared_in_rows(self._system, name, Selection(each).rows(), Wanted.TEXTS))
+                    for each in (before, after)
+                )
+                if old != new:
+                    return None
+            if name in self.export.tables:
+                edits[name] = list(self._select(name, rows=after).rows())
+        return edits
 
     def check(self, tables: Collection[str]) -> list[Diagnostic]:
         """Only the rows of these tables are checked."""
@@ -183,13 +210,13 @@ class Shipment:
         ]
         return [Shipment(self._config, each, self._system, self._build) for each in exports]
 
-    def _select(self, name: str, format: ExportFormat = LMDB) -> Selection:
+    def _select(self, name: str, format: ExportFormat = LMDB, rows: RawRows | None = None) -> Selection:
         """Values are as the format's writer takes them."""
         as_text = format.wide_ints_as_text
         projection = Projection(self._system, self.export, wide_as_text=True) if as_text else self._projection
         mask = projection.of_rows(name)
         project = None if mask.is_whole else mask.apply
-        return Selection(self._rows(name), project, projection.of_keys(name))
+        return Selection(rows or self._rows(name), project, projection.of_keys(name))
 
     def _rows(self, name: str) -> RawRows:
         table = self._build[name]

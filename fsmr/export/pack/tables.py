@@ -55,13 +55,8 @@ class Pack(Mapping[str, "PackedTable"]):
     def __init__(self, path: str, patches: Sequence[str] = ()) -> None:
         self.files = [_read_file(each) for each in (path, *patches)]
         self.schemas = [read_schema(file) for file in self.files]
-        stacks, row = stack(self.files), _Row()
-        self._check_overlays(stacks)
-        decoders = {file: _PlainDecoder(file, row) for file in self.files}
-        self._tables = {
-            name: PackedTable(name, [Layer(decoders[file], entry) for file, entry in entries], row)
-            for name, entries in sorted(stacks.items())
-        }
+        self._check_overlays(stack(self.files))
+        self._tables = tables_of(self.files)
 
     def _check_overlays(self, stacks: dict[str, list[tuple[PackFile, Entry]]]) -> None:
         """As generated code would, so that the rows of one table have one type."""
@@ -106,6 +101,15 @@ class Pack(Mapping[str, "PackedTable"]):
 
     def changed_since(self, build: int) -> set[str]:
         return set()
+
+
+def tables_of(files: Sequence[PackFile]) -> dict[str, "PackedTable"]:
+    row = _Row()
+    decoders = {file: _PlainDecoder(file, row) for file in files}
+    return {
+        name: PackedTable(name, [Layer(decoders[file], entry) for file, entry in entries], row)
+        for name, entries in sorted(stack(files).items())
+    }
 
 
 def _read_file(path: str) -> PackFile:

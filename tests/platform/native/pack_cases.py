@@ -2,12 +2,14 @@
 
 import sys
 from array import array
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import msgpack
 
 from fsmr.core.keys import decode_key, encode_key
 from fsmr.export.pack import columns, stored
+from fsmr.export.pack.reader import Block
 from fsmr.platform import native
 
 
@@ -30,7 +32,12 @@ def check_cells(chance):
     both_ways(columns.bounds, cells, 0, 0)
     both_ways(columns.bounds, cells, chance.getrandbits(33) if step else 0, step)
     if width < 64:
-        both_ways(columns.packed, cells, start, step, width)
+        bits = both_ways(columns.packed, cells, start, step, width)
+        base = start % (1 << 64)
+        entry = columns.number(width) + columns.number(0) + columns.number(step) + base.to_bytes(8, "little")
+        file = SimpleNamespace(data=bits + entry, count_cells=int)
+        column = Block(file, len(bits), len(file.data)).column(count)
+        assert both_ways(columns.unpacked, file.data, column, typecode) == cells
     assert sys.getrefcount(cells) == references
 
 
