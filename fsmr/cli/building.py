@@ -9,13 +9,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from fsmr.cli.idle import export_line
 from fsmr.cli.terminal import Progress, show_line, show_problems, show_summary
 from fsmr.config.model import Config, Overrides
 from fsmr.config.read import read_config, with_storable_params
 from fsmr.config.section import choice_hint
-from fsmr.core.paths import relative_if_inside
 from fsmr.core.wording import counted, show
 from fsmr.engine.builder import build_once
+from fsmr.engine.idle import request_of
 from fsmr.engine.options import Options
 from fsmr.report import BuildError, ConfigError, Report
 from fsmr.state.folder import OutputFolder, finish_writing
@@ -75,11 +76,17 @@ def _once(args: Namespace, exporting: bool) -> int:
     try:
         exports.config = config = config_from(args)
         exports.names = _export_names(config, args.names) if exporting else []
+        request = request_of(config)  # now, since plugins on threads change the import path
         with output_of(config) as folder:
             build = partial(build_with_progress, config, options, folder)
             report = exports.write(build(), build)
-            if exporting and report.ok and any(job.languages[1:] for job in config.jobs.values()):
-                _mention_unrecorded(config)
+            if exporting and report.ok:
+                from fsmr.export.memo import add_to_idle_note
+
+                if notice := _about_unrecorded(config):
+                    Progress().notice(notice)
+                if request:
+                    add_to_idle_note(config, request, exports.names, notice)
     except BuildError as error:
         report, status = error.report, 2 if isinstance(error, ConfigError) else 1
     _publish(report, args)
@@ -88,12 +95,15 @@ def _once(args: Namespace, exporting: bool) -> int:
     return 0 if report.ok else status
 
 
-def _mention_unrecorded(config: Config) -> None:
+def _about_unrecorded(config: Config) -> str:
+    if not any(job.languages[1:] for job in config.jobs.values()):
+        return ""
     from fsmr.workspace.translations.status import count_unrecorded
 
-    if count := count_unrecorded(config):
-        remedy = "If they are right, run `fsmr translations accept CONFIG --only unrecorded`"
-        Progress().notice(f"{counted(count, 'unrecorded translation')} could go stale unseen. {remedy}")
+    if not (count := count_unrecorded(config)):
+        return ""
+    remedy = "If they are right, run `fsmr translations accept CONFIG --only unrecorded`"
+    return f"{counted(count, 'unrecorded translation')} could go stale unseen. {remedy}"
 
 
 def output_of(config: Config) -> OutputFolder:
@@ -128,9 +138,8 @@ class _Exports:
     def show(self) -> None:
         assert self.config
         for name in self.names:
-            paths = (relative_if_inside(path, os.getcwd()) for path in self.config.exports[name].paths)
-            fate = f"wrote {name} to" if name in self.written else f"{name} is up to date in"
-            print(fate, ", ".join(paths), flush=True)
+            paths = self.config.exports[name].paths
+            print(export_line(name, paths, name in self.written), end="", flush=True)
 
     def _write(self, config: Config, built: Report) -> Report:
         from fsmr.export.run import write_exports

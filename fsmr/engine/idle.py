@@ -9,7 +9,8 @@ from contextlib import suppress
 
 from fsmr.config.model import Config, receipt_of
 from fsmr.config.read import read_config, with_storable_params
-from fsmr.core.paths import is_inside
+from fsmr.core.diagnostics import Diagnostic
+from fsmr.core.paths import Root, is_inside
 from fsmr.core.wording import duration
 from fsmr.engine.changes import config_dependencies
 from fsmr.engine.options import Listener
@@ -31,29 +32,31 @@ class _Doubt(Exception):
     """Something may change, or may have changed, without a new stamp."""
 
 
+def request_of(config: Config) -> idle_note.Request | None:
+    if not (config.text.file and (given := config.text.overrides)):
+        return None
+    return idle_note.Request(config.text.file, config.output, [*given.source], [*given.settings])
+
+
 class IdleNotes:
     def __init__(self, tree: Tree, listener: Listener) -> None:
         """Make it before any work: plugins on threads change the import path, which is part of a request."""
-        self._tree, self._listener, config = tree, listener, tree.config
-        self._before, self._request = disk.trusted_before(), None
-        if config.text.file and (given := config.text.overrides):
-            self._request = idle_note.Request(
-                config.text.file, config.output, [*given.source], [*given.settings]
-            )
+        self._tree, self._listener = tree, listener
+        self._before, self._request = disk.trusted_before(), request_of(tree.config)
 
     def leave(self, watchlist: Watchlist, report: Report) -> None:
         """For a builder that holds the lock, and has just succeeded."""
-        path = os.path.join(self._tree.config.output, idle_note.FILE)
-        if not self._request or report.warnings or os.path.exists(path):
+        config = self._tree.config
+        if not self._request or os.path.exists(os.path.join(config.output, idle_note.FILE)):
             return
         if (summary := self._listener.summary_of(report := _with_nothing_done(report))) is None:
             return
         with suppress(_Doubt, OSError, ValueError, ConfigError):
             written = _Writer(self._tree, self._request, self._before).write(watchlist)
             written.summary = summary.removesuffix(f"{duration(report.seconds)})\n")
-            written.report = json.dumps(report.as_dict())
-            with open(path, "wb") as file:
-                file.write(written.encode())  # one that is torn fails its checksum
+            written.report = json.dumps(report._replace(warnings=()).as_dict())
+            written.warnings = [_plain(each, config.root) for each in report.warnings]
+            written.save(config.output)
 
 
 class _Writer:
@@ -153,12 +156,19 @@ def _of_the_engine() -> Iterator[str]:
     yield from installed.library_records()
 
 
+def _plain(warning: Diagnostic, root: Root) -> tuple[object, ...]:
+    file, span = warning.file and root.relative(warning.file), warning.span and tuple(warning.span)
+    return tuple((warning._asdict() | {"file": file, "span": span, "field": ()}).values())
+
+
 def _with_nothing_done(report: Report) -> Report:
     jobs = {
         name: JobReport(JobStatus.UNCHANGED, "", 0, job.rows, 0, job.bytes, 0.0, job.needs, job.refs)
         for name, job in report.jobs.items()
     }
-    return Report(build=report.build, files=FileCounts(report.files.seen), jobs=jobs)
+    return Report(
+        warnings=report.warnings, build=report.build, files=FileCounts(report.files.seen), jobs=jobs
+    )
 
 
 def stamps_its_folders(folder: str) -> bool:

@@ -3,14 +3,16 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
 from fsmr import codegen
-from fsmr.config.model import CODE_LANGUAGES, EXPORT_FORMATS, Config, Export, stored_config
-from fsmr.export.destination import Digests
+from fsmr.config.model import CODE_LANGUAGES, EXPORT_FORMATS, Config, Export, receipt_of, stored_config
+from fsmr.export.destination import Destination, Digests
 from fsmr.sources.installed import added_digest, engine_digest
+from fsmr.state import idle_note
 from fsmr.store.environment import BOOKKEEPING
 
 
@@ -33,6 +35,32 @@ class Memos(dict[str, Memo]):
         # An old or broken memo only costs time: the files' digests are compared before it is trusted.
         with suppress(OSError), open(self._file, "w", encoding="ascii") as file:
             json.dump({self._root.relative(path): memo for path, memo in self.items()}, file)
+
+
+def add_to_idle_note(config: Config, request: idle_note.Request, names: Iterable[str], notice: str) -> None:
+    """For a caller that has just written these exports, and still holds the lock."""
+    with suppress(OSError):
+        if note := idle_note.read(request):
+            memos = Memos(config)
+            note.export_names, note.export_notice = list(config.exports), notice
+            for name in names:
+                if found := _for_idle_note(config, config.exports[name], memos):
+                    note.exports[name] = found
+            note.save(config.output)
+
+
+def _for_idle_note(config: Config, export: Export, memos: Memos) -> idle_note.Export | None:
+    """None for a finalizer, which always runs, and for a package's code, which the note does not follow."""
+    is_built_in = export.format in EXPORT_FORMATS.built_in and {*export.code} <= {*CODE_LANGUAGES.built_in}
+    if not is_built_in or not memos.keys() >= {*export.paths}:
+        return None
+    written = [(Destination(path), memos[path].files) for path in export.paths]
+    files = [*map(receipt_of, export.paths), *(at.path_of(name) for at, own in written for name in own)]
+    folders = [*export.paths, *(at.scratch for at, _ in written)]
+    paths, files, folders = (list(map(config.root.relative, each)) for each in (export.paths, files, folders))
+    digest = idle_note.digest_of_files(config.root, files, folders)
+    # Last, so that the digest is known to be of what was written.
+    return (paths, files, folders, digest) if all(at.holds(own) for at, own in written) else None
 
 
 def recipe_of(config: Config, export: Export) -> str:

@@ -1,7 +1,8 @@
 """The idle note: all the paths that a finished build rests on, and one digest of their stamps.
 
 A folder's stamp changes when a name in it comes or goes, so no folder has to be listed.
-engine/idle.py writes the note. No path in it is absolute.
+engine/idle.py writes the note, and export/memo.py adds the exports that are up to date.
+No path in it is absolute.
 """
 
 import marshal
@@ -9,7 +10,7 @@ import os
 import sys
 import zlib
 
-from xxhash import xxh3_128_digest
+from xxhash import xxh3_128, xxh3_128_digest
 
 from fsmr.core.paths import Root
 from fsmr.sources import disk
@@ -22,6 +23,9 @@ _SCRATCH = os.path.join(".fsmr", "scratch")  # it is there while the lock is hel
 WRITE_LOCK, WRITE_JOURNAL = ".fsmr-lock", ".fsmr-journal"
 _EVER = 2**63
 
+# An export's paths; the files and folders that show it to be up to date; and their `digest_of_files`.
+Export = tuple[list[str], list[str], list[str], bytes]
+
 
 class Note:
     """Not a named tuple, for which `typing` would have to be imported."""
@@ -33,10 +37,15 @@ class Note:
         self.measured: dict[str, bytes] = {}  # dependencies that no stamp can stand for, with their digests
         self.digest = b""
         self.summary = ""  # what a build with nothing to do prints, up to its time
-        self.report = ""  # the same as JSON
+        self.report = ""  # the same as JSON, less its warnings
+        self.warnings: list[tuple[object, ...]] = []  # the fields of each
+        self.export_names: list[str] = []  # all that the config has
+        self.exports: dict[str, Export] = {}  # those that are up to date
+        self.export_notice = ""
 
-    def encode(self) -> bytes:
-        return zlib.compress(marshal.dumps(vars(self)), 1)
+    def save(self, output: str) -> None:
+        with open(os.path.join(output, FILE), "wb") as file:
+            file.write(zlib.compress(marshal.dumps(vars(self)), 1))  # one that is torn fails its checksum
 
 
 class Request:
@@ -62,18 +71,38 @@ class Request:
 
 def if_it_holds(request: Request, will_build: bool = True) -> Note | None:
     """Raises OSError. Before a build, one that no longer holds is removed, which asks for another."""
-    note, content = Note(), disk.read(os.path.join(request.output, FILE))
-    try:
-        vars(note).update(marshal.loads(zlib.decompress(content)))
-        is_same = note.digest == request.digest(note, _stamps(note, request.anchors))
-    except (zlib.error, OSError, ValueError, EOFError, TypeError, IndexError):
-        is_same = False
-    if not is_same or (note.measured and _measures_otherwise(note, request.anchors[0])):
+    if (note := read(request)) is None:
         if will_build:
             withdraw(request.output)
         return None
     is_busy = os.path.exists(os.path.join(request.output, _SCRATCH))
     return None if is_busy or is_being_written(request.anchors[0].folder) else note
+
+
+def read(request: Request) -> Note | None:
+    """None if it is of another request, or something has changed. Raises OSError."""
+    note, content = Note(), disk.read(os.path.join(request.output, FILE))
+    try:
+        vars(note).update(marshal.loads(zlib.decompress(content)))
+        is_same = note.digest == request.digest(note, _stamps(note, request.anchors))
+    except (zlib.error, OSError, ValueError, EOFError, TypeError, IndexError):
+        return None
+    return note if is_same and not (note.measured and _measures_otherwise(note, request.anchors[0])) else None
+
+
+def digest_of_files(root: Root, files: list[str], folders: list[str]) -> bytes:
+    """Of the files' content, and all names in the folders. An export is too recent to go by stamps."""
+    walks = (os.walk(root.absolute(folder)) for folder in folders)
+    listing = sorted(
+        (folder, sorted(inner), sorted(names)) for walk in walks for folder, inner, names in walk
+    )
+    digest = xxh3_128(ascii(listing).encode())
+    for path in files:
+        with disk.reader(root.absolute(path)) as file:
+            while chunk := file.read(1 << 18):
+                digest.update(chunk)
+            digest.update(b"%d" % file.tell())
+    return digest.digest()
 
 
 def is_being_written(project: str) -> bool:

@@ -10,8 +10,8 @@ import time
 
 import pytest
 
-from fsmr.cli import building, entry
-from fsmr.cli.parser import make_parser
+from fsmr.cli import entry
+from fsmr.cli.main import main
 from fsmr.cli.terminal import Progress
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
@@ -53,14 +53,97 @@ def game(project, monkeypatch):
     return project
 
 
-@pytest.mark.parametrize("options", [[], ["-v", "config.yaml", "-j", "2", "--strict"], ["--json"]])
-def test_it_prints_what_the_full_path_does(game, capsys, options):
+def check_it_agrees(line, capsys):
     def timeless(text):
         return re.sub(r'[\d.]+ m?s\)|"(seconds|host)": [\d.]+', "", text)
 
-    quick = entry.answer(["build", *options])
-    assert building.build(make_parser().parse_args(["build", *options])) == 0
-    assert timeless(quick) == timeless(capsys.readouterr().out)
+    capsys.readouterr()
+    quick, remarks = entry.answer(line), capsys.readouterr().err
+    assert main(line) == 0
+    full = capsys.readouterr()
+    assert (timeless(quick), remarks) == (timeless(full.out), full.err)
+    return remarks
+
+
+@pytest.mark.parametrize("options", [[], ["-v", "config.yaml", "-j", "2", "--strict"], ["--json"]])
+def test_it_prints_what_the_full_path_does(game, capsys, options):
+    assert check_it_agrees(["build", *options], capsys) == ""
+
+
+def test_it_shows_the_warnings_that_stand(game, capsys):
+    game.write({"data/a/1.yaml": "odd: true"})
+    game.write({"config.yaml": "schemas: {'*.json': s.json}\n" + (game.root / "config.yaml").read_text()})
+    game.write({"s.json": "{}"})
+    build(game)
+    for options in ([], ["--json"]):
+        assert check_it_agrees(["build", *options], capsys).count(": warning: ") == 2
+    assert entry.answer(["build", "--strict"]) is None
+
+
+@pytest.fixture
+def exported(project, monkeypatch):
+    jobs = {
+        "t": {"files": "t.yaml", "map": "entries"},
+        "s": {"files": "s.csv", "map": "translations", "params": {"key": "id"}, "languages": ["en", "de"]},
+    }
+    exports = {
+        "game": {"format": "pack", "path": "dist/game.pack", "code": {"lua": "dist/lua"}},
+        "rows": {"format": "jsonl", "path": "dist/rows"},
+    }
+    project.config(jobs=jobs, exports=exports)
+    project.write({"data/t.yaml": "axe: 1", "data/s.csv": "id,en,de\naxe,Axe,Axt\n"})
+    monkeypatch.chdir(project.root)
+    for _ in range(2):  # the first may make a `__pycache__`, which changes a folder of fsmr's own
+        entry.answer(["build"])
+        assert main(["export", "-j1", "config.yaml", "game"]) == 0
+    assert entry.answer(["export", "config.yaml", "game"])
+    assert entry.answer(["export"]) is None
+    assert main(["export", "config.yaml", "rows"]) == 0
+    return project
+
+
+def test_an_export_prints_what_the_full_path_does(exported, capsys):
+    for words in ("", "--json", "config.yaml rows game rows -v", "-j1 config.yaml game"):
+        assert "1 unrecorded translation" in check_it_agrees(["export", *words.split()], capsys)
+    assert check_it_agrees(["build"], capsys) == ""
+    for words in ("--force", "game", "config.yaml other", "config.yaml -v game", "--output other"):
+        assert entry.answer(["export", *words.split()]) is None
+
+
+def test_an_export_gives_way_to_a_change_of_its_files(exported):
+    names = ["game.pack", ".game.pack.fsmr", "lua/tables.lua", "rows/t.jsonl"]
+    for path in (exported.root / "dist" / name for name in names):
+        content = path.read_bytes()
+        path.write_bytes(content[:-1] + b"?")
+        assert entry.answer(["export"]) is None
+        path.unlink()
+        assert entry.answer(["export"]) is None
+        path.write_bytes(content)
+        assert entry.answer(["export"])
+    exported.write({"dist/rows/new.jsonl": ""})
+    assert entry.answer(["export"]) is None
+
+
+def test_an_export_gives_way_to_a_build_since(exported):
+    exported.write({"data/t.yaml": "axe: 2"})
+    assert entry.answer(["export"]) is None
+    build(exported)
+    assert entry.answer(["build"])
+    assert entry.answer(["export"]) is None
+
+
+def test_a_finalizer_always_runs(project, monkeypatch):
+    jobs = {"t": {"files": "t.yaml", "map": "entries"}}
+    project.config(jobs=jobs, exports={"own": {"use": "own:write", "path": "dist/own"}})
+    project.write(
+        {"data/t.yaml": "axe: 1", "own.py": "def write(tables, path):\n    open(path, 'w').close()"}
+    )
+    monkeypatch.chdir(project.root)
+    for _ in range(2):
+        entry.answer(["build"])
+        assert main(["export", "-j1"]) == 0
+    assert entry.answer(["build"])
+    assert entry.answer(["export"]) is None
 
 
 def edit_in_place(path):
@@ -125,9 +208,9 @@ def test_what_a_link_leads_to(game):
         assert entry.answer(["build"]) is None
 
 
-@pytest.mark.parametrize("doubt", ["a warning", "a recent stamp", "another file system"])
+@pytest.mark.parametrize("doubt", ["a recent stamp", "another file system"])
 def test_no_note_is_left_with(game, monkeypatch, doubt):
-    game.write({"data/a/1.yaml": "odd: true" if doubt == "a warning" else "id: 5"})
+    game.write({"data/a/1.yaml": "id: 5"})
     if doubt == "a recent stamp":
         monkeypatch.setattr(disk, "now", lambda: os.stat("data/a/1.yaml").st_mtime_ns + 10**9)
     if doubt == "another file system":
@@ -139,7 +222,8 @@ def test_no_note_is_left_with(game, monkeypatch, doubt):
 PROGRAM = """
 import sys, time
 from fsmr.cli import entry
-entry.disk.now = lambda: time.time_ns() + 3 * 10**9
+from fsmr.sources import disk
+disk.now = lambda: time.time_ns() + 3 * 10**9
 status = entry.main()
 print(status, sorted({"argparse", "lmdb", "msgpack", "fsmr.cli.main"} & sys.modules.keys()))
 """
