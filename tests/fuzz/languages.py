@@ -1,6 +1,7 @@
 """Targets for the small languages, and for a config with the data that its types read."""
 
 import math
+import os
 import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -40,8 +41,9 @@ CUT = b"\n---\n"  # between a config and its data
 
 
 @cache
-def shown_tables():
-    project = Project(scratch_folder())
+def shown_tables(process):
+    """A snapshot does not go on in a forked process."""
+    project = Project(scratch_folder() / str(process))
     project.write(FILES | {"data/many.json": "[]"})
     project.build(executor="thread")
     return ShownTables.of(KEPT_OPEN.enter_context(open_build(str(project.root / "build"))))
@@ -101,7 +103,7 @@ def check_languages(content, chance):
     """One text is read as each of them."""
     text = content.decode(errors="replace")
     check_expression(text, chance)
-    check_filter(text, shown_tables())
+    check_filter(text, shown_tables(os.getpid()))
     check_glob(text)
     with suppress(BadType):
         assert parse_type(spell(found := parse_type(text))) == found
@@ -131,7 +133,8 @@ def check_config(content, chance):
         data, errors = loading.load(system, type_, file, loading.Records())
     except LoadError as error:
         data, errors = [], error.diagnostics
-    check_errors(file, errors)
+    if loading.document(system, type_, file, loading.Records()).span(()):  # not if libyaml refuses it
+        check_errors(file, errors)
     complete = Completers(system).of_field(Field("f", type_))
     for record in data if isinstance(data, list) else []:
         complete(record, [])

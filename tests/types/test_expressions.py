@@ -113,6 +113,7 @@ def test_values(text, expected):
         ("open('x')", "open", "cannot call"),
         ("(lambda: 1)", "lambda: 1", "cannot have"),
         ("[*elements]", "*elements", "cannot have"),
+        ("", "", "cannot read"),
         ("min = 3", "=", "Compare with =="),
         ("=min * 2", "=", "no = in front"),
         ("rarity == rare", "rare", "written as text"),
@@ -141,7 +142,7 @@ def test_mistakes(text, marked, words):
     with pytest.raises(BadExpression) as caught:
         parse(text)
     error = caught.value
-    assert words in f"{error.message} {error.hint}"
+    assert words in f"{error.message} {error.hint}" and error.end <= len(text)
     assert marked in (None, text[error.start : error.end]) or text[error.start : error.end].endswith(marked)
 
 

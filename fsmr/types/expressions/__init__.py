@@ -225,7 +225,7 @@ def _unreadable(error: SyntaxError, text: str, shift: int, what: str) -> BadExpr
         start, end = 0, len(text)
     else:
         start = max(0, min(error.offset - 1 + shift if error.offset else len(text), len(text) - 1))
-        end = start + 1
+        end = min(start + 1, len(text))
     hint = None
     if text.lstrip().startswith("="):
         hint = "It needs no = in front."

@@ -513,6 +513,7 @@ def test_other_programs_spellings(respell):
     ("formula", "copy"),
     [
         ('A1&"A1 ""B2"""&$A1&A$1', 'B2&"A1 ""B2"""&$A2&B$1'),
+        ("İ1+A1", "İ1+B2"),  # a name, though its letter's lower case is in ASCII
         ("LOG10(A1)+1E5+ZZZ1+A1.x+_A1", "LOG10(B2)+1E5+ZZZ1+A1.x+_A1"),
         ("'A1 ''x'''!A1+Q1!A:$C+[1]Q2!1:2+#REF!", "'A1 ''x'''!B2+Q1!B:$C+[1]Q2!2:3+#REF!"),
         ("Goods[[#This Row],[A1 ']]]+表!A1", "Goods[[#This Row],[A1 ']]]+表!B2"),
