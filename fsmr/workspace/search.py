@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import chain, compress, islice, repeat
 from operator import add, contains, eq
@@ -20,18 +20,24 @@ from fsmr.store.table import Table
 from fsmr.workspace.model import Occurrence, Path
 
 _NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]+)?")
+_ACCENTED = re.compile("[\xc0-\u024f\u0300-\u033f\u1e00-\u1eff]")
 
 _BATCH = 256  # few enough to stay in the processor's cache
 # Puts UTF-8 in lower case, and gives every accent and accented Latin letter the same first byte.
 _ROUGHLY = bytes(0xFF if 0xC3 <= byte <= 0xC9 or byte in b"\xcc\xe1" else byte for byte in range(256)).lower()
 _ACCENT = rb"(?:\xff[\x80-\xbf]{1,2})"
 _LETTERS_SCREENED = 12
-_LONG_ROW = 2000  # bytes
+_SHORT_ROW, _LONG_ROW = 200, 2000  # bytes. Short rows are screened faster by field than one by one
 
 
 def folded(text: str) -> str:
     """In lower case, and with no accents on Latin letters."""
-    return text.lower() if text.isascii() else text.casefold().translate(_unaccented())
+    if text.isascii():
+        return text.lower()
+    text = text.casefold()
+    for each in set(_ACCENTED.findall(text)):  # much faster than `translate`
+        text = text.replace(each, _unaccented(each))
+    return text
 
 
 def _composed(text: str) -> str:
@@ -39,11 +45,11 @@ def _composed(text: str) -> str:
 
 
 @cache
-def _unaccented() -> dict[int, str]:
-    names = {code: unicodedata.name(chr(code)) for code in chain(range(0xC0, 0x250), range(0x1E00, 0x1F00))}
-    letters = {code: re.match("LATIN SMALL LETTER (.) WITH", name) for code, name in names.items()}
-    accents = dict.fromkeys(range(0x300, 0x340), "")
-    return accents | {code: letter[1].lower() for code, letter in letters.items() if letter}
+def _unaccented(character: str) -> str:
+    if "\u0300" <= character < "\u0340":  # an accent by itself
+        return ""
+    letter = re.match("LATIN SMALL LETTER (.) WITH", unicodedata.name(character))
+    return letter[1].lower() if letter else character
 
 
 def search(table: Table, text: str) -> Iterator[Occurrence]:
@@ -80,7 +86,7 @@ class SoughtText:
 
     def in_rows(self, rows: Sequence[tuple[bytes, bytes]]) -> list[bool]:
         """For each encoded key and packed value, whether `search` finds it in that row."""
-        places = self._likely_places(rows)
+        places = self._likely_places(rows) if rows else ()
         holds = [False] * len(rows)
         for values in self._likely_parts([rows[place] for place in places]) if places else ():
             for place in compress(places, self._in_each(list(values))):
@@ -121,21 +127,23 @@ class SoughtText:
     def _in_each(self, values: list[Any]) -> Iterable[bool]:
         """As `is_in`, but with no call for each value of a column of texts or of numbers."""
         kinds = set(map(type, values))
-        if kinds == {str}:
-            fold: Callable[[str], str] = str.lower if "".join(values).isascii() else self.fold
-            return map(contains, map(fold, values), repeat(self._text))
+        if kinds == {str} and len(texts := self.fold("\0".join(values)).split("\0")) == len(values):
+            return map(contains, texts, repeat(self._text))
         if kinds <= {int, float}:
             return map(eq, values, repeat(self._number))
         return [value is not None and self.is_in(value) for value in values]
 
     def _likely_places(self, rows: Sequence[tuple[bytes, bytes]]) -> Sequence[int]:
-        keys, values = [key for key, _ in rows], [self._searched(packed) for _, packed in rows]
-        if not self._may_be_in(b"".join([*keys, *values])):
+        keys, values = zip(*rows, strict=True)
+        whole = b"".join([b"\xdd", len(rows).to_bytes(4), *values])  # an array of them all
+        if not (self._may_be_in(b"".join(keys)) or self._may_be_in(self._searched(whole))):
             return ()
-        contents = list(map(add, keys, values))
-        sample = list(map(self._may_be_in, contents[::32]))
-        if 3 * sum(sample) > len(sample) and max(map(len, contents)) < _LONG_ROW:
+        if len(whole) < _SHORT_ROW * len(rows):
+            return range(len(rows))
+        sample = [self._may_be_in(key + self._searched(packed)) for key, packed in rows[::32]]
+        if 3 * sum(sample) > len(sample) and max(map(len, values)) < _LONG_ROW:
             return range(len(rows))  # a common word, in rows that are quick to unpack
+        contents = map(add, keys, map(self._searched, values))
         return list(compress(range(len(rows)), map(self._may_be_in, contents)))
 
     def _likely_parts(self, rows: list[tuple[bytes, bytes]]) -> Iterator[Iterable[Any]]:
