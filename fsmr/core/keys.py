@@ -78,6 +78,8 @@ def _encode_element(element: object) -> bytes:
 def decode_key(encoded: bytes) -> Key:
     if encoded and encoded[0] - _ZERO == len(encoded) - 1:  # one int, as most keys are
         return int.from_bytes(encoded[1:])
+    if encoded and encoded[0] == _STRING and encoded.index(0) == len(encoded) - 1:  # or one text
+        return encoded[1:-1].decode()
     elements: list[Element] = []
     start = 0
     while start < len(encoded):

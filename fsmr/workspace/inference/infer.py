@@ -8,7 +8,8 @@ import yaml
 
 from fsmr.config.model import Config, Job
 from fsmr.core.fields import FieldPath
-from fsmr.core.keys import elements_of
+from fsmr.core.keys import Key, elements_of
+from fsmr.export.pack.stored import decode_all
 from fsmr.plan.mappers import INDEX, RECORDS
 from fsmr.sources.origins import path_of
 from fsmr.sources.tree import Tree
@@ -20,6 +21,7 @@ from fsmr.workspace.inference.forms import settle
 from fsmr.workspace.inference.observing import Observer, nested, with_points
 from fsmr.workspace.inference.shapes import Draft, DraftKind, Writing, join
 from fsmr.workspace.inference.targets import Keys, Target
+from fsmr.workspace.search import quick_unpack
 
 _BATCH_BYTES = 1 << 20
 
@@ -28,8 +30,7 @@ def infer(config: Config, tables: Mapping[str, Table]) -> dict[str, Any]:
     """The config's `types`, and each job's `type` and `key_type`. A job without rows is left out."""
     jobs = [job for job in config.jobs.values() if not job.is_typed and tables[job.name]]
     writings = _writings(config)
-    key_shapes = {job.name: _observe_keys(tables[job.name], writings[job.name]) for job in jobs}
-    key_types = {name: _key_type(parts, writings[name]) for name, parts in key_shapes.items()}
+    key_types = {job.name: _key_type(tables[job.name], writings[job.name]) for job in jobs}
     keys = _targets(config, tables, key_types)
     observer, declarer = Observer(keys), Declarer(keys)
     rows = {
@@ -86,24 +87,23 @@ def _writings(config: Config) -> dict[str, Writing]:
     return found
 
 
-def _batches(items: Iterable[Any], table: Table) -> Iterator[list[Any]]:
-    rest, size = iter(items), 1 + _BATCH_BYTES * len(table) // max(1, table.size)
-    return iter(lambda: list(islice(rest, size)), [])
+def _batches(table: Table) -> Iterator[tuple[Iterable[Key], tuple[bytes, ...]]]:
+    """Keys, and their packed rows."""
+    rest, size = table.raw(), 1 + _BATCH_BYTES * len(table) // max(1, table.size)
+    while batch := list(islice(rest, size)):
+        keys, rows = zip(*batch, strict=True)
+        yield decode_all(keys), rows
 
 
-def _observe_keys(table: Table, writing: Writing) -> list[Draft]:
-    """A shape for each part, or none if keys differ in length."""
+def _key_type(table: Table, writing: Writing) -> list[Scalar]:
+    """A type for each part, or none if keys differ in length or kind."""
     observer, width = Observer(Keys()), len(elements_of(next(iter(table))))
     parts = [Draft(is_key=True) for _ in range(width)]
-    for batch in _batches(map(elements_of, table), table):
-        if set(map(len, batch)) != {width}:
+    for keys, _ in _batches(table):
+        if set(map(len, batch := list(map(elements_of, keys)))) != {width}:
             return []
         for part, column in zip(parts, zip(*batch, strict=True), strict=True):
             observer.observe(part, column, writing)
-    return parts
-
-
-def _key_type(parts: list[Draft], writing: Writing) -> list[Scalar]:
     found = [scalar_of(part, "", writing) for part in parts]
     return [] if Scalar.ANY in found else found
 
@@ -116,11 +116,12 @@ def _targets(config: Config, tables: Mapping[str, Table], drafted: Mapping[str, 
         # The keys of an index are another table's values, which do not refer to it.
         if len(key) != 1 or job.mapper is INDEX or job.single:
             continue
+        found: Iterable[Any] = (each for some, _ in _batches(tables[name]) for each in some)
         if key[0] is Scalar.STR:
-            keys.targets[name] = Target(tables[name], False, 0)
-        elif key[0] in INT_RANGES:
-            highest = max((int(each) for each in tables[name] if not isinstance(each, tuple)), default=0)
-            keys.targets[name] = Target(tables[name], True, max(1, highest))
+            keys.targets[name] = Target(frozenset(found), False, 0)
+        elif key[0] in INT_RANGES:  # An untyped sheet's keys are text.
+            numbers = frozenset(map(int, found))
+            keys.targets[name] = Target(numbers, True, max(1, max(numbers, default=0)))
     return keys
 
 
@@ -128,10 +129,11 @@ def _observe_rows(job: Job, table: Table, observer: Observer, writing: Writing) 
     shape, named = Draft(), _key_paths(job)
     observer.reads_aliases = job.mapper.reads_files
     same_as_key: set[Any] | None = None  # the fields that repeat the key
-    for batch in _batches(table.items(), table):
-        rows = [nested(row, named) if writing.is_cells else row for _, row in batch]
-        observer.observe(shape, with_points(rows) if writing is Writing.COMMA_CELLS else rows, writing)
-        for key, row in batch if same_as_key != set() else ():
+    for keys, packed in _batches(table):
+        rows = list(map(quick_unpack, packed))
+        records = [nested(row, named) for row in rows] if writing.is_cells else rows
+        observer.observe(shape, with_points(records) if writing is Writing.COMMA_CELLS else records, writing)
+        for key, row in zip(keys, rows, strict=True) if not named and same_as_key != set() else ():
             names = (row if same_as_key is None else same_as_key) if type(row) is dict else ()
             same_as_key = {name for name in names if row.get(name) == key}
     record = shape.items if shape.items and job.reducer.collects else shape

@@ -80,8 +80,9 @@ _TAG_WORDS = ("type", "kind", "variant", "class", "op", "tag", "action", "effect
 _ID_FIELDS = ("id", "_id", "key")
 _WORD = re.compile(r"[\w.-]+")
 # Only the plainest spellings, so that nothing is lost: 007 and 1,5 stay text.
+_INT = re.compile("0|-?[1-9][0-9]{0,18}")
 _SPELLED = re.compile(
-    r"(?P<INT>0|-?[1-9][0-9]{0,18})"
+    rf"(?P<INT>{_INT.pattern})"
     r"|(?P<FLOAT>-?(?=[0-9.]{3,18}(?:[eE]|\Z))(?:0|[1-9][0-9]*)\.[0-9]+(?:[eE][-+][0-9]{1,2})?|-?[1-9][eE]-[0-9]{1,2})"
     r"|(?P<BOOL>(?ai:true|false|yes|no))"
     r"|(?P<JOINED>[\w.-]+(?:(?:;[\w.-]+)+|(?:\|[\w.-]+)+))"
@@ -129,6 +130,9 @@ class Observer:
         self._sample(shape, counts)
 
     def _texts(self, shape: Draft, counts: Counter[Any], writing: Writing) -> None:
+        if writing.is_converted and all(map(_INT.fullmatch, counts)):  # most columns, at a third of the cost
+            self._ints(shape, Counter(dict(zip(map(int, counts), counts.values(), strict=True))))
+            return
         ints: Counter[int] = Counter()
         parts: list[str] = []
         for text, count in list(counts.items()):
@@ -152,13 +156,15 @@ class Observer:
             self.observe(shape.items, parts, writing)
 
     def _sample(self, shape: Draft, counts: Counter[Any]) -> None:
-        others = []
-        for value, count in counts.items():
-            has_room = len(shape.sample) < MAX_SAMPLE and len(str(value)) <= MAX_SAMPLED_TEXT
-            if has_room or value in shape.sample or value == 0:
-                shape.sample[value] += count
-            else:
-                others.append(value)
+        sample = shape.sample
+        for value in counts:
+            if len(sample) >= MAX_SAMPLE:
+                break
+            if len(str(value)) <= MAX_SAMPLED_TEXT:
+                sample.setdefault(value, 0)
+        sampled = counts.keys() & {0, *sample}
+        sample.update({value: counts[value] for value in sampled})
+        others = counts.keys() - sampled
         if others:
             shape.is_sampled = True
             shape.not_keys_of |= self._keys.lacking(others, shape.not_keys_of)

@@ -1,7 +1,7 @@
 """Finds the table that a field refers to. Holding its keys is not enough: small numbers always do."""
 
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import NamedTuple
 
 from fsmr.workspace.inference.naming import singular, words_of
 from fsmr.workspace.inference.shapes import Draft, DraftKind
@@ -17,7 +17,7 @@ _COINCIDENCE = 1e-4
 class Target(NamedTuple):
     """A table whose keys have one part."""
 
-    rows: Mapping[Any, Any]
+    keys: frozenset[int | str]  # as the type would make them
     has_int_keys: bool
     highest: int
 
@@ -30,15 +30,13 @@ class Keys:
 
     def lacking(self, values: Collection[int | str], known: Collection[str] = ()) -> set[str]:
         """The tables, apart from those `known`, that lack one of the values."""
-        return {name for name in self.targets if name not in known and not self._has(name, values)}
+        holding = {
+            name for name, each in self.targets.items() if name in known or each.keys.issuperset(values)
+        }
+        return self.targets.keys() - holding
 
     def has(self, table: str, value: int | str) -> bool:
-        return self._has(table, [value])
-
-    def _has(self, table: str, values: Iterable[int | str]) -> bool:
-        # An untyped sheet's keys are text.
-        rows = self.targets[table].rows
-        return all(value in rows or (type(value) is int and str(value) in rows) for value in values)
+        return value in self.targets[table].keys
 
     def holding(self, shape: Draft) -> list[str]:
         """The tables of which every value is a key, but for 0, which often stands for none."""
@@ -50,7 +48,7 @@ class Keys:
             for name, target in self.targets.items()
             if target.has_int_keys == (DraftKind.INT in shape.kinds)
             and name not in shape.not_keys_of
-            and self._has(name, values)
+            and target.keys.issuperset(values)
         ]
 
     def referred_to(self, shape: Draft, name: str, owner: str, table: str) -> str | None:
@@ -81,7 +79,7 @@ class Keys:
         # local_language_id is a language, but contest_type_id is no type: it uses few of the table's keys.
         if words == wanted[-len(words) :]:
             return 2 * is_id
-        is_broad = len(shape.sample) >= min(30, len(target.rows) / 2)
+        is_broad = len(shape.sample) >= min(30, len(target.keys) / 2)
         if _ROLE_WORDS & set(words) or (is_id and is_broad):
             return 2 if words[-len(wanted) :] == wanted else 1
         return 0
@@ -96,7 +94,7 @@ class Keys:
         numbers = [value for value in values if type(value) is int]
         if min(numbers) < _SMALL or all(number % 10 == 0 for number in numbers):
             return False
-        return min(1.0, 2 * len(target.rows) / target.highest) ** len(numbers) < _COINCIDENCE
+        return min(1.0, 2 * len(target.keys) / target.highest) ** len(numbers) < _COINCIDENCE
 
 
 def _nouns(name: str) -> list[str]:
