@@ -36,9 +36,11 @@ def _pieces(value: object) -> Iterator[str]:
 
 def around_difference(text: str, other: str, width: int, mark: str = "...") -> str:
     """`width` characters of a text, among them the first in which it differs from the other."""
+    if max(len(text), len(other)) <= width:
+        return text
     differing = (n for n, (a, b) in enumerate(zip(text, other, strict=False)) if a != b)
     same = next(differing, min(len(text), len(other)))
-    start = same - width // 2 if same > width * 3 // 4 and max(len(text), len(other)) > width else 0
+    start = same - width // 2 if same > width * 3 // 4 else 0
     return mark * bool(start) + text[start : start + width] + mark * (start + width < len(text))
 
 

@@ -105,6 +105,11 @@ def changed(data: Any, changes: list[Change], depth: int = 0) -> Any:
     if any(len(each.path) == depth for each in changes):
         return MISSING if _only(changes, depth).action == "delete" else changes[0].value
     is_list, grouped = isinstance(data, list), by_step(changes, depth)
+    if all(each.action == "set" for each in changes):  # nothing moves, so the other parts need no step
+        data = data.copy()
+        for step in filter(steps_of(data).__contains__, grouped):
+            data[step] = changed(data[step], grouped[step], depth + 1)
+        return data
     entries = []
     for step in range(len(data) + 1) if is_list else {**data, **grouped}:
         key, inner = step, []
@@ -187,6 +192,8 @@ def steps_of(value: Any) -> Any:
 
 
 def is_same(one: Any, other: Any) -> bool:
+    if type(one) is type(other) and type(one) in (int, str):  # as most are, at a tenth of the cost
+        return bool(one == other)
     return next(differences(one, other), None) is None
 
 
@@ -194,7 +201,8 @@ def differences(one: Any, other: Any, path: tuple[Any, ...] = ()) -> Iterator[tu
     """Where two values differ. True is not 1, and NaN is NaN."""
     if type(one) is type(other) is dict:
         for key in one | other if _may_differ(one, other) else ():
-            yield from differences(one.get(key, MISSING), other.get(key, MISSING), (*path, key))
+            if (old := one.get(key, MISSING)) is not (new := other.get(key, MISSING)):
+                yield from differences(old, new, (*path, key))
     elif type(one) is type(other) is list and len(one) == len(other):
         for index in range(len(one)) if _may_differ(one, other) else ():
             yield from differences(one[index], other[index], (*path, index))

@@ -1,5 +1,7 @@
 """What a store remembers of the build that made it, for the commands that only read."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from itertools import islice, starmap
@@ -19,6 +21,7 @@ from fsmr.store.environment import BOOKKEEPING, StoreError
 from fsmr.store.reader import Snapshot
 from fsmr.store.runs import Damaged
 
+_RECENT_BLOCKS = 256  # of one ledger. A string table is read in one place for each of its languages
 _UNCUT = 400  # bytes of a path that its name in the bookkeeping surely keeps
 
 
@@ -40,23 +43,29 @@ class _Databases:
 
 
 class _Ledgers:
-    """Rows are mostly asked about in key order, so a scan of a ledger often starts at the same block."""
+    """Rows are mostly asked about in key order, so a scan of a ledger often starts at a recent block."""
 
     def __init__(self, databases: _Databases) -> None:
         self._databases = databases
-        self._firsts: dict[str, tuple[bytes, tuple[bytes, bytes]]] = {}  # a start, and what it came to
+        # By ledger, in order: the name of a block, the least start that has come to it, and its bytes.
+        self._recent: dict[str, list[tuple[bytes, bytes, bytes]]] = defaultdict(list)
 
     def get(self, name: str, key: bytes) -> bytes | None:
         return self._databases.get(name, key)
 
     def scan(self, name: str, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
-        known = self._firsts.get(name)
-        if not (known and known[0] <= start <= known[1][0]):
+        recent = self._recent[name]
+        if len(recent) > _RECENT_BLOCKS:
+            recent.clear()
+        at = bisect_left(recent, (start,))
+        if at == len(recent) or start < recent[at][1]:
             if (first := next(self._databases.scan(name, start), None)) is None:
                 return
-            known = self._firsts[name] = start, first
-        yield known[1]
-        yield from islice(self._databases.scan(name, known[1][0]), 1, None)
+            is_known = at < len(recent) and recent[at][0] == first[0]
+            recent[at : at + is_known] = [(first[0], start, first[1])]
+        block_name, _, block = recent[at]
+        yield block_name, block
+        yield from islice(self._databases.scan(name, block_name), 1, None)
 
 
 class LastBuild:

@@ -124,7 +124,7 @@ class DelimitedSheet(Sheet):
             first, after = self._lines_of(line)
             return Span(first, None, max(first, after - 1), None)
         if self._last_located[0] != line:
-            self._last_located = line, self.cell_spans(line)
+            self._last_located = line, self._cell_spans(line)
         cells = self._last_located[1]
         return cells[min(index, len(cells) - 1)]
 
@@ -161,10 +161,10 @@ class DelimitedSheet(Sheet):
             return None
         return range(after + 1, bisect_right(starts, starts[after] + body.count("\n") - 1) + 1)
 
-    def block_of(self, line: int) -> Block:
-        lines = self._text_lines[self._row_starts[line - 1] - 1 : self._row_starts[line] - 1]
-        text = (each + "\n" for each in lines)
-        return Block([line], by_column([next(csv.reader(text, **self._style(self.delimiter, self.trim)))]))
+    def block_of(self, lines: range) -> Block:
+        texts = self._text_lines[self._row_starts[lines[0] - 1] - 1 : self._row_starts[lines[-1]] - 1]
+        rows = csv.reader((each + "\n" for each in texts), **self._style(self.delimiter, self.trim))
+        return Block(lines, by_column(list(rows)))
 
     def _style(self, delimiter: str, trim: bool) -> dict[str, Any]:
         quoting = csv.QUOTE_MINIMAL if self._quoting else csv.QUOTE_NONE
@@ -234,14 +234,18 @@ class DelimitedSheet(Sheet):
         """The line of text on which a row starts, and that on which the next does."""
         return self._row_starts[line - 1], self._row_starts[min(line, len(self._row_starts) - 1)]
 
-    def cell_spans(self, line: int) -> list[Span]:
+    @cached_property
+    def cell_pattern(self) -> re.Pattern[str]:
+        """In a row that ends in a line feed: the spaces that are trimmed before a cell, and the cell."""
+        end = re.escape(self.delimiter) + r"\n"
+        quoted = r'(?:"(?:[^"]++|"")*+")?' if self._quoting else ""
+        return re.compile(rf"({' *+' if self.trim else ''})({quoted}[^{end}]*+)[{end}]")
+
+    def _cell_spans(self, line: int) -> list[Span]:
         """Each cell of a row, and then where the row ends."""
         first, after = self._lines_of(line)
         text = "\n".join(self._text_lines[first - 1 : after - 1]) + "\n"
-        end = re.escape(self.delimiter) + r"\n"
-        quoted = r'(?:"(?:[^"]++|"")*+")?' if self._quoting else ""
-        cell = rf"{' *+' if self.trim else ''}({quoted}[^{end}]*+)[{end}]"
-        cells = [*(match.span(1) for match in re.finditer(cell, text)), (len(text) - 1,) * 2]
+        cells = [*(match.span(2) for match in self.cell_pattern.finditer(text)), (len(text) - 1,) * 2]
         at = LineCounter(text, first).at
         return [Span(*at(start), *at(end)) for start, end in cells]
 

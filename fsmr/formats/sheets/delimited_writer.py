@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -20,10 +21,10 @@ from fsmr.formats.sheets.changes import (
 from fsmr.formats.sheets.delimited import DelimitedSheet
 
 _NEIGHBOURS = 20  # lines above and below a cell that may show whether to quote it
+_STEPS = sorted(range(-_NEIGHBOURS, _NEIGHBOURS + 1), key=abs)
 
 
 class _Cell(NamedTuple):
-    start: int
     indent: str  # the spaces after its delimiter, in a file that is typed as `id, name`
     token: str
     padding: str
@@ -38,7 +39,8 @@ class DelimitedWriter:
         self._sheet, self._text = DelimitedSheet(file), FileText(file)
         self._options, self._changes = file.options, changes
         self._count = self._sheet.line_count
-        self._rows: dict[int, list[_Cell]] = {}
+        self._offsets = lru_cache(1)(self._find_offsets)
+        self._rows: dict[int, list[tuple[str, str]]] = {}
 
     def written(self) -> Edited:
         changes = self._changes
@@ -58,10 +60,13 @@ class DelimitedWriter:
             if (values or not is_no_row) and (new := self._row(line)) != old:
                 yield self._text.edit(start, end, new)
             return
-        for index, cell in enumerate(cells):
-            if index in values and (token := self._token(values[index], line, index)) != cell.token:
-                end = cell.start + len(cell.token) + len(cell.padding) * token.endswith('"')
-                yield self._text.edit(cell.start, end, token)
+        for index in filter(values.__contains__, range(len(cells))):
+            if (token := self._token(values[index], line, index)) != (cell := self._cell(line, index)).token:
+                start = (
+                    self._offsets(line)[0] + sum(map(len, chain(*cells[:index]))) + index + len(cell.indent)
+                )
+                end = start + len(cell.token) + len(cell.padding) * token.endswith('"')
+                yield self._text.edit(start, end, token)
 
     def _line_edits(self) -> Iterator[Edit]:
         text, deleted = self._text, self._changes.deleted_lines
@@ -91,7 +96,7 @@ class DelimitedWriter:
         tokens: list[str] = []
         for column in self._changes.columns(max(len(cells), width_of(values), *others)):
             index = column.index if isinstance(column, InsertColumn) else column
-            cell = cells[index] if index < len(cells) else _Cell(0, " " * self._sheet.trim, "", "")
+            cell = self._cell(like, index) if index < len(cells) else _Cell(" " * self._sheet.trim, "", "")
             if bool(tokens) != bool(index):
                 cell = cell._replace(indent=" " * (self._sheet.trim and bool(tokens)))
             is_kept = isinstance(line, int) and isinstance(column, int) and column not in values
@@ -117,24 +122,27 @@ class DelimitedWriter:
 
     def _tokens(self, line: int, index: int) -> Iterator[str]:
         """A cell, and then those above and below it, the nearest first."""
-        rows = map(self._cells, self._near(line, _NEIGHBOURS))
-        return (cells[index].token for cells in rows if index < len(cells))
+        for each in self._near(line, _NEIGHBOURS):
+            if index < len(self._cells(each)):
+                yield self._cell(each, index).token
 
     def _near(self, line: int, reach: int) -> Iterator[int]:
-        around = (line + sign * step for step in range(1, reach + 1) for sign in (-1, 1))
-        return (each for each in chain([line], around) if 0 < each <= self._count)
+        return (line + step for step in _STEPS[: 2 * reach + 1] if 0 < line + step <= self._count)
 
-    def _cells(self, line: int) -> list[_Cell]:
+    def _cells(self, line: int) -> list[tuple[str, str]]:
+        """The indent of each, and the rest."""
         if line not in self._rows:
-            text, cells, after = self._text.text, [], self._offsets(line)[0]
-            for start, end in map(self._text.offsets, self._sheet.cell_spans(line)[:-1]):
-                token = text[start:end].rstrip(" ") if self._sheet.trim else text[start:end]
-                cells.append(_Cell(start, text[after:start], token, text[start + len(token) : end]))
-                after = end + 1
-            self._rows[line] = cells
+            sheet, (start, end) = self._sheet, self._offsets(line)
+            text = "" if line == 1 and sheet.has_sep_line else self._text.text[start:end]
+            self._rows[line] = sheet.cell_pattern.findall(text + "\n")
         return self._rows[line]
 
-    def _offsets(self, line: int) -> tuple[int, int]:
+    def _cell(self, line: int, index: int) -> _Cell:
+        indent, text = self._cells(line)[index]
+        token = text.rstrip(" ") if self._sheet.trim else text
+        return _Cell(indent, token, text[len(token) :])
+
+    def _find_offsets(self, line: int) -> tuple[int, int]:
         """Of a row without its line end."""
         start, end = self._text.offsets(self._sheet.span(line, None))
         return start, self._text.line_around(max(start, end - 1)).end

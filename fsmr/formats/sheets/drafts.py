@@ -35,12 +35,9 @@ class Row:
     def blank(self) -> "Row":
         return Row(None, (), self.neighbours)
 
-    def block(self, width: int, whole: bool = True) -> Block:
-        """With the rows below it, if it is to be `whole`."""
-        rows = [self, *self.below] if whole else [self]
-        return Block(
-            [row.line or 1 for row in rows], [[row.cells[at] for row in rows] for at in range(width)]
-        )
+
+def block_of(rows: Sequence[Row], width: int) -> Block:
+    return Block([row.line or 1 for row in rows], [[row.cells[at] for row in rows] for at in range(width)])
 
 
 class LacksColumns(Exception):

@@ -7,7 +7,7 @@ The work is that of those records, not of the sheet.
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from fsmr.formats.changes import MISSING, Change, EditError, by_step, changed, plain_changes
@@ -23,12 +23,12 @@ from fsmr.formats.sheets.changes import (
     SetCell,
     plain_of,
 )
-from fsmr.formats.sheets.drafts import LacksColumns, Name, Row, with_step
+from fsmr.formats.sheets.drafts import LacksColumns, Name, Row, block_of, with_step
 from fsmr.formats.sheets.grid import Grid
 from fsmr.formats.sheets.headers import Column
 from fsmr.formats.sheets.layout import OMITTED, NamedPart, Part
 from fsmr.formats.sheets.options import listed
-from fsmr.formats.sheets.records import LayOut, SheetRecords, data_blocks, is_workbook
+from fsmr.formats.sheets.records import SheetRecords, data_blocks, is_workbook, page_size
 from fsmr.formats.sheets.sheet import Area, Block
 from fsmr.formats.sheets.type_names import spelt_as_in
 from fsmr.formats.sheets.writing import write_changes
@@ -57,14 +57,19 @@ class _Draft(NamedTuple):
     lines: Sequence[int]  # those that it has now
     paths: Sequence[tuple[Any, ...]]  # of its changes
 
+    @property
+    def rows(self) -> list[Row]:
+        return [self.row, *self.row.below] if self.row else []
+
 
 class _SheetEditor:
     """One sheet, with its header as it is to be."""
 
-    def __init__(self, grid: Grid, layout: Part, lay_out: LayOut, numbers: range) -> None:
-        self.old_grid, self.old_layout, self._lay_out, self.numbers = grid, layout, lay_out, numbers
+    def __init__(self, records: SheetRecords, grid: Grid, layout: Part, numbers: range) -> None:
+        self.old_grid, self.old_layout, self.numbers = grid, layout, numbers
+        self._lay_out, self._is_workbook = records.lay_out, is_workbook(records.file)
         self.grid = grid.with_columns(grid.columns, grid.type_names)
-        self.layout = lay_out(self.grid)
+        self.layout = self._lay_out(self.grid)
         self._neighbours = cache(self._distinct_cells)
         self._cells: dict[tuple[int | _New, int], Any] = {}  # by line and column's index
         self._new_lines: list[_New] = []
@@ -82,22 +87,32 @@ class _SheetEditor:
         self.grid.errors.clear()
         return [value for value in values if value is not OMITTED]
 
-    def written(self, block: Block | None, value: Any) -> Row:
-        """A record's rows with a value. The header gets the columns that this takes."""
+    def written(self, block: Block | None, old: Any, value: Any) -> Row:
+        """A record's rows with a value for the `old`. The header gets the columns that this takes."""
         if not isinstance(value, dict):
             raise Refusal("a row is a mapping")
         while True:
-            row, old = self.rows(block), self.read(block) if block else []
+            if block and self.has_new_header:
+                old = next(iter(self.read(block)), OMITTED)
             try:
-                self.layout.change(old[0] if old else OMITTED, value, row, ())
+                self.layout.change(old, value, row := self.rows(block), ())
                 break
             except LacksColumns as lack:
                 self._add_columns(lack)
         if not self.layout.is_in(row):
             raise Refusal("a row with no value is no record")
-        if not _gives(self.layout, row.block(max(self.layout.indexes) + 1), value):
-            raise Refusal(CHANGES_MORE)
         return row
+
+    def misread(self, drafts: Iterable[_Draft]) -> Iterator[_Draft]:
+        """Those whose rows would not give their value."""
+        own, size = [each for each in drafts if each.sheet is self and each.row], page_size(self.grid)
+        for page in (own[start : start + size] for start in range(0, len(own), size)):
+            rows = [row for each in page for row in each.rows]
+            values = iter(self.layout.read(block_of(rows, max(self.layout.indexes) + 1)))
+            self.grid.errors.clear()
+            yield from (
+                each for each in page if not _gives(self.layout, islice(values, len(each.rows)), each.value)
+            )
 
     def rename(self, parts: Iterable[NamedPart], new: Any) -> list[Column]:
         """The columns, with a new name for some parts."""
@@ -139,7 +154,7 @@ class _SheetEditor:
 
     def place(self, draft: _Draft, line: int, before: bool = False) -> None:
         """Notes a draft's cells and lines. If its first row is new, that goes beside `line`."""
-        rows = [draft.row, *draft.row.below] if draft.row else []
+        rows = draft.rows
         kept = {row.line for row in rows}
         for gone in (each for each in draft.lines if each not in kept):
             self._check_moved(gone + 1)
@@ -152,6 +167,9 @@ class _SheetEditor:
             else:
                 key = line = row.line
             for index, cell in row.changed_cells().items():
+                # Only a workbook can mark a cell as text.
+                if not self._is_workbook and isinstance(cell, str) and _FORMULA.match(cell):
+                    raise Refusal(f"a spreadsheet that opens this file would run {shown(cell)} as a formula")
                 # The file has a merged cell's value only on its first line.
                 merged = self.merged.get((key, index))
                 self._cells[merged.top if merged else key, index] = cell
@@ -302,8 +320,8 @@ class RecordsEditor:
     def __init__(self, records: SheetRecords) -> None:
         self._records = records
         self._sheets = [
-            _SheetEditor(*each, records.lay_out, numbers)
-            for each, numbers in zip(records.sheets, records.numbers, strict=True)
+            _SheetEditor(records, grid, layout, numbers)
+            for (grid, layout), numbers in zip(records.sheets, records.numbers, strict=True)
         ]
         self._drafts: dict[int, _Draft] = {}  # of the old records, by number
         self._added: dict[int, list[_Draft]] = {}  # by the number of the old record that follows
@@ -323,6 +341,9 @@ class RecordsEditor:
             if own := [each for each, new in zip(some, is_new, strict=True) if not new]:
                 with refusing(reasons, (each.path for each in own)):
                     self._change(number, changed(old[number], own, 1), [each.path for each in own])
+        drafts = [*self._drafts.values(), *chain.from_iterable(self._added.values())]
+        for draft in (each for sheet in self._sheets for each in sheet.misread(drafts)):
+            reasons |= {path: CHANGES_MORE for path in draft.paths if path not in reasons}
         if not reasons:
             with refusing(reasons, paths):
                 return self._checked()
@@ -378,16 +399,14 @@ class RecordsEditor:
 
     def _change(self, number: int, value: Any, paths: Sequence[tuple[Any, ...]]) -> None:
         sheet, block = self._sheet_of(number), self._records.rows(number)
-        row = None if value is MISSING else sheet.written(block, value)
+        row = None if value is MISSING else sheet.written(block, self._records.value(number), value)
         self._drafts[number] = draft = _Draft(sheet, value, row, block.lines, paths)
-        self._check_stays_text(draft)
         sheet.place(draft, block.lines[0])
 
     def _add(self, number: int, change: Change) -> None:
         """It goes straight after the record before it, and so above any total."""
         sheet = self._sheet_of(max(number - 1, 0))
-        draft = _Draft(sheet, change.value, sheet.written(None, change.value), (), [change.path])
-        self._check_stays_text(draft)
+        draft = _Draft(sheet, change.value, sheet.written(None, OMITTED, change.value), (), [change.path])
         self._added.setdefault(number, []).append(draft)
         if number:
             sheet.place(draft, self._records.rows(number - 1).lines[-1])
@@ -409,15 +428,6 @@ class RecordsEditor:
             except LoadError as error:
                 raise Refusal(f"{CHANGES_MORE}: {error.first.message}") from None
         return edited
-
-    def _check_stays_text(self, draft: _Draft) -> None:
-        """Only a workbook can mark a cell as text."""
-        if draft.row and not is_workbook(self._records.file):
-            for cell in (
-                cell for row in (draft.row, *draft.row.below) for cell in row.changed_cells().values()
-            ):
-                if isinstance(cell, str) and _FORMULA.match(cell):
-                    raise Refusal(f"a spreadsheet that opens this file would run {shown(cell)} as a formula")
 
     def _written(self, changes: list[CellChange]) -> Edited:
         try:
@@ -461,8 +471,7 @@ class RecordsEditor:
                     self._drafts[number] = _Draft(sheet, value, sheet.rows(block), block.lines, ())
 
     def _holds(self, found: SheetRecords, number: int, draft: _Draft) -> bool:
-        assert draft.row
-        rows, (grid, layout, *_) = [draft.row, *draft.row.below], found.place(number)
+        rows, (grid, layout, *_) = draft.rows, found.place(number)
         block = found.rows(number)
         if len(block.lines) != len(rows):
             return False
@@ -473,11 +482,12 @@ class RecordsEditor:
                 was_merged = (row.line, index) in draft.sheet.merged
                 if not was_merged and (block.lines[at], index) not in grid.merged_cells:
                     columns[index][at] = row.cells[index]
-        return _gives(layout, Block(block.lines, list(columns)), draft.value)
+        return _gives(layout, layout.read(Block(block.lines, list(columns))), draft.value)
 
 
-def _gives(layout: Part, block: Block, value: Any) -> bool:
-    first, *others = layout.read(block)
+def _gives(layout: Part, found: Iterable[Any], value: Any) -> bool:
+    """`found` is what it reads from each of a record's rows."""
+    first, *others = found
     return all(each is OMITTED for each in others) and layout.notation.agrees(value, first)
 
 

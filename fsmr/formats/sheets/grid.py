@@ -153,9 +153,9 @@ class Grid:
         """Those that options name by their numbers."""
         return {each for each in (*self._skip_rows, self.options.get("type_row")) if type(each) is int}
 
-    def plain_block(self, line: int, read: Sequence[int]) -> Block:
-        """One of those lines alone."""
-        return self._as_written(self.sheet.block_of(line).widened(max(read) + 1), read)
+    def plain_block(self, lines: range, read: Sequence[int]) -> Block:
+        """Some of those lines alone."""
+        return self._as_written(self.sheet.block_of(lines).widened(max(read) + 1), read)
 
     def as_read(self, cell: Any) -> Any:
         """What a layout would be given for a cell that is yet to be written."""

@@ -18,7 +18,7 @@ from fsmr.formats.documents import Refusal
 from fsmr.formats.errors import Unfit, shown
 from fsmr.formats.notation import UNTYPED, Notation, is_empty
 from fsmr.formats.sheets.cells import BrokenCell, DateText, Holds, Spaces, are_numbers, is_blank, stored
-from fsmr.formats.sheets.drafts import LacksColumns, Row, Steps
+from fsmr.formats.sheets.drafts import LacksColumns, Row, Steps, block_of
 from fsmr.formats.sheets.grid import Grid
 from fsmr.formats.sheets.headers import Column
 from fsmr.formats.sheets.sheet import Block, SheetRow
@@ -72,7 +72,7 @@ class Part(ABC):
         self.change(self.value_in(row), new, row, at)
 
     def value_in(self, row: Row) -> Any:
-        return self.read(row.block(max(self.indexes, default=0) + 1, whole=False))[0]
+        return self.read(block_of([row], max(self.indexes, default=0) + 1))[0]
 
     def clear(self, row: Row) -> None:
         row.cells.update((index, "") for index in self.indexes if not is_blank(row.cells[index]))

@@ -17,6 +17,7 @@ from fsmr.formats.sheets.layout import OMITTED, Part
 from fsmr.formats.sheets.sheet import Block, Earlier, SheetRow, Stretch
 
 LayOut = Callable[[Grid], Part]
+_PAGE = 32
 _NAMES = frozenset(
     (
         *("total", "totals", "grandtotal", "subtotal", "sum", "sums", "σ", "∑"),  # noqa: RUF001
@@ -49,6 +50,7 @@ class SheetRecords:
         self.sheets: list[tuple[Grid, Part]] = []
         self.numbers: list[range] = []  # of each sheet's records
         self._values: dict[int, Any] = {}  # an edit asks for a record as it is planned, and as it is made
+        self._pages: dict[tuple[int, int], Block] = {}
         # Of each sheet: its records' lines, if those are known unread, or else their blocks and rows.
         self._places: list[range | list[tuple[Block, int]]] = []
         for grid in grids(file):
@@ -71,7 +73,10 @@ class SheetRecords:
         (grid, layout), places = self.sheets[sheet], self._places[sheet]
         at = number - self.numbers[sheet].start
         if isinstance(places, range):
-            return grid, layout, grid.plain_block(places[at], layout.indexes), range(1)
+            page, row = divmod(at, _PAGE)
+            if (sheet, page) not in self._pages:
+                self._pages[sheet, page] = grid.plain_block(places[at - row :][:_PAGE], layout.indexes)
+            return grid, layout, self._pages[sheet, page], range(row, row + 1)
         block, start = places[at]
         ends = (row for other, row in places[at + 1 : at + 2] if other is block)
         return grid, layout, block, range(start, next(ends, len(block.lines)))
@@ -83,7 +88,12 @@ class SheetRecords:
     def value(self, number: int) -> Any:
         if number not in self._values:
             grid, layout, block, rows = self.place(number)
-            self._values[number] = layout.read(block.only(rows))[0]
+            row = rows[0] % (size := page_size(grid))
+            if self._values.keys().isdisjoint(page := range(number - row, number - row + size)):
+                self._values[number] = layout.read(block.only(rows))[0]
+            else:  # a neighbour was asked for too, and a page costs no more than three records alone
+                values = layout.read(block.only(range(len(block.lines))[rows[0] - row :][:size]))
+                self._values.update(zip(page, values, strict=False))
             grid.errors.clear()  # a bad cell is a marker in the value
         return self._values[number]
 
@@ -126,6 +136,11 @@ def record_blocks(
         errors += sorted(grid.errors, key=lambda error: (error.line or 0, error.column or 0)) + fault
     if is_refused:
         raise LoadError.of(errors)
+
+
+def page_size(grid: Grid) -> int:
+    """How many records an edit reads at once. Those of several rows might run into each other."""
+    return 1 if "multi_row" in grid.options else _PAGE
 
 
 def is_workbook(file: RawFile) -> bool:

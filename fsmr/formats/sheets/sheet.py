@@ -152,8 +152,8 @@ class Sheet(ABC):
         """The lines below one, if it is quickly seen that each has a value in its first cell."""
         return None
 
-    def block_of(self, line: int) -> Block:
-        """One of those lines alone."""
+    def block_of(self, lines: range) -> Block:
+        """Some of those lines alone."""
         raise NotImplementedError
 
     def error(self, message: str, line: int, index: int | None, hint: str | None = None) -> LoadError:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from datetime import date, time, timedelta
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
-from itertools import chain, repeat, starmap
+from itertools import chain, groupby, repeat, starmap
 from typing import Any
 
 import python_calamine as calamine
@@ -209,8 +209,11 @@ class LargeWorksheet(Sheet):
     def filled_lines(self, after: int) -> range | None:
         return None if any(area.bottom > after for area in self.merged) else self._xml.filled_lines(after)
 
-    def block_of(self, line: int) -> Block:
-        return self._part_at(line).block_on(range(line, line + 1)) or Block([line], [])
+    def block_of(self, lines: range) -> Block:
+        runs = ((part, list(some)) for part, some in groupby(lines, self._part_at))
+        return Block.joined(
+            part.block_on(range(some[0], some[-1] + 1)) or Block(some, []) for part, some in runs
+        )
 
     def _part_at(self, line: int) -> Worksheet:
         if line in self._current[0]:

@@ -22,6 +22,7 @@ from fsmr.plan.mappers import NOTE_PARAMS, TRANSLATIONS
 from fsmr.report import Report
 from fsmr.sources import disk
 from fsmr.sources.origins import path_of
+from fsmr.state.bookkeeping import JobDatabase
 from fsmr.state.trails import Trails
 from fsmr.state.writing import FileChange
 from fsmr.store.environment import StoreError
@@ -176,12 +177,12 @@ class EditedTable:
 
     def numbers(self, key: Key) -> list[tuple[bytes, int]]:
         """The input and the number of each of a key's records. No file is read for that."""
-        leads = (
-            lead
+        job, bookkeeping = self.job, self.build.bookkeeping
+        return [
+            (origin, bookkeeping.position(job, origin, number))
             for each in self.stored_keys(key)
-            for lead in self._trails.of_records(self.job, encode_key(each))
-        )
-        return [(lead.origin, lead.query.number) for lead in leads]
+            for _, origin, number, _ in bookkeeping.entries(JobDatabase.KEYS, job.name, encode_key(each))
+        ]
 
     def records(self, key: Key) -> list[Record]:
         """In the order that the reducer gets them. Raises Failure."""
@@ -241,6 +242,11 @@ class StringTable(EditedTable):
         super().__init__(analysis, name, report)
         self._home, self._listed = cache(self._find_home), cache(self._list)
         self._row = cache(self._read_row)
+        params = self.job.params if self.job.mapper is TRANSLATIONS else {}
+        self._places = {
+            each: (name, each) for each in self.declared.languages
+        }  # a table, and a key's first part
+        self._places |= {params[each]: (notes_of(name), each) for each in NOTE_PARAMS if each in params}
 
     def key(self, given: Key) -> Key:
         name = str(elements_of(given)[-1])
@@ -271,11 +277,8 @@ class StringTable(EditedTable):
 
     def _read_row(self, key: str) -> Any:
         """With its note and its greatest length, which are set as its texts are."""
-        params = self.job.params if self.job.mapper is TRANSLATIONS else {}
-        places = {each: (self.name, each) for each in self.declared.languages}
-        places |= {params[each]: (notes_of(self.name), each) for each in NOTE_PARAMS if each in params}
-        get = self.build.databases.get
-        found = {field: get(table, encode_if_key((part, key))) for field, (table, part) in places.items()}
+        get, places = self.build.databases.get, self._places.items()
+        found = {field: get(table, encode_if_key((part, key))) for field, (table, part) in places}
         return {field: unpack(packed) for field, packed in found.items() if packed} or MISSING
 
     def records(self, key: Key) -> list[Record]:

@@ -163,7 +163,10 @@ class _Setting:
                     old = part_at(row, target.path, MISSING)
                     value = self._values.value(assignment, target, key, old, records[-1].file)
                     wishes |= self._wishes_for(target, value, row)
-                    _check_clash(assignment, target.path, old, self._values.completed(target.field, value))
+                    if assignment.was is not None:
+                        _check_clash(
+                            assignment, target.path, old, self._values.completed(target.field, value)
+                        )
             except Failure as failure:
                 self._refuse(key, failure.first)
 
@@ -383,6 +386,6 @@ class _Setting:
 
 def _check_clash(assignment: Assignment, path: Path, old: Any, new: Any) -> None:
     now = to_json(None if old is MISSING else old)
-    if assignment.was not in (None, now) and not is_same(old, new):
+    if assignment.was != now and not is_same(old, new):
         why = f"{dotted(path) or 'the value'} was {assignment.was}, but has become {now} meanwhile"
         raise Failure(Diagnostic(why, hint="Set it again to overwrite that.", field=path))

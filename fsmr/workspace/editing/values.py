@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate, islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -79,6 +79,7 @@ class Values:
         self._read = cache(readers_of(self._system).of_field)
         self._item = cache(lambda name, type: Field(name, type))
         self._expression, self._examples = cache(self._compile), cache(self._sample)
+        self._of_typed_text = lru_cache(self._of_text)  # it is the same for each of a file's rows
 
     # Paths
 
@@ -177,6 +178,8 @@ class Values:
         """As the type's reader gives it, or MISSING to take it out. An expression reads the row of `key`."""
         _, given, form, _ = assignment
         path, field, *_ = target
+        if form == "text" and field.type is not Scalar.ANY:
+            return self._of_typed_text(given, target, None, file)
         if form == "text":
             return self._of_text(given, target, old, file)
         if form == "expression":

@@ -7,6 +7,7 @@ a position stands for it. And a document can read its own edits back.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from fsmr.config.model import Job
@@ -146,12 +147,16 @@ class Search:
 
     def __init__(self, name: DeclaredName, system: TypeSystem) -> None:
         self.name, self.system = name, system
-        self._reaches: dict[Type, bool] = {}
+        self.reaches, self._leading_on = cache(self._reaches), cache(self._fields_that_lead_on)
 
-    def reaches(self, type: Type) -> bool:
-        if type not in self._reaches:
-            self._reaches[type] = any(each.name in self.name.owners for each in self.system.reachable([type]))
-        return self._reaches[type]
+    def _reaches(self, type: Type) -> bool:
+        return any(each.name in self.name.owners for each in self.system.reachable([type]))
+
+    def _fields_that_lead_on(self, type: Type) -> set[str]:
+        """Of a struct or a union. The others are most of a large row, and need no look."""
+        fields, union = self.system.fields_of(type), self.system.declared(type)
+        found = {name for name, some in fields.items() if any(self.reaches(each.type) for each in some)}
+        return {self.name.old, *found, *([union.tag] if isinstance(union, Union) else [])}
 
     def changes(self, type: Type, value: Any, path: Path = ()) -> Iterator[Change]:
         """The value may be a patch."""
@@ -173,7 +178,8 @@ class Search:
         elif isinstance(value, dict) and isinstance(type, MapOf):
             yield from self.entries([type.key], type.value, value, path)
         elif isinstance(value, dict) and declared:
-            for key, each in value.items():
+            for key in filter(self._leading_on(type).__contains__, value):
+                each = value[key]
                 if self._is_field(type, key, value):
                     yield Change("rename", (*path, key), new)
                 if isinstance(declared, Union) and key == declared.tag:

@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from msgpack import Packer
+
 from fsmr.config.model import Config, Job
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import part_at, values_at
@@ -217,6 +219,9 @@ class _Finder:
 
     def _in_input(self, table: str, job: Job, file: SourceFile) -> Iterator[Spot]:
         name, needle = self._name, pack(self._name.old)
+        packed = Packer(
+            default=str, unicode_errors="replace"
+        ).pack  # only to be searched, so it checks nothing
         given_by = name.fields_in(table, self._analysis.config.jobs[table])
         for number, start in enumerate(record_paths(job, file.data)):
             record = part_at(file.data, start)
@@ -226,7 +231,7 @@ class _Finder:
                 self._move(file.whole, is_folder_too=False)
             if ROW_KEY in given_by and name.is_old(number + 1):
                 self.obstacles.append(refusal_at(file.place(start), "the key is the record's position"))
-            if needle in pack(record):
+            if needle in packed(record):
                 yield from (
                     each._replace(path=(*start, *each.path)) for each in self._in_record(table, job, record)
                 )

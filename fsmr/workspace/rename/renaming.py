@@ -126,16 +126,16 @@ def _differing(
     rows: Sequence[RowChange], expect: Callable[[bytes, Any], Row | None], nameless: Callable[[Any], str]
 ) -> list[bytes]:
     """Where no type tells what a row must become, it may have either name wherever it had one."""
-    old = {each.key: unpack(each.old) for each in rows if each.old}
-    new = {each.key: unpack(each.new) for each in rows if each.new}
+    old = {each.key: each.old for each in rows if each.old}
+    new = {each.key: each.new for each in rows if each.new}
     wrong = []
     for key in list(old):
-        if expected := expect(key, old[key]):
+        if expected := expect(key, unpack(old[key])):
             del old[key]
-            if expected[0] not in new or not is_same(new.pop(expected[0]), expected[1]):
+            if expected[0] not in new or not is_same(unpack(new.pop(expected[0])), expected[1]):
                 wrong.append(expected[0])
     sides = [
-        {key: nameless([list(elements_of(decode_key(key))), row]) for key, row in side.items()}
+        {key: nameless([list(elements_of(decode_key(key))), unpack(row)]) for key, row in side.items()}
         for side in (old, new)
     ]
     lost, gained = (Counter(each.values()) for each in sides)

@@ -288,6 +288,19 @@ def test_a_change_in_a_large_sheet_reads_only_its_record(monkeypatch):
         document.edit([change("set", "4000.n", 9999)])
 
 
+@pytest.mark.parametrize("loader", ["csv", "xlsx"])
+@pytest.mark.parametrize("options", [{}, {"comment": "#"}])
+def test_records_that_are_read_by_pages_keep_their_own_values(loader, options, monkeypatch):
+    monkeypatch.setattr(xlsx_stretches, "_LARGE_SHEET_BYTES", 0)
+    rows = [[f"k{n}", n, "bad" if n % 9 == 0 else n, f"t{n};u"] for n in range(150)]
+    document = typed(saved(loader, [["id", "n", "max_hp", "tags"], *rows]), options, loader)
+    numbers = [n for n in reversed(range(150)) if n % 7 and not 40 < n < 100]
+    assert [document.value_at((n,)) for n in numbers] == [document.data[n] for n in numbers]
+    edited = document.edit([Change("set", (n, "n"), -n) for n in numbers]).content
+    expected = [each | {"n": -n} if n in numbers else each for n, each in enumerate(document.data)]
+    assert typed(edited, options, loader).data == expected
+
+
 def cells_of(content, sheet=0):
     return [list(row) for row in openpyxl.load_workbook(io.BytesIO(content)).worksheets[sheet].values]
 
