@@ -54,7 +54,10 @@ def merge(under: Any, over: Any, in_place: bool = False, keep_defaults: bool = F
         return {REPLACE: over} if bottom == UNSET and upper is not None else over
     merged = lower if in_place else dict(lower)
     for name, value in upper.items():
-        merged[name] = merge(merged[name], value, in_place, keep_defaults) if name in merged else value
+        # Only a mapping can be a marker. Most fields are not, and are spared the call.
+        if name in merged and (isinstance(value, dict) or isinstance(merged[name], dict)):
+            value = merge(merged[name], value, in_place, keep_defaults)
+        merged[name] = value
     return merged
 
 

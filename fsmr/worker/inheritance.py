@@ -10,38 +10,58 @@ from fsmr.core.values import SKIP
 from fsmr.core.wording import arrows, show
 from fsmr.plan.jobs import shown_table
 from fsmr.tasks import Absence
-from fsmr.worker.plugin.inputs import BadParent, InputError, Row
+from fsmr.worker.plugin.inputs import BadParent, InputError, Row, Scope
 
-MAX_GENERATIONS = 100  # each row walks all of its ancestors, so a longer chain would take quadratic time
+MAX_GENERATIONS = 100  # a row may walk all of its ancestors, so a longer chain would take quadratic time
 _MISSING = object()
 _BAD_PARENT = ()  # no row's key: it stands for a parent whose own cell was refused
 
 Record = dict[Any, Any]
 
 
-def inherit(row: Row, field: str | None, abstract: str | None) -> Iterator[tuple[Key, Record]]:
+class InheritingMapper:
     """A record whose `abstract` field is true is checked, but gets no row."""
-    if _is_unset(row.value):
-        return
-    if not isinstance(unwrapped(row.value), dict):
-        raise _no_mapping(row.key, row.value, ())
-    merged: Record = {}
-    for record in _ancestors(row, field):
-        unwrapped(record).pop(field, None)
-        flag = settle(unwrapped(record).pop(abstract, None)) if abstract else None
-        merged = merge(merged, unwrapped(record), in_place=True)
-    if marker_of(flag) == INVALID:  # the last record is the row's own
-        yield row.key, merge(flag, merged)  # it may be referred to, and it may be incomplete
-    elif not _is_true(flag, abstract or ""):
-        yield row.key, merged
+
+    def __init__(self, field: str | None, abstract: str | None) -> None:
+        self._field, self._abstract = field, abstract
+        # For one task, by the parents that rows name: their ancestors merged, and the lookups that took.
+        self._bases: dict[str, tuple[Record, dict[bytes, None]]] = {}
+        self._scope: Scope | None = None
+
+    def __call__(self, row: Row) -> Iterator[tuple[Key, Record]]:
+        record = unwrapped(row.value)
+        if marker_of(record) == UNSET:
+            return
+        if not isinstance(record, dict):
+            raise _no_mapping(row.key, row.value, ())
+        base = self._base(row, repr(record.get(self._field)))
+        flag = self._strip(record)
+        if marker_of(flag) == INVALID:  # it may be referred to, and it may be incomplete
+            yield row.key, merge(flag, merge(base, record))
+        elif flag is None or not _is_true(flag, self._abstract or ""):
+            yield row.key, merge(base, record)
+
+    def _base(self, row: Row, parents: str) -> Record:
+        if row._scope is not self._scope:
+            self._scope, self._bases = row._scope, {}
+        if parents not in self._bases:
+            merged: Record = {}
+            for record in map(unwrapped, _ancestors(row, self._field)):
+                self._strip(record)
+                merged = merge(merged, record, in_place=True)
+            self._bases[parents] = merged, row._reads.copy()
+        merged, reads = self._bases[parents]
+        row._reads |= reads  # they are what maps it again when an ancestor changes
+        return merged
+
+    def _strip(self, record: Record) -> Any:
+        """Takes out the fields that are not inherited. Returns that of `abstract`."""
+        record.pop(self._field, None)
+        return settle(record.pop(self._abstract, None)) if self._abstract else None
 
 
 def _ancestors(row: Row, field: str | None) -> list[Record]:
-    """The row's ancestors and then itself.
-
-    Nothing is kept between rows: each must make its own lookups, which are what maps it again when an
-    ancestor changes.
-    """
+    """In the order that they are merged."""
     records: dict[Key, Record] = {row.key: row.value}
     at: tuple[Any, ...] = ()  # where the row names the parent that is being followed
 
@@ -82,7 +102,7 @@ def _ancestors(row: Row, field: str | None) -> list[Record]:
                 records[parent] = record
             yield parent
 
-    return [records[key] for key in parents_first(row.key, parents_of)]
+    return [records[key] for key in parents_first(row.key, parents_of)[:-1]]
 
 
 def _no_mapping(key: Key, record: Any, at: Sequence[Any]) -> BadParent:

@@ -114,3 +114,16 @@ def test_the_plugin_that_extends_replaced_is_an_error_in_the_config(project):
         project.build()
     [error] = raised.value.errors
     assert (error.line, error.message) == (6, 'there is no module "fsmr.plugins.inherit"')
+
+
+def test_rows_that_share_a_parent_leave_it_alone_and_each_follow_its_ancestors(project):
+    records = [{"id": "root", "stats": {"hp": 1}}, {"id": "base", "extends": "root", "tags": ["a"]}]
+    records += [{"id": n, "extends": "base", "stats": {n: 1}, "tags": {"!append": [n]}} for n in "xyz"]
+    project.config(config())
+    for hp in (1, 2):
+        records[0]["stats"]["hp"] = hp
+        project.write({"data/all.json": json.dumps(records)})
+        rows = project.rebuilt(executor="thread")["resolved"]
+        assert [rows[n] for n in "xyz"] == [
+            {"id": n, "stats": {"hp": hp, n: 1}, "tags": ["a", n]} for n in "xyz"
+        ]

@@ -20,7 +20,7 @@ from fsmr.sources.routes import Router
 from fsmr.worker import mappers
 from fsmr.worker.checks import Context, check_mapper
 from fsmr.worker.failures import NOT_THE_PLUGINS, ConfigFailure, describe, own_frames
-from fsmr.worker.inheritance import inherit
+from fsmr.worker.inheritance import InheritingMapper
 from fsmr.worker.plugin.inputs import InputError
 from fsmr.worker.tracking import CodeTracker, Monitor, is_read_only
 
@@ -254,7 +254,7 @@ class Plugins:
             from fsmr.worker.computing import ComputingMapper
 
             return Bound(ComputingMapper(self.types.system, job), read_only=True)
-        return Bound(partial(inherit, field=job.extends, abstract=job.abstract), read_only=True)
+        return Bound(InheritingMapper(job.extends, job.abstract), read_only=True)
 
     def _find_check(self, job: Job, name: str, at: tuple[Any, ...]) -> Function:
         self._track_declared(job)
