@@ -78,6 +78,7 @@ class Report(NamedTuple):
     is_export_failure: bool = False  # the tables were built, and the errors are those of an export
     incomplete: Sequence[str] = ()  # the tables that may lack rows because of the errors
     kept_going: Sequence[str] = ()  # the jobs that ran on a failed table, which only an attempt lets them
+    unlocated: int = 0  # how many more errors there are at most, which a terminal would not have shown
 
     @property
     def ok(self) -> bool:

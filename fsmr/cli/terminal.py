@@ -27,7 +27,8 @@ _VIRTUAL_TERMINAL_PROCESSING = 0x4
 class Progress(Listener):
     """A bar on a terminal, and elsewhere a line every few seconds. A quick build shows neither."""
 
-    def __init__(self) -> None:
+    def __init__(self, errors_shown: int | None = None) -> None:
+        self.errors_shown = errors_shown
         self._is_terminal = obeys_escapes(sys.stderr)
         self._interval = 0.1 if self._is_terminal else 2.0
         self._due: float | None = None
@@ -105,7 +106,11 @@ def show_problems(report: Report) -> None:
             print(text.replace(f": {level}: ", f": {label}: ", 1), file=sys.stderr)
             if in_actions:
                 print(printable(_annotation(level, problem)), file=sys.stderr)
-        if (hidden := len(problems) - PROBLEMS_SHOWN) > 0:
+        hidden = len(problems) - PROBLEMS_SHOWN
+        if level == "error" and report.unlocated:
+            more = counted(hidden + report.unlocated, "more error")
+            print(f"... and up to {more}; --json lists them all", file=sys.stderr)
+        elif hidden > 0:
             print(
                 f"... and {counted(hidden, f'more {level}')}; --json lists all {len(problems):,}",
                 file=sys.stderr,
@@ -164,7 +169,8 @@ def _verdict(report: Report) -> str:
     if not report.ok:
         is_mended = any(job.changed for job in report.jobs.values())  # by --verify
         effect = "the rows that differed were replaced" if is_mended else "no table was changed"
-        return f"failed with {counted(len(report.errors), 'error')}{warnings}; {effect}"
+        errors = "up to " * bool(report.unlocated) + counted(len(report.errors) + report.unlocated, "error")
+        return f"failed with {errors}{warnings}; {effect}"
     is_built = any(job.status is JobStatus.BUILT for job in report.jobs.values())
     return f"{'built' if is_built else 'up to date'}{warnings}"
 

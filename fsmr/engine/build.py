@@ -48,7 +48,11 @@ class Build:
         keeps_going: bool,
         is_private: bool,
     ) -> None:
-        self._keeps_going, self._is_private = keeps_going, is_private
+        self._keeps_going, self._is_private, self._errors_shown = (
+            keeps_going,
+            is_private,
+            listener.errors_shown,
+        )
         self._plan, self._tree, self._config, self._writer = plan, tree, tree.config, writer
         self._staleness, self._dispatcher, self._state = staleness, dispatcher, staleness.state
         self._runs = {
@@ -254,7 +258,8 @@ class Build:
         warnings = problems.warnings()
         warnings += [*self._table_checks.unmatched_fields(), *config_warnings(self._tree)]
         self._errors += self._table_checks.unknown_keys(locating.in_config)
-        errors = problems.errors([*self._errors, *chain(*(run.errors for run in runs.values()))])
+        notes = [*self._errors, *chain(*(run.errors for run in runs.values()))]
+        errors, unlocated = problems.errors(notes, self._errors_shown)
         blamed = {each.job for each in errors}
         report = Report(
             errors,
@@ -268,6 +273,7 @@ class Build:
             worker_cpu=dispatcher.cpu,
             timeline=dispatcher.timeline,
             slowest=[(path_of(origin), seconds) for seconds, origin in self._mapping.slowest],
+            unlocated=unlocated,
             changes={} if errors else self._changes,
             incomplete=list(filter(self._may_lack_rows, self._config.jobs)) if errors else (),
             kept_going=list(filter(self._has_kept_going, self._config.jobs)) if errors else (),

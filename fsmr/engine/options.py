@@ -34,6 +34,8 @@ class Options(NamedTuple):
 class Listener:
     """Hears how a build is going. This one does nothing about it."""
 
+    errors_shown: int | None = None  # if it shows only so many, thousands of others need not be located
+
     def notice(self, text: str) -> None:
         pass
 

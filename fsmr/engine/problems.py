@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
+from heapq import nsmallest
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from fsmr.tasks import Absence, Attribution, Certainty, Note
 
 # Each suggestion searches a table. Warnings stand from build to build, so few of them get one.
 ERRORS_WITH_SUGGESTIONS, WARNINGS_WITH_SUGGESTIONS = 1000, 50
+_ALWAYS_LOCATED = 500  # errors. Each takes a quarter of a millisecond
 _MAX_CHOICES = 100_000
 _WARNINGS = JobDatabase.WARNINGS, JobDatabase.KEY_WARNINGS
 
@@ -54,17 +56,26 @@ class Problems:
         self._runs, self._writer, self._locating, self._memo = runs, writer, locating, memo
         self._suggestions = _Suggestions(writer)
 
-    def errors(self, notes: Sequence[Note]) -> list[Diagnostic]:
-        occurrences = [_Occurrence(note) for note in notes if isinstance(note, Diagnostic)]
+    def errors(self, notes: Sequence[Note], shown: int | None) -> tuple[list[Diagnostic], int]:
+        """If only so many will be `shown`, most others may be left out. Their number comes second."""
+        located = [note for note in notes if isinstance(note, Diagnostic)]
         every = [note for note in notes if isinstance(note, Attribution)]
         attributions = [each for each in every if not each.is_consequence and self._is_sure(each.absence)]
-        if not attributions and not occurrences:  # a failure needs some error
+        if not attributions and not located:  # a failure needs some error
             attributions = every
         attributions = _each_cycle_once(_without_copies(attributions))
-        occurrences += map(
-            _occurrence, _causes(self._locating.resolve(attributions), self._runs, self._writer)
-        )
-        return self._finish(occurrences, ERRORS_WITH_SUGGESTIONS)
+        bystanders = _Bystanders(attributions, self._runs)
+
+        def finished(some: Sequence[Attribution]) -> list[Diagnostic]:
+            traced = [each for each in self._locating.resolve(some) if not bystanders.include(each)]
+            causes = _joined_by_directory_file(_without_heirs(traced), self._writer)
+            return self._finish(list(map(_occurrence, causes)), shown or ERRORS_WITH_SUGGESTIONS)
+
+        # Errors that have one cause are shown as one, with their number. So a sample must have none such.
+        sample = _sample(attributions, shown) if shown else attributions
+        if len(errors := finished(sample)) < len(sample) < len(attributions):
+            errors = finished(sample := attributions)
+        return in_order([*located, *errors]), len(attributions) - len(sample)
 
     def warnings(self) -> list[Diagnostic]:
         """Those of unchanged inputs too. Where these are is remembered, so a save costs what it changed."""
@@ -207,9 +218,18 @@ def _each_cycle_once(errors: Sequence[Attribution]) -> list[Attribution]:
     return kept
 
 
-def _causes(errors: Sequence[Traced], runs: Mapping[str, JobRun], writer: Writer) -> list[Traced]:
-    """Of the errors that one mistake leads to, one is kept."""
-    return _joined_by_directory_file(_without_heirs(_without_bystanders(errors, runs)), writer)
+def _sample(errors: list[Attribution], shown: int) -> list[Attribution]:
+    """The first few about each field of each job. All, if they are not many, or may be joined in families."""
+    if len(errors) <= _ALWAYS_LOCATED or any(each.is_hereditary or each.directory_files for each in errors):
+        return errors
+    alike: dict[object, list[Attribution]] = defaultdict(list)
+    for each in errors:
+        alike[each.job, each.diagnostic.job, each.diagnostic.field[:1]].append(each)
+
+    def order(each: Attribution) -> tuple[Any, ...]:
+        return each.key or b"", each.origin or b"", each.number, each.diagnostic.message
+
+    return [each for some in alike.values() for each in nsmallest(2 * shown, some, key=order)]
 
 
 def _rows_behind(error: Traced) -> list[tuple[str, bytes]]:
@@ -217,32 +237,26 @@ def _rows_behind(error: Traced) -> list[tuple[str, bytes]]:
     return looked_up + [row for trail in error.trails for row in trail.rows]
 
 
-def _without_bystanders(errors: Sequence[Traced], runs: Mapping[str, JobRun]) -> list[Traced]:
+class _Bystanders:
     """Code that trips over another table's row, which failed a check, is innocent."""
-    bad_rows = {
-        (job.tables[row_of(origin)[0]], row_of(origin)[1])
-        for each in errors
-        if (job := runs[each.attribution.job].job).is_check
-        and job.tables
-        and (origin := each.attribution.origin)
-    }
-    dangling = {
-        (table, absence.key)
-        for each in errors
-        if check_of(runs[each.attribution.job].job) is REFERENCES and (absence := each.attribution.absence)
-        for table in absence.tables
-    }
 
-    def has_followed_one(attribution: Attribution) -> bool:
-        absence = attribution.absence if runs[attribution.job].job.mapper.is_users_check else None
-        return bool(absence and (absence.tables[0], absence.key) in dangling)
+    def __init__(self, errors: Sequence[Attribution], runs: Mapping[str, JobRun]) -> None:
+        self._runs = runs
+        checks = {name: run.job for name, run in runs.items() if run.job.is_check and run.job.tables}
+        rows = (
+            (checks[each.job], row_of(each.origin)) for each in errors if each.origin and each.job in checks
+        )
+        self._bad_rows = {(job.tables[table], key) for job, (table, key) in rows}
+        of_references = {name for name, job in checks.items() if check_of(job) is REFERENCES}
+        absences = (each.absence for each in errors if each.absence and each.job in of_references)
+        self._dangling = {(table, absence.key) for absence in absences for table in absence.tables}
 
-    return [
-        each
-        for each in errors
-        if not has_followed_one(each.attribution)
-        and not any(row in bad_rows and row[0] != each.diagnostic.job for row in _rows_behind(each))
-    ]
+    def include(self, error: Traced) -> bool:
+        attribution = error.attribution
+        absence = attribution.absence if self._runs[attribution.job].job.mapper.is_users_check else None
+        return bool(absence and (absence.tables[0], absence.key) in self._dangling) or any(
+            row in self._bad_rows and row[0] != error.diagnostic.job for row in _rows_behind(error)
+        )
 
 
 def _without_heirs(errors: Sequence[Traced]) -> list[Traced]:

@@ -3,6 +3,10 @@
 import pytest
 
 import fsmr
+from fsmr.config.model import Overrides
+from fsmr.config.read import read_config
+from fsmr.engine.builder import build_once
+from fsmr.engine.options import Listener, Options
 from harness import places
 
 RECORDS = {"files": "**/*.{yaml,csv}", "map": "records", "params": {"key": "id", "inherit": True}}
@@ -175,3 +179,26 @@ def test_standing_warnings_cost_nothing_until_their_file_or_target_changes(game)
 def test_a_file_without_a_loader_gets_the_line_to_add(game):
     with pytest.raises(fsmr.BuildError, match=r'loaders: \{"\*\*/\*.xml": xml\}'):
         game({"data/a.xml": "<a/>"}, {"files": "*.xml"}).build()
+
+
+class Terminal(Listener):
+    errors_shown = 20
+
+
+@pytest.mark.parametrize("has_one_cause", [False, True])
+def test_a_terminal_shows_the_same_first_errors_without_locating_the_rest(game, has_one_cause):
+    rows = "".join(f"{n},{'' if has_one_cause else f'swrod{n}'},{-(n % 2)}\n" for n in range(600))
+    project = game({"data/a.csv": f"id,part,hp\n{rows}", "data/_dir.yaml": "part: swrod"})
+    types = {"T": {"fields": {"id": "int", "part": "ref<parts>", "hp": {"type": "int", "min": 0}}}}
+    jobs = {
+        "items": RECORDS | {"type": "T"},
+        "parts": {"files": "parts.json", "map": "entries", "type": "int"},
+    }
+    project.config(directory_files="_dir.yaml", types=types, jobs=jobs)
+    project.write({"data/parts.json": '{"sword1": 1}'})
+    config = read_config(str(project.root / "config.yaml"), Overrides())
+    brief, full = (build_once(config, Options(1, executor="thread"), each()) for each in (Terminal, Listener))
+    assert brief.errors[:20] == full.errors[:20]
+    assert any(each.hint for each in brief.errors[:20])
+    assert len(brief.errors) + brief.unlocated == len(full.errors) == (301 if has_one_cause else 900)
+    assert (brief.unlocated, full.unlocated) == (0 if has_one_cause else 820, 0)

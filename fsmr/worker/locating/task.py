@@ -17,7 +17,8 @@ from fsmr.core.keys import decode_key, elements_of, encode_if_key
 from fsmr.core.list_edits import UNTYPED
 from fsmr.core.spans import Span
 from fsmr.core.values import pack, unpack
-from fsmr.plan.mappers import ENTRIES, TRANSLATIONS
+from fsmr.formats import LoadError
+from fsmr.plan.mappers import ENTRIES, RECORDS, TRANSLATIONS
 from fsmr.plan.pairs import key_of
 from fsmr.plan.reducers import LAST
 from fsmr.sources.origins import about_file, path_of
@@ -29,6 +30,7 @@ from fsmr.worker.plugin.inputs import File, InputError, Scope
 from fsmr.worker.session import Session
 
 _LONGEST_TEXT = 5000  # lines
+_ROWS_READ_ALONE = 1000
 
 
 def run_locate(session: Session, task: Locate) -> list[Located]:
@@ -46,10 +48,16 @@ class _Locating:
         self._job = job = session.setup.jobs[task.job]
         loaded_files, path = session.loaded_files, path_of(task.origin)
         loader = loaded_files.router.loader(path, loaded_files.router.of_path(path), job)
-        self._file = _WrittenFile(loaded_files.open(task.origin, loader, piece=task.piece, was_mapped=True))
+        is_by_row = job.mapper is RECORDS and job.numbers_records and loader.format.tabular
+        if is_by_row and len(task.queries) <= _ROWS_READ_ALONE and all(each.key for each in task.queries):
+            loaded = loaded_files.unread(task.origin, loader)
+            data = _some_records(loaded, {query.number for query in task.queries})
+            self._file = _WrittenFile(loaded, data)
+        else:
+            self._file = _whole(loaded_files.open(task.origin, loader, piece=task.piece, was_mapped=True))
         if task.digest and task.digest != self._file.loaded.digest:
             raise Failure(self._file.loaded.about)
-        self._parents = [_WrittenFile(loaded_files.directory_file(each, job)) for each in task.parents]
+        self._parents = [_whole(loaded_files.directory_file(each, job)) for each in task.parents]
         self._numbers: dict[bytes | None, set[int]] = defaultdict(set)  # that are asked about, by key
         for query in task.queries:
             self._numbers[query.key].add(query.number)
@@ -207,10 +215,8 @@ class _Index:
 class _WrittenFile:
     """A file's data as it is written, which no mapper has touched."""
 
-    def __init__(self, loaded: LoadedFile) -> None:
-        self.loaded, self.loader = loaded, loaded.loader
-        data = loaded.data(read_only=True)
-        self.data = list(data) if isinstance(data, Iterator) else data
+    def __init__(self, loaded: LoadedFile, data: Any) -> None:
+        self.loaded, self.loader, self.data = loaded, loaded.loader, data
         self.has_many_records = isinstance(self.data, list) or is_table(self.data)
         # Thousands of errors may be about one file, so none may search all of it.
         self._index = cache(lambda record: _Index(self.data, record))
@@ -273,6 +279,20 @@ class _WrittenFile:
                 column = text.index(part) + 1
                 return found.at(Span(line, column, line, column + len(part)), text)
         return found
+
+
+def _whole(loaded: LoadedFile) -> _WrittenFile:
+    data = loaded.data(read_only=True)
+    return _WrittenFile(loaded, list(data) if isinstance(data, Iterator) else data)
+
+
+def _some_records(sheet: LoadedFile, numbers: set[int]) -> list[Any]:
+    """With None for the others, so that an error in a large sheet does not have all its cells read again."""
+    try:
+        records = {number: sheet.document.value_at((number,)) for number in numbers}
+    except LoadError as error:
+        raise sheet.load_failure(error) from None
+    return list(map(records.get, range(max(numbers, default=-1) + 1)))
 
 
 def _find_field(

@@ -162,7 +162,7 @@ class LoadedFile:
     ) -> Diagnostic:
         """A diagnostic about this file, at a place in its data."""
         found = self.about._replace(message=message, hint=hint)
-        span = self._written.span(at) if at is not None and not self.loader.is_plugin else None
+        span = self.document.span(at) if at is not None and not self.loader.is_plugin else None
         return self._at(found, span)
 
     def failure(self, message: str, hint: str | None = None) -> Failure:
@@ -189,7 +189,7 @@ class LoadedFile:
         return formats.excerpter(*self.raw)
 
     @cached_property
-    def _written(self) -> formats.Document:
+    def document(self) -> formats.Document:
         if self.loader.typed and (types := self._loaded_files.types):
             return types.document(self.loader, self.raw)
         return formats.document(*self.raw)
