@@ -26,6 +26,7 @@ class Round(NamedTuple):
     scratch: str
     cache: str | None
     cache_is_useful: bool
+    engine: bytes = b""  # its digest, which is part of each name in the cache
     is_serial: bool = False  # one job has a fresh worker to itself
     copies: str | None = None  # a folder for plugins' state files, if the project's must stay as they are
 

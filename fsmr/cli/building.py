@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 
 from fsmr.cli.idle import export_line
-from fsmr.cli.terminal import Progress, show_line, show_problems, show_summary
+from fsmr.cli.terminal import PROBLEMS_SHOWN, Progress, show_line, show_problems, show_summary
 from fsmr.config.model import Config, Overrides
 from fsmr.config.read import read_config, with_storable_params
 from fsmr.config.section import choice_hint
@@ -41,7 +41,7 @@ def watch(
     """`on_report` hears of each build, with the last config that could be read."""
     from fsmr.engine.watch.loop import watch as reports
 
-    options, progress = options_from(args), progress or Progress()
+    options, progress = options_from(args), progress or _progress_for(args)
     if not os.path.isfile(args.config):
         config_from(args)  # a mistyped name is an error, not something to wait for
     exports = _Exports(args.force)
@@ -78,7 +78,7 @@ def _once(args: Namespace, exporting: bool) -> int:
         exports.names = _export_names(config, args.names) if exporting else []
         request = request_of(config)  # now, since plugins on threads change the import path
         with output_of(config) as folder:
-            build = partial(build_with_progress, config, options, folder)
+            build = partial(build_with_progress, config, options, folder, _progress_for(args))
             report = exports.write(build(), build)
             if exporting and report.ok:
                 from fsmr.export.memo import add_to_idle_note
@@ -111,9 +111,13 @@ def output_of(config: Config) -> OutputFolder:
     return OutputFolder(config.output, Progress().notice)
 
 
-def build_with_progress(config: Config, options: Options, folder: OutputFolder | None = None) -> Report:
-    with Progress() as progress:
+def build_with_progress(config: Config, options: Options, folder: OutputFolder, progress: Progress) -> Report:
+    with progress:
         return build_once(config, options, progress, folder)
+
+
+def _progress_for(args: Namespace) -> Progress:
+    return Progress(None if args.json or args.report else PROBLEMS_SHOWN)
 
 
 class _Exports:

@@ -20,7 +20,7 @@ def _infer(config: Config, args: Namespace) -> int:
     from fsmr.workspace.inference.infer import as_yaml, infer
 
     with output_of(config) as folder:
-        report = build_with_progress(config, options_from(args), folder)
+        report = build_with_progress(config, options_from(args), folder, Progress())
         show_problems(report)
         if not report.ok:
             return 1

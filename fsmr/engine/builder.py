@@ -21,6 +21,7 @@ from fsmr.plan.jobs import Plan
 from fsmr.report import Report
 from fsmr.sources import conflicts
 from fsmr.sources.dependencies import Watchlist
+from fsmr.sources.installed import engine_digest
 from fsmr.sources.origins import path_of
 from fsmr.sources.tree import Tree
 from fsmr.state import header, idle_note
@@ -156,6 +157,8 @@ class Builder:
             is_fresh = start_over or writer.is_new
             state = header.start_over(writer, self.config.root) if is_fresh else self._states.read(writer)
             staleness = Staleness(self.tree, writer, state, self._fingerprints, start_over or "first build")
+            # A process that lasts must work it out now, since fsmr may be upgraded under it.
+            round = round._replace(engine=(self._is_once and state.engine) or engine_digest())
             # When watching, the next save should find every plugin imported.
             warms_up = self._is_watching and not self._workers.are_running
             jobs = [job for job in self._plan.jobs.values() if warms_up or staleness.of_definition(job)]
@@ -211,11 +214,11 @@ class Builder:
                 ]
                 home = way_home(folder.path, self.config)
                 if any(saved) or new_state is not state or state.way_home != home:
-                    state = new_state._replace(token=os.urandom(8), way_home=home)
+                    state = new_state._replace(token=os.urandom(8), way_home=home, engine=round.engine)
                     number = self._states.write(writer, state, build.changed_tables)
                     idle_note.withdraw(folder.path)
                     writer.commit()
-                    outdated = self._cache_entries(staleness.files.outdated, dispatcher.files)
+                    outdated = self._cache_entries(staleness.files.outdated, dispatcher.files, round)
             if report.ok:
                 self.watchlist = Watchlist(staleness.dependencies.kept)
                 self._suspects, self._token, self._force = staleness.files.unsettled, state.token, False
@@ -224,7 +227,9 @@ class Builder:
                 parses.trim(outdated)
         return report._replace(build=number)
 
-    def _cache_entries(self, outdated: dict[bytes, bytes], observed: dict[bytes, bytes]) -> list[bytes]:
+    def _cache_entries(
+        self, outdated: dict[bytes, bytes], observed: dict[bytes, bytes], round: Round
+    ) -> list[bytes]:
         """The parses of content that no file has any more, as far as this build can tell."""
         router, in_use = self.tree.router, set(observed.values())
         names: list[bytes] = []
@@ -235,7 +240,9 @@ class Builder:
                 router.loader(path, route, job)
                 for job in (None, *(self._plan.jobs[name] for name in route.jobs))
             ]
-            names += {cache.entry_name(digest, loader) for loader in used if digest not in in_use}
+            names += {
+                cache.entry_name(digest, loader, round.engine) for loader in used if digest not in in_use
+            }
         return names
 
 

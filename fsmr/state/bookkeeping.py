@@ -60,10 +60,11 @@ class State(NamedTuple):
     defined_at: dict[str, dict[str, str]]
     token: bytes = b""  # differs for every commit
     way_home: str = ""  # from the output folder to the config's
+    engine: bytes = b""  # its digest, which takes longer to work out than its stamp
 
     def encode(self, commit: int) -> bytes:
         assert self.config
-        engine = engine_stamp(), engine_digest()
+        engine = engine_stamp(), self.engine
         stored = self._replace(config=stored_config(self.config), code=self._code(self.config.root.relative))
         return seal(msgpack.packb((engine, commit, wire.encode(tuple(stored)))))
 

@@ -12,7 +12,6 @@ from typing import IO, Any
 
 from fsmr import wire
 from fsmr.sources import disk
-from fsmr.sources.installed import own_digest
 from fsmr.tasks import Lookup, Setup
 from fsmr.worker.runtime import Runtime
 from fsmr.worker.tracking import CodeTracker
@@ -48,12 +47,10 @@ def main() -> None:
 
 
 def _await_setup(inbox: SimpleQueue[bytes]) -> Setup:
-    """An early worker has time to do what most first tasks need."""
+    """An early worker has time to import what most projects need."""
     time.sleep(0.0005)  # for the listener to pass on one that was waiting
     if inbox.empty():
         import_module("fsmr.worker.typed")
-    if inbox.empty():
-        own_digest()
     setup: Setup = wire.decode(inbox.get())
     return setup
 

@@ -13,7 +13,6 @@ import msgpack
 import xxhash
 
 from fsmr.config.model import Loader
-from fsmr.sources.installed import engine_digest
 
 FILE = "parses.sqlite"
 MAX_BYTES = 1 << 30
@@ -24,8 +23,8 @@ _PAGE_BYTES = 16 << 10
 _WAIT_SECONDS = 5.0
 
 
-def entry_name(digest: bytes, loader: Loader) -> bytes:
-    return xxhash.xxh3_128_digest(digest + engine_digest() + msgpack.packb(loader))
+def entry_name(digest: bytes, loader: Loader, engine: bytes) -> bytes:
+    return xxhash.xxh3_128_digest(digest + engine + msgpack.packb(loader))
 
 
 class Cache:

@@ -261,7 +261,7 @@ class LoadedFiles:
         parses = lasting or self._passing
 
         def entry() -> bytes:
-            return cache.entry_name(loaded.digest + (b"" if lasting else origin), loader)
+            return cache.entry_name(loaded.digest + (b"" if lasting else origin), loader, self._round.engine)
 
         # A digest from the host means that this build, or an earlier one, has been here.
         may_be_cached = digest != UNKNOWN or (lasting and (was_mapped or self._round.cache_is_useful))
