@@ -1,11 +1,12 @@
 """Runs merge and reduce tasks: a range of keys becomes ledger blocks and rows for the host to write."""
 
+import math
 import time
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, compress, filterfalse, groupby, islice
-from operator import eq, itemgetter
+from itertools import chain, compress, groupby, islice, repeat
+from operator import eq, itemgetter, mod, not_
 from typing import Any, cast
 
 import ormsgpack
@@ -38,7 +39,7 @@ from fsmr.worker.plugin.inputs import InputError
 from fsmr.worker.session import Session
 
 PLACES_NAMED = 5  # of a key that is emitted many times
-_KEY, _LAST, _VALUE = itemgetter(0), itemgetter(1), itemgetter(3)
+_KEY, _ORIGIN, _NUMBER, _VALUE = map(itemgetter, range(4))
 _TEXT_MARKS = frozenset([*range(0xA0, 0xC0), 0xD9, 0xDA, 0xDB])  # the first bytes of packed text
 _NO_ROWS = Rows([], [])
 
@@ -93,25 +94,26 @@ class _Reduction:
         self, inputs: list[bytes], records: Mapping[bytes, Sequence[Sequence[int]]], touches_kept: bool
     ) -> Sieve | None:
         """Drops the entries of some inputs, and of some stretches of records."""
-        origins, touched = set(inputs), self._touched
-
-        def is_dropped(entry: Entry) -> bool:
-            stretches = records.get(entry[1], ())
-            found = bisect_left(stretches, entry[2], key=_LAST)
-            return entry[1] in origins or (found < len(stretches) and stretches[found][0] <= entry[2])
+        # An entry is dropped if an odd count of its origin's bounds are at or below its number.
+        bounds: dict[bytes, Sequence[float]] = {
+            origin: [bound for first, last in stretches for bound in (first, last + 1)]
+            for origin, stretches in records.items()
+        }
+        bounds |= dict.fromkeys(inputs, (-math.inf,))
+        touched = self._touched
 
         def sieve(entries: list[Entry]) -> list[Entry]:
-            if records:
-                kept = list(filterfalse(is_dropped, entries))
-            else:
-                kept = [entry for entry in entries if entry[1] not in origins] if origins else entries
+            if bounds:
+                own = map(bounds.get, map(_ORIGIN, entries), repeat(()))
+                is_dropped = list(map(mod, map(bisect_right, own, map(_NUMBER, entries)), repeat(2)))
+                if touched is not None and not touches_kept:
+                    touched.update(map(_KEY, compress(entries, is_dropped)))
+                entries = list(compress(entries, map(not_, is_dropped)))
             if touched is not None and touches_kept:
-                touched.update(map(_KEY, kept))
-            elif touched is not None and len(kept) < len(entries):
-                touched.update(map(_KEY, filter(is_dropped, entries)))
-            return kept
+                touched.update(map(_KEY, entries))
+            return entries
 
-        return sieve if origins or touched is not None else None
+        return sieve if bounds or touched is not None else None
 
     def _ledger_blocks(self, entries: list[Entry]) -> dict[bytes, bytes]:
         """Blocks of even size that split no key and span no fence."""
