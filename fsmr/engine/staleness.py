@@ -72,6 +72,10 @@ class Staleness:
             if keys is None or (keys and self._depends_on_all_of(table, job)):
                 return Work(f'table "{shown_table(table)}" changed', None)
 
+        changed = sum(len(self.tables.get(table) or ()) for table in job.tables)
+        if not job.mapper.is_plugin and self._is_most(job, changed):  # a plugin's call may cost far more
+            return Work("most of the rows that it maps changed", None)
+
         causes: dict[str, set[bytes]] = {}
         if job.files:
             edited = {
@@ -128,12 +132,15 @@ class Staleness:
                 if new := of_job.of(reads) - stale[job.name]:
                     stale[job.name] |= new
                     waiting.append((job, new))
-        return {job.name: self._cheaper(job, reason, stale[job.name]) for job in circle if stale[job.name]}
+        return {
+            job.name: Work(reason, None if self._is_most(job, len(rows)) else rows)
+            for job in circle
+            if (rows := stale[job.name])
+        }
 
-    def _cheaper(self, job: Job, reason: str, rows: set[bytes]) -> Work:
-        """A row costs about twice as much to redo as to make anew."""
-        is_most = len(rows) > max(_FEW_ROWS, self._writer.measure(job.tables[0])[0] // 2)
-        return Work(reason, None if is_most else rows)
+    def _is_most(self, job: Job, rows: int) -> bool:
+        """Whether it is cheaper to start over: a row costs about twice as much to redo as to make anew."""
+        return rows > _FEW_ROWS and 2 * rows > sum(self._writer.measure(table)[0] for table in job.tables)
 
     def known_code(self, job: Job) -> list[str]:
         """The dependencies and marks that an earlier build found for this same code."""

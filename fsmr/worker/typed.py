@@ -19,7 +19,7 @@ from fsmr.types.reading import KeyReader
 from fsmr.types.system import type_system
 
 if TYPE_CHECKING:
-    from fsmr.formats.sheets.records import Choose
+    from fsmr.formats.sheets.records import Chooser
     from fsmr.types.computing import LazyRow
     from fsmr.types.formulas import Formulas
     from fsmr.types.screen import Screens
@@ -43,10 +43,10 @@ class Types:
         return loading.load(system, type, file, shape, extra_fields)
 
     def blocks(
-        self, loader: Loader, file: RawFile, errors: list[Diagnostic], choose: "Choose"
+        self, loader: Loader, file: RawFile, errors: list[Diagnostic], chooser: "Chooser"
     ) -> Iterator[list[Any]]:
         system, type, _, extra_fields = self.schema(loader)
-        return loading.blocks(system, type, file, extra_fields, errors, choose)
+        return loading.blocks(system, type, file, extra_fields, errors, chooser)
 
     def read(self, loader: Loader, data: Any) -> tuple[Any, list[Diagnostic]]:
         """The same for what a plugin loader gave."""
