@@ -3,6 +3,7 @@
 import marshal
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, repeat
 from typing import Any, Literal, NamedTuple
 
@@ -25,11 +26,23 @@ class Change(NamedTuple):
 
 
 class EditError(Exception):
-    """What was asked for cannot be done exactly. `reasons` says why, for each path that is at fault."""
+    """What was asked for cannot be done exactly. `reasons` says why, for each path that is at fault.
 
-    def __init__(self, reasons: Reasons) -> None:
-        super().__init__(next(iter(reasons.values())))
-        self.reasons = reasons
+    Code that sees only a value gives no paths, and leaves them to `blaming`.
+    """
+
+    def __init__(self, why: str | Reasons, paths: Iterable[Sequence[Any]] = ((),)) -> None:
+        self.reasons = dict.fromkeys(map(tuple, paths), why) if isinstance(why, str) else why
+        super().__init__(next(iter(self.reasons.values())))
+
+
+@contextmanager
+def blaming(changes: Iterable[Change], reasons: Reasons) -> Iterator[None]:
+    """Adds an EditError to `reasons`, so that one refusal can name all that is in the way."""
+    try:
+        yield
+    except EditError as error:
+        reasons |= {each.path: str(error) for each in changes} if () in error.reasons else error.reasons
 
 
 def plain_changes(data: Any, changes: Iterable[Change]) -> list[Change]:
@@ -87,7 +100,7 @@ def _made(changes: list[Change], depth: int) -> Any:
 def _only(changes: list[Change], depth: int) -> Change:
     """A value that is set or deleted takes no other change."""
     if any(each != changes[0] for each in changes):
-        raise EditError({changes[0].path[:depth]: "two changes of this value contradict each other"})
+        raise EditError("two changes of this value contradict each other", [changes[0].path[:depth]])
     return changes[0]
 
 
@@ -126,7 +139,7 @@ def changed(data: Any, changes: list[Change], depth: int = 0) -> Any:
         return [value for _, value in entries]
     if len(mapping := dict(entries)) < len(entries):
         renamed = (each.path for each in changes if each.action == "rename" and len(each.path) == depth + 1)
-        raise EditError(dict.fromkeys(renamed, "the new name cannot be written here: it is a key already"))
+        raise EditError("the new name cannot be written here: it is a key already", renamed)
     return mapping
 
 

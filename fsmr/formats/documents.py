@@ -5,13 +5,12 @@ are refused unless it then gives just the data that was asked for.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from fsmr.core.fields import part_at
 from fsmr.core.spans import Edit, Span
-from fsmr.formats.changes import MISSING, Change, EditError, Reasons, changed, differences, plain_changes
+from fsmr.formats.changes import MISSING, Change, EditError, changed, differences, plain_changes
 from fsmr.formats.content import FileText, RawFile, Splice
 from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.notation import UNTYPED, Notation
@@ -24,10 +23,6 @@ _NOT_EDITED = "fsmr does not edit this format"
 class Edited(NamedTuple):
     edits: list[Edit]  # to show, in the order of the file
     content: bytes
-
-
-class Refusal(Exception):
-    """A format's reason for not making one edit."""
 
 
 class Document:
@@ -104,7 +99,7 @@ class Document:
     def _made(self, changes: list[Change], like: "Document | None", at_anchors: bool) -> Edited:
         """A format that can check its edits without reading all of the file overrides this."""
         if why := self._why_not_text():
-            raise EditError({tuple(each.path): why for each in changes})
+            raise EditError(why, (each.path for each in changes))
         if not (plain := plain_changes(self.data, changes)):
             return Edited([], self.file.content)
         plain = self._for_all_that_share(plain) if at_anchors else plain
@@ -117,7 +112,7 @@ class Document:
 
     def _splices(self, changes: list[Change], like: "Document | None") -> Iterable[Splice]:
         """The changes are plain. Raises EditError."""
-        raise EditError({each.path: _NOT_EDITED for each in changes})
+        raise EditError(_NOT_EDITED, (each.path for each in changes))
 
     def _read(self, content: bytes) -> Any:
         data = self._load(self.file._replace(content=content))
@@ -128,9 +123,9 @@ class Document:
         try:
             found = self._read(content := self.text.edited(edits))
         except UnicodeEncodeError:
-            raise EditError(dict.fromkeys(paths, "the file's encoding cannot hold the new value")) from None
+            raise EditError("the file's encoding cannot hold the new value", paths) from None
         except LoadError as error:
-            raise EditError(dict.fromkeys(paths, f"{CHANGES_MORE}: {error.first.message}")) from None
+            raise EditError(f"{CHANGES_MORE}: {error.first.message}", paths) from None
         if not (wrong := dict.fromkeys(differences(expected, found))):
             return Edited(edits, content)
         reasons = dict.fromkeys(filter(wrong.__contains__, paths), CHANGES_MORE)
@@ -144,15 +139,6 @@ class Document:
         """Of a part that would change. An alias on the way to it is below what it stands for."""
         lines = [span.line for size in range(1, len(path) + 1) if (span := self.span(path[:size]))]
         return f", at line {max(lines)}" if lines else ""
-
-
-@contextmanager
-def refusing(reasons: Reasons, paths: Iterable[tuple[Any, ...]]) -> Iterator[None]:
-    """Notes a Refusal as the reason for some paths."""
-    try:
-        yield
-    except Refusal as refusal:
-        reasons |= dict.fromkeys(paths, str(refusal))
 
 
 def quoted(value: Any) -> str:

@@ -56,7 +56,7 @@ class PlainDocument(Document):
     def _splices(self, changes: list[Change], like: Document | None) -> Iterator[Splice]:
         for action, path, value in narrowed(self.data, changes):
             if action != "set" or not isinstance(value, str):
-                raise EditError({path: "in plain text, fsmr only replaces a line with another"})
+                raise EditError("in plain text, fsmr only replaces a line with another", [path])
             yield *self.text.offsets(self._span(path, "value")), value
 
 

@@ -13,9 +13,9 @@ from typing import Any
 import tomli
 
 from fsmr.core.spans import Span
-from fsmr.formats.changes import Change, Reasons, tag_of
+from fsmr.formats.changes import Change, EditError, Reasons, tag_of
 from fsmr.formats.content import RawFile, Splice, position
-from fsmr.formats.documents import Refusal, quoted
+from fsmr.formats.documents import quoted
 from fsmr.formats.errors import (
     MAX_DEPTH,
     LoadError,
@@ -317,7 +317,7 @@ class TomlDocument(TreeDocument):
         self, part: Part, entries: list[Part], gone: set[Outline], new: list[New]
     ) -> Iterator[Splice]:
         if any(map(_is_table, entries)):
-            raise Refusal(_DOTTED_INLINE)
+            raise EditError(_DOTTED_INLINE)
         return super()._in_brackets(part, entries, gone, new)
 
     def _in_lines(
@@ -325,7 +325,7 @@ class TomlDocument(TreeDocument):
     ) -> Iterator[Splice]:
         """A line belongs to the header above it, so lines go beside lines, and sections after them."""
         if not all(map(_is_table, _ancestors(part))):
-            raise Refusal(_DOTTED_INLINE)
+            raise EditError(_DOTTED_INLINE)
         is_list = isinstance(part.node.value, list)
         is_dotted = _is_dotted(part)
         is_headed = [is_list or (not is_dotted and self._is_headed(each.value, each.slot)) for each in new]
@@ -409,7 +409,7 @@ class TomlDocument(TreeDocument):
     def _section(self, name: list[str], value: Any, slot: Slot, is_item: bool = False) -> str:
         """A table, after the blank lines that set it apart."""
         if not isinstance(value, dict):
-            raise Refusal("a TOML file, and each item of a list of tables, is a mapping")
+            raise EditError("a TOML file, and each item of a list of tables, is a mapping")
         like = slot.example(_has_header) if name else None
         first = next((each for each in like.children() if not _is_in_header(each)), None) if like else None
         outer, inner = (self._indent(each) if each else "" for each in (like, first))
@@ -437,7 +437,7 @@ class TomlDocument(TreeDocument):
 
     def _scalar(self, value: Any, slot: Slot) -> str:
         if value is None:
-            raise Refusal("TOML has no null")
+            raise EditError("TOML has no null")
         token = super()._scalar(value, slot)
         return token.replace("Infinity", "inf").replace("NaN", "nan") if isinstance(value, float) else token
 

@@ -10,9 +10,9 @@ from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 from fsmr.core.spans import Span
-from fsmr.formats.changes import Change, EditError, Reasons, by_step, changed, narrowed, tag_of
+from fsmr.formats.changes import Change, EditError, Reasons, blaming, by_step, changed, narrowed, tag_of
 from fsmr.formats.content import RawFile, Splice
-from fsmr.formats.documents import Document, Refusal, quoted, refusing
+from fsmr.formats.documents import Document, quoted
 from fsmr.formats.neighbours import Examples, Neighbours, Part, Slot
 from fsmr.formats.notation import Notation
 from fsmr.formats.outline import Extent, Outline, Path
@@ -56,16 +56,13 @@ class TreeDocument(Document):
 
     def new_file(self, data: Any) -> bytes:
         if why := self._why_not_text():
-            raise EditError({(): why})
+            raise EditError(why)
         self._take_examples(None)
         old, slot = self.text.text, self._slot(self._root)
-        try:
-            text = self._whole(self._plain_record(data, self._notation, slot, self._root), slot)
-            head = "".join(f"{line}\n" for line in _SCHEMA_LINE.findall(old))
-            end = "\n" * (old[-1:] in ("", "\n", "\r"))
-            return self._checked([(0, len(old), head + text + end)], data, [Change("set", (), data)]).content
-        except (Refusal, EditError) as error:
-            raise EditError({(): str(error)}) from None
+        text = self._whole(self._plain_record(data, self._notation, slot, self._root), slot)
+        head = "".join(f"{line}\n" for line in _SCHEMA_LINE.findall(old))
+        end = "\n" * (old[-1:] in ("", "\n", "\r"))
+        return self._checked([(0, len(old), head + text + end)], data, [Change("set", (), data)]).content
 
     # Finding what to change.
 
@@ -126,7 +123,7 @@ class TreeDocument(Document):
         reasons: Reasons,
     ) -> Iterator[Splice]:
         """Of splices at one point, the deeper come first."""
-        with refusing(reasons, (each.path for each in changes)):
+        with blaming(changes, reasons):
             depth = len(path)
             if self._takes_whole(part, old, changes, depth):
                 slot = self._slot(part)
@@ -140,7 +137,7 @@ class TreeDocument(Document):
                     if action == "insert":
                         new.append((step, change.value))
                     elif (child := child or self._below(part, (*path, step))) is None:
-                        raise Refusal("fsmr cannot find where this is written")
+                        raise EditError("fsmr cannot find where this is written")
                     elif action == "delete":
                         gone.add(child.node)
                     elif action == "rename":
@@ -453,7 +450,7 @@ class TreeDocument(Document):
 
     def _scalar(self, value: Any, slot: Slot) -> str:
         if isinstance(value, bytes):
-            raise Refusal("this format has no bytes")
+            raise EditError("this format has no bytes")
         if isinstance(value, str):
             return self._text(value, slot)
         return spelt_bare(value, slot.old.token if slot.old and not slot.old.is_collection else "")

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 from xml.parsers import expat
 
+from fsmr.formats.changes import EditError
 from fsmr.formats.content import RawFile, Splice, position
-from fsmr.formats.documents import Refusal
 from fsmr.formats.errors import MAX_DEPTH, LoadError, shown, too_deep
 from fsmr.formats.format import TEXT_OPTIONS
 from fsmr.formats.neighbours import Part, Slot
@@ -30,7 +30,7 @@ class XmlDocument(TreeDocument):
 
     def _set(self, part: Part, value: Any, slot: Slot) -> Iterator[Splice]:
         if isinstance(value, list | dict):
-            raise Refusal(_ONLY_TEXTS)
+            raise EditError(_ONLY_TEXTS)
         before, old, _ = _around(part.token)
         text = value if isinstance(value, str) else spelt_bare(value, old)
         if "<![CDATA[" not in before:
@@ -43,7 +43,7 @@ class XmlDocument(TreeDocument):
     def _restructure(
         self, part: Part, entries: list[Part], gone: set[Outline], new: list[New]
     ) -> Iterator[Splice]:
-        raise Refusal(_ONLY_TEXTS)
+        raise EditError(_ONLY_TEXTS)
 
     def _key(self, key: Any, slot: Slot) -> str:
         return "<" * bool(slot.old and slot.old.key.startswith("<")) + str(key)

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from fsmr.core.spans import Span
-from fsmr.formats.changes import Change, EditError, Reasons
+from fsmr.formats.changes import Change, EditError, Reasons, blaming
 from fsmr.formats.content import RawFile, Splice, position, with_line_feeds
-from fsmr.formats.documents import Document, Edited, Refusal, refusing
+from fsmr.formats.documents import Document, Edited
 from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.outline import Extent, Path
 
@@ -108,7 +108,7 @@ class UnitsDocument(Document):
         reasons: Reasons = {}
         splices: dict[Splice, None] = {}  # the forms of a plural share parts
         for change in changes:
-            with refusing(reasons, [change.path]):
+            with blaming([change], reasons):
                 splices |= dict.fromkeys(self._splices_of(change))
         if reasons:
             raise EditError(reasons)
@@ -124,7 +124,7 @@ class UnitsDocument(Document):
             )
         elif len(path) == 1 and action == "insert":
             if not self.language or value.keys() - {self._field, self.language}:
-                raise Refusal(self._only_language)
+                raise EditError(self._only_language)
             key = value[self._field]
             unit = Unit(key, self.language, self._sources.get(key, key), value.get(self.language, ""))
             yield self._insert(unit, self.units[path[0] - 1] if path[0] else None)
@@ -133,7 +133,7 @@ class UnitsDocument(Document):
         elif path[1:] and path[1] == self.units[path[0]].language and self.language and action != "rename":
             yield from self._set_text(self.units[path[0]], value or "")
         else:
-            raise Refusal(self._only_language)
+            raise EditError(self._only_language)
 
     def _start_of_lines(self, offset: int) -> int:
         start = self.text.line_around(offset).start

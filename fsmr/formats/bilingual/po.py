@@ -17,8 +17,8 @@ from fsmr.formats.bilingual import (
     records,
     without_repeats,
 )
+from fsmr.formats.changes import EditError
 from fsmr.formats.content import RawFile, Splice, with_line_feeds
-from fsmr.formats.documents import Refusal
 from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.format import TEXT_OPTIONS
 from fsmr.translations.plurals import plural_forms
@@ -261,7 +261,7 @@ class PoDocument(UnitsDocument):
 
     def _set_key(self, unit: Unit, key: str) -> Splice:
         if self.language is None and unit.key_at == unit.text_at:
-            raise Refusal("in a template, this key is its text too")
+            raise EditError("in a template, this key is its text too")
         return *unit.key_at, _quoted(key)
 
     def _set_text(self, unit: Unit, text: str) -> Iterator[Splice]:

@@ -16,8 +16,8 @@ from fsmr.formats.bilingual import (
     records,
     without_repeats,
 )
+from fsmr.formats.changes import EditError
 from fsmr.formats.content import RawFile, Splice
-from fsmr.formats.documents import Refusal
 from fsmr.formats.errors import MAX_DEPTH, LoadError, shown
 from fsmr.formats.xml import TAG, as_declared
 from fsmr.formats.xml import excerpts as excerpts
@@ -254,7 +254,7 @@ class XliffDocument(UnitsDocument):
             return at, at, f"\n{indent}{written}" if after else f"{written}\n{indent}"
         holder = next(self._reader.root.below("file" if is_version_2 else "body"), None)
         if holder is None or self._reader.start_tag(holder)[0].endswith("/>"):
-            raise Refusal("the file has no place for a unit")
+            raise EditError("the file has no place for a unit")
         indent = self._indent(holder.start) + "  "
         at = self._reader.start_tag(holder).end()
         return at, at, f"\n{indent}{_unit(unit, indent, is_version_2)}"
@@ -264,7 +264,7 @@ class XliffDocument(UnitsDocument):
 
     def _set_text(self, unit: Unit, text: str) -> Iterator[Splice]:
         if len(unit.markup) != 1:
-            raise Refusal("the unit is divided into segments")
+            raise EditError("the unit is divided into segments")
         segment, text = unit.markup[0], text.translate(_IN_TEXT)
         if target := segment.child("target"):
             tag = _UNFINISHED_STATE.sub("translated", self._reader.start_tag(target)[0])

@@ -85,7 +85,7 @@ class SheetDocument(Document):
         try:
             return RecordsEditor(self._records).edited(changes)
         except LoadError:  # in rows that had not been read yet
-            raise EditError({tuple(each.path): "the file does not parse" for each in changes}) from None
+            raise EditError("the file does not parse", (each.path for each in changes)) from None
 
     def _span(self, path: Path, extent: Extent) -> Span | None:
         if (number := item_index(path, len(self._records))) is None:

@@ -10,8 +10,8 @@ from functools import cache, cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from fsmr.formats.changes import MISSING, Change, EditError, by_step, changed, plain_changes
-from fsmr.formats.documents import CHANGES_MORE, Edited, Refusal, refusing
+from fsmr.formats.changes import MISSING, Change, EditError, Reasons, blaming, by_step, changed, plain_changes
+from fsmr.formats.documents import CHANGES_MORE, Edited
 from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.sheets.cells import DateText, Formatted, as_text, is_blank, is_comment
 from fsmr.formats.sheets.changes import (
@@ -90,7 +90,7 @@ class _SheetEditor:
     def written(self, block: Block | None, old: Any, value: Any) -> Row:
         """A record's rows with a value for the `old`. The header gets the columns that this takes."""
         if not isinstance(value, dict):
-            raise Refusal("a row is a mapping")
+            raise EditError("a row is a mapping")
         while True:
             if block and self.has_new_header:
                 old = next(iter(self.read(block)), OMITTED)
@@ -100,7 +100,7 @@ class _SheetEditor:
             except LacksColumns as lack:
                 self._add_columns(lack)
         if not self.layout.is_in(row):
-            raise Refusal("a row with no value is no record")
+            raise EditError("a row with no value is no record")
         return row
 
     def misread(self, drafts: Iterable[_Draft]) -> Iterator[_Draft]:
@@ -169,7 +169,9 @@ class _SheetEditor:
             for index, cell in row.changed_cells().items():
                 # Only a workbook can mark a cell as text.
                 if not self._is_workbook and isinstance(cell, str) and _FORMULA.match(cell):
-                    raise Refusal(f"a spreadsheet that opens this file would run {shown(cell)} as a formula")
+                    raise EditError(
+                        f"a spreadsheet that opens this file would run {shown(cell)} as a formula"
+                    )
                 # The file has a merged cell's value only on its first line.
                 merged = self.merged.get((key, index))
                 self._cells[merged.top if merged else key, index] = cell
@@ -248,7 +250,7 @@ class _SheetEditor:
         header, old_names = self.grid.header, {each.at: each.parts for each in self.old_grid.columns}
         for column in (each for each in columns if each.parts != old_names.get(each.at)):
             if not header[0].line:
-                raise Refusal("the sheet's columns are named by the `header` option, so change that too")
+                raise EditError("the sheet's columns are named by the `header` option, so change that too")
             if column.at not in old_names:
                 cells |= {
                     (row.line, column.at): part for row, part in zip(header, column.parts, strict=False)
@@ -278,7 +280,7 @@ class _SheetEditor:
                     )
             if names and self.take_header(columns, types):
                 return
-        raise Refusal(f"the sheet has no column for {shown(str(lack))}, and none can be added")
+        raise EditError(f"the sheet has no column for {shown(str(lack))}, and none can be added")
 
     def _on_header_lines(self, name: Name) -> Name:
         """Without a type, only the header's lines set a name's steps apart."""
@@ -286,7 +288,7 @@ class _SheetEditor:
 
     def _check_moved(self, first: int) -> None:
         if moved := [line for line in self.grid.skipped_lines if line >= first]:
-            raise Refusal(
+            raise EditError(
                 f"this would move line {min(moved)}, which the loader's options name by its number; "
                 "`skip_rows` can name a row by its cells, as in {name: Total}"
             )
@@ -331,40 +333,38 @@ class RecordsEditor:
         old = self._old_values(changes := [each for change in changes for each in self._by_record(change)])
         if not (changes := plain_changes(old, changes)):
             return Edited([], self._records.file.content)
-        paths, reasons = [each.path for each in changes], dict[tuple[Any, ...], str]()
+        reasons: Reasons = {}
         self._rename_in_headers([each for each in changes if each.action == "rename"])
         for number, some in sorted(by_step(changes, 0).items()):
             is_new = [each.action == "insert" and len(each.path) == 1 for each in some]
             for change in (each for each, new in zip(some, is_new, strict=True) if new):
-                with refusing(reasons, [change.path]):
+                with blaming([change], reasons):
                     self._add(number, change)
             if own := [each for each, new in zip(some, is_new, strict=True) if not new]:
-                with refusing(reasons, (each.path for each in own)):
+                with blaming(own, reasons):
                     self._change(number, changed(old[number], own, 1), [each.path for each in own])
         drafts = [*self._drafts.values(), *chain.from_iterable(self._added.values())]
         for draft in (each for sheet in self._sheets for each in sheet.misread(drafts)):
             reasons |= {path: CHANGES_MORE for path in draft.paths if path not in reasons}
         if not reasons:
-            with refusing(reasons, paths):
+            with blaming(changes, reasons):
                 return self._checked()
         raise EditError(reasons)
 
     def with_columns_renamed(self, owners: Collection[str], old: str, new: str) -> Edited:
         changes: list[CellChange] = []
-        with refusing(reasons := dict[tuple[Any, ...], str](), [()]):
-            for sheet in self._sheets:
-                parts = sheet.layout.named_parts(())
-                found = (part for part in parts if part.owner.name in owners and part.steps[-1] == old)
-                changes += sheet.changes(sheet.rename(found, new))
-            return self._written(changes)
-        raise EditError(reasons)
+        for sheet in self._sheets:
+            parts = sheet.layout.named_parts(())
+            found = (part for part in parts if part.owner.name in owners and part.steps[-1] == old)
+            changes += sheet.changes(sheet.rename(found, new))
+        return self._written(changes)
 
     def _by_record(self, change: Change) -> list[Change]:
         """The whole file is set by removing each record and adding the new ones."""
         if change.path or change.action != "set":
             return [change]
         if not isinstance(change.value, list):
-            raise EditError({(): "a sheet is a list of rows"})
+            raise EditError("a sheet is a list of rows")
         count = len(self._records)
         removed = [Change("delete", (number,)) for number in range(count)]
         return [*removed, *(Change("insert", (count,), each) for each in change.value)]
@@ -379,7 +379,7 @@ class RecordsEditor:
 
     def _sheet_of(self, number: int) -> _SheetEditor:
         if not self._sheets:
-            raise Refusal("the file has no header")
+            raise EditError("the file has no header")
         return next((each for each in self._sheets if number in each.numbers), self._sheets[0])
 
     def _rename_in_headers(self, renames: list[Change]) -> None:
@@ -419,14 +419,14 @@ class RecordsEditor:
     def _checked(self) -> Edited:
         for sheet in self._sheets:
             if sheet.has_new_header and sheet.others_differ(sheet.layout, self._drafts):
-                raise Refusal(f"{CHANGES_MORE}: without a type, each row would get the new column's field")
+                raise EditError(f"{CHANGES_MORE}: without a type, each row would get the new column's field")
         edited = self._written([each for sheet in self._sheets for each in sheet.changes(sheet.grid.columns)])
         if len(self._records) <= _FEW_RECORDS or not all(sheet.is_local() for sheet in self._sheets):
             file = self._records.file._replace(content=edited.content)
             try:
                 self._compare(SheetRecords(file, self._records.lay_out, is_checked=True))
             except LoadError as error:
-                raise Refusal(f"{CHANGES_MORE}: {error.first.message}") from None
+                raise EditError(f"{CHANGES_MORE}: {error.first.message}") from None
         return edited
 
     def _written(self, changes: list[CellChange]) -> Edited:
@@ -434,7 +434,7 @@ class RecordsEditor:
             return write_changes(self._records.file, changes)
         except LoadError as error:
             reasons = (": ".join(filter(None, (each.cell, each.message))) for each in error.diagnostics[:5])
-            raise Refusal("; ".join(reasons)) from None
+            raise EditError("; ".join(reasons)) from None
 
     def _compare(self, found: SheetRecords) -> None:
         """The new file must have the drafts' cells in their places, and as many other records as before."""
@@ -453,12 +453,12 @@ class RecordsEditor:
         if len(found) != len(self._records) + shift or list(names) != [
             [each.parts for each in sheet.grid.columns] for sheet in self._sheets
         ]:
-            raise Refusal(CHANGES_MORE)
+            raise EditError(CHANGES_MORE)
         wrong = [draft for number, draft in drafts.items() if not self._holds(found, number, draft)]
         if any(not draft.paths for draft in wrong):
-            raise Refusal("this cell is merged with those of other rows, which would change too")
+            raise EditError("this cell is merged with those of other rows, which would change too")
         if wrong:
-            raise EditError({path: CHANGES_MORE for draft in wrong for path in draft.paths})
+            raise EditError(CHANGES_MORE, (path for draft in wrong for path in draft.paths))
 
     def _draft_those_that_share_cells(self) -> None:
         for sheet in self._sheets:

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 
 from fsmr.core.markers import INVALID, UNSET, edit_in, marker_of
 from fsmr.core.suggest import followed_by
-from fsmr.formats.changes import is_same, sources
-from fsmr.formats.documents import Refusal
+from fsmr.formats.changes import EditError, is_same, sources
 from fsmr.formats.errors import Unfit, shown
 from fsmr.formats.notation import UNTYPED, Notation, is_empty
 from fsmr.formats.sheets.cells import BrokenCell, DateText, Holds, Spaces, are_numbers, is_blank, stored
@@ -57,7 +56,7 @@ class Part(ABC):
 
     @abstractmethod
     def write(self, old: Any, new: Any, row: Row, at: Steps) -> None:
-        """Changes a row that gives `old`, so that it gives `new`. Raises Refusal or LacksColumns."""
+        """Changes a row that gives `old`, so that it gives `new`. Raises EditError or LacksColumns."""
 
     def named_parts(self, at: Steps) -> Iterator[NamedPart]:
         return iter(())
@@ -153,9 +152,9 @@ class Cell(Part):
         if is_empty(new):
             self.clear(row)
         elif is_none:
-            raise Refusal(f"{shown(new)} means no value here, as the field's `none` says")
+            raise EditError(f"{shown(new)} means no value here, as the field's `none` says")
         else:
-            raise Refusal(f"no cell of this column would be read as {shown(new)}")
+            raise EditError(f"no cell of this column would be read as {shown(new)}")
 
     def _proposals(self, old: Any, new: Any, row: Row) -> Iterator[Any]:
         index, grid = self.indexes[0], self._grid
@@ -399,7 +398,7 @@ def in_columns(value: Any, kind: type[list[Any]] | type[dict[Any, Any]]) -> Any:
     if value is None:
         return kind()
     if type(value) is not kind or marker_of(value):
-        raise Refusal(f"{shown(value)} cannot be written over several columns")
+        raise EditError(f"{shown(value)} cannot be written over several columns")
     return value
 
 

@@ -172,7 +172,7 @@ class YamlDocument(TreeDocument):
         for path, some in shared.items():
             part, old = self._chain(path)[-1], part_at(self.data, path)
             if _is_merged(part) and any(each.path == path and each.action != "set" for each in some):
-                raise EditError({path: f"`<<` brings this from line {part.node.line}; change it there"})
+                raise EditError(f"`<<` brings this from line {part.node.line}; change it there", [path])
             new = changed(old, some, len(path))
             if self._is_alias(part) and _adds_to(old, new) and not _is_merged(part):
                 own = {key: value for key, value in new.items() if not is_same(old.get(key, MISSING), value)}
@@ -191,7 +191,7 @@ class YamlDocument(TreeDocument):
         start = Part(self.text, under).value_start
         if change.action == "delete" and ("delete", under) not in direct:
             raise EditError(
-                {change.path: f"`<<` would then bring this from line {under.line}; change it there"}
+                f"`<<` would then bring this from line {under.line}; change it there", [change.path]
             )
         with suppress(LoadError):
             is_repeated = is_same(resolved(under.data()), change.value) and not self._anchor(parts[-1])
