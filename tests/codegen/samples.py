@@ -96,6 +96,7 @@ SYSTEM = changed(
         "Table", "class", {"default": "Heal", "table": "Heal", "unrecognized": "道具", QUOTED: "Nothing"}, DOC
     ),
     record("道具", value=Scalar.INT32),
+    record("Mark", id=Scalar.INT32, level=Scalar.INT32, rarity=Nullable(Named("Rarity"))),
     Struct(
         "Map",
         (
@@ -122,6 +123,12 @@ SYSTEM = changed(
     ),
     tables=[
         TableType("language", (Scalar.DATE, Named("Error")), Named("Map")),
+        TableType(
+            "marks",
+            (Scalar.INT32,),
+            Named("Mark"),
+            indexes=(TableIndex("level", ("level", "rarity"), (Scalar.INT32, Named("Rarity"))),),
+        ),
         TableType("links", (Scalar.INT,), Named("Links")),
         TableType("counts", (Scalar.INT64,), MapOf(Scalar.STR, Scalar.BOOL), constants={"low": -(2**63)}),
         TableType("open", (Scalar.INT,), Nullable(ListOf(Scalar.FLOAT32)), single=True),
@@ -157,6 +164,7 @@ ROWS = packs.ROWS | {
     "by_rarity": {"rare": [7], "common": [-4]},
     "language": {("2024-01-31", "unknown"): MAP, ("2024-01-31", "low"): MAP | {"wide": None, "table": []}},
     "links": {1: LINKS, 2: LINKS | {"many": None, "either": 2**32 + 8, "lost": "epic", "loose": []}},
+    "marks": {},
     "counts": {2**32 + 8: {"b": True, "a": False}},
     "open": {0: [0.5]},
     "words": {("de", "hi"): "\ufeffHallo", ("ja", "hi"): "やあ"},

@@ -126,6 +126,23 @@ def test_an_index_orders_names_that_each_file_numbers_in_its_own_way(driver, cal
     assert driver.ask(*calls.request(asked, pack, patch)) == calls.expected(asked, rows)
 
 
+def test_a_new_first_name_of_an_enum_does_not_reorder_the_rows_that_have_none(driver, calls, files):
+    def items(*keys):
+        return BASE | {
+            "marks": {key: {"id": key, "level": 1, "rarity": None if key else "epic"} for key in keys}
+        }
+
+    rows, pack = items(0, 1, 2, 3), files.pack(items(0, 1, 3))
+    newer = files.pack(rows, with_rarities("bold"))
+    asked = [(each, (1,)) for each in calls.all if each.table.name == "marks" and each.index][:1]
+    # The last has an overlay from before the name was added.
+    older = files.overlay(pack, files.pack(rows))
+    stacks = [(pack, files.overlay(pack, newer)), (pack, files.patch(pack, newer))]
+    stacks += [(files.pack(items(0, 1, 3), with_rarities("bold")), older)]
+    answers = driver.ask_all([calls.request(asked, *stack) for stack in stacks])
+    assert answers == [calls.expected(asked, rows)] * 3
+
+
 def test_indexes_may_be_added_but_not_taken_away(driver, calls, files):
     def with_indexes(indexes):
         return files.pack(ROWS, changed(SYSTEM, tables=[replace(SYSTEM.tables["items"], indexes=indexes)]))

@@ -156,6 +156,12 @@ def test_ranges_of_keys_that_have_no_type(tables):
     assert tables.loose.between(-1, 7) == [None, {"x": 1.0}, 1]
 
 
+@pytest.mark.parametrize("values", [(None,), ("chain", None)])
+def test_an_index_is_not_searched_by_none(tables, values):
+    with pytest.raises(TypeError, match="not searched by None"):
+        tables.items.by_look(*values)
+
+
 def test_a_bound_may_be_any_number(tables):
     assert tables.loose.between(6.5, float("inf")) == [{"x": 1.0}, 1]
     assert (tables.loose.floor(7.5), tables.items.floor(7.5).id) == (1, 7)

@@ -47,6 +47,14 @@ export function check(pack: Uint8Array, patch: ArrayBuffer, withBadIcon: Uint8Ar
   same(tables.items.between(-Infinity, 7.5).length, 2);
   same([tables.loose.floor(7.5), tables.loose.between([6.5], [Infinity]).length].join(), "1,2");
   same(tables.items.byLook("chain", undefined)[0], bow);
+  let refusal = "";
+  try {
+    // @ts-expect-error: None is no value to search by
+    tables.items.byLook("chain", null);
+  } catch (error) {
+    refusal = String(error);
+  }
+  same(refusal.includes("byLook does not search by null"), true);
   same(tables.prices.withPrefix("ash").join(), ",30");
   same(tables.strings.translate(game.StringsKey.Axe), "Axt");
   same(tables.counts.floor(game.CountsKey.Low), undefined);

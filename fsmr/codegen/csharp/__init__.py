@@ -196,7 +196,7 @@ class Spelling:
         """Likewise, of an index's method."""
         for size in range(1, len(index.parameters) + 1):
             parameters = {_parameter(each.identifier): each.shape for each in index.parameters[:size]}
-            parts = index.prefix(list(starmap(_key_part, parameters.items())))
+            parts = index.prefix(list(starmap(_index_part, parameters.items())))
             yield self._declared(parameters), narrowed(f"_rows.Index({table.indexes.index(index)})", parts)
 
     def _declared(self, parameters: Mapping[str, Shape]) -> str:
@@ -239,6 +239,13 @@ class Spelling:
 
 def narrowed(range_: str, parts: Iterable[str]) -> str:
     return range_ + "".join(f".With({part})" for part in parts)
+
+
+def _index_part(name: str, shape: Shape) -> str:
+    """Without nullable annotations, the compiler lets a null through."""
+    if shape.kind in (ValueKind.STR, ValueKind.DATE):
+        return f'{name} ?? throw new global::System.ArgumentNullException("{name.lstrip("@")}")'
+    return _key_part(name, shape)
 
 
 def _key_part(name: str, shape: Shape) -> str:

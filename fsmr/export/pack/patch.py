@@ -40,7 +40,7 @@ def write_patch(
         if overlay and name in old and not fits:
             reason = next(misfits(after, before, [name]), f'the table "{name}" has other types')
             raise PackError(f"going back from {new_path} to {old_path}, {reason}\n{_SAME_TYPES}")
-        if not (fits and (overlay or _has_same_fillers(name, before, after))):
+        if not fits:
             tables[name] = Content(table.items())
             rows += len(table)
             continue
@@ -96,9 +96,3 @@ def _has_same_fields(name: str, old: Schema, new: Schema) -> bool:
         if any(before.members.get(member) != after.members.get(member) for member in names):
             return False
     return True
-
-
-def _has_same_fillers(name: str, old: Schema, new: Schema) -> bool:
-    """Or else an index would order the rows that lack a value by the file that they are in."""
-    indexes = new.tables[name].indexes
-    return all(index.fillers(old.definitions) == index.fillers(new.definitions) for index in indexes)

@@ -111,7 +111,11 @@ public:
     /// That of an index's entry goes on with its row's, so no two are equal.
     static Key of_row(const Keys& keys, std::size_t row) {
         Key key;
-        for (const Slot& part : keys.parts) key.add_parts(part, row);
+        for (std::size_t at = 0; at < keys.parts.size(); ++at) {
+            // Files may differ in the filler that stands for None.
+            const bool is_filler = keys.is_index && at > 0 && at % 2 == 0 && keys.parts[at - 1].cells[row] == 0;
+            if (!is_filler) key.add_parts(keys.parts[at], row);
+        }
         if (keys.is_index)
             for (const Slot& part : keys.table->keys.parts) key.add_parts(part, keys.row_at(row));
         return key;

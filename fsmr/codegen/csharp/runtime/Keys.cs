@@ -184,7 +184,12 @@ namespace GameData.Runtime
         public Key At(int at)
         {
             Key key = default;
-            foreach (var slot in Slots) new Cell(slot, at).AddTo(ref key);
+            for (int i = 0; i < Slots.Length; i++)
+            {
+                // Files may differ in the filler that stands for None.
+                bool isFiller = Fields != null && i > 0 && i % 2 == 0 && Slots[i - 1].Cells[at] == 0;
+                if (!isFiller) new Cell(Slots[i], at).AddTo(ref key);
+            }
             if (Fields == null) return key;
             foreach (var slot in Table.Keys.Slots) new Cell(slot, RowAt(at)).AddTo(ref key);
             return key;

@@ -120,6 +120,14 @@ function Layers:floor(key)
   return best, best_index
 end
 
+-- Of an index's key. Files may differ in what stands for None.
+local function without_fillers(key)
+  for at = #key, 3, -2 do
+    if key[at - 1] == 0 then table.remove(key, at) end
+  end
+  return key
+end
+
 -- An iterator over the places whose keys in an index start so.
 function Layers:indexed(index, prefix)
   local found, at = {}, 0
@@ -130,7 +138,8 @@ function Layers:indexed(index, prefix)
       local row = own.rows:number(entry)
       if row < 0 or row >= layer.keys.count then layer.file:damaged("an index names a row that is missing") end
       if self:counts(layer, row) then
-        found[#found + 1] = { layer, row, order = self[2] and own.keys.at(entry), key = self[2] and layer.keys.at(row) }
+        local order = self[2] and without_fillers(own.keys.at(entry))
+        found[#found + 1] = { layer, row, order = order, key = self[2] and layer.keys.at(row) }
       end
     end
   end

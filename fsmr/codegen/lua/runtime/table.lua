@@ -179,6 +179,9 @@ local function open(expected, layers, enum_names, current_language)
       local parts, size = {}, 2 * math.max(select("#", ...), 1) - 1
       for at = 1, size, 2 do
         local part = select(math.floor(at / 2) + 1, ...)
+        if part == nil or dynamic.type_of(part) == "null" then
+          error(("%s does not search by nil: leave that field out"):format(index.identifier), 2)
+        end
         if type(part) == "boolean" then part = part and 1 or 0 end
         parts[at], parts[at + 1] = part, 1 -- the row has a value for the next field
       end

@@ -120,6 +120,8 @@ class Table(_View, Mapping[_K, _T]):
             parts = parts[:-2]  # with the 1 that says that it has a value
         if _UNSET in parts:
             raise TypeError(f"the index on {index} takes a field only with all those before it")
+        if None in parts:
+            raise TypeError(f"the index on {index} is not searched by None: leave that field out")
         prefix, found = self._stored(parts, self._declared.indexes[index]), []
         is_layered = len(self._layers) > 1
         for depth, layer in enumerate(self._layers if None not in prefix else ()):
@@ -128,9 +130,8 @@ class Table(_View, Mapping[_K, _T]):
                 if (row := row_of(entry)) >= layer.keys.count:
                     raise layer.file.damaged("an index names a row that is missing")
                 if self._counts(depth, row):
-                    found.append(
-                        ((keys.at(entry), layer.keys.rank(row)) if is_layered else entry, depth, row)
-                    )
+                    order = (_without_fillers(keys.at(entry)), layer.keys.rank(row)) if is_layered else entry
+                    found.append((order, depth, row))
         return self._rows(sorted(found))
 
     def _counts(self, depth: int, row: int) -> bool:
@@ -165,6 +166,12 @@ class Table(_View, Mapping[_K, _T]):
         for layer in reversed(self._layers):
             languages = [*(languages if layer.file.is_overlay else ()), *layer.entry.languages]
         return languages
+
+
+def _without_fillers(key: Any) -> Parts:
+    """Of an index's key. Files may differ in what stands for None."""
+    parts = parts_of(key)
+    return tuple([part for at, part in enumerate(parts) if at == 0 or at % 2 or parts[at - 1]])
 
 
 class _StringTable(Table[tuple[str, str], str]):

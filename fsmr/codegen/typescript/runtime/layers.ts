@@ -69,6 +69,11 @@ function sortedKeys(binder: Binder, slots: readonly Slot[], count: number): Sort
   return new SortedKeys(count, (index) => parts.map((part) => part(index)), isRun ? first.cells.number(0) : undefined);
 }
 
+/** Of an index's key. Files may differ in what stands for None. */
+function withoutFillers(key: SortKey): SortKey {
+  return key.filter((_, at) => at === 0 || at % 2 === 1 || key[at - 1] !== 0);
+}
+
 export type Place = readonly [layer: Layer, index: number];
 
 export class Layers {
@@ -146,7 +151,8 @@ export class Layers {
         const row = rows.number(entry);
         if (row < 0 || row >= layer.keys.count) throw layer.file.damaged("an index names a row that is missing");
         if (!this.counts(layer, row)) continue;
-        found.push({ place: [layer, row], order: isLayered ? [...keys.at(entry), ...layer.keys.at(row)] : prefix });
+        const order = isLayered ? [...withoutFillers(keys.at(entry)), ...layer.keys.at(row)] : prefix;
+        found.push({ place: [layer, row], order });
       }
     }
     if (isLayered) found.sort((left, right) => compareKeys(left.order, right.order));

@@ -171,6 +171,9 @@ export class LayeredTable implements Table<unknown[], unknown>, Translator {
 
   private indexed(index: IndexType, values: unknown[]): unknown[] {
     while (values.length > 1 && values[values.length - 1] === undefined) values.pop();
+    if (values.length === 0 || values.some((value) => value === null || value === undefined)) {
+      throw new Error(`${index.method} does not search by null or undefined: leave that field out`);
+    }
     // A 1 says that the row has a value for the next field.
     const parts = values.flatMap((value) => [1, typeof value === "boolean" ? Number(value) : value]).slice(1);
     const prefix = this.given(index.key, parts);
