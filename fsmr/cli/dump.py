@@ -1,33 +1,31 @@
 """The formats of `fsmr dump`."""
 
-import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 from typing import Any
-
-from msgpack import ExtType, Timestamp
 
 from fsmr.core.keys import Element, Key, elements_of
 from fsmr.export.csv_table import csv_lines
-from fsmr.export.jsonform import json_lines, json_rows, jsonable, to_json
+from fsmr.export.jsonform import json_lines, json_rows, to_json
 from fsmr.export.selection import RawRows, Selection
+from fsmr.export.yamlform import yaml_rows
 
 
 def dumped(table: RawRows, format: str) -> Iterator[bytes]:
     """The output, piece by piece."""
     pieces: Iterable[str]
-    rows = Selection(table).rows()
+    rows = Selection(table)
     match format:
         case "text":
-            return chain.from_iterable(_text(key, value) for key, value in rows)
+            return chain.from_iterable(_text(key, value) for key, value in rows.rows())
         case "json":
-            pieces = chain(json_rows(rows), ["\n"])
+            pieces = chain(json_rows(rows.batches()), ["\n"])
         case "yaml":
-            pieces = _yaml(rows)
+            pieces = yaml_rows(rows.batches())
         case "csv":
-            pieces = csv_lines(Selection(table))
+            pieces = csv_lines(rows)
         case _:
-            pieces = json_lines(rows)
+            pieces = json_lines(rows.batches())
     return map(str.encode, pieces)
 
 
@@ -59,20 +57,3 @@ def _words(key: Key) -> bytes:
 
 def _word(element: Element) -> bytes:
     return element if isinstance(element, bytes) else str(element).encode()
-
-
-def _yaml(rows: Iterator[tuple[Key, Any]]) -> Iterator[str]:
-    import yaml
-
-    class Dumper(yaml.CSafeDumper):
-        """Also quotes the text that only YAML 1.2 takes for a number, such as 1e3, 09 and 0o7."""
-
-    number = re.compile(r"(0o[0-7]+|[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?)\Z")
-    Dumper.add_implicit_resolver("tag:yaml.org,2002:float", number, list("-+.0123456789"))
-    for kind in (ExtType, Timestamp):
-        Dumper.add_representer(kind, lambda dumper, value: dumper.represent_dict(jsonable(value)))
-    first = list(islice(rows, 1))
-    if not first:
-        yield "[]\n"
-    for key, value in chain(first, rows):
-        yield yaml.dump([{"key": key, "value": value}], Dumper=Dumper, sort_keys=False, allow_unicode=True)

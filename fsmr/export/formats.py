@@ -127,12 +127,12 @@ def _batches(rows: Iterable[tuple[bytes, bytes]]) -> Iterator[tuple[list[tuple[b
 def _json_object(tables: Selections) -> Iterator[str]:
     for index, (name, table) in enumerate(tables.items()):
         yield (",\n" if index else "{\n") + f"{to_json(name)}: "
-        yield from json_rows(table.rows())
+        yield from json_rows(table.batches())
     yield "\n}\n"
 
 
 def _json_document(table: Selection) -> Iterator[str]:
-    yield from json_rows(table.rows())
+    yield from json_rows(table.batches())
     yield "\n"
 
 
@@ -147,7 +147,7 @@ JSON = ExportFormat(
     wide_ints_as_text=True,
 )
 JSONL = ExportFormat(
-    write_table=lambda table, path: write_text(path, json_lines(table.rows())), wide_ints_as_text=True
+    write_table=lambda table, path: write_text(path, json_lines(table.batches())), wide_ints_as_text=True
 )
 # Without a BOM, Excel reads the file in the machine's code page.
 CSV = ExportFormat(write_table=lambda table, path: write_text(path, csv_lines(table), "utf-8-sig"))

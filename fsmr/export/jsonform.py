@@ -3,7 +3,8 @@
 import json
 import sys
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from math import isfinite
 from typing import Any
 
@@ -14,6 +15,10 @@ from fsmr.core.keys import Key
 _PLAIN = frozenset({str, int, bool, type(None)})
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 _encode_tight = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
+_encode_finite = json.JSONEncoder(ensure_ascii=False, check_circular=False, allow_nan=False).encode
+_BETWEEN = "\ud800"  # no table holds half a character
+
+Batch = tuple[Sequence[Key], Sequence[Any]]  # the keys of one or more rows, and their values
 
 
 def allow_deep_values() -> None:
@@ -57,18 +62,40 @@ def _has_json_names(mapping: dict[Any, Any]) -> bool:
     return True
 
 
-def json_lines(rows: Iterable[tuple[Key, Any]]) -> Iterator[str]:
-    return (to_json({"key": key, "value": value}) + "\n" for key, value in rows)
+def each_to_json(values: Sequence[Any]) -> list[str]:
+    """As `to_json` for each. Where JSON lacks nothing of them, one call for all takes a third of the time."""
+    import ormsgpack
+
+    with suppress(TypeError, ValueError):
+        ormsgpack.packb(values)  # refuses a key that is not text, which `json` would turn into text
+        spaced = [_BETWEEN] * (2 * len(values) - 1)
+        spaced[::2] = values
+        return _encode_finite(spaced)[1:-1].split(f', "{_BETWEEN}", ') if values else []
+    return list(map(to_json, values))
+
+
+def json_lines(batches: Iterable[Batch]) -> Iterator[str]:
+    return (_rows(batch, "\n") + "\n" for batch in batches)
+
+
+def json_rows(batches: Iterable[Batch]) -> Iterator[str]:
+    return _array(_rows(batch, ",\n") for batch in batches)
 
 
 def json_array(items: Iterable[Any]) -> Iterator[str]:
     """The pieces of an array with an item on each line."""
+    return _array(map(to_json, items))
+
+
+def _rows(batch: Batch, between: str) -> str:
+    return between.join(
+        each_to_json([{"key": key, "value": value} for key, value in zip(*batch, strict=True)])
+    )
+
+
+def _array(pieces: Iterable[str]) -> Iterator[str]:
     before = "[\n"
-    for item in items:
-        yield before + to_json(item)
+    for piece in pieces:
+        yield before + piece
         before = ",\n"
     yield "\n]" if before == ",\n" else "[]"
-
-
-def json_rows(rows: Iterable[tuple[Key, Any]]) -> Iterator[str]:
-    return json_array({"key": key, "value": value} for key, value in rows)

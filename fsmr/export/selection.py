@@ -8,9 +8,10 @@ from typing import Any, Protocol
 from msgpack import packb
 
 from fsmr.config.model import Job
-from fsmr.core.keys import Key, after_prefix, decode_key, elements_of, encode_key
+from fsmr.core.keys import Key, after_prefix, encode_key
 from fsmr.core.values import unpack
-from fsmr.export.pack.stored import decode_all, unpack_all
+from fsmr.export.jsonform import Batch
+from fsmr.export.pack.stored import JOINED_BYTES, decode_all, unpack_all
 from fsmr.store.reader import Table
 from fsmr.translations.plurals import forms_by_key, plural_forms
 
@@ -94,7 +95,7 @@ class Selection:
         self.is_whole = not project  # its values are the store's, so `raw` is quicker than `rows`
 
     def rows(self) -> Iterator[tuple[Key, Any]]:
-        return chain.from_iterable(self._batches())
+        return chain.from_iterable(zip(*batch, strict=True) for batch in self.batches())
 
     def raw(self) -> Iterator[tuple[bytes, bytes]]:
         rows, project = self._table.raw(), self._project
@@ -102,16 +103,24 @@ class Selection:
 
     def key_columns(self) -> list[str]:
         """Names for the elements of the longest key."""
-        width = max((len(elements_of(decode_key(key))) for key, _ in self._table.raw()), default=1)
+        keys = (decode_all(encoded) for encoded, _ in self._raw_batches())
+        width = max((len(key) for key in chain.from_iterable(keys) if type(key) is tuple), default=1)
         return ["key"] if width == 1 else [f"key{number + 1}" for number in range(width)]
 
-    def _batches(self) -> Iterator[Iterator[tuple[Key, Any]]]:
+    def batches(self) -> Iterator[Batch]:
+        """The rows, several at a time if they are small."""
+        for encoded, packed in self._raw_batches():
+            keys, values = decode_all(encoded), unpack_all(packed)
+            yield (
+                list(map(self._project_key, keys) if self._project_key else keys),
+                list(map(self._project, values) if self._project else values),
+            )
+
+    def _raw_batches(self) -> Iterator[tuple[tuple[bytes, ...], tuple[bytes, ...]]]:
         rows = self._table.raw()
         while batch := list(islice(rows, _BATCH)):
             encoded, packed = zip(*batch, strict=True)
-            keys, values = decode_all(encoded), unpack_all(packed)
-            yield zip(
-                map(self._project_key, keys) if self._project_key else keys,
-                map(self._project, values) if self._project else values,
-                strict=True,
-            )
+            if sum(map(len, packed)) <= JOINED_BYTES:
+                yield encoded, packed
+            else:
+                yield from (((key,), (value,)) for key, value in batch)

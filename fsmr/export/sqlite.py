@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import product
+from itertools import chain, compress, count, product, repeat
 from typing import Any, NamedTuple
 
 from fsmr.core.fields import FieldPath
@@ -129,9 +129,8 @@ class _TypedTable:
         # A lone int is the row id. Any other key would be held twice, but only so may a part be NULL.
         is_row_id = [self._storage(part).declared for part in self._table.key] == ["INTEGER"]
         options = "" if is_row_id or self._is_open else " WITHOUT ROWID"
-        _fill(
-            self._database, self._name, [*columns, f"{self._exact} TEXT"], self._cells(), self._keys, options
-        )
+        rows = chain.from_iterable(self._cells())
+        _fill(self._database, self._name, [*columns, f"{self._exact} TEXT"], rows, self._keys, options)
         view = f"{_quoted(self._table.name)} ({', '.join(map(_quoted, [*self._key_names, 'value']))})"
         selected = ", ".join([*self._keys, f"coalesce({self._exact}, {self._json()})"])
         self._database.execute(f"CREATE VIEW {view} AS SELECT {selected} FROM {self._name}")
@@ -152,19 +151,23 @@ class _TypedTable:
             for name, part in zip(names, self._table.key, strict=True)
         ]
 
-    def _cells(self) -> Iterator[list[Any]]:
-        fields, storages = self._fields, list(enumerate(self._storages))
-        converted = [(at, each.cell) for at, each in storages if each.cell]
-        doubtful = [(at, each.is_exact) for at, each in storages if each.is_exact]
-        for key, value in self._rows.rows():
-            cells = list(map(value.get, fields)) if fields else [value]
-            is_exact = not fields or list(value) == fields  # `keep` may take an `any` out of one row
-            for at, fits in doubtful:
-                is_exact = is_exact and (cells[at] is None or fits(cells[at]))
-            for at, cell in converted:
-                cells[at] = None if cells[at] is None else cell(cells[at])
-            keys = () if self._holds_key else _key_cells(key, len(self._keys))
-            yield [*keys, *cells, None if is_exact else to_tight_json(value)]
+    def _cells(self) -> Iterator[Iterable[Sequence[Any]]]:
+        """The rows of each batch, which are made column by column."""
+        fields = self._fields
+        for keys, values in self._rows.batches():
+            columns = [list(map(dict.get, values, repeat(field))) for field in fields] or [list(values)]
+            # `keep` may take an `any` out of one row.
+            inexact = set(compress(count(), map(fields.__ne__, map(list, values)))) if fields else set()
+            for column, (_, cell, _, is_exact) in zip(columns, self._storages, strict=True):
+                if is_exact:
+                    inexact |= {at for at, each in enumerate(column) if not (each is None or is_exact(each))}
+                if cell:
+                    column[:] = [None if each is None else cell(each) for each in column]
+            exact: list[str | None] = [None] * len(values)
+            for at in inexact:
+                exact[at] = to_tight_json(values[at])
+            key_cells = () if self._holds_key else (_key_cells(key, len(self._keys)) for key in keys)
+            yield zip(*zip(*key_cells, strict=True), *columns, exact, strict=True)
 
     def _json(self) -> str:
         values = [each.as_json.format(name) for name, each in zip(self._columns, self._storages, strict=True)]
@@ -205,7 +208,7 @@ def _fill(
     database: sqlite3.Connection,
     name: str,
     columns: list[str],
-    rows: Iterable[list[Any]],
+    rows: Iterable[Sequence[Any]],
     key: Sequence[str] = (),
     options: str = "",
 ) -> None:

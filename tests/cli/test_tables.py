@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 from argparse import Namespace
 
 import msgpack
@@ -10,6 +11,8 @@ import yaml
 
 from fsmr import StoreError, formats
 from fsmr.cli import tables as commands
+from fsmr.export.jsonform import json_lines, to_json
+from fsmr.export.yamlform import yaml_rows
 from stores import write_store
 
 ITEMS = {"axe": {"damage": 7, "tags": ["sharp"]}, "sword": {"damage": 10}}
@@ -116,10 +119,37 @@ def test_the_deepest_value_can_be_dumped(read, format):
 
 
 def test_dump_as_yaml_reads_back_in_both_yaml_versions(read):
-    value = {7: ["no", "1e3", "09", "0o7", "2024-01-02", "é\n", 1e30, 5, None]}
+    value = {7: ["no", "1e3", "09", "0o7", "2024-01-02", "é\n", 1e30, 5, None, "nan", "a b", "E5"]}
     text = read(commands.dump, {("a", 1): value, "b": 2}, format="yaml")
     rows = [{"key": ["a", 1], "value": value}, {"key": "b", "value": 2}]
     assert yaml.safe_load(text) == formats.load("yaml", text.encode(), {}) == rows
+
+
+def random_value(draw, depth=0):
+    plain = [None, True, 1, 1.0, -0.0, 2**63, 1e-7, "", "7", "=1", "a: b", '", "', "é\n" * 60, "\u2028"]
+    plain += ["No", "~", "a ", "a b", "1_0", "<<", "- a", "a #b", "\x85\0\x7f\ufeff", "😀", 1e22]
+    match draw.randrange(5 if depth < 3 else 3):
+        case 3:
+            return [random_value(draw, depth + 1) for _ in range(draw.randrange(3))]
+        case 4:
+            names = ["a", "7", "null", "é" * 2000] + [7, None, 1.5] * (draw.random() < 0.2)
+            return {draw.choice(names): random_value(draw, depth + 1) for _ in range(draw.randrange(4))}
+    return draw.choice(plain if draw.random() < 0.95 else [b"\0", float("inf")])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_batches_are_written_as_their_rows_are_one_by_one(seed):
+    draw = random.Random(seed)
+    for _ in range(100):
+        values = [random_value(draw) for _ in range(draw.randint(1, 4))]
+        keys = [draw.choice([1, "a", ("a", 1), b"k"]) for _ in values]
+        rows = [
+            {"key": [*key] if type(key) is tuple else key, "value": value}
+            for key, value in zip(keys, values, strict=True)
+        ]
+        assert "".join(json_lines([(keys, values)])) == "".join(to_json(row) + "\n" for row in rows)
+        text = "".join(yaml_rows([(keys, values)] * 2))
+        assert repr(yaml.load(text, yaml.CSafeLoader)) == repr(rows * 2)
 
 
 def test_dump_as_csv(read):

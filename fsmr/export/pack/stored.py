@@ -10,7 +10,7 @@ from fsmr.core.keys import Key, decode_key
 from fsmr.core.values import unpack
 from fsmr.platform import native
 
-_JOINED_BYTES = 256 << 10
+JOINED_BYTES = 256 << 10
 
 
 def decode_all(keys: tuple[bytes, ...]) -> Iterable[Key]:
@@ -19,7 +19,7 @@ def decode_all(keys: tuple[bytes, ...]) -> Iterable[Key]:
 
 def unpack_all(rows: Sequence[bytes]) -> Iterable[Any]:
     """Small rows are unpacked as one array, which takes half the time of a call for each."""
-    if sum(map(len, rows)) > _JOINED_BYTES:
+    if sum(map(len, rows)) > JOINED_BYTES:
         return map(unpack, rows)
     return _items(b"\xdd" + len(rows).to_bytes(4) + b"".join(rows))
 
