@@ -25,7 +25,8 @@ def cycles(graph: Mapping[_T, Collection[_T]]) -> Iterator[tuple[set[_T], list[_
     """
     rank = {node: number for number, node in enumerate(graph)}
     for circle in _strong_components(graph):
-        if cycle := _shortest_cycle(graph, circle, min(circle, key=rank.__getitem__)):
+        start = min(circle, key=rank.__getitem__)
+        if (len(circle) > 1 or start in graph[start]) and (cycle := _shortest_cycle(graph, circle, start)):
             yield circle, cycle
 
 

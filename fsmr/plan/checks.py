@@ -148,7 +148,7 @@ CHECKS = {
         Check("schema", "schemas:of_rows", _schema, depends_on_type=False),
         REFERENCES,
         Check("assets", "assets:Assets", _assets, faults_values=True),
-        Check("unique", "groups:UniqueFields", _unique),
+        Check("unique", "groups:Grouping", _unique),
         Check("assertions", "rules:Assertions", _assertions),
         GROUPING,
         PLUGIN,

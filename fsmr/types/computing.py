@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
+from graphlib import TopologicalSorter
 from typing import Any, NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic
@@ -12,9 +13,10 @@ from fsmr.core.wording import arrows, dotted, show
 from fsmr.types.errors import invalid
 from fsmr.types.expressions import Reported
 from fsmr.types.formulas import Formula, formulas_of
-from fsmr.types.model import Path, Type, TypeSystem, Union, Wanted, element_of, required
+from fsmr.types.model import Path, Struct, Type, TypeSystem, Union, Wanted, element_of, required
 
 _MAX_NESTING = 20  # formulas that wait for each other on Python's stack
+_NOT_BEGUN = object()
 
 Step = tuple["_Fields", str]  # one computed field of one value
 
@@ -50,6 +52,13 @@ class _Plan(NamedTuple):
     holders: Mapping[str, Type]  # the written fields that have computed parts
 
 
+class _Order(NamedTuple):
+    """For rows that have all their computed fields at the top."""
+
+    blank: dict[str, Any]  # every field, with a marker
+    steps: list[tuple[str, Callable[..., Any]]]  # each formula after those that it names
+
+
 class LazyRow:
     """A row that lacks its computed fields, with what working them out has read and found wrong."""
 
@@ -59,15 +68,36 @@ class LazyRow:
         self.problems: list[Diagnostic] = []
         self.consequences: list[Diagnostic] = []  # of references to missing rows, which are checked elsewhere
         self.cycles: dict[Diagnostic, list[tuple[str, bytes]]] = {}  # of its problems, with their rows
-        self.value = self._lazy(solver.formulas.system.tables[table].value, value, ())
+        self._value: Any = _NOT_BEGUN
+
+    @property
+    def value(self) -> Any:
+        if self._value is _NOT_BEGUN:
+            self._value = self._lazy(self.solver.formulas.system.tables[self.table].value, self.written, ())
+        return self._value
 
     def follow(self, table: str, key: Any) -> Any:
         self.reads[table, encoded := encode_if_key(key)] = None
         return self.solver.row(table, encoded) if encoded else None
 
     def finished(self) -> Any:
-        """A plain copy, with a marker for each field that could not be computed."""
+        """Plain, with a marker for each field that could not be computed."""
+        if self._value is _NOT_BEGUN and (row := self._in_order()):
+            self._value = row
+            return row
         return _finished(self.value)
+
+    def _in_order(self) -> dict[str, Any] | None:
+        """On a plain row, which takes half the time. None if anything is wrong."""
+        order, written, problems = self.solver.order(self.table), self.written, list[Diagnostic]()
+        if not (order and type(written) is dict and len(row := order.blank | written) == len(order.blank)):
+            return None
+        try:
+            for name, compute in order.steps:
+                row[name] = compute(row, self.follow, problems)
+        except Reported:
+            return None
+        return None if problems else row
 
     def reference_to(self, key: bytes) -> Path:
         """Where the row names this key, if it does."""
@@ -96,7 +126,7 @@ class Solver:
         self.formulas, self.row = formulas_of(system), row
         self._waiting: dict[Step, None] = {}  # each for the next
         self._nesting = 0
-        self.plan = cache(self._plan)
+        self.plan, self.order = cache(self._plan), cache(self._order)
 
     def begin(self, table: str, key: bytes, value: Any) -> LazyRow:
         return LazyRow(self, table, key, value)
@@ -130,6 +160,16 @@ class Solver:
                 if not each.compute and formulas.within(each.type)
             },
         )
+
+    def _order(self, table: str) -> _Order | None:
+        system = self.formulas.system
+        type = system.tables[table].value
+        if not isinstance(system.declared(type), Struct) or (plan := self.plan(type, type)).holders:
+            return None
+        expressions = {name: formula.expression for name, formula in plan.formulas.items()}
+        needs = {name: sorted(each.fields & expressions.keys()) for name, each in expressions.items()}
+        steps = [(name, expressions[name].compute) for name in TopologicalSorter(needs).static_order()]
+        return _Order(dict.fromkeys(plan.names, invalid()), steps)
 
     def _work_out(self, fields: _Fields, name: str) -> None:
         row, problems = fields.row, list[Diagnostic]()

@@ -20,6 +20,7 @@ from fsmr.sources.dependencies import digest_of
 from fsmr.state.summaries import as_indexed, seal
 from fsmr.store.runs import ENTRY_OVERHEAD, Entry, Run, Spill, into_blocks
 from fsmr.tasks import Attribution, JobOutput, Note
+from fsmr.worker.checks import Output, Screening
 from fsmr.worker.failures import NOT_THE_PLUGINS, describe
 from fsmr.worker.large_files import Changes
 from fsmr.worker.plugin.binding import Bound
@@ -28,6 +29,8 @@ from fsmr.worker.plugin.combiner import CombinerError, plugin_combiner
 from fsmr.worker.plugin.directory_files import inherited_place, suspects
 from fsmr.worker.plugin.inputs import BadParent, File, Input, InputError, MissingRow, Row, Scope
 from fsmr.worker.status import Status
+
+_NOTHING: Output = [], [], []
 
 
 class Sorter:
@@ -91,6 +94,41 @@ class Collector:
     def output(self) -> JobOutput:
         seconds = self._seconds + self.parsing
         return self._output._replace(mapped=self._mapped, seconds=seconds, parsing=self.parsing)
+
+    def map_rows(self, origins: list[bytes], values: list[bytes], previous: dict[bytes, bytes]) -> None:
+        started, before, size = time.perf_counter(), self._seconds, 0
+        if isinstance(self.mapper, Screening):
+            screened = self.mapper.screen(origins, values, self.scope.lookups)
+        else:
+            screened = dict.fromkeys(range(len(origins)))
+        for number in range(len(origins)) if previous else screened:
+            origin, output = origins[number], screened.get(number, _NOTHING)
+            if output is None:
+                self.map(Row(self.scope, origin, values[number]), previous.get(origin))
+            elif output[0] or output[2] or origin in previous:
+                self._mapped += 1
+                if (digest := digest_of(ormsgpack.packb(output))) != previous.get(origin):
+                    size += self._take_output(origin, output, digest)
+        self._sorter.grew(size)
+        self._seconds = before + time.perf_counter() - started
+
+    def _take_output(self, origin: bytes, output: Output, digest: bytes) -> int:
+        """Returns the memory that it takes."""
+        (keys, values, reads), size = output, 0
+        for number, key in enumerate(keys):
+            self._entries.append((key, origin, number, values[number]))
+            size += len(key) + len(values[number]) + ENTRY_OVERHEAD
+        return size + self._summarize(origin, digest, keys, reads)
+
+    def _summarize(self, origin: bytes, digest: bytes, keys: list[bytes] | None, reads: list[bytes]) -> int:
+        """Returns the memory that its reads take."""
+        size = 0
+        for number, read in enumerate(as_indexed(reads) if reads else ()):
+            self._read_entries.append((read, origin, number, b""))
+            size += len(read) + ENTRY_OVERHEAD
+        self._output.origins.append(origin)
+        self._output.summaries.append(seal(ormsgpack.packb([digest, keys, reads])))  # an InputSummary
+        return size
 
     def map(
         self, subject: Input, previous: bytes | None, changes: Callable[[], Changes | None] | None = None
@@ -180,13 +218,7 @@ class Collector:
         if digest and digest == previous:
             return
         self._buffer(self._entries, origin, _numbers(subject, passed_on), (keys, values, size))
-        if reads:
-            indexed = as_indexed(reads)
-            size = sum(map(len, indexed)) + ENTRY_OVERHEAD * len(indexed)
-            self._buffer(self._read_entries, origin, count(), (indexed, [b""] * len(indexed), size))
-        summary = [digest, keys if is_listed else None, reads]
-        self._output.origins.append(origin)
-        self._output.summaries.append(seal(packb(summary)))  # an InputSummary
+        self._sorter.grew(self._summarize(origin, digest, keys if is_listed else None, reads))
 
     def _take_changes(self, subject: Input, changes: Changes) -> None:
         origin = subject._origin

@@ -3,7 +3,7 @@
 import gc
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from heapq import nlargest
@@ -15,12 +15,11 @@ from fsmr.plan.checks import SCHEMAS_JOB
 from fsmr.sources.origins import about_file, path_of, whole_file
 from fsmr.store.runs import Spill
 from fsmr.tasks import FileInput, MapFiles, Mapped, MapRows
-from fsmr.worker.checks import Screening
 from fsmr.worker.collector import Collector, Sorter
 from fsmr.worker.large_files import can_stream, changes_in, goes_by_records
 from fsmr.worker.parsing.files import LoadedFile
 from fsmr.worker.plugin.binding import Bound
-from fsmr.worker.plugin.inputs import File, Row, Scope
+from fsmr.worker.plugin.inputs import File, Scope
 from fsmr.worker.session import Session
 
 SLOWEST_KEPT = 10
@@ -56,16 +55,7 @@ class _Mapping:
 
     def map_rows(self, task: MapRows) -> None:
         for name in task.jobs:
-            collector, previous = self._collector(name), task.previous[name]
-            numbers: Iterable[int] = range(len(task.origins))
-            if isinstance(check := collector.mapper, Screening):
-                suspects = set(check.screen(task.origins, task.values, self._session.lookups))
-                if previous:
-                    suspects.update(each for each in numbers if task.origins[each] in previous)
-                numbers = sorted(suspects)
-            for number in numbers:
-                origin = task.origins[number]
-                collector.map(Row(collector.scope, origin, task.values[number]), previous.get(origin))
+            self._collector(name).map_rows(task.origins, task.values, task.previous[name])
 
     def map_file(self, file: FileInput) -> None:
         path, router = path_of(file.origin), self._loaded_files.router

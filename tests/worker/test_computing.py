@@ -1,9 +1,14 @@
 """Computed fields: their values, their errors, and what an edit works out again."""
 
+import random
+
 import pytest
 import yaml
+from declared import system_of
 
 import fsmr
+from fsmr.types.computing import Solver
+from fsmr.types.errors import invalid
 from harness import places
 
 COST = "sum(c.item.cost * c.count for c in recipe) if recipe else price"
@@ -339,3 +344,29 @@ def test_mistakes_in_the_config(project, fields, message):
     [error] = failure.value.errors
     assert message in error.message
     assert error.path == "config.yaml" and error.line
+
+
+def test_formulas_in_order_give_what_those_that_wait_do():
+    system = system_of(
+        """
+        Row:
+          fields:
+            last: {type: int32, compute: "middle // b", max: 40}
+            a: int?
+            middle: {type: int32, compute: "first * 3 if a is None or a < 8 else a / 2"}
+            b: int
+            first: {type: "int32?", compute: "a and a + b"}
+        """,
+        "rows: {files: '*', map: records, params: {key: b}, type: Row}",
+    )
+    chance, solver, sound = random.Random(1), Solver(system), 0
+    for _ in range(300):
+        written = {"a": chance.choice([None, invalid(), *range(20)]), "b": chance.randrange(-2, 4)}
+        quick, lazy = (solver.begin("rows", b"", dict(written)) for _ in range(2))
+        assert lazy.value.keys() == written.keys()  # from now on it waits
+        assert (list(quick.finished().items()), quick.problems) == (
+            list(lazy.finished().items()),
+            lazy.problems,
+        )
+        sound += type(quick.value) is dict
+    assert 50 < sound < 250

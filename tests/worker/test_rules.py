@@ -458,3 +458,19 @@ def test_a_key_in_an_expression_must_have_its_row(project):
     assert [each.path for each in project.errors()] == ["items.csv"]
     project.write({"data/items.csv": ITEMS})
     assert [each.path for each in project.errors()] == ["config.yaml"]
+
+
+def test_a_unique_field_is_one_group_wherever_rows_have_it(project):
+    types = {"Tag": {"fields": {"code": {"type": "int", "unique": True}}}}
+    types["Item"] = {"fields": {"id": "str", "main": "Tag?", "more": "list<Tag>"}}
+    text = "- id: bat\n  main: {code: 1}\n- id: ore\n- id: wolf\n  more:\n  - {code: 2}\n  - {code: 1}\n"
+    game(project, types=types, files={"data/items.csv": "id\n", "data/items.yaml": text})
+    message = "code must be unique, and has 1 twice: at items.yaml:2 and items.yaml:7"
+    assert said(project.errors()) == [("items.yaml", 7, message)]
+
+
+def test_a_group_may_be_named_by_a_number_that_is_not_finite(project):
+    job = {"files": "*.yaml", "map": "records", "params": {"key": "id"}, "checks": [{"unique": ["n"]}]}
+    project.config(jobs={"t": job})
+    project.write({"data/a.yaml": "- {id: a, n: .inf}\n- {id: b, n: .inf}\n"})
+    assert "must be unique" in project.errors(executor="thread")[0].message

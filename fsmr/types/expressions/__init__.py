@@ -146,7 +146,7 @@ class Expression:
             hint = f"Give it a value for that case, or make its type {spell(self._field.type)}?."
             problems.append(Diagnostic(f"{name} cannot be None, which {self} is", hint=hint, field=(name,)))
             return invalid()
-        if self._target.sort is Sort.INT and type(value) is float and not value.is_integer():
+        if type(value) is float and self._target.sort is Sort.INT and not value.is_integer():
             hint = "Use round(), floor() or ceil(), or make its type float."
             problems.append(unfit((name,), value, "is not a whole number", hint))
             return invalid()
@@ -273,6 +273,8 @@ def _values_in(node: ast.AST, is_whole: bool = False) -> Iterator[ast.expr]:
 
 def _storable(value: Any, target: Kind) -> Any:
     """A float that is whole at 15 digits fits an int field."""
+    if type(value) is int or type(value) is str:
+        return value
     inner = target.parts[-1] if target.parts else target
     if isinstance(value, list | tuple | frozenset):
         return [_storable(each, inner) for each in items(value)]

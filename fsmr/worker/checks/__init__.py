@@ -1,6 +1,6 @@
 """The mappers of the checks that plan/checks.py declares."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
@@ -26,12 +26,16 @@ class Context(NamedTuple):
     find: Callable[[str, tuple[Any, ...]], Callable[..., Any]]  # the plugin that a place in the config names
 
 
+Output = tuple[list[bytes], list[bytes], list[bytes]]  # a row's encoded keys, packed values and reads
+Screened = dict[int, Output | None]
+
+
 @runtime_checkable
 class Screening(Protocol):
-    """A mapper that can pass most rows faster together than one by one."""
+    """A mapper that takes rows faster together than one by one, as long as nothing is wrong with them."""
 
-    def screen(self, origins: Sequence[bytes], values: list[bytes], lookups: Lookups) -> Iterable[int]:
-        """The numbers of the rows that it must still be called for."""
+    def screen(self, origins: Sequence[bytes], values: list[bytes], lookups: Lookups) -> Screened:
+        """By their numbers, the rows that give anything. It must still be called for those with None."""
 
 
 class Judging(Protocol):

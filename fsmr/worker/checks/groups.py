@@ -3,17 +3,19 @@
 So the ledger knows which groups an edit has touched, and an edit of any other field touches none.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cache
-from itertools import pairwise
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise, repeat
+from math import isfinite
 from typing import Any, NamedTuple
 
+from fsmr.config.model import Rule
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.fields import FieldPath
 from fsmr.core.graphs import cycles
-from fsmr.core.keys import decode_key, encode_if_key
+from fsmr.core.keys import decode_key, encode_if_key, encode_key
 from fsmr.core.markers import INVALID
-from fsmr.core.values import pack, packed_at, unpack
+from fsmr.core.values import pack, packed_at, plain_packer, unpack, unpack_rows
 from fsmr.core.wording import arrows, show
 from fsmr.plan.checks import WHOLE_TABLE
 from fsmr.sources.dependencies import digest_of
@@ -22,10 +24,10 @@ from fsmr.store.runs import Entry
 from fsmr.tasks import Absence, Attribution, RowPart
 from fsmr.types.expressions import WHOLE_ROW, Follow, rounded
 from fsmr.types.model import Path, Wanted, required
-from fsmr.types.references import Reference, ReferenceFinder
 from fsmr.types.rules import typed_rule
-from fsmr.worker.checks import Context
-from fsmr.worker.checks.rules import Verdict, following, in_own_words, judge, place_of
+from fsmr.worker.checks import Context, Screened
+from fsmr.worker.checks.rules import Verdict, in_own_words, judge, place_of
+from fsmr.worker.following import ROWS_KEPT, Follower, Reach
 from fsmr.worker.plugin.inputs import Lookups, Row
 
 PLACES_NAMED = 10
@@ -35,13 +37,14 @@ _INVALID = INVALID.encode()
 class Member(NamedTuple):
     origin: bytes
     row: Any  # with only the fields that the check reads
+    within: Sequence[Any] = ()  # where its row has that, if it is a struct with a unique field
 
     @property
     def key(self) -> bytes:
         return row_of(self.origin)[1]
 
     def place(self, path: Path) -> RowPart:
-        return RowPart(self.origin, path, packed_at(self.row, path))
+        return RowPart(self.origin, (*self.within, *path), packed_at(self.row, path))
 
 
 class Fault(NamedTuple):
@@ -53,98 +56,125 @@ class Fault(NamedTuple):
     cycle: Collection[bytes] = ()  # the keys of all rows that its members lie on a cycle with
 
 
-class UniqueFields:
-    """Each value of a field with `unique: true` is a group, in which a second member is an error."""
-
-    def __init__(self, context: Context) -> None:
-        assert context.system
-        self._job = context.job
-        self._find = context.system.visit(context.system.tables[self._job.tables[0]].value, Wanted.UNIQUE)
-
-    def __call__(self, row: Row) -> Iterator[tuple[bytes, Any]]:
-        for path, field, _, value, _ in self._find(row.value):
-            assert field
-            yield digest_of(pack([field.declared_in, field.name, value])), [field.name, list(path), value]
-
-    def reduce(self, entries: Iterator[Entry], lookups: Lookups) -> Iterator[tuple[Attribution, bool]]:
-        found: list[Any] = [(origin, *unpack(packed)) for _, origin, _, packed in entries]
-        if found[1:]:
-            places = [RowPart(origin, path, pack(value)) for origin, _, path, value in found]
-            _, name, _, value = found[0]
-            message = _repeated([name], [value], len(found))
-            yield _attribution(self._job.name, Diagnostic(message), places, blamed=1), False
-
-
 class Grouping:
-    """A rule with `group_by`, `unique`, `sequence` or `acyclic`."""
+    """A rule with `group_by`, `unique`, `sequence` or `acyclic`. With no rule, a table's unique fields.
+
+    A member's entry has its row, where that is within the table's, and a digest of what it leads to.
+    """
 
     def __init__(self, context: Context) -> None:
         self._job, self._system = job, system = context.job, context.system
-        [self._rule] = [rule] = job.checks
-        table = system and system.tables.get(job.tables[0])
+        [self._rule] = [rule] = job.checks or [Rule()]
+        self._table = job.tables[0]
+        table = system and system.tables.get(self._table)
         self._typed = typed_rule(system, rule, table.value if table else None)
         self._by = [FieldPath.parse(each) for each in (*(rule.group_by or ()), *rule.unique)]
         self._needed = [
             FieldPath.parse(each) for each in (*rule.unique, rule.sequence or rule.acyclic) if each
         ]
         self._fields = {name for _, path in rule.paths for name in (path, path.partition(".")[0])}
-        self._read_in: dict[str, set[str]] = {}
-        for expression in self._typed.expressions:
-            self._fields |= expression.fields
-            for name, field in sorted(expression.reads):
-                self._read_in.setdefault(name, set()).add(field)
+        self._fields = self._fields.union(*(each.fields for each in self._typed.expressions))
         self._is_struct = not (system and table) or bool(system.structs_of(required(table.value)))
-        self._finder = cache(self._find_references)
+        self._reach = Reach(system, self._typed.expressions)
+        self._lookups: Lookups | None = None
 
-    def __call__(self, row: Row) -> Iterator[tuple[bytes, Any]]:
-        if row._origin == WHOLE_TABLE:  # which is checked even if it has no rows
-            yield digest_of(pack([])), self._followed(row, None)
-            return
-        value = _only(row.value, self._fields) if self._is_struct else row.value
-        group = pack([rounded(_value_at(value, path)) for path in self._by])
-        if _INVALID in group or (isinstance(value, dict) and INVALID in value) or self._is_stray(row, value):
-            row._skipped.add(0)  # its group is unknown, so any may lack it
-        elif all(_has_value(value, path) for path in self._needed):
-            yield digest_of(group), [value, self._followed(row, value)]
+    def _start_build(self, lookups: Lookups) -> None:
+        if self._lookups is not lookups:
+            self._lookups, self._follower = lookups, Follower(self._job, lookups)
+            self._followed = lru_cache(ROWS_KEPT)(self._follow_all)
 
-    def _is_stray(self, row: Row, value: Any) -> bool:
-        """Whether a broken reference names its group. That has its own error, so the read is not recorded."""
-        get = row._scope.lookups.get
-        return any(
-            value.get(name) is not None and not any(get(each, encode_if_key(value[name])) for each in tables)
-            for name, tables in self._typed.group_tables.items()
-        )
+    def screen(self, origins: Sequence[bytes], values: list[bytes], lookups: Lookups) -> Screened:
+        if not self._job.checks:
+            return self._of_unique_fields(values)
+        self._start_build(lookups)
+        screened, pack = Screened(), plain_packer()
+        if first := int(origins[0] == WHOLE_TABLE):  # which is checked even if it has no rows
+            digest, reads = self._followed(pack(None))
+            screened[0] = [_key(pack([]))], [digest], reads
+        rows = unpack_rows(values[first:], {*self._fields, INVALID} if self._is_struct else None)
+        rows = [_only(row, self._fields) for row in rows] if self._is_struct else rows
+        columns = [_rounded(_column(rows, path)) for path in self._by]
+        groups = [pack([*each]) for each in zip(*columns, strict=True)] or [pack([])] * len(rows)
+        keys = {group: _key(group) for group in set(groups) if _INVALID not in group}
+        strays, blank = self._strays(rows, lookups), self._without_value(rows)
+        followed: Iterable[tuple[bytes, list[bytes]]] = repeat((b"", []))
+        if self._reach.fields:
+            self._reach.fetch(self._table, rows, lookups.rows)
+            links = self._reach.finder(self._table).fields
+            followed = (self._followed(pack(row if links is None else _only(row, links))) for row in rows)
+        for number, (row, group, (digest, reads)) in enumerate(zip(rows, groups, followed, strict=False)):
+            if group not in keys or number in strays or (type(row) is dict and INVALID in row):
+                screened[first + number] = None
+            elif number not in blank:
+                screened[first + number] = [keys[group]], [pack([row, [], digest])], reads
+        return screened
 
-    def _find_references(self, table: str) -> Callable[[Any], Iterator[Reference]]:
-        return ReferenceFinder.of_table(self._system, table, ()).in_value
+    def __call__(self, row: Row) -> None:
+        row._skipped.add(0)  # its group is unknown, so any may lack it
 
-    def _followed(self, row: Row, value: Any) -> bytes:
-        """A digest of all that the rule can reach from this row, as a reducer's reads are not recorded."""
-        if not (self._system and self._read_in):
-            return b""
-        follow, reached = following(row._read), dict[tuple[str, bytes], Any]()
-        singles = [(name, 0) for name in self._read_in if self._system.tables[name].single]
-        rows = [(row.table, value)]
-        for _ in range(max(each.hops for each in self._typed.expressions)):
-            references = [found for table, each in rows for found in self._finder(table)(each)]
+    def _of_unique_fields(self, values: list[bytes]) -> Screened:
+        """Each value of a field with `unique: true` is a group, wherever a row has that field."""
+        assert self._system
+        screened, pack = Screened(), plain_packer()
+        find = self._system.visit(self._system.tables[self._table].value, Wanted.UNIQUE)
+        for number, row in enumerate(unpack_rows(values)):
+            keys, members = [], []
+            for path, field, _, value, _ in find(row):
+                assert field
+                keys.append(_key(pack([field.declared_in, field.name, value])))
+                members.append(pack([{field.name: value}, list(path[:-1]), b""]))
+            screened[number] = keys, members, []
+        return screened
+
+    def _strays(self, rows: list[Any], lookups: Lookups) -> set[int]:
+        """Those whose group a broken reference names. That has its own error, so no read is recorded."""
+        strays = set()
+        for name, tables in self._typed.group_tables.items():
+            keys = [each is not None and encode_if_key(each) for each in _column(rows, FieldPath([name]))]
+            lacking = {key for key in keys if key is not False}
+            for table in tables:
+                lacking = lookups.lacking(table, lacking)
+            strays |= {number for number, key in enumerate(keys) if key in lacking}
+        return strays
+
+    def _without_value(self, rows: list[Any]) -> set[int]:
+        return {
+            number
+            for path in self._needed
+            for number, value in enumerate(_column(rows, path))
+            if value is None and all(each is None for _, each in path.find(rows[number]))
+        }
+
+    def _follow_all(self, packed: bytes) -> tuple[bytes, list[bytes]]:
+        """A digest of all that the rule can reach from a row, and its reads: a reducer's are not recorded."""
+        if not (self._system and (read_in := self._reach.fields)):
+            return b"", []
+        follower, reached = self._follower, dict[tuple[str, bytes], Any]()
+        follower.take_reads()
+        singles = [(name, 0) for name in read_in if self._system.tables[name].single]
+        rows = [(self._table, unpack(packed))]
+        for _ in range(self._reach.hops):
+            references = [found for table, each in rows for found in self._reach.finder(table).in_value(each)]
             rows = []
             for table, key in singles + [(name, each.value) for each in references for name in each.tables]:
-                if table in self._read_in and (name := (table, encode_if_key(key))) not in reached:
-                    other, fields = follow(table, key), self._read_in[table]
+                if table in read_in and (name := (table, encode_if_key(key))) not in reached:
+                    other, fields = follower.follow(table, key), read_in[table]
                     reached[name] = other if WHOLE_ROW in fields else _only(other, fields)
                     rows.append((table, reached[name]))
-        return digest_of(pack(list(reached.values())))
+        return digest_of(pack(list(reached.values()))), follower.take_reads()
 
     def reduce(self, entries: Iterator[Entry], lookups: Lookups) -> Iterator[tuple[Attribution, bool]]:
-        members = [
-            Member(origin, unpack(packed)[0]) for _, origin, _, packed in entries if origin != WHOLE_TABLE
-        ]
-        rule, follow = self._rule, following(lookups.get)
+        found = [entry for entry in entries if entry[1] != WHOLE_TABLE]
+        parts = unpack_rows([entry[3] for entry in found])
+        members = [Member(entry[1], part[0], part[1]) for entry, part in zip(found, parts, strict=True)]
+        self._start_build(lookups)
+        rule, follower = self._rule, self._follower
+        follower.take_reads()  # or they would add up
         if rule.assertion:
-            faults = self._false(members, follow)
+            faults = self._false(members, follower.follow)
         else:
-            faults = (self._twins if rule.unique else self._gap if rule.sequence else self._cycles)(members)
-        return ((self._attributed(each, follow), each.verdict.is_warning) for each in faults)
+            faults = (self._gap if rule.sequence else self._cycles if rule.acyclic else self._twins)(members)
+        return ((self._attributed(each, follower.follow), each.verdict.is_warning) for each in faults)
 
     def _attributed(self, fault: Fault, follow: Follow) -> Attribution:
         rule, job, members, paths = self._rule, self._job, fault.members, fault.paths
@@ -159,7 +189,12 @@ class Grouping:
         places = [each.place(path) for each, path in zip(members, paths, strict=True)]
         absence = Absence([job.tables[0], job.name], None, is_any_row=True) if fault.needs_all_rows else None
         cycle = [(job.tables[0], key) for key in sorted(fault.cycle)]
-        return _attribution(job.name, found, places, fault.blamed)._replace(absence=absence, cycle=cycle)
+        start = max(0, min(fault.blamed - 1, len(places) - PLACES_NAMED))
+        named = places[start : start + PLACES_NAMED]
+        attribution = Attribution(
+            found._replace(field=()), job.name, absence=absence, cycle=cycle, places=named
+        )
+        return attribution._replace(choice=fault.blamed - start, unnamed=len(places) - len(named))
 
     def _verdict(self, message: str) -> Verdict:
         return Verdict(Diagnostic(message), self._rule.is_warning)
@@ -177,7 +212,7 @@ class Grouping:
 
     def _twins(self, members: list[Member]) -> Iterator[Fault]:
         if members[1:]:
-            row, names = members[0].row, self._rule.unique
+            row, names = members[0].row, self._rule.unique or list(members[0].row)
             message = _repeated(
                 names, [_value_at(row, FieldPath.parse(each)) for each in names], len(members)
             )
@@ -185,17 +220,20 @@ class Grouping:
 
     def _gap(self, members: list[Member]) -> Iterator[Fault]:
         [path] = self._needed
-        numbers = {each.origin: _value_at(each.row, path) for each in members}
-        if odd := [each for each in members if type(numbers[each.origin]) is not int]:
-            if _INVALID not in pack(number := numbers[odd[0].origin]):
+        numbers = _column([each.row for each in members], path)
+        if {*map(type, numbers)} != {int}:
+            odd, number = next(
+                each for each in zip(members, numbers, strict=True) if type(each[1]) is not int
+            )
+            if _INVALID not in pack(number):
                 verdict = self._verdict(f"{path} is {show(number)}, which is not a whole number")
-                yield Fault(verdict, odd[:1], [place_of(str(path), odd[0].row)])
+                yield Fault(verdict, [odd], [place_of(str(path), odd.row)])
             return
-        members = sorted(members, key=lambda each: numbers[each.origin])
-        for index, (before, number) in enumerate(pairwise(sorted(numbers.values())), 1):
+        for index, (before, number) in enumerate(pairwise(sorted(numbers)), 1):
             if number != before + 1:
                 fault = f"has {number} twice" if number == before else f"goes from {before} to {number}"
                 verdict = self._verdict(f"{path} must be a sequence, and {fault}")
+                members = [members[at] for at in sorted(range(len(members)), key=numbers.__getitem__)]
                 paths = [place_of(str(path), members[0].row)] * len(members)
                 yield Fault(verdict, members, paths, index, needs_all_rows=number != before)
                 return
@@ -211,7 +249,8 @@ class Grouping:
 
     def _edges(self, path: FieldPath, row: Any, keys: dict[bytes, Member]) -> Iterator[tuple[bytes, Path]]:
         """A list is one key of several parts, or else a list of keys. Of a map, its keys count."""
-        for place, value in path.find(row):
+        is_field = len(path) == 1 and type(row) is dict and path[0] in row
+        for place, value in [((*path,), row[path[0]])] if is_field else path.find(row):
             if (key := encode_if_key(value)) in keys and not (isinstance(value, list) and len(value) == 1):
                 yield key, place
             elif isinstance(value, list | dict):
@@ -221,7 +260,7 @@ class Grouping:
 
 
 def _only(row: Any, fields: set[str]) -> Any:
-    if not isinstance(row, dict) or INVALID in row:
+    if not isinstance(row, dict) or row.keys() <= fields or INVALID in row:
         return row
     return {name: value for name, value in row.items() if name in fields}
 
@@ -232,8 +271,18 @@ def _value_at(row: Any, path: FieldPath) -> Any:
     return next((value for _, value in path.find(row)), None)
 
 
-def _has_value(row: Any, path: FieldPath) -> bool:
-    return _value_at(row, path) is not None or any(found is not None for _, found in path.find(row))
+def _column(rows: list[Any], path: FieldPath) -> list[Any]:
+    if len(path) == 1 and {*map(type, rows)} == {dict}:
+        return [row.get(path[0]) for row in rows]
+    return [_value_at(row, path) for row in rows]
+
+
+def _rounded(values: list[Any]) -> list[Any]:
+    return [rounded(each) if type(each) is float and isfinite(each) else each for each in values]
+
+
+def _key(group: bytes) -> bytes:
+    return encode_key(digest_of(group))
 
 
 def _group(members: Sequence[Member]) -> dict[str, Any]:
@@ -247,11 +296,3 @@ def _repeated(names: Sequence[str], values: Sequence[Any], count: int) -> str:
     if len(names) == 1:
         return f"{names[0]} must be unique, and has {show(values[0])} {times}"
     return f"({', '.join(names)}) must be unique, and has {show(tuple(values))} {times}"
-
-
-def _attribution(job: str, found: Diagnostic, places: list[RowPart], blamed: int) -> Attribution:
-    start = max(0, min(blamed - 1, len(places) - PLACES_NAMED))
-    named = places[start : start + PLACES_NAMED]
-    return Attribution(
-        found._replace(field=()), job, places=named, choice=blamed - start, unnamed=len(places) - len(named)
-    )

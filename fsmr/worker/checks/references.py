@@ -7,7 +7,7 @@ from fsmr.core.values import pack, unpack_rows
 from fsmr.core.wording import dotted, show
 from fsmr.sources.origins import row_of
 from fsmr.tasks import Absence
-from fsmr.worker.checks import Context
+from fsmr.worker.checks import Context, Screened
 from fsmr.worker.plugin.inputs import Lookups, Row
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ class References:
     def __init__(self, finder: "ReferenceFinder", system: "TypeSystem | None") -> None:
         self._finder, self._system = finder, system
 
-    def screen(self, origins: Sequence[bytes], values: list[bytes], lookups: Lookups) -> list[int]:
+    def screen(self, origins: Sequence[bytes], values: list[bytes], lookups: Lookups) -> Screened:
         """Which rows need a closer look. Each distinct key is tested once, with one trip for each table."""
         finder = self._finder
         rows = unpack_rows(values, finder.fields)
@@ -30,15 +30,15 @@ class References:
             for tables, keys in found.items()
         }
         if not any(unsound.values()):
-            return []
+            return {}
         for tables, keys in found.items():
             for table in tables:
                 lookups.fetch(table, filter(None, keys))
-        return [
-            number
+        return {
+            number: None
             for number, (origin, row) in enumerate(zip(origins, rows, strict=True))
             if any(each.key in unsound.get(each.tables, ()) for each in finder.in_row(row_of(origin)[1], row))
-        ]
+        }
 
     def __call__(self, row: Row) -> None:
         for reference in self._finder.in_row(row_of(row._origin)[1], row.value):

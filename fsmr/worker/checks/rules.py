@@ -1,39 +1,28 @@
-"""Assertions about one row, or about one struct in it. Groups share their verdicts and their lookups."""
+"""Assertions about one row, or about one struct in it. Groups share their verdicts."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from itertools import repeat
 from typing import Any, NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.fields import FieldPath
-from fsmr.core.keys import encode_if_key
 from fsmr.core.markers import INVALID
-from fsmr.core.values import unpack, unpack_rows
+from fsmr.core.values import unpack_rows
 from fsmr.core.wording import dotted, show
 from fsmr.types.expressions import Follow, Reported
 from fsmr.types.model import Named, Path, Type, Wanted
 from fsmr.types.rules import TypedRule, rules_of_struct, typed_rule
-from fsmr.worker.checks import Context
+from fsmr.worker.checks import Context, Screened
+from fsmr.worker.following import Follower, Reach
 from fsmr.worker.plugin.inputs import Lookups, Row
-
-# Many rows refer to the same few, and no expression changes a row.
-_unpacked = lru_cache(256)(unpack)
 
 
 class Verdict(NamedTuple):
     diagnostic: Diagnostic  # its field is in what was judged
     is_warning: bool
     is_false: bool = True  # or else it could not be worked out, and `message` and `at` do not apply
-
-
-def following(get: Callable[[str, bytes], bytes | None]) -> Follow:
-    def follow(table: str, key: Any) -> Any:
-        packed = get(table, encoded) if (encoded := encode_if_key(key)) else None
-        return packed and _unpacked(packed)
-
-    return follow
 
 
 def judge(typed: TypedRule, value: Any, follow: Follow) -> Verdict | None:
@@ -83,27 +72,43 @@ class Assertions:
         ]
         self._of_struct = cache(partial(rules_of_struct, system))
         self._find = system.visit(self._type, Wanted.CHECKED)
-        self._reads_others = bool(job.uses)
+        self._job = job
+        structs = system.reachable_structs([self._type])
+        rules = [*self._own, *(each for struct in structs for each in self._of_struct(struct.name))]
+        self._reach = Reach(system, [each.assertion for each in rules if each.assertion])
 
-    def screen(self, origins: Sequence[bytes], values: list[bytes], lookups: Lookups) -> Iterable[int]:
-        """Which rows need a closer look: all that have their lookups recorded, or all if one fails."""
-        rows = unpack_rows(values)
+    def screen(self, origins: Sequence[bytes], values: list[bytes], lookups: Lookups) -> Screened:
+        rows, follower, screened = unpack_rows(values), Follower(self._job, lookups), Screened()
+        if not self._reach.fields and self._all_hold(rows, follower.follow):
+            return screened
+        self._reach.fetch(self._job.tables[0], rows, lookups.rows)
+        for number, row in enumerate(rows):
+            holds = self._holds(row, follower.follow)
+            reads = follower.take_reads()
+            screened[number] = ([], [], reads) if holds else None
+        return screened
+
+    def _all_hold(self, rows: list[Any], follow: Follow) -> bool:
         columns = [(self._own, rows)]
         for type, some in self._system.visit_columns(self._type, Wanted.CHECKED, rows):
             columns.append((self._rules(type), some))
-        tests = [
-            (each.assertion.evaluate, some) for rules, some in columns for each in rules if each.assertion
-        ]
-        if self._reads_others:
-            _prefetch(lookups, (partial(test, value) for test, some in tests for value in some))
-        else:
-            with suppress(Reported, Failure, KeyError):  # an invalid row has no fields
-                if all(all(map(test, some, repeat(lambda table, key: None))) for test, some in tests):
-                    return ()
-        return range(len(rows))
+        tests = ((each.assertion, some) for rules, some in columns for each in rules if each.assertion)
+        with suppress(Reported, Failure, KeyError):  # an invalid row has no fields
+            return all(all(map(test.evaluate, some, repeat(follow))) for test, some in tests)
+        return False
+
+    def _holds(self, row: Any, follow: Follow) -> bool:
+        try:
+            for _, typed, value in self._subjects(row):
+                if not (typed.assertion and typed.assertion.evaluate(value, follow)):
+                    return False
+        except (Reported, Failure):
+            return False
+        return True
 
     def __call__(self, row: Row) -> None:
-        follow = following(row._read)
+        follower = Follower(self._job, row._scope.lookups)
+        follow, row._reads = follower.follow, follower.reads
         for path, typed, value in self._subjects(row.value):
             if verdict := judge(typed, value, follow):
                 found, at = verdict.diagnostic, verdict.diagnostic.field
@@ -115,23 +120,14 @@ class Assertions:
                 notes = row._warnings if verdict.is_warning else row._errors
                 notes.append(attribution._replace(row=show(row.key)))
 
-    def _subjects(self, row: Any) -> Iterator[tuple[Path, TypedRule, Any]]:
-        if not (isinstance(row, dict) and INVALID in row):
-            yield from (((), typed, row) for typed in self._own)
-            for path, _, type, value, _ in self._find(row):
-                yield from ((path, typed, value) for typed in self._rules(type))
+    def _subjects(self, row: Any) -> list[tuple[Path, TypedRule, Any]]:
+        if isinstance(row, dict) and INVALID in row:
+            return []
+        subjects: list[tuple[Path, TypedRule, Any]] = [((), typed, row) for typed in self._own]
+        for path, _, type, value, _ in self._find(row):
+            subjects += [(path, typed, value) for typed in self._rules(type)]
+        return subjects
 
     def _rules(self, struct: Type) -> list[TypedRule]:
         assert isinstance(struct, Named)
         return self._of_struct(struct.name)
-
-
-def _prefetch(lookups: Lookups, calls: Iterable[Callable[[Follow], Any]]) -> None:
-    """Gets the first row that each call follows, with one round trip for each table."""
-    wanted: dict[str, set[bytes]] = {}
-    note = following(lambda table, key: wanted.setdefault(table, set()).add(key))
-    for call in calls:
-        with suppress(Reported, Failure, KeyError):
-            call(note)
-    for table, keys in wanted.items():
-        lookups.fetch(table, keys)

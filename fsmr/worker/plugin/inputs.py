@@ -40,6 +40,12 @@ class Lookups:
             return self._rows[table].get(key)
         return packed
 
+    def rows(self, table: str, keys: set[bytes]) -> list[bytes]:
+        """Those that are there. `get` then needs no trip for any."""
+        if not self._rows[table].keys() >= keys:
+            self.fetch(table, keys)
+        return list(filter(None, map(self._rows[table].get, keys)))
+
     def lacking(self, table: str, keys: set[bytes]) -> set[bytes]:
         """Those that the table does not have. No row is sent for this."""
         present = self._present[table]
