@@ -123,17 +123,20 @@ def changed(data: Any, changes: list[Change], depth: int = 0) -> Any:
         for step in filter(steps_of(data).__contains__, grouped):
             data[step] = changed(data[step], grouped[step], depth + 1)
         return data
-    entries = []
+    entries, steps = [], steps_of(data)
     for step in range(len(data) + 1) if is_list else {**data, **grouped}:
+        if step not in grouped:
+            entries += [(step, data[step])] if step in steps else []
+            continue
         key, inner = step, []
-        for change in grouped.get(step, ()):
+        for change in grouped[step]:
             if len(change.path) > depth + 1 or change.action in ("set", "delete"):
                 inner.append(change)
             elif change.action == "insert":
                 entries.append((step, change.value))
             else:
                 key = change.value
-        if step in steps_of(data) and (value := changed(data[step], inner, depth + 1)) is not MISSING:
+        if step in steps and (value := changed(data[step], inner, depth + 1)) is not MISSING:
             entries.append((key, value))
     if is_list:
         return [value for _, value in entries]

@@ -120,8 +120,10 @@ def _change(old: Any, new: Any) -> Change:
 
 
 def changed_fields(old: Any, new: Any, path: tuple[Any, ...] = ()) -> Iterator[Change]:
-    # Compared packed, where 1, 1.0 and true differ and NaN equals itself.
-    if old is not ABSENT and new is not ABSENT and packb(old) == packb(new):
+    # Compared packed, where 1, 1.0 and true differ and NaN equals itself. Most need no packing.
+    if old is new or (
+        type(old) is type(new) and (old == new or type(old) is float) and _pack_alike(old, new)
+    ):
         return
     if type(old) is dict and type(new) is dict:
         for name in {**old, **new}:
@@ -136,6 +138,10 @@ def changed_fields(old: Any, new: Any, path: tuple[Any, ...] = ()) -> Iterator[C
                 )
     else:
         yield {"path": path, **_change(old, new)}
+
+
+def _pack_alike(old: Any, new: Any) -> bool:
+    return type(old) in (int, str) or bool(packb(old) == packb(new))
 
 
 def _aligned(old: list[Any], new: list[Any]) -> Iterator[tuple[Any, Any]]:

@@ -8,6 +8,8 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+from msgpack import packb
+
 from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.keys import decode_key, elements_of, encode_key
 from fsmr.core.spans import Span
@@ -132,7 +134,8 @@ def _differing(
     for key in list(old):
         if expected := expect(key, unpack(old[key])):
             del old[key]
-            if expected[0] not in new or not is_same(unpack(new.pop(expected[0])), expected[1]):
+            found = new.pop(expected[0], None)
+            if not found or (found != packb(expected[1]) and not is_same(unpack(found), expected[1])):
                 wrong.append(expected[0])
     sides = [
         {key: nameless([list(elements_of(decode_key(key))), unpack(row)]) for key, row in side.items()}
