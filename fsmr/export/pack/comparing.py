@@ -1,8 +1,9 @@
 """Finds the rows in which two packs differ, column by column. Only the rows that may differ are decoded."""
 
-from bisect import bisect_right
+from array import array
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, chain, compress, count, filterfalse, repeat
 from operator import and_, eq, floordiv, itemgetter, mod, ne, sub
@@ -11,8 +12,8 @@ from typing import Any
 from msgpack import packb
 
 from fsmr.core.keys import Key, encode_key
-from fsmr.export.pack.columns import unpacked
-from fsmr.export.pack.reader import POOLED, Column, Entry, PackFile, Slot, StoredType, ValueKind
+from fsmr.export.pack.columns import bounds, packed, unpacked
+from fsmr.export.pack.reader import CONTAINERS, POOLED, Column, Entry, PackFile, Slot, StoredType, ValueKind
 from fsmr.export.pack.tables import MALFORMED, PackedTable
 
 Places = Sequence[int]  # of some values in a slot, rising
@@ -30,7 +31,22 @@ class _Side:
         return column.length, column.base, column.step, column.width, bits
 
     def cells(self, column: Column, places: Places) -> Sequence[int]:
+        if isinstance(places, range):
+            return self.run(column, places.start, places.stop)
         return _pick(unpacked(self.file.data, column), places)
+
+    def run(self, column: Column, start: int, stop: int) -> "array[int]":
+        if stop > column.length:
+            raise ValueError("a value is missing")
+        first = start - start % 8  # it starts on a byte
+        part = column._replace(
+            cell=lambda index: column.cell(first + index),
+            length=stop - first,
+            offset=column.offset + first * column.width // 8,
+            size=((stop - first) * column.width + 7) // 8,
+            base=(column.base + first * column.step) % (1 << 64),
+        )
+        return unpacked(self.file.data, part)[start - first :]
 
     def values(self, slot: Slot, places: Places) -> Sequence[Any]:
         """Of a slot without parts, in a form that is the same in every file."""
@@ -77,10 +93,11 @@ class Comparison:
         """For tables with the same fields: where new or changed rows are, and the keys that are gone."""
         [before], [after] = old.layers, new.layers
         try:
-            was, now = self._pairs(before.entry, after.entry)
-            suspects = sorted(self._suspects(before.entry.value, after.entry.value, was, now))
-            only_old = [*_others(was, len(old)), *_pick(was, suspects)]
-            only_new = sorted([*_others(now, len(new)), *_pick(now, suspects)])
+            only_old, only_new = list[int](), list[int]()
+            for olds, news, was, now in self._pairs(before.entry, after.entry):
+                suspects = sorted(self._suspects(before.entry.value, after.entry.value, was, now))
+                only_old += [*_others(was, olds), *_pick(was, suspects)]
+                only_new += sorted([*_others(now, news), *_pick(now, suspects)])
         except MALFORMED:  # decoding says what is wrong
             only_old, only_new = list(range(len(old))), list(range(len(new)))
         # Compared packed, where 1, 1.0 and true differ and NaN equals itself.
@@ -89,45 +106,83 @@ class Comparison:
         changed = [place for place, (key, value) in rows if left.pop(key, None) != packb(value)]
         return changed, sorted(left, key=encode_key)
 
-    def _pairs(self, old: Entry, new: Entry) -> tuple[Places, Places]:
-        """The places of the rows that both have."""
-        if not all(map(self._is_same, old.key, new.key)):
-            before, after = self._old.keys(old), self._new.keys(new)
-            if before != after:
-                was = list(compress(count(), map(set(after).__contains__, before)))
-                now = list(compress(count(), map(set(before).__contains__, after)))
-                if list(_pick(before, was)) != list(_pick(after, now)):
-                    raise ValueError("its keys are out of order")
-                return was, now
-        return range(old.rows), range(new.rows)
+    def _pairs(self, old: Entry, new: Entry) -> Iterator[tuple[range, range, Places, Places]]:
+        """Stretches of the two tables, and in those the places of the rows that both have."""
+        olds, news = range(old.rows), range(new.rows)
+        if all(map(self._is_same, old.key, new.key)):
+            yield olds, news, olds, news
+            return
+        before, after = self._old.keys(old), self._new.keys(new)
+        head = _common(before, after, min(old.rows, new.rows))
+        tail = _common(before[::-1], after[::-1], min(old.rows, new.rows) - head)
+        yield olds[:head], news[:head], olds[:head], news[:head]
+        olds, news = olds[head : old.rows - tail], news[head : new.rows - tail]
+        was = list(compress(olds, map(set(_pick(after, news)).__contains__, _pick(before, olds))))
+        now = list(compress(news, map(set(_pick(before, olds)).__contains__, _pick(after, news))))
+        if _pick(before, was) != _pick(after, now):
+            raise ValueError("its keys are out of order")
+        yield olds, news, was, now
+        olds, news = range(olds.stop, old.rows), range(news.stop, new.rows)
+        yield olds, news, olds, news
 
     def _is_same(self, old: Slot, new: Slot) -> bool:
         """Whether the bytes of two slots without parts show that all their values are equal."""
         before, after = self._old, self._new
-        if old.kind in POOLED and not self._has_same_pool:
-            return False
-        has_members = old.kind in (ValueKind.ENUM, ValueKind.FLAGS)
-        if has_members and before.file.type_of(old).members != after.file.type_of(new).members:
-            return False
         if old.present and new.present and before.bits(old.present) != after.bits(new.present):
             return False
-        return before.bits(old.cells) == after.bits(new.cells)
+        return self._has_same_meaning(old, new) and before.bits(old.cells) == after.bits(new.cells)
+
+    def _has_same_meaning(self, old: Slot, new: Slot) -> bool:
+        """Whether equal cells are equal values."""
+        if old.kind in (ValueKind.ENUM, ValueKind.FLAGS):
+            return self._old.file.type_of(old).members == self._new.file.type_of(new).members
+        return self._has_same_pool if old.kind in POOLED else old.kind != ValueKind.UNION
 
     def _suspects(self, old: Slot, new: Slot, was: Places, now: Places) -> set[int]:
-        has_parts = bool(old.parts) or old.kind in (ValueKind.STRUCT, ValueKind.UNION)
-        if not was or (not has_parts and self._is_same(old, new) and was == now):
+        has_parts = old.kind in (*CONTAINERS, ValueKind.STRUCT, ValueKind.UNION)
+        if not was or (not has_parts and was == now and self._is_same(old, new)):
             return set()
         self._compared[old] += len(was)
         if self._compared[old] > old.cells.length:
             raise ValueError("a value has two owners")
-        if not (old.present and new.present):
+        had, has = (
+            side.cells(slot.present, places) if slot.present else None
+            for side, slot, places in ((self._old, old, was), (self._new, new, now))
+        )
+        if had == has and (suspects := self._among_runs(old, new, was, now, had)) is not None:
+            return suspects
+        if had is None or has is None:
             return self._among_present(old, new, was, now)
-        had, has = self._old.cells(old.present, was), self._new.cells(new.present, now)
-        both = list(compress(count(), had if had == has else map(and_, had, has)))
-        if len(both) == len(was):
-            return self._among_present(old, new, was, now)
+        both = list(compress(count(), map(and_, had, has)))
         inner = self._among_present(old, new, _pick(was, both), _pick(now, both))
         return _unequal(had, has).union(map(both.__getitem__, inner))
+
+    def _among_runs(self, old: Slot, new: Slot, was: Places, now: Places, present: Any) -> set[int] | None:
+        """With no loop over the values, if they are laid out alike, as all but those near a change are."""
+        if not (isinstance(was, range) and isinstance(now, range)):
+            return None
+        given = len(was) if present is None else present.tobytes().count(1)
+        if not given:
+            return set()
+        first = 0 if present is None else present.index(1)
+        is_list = old.kind in (ValueKind.LIST, ValueKind.MAP)
+        before = self._old.run(old.cells, was.start + first, was.stop + is_list)
+        after = self._new.run(new.cells, now.start + first, now.stop + is_list)
+        if old.kind not in (*CONTAINERS, ValueKind.STRUCT):
+            return set() if before == after and self._has_same_meaning(old, new) else None
+        (low, high), (start, _) = bounds(before, 0, 0), bounds(after, 0, 0)
+        if packed(before, low, 0, 32) != packed(after, start, 0, 32) or not (is_list or high - low < given):
+            return None
+        was, now = (range(each, each + high - low + (not is_list)) for each in (low, start))
+        if old.kind == ValueKind.STRUCT:
+            inner = self._among_records(self._old.file.type_of(old), self._new.file.type_of(new), was, now)
+        else:
+            inner = self._among_parts(old.parts, new.parts, was, now)
+        # Cells rise, and a None repeats the cell before it.
+        owners = (
+            bisect_right(before, low + at) - 1 if is_list else bisect_left(before, low + at) for at in inner
+        )
+        return {first + owner for owner in owners}
 
     def _among_present(self, old: Slot, new: Slot, was: Places, now: Places) -> set[int]:
         before, after = self._old, self._new
@@ -190,8 +245,13 @@ def _as_range(places: Places) -> Places:
     return places
 
 
-def _others(places: Places, total: int) -> Iterable[int]:
-    return () if len(places) == total else filterfalse(set(places).__contains__, range(total))
+def _others(places: Places, among: range) -> Iterable[int]:
+    return () if len(places) == len(among) else filterfalse(set(places).__contains__, among)
+
+
+def _common(old: Sequence[Any], new: Sequence[Any], most: int) -> int:
+    """How many values they start with alike."""
+    return next(compress(range(most), map(ne, old, new)), most)
 
 
 def _unequal(old: Sequence[Any], new: Sequence[Any]) -> set[int]:
