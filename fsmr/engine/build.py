@@ -158,7 +158,11 @@ class Build:
                 self._changes[table] = update.changes()
             if update.count or update.is_new:
                 self.changed_tables |= set() if is_hidden(table) else {table}
-                self._staleness.tables[table], self._staleness.lost[table] = update.keys, update.lost
+                self._staleness.tables[table] = update.keys
+                # No reference is blamed for a key that a broken file may hold, so none need be checked.
+                makers = (self._runs.get(each) for each in (table, records_of(table)))
+                if not any(each and each.has_failed and each.is_partial for each in makers):
+                    self._staleness.lost[table] = update.lost
             if run.has_rows and (errors := list(self._table_checks.errors(run))):
                 run.fail([], errors)
 

@@ -34,6 +34,16 @@ def test_a_syntax_error_hides_only_what_the_broken_file_may_hold(game, reduce, m
     assert places(project.errors()) == [("b.yaml", 1), ("b.yaml", 2), ("b.yaml", 3)]
 
 
+def test_a_key_that_goes_while_its_file_is_broken_is_missed_once_that_is_mended(game):
+    files = {"data/a.yaml": "- {id: 1}\n- {id: 2}", "data/b.yaml": "- {id: 3, next: 1}\n- {id: 4, next: 2}"}
+    project = game(files, {"refs": {"next": "items"}})
+    project.build()
+    project.write({"data/a.yaml": "- {id: 1"})
+    assert places(project.errors()) == [("a.yaml", 1)]
+    project.write({"data/a.yaml": "- {id: 1}"})
+    assert places(project.errors()) == [("b.yaml", 2)]
+
+
 def test_a_bad_record_hides_no_mistake_of_its_neighbours(game):
     files = {"data/a.yaml": "- {hp: 1}\n- {id: 2, hp: 50}\n- {id: 3, hp: 1}\n- {id: 3, hp: 1}"}
     assert [line for _, line in places(game(files, {"schema": "item.yaml"}).errors())] == [1, 2, 4]

@@ -100,6 +100,7 @@ def _tagged_scalar(kind: str, text: str, read: Callable[[str], Any]) -> Any:
 # Aliases may add this many values to a file, and one more for each character in it.
 MAX_ALIASED_VALUES = 1_000_000
 CHARACTERS_PER_VALUE = 64
+LONG_TEXT = 20_000  # characters
 
 _COLLECTION_TAGS: dict[type, tuple[str, ...]] = {list: ("seq", "omap", "pairs"), dict: ("map", "set")}
 
@@ -117,8 +118,10 @@ def compose(
     `keep_spelling` makes some scalars Written, and `keep_comments` makes some empty values a Comment.
     A `first_line` is for a piece of a text that is known to be valid.
     """
+    events = YamlEvents(text, legacy, with_ends, first_line)
+    if len(text) > LONG_TEXT:  # so that a half-typed line does not cost the whole file
+        events.check_syntax()
     try:
-        events = YamlEvents(text, legacy, with_ends, first_line)
         return _Composer(events, text, legacy, keep_spelling, keep_comments).documents()
     except LoadError:
         if with_ends:

@@ -21,7 +21,7 @@ _SPECIAL = "".join(
 )
 _DISGUISE = {character: chr(0x10FE00 + index) for index, character in enumerate(_SPECIAL + "?!")}
 _REVEAL = {ord(disguise): character for character, disguise in _DISGUISE.items()}
-_ANY_SPECIAL = re.compile(rf"[{_SPECIAL}?](?:(?<!\?)|(?<![^ \t\n,\[{{]\?)(?![ \t\n]|\Z))")
+_LEADING_QUESTION = re.compile(r"\?(?<![^ \t\n,\[{]\?)(?![ \t\n]|\Z)")
 _BARE_UNSET = re.compile(r"!(?=unset[\]}])")
 _DISGUISED_UNSET = UNSET.replace("!", _DISGUISE["!"])
 _ANY_DISGUISE = re.compile("[\U0010fe00-\U0010feff]|\\\\U0010[fF][eE]")
@@ -56,18 +56,37 @@ class YamlEvents:
         if "\t" in text:
             text = _TABS_BEFORE_NOTHING.sub("", text)
         self._text, self._disguised = text, 0
-        if not legacy and not _ANY_DISGUISE.search(text):
-            self._text, self._disguised = _ANY_SPECIAL.subn(lambda match: _DISGUISE[match[0]], text)
-        if "!" in text and not _ANY_DISGUISE.search(text):
+        has_disguise = ("\\U" in text or not text.isascii()) and _ANY_DISGUISE.search(text)
+        if not legacy and not has_disguise:
+            self._text, self._disguised = _LEADING_QUESTION.subn(_DISGUISE["?"], text)
+            for each in filter(text.__contains__, _SPECIAL):  # much faster than one pattern for all
+                self._text, self._disguised = self._text.replace(each, _DISGUISE[each]), 1
+        if "!" in text and not has_disguise:
             self._text, count = _BARE_UNSET.subn(_DISGUISE["!"], self._text)
             self._disguised += count
-        self._parser: Any = yaml.CBaseLoader(_with_ascii_anchors(self._text))
+        self._given = _with_ascii_anchors(self._text)
+        self._parser: Any = yaml.CBaseLoader(self._given)
         self._line_starts: list[int] = []  # only where libyaml counts other lines than an editor does
         if not text.isascii() and any(each in self._text for each in "\x85\u2028\u2029"):
             self._line_starts = [0, *(end.end() for end in re.finditer("\n", text))]
         self._previous: Any = None
         self._current: Any = None
         self._end = 1, 1
+
+    def check_syntax(self) -> None:
+        """Raises the error that `next` would come to, in a small part of the time that composing takes.
+
+        Not if a sign just before it may have an error of its own, which would say more.
+        """
+        parser: Any = yaml.CBaseLoader(self._given)
+        try:
+            parser.raw_parse()
+        except yaml.MarkedYAMLError as error:
+            end = error.problem_mark.index if error.problem_mark else 0
+            if not re.search("[*&{[!]", "".join(self._text[:end].rsplit("\n", 2)[-2:])):
+                raise self._reworded(error) from None
+        except yaml.reader.ReaderError:
+            pass
 
     def next(self) -> Any:
         try:

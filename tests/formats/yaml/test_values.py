@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from fsmr.formats import LoadError
 from fsmr.formats.yaml import composer
 
 SCALARS = {
@@ -136,3 +137,30 @@ def test_alias_expansion_is_refused_unexpanded(refusal, monkeypatch, text):
 def test_depth_counts_through_aliases(refusal):
     text = f"a: &a {'[' * 150}{']' * 150}\nb: {'[' * 50}*a{']' * 50}"
     assert refusal("yaml", text) == "2:54: the data is nested more than 200 levels deep"
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "half",
+        "a: b: c",
+        "\ta: 1",
+        " a: 1",
+        'a: "b',
+        "a: [1",
+        "a: *b* c",
+        "a: {{b}} c",
+        "a: &b:c d: e",
+        "a: \0",
+        "a: @",
+    ],
+)
+def test_a_long_file_has_the_error_of_a_short_one(monkeypatch, mistake):
+    def error():
+        with pytest.raises(LoadError) as raised:
+            composer.compose(f"first: é\n{mistake}\nlast: 1\n", with_ends=False)
+        return raised.value.diagnostics
+
+    expected = error()
+    monkeypatch.setattr(composer, "LONG_TEXT", 0)
+    assert error() == expected
