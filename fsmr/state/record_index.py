@@ -16,8 +16,8 @@ import msgpack
 from fsmr.state.summaries import seal, unseal
 
 _GAP = 1 << 10
-_GAP_AMONG_OLD = 32  # so that the new numbers soon fall behind the old, and those below can be kept
-_LOOK_AHEAD = 4096  # records. After a longer deletion, the rest of the file counts as new.
+_LOOK_AHEAD = 4096  # records. After a longer deletion, only whole stretches are found again.
+_RARE_SEARCH = 8  # batches
 
 
 class RecordIndex:
@@ -72,10 +72,15 @@ class Matching:
         self._keys: list[bytes] | None = []
         self._batch: list[bytes | range] = []  # kept keys, joined, and the places of new records
         self._unmatched = 0  # new records since the last that was kept
+        self._batches = 0
 
     @property
     def count(self) -> int:
         return len(self._new.numbers)
+
+    def is_searching(self) -> bool:
+        """After many records in a row that are new, only a batch now and then is looked for."""
+        return self._unmatched <= _LOOK_AHEAD or self._batches % _RARE_SEARCH == 0
 
     def choose(self, digests: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
         """The places in this batch of the records that are new, and their numbers. Then call `add_keys`."""
@@ -86,8 +91,10 @@ class Matching:
         ):
             self._keep(self._next, len(digests))
             return (), ()
-        if not (positions := self._find(digests)):
-            self._add_new(digests, _GAP if self._next == len(old.numbers) else _GAP_AMONG_OLD)
+        positions = self._find(digests) if self.is_searching() else {}
+        self._batches += 1
+        if not positions:
+            self._add_new(digests, self._gap())
             return range(len(digests)), new.numbers[first:]
         # Neighbours that were neighbours are kept together.
         shifts = (
@@ -148,6 +155,11 @@ class Matching:
                 found = compress(enumerate(near, start), map(wanted.__contains__, near))
                 positions |= {digest: position for position, digest in reversed(list(found))}
         return positions
+
+    def _gap(self) -> int:
+        """For a batch that is all new. A narrow one lets the old records below soon keep their numbers."""
+        old = self._old.numbers
+        return _GAP if 2 * self._unmatched >= len(old) - self._next else max(old[-1] // len(old) // 4, 1)
 
     def _is_free(self, position: int) -> bool:
         """Whether an old record can keep its number here."""

@@ -32,7 +32,7 @@ from fsmr.types.reading import NO_FIELDS, own_names, parts_reader, read_entries,
 from fsmr.types.scalars import Read, Reading
 
 if TYPE_CHECKING:
-    from fsmr.formats.sheets.records import Chooser
+    from fsmr.formats.stretches import Chooser
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,19 @@ For the built-in `records`, whose pair depends on nothing but the record and its
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ormsgpack
 import xxhash
 
 from fsmr.config.model import Job, Loader
+from fsmr.core.diagnostics import Failure
+from fsmr.formats.stretches import CUT_LOADERS, Earlier, Stretch
 from fsmr.plan.mappers import RECORDS
 from fsmr.plan.pairs import Pairs
 from fsmr.state.record_index import Matching, RecordIndex
 from fsmr.worker import mappers
 from fsmr.worker.plugin.inputs import File
-
-if TYPE_CHECKING:
-    from fsmr.formats.sheets.sheet import Earlier, Stretch
 
 LARGE_BYTES = 64 << 10
 _BATCH = 4096
@@ -37,8 +36,9 @@ def goes_by_records(job: Job, loader: Loader, size: int) -> bool:
 
 
 def can_stream(job: Job, loader: Loader) -> bool:
-    """Whether a record is a row, which can be passed over before its cells are read."""
-    return loader.format.tabular and "multi_row" not in loader.options and "at" not in job.params
+    """Whether the file may be read a stretch at a time, and some passed over."""
+    can_be_cut = loader.format.tabular or loader.use in CUT_LOADERS
+    return can_be_cut and "multi_row" not in loader.options and "at" not in job.params
 
 
 def changes_in(file: File, earlier: bytes | None) -> "Changes | None":
@@ -49,7 +49,7 @@ def changes_in(file: File, earlier: bytes | None) -> "Changes | None":
 
 
 class Changes:
-    """The `Chooser` of a sheet's rows, and of any other file's records."""
+    """The `Chooser` of a file's records."""
 
     def __init__(self, file: File, earlier: bytes | None) -> None:
         self._file, self._params = file, file._scope.job.params
@@ -62,33 +62,34 @@ class Changes:
 
     def batches(self) -> Iterator[tuple[Pairs, Sequence[int], Sequence[int]]]:
         """The pairs of some changed records, and those records' positions and numbers."""
-        file, is_list = self._file, True
-        start: mappers.Path = ()
-        blocks: Iterator[Sequence[Any]]
+        file = self._file
         if file._loaded.is_unread:
-            blocks = file._loaded.record_blocks(self)
-        else:
+            for records in file._loaded.record_blocks(self):
+                yield self._keyed(records, (), True)
+        if not file._loaded.is_unread:  # from the start, or since a stretch that left a doubt
             start, data = mappers.find_records(file.data, file._scope.job)
-            is_list = isinstance(data, list)
-            blocks = self._chosen(data if is_list else [] if data is None else [data])
-        for records in blocks:
-            assert len(records) == len(self._positions)
-            pairs = mappers.keyed_records(file, self._positions, records, start, is_list)
-            yield pairs, self._positions, self._numbers
+            records = data if isinstance(data, list) else [] if data is None else [data]
+            for first in range(self.matching.count, len(records), _BATCH):
+                batch = records[first : first + _BATCH]
+                chosen = [batch[place] for place in self.choose(b"", batch, None)]
+                yield self._keyed(chosen, start, isinstance(data, list))
+        if file._loaded.errors and not file._scope.job.reads_as:  # as for a file that is parsed beforehand
+            raise Failure(*file._loaded.errors)
 
-    def _chosen(self, records: list[Any]) -> Iterator[list[Any]]:
-        for start in range(0, len(records), _BATCH):
-            batch = records[start : start + _BATCH]
-            yield [batch[place] for place in self.choose(b"", batch, None)]
+    def _keyed(
+        self, records: list[Any], start: mappers.Path, is_list: bool
+    ) -> tuple[Pairs, Sequence[int], Sequence[int]]:
+        assert len(records) == len(self._positions)
+        pairs = mappers.keyed_records(self._file, self._positions, records, start, is_list)
+        return pairs, self._positions, self._numbers
 
-    def earlier(self, context: bytes) -> "Earlier":
-        from fsmr.formats.sheets.sheet import Earlier, Stretch
-
+    def earlier(self, context: bytes) -> Earlier:
         seed = xxhash.xxh3_64_intdigest(context, self._seed)
         stretches = {opening: Stretch(*each) for opening, each in self.matching.old_stretches(seed).items()}
-        return Earlier(stretches, partial(self.matching.keep_stretch, seed, not self._counts))
+        keep = partial(self.matching.keep_stretch, seed, not self._counts)
+        return Earlier(stretches, keep, self.matching.is_searching)
 
-    def choose(self, context: bytes, rows: Sequence[Any], stretch: "Stretch | None") -> Sequence[int]:
+    def choose(self, context: bytes, rows: Sequence[Any], stretch: Stretch | None) -> Sequence[int]:
         first, seed = self.matching.count, xxhash.xxh3_64_intdigest(context, self._seed)
         if stretch:
             self.matching.note_stretch(seed, stretch, len(rows))

@@ -19,7 +19,7 @@ from fsmr.types.reading import KeyReader
 from fsmr.types.system import type_system
 
 if TYPE_CHECKING:
-    from fsmr.formats.sheets.records import Chooser
+    from fsmr.formats.stretches import Chooser
     from fsmr.types.computing import LazyRow
     from fsmr.types.formulas import Formulas
     from fsmr.types.screen import Screens

@@ -11,7 +11,7 @@ import fsmr
 from fsmr.worker import mappers
 from harness import places
 
-FORMATS = ["csv", "xlsx", "jsonl", "yaml"]
+FORMATS = ["csv", "xlsx", "jsonl", "yaml", "json"]
 TYPES = {"Item": {"fields": {"id": "int32", "hp": "int32", "next": "ref<items>?", "zone": "str?"}}}
 
 
@@ -22,6 +22,8 @@ def small_is_large(monkeypatch):
     monkeypatch.setattr("fsmr.worker.large_files._MOST_KEYS", 12)
     monkeypatch.setattr("fsmr.formats.sheets.sheet._BLOCK_ROWS", 5)
     monkeypatch.setattr("fsmr.formats.sheets.sheet._FIRST_BLOCK_ROWS", 3)
+    monkeypatch.setattr("fsmr.formats.sheets.xlsx_stretches._LARGE_SHEET_BYTES", 0)
+    monkeypatch.setattr("fsmr.formats.stretches._STRETCH_BYTES", 60)
     monkeypatch.setattr("fsmr.state.record_index._GAP", 3)
     monkeypatch.setattr("fsmr.state.record_index._LOOK_AHEAD", 6)
     monkeypatch.setattr("fsmr.worker.reduce_task.BLOCK_ENTRIES", 3)
@@ -49,7 +51,7 @@ def save(project, format, rows, header=("id", "hp", "next")):
             {name: cell for name, cell in zip(header, row, strict=True) if cell is not None} for row in rows
         ]
         lines = ["- " * (format == "yaml") + json.dumps(record) for record in records]
-    project.write({path: "\n".join(lines)})
+    project.write({path: "[" + ",\n".join(lines) + "]" if format == "json" else "\n".join(lines)})
     if format == "xlsx":
         workbook = openpyxl.Workbook()
         for row in [header, *rows]:
@@ -94,6 +96,16 @@ def test_an_unchanged_row_becomes_a_total_by_an_edit_above_it(project, format):
     save(project, format, rows)
     [error] = project.errors()
     assert (error.line, "looks like a total" in error.message) == (32, True)
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_a_bad_value_is_an_error_when_only_the_loader_has_a_type(project, format):
+    project.options = {"executor": "thread"}
+    items = {"files": "items.*", "map": "records", "params": {"key": "id"}}
+    types = {"Item": {"fields": {"id": "int32", "hp": "int32", "next": "int32?"}}}
+    project.config(types=types, jobs={"items": items | {"loader": {"use": format, "type": "Item"}}})
+    save(project, format, [[n, "x" if n == 20 else n, None] for n in range(30)])
+    assert places(project.errors()) == [(f"items.{format}", 22 if format == "csv" else 21)]
 
 
 def test_a_key_by_position_redoes_the_rows_below(project, redone):

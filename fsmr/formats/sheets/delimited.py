@@ -22,7 +22,8 @@ from fsmr.formats.outline import LineCounter
 from fsmr.formats.sheets.cells import Spaces
 from fsmr.formats.sheets.headers import SEARCHED_ROWS, may_be_header, naming_all_columns
 from fsmr.formats.sheets.options import header_lines
-from fsmr.formats.sheets.sheet import Block, Earlier, Sheet, SheetRow, Stretch, block_sizes, by_column
+from fsmr.formats.sheets.sheet import Block, Sheet, SheetRow, block_sizes, by_column
+from fsmr.formats.stretches import Earlier, Stretch
 
 # The default refuses a cell over 128 KiB, and the csv module has only this global setting.
 csv.field_size_limit(2**31 - 1)
@@ -92,12 +93,12 @@ class DelimitedSheet(Sheet):
                 return
             if earlier and earlier.stretches and not rows:
                 old = earlier.stretches.get(xxhash.xxh3_64_intdigest(ahead[0].encode()))
-                same = old and stretch(old.height, old.text_lines)
+                same = old and stretch(old.height, old.size)
                 if old and same and same.digest == old.digest and earlier.pass_over(same):
-                    del ahead[: old.text_lines]
+                    del ahead[: old.size]
                     line += old.height
                     continue
-                size = earlier.rows_to_next(map(str.encode, ahead), size) or size
+                size = earlier.records_to_next(map(str.encode, ahead), size // 8 + 1) or size
             reader = csv.reader(chain(ahead, source), strict=True, **style)
             try:
                 for row in reader:

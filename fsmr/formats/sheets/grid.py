@@ -39,8 +39,9 @@ from fsmr.formats.sheets.headers import (
     names_in,
 )
 from fsmr.formats.sheets.options import UNNAMED_KEY, listed
-from fsmr.formats.sheets.sheet import Area, Block, Earlier, Sheet, SheetRow, Stretch, TurnedSheet
+from fsmr.formats.sheets.sheet import Area, Block, Sheet, SheetRow, TurnedSheet
 from fsmr.formats.sheets.type_names import is_type_name
+from fsmr.formats.stretches import Earlier, Stretch
 
 MAX_BAD_CELLS = 10_000
 _COMMENT_MARKS = ("#", "//")

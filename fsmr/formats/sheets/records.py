@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from operator import attrgetter
-from typing import Any, Protocol
+from typing import Any
 
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.formats.content import RawFile, lfs_pointer
@@ -14,7 +14,8 @@ from fsmr.formats.sheets.cells import Converter, is_number
 from fsmr.formats.sheets.grid import Fits, Grid
 from fsmr.formats.sheets.headers import loosely
 from fsmr.formats.sheets.layout import OMITTED, Part
-from fsmr.formats.sheets.sheet import Block, Earlier, SheetRow, Stretch
+from fsmr.formats.sheets.sheet import Block, SheetRow
+from fsmr.formats.stretches import Chooser, Earlier, Stretch
 
 LayOut = Callable[[Grid], Part]
 _PAGE = 32
@@ -27,18 +28,6 @@ _NAMES = frozenset(
         *("合计", "总计", "总和", "小计", "汇总", "合計", "總計", "總和", "小計", "総計", "集計", "計"),
     )
 )
-
-
-class Chooser(Protocol):
-    """Picks the rows to read. A `context` is all outside them that decides how they are read."""
-
-    def choose(self, context: bytes, rows: Sequence[Any], stretch: Stretch | None, /) -> Sequence[int]: ...
-
-    def earlier(self, context: bytes, /) -> Earlier:
-        """The stretches that `choose` was given in the file's last version."""
-
-
-Choose = Chooser
 
 
 class SheetRecords:

@@ -2,17 +2,16 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, compress, count, islice, repeat, zip_longest
+from itertools import chain, islice, repeat, zip_longest
 from types import MappingProxyType
 from typing import Any, NamedTuple
-
-import xxhash
 
 from fsmr.core.spans import Span
 from fsmr.formats.errors import LoadError
 from fsmr.formats.sheets.cells import Spaces, are_numbers, as_text, is_blank
+from fsmr.formats.stretches import Earlier, Stretch
 
 MAX_CELLS = 20_000_000
 _FIRST_BLOCK_ROWS = 64  # The search for the header reads it too, so it is small.
@@ -28,29 +27,6 @@ class SheetRow(NamedTuple):
 
     def filled(self) -> list[int]:
         return [index for index, cell in enumerate(self.cells) if not is_blank(cell)]
-
-
-class Stretch(NamedTuple):
-    """Neighbouring rows, as a later version of the file can find them again without parsing them."""
-
-    opening: int  # a digest of the first row, whatever its line
-    digest: int  # of all the rows' bytes, and of all else in the file that decides their cells
-    line: int
-    height: int  # in lines
-    text_lines: int = 0  # in delimited text
-
-
-class Earlier(NamedTuple):
-    """The stretches of an earlier version, by their openings."""
-
-    stretches: Mapping[int, Stretch]
-    pass_over: Callable[[Stretch], bool]  # Told of one as it now lies, it says whether that is left unread.
-
-    def rows_to_next(self, rows: Iterable[bytes], size: int) -> int | None:
-        """How many of these come before one that opens a stretch. Far fewer than `size` are not counted."""
-        fewest = size // 8 + 1
-        openings = map(xxhash.xxh3_64_intdigest, islice(rows, fewest, None))
-        return next(compress(count(fewest), map(self.stretches.__contains__, openings)), None)
 
 
 class Block(NamedTuple):

@@ -15,6 +15,7 @@ from fsmr.formats.sheets.headers import HEADER_HINT, Column
 from fsmr.formats.sheets.layout import Cell, Group, MultiRow, Part, UntypedCell
 from fsmr.formats.sheets.options import listed
 from fsmr.formats.sheets.type_names import type_in_option, type_in_row
+from fsmr.formats.stretches import Chooser
 
 Path = tuple[str, ...]
 Reader = tuple[Callable[[Any], Any], Holds, Notation]
@@ -24,7 +25,7 @@ def load(file: RawFile) -> list[dict[str, Any]]:
     return [record for block in blocks(file) for record in block]
 
 
-def blocks(file: RawFile, chooser: records.Chooser | None = None) -> Iterator[list[dict[str, Any]]]:
+def blocks(file: RawFile, chooser: Chooser | None = None) -> Iterator[list[dict[str, Any]]]:
     """The records, some thousands at a time. After a bad cell the rest is only checked, and then raises."""
     errors: list[Diagnostic] = []
     grids: list[Grid] = []

@@ -24,9 +24,10 @@ from fsmr.formats.sheets.inspection import NEGATIVE_TIME, Findings, damaged, ope
 from fsmr.formats.sheets.number_formats import Formats, formatted, xls_formats
 from fsmr.formats.sheets.ods import OdsArchive
 from fsmr.formats.sheets.options import listed
-from fsmr.formats.sheets.sheet import Area, Block, Earlier, Sheet, by_column, in_batches, row_span
+from fsmr.formats.sheets.sheet import Area, Block, Sheet, by_column, in_batches, row_span
 from fsmr.formats.sheets.xlsx import XlsxArchive, check_extent, negative_cells
 from fsmr.formats.sheets.xlsx_stretches import CutSheet, cut_up
+from fsmr.formats.stretches import Earlier
 
 _OLD_FORMAT = b"\xd0\xcf\x11\xe0"
 _HIDDEN_HINT = (

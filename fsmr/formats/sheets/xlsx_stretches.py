@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 import xxhash
 
-from fsmr.formats.sheets.sheet import Earlier, Stretch, block_sizes
+from fsmr.formats.sheets.sheet import block_sizes
 from fsmr.formats.sheets.xlsx import CELL_WITH_CONTENT, XlsxArchive, is_compact, rough_extent, sum_formulas
+from fsmr.formats.stretches import Earlier, Stretch
 
 _LARGE_SHEET_BYTES = 1 << 20
 _COMMON_PARTS = ("_rels/.rels", "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml")
@@ -81,8 +82,9 @@ class CutSheet:
                     start = same[0].end
                     continue
                 ahead = self._cut(start, start + 2 * size_bytes)
-                if count := earlier.rows_to_next(_without_numbers(rows := self.rows(ahead)), size):
-                    cut = self._up_to(start, int(_ROW.findall(rows)[count][:-1])) or cut
+                if count := earlier.records_to_next(self._rows_without_numbers(ahead), size // 8 + 1):
+                    numbers = _ROW.findall(self._xml, start, ahead.end)
+                    cut = self._up_to(start, int(numbers[count][:-1])) or cut
             yield cut
             start = cut.end
 
@@ -141,6 +143,9 @@ class CutSheet:
         new = self.stretch(cut.lines, rows := self.rows(cut))
         digest = new.digest if new.line == old.line else self._digest(_moved_up(rows, new.line - old.line))
         return (cut, new) if digest == old.digest else None
+
+    def _rows_without_numbers(self, cut: Cut) -> Iterator[bytes]:
+        yield from _without_numbers(self.rows(cut))
 
     def _digest(self, rows: bytes) -> int:
         return xxhash.xxh3_64_intdigest(rows, self._archive.cell_context)

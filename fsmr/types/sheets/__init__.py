@@ -9,6 +9,7 @@ from fsmr.formats import Document, LoadError
 from fsmr.formats.content import RawFile
 from fsmr.formats.sheets import records
 from fsmr.formats.sheets.options import UNNAMED_KEY
+from fsmr.formats.stretches import Chooser
 from fsmr.types.model import Type, TypeSystem
 from fsmr.types.reading import NO_FIELDS
 from fsmr.types.sheets.matching import fits, lay_out
@@ -32,7 +33,7 @@ def blocks(
     file: RawFile,
     extra_fields: Mapping[str, Type],
     errors: list[Diagnostic],
-    chooser: records.Chooser | None = None,
+    chooser: Chooser | None = None,
 ) -> Iterator[list[Any]]:
     """What `load` gives, some thousands of records at a time. `errors` is complete after the last."""
     typed = system, record_type, extra_fields

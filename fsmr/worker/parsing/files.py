@@ -17,6 +17,7 @@ from fsmr.core.merging import merge, settle_but_edits
 from fsmr.core.spans import Span
 from fsmr.core.values import SKIP, UNPACKABLE, BadValue, plain_packer, unpack
 from fsmr.formats.content import RawFile
+from fsmr.formats.stretches import Chooser, CutList, cut_list
 from fsmr.sources import disk
 from fsmr.sources.dependencies import UNKNOWN, agree, digest_of
 from fsmr.sources.origins import about_file, first_line_of, path_of, whole_file
@@ -26,7 +27,6 @@ from fsmr.worker.failures import NOT_THE_PLUGINS, describe
 from fsmr.worker.parsing import cache
 
 if TYPE_CHECKING:
-    from fsmr.formats.sheets.records import Chooser
     from fsmr.worker.typed import Types
 
 _UNSET: Any = object()
@@ -140,16 +140,34 @@ class LoadedFile:
             return self.parsed.shared()
         return self.parsed.copy() if self.is_kept else self.parsed.lend()
 
-    def record_blocks(self, chooser: "Chooser") -> Iterator[list[Any]]:
-        """The chosen rows of an unread sheet, which is never all in memory as records. Raises LoadError."""
-        from fsmr.formats.sheets import untyped
+    def record_blocks(self, chooser: Chooser) -> Iterator[list[Any]]:
+        """The chosen records of an unread file, which are never all in memory. Raises LoadError or Failure.
 
+        If a stretch of a list leaves a doubt, they end there, and the file has then been parsed whole.
+        """
         errors: list[Diagnostic] = []
-        if self.loader.typed and (types := self._loaded_files.types):
+        types = self._loaded_files.types if self.loader.typed else None
+        if self.cut_list:
+
+            def load(raw: RawFile) -> Any:
+                data, errors = types.load(self.loader, raw) if types else (formats.load(*raw), [])
+                return None if errors else data
+
+            try:
+                yield from self.cut_list.blocks(load, chooser)
+            except formats.LoadError:
+                self.is_unread, self.parsed = False, self._loaded_files.parse(self)
+        elif types:
             yield from types.blocks(self.loader, self.raw, errors, chooser)
         else:
+            from fsmr.formats.sheets import untyped
+
             yield from untyped.blocks(self.raw, chooser)
         _with_errors(self, None, errors)
+
+    @cached_property
+    def cut_list(self) -> CutList | None:
+        return cut_list(self.raw)
 
     def shed(self) -> int:
         """Let go of the content, unless it is the data. Returns about the size of what is left."""
@@ -270,16 +288,18 @@ class LoadedFiles:
             if not piece:
                 agree(self.digests, {origin: loaded.digest})
             return loaded
-        loaded.parsed = self._parse(loaded)
+        loaded.parsed = self.parse(loaded)
         is_wanted = wanted_later or (lasting and not loaded.is_quick)
         packed = loaded.parsed.snapshot if is_wanted and not loaded.errors else None
         if packed and (wanted_later or len(packed) <= cache.MAX_ENTRY_BYTES):
             parses.keep(entry(), packed)
         return loaded
 
-    def unread(self, origin: bytes, loader: Loader) -> LoadedFile:
-        """For `record_blocks`."""
+    def unread(self, origin: bytes, loader: Loader, digest: bytes = UNKNOWN) -> LoadedFile:
+        """For `record_blocks`, if it is a sheet or a list that can be cut. Otherwise as `open`."""
         loaded = LoadedFile(self, origin, loader, None)
+        if not (loader.format.tabular or loaded.cut_list):
+            return self.open(origin, loader, digest)
         loaded.is_unread = True
         self.parsed.append(origin)
         return loaded
@@ -344,7 +364,7 @@ class LoadedFiles:
             )
         return self._inherited[key]
 
-    def _parse(self, loaded: LoadedFile) -> Parsed:
+    def parse(self, loaded: LoadedFile) -> Parsed:
         loader, types = loaded.loader, self.types if loaded.loader.typed else None
         raw = loaded.raw
         self.parsed.append(whole_file(loaded.origin))

@@ -4,16 +4,17 @@ import io
 import os
 import re
 import zipfile
-from collections import Counter, defaultdict
+from collections import Counter
 from random import Random
 from xml.sax.saxutils import escape
 
 import pytest
+from choosing import Reader
 
 from fsmr.formats import LoadError
 from fsmr.formats.content import RawFile
 from fsmr.formats.sheets import sheet, untyped, xlsx_stretches
-from fsmr.formats.sheets.sheet import Earlier, cell_name
+from fsmr.formats.sheets.sheet import cell_name
 from workbooks import Shown, rewritten, saved, workbook
 
 STEPS = int(os.environ.get("FSMR_SHEET_EDITS", 120))
@@ -27,39 +28,6 @@ def small_is_large(monkeypatch):
     monkeypatch.setattr(sheet, "_FIRST_BLOCK_ROWS", 4)
     monkeypatch.setattr(sheet, "_BLOCK_ROWS", 6)
     monkeypatch.setattr(xlsx_stretches, "_LARGE_SHEET_BYTES", 0)
-
-
-class Reader:
-    """A `Chooser` that keeps the records of each stretch, as a build does."""
-
-    def __init__(self):
-        self._old, self.passed_over = {}, 0
-
-    def load(self, file):
-        self._new, self._records, self.passed_over = defaultdict(dict), [], 0
-        for block in untyped.blocks(file, self):
-            self._note(*self._chosen, block)
-        self._old = self._new
-        return self._records
-
-    def choose(self, context, rows, stretch):
-        self._chosen = context, stretch
-        return range(len(rows))
-
-    def earlier(self, context):
-        old = self._old.get(context, {})
-
-        def pass_over(stretch):
-            self._note(context, stretch, old[stretch.opening][1])
-            self.passed_over += len(old[stretch.opening][1])
-            return True
-
-        return Earlier({opening: each[0] for opening, each in old.items()}, pass_over)
-
-    def _note(self, context, stretch, records):
-        self._records += records
-        if stretch:
-            self._new[context][stretch.opening] = stretch, records
 
 
 def resaved(rows, codes=CODES, merged=(), from_1904=False):
@@ -151,7 +119,7 @@ def new_row(chance, loader, rows):
     "more", [{}, {"comment": "#", "skip_rows": [20]}, {"columns": {"name": "str"}}], ids=str
 )
 def test_random_edits_give_what_reading_the_whole_sheet_does(loader, more):
-    chance, reader, seen = Random(1), Reader(), Counter()
+    chance, reader, seen = Random(1), Reader(untyped.blocks), Counter()
     options = {"columns": {"hp": "int"}, "header": 1} | more
     good = plain_rows(40), {}
     for step in range(STEPS):
@@ -188,7 +156,7 @@ def test_random_edits_give_what_reading_the_whole_sheet_does(loader, more):
 
 @pytest.mark.parametrize("loader", ["csv", "xlsx"])
 def test_an_inserted_row_leaves_those_below_unread(loader):
-    reader, rows = Reader(), plain_rows(200)
+    reader, rows = Reader(untyped.blocks), plain_rows(200)
     for version in (rows, [*rows[:20], ["new", 1, "a new string", ""], *rows[20:]]):
         file = RawFile(loader, resaved(version) if loader == "xlsx" else saved("csv", version), {}, 1)
         assert reader.load(file) == read_whole(file)
@@ -196,7 +164,7 @@ def test_an_inserted_row_leaves_those_below_unread(loader):
 
 
 def test_a_text_that_ends_in_its_rows_number_is_not_taken_for_a_moved_one():
-    reader = Reader()
+    reader = Reader(untyped.blocks)
     for count in (30, 31):
         rows = [*plain_rows(count), *([f"nail {n}", n, f'{count + n + 2}"'] for n in range(30))]
         file = RawFile("xlsx", resaved(rows), {}, 1)
@@ -223,7 +191,7 @@ def test_a_text_that_ends_in_its_rows_number_is_not_taken_for_a_moved_one():
 )
 def test_unusual_markup_is_read_as_in_a_small_sheet(old, new):
     content = rewritten(usual := resaved(plain_rows(60)), lambda part: part.replace(old, new))
-    reader, file = Reader(), RawFile("xlsx", content, {"header": 1}, 1)
+    reader, file = Reader(untyped.blocks), RawFile("xlsx", content, {"header": 1}, 1)
     reader.load(file._replace(content=usual))
     assert new in content
     assert [outcome(reader.load, file) for _ in range(2)] == [read_whole(file)] * 2
