@@ -5,6 +5,7 @@ into memory, so a note costs no system call and outlives any crash.
 """
 
 import mmap
+import os
 import struct
 from typing import NamedTuple
 
@@ -33,7 +34,8 @@ class Status:
         self._memory = bytearray(_SIZE)
         if path:
             try:
-                with open(path, "w+b") as file:
+                # Not emptied first, or ext4 would flush it after each task.
+                with open(path, "r+b" if os.path.exists(path) else "w+b") as file:
                     # Written, not sparse: on a full disk, touching an unbacked page would crash.
                     file.write(self._memory)
                     file.flush()

@@ -21,6 +21,7 @@ from fsmr.core.wording import show
 from fsmr.engine.options import Listener, Options
 from fsmr.export.jsonform import allow_deep_values
 from fsmr.report import BuildError, RowChange
+from fsmr.sources import disk
 from fsmr.sources.dependencies import Kind, kind_of, subject_of, subjects_of
 from fsmr.sources.git import LINK, SUBMODULE, IndexEntry, Repository, repository_of
 from fsmr.sources.origins import absolute_path
@@ -56,7 +57,8 @@ class _Differences:
             for each in old | staged
             if each.mode in (LINK, SUBMODULE) or each.is_sparse or each.is_assumed_unchanged
         ]
-        self._odd = {repository.path(each.name) for each in odd}.union(filter(os.path.isdir, self.files))
+        self._odd = {repository.path(each.name) for each in odd}
+        self._odd.update(path for path in self.files if os.path.isdir(path) or disk.hard_link(path))
         folded = {path.casefold() for path in self.files}
         self._may_change_any = (
             len(folded) < len(self.files)

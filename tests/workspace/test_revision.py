@@ -472,3 +472,13 @@ def test_what_buffers_cannot_stand_for_is_checked_out(project, git, way):
     project.write({old: None})
     project.write({f"{old}/t.yaml" if "folder" in way else old: "2"})
     assert changes(project) == {"axe": "changed"}
+
+
+def test_only_one_of_a_files_names_differed_in_the_revision(project, git):
+    project.write({"game/config.yaml": EVERY_FILE.replace("entries", "'game:rows'")})
+    project.write({"game/game.py": "def rows(file):\n    yield file.path, file.data"})
+    project.write({"game/data/a.yaml": "1", "game/data/b.yaml": "2"})
+    commit(git)
+    project.write({"game/data/b.yaml": None})
+    os.link(project.root / "game/data/a.yaml", project.root / "game/data/b.yaml")
+    assert changes(project) == {"b.yaml": "changed"}
