@@ -92,6 +92,20 @@ class ReferenceFinder:
             )
         return found
 
+    def rows_naming(self, keys: Iterable[bytes], rows: list[Any], wanted: set[bytes]) -> Iterator[int]:
+        """The numbers of the rows in which `in_row` finds a `key` that is wanted, and of few others."""
+        if self._refs or self._key or b"" in wanted:
+            found = map(self.in_row, keys, rows)
+            yield from (n for n, some in enumerate(found) if any(each.key in wanted for each in some))
+            return
+        # Making and encoding a `Reference` of each takes five times as long.
+        ends = {elements_of(decode_key(key))[-1] for key in wanted}
+        for number, row in enumerate(rows):
+            for _, _, _, value, _ in self._visit(row):
+                if (value[-1] if type(value) is list else value) in ends:
+                    yield number
+                    break
+
     def is_in_key(self, target: str) -> bool:
         """Whether the key holds a reference to this table that no field of the row does."""
         return any(target in _tables_of(part) for part in self._key.values())

@@ -25,7 +25,6 @@ from fsmr.tasks import (
     Task,
 )
 from fsmr.worker.failures import CommandDied, ConfigFailure, StateChanged
-from fsmr.worker.locating.task import run_locate
 from fsmr.worker.map_task import run_map
 from fsmr.worker.plugin.binding import Plugins
 from fsmr.worker.reduce_task import run_merge, run_reduce
@@ -103,6 +102,8 @@ def _dispatch(session: Session, task: Task) -> Any:
         case Reduce():
             return run_reduce(session, task)
         case Locate():
+            from fsmr.worker.locating.task import run_locate
+
             return run_locate(session, task)
         case _:
             return run_map(session, task)

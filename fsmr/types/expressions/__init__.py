@@ -5,6 +5,8 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
+from types import CodeType
 from typing import Any
 
 from fsmr.config.model import Within
@@ -159,12 +161,12 @@ class Expression:
         """
         compiler = self._compiler
         names = {**compiler.namespace, "row": row, "follow": follow}
-        names["work"] = eval(self._work, names)
+        names["work"] = eval(_compiled(self._work), names)
         root, steps = self._first_false(names) or (self._root, {})
         text, (done, end) = "", (0, len(self.text)) if root is self._root else compiler.span(root)
         for node in _values_in(root, is_whole=True):
             with suppress(*_FAILURES):  # it was guarded, and stays as it is written
-                value = shown(eval(compiler.codes[node].source, names), limit=40)
+                value = shown(eval(_compiled(compiler.codes[node].source), names), limit=40)
                 start, stop = compiler.span(node)
                 text, done = text + self.text[done:start] + value, stop
         text = re.sub(r"\s*\n\s*", " ", text + self.text[done:end]).strip()
@@ -179,7 +181,7 @@ class Expression:
                 failing = f"{wanted} and not {codes[test].source}"
                 found = f"next((at, {variable}) for at, {variable} in enumerate({source}) if {failing})"
                 with suppress(*_FAILURES, StopIteration):
-                    index, names[variable] = eval(found, names)
+                    index, names[variable] = eval(_compiled(found), names)
                     is_map = codes[loop.iter].kind.sort is Sort.MAP
                     return test, {Loop(variable): names[variable] if is_map else index}
         return None
@@ -249,6 +251,11 @@ def _without_loops(path: Path, row: Any, steps: dict[Loop, Any]) -> Path:
             step = steps.get(step, 0)
         found += (step,)
     return found
+
+
+@lru_cache(256)  # thousands of rows may break one rule
+def _compiled(source: str) -> CodeType:
+    return compile(source, "<string>", "eval")
 
 
 def _values_in(node: ast.AST, is_whole: bool = False) -> Iterator[ast.expr]:

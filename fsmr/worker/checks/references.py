@@ -34,11 +34,8 @@ class References:
         for tables, keys in found.items():
             for table in tables:
                 lookups.fetch(table, filter(None, keys))
-        return {
-            number: None
-            for number, (origin, row) in enumerate(zip(origins, rows, strict=True))
-            if any(each.key in unsound.get(each.tables, ()) for each in finder.in_row(row_of(origin)[1], row))
-        }
+        row_keys = (row_of(origin)[1] for origin in origins)
+        return dict.fromkeys(finder.rows_naming(row_keys, rows, set().union(*unsound.values())))
 
     def __call__(self, row: Row) -> None:
         for reference in self._finder.in_row(row_of(row._origin)[1], row.value):
@@ -59,8 +56,12 @@ class References:
         attribution = row._attribution(
             message, path or (), "Rename one of the two." if holders else _hint(row, reference)
         )
-        attribution = attribution._replace(value=pack(value), absence=Absence(tables, key), row=show(row.key))
-        attribution = attribution._replace(is_computed=self._is_computed(row, path or ()))
+        attribution = attribution._replace(
+            value=pack(value),
+            absence=Absence(tables, key),
+            row=show(row.key),
+            is_computed=self._is_computed(row, path or ()),
+        )
         (row._warnings if is_warning else row._errors).append(attribution)
 
     def _is_computed(self, row: Row, path: Sequence[Any]) -> bool:
