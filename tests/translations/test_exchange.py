@@ -325,6 +325,7 @@ def test_an_old_file_does_not_replace_a_translation_of_the_new_source(strings, r
     project = strings({"text.csv": SHEET})
     run("translations export", "text", "--language", "de", "-o", "de.po")
     run("set", "text", "heal", "en=Poisons you", "de=Vergiftet", "--write")
+    replace(project, "de.po", "Heilt 10 LP", "Heilt dich")
     before = files_of(project)
     assert "newer source" in run("translations import", "text", "de.po", "--write").err
     assert files_of(project) == before

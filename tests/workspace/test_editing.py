@@ -374,6 +374,8 @@ REFUSED = {
     'no item {"item": "b", "count": 2} to remove': set_("z", "recipe=!remove b:2"),
     "ambiguous": set_("a", "weight=1,250"),
     'in "pric + 1"': set_("a", "price:=pric + 1"),
+    '"bb" is not a key of table "t"': set_("z", "price:=sum(c.count for c in recipe if c.item != 'bb')"),
+    "name is None": set_("a", "name:=f'old {name}'"),
     "not a whole number": set_("a", "price:=price / 4"),
     'has no key "nope"': set_("nope", "price=1"),
     't["a"] exists already': add("a"),

@@ -339,10 +339,14 @@ class Values:
         elif item:
             system, scope = _with_item(system, scope, item)
         try:
-            return Expression(system, text, scope, field)
+            expression = Expression(system, text, scope, field)
         except BadExpression as error:
             hint = f"The item that * stands for is called `{_ITEM}`." if item and _ITEM not in text else None
             raise Failure(Diagnostic(f"in {show(text)}, {error.message}", hint=hint or error.hint)) from None
+        for written in expression.keys:
+            if all(self._row_of(table, written.key) is None for table in written.tables):
+                raise Failure(Diagnostic(f"in {show(text)}, {written.problem}"))
+        return expression
 
     def _row_of(self, table: str, key: Any) -> Any:
         packed = self._table.build.databases.get(table, encode_if_key(key) or b"\xff")
