@@ -8,6 +8,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 
 from fsmr.cli.idle import export_line
 from fsmr.cli.terminal import PROBLEMS_SHOWN, Progress, show_line, show_problems, show_summary
@@ -78,7 +79,9 @@ def _once(args: Namespace, exporting: bool) -> int:
         exports.names = _export_names(config, args.names) if exporting else []
         request = request_of(config)  # now, since plugins on threads change the import path
         with output_of(config) as folder:
-            build = partial(build_with_progress, config, options, folder, _progress_for(args))
+            # Plugins on threads would be taken to depend on what the host imports meanwhile.
+            kind = _BeforeExport if exporting and options.executor != "thread" else Progress
+            build = partial(build_with_progress, config, options, folder, _progress_for(args, kind))
             report = exports.write(build(), build)
             if exporting and report.ok:
                 from fsmr.export.memo import add_to_idle_note
@@ -116,8 +119,14 @@ def build_with_progress(config: Config, options: Options, folder: OutputFolder, 
         return build_once(config, options, progress, folder)
 
 
-def _progress_for(args: Namespace) -> Progress:
-    return Progress(None if args.json or args.report else PROBLEMS_SHOWN)
+def _progress_for(args: Namespace, kind: type[Progress] = Progress) -> Progress:
+    return kind(None if args.json or args.report else PROBLEMS_SHOWN)
+
+
+class _BeforeExport(Progress):
+    def check(self) -> None:
+        """The host is waiting for its workers, and imports are half of an export after a small edit."""
+        import_module("fsmr.export.run")
 
 
 class _Exports:

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgpack import packb
 
-from fsmr.core.keys import decode_key
+from fsmr.core.keys import decode_key, encode_key
 from fsmr.core.markers import INVALID, marker_of
 from fsmr.core.values import unpack
 from fsmr.core.wording import around_difference, counted, dotted
@@ -40,7 +40,7 @@ class Comparison:
 
     @classmethod
     def of(cls, old: Mapping[str, Table], new: Mapping[str, Table]) -> "Comparison":
-        comparison = cls(sorted({*old, *new}), lambda name: differing_rows(old.get(name), new.get(name)))
+        comparison = cls(sorted({*old, *new}), _differing_in(old, new))
         comparison.tables = dict.fromkeys(sorted({*new} - {*old}), "added")
         comparison.tables |= dict.fromkeys(sorted({*old} - {*new}), "removed")
         return comparison
@@ -81,8 +81,35 @@ class Comparison:
             yield {"table": name, "key": decode_key(key), **change}
 
 
+def _differing_in(old: Mapping[str, Table], new: Mapping[str, Table]) -> Callable[[str], Iterable[RowChange]]:
+    """Two packs are compared by their columns first, since their rows are slow to decode."""
+    from fsmr.export.pack import comparing, schema, tables
+
+    def in_all_rows(name: str) -> Iterator[RowChange]:
+        return differing_rows(old.get(name), new.get(name))
+
+    if not (isinstance(old, tables.Pack) and isinstance(new, tables.Pack)) or old.files[1:] or new.files[1:]:
+        return in_all_rows
+    columns = comparing.Comparison(old.files[0], new.files[0])
+
+    def in_candidates(name: str) -> Iterator[RowChange]:
+        if not (name in old and name in new and schema.has_same_fields(name, old.schemas[0], new.schemas[0])):
+            return in_all_rows(name)
+        rows = map(
+            tables.PackedTable.rows_at, (old[name], new[name]), columns.candidates(old[name], new[name])
+        )
+        return _differing(*(((encode_key(key), packb(value)) for key, value in each) for each in rows))
+
+    return in_candidates
+
+
 def differing_rows(old: Table | None, new: Table | None) -> Iterator[RowChange]:
-    olds, news = (iter(() if each is None else each.raw()) for each in (old, new))
+    return _differing(*(iter(() if each is None else each.raw()) for each in (old, new)))
+
+
+def _differing(
+    olds: Iterator[tuple[bytes, bytes]], news: Iterator[tuple[bytes, bytes]]
+) -> Iterator[RowChange]:
     one, other = next(olds, _END), next(news, _END)
     while one is not _END or other is not _END:
         if one[0] < other[0]:

@@ -52,7 +52,7 @@ def _changes_of_row(table: PackedTable, key: Key, new: Any) -> Iterator[tuple[Sl
     [layer] = table.layers
     if (place := layer.keys.find(elements_of(key))) is None:
         raise _Moves
-    [(_, old)] = table.rows_at([(layer, place)])
+    [(_, old)] = table.rows_at([place])
     for index in layer.entry.indexes:
         if any(
             path.items_in(old) != path.items_in(new)

@@ -11,7 +11,7 @@ from typing import Any
 
 from msgpack import packb
 
-from fsmr.core.keys import Key, encode_key
+from fsmr.core.keys import Key
 from fsmr.export.pack.columns import bounds, packed, unpacked
 from fsmr.export.pack.reader import CONTAINERS, POOLED, Column, Entry, PackFile, Slot, StoredType, ValueKind
 from fsmr.export.pack.tables import MALFORMED, PackedTable
@@ -91,20 +91,25 @@ class Comparison:
 
     def differences(self, old: PackedTable, new: PackedTable) -> tuple[list[int], list[Key]]:
         """For tables with the same fields: where new or changed rows are, and the keys that are gone."""
-        [before], [after] = old.layers, new.layers
-        try:
-            only_old, only_new = list[int](), list[int]()
-            for olds, news, was, now in self._pairs(before.entry, after.entry):
-                suspects = sorted(self._suspects(before.entry.value, after.entry.value, was, now))
-                only_old += [*_others(was, olds), *_pick(was, suspects)]
-                only_new += sorted([*_others(now, news), *_pick(now, suspects)])
-        except MALFORMED:  # decoding says what is wrong
-            only_old, only_new = list(range(len(old))), list(range(len(new)))
+        was, now = self.candidates(old, new)
         # Compared packed, where 1, 1.0 and true differ and NaN equals itself.
-        left = {key: packb(value) for key, value in old.rows_at(zip(repeat(before), only_old))}
-        rows = zip(only_new, new.rows_at(zip(repeat(after), only_new)), strict=True)
+        left = {key: packb(value) for key, value in old.rows_at(was)}
+        rows = zip(now, new.rows_at(now), strict=True)
         changed = [place for place, (key, value) in rows if left.pop(key, None) != packb(value)]
-        return changed, sorted(left, key=encode_key)
+        return changed, list(left)
+
+    def candidates(self, old: PackedTable, new: PackedTable) -> tuple[Places, Places]:
+        """Likewise, the places in each of all rows but those that the other is known to have too."""
+        [before], [after] = old.layers, new.layers
+        only_old, only_new = list[int](), list[int]()
+        try:
+            for olds, news, was, now in self._pairs(before.entry, after.entry):
+                suspects = list(self._suspects(before.entry.value, after.entry.value, was, now))
+                only_old += [*_others(was, olds), *_pick(was, suspects)]
+                only_new += [*_others(now, news), *_pick(now, suspects)]
+        except MALFORMED:  # decoding says what is wrong
+            return range(len(old)), range(len(new))
+        return sorted(only_old), sorted(only_new)
 
     def _pairs(self, old: Entry, new: Entry) -> Iterator[tuple[range, range, Places, Places]]:
         """Stretches of the two tables, and in those the places of the rows that both have."""

@@ -2,12 +2,11 @@
 
 import os
 import tempfile
-from itertools import repeat
 from typing import NamedTuple
 
 from fsmr.export.pack.comparing import Comparison
-from fsmr.export.pack.reader import ANY_BASE, HEADER, MAGIC, NO_BASE, Mode, PackError, ValueKind
-from fsmr.export.pack.schema import Schema, misfits
+from fsmr.export.pack.reader import ANY_BASE, HEADER, MAGIC, NO_BASE, Mode, PackError
+from fsmr.export.pack.schema import has_same_fields, misfits
 from fsmr.export.pack.tables import Pack
 from fsmr.export.pack.writer import Content, write_file
 from fsmr.platform.windows.file_calls import rename_over
@@ -36,7 +35,7 @@ def write_patch(
     rows, removed = 0, sum(len(old[name]) for name in tables)
     comparison = Comparison(old.files[0], new.files[0])
     for name, table in new.items():
-        fits = name in old and _has_same_fields(name, before, after)
+        fits = name in old and has_same_fields(name, before, after)
         if overlay and name in old and not fits:
             reason = next(misfits(after, before, [name]), f'the table "{name}" has other types')
             raise PackError(f"going back from {new_path} to {old_path}, {reason}\n{_SAME_TYPES}")
@@ -47,9 +46,7 @@ def write_patch(
         changed, gone = comparison.differences(old[name], table)
         if changed or gone or before.tables[name] != after.tables[name]:
             total = len(changed if overlay else table)
-            tables[name] = Content(
-                table.rows_at(zip(repeat(table.layers[0]), changed)), Mode.CHANGES, gone, total
-            )
+            tables[name] = Content(table.rows_at(changed), Mode.CHANGES, gone, total)
             rows, removed = rows + len(changed), removed + len(gone)
     try:
         os.makedirs(folder := os.path.dirname(os.path.abspath(path)), exist_ok=True)
@@ -71,28 +68,3 @@ def _refuse_other_files(path: str) -> None:
         is_patch = start.startswith(MAGIC) and not start.endswith(NO_BASE)
         if start and not is_patch:
             raise PackError(f"{path} is there already, and is not a patch; name another file")
-
-
-def _has_same_fields(name: str, old: Schema, new: Schema) -> bool:
-    """Whether a reader that fits the new table also fits the old one's rows."""
-    if len({each.tables[name]._replace(languages=(), plurals=()) for each in (old, new)}) > 1:
-        return False
-    for enum in (part.name for part in new.tables[name].key if part.kind is ValueKind.ENUM):
-        if old.definitions[enum].members.keys() - new.definitions[enum].members.keys():
-            return False  # the patch would have no name for a removed key
-    for each in set(old.reached([name])) & set(new.reached([name])):
-        before, after = old.definitions[each], new.definitions[each]
-        # A name of an enum may come and go. A lost variant's name may come back with other fields, and a
-        # reader may have no bit left to stand for a lost flag; either would refuse the old rows.
-        if before.kind is not ValueKind.ENUM and before.members.keys() - after.members.keys():
-            return False
-        names = (
-            {*before.members, *after.members}
-            if before.kind is ValueKind.STRUCT
-            else before.members.keys() & after.members
-        )
-        if (before.kind, before.tag) != (after.kind, after.tag):
-            return False
-        if any(before.members.get(member) != after.members.get(member) for member in names):
-            return False
-    return True

@@ -123,6 +123,31 @@ def misfits(known: Schema, found: Schema, tables: Iterable[str]) -> Iterator[str
             places += [(place, *pair) for pair in zip(before.parts, after.parts, strict=True)]
 
 
+def has_same_fields(name: str, old: Schema, new: Schema) -> bool:
+    """Whether a reader that fits the new table also fits the old one's rows."""
+    if len({each.tables[name]._replace(languages=(), plurals=()) for each in (old, new)}) > 1:
+        return False
+    for enum in (part.name for part in new.tables[name].key if part.kind is ValueKind.ENUM):
+        if old.definitions[enum].members.keys() - new.definitions[enum].members.keys():
+            return False  # the patch would have no name for a removed key
+    for each in set(old.reached([name])) & set(new.reached([name])):
+        before, after = old.definitions[each], new.definitions[each]
+        # A name of an enum may come and go. A lost variant's name may come back with other fields, and a
+        # reader may have no bit left to stand for a lost flag; either would refuse the old rows.
+        if before.kind is not ValueKind.ENUM and before.members.keys() - after.members.keys():
+            return False
+        names = (
+            {*before.members, *after.members}
+            if before.kind is ValueKind.STRUCT
+            else before.members.keys() & after.members
+        )
+        if (before.kind, before.tag) != (after.kind, after.tag):
+            return False
+        if any(before.members.get(member) != after.members.get(member) for member in names):
+            return False
+    return True
+
+
 def read_schema(file: PackFile) -> Schema:
     """Raises PackError unless all of it makes sense, which generated code asks only of what it knows."""
     definitions: dict[str, Definition] = {}

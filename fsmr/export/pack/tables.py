@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
+from itertools import repeat
 from typing import Any, Self
 
 from msgpack import packb
@@ -226,9 +227,14 @@ class PackedTable(Table):
             return range(position(keys, start), keys.count if stop is None else position(keys, stop))
 
         with self._explained():
-            yield from self.rows_at(list_rows(self.layers, span))
+            yield from self._read(list_rows(self.layers, span))
 
-    def rows_at(self, places: Iterable[tuple[Layer, int]]) -> Iterator[tuple[Key, Any]]:
+    def rows_at(self, places: Iterable[int]) -> Iterator[tuple[Key, Any]]:
+        """Of a table that is in one file."""
+        [layer] = self.layers
+        return self._read(zip(repeat(layer), places))
+
+    def _read(self, places: Iterable[tuple[Layer, int]]) -> Iterator[tuple[Key, Any]]:
         with self._explained():
             for layer, index in places:
                 self._row.seen = set()

@@ -11,6 +11,7 @@ from fsmr.export.pack.comparing import Comparison
 from fsmr.export.pack.tables import Pack, PackedTable
 from fsmr.export.pack.writer import write_pack
 from fsmr.types.model import Named, Scalar, TableIndex, TypeSystem
+from fsmr.workspace import diff
 from packs import ROWS, SYSTEM
 
 INDEXED = TypeSystem(
@@ -103,6 +104,8 @@ def test_just_the_rows_that_differ_are_found_and_decoded(tmp_path, monkeypatch, 
         rows[name] = {key: row for key, row in rows[name].items() if key == 0 or draw.random() < 0.9}
         write_pack(path, SYSTEM, rows)
         new = Pack(str(path))
+        by_columns, by_rows = diff.Comparison.of(old, new), diff.Comparison.of(dict(old), dict(new))
+        assert list(by_columns.as_json()) == list(by_rows.as_json())
         comparison = Comparison(old.files[0], new.files[0])
         for name, table in new.items():
             was, now = before[name], rows[name]
