@@ -439,6 +439,11 @@ def test_arrays():
     assert opened(written(old, InsertLine("S", 1, {}, before=True)))["S"]["C2"].value.ref == "C2:C3"
 
 
+def test_a_cell_that_is_not_well_formed_is_not_dropped():
+    old = rewritten(workbook([[1, 2, 3]]), lambda xml: xml.replace(b'<c r="B1"', b'<c ="B1"'))
+    assert "has a broken cell" in refusal(old, SetCell("First", 1, 0, 7))
+
+
 def test_shared_formulas():
     def shared(xml):
         xml = xml.replace(b"<f>A1*2<", b'<f t="shared" ref="B1:B3" si="0">A1*2<')

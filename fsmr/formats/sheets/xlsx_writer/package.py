@@ -353,6 +353,8 @@ class Worksheet:
                 name, attributes = cell.get("r"), cell.set("r", None).attributes
             index = column_index(name.rstrip("0123456789")) if name else index + 1
             cells[index], done = Element(tag, attributes, content), found.end()
+        if text.count(f"<{self.prefix}c ") > len(cells):  # calamine may read one that would be lost here
+            raise ValueError(f"{self.path} has a broken cell")
         return Row(start[1], cells, f"</{self.prefix}row>" * bool(start[2]) + text[done:])
 
     def _spelt(self, line: int, row: Row) -> str:
