@@ -34,11 +34,13 @@ class Fuzzer:
         self.corpus.mkdir(parents=True, exist_ok=True)
         self.findings.mkdir(exist_ok=True)
         self.log.write_text("")
-        seeds = self.target.seeds()
-        for seed in seeds:  # untimed, since it instruments what fsmr imports late
+        self.seeds = self.target.seeds()
+        for seed in self.seeds:  # untimed, since it instruments what fsmr imports late
             self.failure(bytes(CHANCE_BYTES) + seed, seconds=0)
         files = (path for each in seed_folders for path in each.rglob("*") if path.is_file())
-        for seed in [*seeds, *(self.target.from_file(path.read_bytes()) for path in files)]:
+        given = (self.target.from_file(path.read_bytes()) for path in files)
+        self.seeds += (each for each in given if 0 < len(each) < MAX_BYTES)
+        for seed in self.seeds:
             digest = sha1(seed).digest()
             (self.corpus / digest.hex()).write_bytes(digest[:CHANCE_BYTES] + seed)
 
@@ -113,10 +115,9 @@ class Fuzzer:
             chance, start, content = Random(seed), data[:CHANCE_BYTES], data[CHANCE_BYTES:]
             if chance.random() < 0.3:
                 start = chance.randbytes(CHANCE_BYTES)
-            is_bytewise = chance.random() < self.target.bytewise
-            return (start + (atheris.Mutate(content, size) if is_bytewise else mutated(chance, content)))[
-                :size
-            ]
+            if chance.random() < self.target.bytewise:
+                return start + atheris.Mutate(content, size - CHANCE_BYTES)
+            return (start + mutated(chance, content, chance.choice(self.seeds)))[:size]
 
         os.dup2(os.open(self.log, os.O_WRONLY | os.O_APPEND), 2)
         flags = [f"-max_len={MAX_BYTES}", f"-artifact_prefix={self.findings}/", "-timeout=600"]
@@ -137,7 +138,9 @@ def main():
     parser = argparse.ArgumentParser("python -m tests.fuzz", description=__doc__)
     parser.add_argument("target", choices=[*MODULES, "native"])
     parser.add_argument("minutes", type=float, help="of CPU time")
-    parser.add_argument("seeds", type=Path, nargs="*", help="folders with more files to start from")
+    parser.add_argument(
+        "seeds", type=Path, nargs="*", help=f"folders with more files, of under {MAX_BYTES} bytes"
+    )
     default = Path(tempfile.gettempdir(), "fsmr-fuzz")
     parser.add_argument("--keep", type=Path, default=default, help=f"where targets keep theirs ({default})")
     given = parser.parse_args()

@@ -13,7 +13,8 @@ from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
 from fsmr.core.diagnostics import Failure
 from fsmr.core.fields import FieldPath, part_at
-from fsmr.formats import LoadError
+from fsmr.formats import Change, EditError, LoadError
+from fsmr.formats.changes import paths_in
 from fsmr.formats.content import RawFile
 from fsmr.formats.sheets.cells import DateText
 from fsmr.formats.sheets.number_formats import formatted, shown_kind
@@ -133,8 +134,16 @@ def check_config(content, chance):
         data, errors = loading.load(system, type_, file, loading.Records())
     except LoadError as error:
         data, errors = [], error.diagnostics
-    if loading.document(system, type_, file, loading.Records()).span(()):  # not if libyaml refuses it
+    document = loading.document(system, type_, file, loading.Records())
+    if document.span(()):  # not if libyaml refuses it
         check_errors(file, errors)
+        paths = list(paths_in(data))
+        assert all(map(document.span, paths))
+        if paths and not errors:
+            path, other = chance.choice(paths), part_at(data, chance.choice(paths))
+            with suppress(EditError):
+                content = document.edit([Change(chance.choice(["set", "delete"]), path, other)]).content
+                assert not loading.load(system, type_, file._replace(content=content), loading.Records())[1]
     complete = Completers(system).of_field(Field("f", type_))
     for record in data if isinstance(data, list) else []:
         complete(record, [])

@@ -3,8 +3,10 @@
 from contextlib import suppress
 from functools import cache
 
-from msgpack import packb
+from msgpack import ExtraData, packb
 
+from fsmr.codegen.python.runtime.dynamic import _Unpacker
+from fsmr.core.values import unpack
 from fsmr.export.pack.patch import write_patch
 from fsmr.export.pack.reader import PackError
 from fsmr.export.pack.tables import Pack
@@ -24,11 +26,34 @@ def rows_of(pack):
     return {name: list(table.raw()) for name, table in pack.items()}
 
 
+def check_dynamic(packed):
+    """Generated code has its own reader of MessagePack, which reads what the library does."""
+    try:
+        theirs = unpack(packed)
+    except ExtraData as error:
+        theirs = error.unpacked
+    except (ValueError, TypeError):
+        theirs = None
+    with suppress(PackError if theirs is None else ()):
+        ours = _Unpacker(good_file(), packed).value()
+        assert (
+            theirs is None
+            or "Timestamp" in repr(theirs)
+            or repr(ours) == repr(theirs).replace("ExtType", "Extension")
+        )
+
+
+@cache
+def good_file():
+    return Pack(good_pack()).files[0]
+
+
 def check_pack(content, chance):
     """It is read alone, or laid over a good pack. A patch that leads to it gives its rows."""
     good, path, patch = good_pack(), scratch_folder() / "fuzzed.pack", str(scratch_folder() / "made.patch")
     path.write_bytes(resealed(content))
-    is_whole = not any(content[40:56])
+    check_dynamic(content[chance.randint(0, len(content)) :][:40])
+    is_whole = not any(content[40:56])  # its header names no base
     with suppress(PackError):
         pack = Pack(str(path)) if is_whole else Pack(good, [str(path)])
         rows = rows_of(pack)
@@ -45,10 +70,8 @@ def check_pack(content, chance):
 
 
 def pack_seeds():
-    good, (new, patch, overlay) = (
-        good_pack(),
-        (scratch_folder() / each for each in ("new", "patch", "overlay")),
-    )
+    good = good_pack()
+    new, patch, overlay = (scratch_folder() / each for each in ("new", "patch", "overlay"))
     write_pack(new, SYSTEM, ROWS | {"prices": {("ash", 7): 31, ("oak", 8): 1}, "loose": {7: 1}, "items": {}})
     write_patch(good, str(new), str(patch))
     write_patch(good, str(new), str(overlay), overlay=True)

@@ -89,7 +89,10 @@ def check_records(loader, layout, content, chance):
     assert is_same(document.value_at((number,)), records[number])
     changes = [Change("delete", (number,)), Change("insert", (number,), chance.choice(records))]
     changes += [Change("set", (number, name), chance.choice(TEXTS)) for name in records[number]]
-    change = sheet.random_change(records)[0] if sheet and "!" not in repr(records) else chance.choice(changes)
+    change = chance.choice(changes)
+    if sheet and "!" not in repr(records):  # it knows no markers
+        sheet._chance, sheet._last_id = chance, 100  # so that an input always gets the same
+        change = sheet.random_change(records)[0]
     with suppress(EditError):
         found, errors = load(document.edit([change]).content)
         assert not errors, change
@@ -116,7 +119,10 @@ def unzipped(content):
     if not zipfile.is_zipfile(io.BytesIO(content)):
         return b""
     parts = test_xlsx_writer.parts(content).items()
-    kept = ((name, re.sub(rb'\sxmlns:(\w+)="[^"]*"', used_in(xml), xml)) for name, xml in parts)
+    kept = (
+        (name, re.sub(rb'\sxmlns:(\w+)="[^"]*"', used_in(xml), re.sub(b"<colors>.*</colors>", b"", xml)))
+        for name, xml in parts
+    )
     return CUT.join(
         name.encode() + b"\n" + xml for name, xml in kept if not re.search("theme|docProps", name)
     )

@@ -105,19 +105,12 @@ ODD = [
 ]
 
 
-def mutated(chance, content):
-    """With a word, a line or a bracketed part swapped for another or an odd one, left out, or repeated."""
-    if not (pieces := list(chance.choice(PIECES).finditer(content))):
-        return content + chance.choice(ODD).encode()
-    old, other, odd = chance.choice(pieces), chance.choice(pieces)[0], chance.choice(ODD).encode()
-    choices = [
-        b"",
-        other,
-        other,
-        odd,
-        odd,
-        old[0] + other,
-        old[0] + odd,
-        old[0] * chance.choice([2, 2, 3, 40]),
-    ]
-    return content[: old.start()] + chance.choice(choices) + content[old.end() :]
+def mutated(chance, content, donor):
+    """With a word, a line or a bracketed part left out, repeated, or swapped for another or an odd one."""
+    pattern, odd = chance.choice(PIECES), chance.choice(ODD).encode()
+    if not (pieces := list(pattern.finditer(content))):
+        return content + odd
+    old, others = chance.choice(pieces), chance.choice([pieces, list(pattern.finditer(donor)) or pieces])
+    other, repeated = chance.choice(others)[0], old[0] * chance.choice([2, 2, 3, 40])
+    new = chance.choice([b"", other, other, other, odd, odd, old[0] + other, old[0] + odd, repeated])
+    return content[: old.start()] + new + content[old.end() :]

@@ -79,10 +79,11 @@ def check_edit(document, changes, expected):
     file = document.file._replace(content=content)
     assert is_same(formats.load(*file), expected), (changes, content)
     assert document.text.edited(edits) == content
+    text = file.text()
     for path in scalars_in(document.data):
         if not any(path[: len(each.path)] == each.path for each in changes):
             word = document.text.of(document.span(path, "value"))
-            assert not re.fullmatch(r"[\w.+-]+|'.*'|\".*\"", word) or word in file.text(), (changes, content)
+            assert not re.fullmatch(r"[\w.+-]+|'.*'|\".*\"", word) or word in text, (changes, content)
 
 
 def check_tree(name, content, chance, reread):
