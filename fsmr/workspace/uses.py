@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from fsmr.config.model import Job
 from fsmr.core.keys import Key, decode_key, elements_of, encode_if_key, encode_key
 from fsmr.core.merging import parents_named, settle
-from fsmr.core.values import BadValue, pack, unpack
+from fsmr.core.values import BadValue, pack, unpack, unpack_rows
 from fsmr.core.wording import show
 from fsmr.plan.checks import REFERENCES
 from fsmr.plan.jobs import records_of, shown_table
@@ -18,6 +18,7 @@ from fsmr.state.bookkeeping import JobDatabase, job_database
 from fsmr.state.last_build import LastBuild
 from fsmr.state.summaries import InputSummary, lookup_read, split_read
 from fsmr.workspace.model import Link, Lookup, Occurrence, Use
+from fsmr.workspace.search import batches
 
 if TYPE_CHECKING:
     from fsmr.types.model import TypeSystem
@@ -81,7 +82,7 @@ class ReferenceGraph:
 
     def unused(self, table: str) -> Iterator[Key]:
         """A row is not used by itself, or by an index. Of a string table, only the first language counts."""
-        used = {target for target, name, key in self.into(table) if (name, key) != (table, target)}
+        used = {key for name in self.referrers(table) for key in self._named_in(name, table)}
         for job, numbers in self._readers(table):
             for origin, record in self._build.databases.scan(job_database(JobDatabase.INPUTS, job.name)):
                 for number, key in map(split_read, InputSummary.decode(record).reads):
@@ -90,6 +91,20 @@ class ReferenceGraph:
         start = encode_key(languages[0]) if (languages := self._jobs[table].languages) else b""
         rows = self._build.databases.scan(table, start, start + b"\xff")
         return (decode_key(key) for key, _ in rows if key not in used)
+
+    def _named_in(self, table: str, target: str) -> Iterator[bytes]:
+        """The keys of the target that a table's rows refer to, but for each row's own."""
+        if self._jobs[table].mapper is INDEX:
+            return
+        if table == target or self._jobs[table].abstract:
+            for key, references in self._scan(table, target, None):
+                yield from (each.key for each in references if (table, key) != (target, each.key))
+            return
+        finder = self._finder(table)
+        for batch in batches(self._build.databases.scan(table)):
+            keys, rows = zip(*batch, strict=True)
+            for tables, named in finder.in_rows(keys, unpack_rows(rows, finder.fields)).items():
+                yield from named if target in tables else ()
 
     def can_be_used(self, table: str) -> bool:
         return bool(self.referrers(table) or self._readers(table))
