@@ -10,7 +10,9 @@ from functools import cache, cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from fsmr.core.diagnostics import Diagnostic
 from fsmr.formats.changes import MISSING, Change, EditError, Reasons, blaming, by_step, changed, plain_changes
+from fsmr.formats.content import RawFile
 from fsmr.formats.documents import CHANGES_MORE, Edited
 from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.sheets.cells import DateText, Formatted, as_text, is_blank, is_comment
@@ -424,10 +426,22 @@ class RecordsEditor:
         if len(self._records) <= _FEW_RECORDS or not all(sheet.is_local() for sheet in self._sheets):
             file = self._records.file._replace(content=edited.content)
             try:
-                self._compare(SheetRecords(file, self._records.lay_out, is_checked=True))
+                self._compare(self._read_back(file))
             except LoadError as error:
                 raise EditError(f"{CHANGES_MORE}: {error.first.message}") from None
         return edited
+
+    def _read_back(self, file: RawFile) -> SheetRecords:
+        """Raises LoadError if it has more rows of a wrong shape, such as short ones, than before."""
+
+        def read(file: RawFile) -> tuple[SheetRecords, list[Diagnostic]]:
+            records = SheetRecords(file, self._records.lay_out, is_checked=True)
+            return records, [error for grid, _ in records.sheets for error in grid.errors]
+
+        found, errors = read(file)
+        if errors and len(errors) > len(read(self._records.file)[1]):
+            raise LoadError.of(errors)
+        return found
 
     def _written(self, changes: list[CellChange]) -> Edited:
         try:

@@ -370,3 +370,10 @@ def test_a_large_workbook_is_skimmed_unless_a_row_may_be_no_record(blank, monkey
     assert isinstance(document._records._places[0], range) == (blank is None)
     assert typed(edited, {"type_row": 2}, "xlsx").data == [*records[:-1], {"id": "k4299", "n": -1}]
     assert [document.value_at((n,)) for n in range(4150, last)] == records[4150:last]
+
+
+def test_an_edit_may_leave_a_short_row_but_makes_none():
+    turned = untyped(b"n\nN,e,l", {"transpose": True})  # a line of one cell may be a title, until it has two
+    with pytest.raises(EditError, match="the row ends after"):
+        turned.edit([change("insert", "0", {"n": "", "N": "x"})])
+    assert untyped(b"a,b\n1,2\n3\n", {}).edit([change("set", "0.b", "5")]).content == b"a,b\n1,5\n3\n"
