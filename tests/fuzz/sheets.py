@@ -149,10 +149,15 @@ def is_xml(content):
 def check_workbook(content, chance):
     layout, content = without_layout(content)
     file = RawFile("xlsx", zipped(content), {}, 1)
-    if layout is not None or b"content.xml" in content or chance.random() < 0.3:
-        check_records("xlsx", layout, file.content, chance)
-    else:
-        check_cell_change(file, chance)
+    # calamine makes what it can of XML that no spreadsheet would open. That need only raise nothing else.
+    is_well_formed = all(
+        is_xml(part.partition(b"\n")[2]) for part in content.split(CUT) if b"<sheetData" in part
+    )
+    with suppress(() if is_well_formed else AssertionError):
+        if layout is not None or b"content.xml" in content or chance.random() < 0.3:
+            check_records("xlsx", layout, file.content, chance)
+        else:
+            check_cell_change(file, chance)
 
 
 def check_cell_change(file, chance):

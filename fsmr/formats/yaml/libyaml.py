@@ -114,6 +114,9 @@ class YamlEvents:
     def node(self, event: Any) -> Outline:
         """With the span of `event`, which for a collection is only its opening."""
         start = event.start_mark
+        if not start.column and start.index >= len(self._text):  # an empty one, put below the last line
+            line, column = position(self._text, len(self._text))
+            return Outline(line := line + self._first_line - 1, column, None, (line, column))
         if not self.with_ends:
             return Outline(start.line + self._first_line, start.column + 1)
         end = event.end_mark

@@ -110,6 +110,7 @@ def test_yaml_1_1_scalars(read, refusal):
 def test_an_error_is_on_a_line_that_the_file_has(refusal):
     assert refusal("yaml", "a: 1\nb: [").startswith("2:5: invalid YAML")
     assert refusal("yaml", "a: 1\nb: [\n\n").startswith("2:5: invalid YAML")
+    assert refusal("yaml", "a: 1\n---").startswith("2:1: the file holds more than one")
     assert refusal("yaml-1.1", "a: 'x\u2028y\x85z'\na: 2").startswith("2:1: duplicate key")
     assert refusal("yaml-1.1", "a: 'x\u2028y' }").startswith("1:10: invalid YAML")
 
