@@ -4,6 +4,7 @@ A merged value keeps its markers, since it may yet be laid over another. `settle
 `Winners` tells which layer gave each value, by running the same merge on values that carry their layer.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -17,9 +18,10 @@ from fsmr.core.values import SKIP, BadValue
 _K = TypeVar("_K")
 _EDITING = (*LIST_EDITS, EDITED)
 _FORMS = {REPLACE: "VALUE", UNSET: "true"} | dict.fromkeys(LIST_EDITS, "[ITEMS]")
-_WRITTEN = tuple(bytes([0xA0 + len(name)]) + name.encode() for name in (*_EDITING, REPLACE, UNSET))
-_OF_EDITS = _WRITTEN[: len(_EDITING)]
-_ALL = (*_WRITTEN, BLANK.encode(), DEFAULT.encode())
+_OF_EDITS = tuple(bytes([0xA0 + len(name)]) + name.encode() for name in _EDITING)
+# One pass finds any of them, since all start with "!".
+_find_written = re.compile("|".join(_FORMS).encode()).search
+_OWN = EDITED.encode(), BLANK.encode(), DEFAULT.encode()
 _ITSELF = object()  # the name under which a mapping carries its own label
 
 
@@ -247,8 +249,8 @@ def may_have_edits(packed: bytes) -> bool:
 
 def may_have_markers(packed: bytes, is_merged: bool) -> bool:
     """A quick test of one packed value, or of many joined. Only merging jobs have fsmr's own markers."""
-    # `rfind` looks for a name's first byte, which is rare. That is five times as fast as `in`.
-    return max(map(packed.rfind, _ALL if is_merged else _WRITTEN)) >= 0
+    # `rfind` is five times as fast as `in`.
+    return bool(_find_written(packed)) or max(map(packed.rfind, _OWN if is_merged else _OWN[:1])) >= 0
 
 
 def with_blanks(record: Any, options: Mapping[str, Any]) -> Any:

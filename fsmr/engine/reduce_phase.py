@@ -20,15 +20,14 @@ from fsmr.store.runs import (
     BLOCK_BYTES,
     BLOCK_ENTRIES,
     ENTRY_OVERHEAD,
-    READ_AHEAD_BYTES,
     Run,
     Spill,
     SpillError,
 )
 from fsmr.tasks import Crash, Merge, Reduce, Reduced
 
-# A merge holds about this much of each run: a few blocks as read, and one as Python objects.
-_MEMORY_PER_RUN = READ_AHEAD_BYTES + 2 * BLOCK_BYTES + ENTRY_OVERHEAD * BLOCK_ENTRIES
+# A merge holds about this much of each run: a block or two as read, and one as Python objects.
+_MEMORY_PER_RUN = 3 * BLOCK_BYTES + ENTRY_OVERHEAD * BLOCK_ENTRIES
 _MIN_RANGE_BYTES, _USUAL_RANGE_BYTES = 256 << 10, 4 << 20
 
 
@@ -140,7 +139,7 @@ def _cuts(runs: list[Run], workers: int) -> list[bytes]:
     """Keys that divide the runs into ranges of about equal size."""
     total = sum(run.end - run.start for run in runs)
     # Each range reads some blocks of every run in vain, so with many runs it must be larger.
-    size = max(_MIN_RANGE_BYTES, min(total // workers, max(_USUAL_RANGE_BYTES, 24 * BLOCK_BYTES * len(runs))))
+    size = max(_MIN_RANGE_BYTES, min(total // workers, max(_USUAL_RANGE_BYTES, 8 * BLOCK_BYTES * len(runs))))
     if total < size * 3 // 2:
         return []
     stretches = sorted(

@@ -5,6 +5,7 @@ parsers together take longer to import than a build with nothing to do takes to 
 """
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -92,7 +93,12 @@ def excerpter(
 
 
 def _module(name: str) -> Any:
-    return import_module(format_of(name).module, __name__)
+    return _built_in(name) if name in FORMATS else import_module(format_of(name).module, __name__)
+
+
+@cache  # a worker hears of each import, even of a module that it has
+def _built_in(name: str) -> Any:
+    return import_module(FORMATS[name].module, __name__)
 
 
 def _load_installed(file: RawFile) -> Any:

@@ -19,16 +19,15 @@ import xxhash
 
 Entry = tuple[bytes, bytes, int, bytes]
 
-# Small, because a merge holds a block of every run and an edit rewrites whole blocks of a ledger.
-BLOCK_BYTES = 12 << 10
+# Small, because a merge holds a block of every run. A ledger's are smaller still.
+BLOCK_BYTES = 48 << 10
 BLOCK_ENTRIES = 256
 ENTRY_OVERHEAD = 200  # what Python's objects add to an entry in memory
 
 HEADER = struct.Struct("<IQQ")  # the sizes of the head and the body, and the body's checksum
 
-_BLOCKS_PER_MARK = 16
+_BLOCKS_PER_MARK = 4
 _WRITE_BYTES = 256 << 10
-READ_AHEAD_BYTES = 4 * BLOCK_BYTES
 
 CHUNK_BYTES = 1 << 20
 _KEY = itemgetter(0)
@@ -146,14 +145,14 @@ def into_blocks(entries: list[Entry]) -> Iterator[bytes]:
 def read_blocks(run: Run) -> Iterator[bytes]:
     offset = run.start
     while offset < run.end:
-        blocks, stop = [], min(offset + READ_AHEAD_BYTES, run.end)
+        blocks, stop = [], min(offset + BLOCK_BYTES // 2, run.end)
         # Opened anew for every few blocks, so that no number of runs can reach the open-file limit.
         with open(run.file, "rb", buffering=0) as file:
-            file.seek(offset)
             while offset < stop:
-                header = file.read(HEADER.size)
-                head_size, body_size, _ = HEADER.unpack(header)
-                blocks.append(header + file.read(head_size + body_size))
+                file.seek(offset)
+                head_size, body_size, _ = HEADER.unpack(file.read(HEADER.size))
+                file.seek(offset)
+                blocks.append(file.read(HEADER.size + head_size + body_size))
                 offset += len(blocks[-1])
         yield from blocks
 

@@ -19,7 +19,6 @@ from fsmr.core.wording import show
 from fsmr.sources.origins import source_of
 from fsmr.state.ledger import block_name
 from fsmr.store.runs import (
-    BLOCK_BYTES,
     BLOCK_ENTRIES,
     Entry,
     HugeKey,
@@ -39,6 +38,7 @@ from fsmr.worker.plugin.inputs import InputError
 from fsmr.worker.session import Session
 
 PLACES_NAMED = 5  # of a key that is emitted many times
+_LEDGER_BLOCK_BYTES = 12 << 10  # an edit rewrites whole blocks
 _KEY, _ORIGIN, _NUMBER, _VALUE = map(itemgetter, range(4))
 _TEXT_MARKS = frozenset([*range(0xA0, 0xC0), 0xD9, 0xDA, 0xDB])  # the first bytes of packed text
 _NO_ROWS = Rows([], [])
@@ -118,7 +118,7 @@ class _Reduction:
     def _ledger_blocks(self, entries: list[Entry]) -> dict[bytes, bytes]:
         """Blocks of even size that split no key and span no fence."""
         size = sum(map(len, map(_VALUE, entries))) if self._keeps_values else 0
-        step = max(1, min(BLOCK_ENTRIES, len(entries) * BLOCK_BYTES // (size + 1)))
+        step = max(1, min(BLOCK_ENTRIES, len(entries) * _LEDGER_BLOCK_BYTES // (size + 1)))
         fences, blocks, start = self._task.fences, {}, 0
         while start < len(entries):
             fence = bisect_left(fences, entries[start][0])
