@@ -1,6 +1,7 @@
 """All that a type depends on, so that a changed declaration reruns only the jobs that use it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import msgpack
@@ -18,7 +19,12 @@ def digest_of_types(system: TypeSystem, types: list[Type], more: Any = None) -> 
 
 def described(system: TypeSystem, types: Iterable[Type]) -> dict[str, list[Any]]:
     """The declarations in that digest as plain data, by name."""
-    return {each.name: _describe(system, each) for each in system.reachable(types)}
+    return {each.name: _describer(system)(each) for each in system.reachable(types)}
+
+
+@lru_cache(maxsize=4)
+def _describer(system: TypeSystem) -> Callable[[Declaration], list[Any]]:
+    return cache(partial(_describe, system))  # each job has several digests of the same types
 
 
 def _spell(system: TypeSystem, type: Type) -> list[str]:

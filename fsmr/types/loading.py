@@ -33,6 +33,7 @@ from fsmr.types.scalars import Read, Reading
 
 if TYPE_CHECKING:
     from fsmr.formats.stretches import Chooser
+    from fsmr.types.screen import RecordScreen
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,12 @@ Shape = Records | Entries | Defaults | Whole
 
 
 def load(
-    system: TypeSystem, type: Type, file: RawFile, shape: Shape, extra_fields: Mapping[str, Type] = NO_FIELDS
+    system: TypeSystem,
+    type: Type,
+    file: RawFile,
+    shape: Shape,
+    extra_fields: Mapping[str, Type] = NO_FIELDS,
+    screen: "RecordScreen | None" = None,
 ) -> tuple[Any, list[Diagnostic]]:
     """The data, with a marker for each bad value, and the errors. Raises LoadError if it does not parse."""
     file, format = _with_names(_untyped(file), shape), formats.format_of(file.loader)
@@ -81,7 +87,7 @@ def load(
         from fsmr.types import sheets
 
         return sheets.load(system, without_list(type), file, extra_fields)
-    reader, refusal = _FileReader(system, type, shape, extra_fields), None
+    reader, refusal = _FileReader(system, type, shape, extra_fields, screen), None
     try:
         data, spelling = _parse(file)
         reading = Reading(format=format, spelling=spelling)
@@ -250,9 +256,14 @@ class _FileReader:
     """Reads the values of one file. Messages name a field in its record, and paths its place in the file."""
 
     def __init__(
-        self, system: TypeSystem, type: Type, shape: Shape, extra_fields: Mapping[str, Type]
+        self,
+        system: TypeSystem,
+        type: Type,
+        shape: Shape,
+        extra_fields: Mapping[str, Type],
+        screen: "RecordScreen | None" = None,
     ) -> None:
-        self._system, self._type, self._shape = system, type, shape
+        self._system, self._type, self._shape, self._screen = system, type, shape, screen
         self._read = readers_of(system).of(type, extra_fields)
 
     def read(self, data: Any, reading: Reading) -> Any:
@@ -281,6 +292,9 @@ class _FileReader:
         problems, before = reading.problems, len(reading.problems)
         if isinstance(self._shape, Records) and not isinstance(value, dict):
             return resolved(value)  # the mapper says that it is no record
+        if self._screen and not reading.implicit_lists and self._screen.needs_no_reading(self._type, value):
+            reading.has_null_text = True  # for all that the screen knows
+            return value
         value = self._read(value, (), reading)
         if len(problems) > before:
             problems[before:] = [each._replace(field=(*place, *each.field)) for each in problems[before:]]

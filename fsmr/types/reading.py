@@ -483,12 +483,15 @@ class KeyReader:
         self._tests = tests = [_test_of(type) for type in self._types]
         # A quick test that only accepts: such a key needs no reading.
         self.is_typed: Callable[[Any], bool] = tests[0]
+        self.int_range = 1, 0  # of the ints that pass it
         if table.single or table.languages:
             self.is_typed = lambda key: False
         elif len(tests) > 1:
             self.is_typed = lambda key: (
                 type(key) is tuple and len(key) == len(tests) and all(map(call, tests, key))
             )
+        elif isinstance(only := self._types[0], Scalar) and only in INT_RANGES:
+            self.int_range = INT_RANGES[only]
 
     def __call__(self, key: Any, problems: list[Diagnostic]) -> Any:
         """A key in the table's type, as a tuple if it has several parts. Either kind may come as a list.

@@ -1,7 +1,7 @@
-"""Completes packed rows many times as fast as `completing` does, by compiling their type for msgspec.
+"""Types compiled for msgspec, which passes sound values many times as fast as Python can.
 
-It only accepts. A row that it has any doubt about is left to `completing`, which alone words errors. So is
-each field that msgspec has no exact counterpart of, such as a date or a text with a pattern.
+A screen only accepts. Whatever it has any doubt about is left to `reading` or `completing`, which alone word
+errors. So is each field that msgspec has no exact counterpart of, such as a date or a text with a pattern.
 """
 
 import math
@@ -14,20 +14,24 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from fsmr.core.diagnostics import Diagnostic
-from fsmr.core.values import pack
+from fsmr.core.merging import may_have_markers
+from fsmr.core.values import UNPACKABLE, pack, plain_packer
 from fsmr.types.completing import Completers, Step
 from fsmr.types.errors import TooDeep
 from fsmr.types.model import (
     ABSENT,
     INT_RANGES,
+    AssetIn,
     Enumeration,
     Field,
     ListOf,
     MapOf,
     Named,
     Nullable,
+    RefTo,
     Scalar,
     Struct,
+    TextIn,
     Type,
     TypeSystem,
     Union,
@@ -42,24 +46,17 @@ _DEPTH = 12
 _WITHOUT_LIMITS: dict[Type, Shape] = {Scalar.BOOL: bool, Scalar.ANY: msgspec.Raw}
 _SIZED: dict[Type, Shape] = {Scalar.STR: str, Scalar.BYTES: bytes}
 _NO_LIMITS = Field("", Scalar.ANY)
+_NOT_BLANK = Field("", Scalar.STR, min=1)
 
 
-class Screens:
-    def __init__(self, system: TypeSystem, completers: Completers) -> None:
-        self._system, self._completers = system, completers
+class _Screen:
+    def __init__(self, system: TypeSystem) -> None:
+        self._system = system
         self._named, self._decoder = cache(self._compile_named), cache(self._compile_decoder)
 
-    def completed(self, type: Type, rows: Sequence[bytes]) -> Sequence[bytes | None]:
-        """None for each row in doubt."""
-        if (decode := self._decoder(type)) is None:
-            return [None] * len(rows)
-        encode, rest, found = msgspec.msgpack.Encoder().encode, iter(rows), list[bytes | None]()
-        while len(found) < len(rows):
-            try:
-                found += map(encode, map(decode, rest))  # it keeps those before the one that fails
-            except (msgspec.ValidationError, TooDeep):
-                found.append(None)
-        return found
+    def _fields(self, fields: dict[str, Field], depth: int) -> tuple[list[Any], dict[str, Any]]:
+        """Each one's name, shape and default, and the methods of their struct."""
+        raise NotImplementedError
 
     def _compile_decoder(self, type: Type) -> Callable[[bytes], Any] | None:
         shape = self._shape(type, 0)
@@ -67,34 +64,25 @@ class Screens:
 
     def _shape(self, type: Type, depth: int, limits: Field = _NO_LIMITS) -> Shape:
         held = self._system.stored(type)
-        low = -sys.float_info.max if limits.min is None else limits.min
-        high = sys.float_info.max if limits.max is None else limits.max
         sized = _SIZED.get(held)
         match held:
             case Nullable(inner):
-                shape = self._shape(inner, depth, limits)
-                return shape if shape in (None, msgspec.Raw) else shape | None
+                return _or_none(self._shape(inner, depth, limits))
             case Scalar.ANY if held is not type:  # unlike `any` itself, such a reference may not be None
                 return None
             case Scalar.FLOAT:
-                return Annotated[float, msgspec.Meta(ge=low, le=high)]
+                return _within(float, limits, -sys.float_info.max, sys.float_info.max)
             case Scalar() if held in INT_RANGES:
-                least, most = (min(each, INT_RANGES[Scalar.INT64][1]) for each in INT_RANGES[held])
-                low, high = math.ceil(max(low, least)), math.floor(min(high, most))
-                return Annotated[int, msgspec.Meta(ge=low, le=high)] if low <= high else None
+                return _within(int, limits, INT_RANGES[held][0], min(INT_RANGES[held][1], 2**63 - 1))
             case ListOf(item):
                 shape = self._shape(item, depth + 1)
                 sized = shape and list[shape]  # type: ignore[valid-type]
             case MapOf(key, value) if self._system.stored(key) is not Scalar.ANY:
                 of_key, shape = self._shape(key, depth + 1), self._shape(value, depth + 1)
                 sized = of_key and shape and dict[of_key, shape]  # type: ignore[valid-type]
-        if limits.min is None and limits.max is None:
-            return self._named(held, depth) if isinstance(held, Named) else sized or _WITHOUT_LIMITS.get(held)
-        shortest, longest = math.ceil(max(low, 0)), math.floor(min(high, 1 << 32))
-        is_possible = sized and shortest <= longest
-        return (
-            Annotated[sized, msgspec.Meta(min_length=shortest, max_length=longest)] if is_possible else None
-        )
+        if limits.min is not None or limits.max is not None:
+            return sized and _within(sized, limits, 0, 1 << 32)
+        return self._named(held, depth) if isinstance(held, Named) else sized or _WITHOUT_LIMITS.get(held)
 
     def _compile_named(self, type: Named, depth: int) -> Shape:
         match self._system.declared(type):
@@ -118,26 +106,84 @@ class Screens:
         return any(self._system.contains(field.type, blankable) for field in fields)
 
     def _struct(self, struct: Struct, depth: int, **tagging: Any) -> Shape:
-        names = {f"f{number}": field for number, field in enumerate(struct.fields)}
-        fields: list[Any] = []
-        steps: dict[str, Step] = {}
-        for name, field in names.items():
-            is_exact = field.none is ABSENT and field.pattern is None
-            if is_exact and (shape := self._shape(field.type, depth + 1, field)):
-                fields.append((name, shape, self._default(field)))
-            else:
-                fields.append((name, Any, ABSENT))
-                steps[name] = self._completers.field_step(field)
+        named = {f"f{number}": field for number, field in enumerate(struct.fields)}
+        fields, methods = self._fields(named, depth + 1)
         return msgspec.defstruct(
             struct.name,
             fields,
-            namespace={"__post_init__": _completing(steps, ("",) * (depth + 1))} if steps else None,
-            rename={name: field.name for name, field in names.items()},
+            namespace=methods,
+            rename={name: field.name for name, field in named.items()},
             forbid_unknown_fields=True,
             kw_only=True,
             gc=False,
             **tagging,
         )
+
+
+class RecordScreen(_Screen):
+    def __init__(self, system: TypeSystem) -> None:
+        super().__init__(system)
+        self._pack = plain_packer()
+
+    def needs_no_reading(self, type: Type, record: Any) -> bool:
+        """Whether reading would find no fault, and change nothing but to make floats of ints."""
+        try:
+            packed, decode = self._pack(record), self._decoder(type)  # it packs no number with a spelling
+            return bool(decode and not may_have_markers(packed, is_merged=False) and decode(packed))
+        except UNPACKABLE:  # as msgspec's errors are too
+            return False
+
+    def _shape(self, type: Type, depth: int, limits: Field = _NO_LIMITS) -> Shape:
+        if isinstance(type, Nullable) and isinstance(type.inner, RefTo | AssetIn | TextIn):
+            # There "" stands for None.
+            limits = _NOT_BLANK if self._system.stored(type.inner) is Scalar.STR else limits
+        return super()._shape(Scalar.FLOAT if type is Scalar.FLOAT32 else type, depth, limits)
+
+    def _fields(self, fields: dict[str, Field], depth: int) -> tuple[list[Any], dict[str, Any]]:
+        """A record may lack any field. One that has no shape passes only as None."""
+        return [
+            (name, _or_none(self._shape(field.type, depth)) if field.none is ABSENT else None, None)
+            for name, field in fields.items()
+        ], {}
+
+
+class RowScreen(_Screen):
+    def __init__(self, system: TypeSystem, completers: Completers) -> None:
+        super().__init__(system)
+        self._completers = completers
+
+    def completed(self, type: Type, rows: Sequence[bytes]) -> Sequence[bytes | None]:
+        """None for each row in doubt."""
+        if (decode := self._decoder(type)) is None:
+            return [None] * len(rows)
+        encode, rest, found = msgspec.msgpack.Encoder().encode, iter(rows), list[bytes | None]()
+        while len(found) < len(rows):
+            try:
+                found += map(encode, map(decode, rest))  # it keeps those before the one that fails
+            except (msgspec.ValidationError, TooDeep):
+                found.append(None)
+        return found
+
+    def _fields(self, fields: dict[str, Field], depth: int) -> tuple[list[Any], dict[str, Any]]:
+        shapes: list[Any] = []
+        steps: dict[str, Step] = {}
+        for name, field in fields.items():
+            is_exact = field.none is ABSENT and field.pattern is None
+            if is_exact and (shape := self._shape(field.type, depth, field)):
+                shapes.append((name, shape, self._default(field)))
+            else:
+                shapes.append((name, Any, ABSENT))
+                steps[name] = self._completers.field_step(field)
+        path = ("",) * depth  # only its length matters, since no problem is told from here
+
+        def complete(row: Any) -> None:
+            problems: list[Diagnostic] = []
+            for name, step in steps.items():
+                setattr(row, name, step(getattr(row, name), path, problems))
+            if problems:
+                raise ValueError  # msgspec makes a ValidationError of it
+
+        return shapes, {"__post_init__": complete} if steps else {}
 
     def _default(self, field: Field) -> Any:
         fallback = self._system.fallback_of(field)
@@ -148,14 +194,19 @@ class Screens:
         return msgspec.NODEFAULT if problems else msgspec.Raw(pack(value))
 
 
-def _completing(steps: dict[str, Step], path: tuple[str, ...]) -> Callable[[Any], None]:
-    """Only the length of the path matters, since no problem is told from here."""
+def _or_none(shape: Shape) -> Shape:
+    return shape if shape in (None, msgspec.Raw) else shape | None
 
-    def complete(row: Any) -> None:
-        problems: list[Diagnostic] = []
-        for name, step in steps.items():
-            setattr(row, name, step(getattr(row, name), path, problems))
-        if problems:
-            raise ValueError  # msgspec makes a ValidationError of it
 
-    return complete
+def _within(shape: Shape, limits: Field, least: float, most: float) -> Shape:
+    """For all but a number, the limits are of its length."""
+    low = least if limits.min is None else max(limits.min, least)
+    high = most if limits.max is None else min(limits.max, most)
+    if shape is not float:
+        low, high = math.ceil(low), math.floor(high)
+    if low > high:
+        return None
+    bounds: Any = (
+        {"ge": low, "le": high} if shape in (int, float) else {"min_length": low, "max_length": high}
+    )
+    return Annotated[shape, msgspec.Meta(**bounds)]

@@ -53,13 +53,12 @@ _PLACES = {"@row": Scalar.INT32, "@file": Scalar.STR}
 @once_for_a_config
 def type_system(config: Config) -> TypeSystem:
     """The types of a config that has been checked."""
-    top = Section({}, (), config.folder, [])
-    return _with_defaults(_draft(config, top), top)
+    return _with_defaults(_draft(config)[0], Section({}, (), config.folder, []))
 
 
 def check_types(config: Config) -> tuple[TypeSystem, list[Diagnostic]]:
-    top = Section({}, (), config.folder, [])
-    system = _draft(config, top)
+    system, mistakes = _draft(config)
+    top = Section({}, (), config.folder, list(mistakes))
     uses = [(at, read_type(config, top, at, text)) for at, text in config.loader_types.items()]
     uses += [(("jobs", name, "type"), table.value) for name, table in system.tables.items()]
     faulty = {mistake.field[:4] for mistake in top.mistakes}
@@ -92,9 +91,11 @@ def extra_fields(job: Job) -> dict[str, Type]:
     return {name: type for name, type in fields.items() if name}
 
 
-def _draft(config: Config, top: Section) -> TypeSystem:
+@once_for_a_config
+def _draft(config: Config) -> tuple[TypeSystem, list[Diagnostic]]:
+    top = Section({}, (), config.folder, [])
     types = Section(dict(config.types.declarations), ("types",), top.folder, top.mistakes)
-    return read_tables(config, read_declarations(config, types), top.section("jobs"))
+    return read_tables(config, read_declarations(config, types), top.section("jobs")), top.mistakes
 
 
 def _fields(system: TypeSystem) -> Iterator[tuple[str, Field]]:

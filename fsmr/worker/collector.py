@@ -176,12 +176,13 @@ class Collector:
     def _with_typed_keys(self, subject: Input, pairs: Pairs) -> Iterator[tuple[Any, Any]]:
         assert self._read_key
         problems: list[Any] = []
-        passed_on, is_typed = 0, self._read_key.is_typed
+        passed_on, is_typed, (low, high) = 0, self._read_key.is_typed, self._read_key.int_range
         for pair in pairs:
-            if type(pair) is tuple and len(pair) == 2 and is_typed(pair[0]):
-                passed_on += 1
-                yield pair
-                continue
+            match pair:  # Every row passes here, so the usual key is spared even one call.
+                case key, _ if (type(key) is int and low <= key <= high) or is_typed(key):
+                    passed_on += 1
+                    yield pair
+                    continue
             written = key_of(pair)
             key = self._read_key(pair[0], problems)
             if not problems:

@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from fsmr.formats.stretches import Chooser
     from fsmr.types.computing import LazyRow
     from fsmr.types.formulas import Formulas
-    from fsmr.types.screen import Screens
+    from fsmr.types.screen import RecordScreen, RowScreen
+
+_WORTH_A_SCREEN = 300_000  # bytes, which take as long to read as it takes to set one up
 
 
 class Types:
@@ -31,6 +33,9 @@ class Types:
         self._completers = cache(partial(Completers, self.system.written))
         self._owners = {job.reads_as: job.shown_name for job in jobs.values() if job.reads_as}
         self._schemas: dict[bytes, FileSchema] = {}
+        # Until its row is completed, a screened record may have an int for a float. These would see that.
+        watched = {job.reads_as for job in jobs.values() if job.combine or not job.reducer.keeps_record}
+        self._screenable, self._bytes_loaded = self._owners.keys() - watched, 0
 
     @property
     def formulas(self) -> "Formulas":
@@ -40,7 +45,16 @@ class Types:
 
     def load(self, loader: Loader, file: RawFile) -> tuple[Any, list[Diagnostic]]:
         system, type, shape, extra_fields = self.schema(loader)
-        return loading.load(system, type, file, shape, extra_fields)
+        self._bytes_loaded += 0 if loader.format.tabular else len(file.content)
+        is_screened = self._bytes_loaded > _WORTH_A_SCREEN and loader.typed in self._screenable
+        screen = self._record_screen if is_screened and system is self.system.written else None
+        return loading.load(system, type, file, shape, extra_fields, screen)
+
+    @cached_property
+    def _record_screen(self) -> "RecordScreen":
+        from fsmr.types.screen import RecordScreen
+
+        return RecordScreen(self.system.written)
 
     def blocks(
         self, loader: Loader, file: RawFile, errors: list[Diagnostic], chooser: "Chooser"
@@ -68,13 +82,13 @@ class Types:
         """What the completer would make of each packed row, or None where it must be asked."""
         if not is_worth_msgspec(rows):
             return [None] * len(rows)
-        return self._screens.completed(self.system.tables[job.name].value, rows)
+        return self._row_screen.completed(self.system.tables[job.name].value, rows)
 
     @cached_property
-    def _screens(self) -> "Screens":
-        from fsmr.types.screen import Screens
+    def _row_screen(self) -> "RowScreen":
+        from fsmr.types.screen import RowScreen
 
-        return Screens(self.system.written, self._completers(False))
+        return RowScreen(self.system.written, self._completers(False))
 
     def computer(self, job: Job) -> "Callable[[bytes, Any], LazyRow] | None":
         """For a job whose formulas read only their own row, and so need no job of their own."""

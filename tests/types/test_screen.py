@@ -1,4 +1,4 @@
-"""What the screen accepts, it completes to the very bytes that the plain way gives."""
+"""What a screen accepts comes out as the plain way has it."""
 
 import random
 from copy import deepcopy
@@ -8,9 +8,12 @@ from declared import system_of
 
 from fsmr.core.markers import INVALID
 from fsmr.core.values import pack, unpack, unpack_rows
+from fsmr.formats.yaml.written import Written
 from fsmr.types.completing import Completers
 from fsmr.types.model import ListOf, Named, Scalar
-from fsmr.types.screen import Screens
+from fsmr.types.reading import readers_of
+from fsmr.types.scalars import Reading
+from fsmr.types.screen import RecordScreen, RowScreen
 
 SYSTEM = system_of(
     """
@@ -40,6 +43,8 @@ SYSTEM = system_of(
         stock: map<int32, Cost>
         by_rarity: map<Rarity, any>
         cost: {type: Cost, default: {item: axe}}
+        wish: ref<items>?
+        counts: map<str, int>
         price: ref<prices>?
         calm: Calm?
         effects: list<Effect>
@@ -67,6 +72,8 @@ FULL = SHORT | {
     "stock": {3: {"count": 2, "item": "axe"}},
     "by_rarity": {"rare": [1]},
     "cost": {"item": "bow"},
+    "wish": "axe",
+    "counts": {"a": 1},
     "price": ["inn", 1],
     "calm": {"amount": "1", "kind": "rest"},
     "effects": [{"kind": "say", "amount": "hi", "gift": ""}, {"kind": "heal", "amount": 1}],
@@ -76,7 +83,17 @@ FULL = SHORT | {
 STRANGERS = [
     *(None, True, 0, 1, -1, 99, 100, 2**31, 2**53, 2**63, 1.0, 1.5, 1e300, float("inf"), float("nan")),
     *("", "a", "ab\n", "hello", "1", "selten", "heal", "rest", b"", b"a"),
-    *([], [1, 2, 3, 4], ["a"], {}, {"1": 1}, {"amount": 1}, {INVALID: True}),
+    *(
+        [],
+        [1, 2, 3, 4],
+        ["a"],
+        {},
+        {"1": 1},
+        {"amount": 1},
+        {INVALID: True},
+        {"!replace": 1},
+        {"!unset": True},
+    ),
 ]
 
 
@@ -87,8 +104,8 @@ def places_in(value):
             yield from places_in(item)
 
 
-def spoilt(chance):
-    row = deepcopy(FULL)
+def spoilt(chance, row=FULL):
+    row = deepcopy(row)
     for _ in range(chance.randint(1, 2)):
         holder, step = chance.choice(list(places_in(row)))
         if (roll := chance.random()) < 0.2:
@@ -103,7 +120,7 @@ def spoilt(chance):
 def accepted(type, rows):
     """Whether each is, once those that are have been compared."""
     completers, packed = Completers(SYSTEM), list(map(pack, rows))
-    screened = Screens(SYSTEM, completers).completed(type, packed)
+    screened = RowScreen(SYSTEM, completers).completed(type, packed)
     for row, found in zip(packed, screened, strict=True):
         if found is not None:
             expected = completers.of(type)(unpack(row), problems := [])
@@ -135,3 +152,19 @@ def test_a_row_that_is_too_deep_is_left_to_have_its_error():
 def test_rows_are_unpacked_in_part_unless_one_is_no_mapping():
     assert unpack_rows([pack(SHORT)] * 5000, ["id", "absent"]) == [{"id": 1}] * 5000
     assert unpack_rows([pack(SHORT), pack(7)] * 5000, ["id"]) == [SHORT, 7] * 5000
+
+
+def test_a_record_that_passes_would_be_read_as_it_is():
+    without_shape = {"slot", "since", "elements", "price", "effects", "lone"}
+    sound = {name: value for name, value in FULL.items() if name not in without_shape} | {"perhaps": [1]}
+    screen, read, chance = RecordScreen(SYSTEM), readers_of(SYSTEM).of(Named("Row")), random.Random(1)
+    records = [sound, {}, *(spoilt(chance, chance.choice([sound, sound, FULL])) for _ in range(8000))]
+    passed = [each for each in records if screen.needs_no_reading(Named("Row"), each)]
+    assert passed[:2] == [sound, {}] and len(passed) > 1000
+    for record in passed:
+        found = read(deepcopy(record), (), reading := Reading())
+        assert (repr(found) == repr(record) or found == record) and not reading.problems, record
+
+
+def test_a_number_with_a_spelling_is_left_to_be_read():
+    assert not RecordScreen(SYSTEM).needs_no_reading(Named("Row"), {"whatever": Written("007", 7)})

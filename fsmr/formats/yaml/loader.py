@@ -13,6 +13,7 @@ from fsmr.platform import native
 
 _TIGHT_COMMENT = re.compile(rf"(?<=[ \t]){TIGHT_COMMENT}")
 _BEFORE_VALUE = re.compile(r"(?::|(?<!\S)-)(?:[ \t]++[&!]\S*+)*+[ \t]++\Z")
+_AFTER_SPACE = re.compile(rb"#(?<=[ \t\0]#)")  # in any encoding
 _LOOK_BACK = 200
 
 
@@ -66,7 +67,7 @@ def load(file: RawFile, keep_spelling: bool = False) -> Any:
 
 def may_have_comment_as_value(file: RawFile) -> bool:
     """Whether `keep_spelling` may give a Comment. Only a parser knows if it is inside a text."""
-    text = file.document() if b"#" in file.content else ""
+    text = file.document() if _AFTER_SPACE.search(file.content) else ""
     at = -1
     while (at := text.find("#", at + 1)) >= 0:  # many times faster than a regular expression's search
         if _TIGHT_COMMENT.match(text, at) and _BEFORE_VALUE.search(text, max(at - _LOOK_BACK, 0), at):
