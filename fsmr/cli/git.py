@@ -1,5 +1,6 @@
 """`fsmr git`."""
 
+import gc
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -31,6 +32,7 @@ def resolve(args: Namespace) -> int:
 
 
 def merge(args: Namespace) -> int:
+    gc.set_threshold(1_000_000)  # the versions' rows are many, and have no cycles
     outcome = driver.merge(args.name, args.base, args.ours, args.theirs, args.bases)
     for notice in outcome.notices:
         _notice(f"{args.name}: {notice}")

@@ -26,9 +26,10 @@ from fsmr.formats.sheets.ods import OdsArchive
 from fsmr.formats.sheets.options import listed
 from fsmr.formats.sheets.sheet import Area, Block, Sheet, by_column, in_batches, row_span
 from fsmr.formats.sheets.xlsx import XlsxArchive, check_extent, negative_cells
-from fsmr.formats.sheets.xlsx_stretches import CutSheet, cut_up
+from fsmr.formats.sheets.xlsx_stretches import Cut, CutSheet, cut_up
 from fsmr.formats.stretches import Earlier
 
+KnownRows = dict[int | None, Any]  # the cells of rows, by a digest of their XML
 _OLD_FORMAT = b"\xd0\xcf\x11\xe0"
 _HIDDEN_HINT = (
     "Set `hidden_sheets: true` to read hidden sheets too, or `hidden_sheets: false` to pass over them."
@@ -120,7 +121,13 @@ class Worksheet(Sheet):
     def block_on(self, lines: range) -> Block | None:
         return self._block(lines, self.rows_on(lines))
 
-    def _block(self, lines: range, rows: list[list[Any]]) -> Block | None:
+    def plain_rows(self, lines: Sequence[int]) -> Iterable[Sequence[Any]]:
+        """Of some lines, in order."""
+        rows = self.rows_on(range(lines[0], lines[-1] + 1))
+        block = self._block(lines, [rows[line - lines[0]] for line in lines])
+        return zip(*block.columns, strict=True) if block else [()] * len(lines)
+
+    def _block(self, lines: Sequence[int], rows: list[list[Any]]) -> Block | None:
         """None if the rows are empty."""
         if all(row.count("") == len(row) for row in rows):
             return None
@@ -156,7 +163,7 @@ class Worksheet(Sheet):
     def _all_rows(self) -> list[list[Any]]:
         return list(self._rows())
 
-    def _plain_column(self, lines: range, index: int, cells: Sequence[Any]) -> Sequence[Any]:
+    def _plain_column(self, lines: Sequence[int], index: int, cells: Sequence[Any]) -> Sequence[Any]:
         with suppress(TypeError):  # No number is larger than their `hypot`, which is quicker than `max`.
             if all(map(float.is_integer, cells)) and math.hypot(*cells) < EXACT_INTEGERS:
                 return list(map(float.__trunc__, cells))
@@ -184,11 +191,33 @@ class LargeWorksheet(Sheet):
         self._kept = cache(lambda cut: self._part(cut.lines, xml.rows(cut))[0])
         if b"mergeCell" in xml.tail:
             self.merged = _merged_areas(self._cells_of(xml.workbook_of(b"", xml.tail), with_merged=True))
+        self._all_blocks: list[Block] = []
         top = xml.usual[0]
         self._current = top.lines, self._kept(top)
         self.top_width = max(map(len, self._kept(top).rows_on(top.lines)))
 
     def blocks(self, earlier: Earlier | None = None) -> Iterator[Block]:
+        return iter(self._all_blocks) if self._all_blocks else self._parsed_blocks(earlier)
+
+    def read_beside(self, known: KnownRows) -> None:
+        """Reads and keeps all, but parses only the rows that no other version has. It adds those."""
+        for cut in self._xml.usual:
+            block = self._known_block(cut, known) or self._kept(cut).block_on(cut.lines)
+            self._all_blocks += [block.widened(self.top_width)] if block else []
+        self._xml.release()
+
+    def _known_block(self, cut: Cut, known: KnownRows) -> Block | None:
+        """None unless each row can be read alone."""
+        digests, rows = self._xml.by_line(cut)
+        if new := [line for line, digest in digests.items() if digest not in known]:
+            part, is_alone = self._part(cut.lines, b"".join(map(rows.__getitem__, new)))
+            if not is_alone:
+                return None
+            known.update(zip(map(digests.__getitem__, new), part.plain_rows(new), strict=True))
+        cells = list(map(known.get, map(digests.get, cut.lines), repeat(())))
+        return Block(cut.lines, by_column(cells)) if any(cells) else None
+
+    def _parsed_blocks(self, earlier: Earlier | None) -> Iterator[Block]:
         for cut in self._xml.cuts(earlier):
             part, width = self._part(cut.lines, rows := self._xml.rows(cut))
             self._current = cut.lines, part

@@ -68,6 +68,14 @@ class CutSheet:
         self._start, self._end, self._height = rows.start, rows.end, rows.lines[-1]
         self.usual = list(self.cuts(None))
 
+    @cached_property
+    def _xml(self) -> bytes:
+        return self._archive.read(self._path)
+
+    def release(self) -> None:
+        """Frees the XML until it is next needed."""
+        del self._xml
+
     def cuts(self, earlier: Earlier | None) -> Iterator[Cut]:
         """From the top, but for those that are passed over."""
         start = self._start
@@ -96,6 +104,21 @@ class CutSheet:
         pieces = _SHARED_STRING.split(xml)
         pieces[1::2] = map(self._strings.get, pieces[1::2], repeat(b't="s"><v>0</v>'))
         return b"".join(pieces) if sum(map(len, pieces)) < _MOST_STRING_BYTES else xml
+
+    def by_line(self, cut: Cut) -> tuple[dict[int, int], dict[int, bytes]]:
+        """A digest of each row that does not depend on its line, and its XML. Nothing if that is in doubt."""
+        pieces = _ROW.split(xml := self.rows(cut))
+        numbers, rows = pieces[1::2], pieces[2::2]
+        lines = list(map(int, b"".join(numbers)[:-1].split(b'"')))
+        marked = list(map(bytes.replace, rows, numbers, repeat(b"\0")))
+        # A row's number may also end that of a style, or a text.
+        is_plain = b"".join(marked).count(0) == xml.count(b' r="') and xml.count(b"<row") == len(lines)
+        if not (is_plain and lines == sorted(set(lines)) and lines[-1] in cut.lines):
+            return {}, {}
+        digests = map(xxhash.xxh3_128_intdigest, marked, repeat(self._archive.cell_context))
+        return dict(zip(lines, digests, strict=True)), dict(
+            zip(lines, map(_ROW_START.__add__, rows), strict=True)
+        )
 
     def stretch(self, lines: range, rows: bytes) -> Stretch:
         return Stretch(_opening(rows), self._digest(rows), lines.start, len(lines))

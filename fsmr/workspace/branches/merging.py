@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.wording import show
 from fsmr.formats.content import RawFile
 from fsmr.formats.errors import LoadError
-from fsmr.formats.sheets.workbook import chosen_names
+from fsmr.formats.sheets.workbook import KnownRows, chosen_names
 from fsmr.formats.sheets.writing import write_changes
 from fsmr.workspace.branches.carrying import Target, changes_towards
 from fsmr.workspace.branches.cells import CellMerge, Side, decided, differ_in_order, is_reordered
@@ -67,13 +66,13 @@ class Merge:
 
         def read(name: str, content: bytes) -> Contents:
             try:
-                return read_contents(RawFile(loader.use, content, loader.options, 1))
+                return read_contents(RawFile(loader.use, content, loader.options, 1), self._known)
             except LoadError as error:
                 error.reword(message=f"in {name}, {error.first.message}")
                 raise
 
-        with ThreadPoolExecutor() as threads:  # calamine and zlib, half of the work, run side by side
-            contents = list(threads.map(read, ("the base", "our side", "their side"), (base, ours, theirs)))
+        self._known: KnownRows = {}
+        contents = list(map(read, ("the base", "our side", "their side"), (base, ours, theirs)))
         self._readers = readers
         self._keyless: set[Id] = set()  # the tabs whose rows have their place for a key
         tabs = [
@@ -160,9 +159,8 @@ class Merge:
         ]
         contents = own.contents
         if changes:
-            contents = read_contents(
-                contents.file._replace(content=write_changes(contents.file, changes).content)
-            )
+            file = contents.file._replace(content=write_changes(contents.file, changes).content)
+            contents = read_contents(file, self._known)
         views, losses = {}, []
         for id, view in own.views.items():
             views[id] = written = View(contents.tabs[view.tab.name], view.is_turned)

@@ -21,7 +21,7 @@ from fsmr.formats.sheets.delimited import DelimitedSheet
 from fsmr.formats.sheets.number_formats import BUILT_IN
 from fsmr.formats.sheets.records import is_workbook
 from fsmr.formats.sheets.sheet import Block, Sheet, column_index
-from fsmr.formats.sheets.workbook import Workbook, reading
+from fsmr.formats.sheets.workbook import KnownRows, LargeWorksheet, Workbook, reading
 from fsmr.formats.sheets.xlsx import XlsxArchive
 from fsmr.formats.sheets.xlsx_writer.formulas import LAST_INDEX, LAST_LINE, Formula
 from fsmr.formats.sheets.xlsx_writer.package import Package
@@ -102,8 +102,8 @@ _SHEET_DATA = re.compile(rb"<(\w+:)?sheetData\b[^<>]*+(?:(?<=/)>|>)")
 _ATTRIBUTE = re.compile(rb"""([\w:]+)=["']([^"']*)""")
 
 
-def read_contents(file: RawFile) -> Contents:
-    """Raises LoadError."""
+def read_contents(file: RawFile, known: KnownRows | None = None) -> Contents:
+    """Versions of one file may share what is `known`. Raises LoadError."""
     if not is_workbook(file):
         sheet = DelimitedSheet(file)
         line_end = re.search(rb"\r\n?|\n", file.content.replace(b"\0", b""))
@@ -116,7 +116,7 @@ def read_contents(file: RawFile) -> Contents:
     if book.xlsx is None:
         raise LoadError("fsmr writes no workbook but .xlsx")
     with reading():
-        return _WorkbookReader(file, book, book.xlsx).contents()
+        return _WorkbookReader(file, book, book.xlsx, {} if known is None else known).contents()
 
 
 def _with_values(tab: Tab, sheet: Sheet) -> Tab:
@@ -167,8 +167,8 @@ def _with_digits(attributes: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 class _WorkbookReader:
-    def __init__(self, file: RawFile, book: Workbook, archive: XlsxArchive) -> None:
-        self._file, self._book, self._archive = file, book, archive
+    def __init__(self, file: RawFile, book: Workbook, archive: XlsxArchive, known: KnownRows) -> None:
+        self._file, self._book, self._archive, self._known = file, book, archive, known
         self._features: list[Feature] = []
         self._view: list[Any] = []
         parts = dict(archive.links(archive.main).values())
@@ -209,7 +209,10 @@ class _WorkbookReader:
             tab.formulas.update(((line - 1, at), each.formula) for line, at in each.area.cells())
         self._view += [(each.get("xSplit"), each.get("ySplit")) for each in root.iterfind(".//{*}pane")]
         if name in self._book.with_cells:
-            _with_values(tab, self._book.sheet(name))
+            del xml, cells  # the sheet has its own
+            if isinstance(sheet := self._book.sheet(name), LargeWorksheet):
+                sheet.read_beside(self._known)
+            _with_values(tab, sheet)
         self._add_formats_outside(tab)
         return tab
 

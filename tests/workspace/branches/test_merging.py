@@ -2,11 +2,13 @@
 
 import datetime
 import io
+import random
 import subprocess
 import zipfile
 
 import openpyxl
 import pytest
+import xlsxwriter
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.chart import BarChart, Reference
@@ -22,10 +24,12 @@ from openpyxl.worksheet.table import Table
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
 from fsmr.formats import LoadError
+from fsmr.formats.content import RawFile
 from fsmr.sources.routes import Router
 from fsmr.workspace.branches.cells import Side
 from fsmr.workspace.branches.keys import readers_of
 from fsmr.workspace.branches.merging import Merge
+from fsmr.workspace.branches.reading import read_contents
 from harness import require
 from workbooks import rewritten, saved, workbook
 
@@ -455,3 +459,29 @@ def test_a_moved_page_break_and_a_new_order_of_formats_are_kept(merge, old, new,
     merged = merge(edited(plain, old), edited(plain, old, B2=11), edited(plain, new))
     sheet = openpyxl.load_workbook(io.BytesIO(merged.content)).active
     assert (said(merged), sheet["B2"].value, found(sheet)) == ([], 11, True)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_versions_of_a_large_sheet_share_only_the_rows_that_are_the_same(seed, monkeypatch):
+    chance, known, is_plain = random.Random(seed), {}, seed > 1
+    cells = [1, 2.5, "a", "b", True, None, datetime.date(2024, 1, 5), 45296]
+    rows = [[f"k{n}", *chance.choices(cells, k=2)] for n in range(300)]
+    for _ in range(3):
+        rows[chance.randrange(300)][1] = chance.choice(cells)
+        rows[chance.randrange(300)][0] = f"renamed{chance.random()}"
+        rows.insert(chance.randrange(1, 300), chance.choice([[None] * 3, [f"new{chance.random()}", 1, "c"]]))
+        # Each version numbers its shared strings anew, and its styles mean other things.
+        formats = {"default_date_format": chance.choice(["yyyy-mm-dd", "0.0"]) if seed == 5 else "yyyy-mm-dd"}
+        with xlsxwriter.Workbook(written := io.BytesIO(), formats) as book:
+            sheet = book.add_worksheet()
+            for line, row in enumerate(rows):
+                sheet.write_row(line, 0, row)
+        content = rewritten(
+            written.getvalue(), lambda xml: xml if is_plain else xml.replace(b"<si>", b"<si >")
+        )
+        [whole] = read_contents(file := RawFile("xlsx", content, {}, 1)).tabs.values()
+        with monkeypatch.context() as patch:
+            patch.setattr("fsmr.formats.sheets.xlsx_stretches._LARGE_SHEET_BYTES", 0)
+            [shared] = read_contents(file, known).tabs.values()
+        assert repr(shared.rows) == repr(whole.rows)
+    assert 200 < len(known) < (650 if seed == 5 else 320) if is_plain else not known
