@@ -5,10 +5,13 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
-from typing import Any, Self
 
 import fsmr
 from fsmr.platform import WORKER_VARIABLES
+
+TYPE_CHECKING = False  # the early worker would wait for `typing`
+if TYPE_CHECKING:
+    from typing import Any
 
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(fsmr.__file__)))
 
@@ -86,7 +89,7 @@ class EarlyWorker:
         with suppress(OSError):  # it will be reported if a worker is needed
             self._group = start_worker()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "EarlyWorker":
         return self
 
     def __exit__(self, *_: object) -> None:
