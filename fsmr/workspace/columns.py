@@ -42,6 +42,7 @@ Answer = TypeVar("Answer")
 Rows = Iterator[tuple[bytes, bytes]]  # encoded keys and packed values
 _NAME_FIELDS = ("name", "title", "label", "identifier")
 _ROWS_FOR_A_HINT = 2000
+_INDEXES = {str(index): index for index in range(100)}
 
 
 class BadQuery(StoreError):
@@ -350,12 +351,12 @@ def _values_in(rows: list[tuple[bytes, bytes]], path: FieldPath | None) -> Itera
 
 
 def _value_at(row: Any, path: FieldPath) -> Any:
-    try:  # through plain mappings, which is ten times as fast as `find`
+    try:  # through plain mappings and indexes, which is ten times as fast as `find`
         value = row
         for step in path:
-            value = value[step]
+            value = value[_INDEXES[step] if type(value) is list else step]
         return value
-    except (KeyError, TypeError):
+    except (LookupError, TypeError):
         if value is None or (type(value) is dict and len(path) == 1 and step.isidentifier()):
             return ABSENT
     found = tuple(value for _, value in path.find(row, any_shape=True))
