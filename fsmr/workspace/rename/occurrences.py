@@ -4,11 +4,10 @@ Files are searched rather than rows, since a value that a mod or a child overrid
 """
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
-
-from msgpack import Packer
 
 from fsmr.config.model import Config, Job
 from fsmr.core.diagnostics import Diagnostic
@@ -218,10 +217,9 @@ class _Finder:
                 self.found[file] |= spots
 
     def _in_input(self, table: str, job: Job, file: SourceFile) -> Iterator[Spot]:
-        name, needle = self._name, pack(self._name.old)
-        packed = Packer(
-            default=str, unicode_errors="replace"
-        ).pack  # only to be searched, so it checks nothing
+        # Not its bytes: a small number is one byte, which may be a letter of a field's name.
+        name = self._name
+        may_hold = re.compile(re.escape(repr(name.old)) + r"(?![\d.])").search
         given_by = name.fields_in(table, self._analysis.config.jobs[table])
         for number, start in enumerate(record_paths(job, file.data)):
             record = part_at(file.data, start)
@@ -231,7 +229,7 @@ class _Finder:
                 self._move(file.whole, is_folder_too=False)
             if ROW_KEY in given_by and name.is_old(number + 1):
                 self.obstacles.append(refusal_at(file.place(start), "the key is the record's position"))
-            if needle in packed(record):
+            if may_hold(repr(record)):
                 yield from (
                     each._replace(path=(*start, *each.path)) for each in self._in_record(table, job, record)
                 )
