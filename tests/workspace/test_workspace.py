@@ -253,7 +253,7 @@ def test_an_attempt_never_writes_a_list_of_ids(project, way, executor, kept):
     with numbering(project, executor, KEEPING_IDS.replace("SAVE", WAYS_TO_SAVE[way])) as workspace:
         assert numbers(project, workspace, "ca", "bow", "hat") == {"ca": 1, "bow": 2, "hat": 3}
         assert numbers(project, workspace, "cap", "bow", "bow") == {"cap": 1, "bow": 2}
-        assert disk.stamp(str(ids), 0) == before
+        assert disk.stamp(str(ids), 0) == before and not (project.root / "old").exists()
         ids.write_text('{"axe": 0, "bow": 7}')
         assert numbers(project, workspace, "cap", "bow", "bow") == {"cap": 2, "bow": 7}
 

@@ -97,6 +97,8 @@ class Copies:
         from shutil import move  # the two may be on different disks
 
         self._hear("os.rename", (src, dst), frame)
+        if self.of(src, frame) is not src:  # a backup of a copy is private too
+            self.take(os.fsdecode(dst))
         ends = self.of(src, frame), self.of(dst, frame)
         return partial(call, src, dst, **more) if ends == (src, dst) else partial(move, *ends)
 
