@@ -119,10 +119,12 @@ class Cell(Part):
         distinct = set(cells)
         filled = list(distinct - {""})
         known, has_lists = dict(zip(filled, self._plain_values(filled) or (), strict=False)), False
+        refused: dict[Any, Unfit] = {}
         for cell in distinct.difference(known):
             try:
                 value = self._value(cell)
-            except Unfit:
+            except Unfit as error:
+                refused[cell] = error.with_traceback(None)
                 continue
             # No two rows may share a list or a mapping, and only a flat list is quickly copied.
             if type(value) is list and {list, dict}.isdisjoint(map(type, value)):
@@ -130,11 +132,14 @@ class Cell(Part):
             elif type(value) is list or type(value) is dict:
                 return list(map(self._reported, block.lines, cells))
             known[cell] = value
-        if len(known) == len(distinct):
+        if not refused:
             values = list(map(known.__getitem__, cells))
         else:
             placed = zip(block.lines, cells, strict=True)
-            values = [known[cell] if cell in known else self._reported(line, cell) for line, cell in placed]
+            values = [
+                known[cell] if cell in known else self._invalid(line, cell, refused[cell])
+                for line, cell in placed
+            ]
         return [each.copy() if type(each) is list else each for each in values] if has_lists else values
 
     def find(self, at: Sequence[Any], block: Block, row: int) -> CellIndex | None:
@@ -182,13 +187,16 @@ class Cell(Part):
         try:
             return self._value(cell)
         except Unfit as error:
-            message = error.reason if type(cell) is BrokenCell else self._message(cell, error)
-            hint = error.hint
-            is_word = isinstance(cell, str) and cell.lstrip()[:1].isalpha()
-            if is_word and self.indexes[0] == self._grid.columns[0].at:
-                hint = followed_by(hint, "A heading or a total belongs in `skip_rows`.")
-            self._grid.report(message, line, self.indexes[0], hint)
-            return {INVALID: True}
+            return self._invalid(line, cell, error)
+
+    def _invalid(self, line: int, cell: Any, error: Unfit) -> Any:
+        message = error.reason if type(cell) is BrokenCell else self._message(cell, error)
+        hint = error.hint
+        is_word = isinstance(cell, str) and cell.lstrip()[:1].isalpha()
+        if is_word and self.indexes[0] == self._grid.columns[0].at:
+            hint = followed_by(hint, "A heading or a total belongs in `skip_rows`.")
+        self._grid.report(message, line, self.indexes[0], hint)
+        return {INVALID: True}
 
     def _message(self, cell: Any, error: Unfit) -> str:
         return f"{self._label} {shown(stored(cell))}, which {error.reason}"

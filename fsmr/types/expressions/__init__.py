@@ -74,6 +74,7 @@ class Expression:
     ) -> None:
         self.text, self._system, self._field = text, system, field
         self._root, offset = _parse(text, *(_MESSAGE if is_message else ("", "")))
+        self._shown_parts: dict[ast.expr, list[tuple[str, int, int]]] = {}  # their code, and their spans
         self._work = "Work()" if group_by is None else "Work(len(row['rows']))"
         self._compiler = compiler = Compiler(system, row, group_by, text, offset, is_message)
         try:
@@ -164,10 +165,12 @@ class Expression:
         names["work"] = eval(_compiled(self._work), names)
         root, steps = self._first_false(names) or (self._root, {})
         text, (done, end) = "", (0, len(self.text)) if root is self._root else compiler.span(root)
-        for node in _values_in(root, is_whole=True):
+        if root not in self._shown_parts:
+            nodes = _values_in(root, is_whole=True)
+            self._shown_parts[root] = [(compiler.codes[each].source, *compiler.span(each)) for each in nodes]
+        for source, start, stop in self._shown_parts[root]:
             with suppress(*_FAILURES):  # it was guarded, and stays as it is written
-                value = shown(eval(_compiled(compiler.codes[node].source), names), limit=40)
-                start, stop = compiler.span(node)
+                value = shown(eval(_compiled(source), names), limit=40)
                 text, done = text + self.text[done:start] + value, stop
         text = re.sub(r"\s*\n\s*", " ", text + self.text[done:end]).strip()
         return text, _without_loops(compiler.first_path(root), row, steps)

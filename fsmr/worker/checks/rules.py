@@ -98,12 +98,14 @@ class Assertions:
         return False
 
     def _holds(self, row: Any, follow: Follow) -> bool:
-        try:
-            for _, typed, value in self._subjects(row):
+        for _, typed, value in self._subjects(row):
+            try:
                 if not (typed.assertion and typed.assertion.evaluate(value, follow)):
                     return False
-        except (Reported, Failure):
-            return False
+            except Reported:  # of which `judge` says nothing either
+                continue
+            except Failure:
+                return False
         return True
 
     def __call__(self, row: Row) -> None:
