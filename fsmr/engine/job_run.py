@@ -52,6 +52,7 @@ class JobRun:
         self.dropped_inputs: list[bytes] = []  # whose entries in the ledgers are out of date
         self.dropped_records: dict[bytes, list[tuple[int, int]]] = {}  # the same, within large files
         self._unconfirmed: set[bytes] = set()  # recorded inputs that no task has been made for
+        self._replaced_files = 0  # large ones of which no record is left
 
     @property
     def starts_over(self) -> bool:
@@ -127,6 +128,7 @@ class JobRun:
                 self._forget([origin])
             self.dropped_records[origin] = edit.dropped
             self.keys.touch(edit.keys)
+            self._replaced_files += not edit.keeps_any
         name = [input_name(self.job, origin)]
         self._writer.put(job_database(JobDatabase.INPUTS, self.job.name), name, [_OF_A_LARGE_FILE])
         self._writer.put(job_database(JobDatabase.INDEXES, self.job.name), name, [edit.new_index])
@@ -142,6 +144,10 @@ class JobRun:
         """Forget the inputs that are gone or have failed."""
         if not self.starts_over:
             self._forget(self._unconfirmed)
+        inputs = job_database(JobDatabase.INPUTS, self.job.name)
+        if self.work and self._replaced_files and self._replaced_files == self._writer.measure(inputs)[0]:
+            self.work = self.work._replace(inputs=None)  # Nothing in the ledger is worth reading.
+            self._drop([JobDatabase.KEY_WARNINGS])
         if self.has_failed and not self.reduces_in_part:
             self.has_rows = False
         if self.starts_over:

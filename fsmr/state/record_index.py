@@ -59,6 +59,7 @@ class RecordChanges(NamedTuple):
     new_index: bytes
     dropped: list[tuple[int, int]]  # the first and last number of each stretch of records that are gone
     keys: list[bytes] | None  # of the records that are gone or new; None if there are too many to list
+    keeps_any: bool
 
 
 class Matching:
@@ -72,7 +73,7 @@ class Matching:
         self._keys: list[bytes] | None = []
         self._batch: list[bytes | range] = []  # kept keys, joined, and the places of new records
         self._unmatched = 0  # new records since the last that was kept
-        self._batches = 0
+        self._batches, self._keeps_any = 0, False
 
     @property
     def count(self) -> int:
@@ -143,7 +144,7 @@ class Matching:
         self.add_keys([])
         self._drop(len(self._old.numbers))
         self._old = RecordIndex()  # let go before encoding makes copies of the new one
-        return RecordChanges(self._new.encode(), self._dropped, self._keys)
+        return RecordChanges(self._new.encode(), self._dropped, self._keys, self._keeps_any)
 
     def _find(self, digests: Sequence[int]) -> dict[int, int]:
         """Their old positions, if these records were inserted or took the place of as many others."""
@@ -183,6 +184,7 @@ class Matching:
         new.key_sizes += old.key_sizes[start:stop]
         self._batch.append(bytes(old.keys[self._offset : end]))
         self._next, self._offset, self._unmatched = stop, end, 0
+        self._keeps_any |= bool(count)
         self._number = old.numbers[stop - 1] if count else self._number
 
     def _drop(self, stop: int) -> None:

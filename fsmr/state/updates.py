@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Iterable
-from itertools import islice, takewhile
+from itertools import compress, islice, takewhile
+from operator import itemgetter, ne
 
 from fsmr.report import RowChange
 from fsmr.state.writer import Writer
@@ -11,6 +12,7 @@ from fsmr.state.writer import Writer
 MAX_NAMED_KEYS = 500_000
 # So much of a table is remembered as it was, to show what a build changed.
 _ROWS_KEPT, _BYTES_KEPT = 200, 1 << 20
+_KEY, _VALUE = itemgetter(0), itemgetter(1)
 
 
 class TableUpdate:
@@ -49,16 +51,19 @@ class TableUpdate:
             writer.put(table, keys, values, append=True)
             self._changed(keys)
             return
+        old: list[tuple[bytes, bytes]] = []
         if self._replaces_all and keys:
             start, self._next = self._next, keys[-1] + b"\0"
-            if list(islice(writer.scan(table, start), len(keys))) == list(zip(keys, values, strict=True)):
-                return
-            self._delete_others(start, self._next, set(keys))
-        get = writer.cursor(table).get
-        rows = {key: value for key, value in zip(keys, values, strict=True) if get(key) != value}
-        self._keep_old(rows)
-        writer.put(table, list(rows), list(rows.values()))
-        self._changed(list(rows))
+            if list(map(_KEY, old := list(islice(writer.scan(table, start), len(keys))))) != keys:
+                self._delete_others(start, self._next, set(keys))
+                old = []
+        old_values = list(map(_VALUE, old) if old else map(writer.cursor(table).get, keys))
+        if old_values != values:
+            differs = list(map(ne, old_values, values))
+            keys, values, old_values = (list(compress(each, differs)) for each in (keys, values, old_values))
+            self._keep_old(keys)
+            writer.replace(table, keys, values, filter(_VALUE, zip(keys, old_values, strict=True)))
+            self._changed(keys)
         self._delete(deleted)
 
     def finish(self) -> None:

@@ -100,12 +100,24 @@ class Writer:
         return stat["entries"], database_size(stat)
 
     def put(self, name: str, keys: list[bytes], values: list[bytes], append: bool = False) -> None:
+        old: Iterable[tuple[bytes, bytes]] = ()
+        if name != BOOKKEEPING and not append:
+            rows = dict(zip(keys, values, strict=True))
+            keys, values = list(rows), list(rows.values())
+            old = self.cursor(name).getmulti(keys)
+        self.replace(name, keys, values, old, append)
+
+    def replace(
+        self,
+        name: str,
+        keys: list[bytes],
+        values: list[bytes],
+        old: Iterable[tuple[bytes, bytes]],
+        append: bool = False,
+    ) -> None:
+        """As `put`, for distinct keys whose `old` rows have been read."""
         if name != BOOKKEEPING:
-            if not append:
-                rows = dict(zip(keys, values, strict=True))
-                keys, values = list(rows), list(rows.values())
-                self._checksums[name] -= checksum_of(self.cursor(name).getmulti(keys))
-            self._checksums[name] += checksum_of(zip(keys, values, strict=True))
+            self._checksums[name] += checksum_of(zip(keys, values, strict=True)) - checksum_of(old)
         self._transaction.put(name, keys, values, append)
         self._note(name, keys)
         if self.is_new:

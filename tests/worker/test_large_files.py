@@ -132,6 +132,16 @@ def test_a_changed_header_or_directory_file_changes_every_record(project):
     assert places(project.errors()) == [("items.csv", line) for line in (4, 7, 10)]
 
 
+def test_a_file_with_no_record_left_leaves_no_row_or_warning_behind(project):
+    configure(project, refs={"hp": {"table": "items", "level": "warning"}})
+    for rows in ([[n, 99, None] for n in range(20)], [[n, 10, None] for n in range(10, 25)]):
+        save(project, "csv", rows)
+        found = outcome(project, "build")
+    assert found == outcome(project, "clean")
+    save(project, "csv", rows[1:])
+    assert len(project.rebuilt()["items"]) == 14
+
+
 def outcome(project, output):
     try:
         report = project.build(output=project.root / output)
