@@ -102,7 +102,7 @@ class _Mapping:
             if is_kept:
                 loaded = loaded_files.kept(file.origin)
             elif is_alone and goes_by_records(job, loader, file.size) and can_stream(job, loader):
-                loaded = loaded_files.unread(file.origin, loader)
+                loaded = loaded_files.unread(file.origin, loader, file.digest)
             else:
                 loaded = loaded_files.open(file.origin, loader, file.digest, file.piece, bool(later))
         except Failure as failure:

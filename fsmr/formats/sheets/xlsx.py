@@ -159,7 +159,7 @@ def rough_extent(xml: bytes) -> tuple[int, int] | None:
     if not (last := _LINE.match(xml, max(xml.rfind(b' r="') + 1, 0))):
         return None
     # Nearly all cells have one letter, and no more digits than the last row.
-    pattern = rb"""r=(?!"[A-Z]?[0-9]{1,%d}")(?:"([A-Za-z]*+)([0-9]{%d})?|('))"""
+    pattern = rb"""r=(?!"[A-Z]?[0-9]{1,%d}")(?<=\sr=)(?:"([A-Za-z]*+)([0-9]{%d})?|('))"""
     others = set(re.findall(pattern % (len(last[1]), len(last[1]) + 1), xml))
     if any(digits or apostrophe for _, digits, apostrophe in others):
         return None
