@@ -23,7 +23,7 @@ class Target(NamedTuple):
 
 
 class Keys:
-    """The tables that a draft may refer to. Of two that fit equally well, the earlier is chosen."""
+    """The tables that a draft may refer to. Of two that fit equally well, the smaller is chosen."""
 
     def __init__(self) -> None:
         self.targets: dict[str, Target] = {}
@@ -65,7 +65,7 @@ class Keys:
                 if each == table and not by_name and words and words[-1] in _LINK_WORDS:
                     by_name = 1
                 scores[each] = by_name * 2 + self._is_distinctive(shape, words, each)
-        best = max(scores, key=scores.__getitem__, default=None)
+        best = max(scores, key=lambda each: (scores[each], -len(self.targets[each].keys)), default=None)
         return best if best and scores[best] else None
 
     def _name_score(self, shape: Draft, words: list[str], is_id: bool, table: str) -> int:

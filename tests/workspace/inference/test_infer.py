@@ -224,6 +224,13 @@ def test_declared_types_are_kept_and_referred_to(drafted):
     assert draft == {"ItemRow": {"id": "int32", "ore": "ref<ores>"}, "items": {"type": "ItemRow"}}
 
 
+def test_of_two_tables_that_have_the_keys_the_smaller_is_meant(drafted):
+    units = [{"id": each} for each in ("scout", "sniper", "medic")]
+    races = [{"id": 1, "members": ["scout", "sniper", "medic"]}]
+    draft = drafted({"items.json": [*units, {"id": "rifle"}], "units.json": units, "races.json": races})
+    assert draft["Race"]["members"] == "list<ref<units>>"
+
+
 MOBS = [{"id": 1, "hp": 5, "mp": 0, "LUK": 1.5}, *({"id": n, "hp": 5, "mp": 0, "Luk": n} for n in (2, 3))]
 
 
