@@ -81,7 +81,7 @@ def test_suites_on_generated_input(tmp_path):
         "commands": ["small, get / build", "ten times, rename / build"],
         "merge": ["merge / build"],
         "editing": ["CSV, spawns: set / CSV, spawns: build", "monsters, a paste in a draft, ms"],
-        "lsp": ["monsters, completion, ms", "prose, memory at the end / after a tenth"],
+        "lsp": ["spawns, completion, ms", "prose, memory at the end / after a tenth"],
         "rules": ["rules / plain", "rules, one edit / plain, one edit"],
         "translations": ["locked / sheet", "po / sheet"],
         "memory": ["large table / large table, a tenth, memory", "one key / one key, a tenth, memory"],

@@ -27,6 +27,7 @@ from benchmarks.sides import FSMR, fsmr_build, with_inferred_types
 EDITS = 1000
 # A column of references, and one that takes any number: of the Pokédex, or of the generated project.
 COLUMNS = {"moves": ("type_id", "pp"), "monsters": ("parent", "weight")}
+LARGEST = {"encounters": ("pokemon_id", "max_level"), "spawns": ("monster", "level")}  # a tenth of the edits
 
 
 class Keystroke(NamedTuple):
@@ -122,18 +123,17 @@ def run(bench: Bench, folder: Path, results: Results) -> None:
         write_bestiary(folder / "bestiary", bench.scale, has_rules=True)
         given = folder / "bestiary" / "config.yaml"
     project = Project(given, folder / "sheets")
-    table = project.known_tables(COLUMNS)[0]
-    sheet, record = project.source / f"{table}.csv", middle_file(bench.prose)
+    cases, record = {}, middle_file(bench.prose)
+    for columns, edits in (COLUMNS, EDITS), (LARGEST, EDITS // 10):
+        sheet = project.source / f"{(table := project.known_tables(columns)[0])}.csv"
+        cases[table] = project.path, sheet, in_sheet(sheet.read_text(), *columns[table]), edits
     with_inferred_types(fsmr_build(folder / "prose", bench.prose, prose_records(bench.prose)))
-    cases = {
-        table: (project.path, sheet, in_sheet(sheet.read_text(), *COLUMNS[table])),
-        "prose": (folder / "prose" / "config.yaml", record, in_record(record.read_text())),
-    }
+    cases["prose"] = folder / "prose" / "config.yaml", record, in_record(record.read_text()), EDITS
     let_age(folder)
-    for name, (path, file, keystrokes) in cases.items():
+    for name, (path, file, keystrokes, edits) in cases.items():
         measure([FSMR, "build", path], {})
         before = shutil.copytree(path.parent / "build", folder / f"{name} before")
-        for figure, value in asyncio.run(type_into(path, file, keystrokes, bench.scaled(EDITS))).items():
+        for figure, value in asyncio.run(type_into(path, file, keystrokes, bench.scaled(edits))).items():
             results.add_figure(f"{name}, {figure}", value)
         results.add_agreement(
             f"{name}, the store before and after", check_store(before, path.parent / "build")
