@@ -203,9 +203,10 @@ class Session(Listener):
         """The files with errors, if the failed attempt spent long on others, as each further one would."""
         jobs = self._workspace.attempted_config.jobs
         broken = {each.file for each in report.errors if each.file and each.source}
-        mapped = sum(job.mapped for name, job in report.jobs.items() if name in jobs and jobs[name].files)
+        mapped = [job.mapped for name, job in report.jobs.items() if name in jobs and jobs[name].files]
+        files = max([report.files.parsed, *mapped])  # not their sum: one file may be many jobs' input
         is_costly = report.host_cpu + report.worker_cpu > _COSTLY_SECONDS
-        is_wasted = mapped > 2 * len(broken | self._workspace.buffers.keys()) + 2
+        is_wasted = files > 2 * len(broken | self._workspace.buffers.keys()) + 2
         return broken if is_costly and is_wasted and broken != self._hopeless else set()
 
     def _find_ground(self, hidden: set[str]) -> None:
