@@ -217,7 +217,8 @@ def differences(one: Any, other: Any, path: tuple[Any, ...] = ()) -> Iterator[tu
     """Where two values differ. True is not 1, and NaN is NaN."""
     if type(one) is type(other) is dict:
         for key in one | other if _may_differ(one, other) else ():
-            if (old := one.get(key, MISSING)) is not (new := other.get(key, MISSING)):
+            old, new = one.get(key, MISSING), other.get(key, MISSING)
+            if old is not new and not (type(old) is type(new) in (int, str) and old == new):
                 yield from differences(old, new, (*path, key))
     elif type(one) is type(other) is list and len(one) == len(other):
         for index in range(len(one)) if _may_differ(one, other) else ():

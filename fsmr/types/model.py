@@ -29,6 +29,8 @@ class Scalar(Enum):
     DATE = "date"
     ANY = "any"
 
+    __hash__ = object.__hash__  # an Enum's own is written in Python, and types are keys in hot loops
+
 
 @dataclass(frozen=True)
 class ListOf:

@@ -350,14 +350,14 @@ def _by_lines(text: FileText, edits: Sequence[Edit]) -> Iterator[tuple[int, int,
     """Each stretch of whole lines that edits touch, with the pieces of its new text."""
     first = last = done = 0
     pieces: list[str] = []
-    for (start, end), new in sorted(((text.offsets(span), new) for span, new in edits), key=lambda e: e[0]):
-        if not pieces or text.line_around(start)[0] >= last:
+    for (start, end), new in sorted(((text.offsets(span), new) for span, new in edits), key=itemgetter(0)):
+        if (line := text.line_around(start)).start >= last or not pieces:
             if pieces:
                 yield first, last, [*pieces, text.text[done:last]]
-            first = done = text.line_around(start)[0]
+            first = done = line.start
             pieces = []
         pieces += [text.text[done:start], new]
-        done, last = end, text.line_around(end)[2]
+        done, last = end, (line if end < line.after else text.line_around(end)).after
     yield first, last, [*pieces, text.text[done:last]]
 
 

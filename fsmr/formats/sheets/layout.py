@@ -106,6 +106,7 @@ class Cell(Part):
         self._keeps_spaces = holds is Holds.TEXT and not grid.options.get("trim")
         self.indexes, self.notation = (index,), notation
         self._speller: Speller | None = None
+        self._written: dict[tuple[type, str], Any] = {}
         self._grid, self._label, self._reader, self._blank = grid, label, reader, blank
 
     def read(self, block: Block) -> Sequence[Any]:
@@ -147,11 +148,15 @@ class Cell(Part):
 
     def write(self, old: Any, new: Any, row: Row, at: Steps) -> None:
         index, grid, is_none = self.indexes[0], self._grid, False
+        # An edit of many rows mostly repeats a few changes. As text, 1 is neither 1.0 nor True.
+        if (case := (type(row.cells[index]), repr((row.cells[index], new)))) in self._written:
+            row.cells[index] = self._written[case]
+            return
         for cell in self._proposals(old, new, row):
             with suppress(Unfit):
                 found = self._value(grid.as_read(cell))
                 if found is not OMITTED and self.notation.agrees(new, found):
-                    row.cells[index] = cell
+                    row.cells[index] = self._written[case] = cell
                     return
                 is_none = is_none or (found is None and self.notation.none is not None)
         if is_empty(new):
@@ -249,7 +254,8 @@ class Group(Part):
             if name not in self.parts and not is_empty(value):
                 raise self._lacks(name, value, at)
         for name, part in self.parts.items():
-            part.change(old.get(name, OMITTED), new.get(name, OMITTED), row, (*at, name))
+            if (before := old.get(name, OMITTED)) is not (after := new.get(name, OMITTED)):
+                part.change(before, after, row, (*at, name))
 
     def named_parts(self, at: Steps) -> Iterator[NamedPart]:
         for name, part in self.parts.items():

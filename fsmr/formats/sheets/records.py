@@ -18,7 +18,7 @@ from fsmr.formats.sheets.sheet import Block, SheetRow
 from fsmr.formats.stretches import Chooser, Earlier, Stretch
 
 LayOut = Callable[[Grid], Part]
-_PAGE = 32
+_PAGE = 256
 _NAMES = frozenset(
     (
         *("total", "totals", "grandtotal", "subtotal", "sum", "sums", "σ", "∑"),  # noqa: RUF001
@@ -80,7 +80,7 @@ class SheetRecords:
             row = rows[0] % (size := page_size(grid))
             if self._values.keys().isdisjoint(page := range(number - row, number - row + size)):
                 self._values[number] = layout.read(block.only(rows))[0]
-            else:  # a neighbour was asked for too, and a page costs no more than three records alone
+            else:  # a neighbour was asked for too, and a page costs no more than a few records alone
                 values = layout.read(block.only(range(len(block.lines))[rows[0] - row :][:size]))
                 self._values.update(zip(page, values, strict=False))
             grid.errors.clear()  # a bad cell is a marker in the value

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import chain, product
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -75,7 +75,6 @@ class Speller:
         self._mark: str = options.get("decimal") or usual_mark or "."
         self._converter = Converter(options, self._mark)
         self._styles_like, self._shows = cache(self._styles_of), cache(self._is_shown)
-        self._word = lru_cache(typed=True)(self.word)  # an edit of many rows repeats a few values
 
     def cells(self, value: Any, old: Any, cell: Any, notation: Notation = UNTYPED) -> Iterator[Any]:
         """Proposals for a value that takes the place of `old`, which is what `cell` holds."""
@@ -104,7 +103,7 @@ class Speller:
         elif marker in LIST_EDITS and len(value) == 1 and not _MARKED.match(like):
             yield from (f"{marker} {text}" for text in self.texts(value[marker], old, like, notation))
         elif not isinstance(value, list | dict):
-            yield self._word(value, like.strip(), notation)
+            yield self.word(value, like.strip(), notation)
             yield Speller(usual_mark=self._mark).word(value, "")
         else:
             if _is_yaml(like):

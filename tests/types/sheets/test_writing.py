@@ -292,6 +292,7 @@ def test_a_change_in_a_large_sheet_reads_only_its_record(monkeypatch):
 @pytest.mark.parametrize("options", [{}, {"comment": "#"}])
 def test_records_that_are_read_by_pages_keep_their_own_values(loader, options, monkeypatch):
     monkeypatch.setattr(xlsx_stretches, "_LARGE_SHEET_BYTES", 0)
+    monkeypatch.setattr("fsmr.formats.sheets.records._PAGE", 32)
     rows = [[f"k{n}", n, "bad" if n % 9 == 0 else n, f"t{n};u"] for n in range(150)]
     document = typed(saved(loader, [["id", "n", "max_hp", "tags"], *rows]), options, loader)
     numbers = [n for n in reversed(range(150)) if n % 7 and not 40 < n < 100]
