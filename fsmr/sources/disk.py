@@ -30,7 +30,7 @@ _SETTLING_NS = 2 * 10**9
 
 # For the whole process, as the disk is. A worker is sent the host's with each task.
 stand_ins: dict[str, str] = {}  # by the real path of the file that each stands for
-_names: set[str] = set()  # of those files
+_names: set[str] = set()  # of those files, and of their folders
 _by_folder: dict[str, dict[str, str]] = {}
 _by_link: dict[tuple[int, int] | None, str] = {}
 
@@ -61,7 +61,8 @@ def use_stand_ins(paths: dict[str, str]) -> None:
     global stand_ins, _names, _by_folder, _by_link
     if paths == stand_ins:
         return
-    stand_ins, _names = paths, {os.path.normcase(os.path.basename(path)) for path in paths}
+    stand_ins = paths
+    _names = {os.path.normcase(os.path.basename(each)) for each in (*paths, *map(os.path.dirname, paths))}
     _by_folder, _by_link = {}, {}
     for path, stand_in in paths.items():
         _by_folder.setdefault(os.path.dirname(path), {})[os.path.basename(path)] = stand_in
@@ -71,9 +72,17 @@ def use_stand_ins(paths: dict[str, str]) -> None:
 
 def _or_stand_in(path: str) -> str:
     found = path
-    if os.path.normcase(os.path.basename(path)) in _names or os.path.islink(path):
+    folder, name = os.path.split(path)
+    if (os.path.normcase(name) in _names and _may_have_stand_ins(folder)) or os.path.islink(path):
         found = stand_ins.get(os.path.realpath(path), path)
     return _by_link.get(hard_link(path), found) if _by_link and os.path.exists(found) else found
+
+
+def _may_have_stand_ins(folder: str) -> bool:
+    """Spares most calls of `realpath`, which take three times as long as the rest of a walk."""
+    name = os.path.basename(folder)
+    # On Windows a folder may be a junction, or go by its short name.
+    return sys.platform == "win32" or name in _names or name in ("", ".", "..") or os.path.islink(folder)
 
 
 def hard_link(path: str) -> tuple[int, int] | None:
@@ -92,7 +101,7 @@ def now() -> int:
 
 def entries(folder: str) -> list[Entry]:
     """Raises OSError, as `status` and `reader` do."""
-    real = os.path.realpath(folder) if stand_ins else ""
+    real = os.path.realpath(folder) if stand_ins and _may_have_stand_ins(folder) else ""
     if sys.platform == "win32":
         folder = file_calls.long_path(folder)
     found: list[Entry] = [] if real in stand_ins else list(os.scandir(folder))
