@@ -10,7 +10,6 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import repeat
-from operator import sub
 from typing import NamedTuple
 
 import xxhash
@@ -90,7 +89,7 @@ class CutSheet:
                     start = same[0].end
                     continue
                 ahead = self._cut(start, start + 2 * size_bytes)
-                if count := earlier.records_to_next(self._rows_without_numbers(ahead), size // 8 + 1):
+                if count := earlier.records_to_next(self._marked_rows(ahead), size // 8 + 1):
                     numbers = _ROW.findall(self._xml, start, ahead.end)
                     cut = self._up_to(start, int(numbers[count][:-1])) or cut
             yield cut
@@ -107,18 +106,15 @@ class CutSheet:
 
     def by_line(self, cut: Cut) -> tuple[dict[int, int], dict[int, bytes]]:
         """A digest of each row that does not depend on its line, and its XML. Nothing if that is in doubt."""
-        pieces = _ROW.split(xml := self.rows(cut))
-        numbers, rows = pieces[1::2], pieces[2::2]
-        lines = list(map(int, b"".join(numbers)[:-1].split(b'"')))
-        marked = list(map(bytes.replace, rows, numbers, repeat(b"\0")))
-        # A row's number may also end that of a style, or a text.
-        is_plain = b"".join(marked).count(0) == xml.count(b' r="') and xml.count(b"<row") == len(lines)
-        if not (is_plain and lines == sorted(set(lines)) and lines[-1] in cut.lines):
+        rows = _Rows.of(xml := self.rows(cut))
+        lines, marked = rows.lines(), rows.marked_surely(xml)
+        if not (marked and xml.count(b"<row") == len(lines) and lines == sorted(set(lines))):
+            return {}, {}
+        if lines[-1] not in cut.lines:
             return {}, {}
         digests = map(xxhash.xxh3_128_intdigest, marked, repeat(self._archive.cell_context))
-        return dict(zip(lines, digests, strict=True)), dict(
-            zip(lines, map(_ROW_START.__add__, rows), strict=True)
-        )
+        texts = map(_ROW_START.__add__, rows.texts)
+        return dict(zip(lines, digests, strict=True)), dict(zip(lines, texts, strict=True))
 
     def stretch(self, lines: range, rows: bytes) -> Stretch:
         return Stretch(_opening(rows), self._digest(rows), lines.start, len(lines))
@@ -167,8 +163,8 @@ class CutSheet:
         digest = new.digest if new.line == old.line else self._digest(_moved_up(rows, new.line - old.line))
         return (cut, new) if digest == old.digest else None
 
-    def _rows_without_numbers(self, cut: Cut) -> Iterator[bytes]:
-        yield from _without_numbers(self.rows(cut))
+    def _marked_rows(self, cut: Cut) -> Iterator[bytes]:
+        yield from _Rows.of(self.rows(cut)).marked()
 
     def _digest(self, rows: bytes) -> int:
         return xxhash.xxh3_64_intdigest(rows, self._archive.cell_context)
@@ -182,7 +178,7 @@ class CutSheet:
 
     @cached_property
     def _strings(self) -> dict[bytes, bytes]:
-        """By its number, each shared string as a cell would hold it. None, unless all are written plainly."""
+        """By its number, each shared string as a cell would hold it, if all are written plainly."""
         archive = self._archive
         is_usual = [path.lower() for path in archive.linked(archive.main, "sharedStrings")] == [_STRINGS]
         xml = archive.read(_STRINGS) if is_usual else b""
@@ -197,21 +193,36 @@ def _line_at(xml: bytes, row: int) -> int:
     return int(xml[row + len(_ROW_START) : xml.index(b'"', row + len(_ROW_START))])
 
 
-def _without_numbers(rows: bytes) -> Iterator[bytes]:
-    pieces = _ROW.split(rows)
-    return map(bytes.replace, pieces[2::2], pieces[1::2], repeat(b""))
+class _Rows(NamedTuple):
+    numbers: list[bytes]  # each with the quote that ends it
+    texts: list[bytes]  # each from its number on
+
+    @classmethod
+    def of(cls, xml: bytes) -> "_Rows":
+        pieces = _ROW.split(xml)
+        return cls(pieces[1::2], pieces[2::2])
+
+    def lines(self) -> list[int]:
+        return list(map(int, b"".join(self.numbers)[:-1].split(b'"')))
+
+    def marked(self) -> Iterator[bytes]:
+        """With NUL for the row's number, in its own name and in those of its cells."""
+        return map(bytes.replace, self.texts, self.numbers, repeat(b"\0"))
+
+    def marked_surely(self, xml: bytes) -> list[bytes]:
+        """Nothing if a row's number also ends that of a style, or a text."""
+        marked = list(self.marked())
+        return marked if 0 not in xml and b"".join(marked).count(0) == xml.count(b' r="') else []
 
 
-def _opening(rows: bytes) -> int:
-    second = _ROW.search(rows, 1)
-    return xxhash.xxh3_64_intdigest(next(_without_numbers(rows[: second.start()] if second else rows)))
+def _opening(xml: bytes) -> int:
+    second = _ROW.search(xml, 1)
+    return xxhash.xxh3_64_intdigest(next(_Rows.of(xml[: second.start()] if second else xml).marked()))
 
 
-def _moved_up(rows: bytes, lines: int) -> bytes:
-    """Nothing if that may change their meaning: a sum may be of its own line, or a text end in its number."""
-    pieces = _ROW.split(rows)
-    numbers = pieces[1::2]
-    moved = map(b'\0%d"'.__mod__, map(sub, map(int, b"".join(numbers)[:-1].split(b'"')), repeat(lines)))
-    marked = _ROW_START.join([b"", *map(bytes.replace, pieces[2::2], numbers, moved)])
-    is_safe = marked.count(b"\0") == rows.count(b' r="') and b"\0" not in rows and not any(sum_formulas(rows))
-    return marked.replace(b"\0", b"") if is_safe else b""
+def _moved_up(xml: bytes, lines: int) -> bytes:
+    """Nothing if that may change the rows' meaning, as it does for a sum of their own line."""
+    rows = _Rows.of(xml)
+    marked = [] if any(sum_formulas(xml)) else rows.marked_surely(xml)
+    numbers = (b'%d"' % (line - lines) for line in rows.lines())
+    return _ROW_START.join([b"", *map(bytes.replace, marked, repeat(b"\0"), numbers)])
