@@ -50,6 +50,7 @@ class _Text:
         self._found: dict[str, str] = {}  # as each is known, and as it is shown
         self._broken: list[str] = []
         self._tags: list[tuple[str, int]] = []  # a name, and 1 to open, -1 to close or 0 for both
+        self._last_opened = ""
         # Others may be words in brackets, such as [Enter], which a translator should translate.
         self.sure_tags: set[str] = set()
         self._positions = {"{": count(), "%": count(1)}
@@ -108,9 +109,10 @@ class _Text:
         bracket, slash, word = _TAG.findall(mark)[0]
         name = f"{bracket}{word}{mark[-1]}".lower()
         if not word:  # </> closes the last one
-            name = next((each for each, step in reversed(self._tags) if step > 0), name)
+            name = self._last_opened or name
         is_whole = mark.endswith("/>") or name in ("<br>", "<hr>", "[br]")
-        self._tags.append((name, -1 if slash else 0 if is_whole else 1))
+        self._tags.append((name, step := -1 if slash else 0 if is_whole else 1))
+        self._last_opened = name if step > 0 else self._last_opened
         if slash or is_whole or "=" in mark or (name in _LONE_TAGS and word.islower()):  # [B] is a button
             self.sure_tags.add(name)
         self._read(iter(marks_of(mark[1:-1])), is_inner=False)  # as in <color={colour}>
