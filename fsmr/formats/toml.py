@@ -91,6 +91,8 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_DIGITS = "[0-9](?:_?[0-9])*+"
+_NUMBER = re.compile(rf"[-+]?{_DIGITS}(?:\.{_DIGITS})?(?:[eE][-+]?{_DIGITS})?")
 _END = ""
 
 
@@ -206,7 +208,8 @@ class _Walker:
         while self._word not in (",", "]", "}", "\n", _END):  # 1.5 and dates are several tokens.
             words.append(self._word)
             self._advance()
-        check_number("".join(words), start.line, start.column)
+        if number := _NUMBER.match("".join(words)):  # tomli converts it before it sees what follows
+            check_number(number[0], start.line, start.column)
 
     def _value(self, depth: int) -> Outline:
         place = self._place

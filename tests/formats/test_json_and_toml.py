@@ -72,6 +72,7 @@ def test_values(read, name, text, expected):
         ("json", f"[{'9' * 400}.5]", "1:2: *too large*"),
         ("json5", "{a: 1,\n b: +1e4050}", "2:5: *too large*"),
         ("jsonl", "1\n[-1E+999]", "2:2: *too large*"),
+        ("toml", "a = 1e999f0", '1:5: the number "1e999" is too large*quotes*'),
         ("toml", "a = [1,\n", "1:8: invalid TOML*"),
         ("toml", "a =\xa01", "1:4: *no-break space*"),
     ],
