@@ -163,6 +163,20 @@ def test_an_inserted_row_leaves_those_below_unread(loader):
     assert reader.passed_over > 170
 
 
+@pytest.mark.parametrize("count", range(20, 26))
+def test_an_unchanged_row_becomes_a_total_or_a_header_by_its_neighbours(count):
+    above, below = plain_rows(count), plain_rows(20)[1:]
+    total, named = ["Total", sum(range(count)), "", ""], ["id", "x", "y", ""]
+    for row, edited, message in (
+        (total, [total], "like a total"),
+        (named, [[], named, *below], "second header"),
+    ):
+        reader = Reader(untyped.blocks)
+        reader.load(RawFile("csv", saved("csv", [*above, row, *below]), {}, 1))
+        with pytest.raises(LoadError, match=message):
+            reader.load(RawFile("csv", saved("csv", above + edited), {}, 1))
+
+
 def test_a_text_that_ends_in_its_rows_number_is_not_taken_for_a_moved_one():
     reader = Reader(untyped.blocks)
     for count in (30, 31):
