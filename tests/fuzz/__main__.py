@@ -1,7 +1,8 @@
 """Fuzzes one parser or editor, guided by its coverage. Needs Linux, and `pip install atheris`.
 
 The corpus grows from run to run. Beside it, `findings` has an input and a traceback for each distinct cause,
-until a run sees that it is mended. So 0 minutes tries the findings again.
+until a run sees that it is mended. So 0 minutes tries the findings again. An input that ends the whole
+process is kept as crash-*, oom-* or timeout-* until you delete it, and `log` has its report.
 """
 
 import argparse
@@ -24,6 +25,7 @@ CHANCE_BYTES = 2  # at the start of an input, which choose its options and its e
 MAX_BYTES = 32_768
 MAX_SECONDS = 5  # of CPU, for one input
 SHRINKS = 400
+OWN = str(REPOSITORY / "fsmr"), str(REPOSITORY / "tests")
 
 
 class Fuzzer:
@@ -53,8 +55,7 @@ class Fuzzer:
             if type(error) is KeyboardInterrupt:
                 raise
             frames = traceback.extract_tb(error.__traceback__)
-            own = (each for each in frames if re.search(r"/(fsmr|tests)/(?!.*__main__)", each.filename))
-            last = [each for each in own if "site-packages" not in each.filename][-1]
+            last = [each for each in frames if each.filename.startswith(OWN) and each.name != "too_slow"][-1]
             place = "" if isinstance(error, TooSlow | RecursionError) else f"-{last.name}-{last.lineno}"
             cause = f"{type(error).__name__}-{Path(last.filename).stem}{place}"
             return re.sub("[<>]", "", cause), traceback.format_exc(limit=-30)
