@@ -303,6 +303,14 @@ def test_an_old_export_undoes_no_later_fix(strings, run, name, place):
     assert files_of(project)["text.csv"].decode() == fixed.replace("a-ours", "a-theirs")
 
 
+def test_a_file_that_comes_back_as_another_language_gives_the_texts_that_were_left(strings, run):
+    project = strings({"text.csv": "id,en,de,fr\na,A,a0,\nb,B,b0,\n"}, languages=["en", "de", "fr"])
+    run("translations export", "text", "--language", "de", "-o", "de.po")
+    replace(project, "de.po", '"a0"', '"a1"')
+    run("translations import", "text", "de.po", "--language", "fr", "--write")
+    assert files_of(project)["text.csv"] == b"id,en,de,fr\na,A,a0,a1\nb,B,b0,b0\n"
+
+
 def test_a_source_that_is_no_text_can_be_set(strings, run):
     strings({"text.yaml": "- {id: a, en: [1], de: Eins}\n"})
     run("set", "text", "a", "en=One", "--write")

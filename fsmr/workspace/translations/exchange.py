@@ -31,6 +31,11 @@ def _loader_of(path: str) -> str:
     raise Failure(Diagnostic(f"the name must end in one of {', '.join(_LOADERS)}", path=path))
 
 
+def digest_of_export(language: str, text: str) -> str:
+    """With the language, since a file may come back as another, such as de_AT for de."""
+    return digest_text(f"{language}\0{text}")
+
+
 def units_for(strings: KnownStrings, language: str, lock: Lock, only: Collection[str] = ()) -> list[Unit]:
     """`only` has names of a status's lists. A stale translation goes out as unfinished. Raises Failure."""
     strings.check_language(language)
@@ -45,7 +50,7 @@ def units_for(strings: KnownStrings, language: str, lock: Lock, only: Collection
             key not in stale,
             list(_notes(strings, language, key)),
             strings.max_length(key),
-            exported=digest_text(texts.get(key, "")),
+            exported=digest_of_export(language, texts.get(key, "")),
         )
         for key in strings.in_order(strings.needed(language))
         if key in wanted or not only
@@ -157,7 +162,7 @@ class ReturnedFile:
                 self._cell(row, number, name) for name in ("key", strings.first, languages[0])
             )
             exported = self._cell(row, number, _EXPORTED) or None
-            is_left = row.get("status") == _STALE and exported in (None, digest_text(text))
+            is_left = row.get("status") == _STALE and exported in (None, digest_of_export(languages[0], text))
             units.append(Unit(key, languages[0], source or None, text, not is_left, exported=exported))
         return units
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.suggest import Choices, did_you_mean
 from fsmr.core.wording import counted, show
-from fsmr.translations.lock import Lock, Standing, digest_text
+from fsmr.translations.lock import Lock, Standing
 from fsmr.translations.placeholders import differences
 from fsmr.workspace.editing.records import EditedTable
 from fsmr.workspace.editing.setting import SetFields, Update
 from fsmr.workspace.editing.values import Assignment
 from fsmr.workspace.proposal import Before, EditedFile, Plan
-from fsmr.workspace.translations.exchange import ReturnedFile
+from fsmr.workspace.translations.exchange import ReturnedFile, digest_of_export
 from fsmr.workspace.translations.status import KnownStrings, string_tables
 
 _SUGGESTIONS = 50  # each searches all keys
@@ -53,7 +53,7 @@ class ImportTranslations(NamedTuple):
                 # The translator's word settles a stale one. And an old file unsettles none that was accepted.
                 if standing is (Standing.UNRECORDED if is_outdated else Standing.STALE):
                     lock.record(self.table, language, key, made_for or source, text)
-            elif exported == digest_text(text):  # only the project has changed it
+            elif exported == digest_of_export(language, text):  # only the project has changed it
                 continue
             elif is_outdated and standing is Standing.CURRENT:
                 message = f"{show(key)} has a translation of its newer source, so this is left out"
@@ -61,7 +61,11 @@ class ImportTranslations(NamedTuple):
             elif is_outdated and (lost := _lost_placeholders(strings, key, text)):
                 message = f"{show(key)} has changed and has no {', '.join(lost)} now, so this is left out"
                 outdated.append(file.problem(number, message))
-            elif present and exported not in (None, digest_text(present)) and not self.overwrites:
+            elif (
+                present
+                and exported not in (None, digest_of_export(language, present))
+                and not self.overwrites
+            ):
                 message = (
                     f"{show(key)} has become {show(present)} since the export, so {show(text)} is left out"
                 )
@@ -97,7 +101,7 @@ def _passed_over(file: ReturnedFile, strings: KnownStrings) -> Iterator[Diagnost
         for number, each in enumerate(file.units)
         if not each.is_finished
         and each.text not in ("", strings.texts[each.language].get(each.key))
-        and each.exported != digest_text(each.text)
+        and each.exported != digest_of_export(each.language, each.text)
     ]
     if unfinished:
         message = f"{counted(len(unfinished), 'fuzzy or unfinished text')} left out, such as this"
