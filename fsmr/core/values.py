@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
 from struct import Struct
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 import msgpack
 
@@ -38,19 +38,38 @@ def is_worth_msgspec(rows: Sequence[bytes]) -> bool:
 
 
 def unpack_rows(rows: Sequence[bytes], fields: Collection[str] | None = None) -> list[Any]:
-    """Each may lack all but these fields. Skipping the others takes a tenth of the time."""
-    if is_worth_msgspec(rows):
-        with suppress(ValueError):  # a row is no mapping
-            return list(map(_decoder(None if fields is None else frozenset(fields)), rows))
-    return list(map(unpack, rows))
+    """As `unpack` for each, but it may lack all but these fields. Skipping takes a tenth of the time."""
+    if fields is not None and is_worth_msgspec(rows):
+        with suppress(*UNPACKABLE):  # as when a row is no mapping
+            refuse_extensions(found := list(map(_decoder(frozenset(fields)), rows)))
+            return found
+    # One array takes half the time of a call for each row.
+    return unpack_array(b"".join([b"\xdd", len(rows).to_bytes(4), *rows])) or list(map(unpack, rows))
+
+
+def unpack_array(array: bytes) -> list[Any] | None:
+    """Quickly. None if it holds an extension type, or is deep."""
+    import ormsgpack
+
+    try:
+        return cast(list[Any], ormsgpack.unpackb(array, option=ormsgpack.OPT_NON_STR_KEYS))
+    except ormsgpack.MsgpackDecodeError:
+        return None
+
+
+def refuse_extensions(decoded: Any) -> None:
+    """Raises TypeError if msgspec has met one. It has its own classes for them, and rounds a timestamp."""
+    import ormsgpack
+
+    ormsgpack.packb(decoded, option=ormsgpack.OPT_NON_STR_KEYS | ormsgpack.OPT_PASSTHROUGH_DATETIME)
 
 
 @cache
-def _decoder(fields: frozenset[str] | None) -> Callable[[bytes], Any]:
+def _decoder(fields: frozenset[str]) -> Callable[[bytes], Any]:
     import msgspec
 
-    some = TypedDict("some", dict.fromkeys(fields or (), Any), total=False)  # type: ignore[misc]
-    return msgspec.msgpack.Decoder(Any if fields is None else some).decode
+    some = TypedDict("some", dict.fromkeys(fields, Any), total=False)  # type: ignore[misc]
+    return msgspec.msgpack.Decoder(some).decode
 
 
 def plain_packer() -> Callable[[Any], bytes]:

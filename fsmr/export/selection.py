@@ -9,13 +9,13 @@ from msgpack import packb
 
 from fsmr.config.model import Job
 from fsmr.core.keys import Key, after_prefix, encode_key
-from fsmr.core.values import unpack
+from fsmr.core.values import unpack, unpack_rows
 from fsmr.export.jsonform import Batch
-from fsmr.export.pack.stored import JOINED_BYTES, decode_all, unpack_all
+from fsmr.export.pack.stored import decode_all
 from fsmr.store.reader import Table
 from fsmr.translations.plurals import forms_by_key, plural_forms
 
-_BATCH = 128
+_BATCH_ROWS, _BATCH_BYTES = 128, 256 << 10
 _Texts = dict[bytes, bytes]  # of one language
 
 
@@ -110,7 +110,7 @@ class Selection:
     def batches(self) -> Iterator[Batch]:
         """The rows, several at a time if they are small."""
         for encoded, packed in self._raw_batches():
-            keys, values = decode_all(encoded), unpack_all(packed)
+            keys, values = decode_all(encoded), unpack_rows(packed)
             yield (
                 list(map(self._project_key, keys) if self._project_key else keys),
                 list(map(self._project, values) if self._project else values),
@@ -118,9 +118,9 @@ class Selection:
 
     def _raw_batches(self) -> Iterator[tuple[tuple[bytes, ...], tuple[bytes, ...]]]:
         rows = self._table.raw()
-        while batch := list(islice(rows, _BATCH)):
+        while batch := list(islice(rows, _BATCH_ROWS)):
             encoded, packed = zip(*batch, strict=True)
-            if sum(map(len, packed)) <= JOINED_BYTES:
+            if sum(map(len, packed)) <= _BATCH_BYTES:
                 yield encoded, packed
             else:
                 yield from (((key,), (value,)) for key, value in batch)

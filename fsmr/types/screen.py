@@ -15,7 +15,7 @@ import msgspec
 
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.merging import may_have_markers
-from fsmr.core.values import UNPACKABLE, pack, plain_packer
+from fsmr.core.values import UNPACKABLE, pack, plain_packer, refuse_extensions
 from fsmr.types.completing import Completers, Step
 from fsmr.types.errors import TooDeep
 from fsmr.types.model import (
@@ -179,9 +179,11 @@ class RowScreen(_Screen):
         def complete(row: Any) -> None:
             problems: list[Diagnostic] = []
             for name, step in steps.items():
-                setattr(row, name, step(getattr(row, name), path, problems))
+                if (value := getattr(row, name)) is not ABSENT:
+                    refuse_extensions(value)
+                setattr(row, name, step(value, path, problems))
             if problems:
-                raise ValueError  # msgspec makes a ValidationError of it
+                raise ValueError  # msgspec makes a ValidationError of it, and of a TypeError
 
         return shapes, {"__post_init__": complete} if steps else {}
 

@@ -5,6 +5,7 @@ from copy import deepcopy
 
 import pytest
 from declared import system_of
+from msgpack import ExtType, Timestamp
 
 from fsmr.core.markers import INVALID
 from fsmr.core.values import pack, unpack, unpack_rows
@@ -20,6 +21,8 @@ SYSTEM = system_of(
     Calm: {union: {heal: Heal, rest: Rest}, tag: kind}
     Rest: {fields: {amount: str, turns: {type: int32, default: 2}}}
     Lone: {union: {heal: Heal}, tag: kind}
+    Box: {fields: {content: any}}
+    Boxed: {union: {box: Box}, tag: kind}
     Row:
       fields:
         id: {type: int32, min: 0, max: 99.5}
@@ -50,6 +53,7 @@ SYSTEM = system_of(
         effects: list<Effect>
         lone: Lone?
         tree: Node?
+        boxed: Boxed?
     """
 )
 SHORT = {"id": 1, "whatever": None, "some": ["a"]}
@@ -152,6 +156,14 @@ def test_a_row_that_is_too_deep_is_left_to_have_its_error():
 def test_rows_are_unpacked_in_part_unless_one_is_no_mapping():
     assert unpack_rows([pack(SHORT)] * 5000, ["id", "absent"]) == [{"id": 1}] * 5000
     assert unpack_rows([pack(SHORT), pack(7)] * 5000, ["id"]) == [SHORT, 7] * 5000
+
+
+@pytest.mark.parametrize("extension", [Timestamp(5, 1), ExtType(3, b"a")])
+def test_an_extension_type_stays_as_it_is(extension):
+    rows = [{"id": [extension]}] * 5000
+    assert unpack_rows(list(map(pack, rows))) == unpack_rows(list(map(pack, rows)), ["id"]) == rows
+    rows = [SHORT | {"whatever": extension}, SHORT | {"boxed": {"kind": "box", "content": extension}}]
+    assert accepted(Named("Row"), rows) == [True, False]
 
 
 def test_a_record_that_passes_would_be_read_as_it_is():

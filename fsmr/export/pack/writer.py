@@ -16,6 +16,7 @@ from msgpack import Packer
 
 from fsmr.core.fields import FieldPath
 from fsmr.core.keys import Key, elements_of, encode_key
+from fsmr.core.values import unpack_rows
 from fsmr.export.pack.columns import CellColumn, CellColumns, block, number, several, text
 from fsmr.export.pack.from_types import schema_of
 from fsmr.export.pack.reader import (
@@ -36,7 +37,7 @@ from fsmr.export.pack.reader import (
     ValueKind,
 )
 from fsmr.export.pack.schema import Definition, IndexShape, Schema, TableShape
-from fsmr.export.pack.stored import decode_all, unpack_all, unpack_columns
+from fsmr.export.pack.stored import decode_all, unpack_columns
 from fsmr.types.model import TypeSystem
 
 _BATCH_BYTES = 1 << 20  # of the rows that are taken apart together
@@ -199,7 +200,7 @@ def _by_field(records: list[Any], slots: dict[str, "SlotWriter"]) -> Iterable[li
     if type(records[0]) is bytes:
         if columns := unpack_columns(records, list(slots)):
             return columns
-        records = list(unpack_all(records))
+        records = unpack_rows(records)
     # `keep` takes out an `any` that has none of the parts that it names.
     getters = (
         methodcaller("get", field) if slot.is_any else itemgetter(field) for field, slot in slots.items()
@@ -325,16 +326,13 @@ class _TableWriter:
         self._indexes = [_IndexWriter(index, encoder) for index in shape.indexes]
 
     def encode(self) -> None:
+        value = self._shape.value
+        stays_packed = value.kind is ValueKind.STRUCT and not (value.optional or self._indexes)
         for rows in self._batches(self._content.rows):
             keys, values = tuple(map(itemgetter(0), rows)), list(map(itemgetter(1), rows))
             if self._content.is_raw:
                 keys = tuple(decode_all(keys))
-                if (
-                    self._indexes
-                    or self._shape.value.kind is not ValueKind.STRUCT
-                    or self._shape.value.optional
-                ):
-                    values = list(unpack_all(values))
+                values = values if stays_packed else unpack_rows(values)
             for index in self._indexes:
                 index.add(values, self._keys.count)
             self._keys.add(keys)
