@@ -71,7 +71,7 @@ def commands(project: Project, folder: Path) -> dict[str, tuple[Side, str]]:
         "types --infer": (fsmr("types", project.folder / "untyped.yaml", "--infer"), "ref<monsters>"),
         "types --json-schema": (on("types", "--json-schema", folder / "schemas"), ""),
         "set": (on("set", "spawns", spawn, "level=100"), "1 changed"),
-        "set --all": (on("set", "spawns", "--all", "level:=level + 1"), f"{len(spawns):,} changed"),
+        "set, in a tenth of the rows": (on("set", "spawns", "--where", "level<11", "level=100"), "changed"),
         "add": (on("add", "spawns", "-1", "--like", spawn), "1 row added"),
         "remove": (on("remove", "spawns", spawn), "1 removed"),
         "rename": (on("rename", "monsters", "7", "999999"), "spawns.csv:"),
