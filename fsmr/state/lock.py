@@ -23,14 +23,13 @@ def wait_for_lock(path: str, on_wait: Callable[[], None]) -> sqlite3.Connection:
 @contextmanager
 def passing_lock(path: str, on_wait: Callable[[], None]) -> Iterator[None]:
     """One whose file is there only while it is held, or if its holder was killed."""
-    with closing(wait_for_lock(path, on_wait)):
-        try:
-            yield
-        finally:
-            with suppress(PermissionError):  # Windows removes no open file
-                os.remove(path)
-    if os.name == "nt":
-        with suppress(OSError):  # so this spares one that the next holder has opened
+    lock = wait_for_lock(path, on_wait)
+    try:
+        yield
+    finally:
+        if os.name == "nt":  # Windows removes no open file, and so spares one that the next holder has opened
+            lock.close()
+        with closing(lock), suppress(PermissionError, FileNotFoundError):
             os.remove(path)
 
 
