@@ -9,7 +9,7 @@ from contextlib import suppress
 from fsmr.sources.dependencies import digest_of
 from fsmr.state.folder import OutputFolder
 from fsmr.store import soundness
-from fsmr.store.connection import file_id
+from fsmr.store.connection import disconnect, file_id
 from fsmr.store.environment import BOOKKEEPING, DATA_FILE, LOCK_FILE, SIZE_FILE, open_environment
 
 _TRIES = 5  # at copying a store that a watcher keeps writing to
@@ -31,6 +31,7 @@ class PrivateFolder(OutputFolder):
 
     def __exit__(self, *_: object) -> None:
         with self._temporary:
+            disconnect(self.path)
             super().__exit__()
 
     def stand_ins(self, buffers: Mapping[str, bytes | None]) -> dict[str, str]:
@@ -51,7 +52,7 @@ class PrivateFolder(OutputFolder):
         return paths
 
     def savepoint(self) -> Callable[[], None]:
-        """Returns a function that takes back the next build's commit, once nothing has the store open.
+        """Returns a function that takes back the next build's commit, and ends all reads of it.
 
         An LMDB commit overwrites nothing that is in use but one of the file's first two pages, which name
         its roots. With those as they were, it is as if the builder had been killed just before its commit.
@@ -62,6 +63,7 @@ class PrivateFolder(OutputFolder):
                 start = file.read(2 * _LARGEST_PAGE)
 
         def revert() -> None:
+            disconnect(self.path)
             if before and file_id(self.path) == before:
                 with open_environment(self.path, readonly=True, lock=False) as env:
                     roots = start[: 2 * env.stat()["psize"]]

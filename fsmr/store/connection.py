@@ -199,6 +199,15 @@ def connect(folder: str) -> Connection:
         return connection
 
 
+def disconnect(folder: str) -> None:
+    """Ends this process's reads of a store, even unfinished iterations. Windows removes no open file."""
+    with _guard:
+        if connection := _connections.pop(file_id(folder), None):
+            for view in [view for view in _views if view.connection is connection]:
+                view.end("the tables have been closed")
+            connection.env.close()
+
+
 @contextmanager
 def claim(folder: str) -> Iterator[bool]:
     """Keep this process's readers out of a folder. Yields False if it is already in use here."""

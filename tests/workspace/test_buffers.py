@@ -1,5 +1,6 @@
 """Buffers for files that are new or deleted, and for the config and its types."""
 
+import os
 import random
 
 import pytest
@@ -8,6 +9,7 @@ from fsmr import ConfigError
 from fsmr.config.model import Overrides
 from fsmr.config.read import read_config
 from fsmr.engine.options import Options
+from fsmr.store.environment import StoreError
 from fsmr.workspace.workspace import Workspace
 
 CONFIG = """
@@ -79,3 +81,20 @@ def test_the_config_and_its_types_are_read_from_buffers(attempt):
         attempt({"types/item.yaml": "\nItem: {fields: {id: text}}", "data/bow.yaml": "id: bow"})
     assert [(each.path, each.line) for each in failure.value.errors] == [("types/item.yaml", 2)]
     assert set(attempt({}, ["types/item.yaml"])) == {"axe", "bow", "iron"}
+
+
+def test_an_unfinished_iteration_keeps_no_attempt_open(project):
+    project.write({**FILES, "data/bow.yaml": "id: bow\nprice: dear"})
+    config = read_config(str(project.root / "config.yaml"), Overrides())
+    with Workspace(config.output, config, Options(1, executor="thread", keep_going=True)) as workspace:
+        with workspace.attempt() as (report, analysis):
+            assert not report.ok
+            of_failed = iter(analysis.tables["items"])
+        workspace.buffers = {str(project.root / "data/bow.yaml"): None}
+        with workspace.attempt() as (report, analysis):
+            assert report.ok
+            of_last, folder = iter(analysis.tables["items"]), analysis.tables.folder
+    assert not os.path.exists(folder)
+    for keys in of_failed, of_last:
+        with pytest.raises(StoreError, match="closed"):
+            next(keys)
