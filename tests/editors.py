@@ -4,11 +4,13 @@ import asyncio
 import re
 import textwrap
 import threading
+import time
 
 import pytest_lsp
 from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 
+from fsmr.workspace.language.session import _STALE_SECONDS
 from harness import FSMR, PATIENCE, eventually
 
 GAME = {
@@ -73,6 +75,8 @@ _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}
 
 
 class Editor:
+    takes_old_answers = False
+
     def __init__(self, root, *arguments, client="neovim", encoding="utf-16"):
         self.root, self.texts, self._codec, self._version = root, {}, _CODECS[encoding], 0
         self._loop = asyncio.new_event_loop()
@@ -99,6 +103,16 @@ class Editor:
             return done and await done
 
         return self._wait(send())
+
+    def _ask(self, method, params):
+        """Again if it waited so long, on a slow machine, that an earlier build may have answered."""
+
+        def current():
+            asked = time.monotonic()
+            answer = self._send(method, params)
+            return (self.takes_old_answers or time.monotonic() - asked < _STALE_SECONDS) and [answer]
+
+        return eventually(current)[0]
 
     def _document(self, name):
         return lsp.TextDocumentIdentifier((self.root / name).as_uri())
@@ -187,24 +201,24 @@ class Editor:
         return {each.label: each for each in found.items} if found else {}
 
     def hover(self, cursor):
-        found = self._send("text_document_hover_async", lsp.HoverParams(*cursor))
+        found = self._ask("text_document_hover_async", lsp.HoverParams(*cursor))
         return found and found.contents.value
 
     def definition(self, cursor):
-        found = self._send("text_document_definition_async", lsp.DefinitionParams(*cursor))
+        found = self._ask("text_document_definition_async", lsp.DefinitionParams(*cursor))
         return [self.shown(each.uri, each.range) for each in found or ()]
 
     def references(self, cursor):
         params = lsp.ReferenceParams(lsp.ReferenceContext(False), *cursor)
-        found = self._send("text_document_references_async", params)
+        found = self._ask("text_document_references_async", params)
         return sorted(self.shown(each.uri, each.range) for each in found or ())
 
     def symbols(self, query):
-        found = self._send("workspace_symbol_async", lsp.WorkspaceSymbolParams(query))
+        found = self._ask("workspace_symbol_async", lsp.WorkspaceSymbolParams(query))
         return [(e.name, e.container_name, self.shown(e.location.uri, e.location.range)) for e in found or ()]
 
     def prepare_rename(self, cursor):
-        return self._send("text_document_prepare_rename_async", lsp.PrepareRenameParams(*cursor))
+        return self._ask("text_document_prepare_rename_async", lsp.PrepareRenameParams(*cursor))
 
     def rename(self, cursor, new):
         """Makes the edits, as unsaved texts. Returns the names of the files that are to move."""

@@ -9,6 +9,7 @@ def shared(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("a gäme"))
     project.write(GAME)
     editor = Editor(project.root)
+    editor.diagnostics()  # completions do not wait for the first build
     yield editor
     editor.close()
     assert not (project.root / "build").exists()

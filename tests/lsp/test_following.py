@@ -106,6 +106,7 @@ def test_a_plugin_that_crashes_hangs_or_does_not_compile(project, start, monkeyp
     assert answers()
     editor.replace("data/note.yaml", "crash", "hang")
     worker = int(eventually(lambda: sign.exists() and sign.read_text()))
+    editor.takes_old_answers = True
     assert answers() and is_running(worker)
     editor.replace("data/note.yaml", "hang", "well")
     editor.until()

@@ -259,7 +259,7 @@ def test_a_build_with_nothing_to_do_clears_up_too(shop):
     note = idle_note.Note()
     shop.build()
     note.digest = request.digest(note, [])
-    (shop.root / "build" / idle_note.FILE).write_bytes(note.encode())
+    note.save(str(shop.root / "build"))
     assert idle_note.if_it_holds(request)
     shop.write({idle_note.WRITE_JOURNAL: "["})
     assert not idle_note.if_it_holds(request)

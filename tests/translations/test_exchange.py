@@ -10,7 +10,7 @@ import pytest
 
 import fsmr
 from fsmr.cli.main import main
-from harness import places
+from harness import places, require
 
 SHEET = "id,en,de\nheal,Heals 10 HP,Heilt 10 LP\nquit,Quit,Beenden\nsave,Save,\n"
 ODD = [
@@ -140,10 +140,11 @@ def test_a_round_trip_changes_no_byte(strings, run, name):
         text = " ".join(cell.value for cell in cells)
     else:
         text = sent.read_text("utf-8")
-    if name.endswith(".po"):
-        subprocess.run(["msgfmt", "--check", "-o", f"{sent}.mo", sent], check=True, capture_output=True)
-        assert '#, fuzzy\nmsgctxt "heal"\nmsgid "Poisons"\nmsgstr "Лечит"' in text
     assert all(each in text for each in ('Used by items["potion"].', "shop", "30", "for 0, 5, 6", "c.many"))
+    if name.endswith(".po"):
+        assert '#, fuzzy\nmsgctxt "heal"\nmsgid "Poisons"\nmsgstr "Лечит"' in text
+        require("msgfmt")
+        subprocess.run(["msgfmt", "--check", "-o", f"{sent}.mo", sent], check=True, capture_output=True)
 
 
 def test_an_import_changes_only_what_it_must(strings, run):

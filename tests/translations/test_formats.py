@@ -7,6 +7,7 @@ import pytest
 
 from fsmr import formats
 from fsmr.formats import Change, EditError, LoadError
+from harness import require
 
 HEADER = 'msgid ""\nmsgstr ""\n"Language: de_DE\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n\n'
 PO = (
@@ -82,6 +83,7 @@ def texts(loader, content, language="de", **options):
 
 
 def compiled(tmp_path, content):
+    require("msgfmt")
     (tmp_path / "a.po").write_text(content, "utf-8")
     subprocess.run(["msgfmt", "a.po", "-o", "a.mo"], cwd=tmp_path, check=True)
     with (tmp_path / "a.mo").open("rb") as file:
