@@ -158,7 +158,8 @@ def _of_the_engine() -> Iterator[str]:
 
 def _plain(warning: Diagnostic, root: Root) -> tuple[object, ...]:
     file, span = warning.file and root.relative(warning.file), warning.span and tuple(warning.span)
-    return tuple((warning._asdict() | {"file": file, "span": span, "field": ()}).values())
+    hint = warning.hint and str(warning.hint)  # marshal takes no Suggestion
+    return tuple((warning._asdict() | {"file": file, "span": span, "hint": hint, "field": ()}).values())
 
 
 def _with_nothing_done(report: Report) -> Report:

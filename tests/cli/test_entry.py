@@ -80,6 +80,17 @@ def test_it_shows_the_warnings_that_stand(game, capsys):
     assert entry.answer(["build", "--strict"]) is None
 
 
+def test_it_shows_a_warning_that_has_a_suggestion(project, monkeypatch, capsys):
+    item = {"fields": {"id": "str", "ore": {"type": "ref<t>", "level": "warning"}}}
+    job = {"files": "t.yaml", "map": "records", "params": {"key": "id"}, "type": "Item"}
+    project.config(types={"Item": item}, jobs={"t": job})
+    project.write({"data/t.yaml": "{id: silver, ore: silvre}"})
+    monkeypatch.chdir(project.root)
+    for _ in range(2):
+        build(project)
+    assert 'Did you mean "silver"?' in check_it_agrees(["build"], capsys)
+
+
 @pytest.fixture
 def exported(project, monkeypatch):
     jobs = {
