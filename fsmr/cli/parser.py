@@ -16,7 +16,7 @@ examples:
   fsmr get config.yaml items sword      look up a row
   fsmr explain config.yaml items sword  see which files made it
 
-exit status: 0 success, 1 the build or lookup failed, 2 bad usage or config"""
+exit status: 0 success, 1 a failure, a refused edit or a difference, 2 bad usage or config"""
 
 
 def make_parser(wanted_command: str | None = None) -> argparse.ArgumentParser:
@@ -82,7 +82,7 @@ def make_parser(wanted_command: str | None = None) -> argparse.ArgumentParser:
         "types", "types", "draft types from the data, or write JSON Schemas for editors",
         "config.yaml --infer", "config.yaml --json-schema schemas",
     )  # fmt: skip
-    _add_build_options(types)
+    _add_build_options(types, has_report=False)
     wanted = types.add_mutually_exclusive_group(required=True)
     wanted.add_argument("--infer", action="store_true", help="print a draft of types for the untyped jobs")
     wanted.add_argument("--json-schema", metavar="FOLDER", help="write a schema for each type")

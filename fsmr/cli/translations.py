@@ -32,6 +32,8 @@ def status(args: Namespace) -> int:
     if args.json:
         print(to_json({name: {each: of[each]._asdict() for each in of} for name, of in found.items()}))
         return 0
+    if not found:
+        Progress().notice('the config has no string table, which is a job with "languages"')
     for name, languages_of_table in found.items():
         for language, each in languages_of_table.items():
             lists = {field.replace("_", " "): keys for field, keys in each._asdict().items() if keys}

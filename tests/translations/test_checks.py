@@ -102,3 +102,11 @@ def test_a_greatest_length_holds_in_every_file(strings):
     assert not project.build().warnings
     project.write({"data/en.csv": "id,en,max\nok,OK,many\nquit,Quit,\n"})
     assert places(project.errors()) == [("en.csv", 2)]
+
+
+def test_status_says_if_there_is_no_string_table(project):
+    project.write({"data/items.yaml": "axe: 1"})
+    project.config(jobs={"items": {"files": "items.yaml", "map": "entries"}})
+    result = project.cli("translations", "status")
+    assert (result.returncode, result.stdout) == (0, "")
+    assert "no string table" in result.stderr

@@ -310,6 +310,7 @@ def test_the_command_prints_only_the_draft(project):
         "jobs": {"items": {"type": "Item"}},
     }
     assert '"spells" has no rows' in result.stderr
+    assert project.cli("types", "--infer", "--json").returncode == 2  # and not YAML all the same
     project.write({"data/items.csv": "id,hp\n,1\n"})
     result = project.cli("types", "--infer", "-j1")
     assert (result.returncode, result.stdout) == (1, "")
