@@ -193,9 +193,8 @@ def block_sizes() -> Iterator[int]:
     return chain([_FIRST_BLOCK_ROWS], repeat(_BLOCK_ROWS))
 
 
-def in_batches(rows: Iterator[list[Any]]) -> Iterator[tuple[range, list[list[Any]]]]:
-    """Some rows at a time, with their lines."""
-    line = 1
+def in_batches(rows: Iterator[list[Any]], line: int) -> Iterator[tuple[range, list[list[Any]]]]:
+    """Some rows at a time, with their lines from this one on."""
     for size in block_sizes():
         if not (batch := list(islice(rows, size))):
             return

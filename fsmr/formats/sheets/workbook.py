@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from datetime import date, time, timedelta
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
-from itertools import chain, groupby, repeat, starmap
+from itertools import chain, groupby, repeat, starmap, takewhile
 from typing import Any
 
 import python_calamine as calamine
@@ -24,7 +24,7 @@ from fsmr.formats.sheets.inspection import NEGATIVE_TIME, Findings, damaged, ope
 from fsmr.formats.sheets.number_formats import Formats, formatted, xls_formats
 from fsmr.formats.sheets.ods import OdsArchive
 from fsmr.formats.sheets.options import listed
-from fsmr.formats.sheets.sheet import Area, Block, Sheet, by_column, in_batches, row_span
+from fsmr.formats.sheets.sheet import Area, Block, Sheet, SheetRow, by_column, in_batches, row_span
 from fsmr.formats.sheets.xlsx import XlsxArchive, check_extent, negative_cells
 from fsmr.formats.sheets.xlsx_stretches import Cut, CutSheet, cut_up
 from fsmr.formats.stretches import Earlier
@@ -116,7 +116,7 @@ class Worksheet(Sheet):
             self._misread.setdefault(line, {})[index] = value
 
     def blocks(self, earlier: Earlier | None = None) -> Iterator[Block]:
-        return filter(None, starmap(self._block, in_batches(self._rows())))
+        return filter(None, starmap(self._block, in_batches(self._rows(), self._first_line)))
 
     def block_on(self, lines: range) -> Block | None:
         return self._block(lines, self.rows_on(lines))
@@ -188,16 +188,28 @@ class LargeWorksheet(Sheet):
     ) -> None:
         super().__init__()
         self.name, self._archive, self._xml, self._whole = name, archive, xml, cache(reading()(whole))
-        self._kept = cache(lambda cut: self._part(cut.lines, xml.rows(cut))[0])
+        self._is_orderly = True  # as far as has been seen. If not, any stretch may lack some of its cells.
+        self._kept = cache(self._checked_part)
         if b"mergeCell" in xml.tail:
             self.merged = _merged_areas(self._cells_of(xml.workbook_of(b"", xml.tail), with_merged=True))
         self._all_blocks: list[Block] = []
-        top = xml.usual[0]
-        self._current = top.lines, self._kept(top)
-        self.top_width = max(map(len, self._kept(top).rows_on(top.lines)))
+        lines = xml.usual[0].lines
+        self._current = lines, (top := self._kept(xml.usual[0]))
+        self.top_width = max(map(len, top.rows_on(lines)))
+
+    def rows(self) -> Iterator[SheetRow]:
+        """The search for the header seldom leaves the top, and then costs no look at the rest."""
+        lines = self._xml.usual[0].lines
+        yield from takewhile(lambda row: row.line < lines.stop, self._part_at(lines.start).rows())
+        yield from (row for row in super().rows() if row.line >= lines.stop)
 
     def blocks(self, earlier: Earlier | None = None) -> Iterator[Block]:
-        return iter(self._all_blocks) if self._all_blocks else self._parsed_blocks(earlier)
+        if self._all_blocks and self._is_orderly:
+            return iter(self._all_blocks)
+        # All are checked first, since a block that has been given cannot be taken back.
+        cuts = list(self._xml.cuts(earlier))
+        self._is_orderly &= all(cut.unchanged or self._xml.is_orderly(cut) for cut in cuts)
+        return self._parsed_blocks(cuts, earlier) if self._is_orderly else self._whole().blocks()
 
     def read_beside(self, known: KnownRows) -> None:
         """Reads and keeps all, but parses only the rows that no other version has. It adds those."""
@@ -210,21 +222,21 @@ class LargeWorksheet(Sheet):
         """None unless each row can be read alone."""
         digests, rows = self._xml.by_line(cut)
         if new := [line for line, digest in digests.items() if digest not in known]:
-            part, is_alone = self._part(cut.lines, b"".join(map(rows.__getitem__, new)))
-            if not is_alone:
+            xml = b"".join(map(rows.__getitem__, new))
+            if not (self._xml.is_orderly(cut, xml) and (part := self._part(cut, xml))):
                 return None
             known.update(zip(map(digests.__getitem__, new), part.plain_rows(new), strict=True))
         cells = list(map(known.get, map(digests.get, cut.lines), repeat(())))
         return Block(cut.lines, by_column(cells)) if any(cells) else None
 
-    def _parsed_blocks(self, earlier: Earlier | None) -> Iterator[Block]:
-        for cut in self._xml.cuts(earlier):
-            part, width = self._part(cut.lines, rows := self._xml.rows(cut))
-            self._current = cut.lines, part
-            if block := part.block_on(cut.lines):
-                # Only the top is sure to be checked again against the sheet's height.
-                is_narrow = earlier and width and width <= max(self.top_width, 26)
-                stretch = self._xml.stretch(cut.lines, rows) if is_narrow else None
+    def _parsed_blocks(self, cuts: list[Cut], earlier: Earlier | None) -> Iterator[Block]:
+        for cut in cuts:
+            if earlier and cut.unchanged and earlier.pass_over(cut.unchanged):
+                continue
+            part = self._part(cut, rows := self._xml.rows(cut))
+            self._current = cut.lines, part or self._whole()
+            if block := self._current[1].block_on(cut.lines):
+                stretch = self._xml.stretch(cut.lines, rows) if earlier and part else None
                 yield block._replace(stretch=stretch).widened(self.top_width)
 
     def span(self, line: int, index: int | None) -> Span:
@@ -246,25 +258,26 @@ class LargeWorksheet(Sheet):
         )
 
     def _part_at(self, line: int) -> Worksheet:
+        if not self._is_orderly:
+            return self._whole()
         if line in self._current[0]:
             return self._current[1]
         cuts = self._xml.usual
         return self._kept(cuts[bisect_right(cuts, line, lo=1, key=lambda cut: cut.lines.start) - 1])
 
-    def _part(self, lines: range, rows: bytes) -> tuple[Worksheet, int | None]:
-        """With the rough width of the rows, unless it is the whole sheet."""
-        if not (width := self._xml.width_of(rows)):
-            return self._whole(), None
+    def _checked_part(self, cut: Cut) -> Worksheet:
+        self._is_orderly &= self._xml.is_orderly(cut)
+        return (self._part(cut, self._xml.rows(cut)) if self._is_orderly else None) or self._whole()
+
+    def _part(self, cut: Cut, rows: bytes) -> Worksheet | None:
+        """Of orderly rows. None if they cannot be read alone."""
         try:
             with reading():
                 cells, found = self._cells_of(self._xml.workbook_of(rows)), self._archive.inspect(rows)
         except LoadError:
-            return self._whole(), None
-        corners = (corner[0] + 1 for corner in (cells.start, cells.end) if corner)
-        if not all(line in lines for line in chain(corners, (line for line, _ in found.misread))):
-            raise damaged(ValueError("its rows are out of order"))
+            return None
         negative, formats = partial(negative_cells, rows), partial(self._archive.formats, lambda: rows)
-        return Worksheet(cells, found, negative, formats, lines.start), width
+        return Worksheet(cells, found, negative, formats, cut.lines.start)
 
     def _cells_of(self, content: bytes, with_merged: bool = False) -> calamine.CalamineSheet:
         return _opened(content).get_sheet_by_name(self.name, load_merged_cells=with_merged)

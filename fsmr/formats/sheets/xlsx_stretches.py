@@ -2,9 +2,11 @@
 
 A stretch of the last version is found again by its bytes. Programs number the shared strings anew on every
 save, so those are written out first. Rows that have moved are given their old numbers to be compared.
+A sheet whose rows or cells are out of order cannot be read so, and is parsed whole.
 """
 
 import io
+import operator
 import re
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -14,7 +16,7 @@ from typing import NamedTuple
 
 import xxhash
 
-from fsmr.formats.sheets.sheet import block_sizes
+from fsmr.formats.sheets.sheet import block_sizes, column_letters
 from fsmr.formats.sheets.xlsx import CELL_WITH_CONTENT, XlsxArchive, is_compact, rough_extent, sum_formulas
 from fsmr.formats.stretches import Earlier, Stretch
 
@@ -26,6 +28,11 @@ _MOST_STRING_BYTES = 1 << 26  # of one stretch, when they are written out
 
 _ROW_START = b'<row r="'
 _ROW = re.compile(rb'<row r="(?=([1-9][0-9]{0,6}+"))')
+# Gives a row's number only if each other name in it is a cell's on that line. It is quick to go from r to r.
+_ORDERLY_ROW = (
+    rb'<row(?: r="([1-9][0-9]{0,6}+)"(?:[^r]*+r(?:="%b[A-Z]\1"|(?!(?<=\sr)\s*=|(?<=<r)ow)))*+'
+    rb"(?=[^r]*+(?:(?<=<)row|\Z)))?"
+)
 _SHARED_STRING = re.compile(rb't="s"><v>([0-9]++)</v>')
 _STRING_ITEM = re.compile(rb"<si>(?=<[tr][ >/])")
 # Surely with a value: the bytes that are left out may start a space.
@@ -41,6 +48,7 @@ class Cut(NamedTuple):
     lines: range
     start: int
     end: int
+    unchanged: Stretch | None = None  # if an earlier version had the same
 
 
 def cut_up(archive: XlsxArchive, sheet: str) -> "CutSheet | None":
@@ -58,7 +66,7 @@ def cut_up(archive: XlsxArchive, sheet: str) -> "CutSheet | None":
     if CELL_WITH_CONTENT.search(xml, empty, end) or (b"!" in xml and b"<!" in xml):
         return None
     cut = CutSheet(archive, path, xml, Cut(range(_line_at(xml, last) + 1), start, empty), xml[end:])
-    return cut if all(each.lines for each in cut.usual) and cut.width_of(cut.rows(cut.usual[0])) else None
+    return cut if cut.is_compact and all(each.lines for each in cut.usual) else None
 
 
 class CutSheet:
@@ -66,6 +74,13 @@ class CutSheet:
         self._archive, self._path, self._xml, self.tail = archive, path, xml, tail
         self._start, self._end, self._height = rows.start, rows.end, rows.lines[-1]
         self.usual = list(self.cuts(None))
+        # The top sets the width, since a stray cell far to the right can make a sheet too large to read.
+        _, width = rough_extent(xml[self._start : self.usual[0].end]) or (0, 26)
+        width += -width % 26
+        first_letter = column_letters(width - 1)[:-1].encode()
+        self._orderly_row = re.compile(_ORDERLY_ROW % (first_letter and b"[A-%b]?" % first_letter))
+        self._seed = archive.cell_context ^ width
+        self.is_compact = is_compact((self._height, width), len(xml))
 
     @cached_property
     def _xml(self) -> bytes:
@@ -76,24 +91,28 @@ class CutSheet:
         del self._xml
 
     def cuts(self, earlier: Earlier | None) -> Iterator[Cut]:
-        """From the top, but for those that are passed over."""
-        start = self._start
+        """From the top. Where it can, it cuts as the earlier version was cut."""
+        start, changed = self._start, 0
         for size in block_sizes():
             if start == self._end:
                 return
             size_bytes = size * (self._end - self._start) // self._height
             cut = self._cut(start, start + size_bytes)
             if earlier and earlier.stretches:
-                same = self._unchanged(start, earlier.stretches)
-                if same and earlier.pass_over(same[1]):
-                    start = same[0].end
-                    continue
-                ahead = self._cut(start, start + 2 * size_bytes)
-                if count := earlier.records_to_next(self._marked_rows(ahead), size // 8 + 1):
-                    numbers = _ROW.findall(self._xml, start, ahead.end)
-                    cut = self._up_to(start, int(numbers[count][:-1])) or cut
+                if same := self._unchanged(start, earlier.stretches):
+                    cut, changed = same, 0
+                elif (changed := changed + 1).bit_count() == 1:  # ever more rarely, since a search is slow
+                    ahead = self._cut(start, start + 2 * size_bytes)
+                    if count := earlier.records_to_next(_Rows.of(self.rows(ahead)).marked(), size // 8 + 1):
+                        numbers = _ROW.findall(self._xml, start, ahead.end)
+                        cut = self._up_to(start, int(numbers[count][:-1])) or cut
             yield cut
             start = cut.end
+
+    def is_orderly(self, cut: Cut, some_rows: bytes | None = None) -> bool:
+        """Whether its lines rise, and each cell is on its row's line and within the sheet's width."""
+        numbers = self._orderly_row.findall(some_rows or self._xml[cut.start : cut.end])
+        return all(numbers) and _rise_within(list(map(int, numbers)), cut)
 
     def rows(self, cut: Cut) -> bytes:
         """A shared string that is not written out here makes calamine refuse their workbook."""
@@ -108,9 +127,7 @@ class CutSheet:
         """A digest of each row that does not depend on its line, and its XML. Nothing if that is in doubt."""
         rows = _Rows.of(xml := self.rows(cut))
         lines, marked = rows.lines(), rows.marked_surely(xml)
-        if not (marked and xml.count(b"<row") == len(lines) and lines == sorted(set(lines))):
-            return {}, {}
-        if lines[-1] not in cut.lines:
+        if not (marked and xml.count(b"<row") == len(lines) and _rise_within(lines, cut)):
             return {}, {}
         digests = map(xxhash.xxh3_128_intdigest, marked, repeat(self._archive.cell_context))
         texts = map(_ROW_START.__add__, rows.texts)
@@ -118,12 +135,6 @@ class CutSheet:
 
     def stretch(self, lines: range, rows: bytes) -> Stretch:
         return Stretch(_opening(rows), self._digest(rows), lines.start, len(lines))
-
-    def width_of(self, rows: bytes) -> int | None:
-        """Roughly, if a sheet of such rows is surely not too large."""
-        extent = rough_extent(rows)
-        is_small = extent and is_compact((max(extent[0], self._height), extent[1]), len(self._xml))
-        return extent[1] if extent and is_small else None
 
     def workbook_of(self, rows: bytes, tail: bytes = b"</sheetData></worksheet>") -> bytes:
         """One whose sheet has only these rows."""
@@ -136,7 +147,7 @@ class CutSheet:
         """The lines below one, if each has a value in column A down to the last that has any."""
         found = [line for cut in self.usual for line in _FIRST_CELL.findall(self.rows(cut))]
         lines = range(after + 1, int(found[-1]) + 1 if found else 0)
-        if not 0 < len(lines) <= len(found) or int(found[-len(lines)]) != lines[0]:
+        if not 0 < len(lines) <= len(found) or list(map(int, found[-len(lines) :])) != list(lines):
             return None
         xml = self._xml
         rest = xml[xml.find(b"</row>", xml.rindex(b'<c r="A%d"' % lines[-1])) : self._end]
@@ -154,20 +165,17 @@ class CutSheet:
         end = self._end if stop == self._height + 1 else self._xml.find(b'%b%d"' % (_ROW_START, stop), start)
         return self._cut(start, end) if start < end <= self._end else None
 
-    def _unchanged(self, start: int, stretches: Mapping[int, Stretch]) -> tuple[Cut, Stretch] | None:
+    def _unchanged(self, start: int, stretches: Mapping[int, Stretch]) -> Cut | None:
         first = self._cut(start, start)
         old = stretches.get(_opening(self.rows(first)))
         if not (old and (cut := self._up_to(start, first.lines.start + old.height))):
             return None
         new = self.stretch(cut.lines, rows := self.rows(cut))
         digest = new.digest if new.line == old.line else self._digest(_moved_up(rows, new.line - old.line))
-        return (cut, new) if digest == old.digest else None
-
-    def _marked_rows(self, cut: Cut) -> Iterator[bytes]:
-        yield from _Rows.of(self.rows(cut)).marked()
+        return cut._replace(unchanged=new) if digest == old.digest else None
 
     def _digest(self, rows: bytes) -> int:
-        return xxhash.xxh3_64_intdigest(rows, self._archive.cell_context)
+        return xxhash.xxh3_64_intdigest(rows, self._seed)
 
     @cached_property
     def _common_parts(self) -> bytes:
@@ -191,6 +199,10 @@ class CutSheet:
 
 def _line_at(xml: bytes, row: int) -> int:
     return int(xml[row + len(_ROW_START) : xml.index(b'"', row + len(_ROW_START))])
+
+
+def _rise_within(lines: list[int], cut: Cut) -> bool:
+    return all(map(operator.lt, lines, [*lines[1:], cut.lines.stop]))
 
 
 class _Rows(NamedTuple):

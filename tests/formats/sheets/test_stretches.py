@@ -14,7 +14,9 @@ from choosing import Reader
 from fsmr.formats import LoadError
 from fsmr.formats.content import RawFile
 from fsmr.formats.sheets import sheet, untyped, xlsx_stretches
+from fsmr.formats.sheets.records import SheetRecords
 from fsmr.formats.sheets.sheet import cell_name
+from fsmr.formats.sheets.workbook import LargeWorksheet, Workbook
 from workbooks import Shown, rewritten, saved, workbook
 
 STEPS = int(os.environ.get("FSMR_SHEET_EDITS", 120))
@@ -155,9 +157,12 @@ def test_random_edits_give_what_reading_the_whole_sheet_does(loader, more):
 
 
 @pytest.mark.parametrize("loader", ["csv", "xlsx"])
-def test_an_inserted_row_leaves_those_below_unread(loader):
-    reader, rows = Reader(untyped.blocks), plain_rows(200)
-    for version in (rows, [*rows[:20], ["new", 1, "a new string", ""], *rows[20:]]):
+@pytest.mark.parametrize("more", [0, 60])
+def test_an_inserted_row_leaves_those_below_unread(loader, more):
+    reader = Reader(untyped.blocks)
+    rows = [[*row, *(f"arrow r={n}" for n in range(more))] for row in plain_rows(200)]
+    rows[0] = [*HEADER, *(f"c{n}" for n in range(more))]
+    for version in (rows, [*rows[:20], ["new", 1, "a new string", *rows[1][3:]], *rows[20:]]):
         file = RawFile(loader, resaved(version) if loader == "xlsx" else saved("csv", version), {}, 1)
         assert reader.load(file) == read_whole(file)
     assert reader.passed_over > 170
@@ -211,7 +216,28 @@ def test_unusual_markup_is_read_as_in_a_small_sheet(old, new):
     assert [outcome(reader.load, file) for _ in range(2)] == [read_whole(file)] * 2
 
 
-def test_a_cell_that_names_a_far_row_is_refused():
-    content = rewritten(resaved(plain_rows(60)), lambda part: re.sub(rb'r="B50"', b'r="B10"', part))
-    with pytest.raises(LoadError, match="out of order"):
-        untyped.load(RawFile("xlsx", content, {}, 1))
+@pytest.mark.parametrize(
+    ("pattern", "new"),
+    [
+        (rb'(<row r="20">.*?</row>)(.*)(<row r="50">.*?</row>)', rb"\3\2\1"),
+        (rb'(<row r="3">.*?</row>)(.*<row r="50">.*?</row>)', rb"\2\1"),
+        (rb'(<row r="60">.*?</row>)(.*</row>)', rb"\2\1"),
+        (rb'(<row r="\d+">)(<c r="A.*?</c>)', rb"\1\2</row>\1"),
+        (rb'<row r="(\d+)">', lambda found: b'<row r="%d">' % (int(found[1]) + 1)),
+        (rb'r="B50"', b'r="B10"'),
+        (rb'r="B10"', b'r="B50"'),
+    ],
+)
+def test_rows_and_cells_that_are_out_of_order_are_read_as_in_a_small_sheet(pattern, new):
+    content = rewritten(usual := resaved(plain_rows(60)), lambda part: re.sub(pattern, new, part))
+    reader, file = Reader(untyped.blocks), RawFile("xlsx", content, {}, 1)
+    expected = read_whole(file)
+    reader.load(file._replace(content=usual))
+    assert len(expected) == 60
+    assert reader.load(file) == untyped.load(file) == expected
+    records = SheetRecords(file, untyped.lay_out)
+    assert [records.value(number) for number in range(len(records))] == expected
+    if isinstance(merged := Workbook(file).sheet("First"), LargeWorksheet):
+        merged.read_beside({})
+    cells = [hp for block in merged.blocks() for hp in block.columns[1]]
+    assert [None if hp == "" else hp for hp in cells[1:]] == [each["hp"] for each in expected]
