@@ -188,10 +188,8 @@ def options_from(args: Namespace) -> Options:
     executor = args.executor or ("dask" if args.scheduler else "process")
     if executor == "thread":
         start_again_as_a_worker_would()
-    options = Options(
-        args.workers, args.memory, executor, args.scheduler, args.force, args.verify, args.strict
-    )
-    return options._replace(early_worker=args.early_worker)
+    switches = {name: getattr(args, name) for name in ("force", "verify", "strict", "early_worker")}
+    return Options(args.workers, args.memory, executor, args.scheduler, **switches)
 
 
 def _export_names(config: Config, names: list[str]) -> list[str]:

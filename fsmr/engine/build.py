@@ -48,11 +48,8 @@ class Build:
         keeps_going: bool,
         is_private: bool,
     ) -> None:
-        self._keeps_going, self._is_private, self._errors_shown = (
-            keeps_going,
-            is_private,
-            listener.errors_shown,
-        )
+        self._keeps_going, self._is_private = keeps_going, is_private
+        self._errors_shown = listener.errors_shown
         self._plan, self._tree, self._config, self._writer = plan, tree, tree.config, writer
         self._staleness, self._dispatcher, self._state = staleness, dispatcher, staleness.state
         self._runs = {

@@ -75,11 +75,11 @@ def each_to_json(values: Sequence[Any]) -> list[str]:
 
 
 def json_lines(batches: Iterable[Batch]) -> Iterator[str]:
-    return (_rows(batch, "\n") + "\n" for batch in batches)
+    return ("\n".join(each_to_json(keyed(batch))) + "\n" for batch in batches)
 
 
 def json_rows(batches: Iterable[Batch]) -> Iterator[str]:
-    return _array(_rows(batch, ",\n") for batch in batches)
+    return _array(",\n".join(each_to_json(keyed(batch))) for batch in batches)
 
 
 def json_array(items: Iterable[Any]) -> Iterator[str]:
@@ -87,10 +87,8 @@ def json_array(items: Iterable[Any]) -> Iterator[str]:
     return _array(map(to_json, items))
 
 
-def _rows(batch: Batch, between: str) -> str:
-    return between.join(
-        each_to_json([{"key": key, "value": value} for key, value in zip(*batch, strict=True)])
-    )
+def keyed(batch: Batch) -> list[dict[str, Any]]:
+    return [{"key": key, "value": value} for key, value in zip(*batch, strict=True)]
 
 
 def _array(pieces: Iterable[str]) -> Iterator[str]:

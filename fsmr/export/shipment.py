@@ -75,10 +75,9 @@ class Shipment:
         jobs = self._table_jobs
         if self._omits_rows:
             return jobs
-        sources = self.sources
-        tables = reached([table], sources)
+        tables = reached([table], self.sources)
         has_strings = any(jobs[name].languages for name in tables)
-        return reached([table, *self._system.tables], sources) if has_strings else tables
+        return reached([table, *self._system.tables], self.sources) if has_strings else tables
 
     def sources(self, table: str) -> list[str]:
         """The tables that this one's rows are made from directly, which may include itself."""

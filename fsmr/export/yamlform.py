@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from fsmr.export.jsonform import Batch, jsonable
+from fsmr.export.jsonform import Batch, jsonable, keyed
 
 # Text that starts with a letter is no number or date. All else is quoted.
 _BARE = re.compile(r"(?!(?i:y|n|yes|no|true|false|on|off|null|nan|inf|infinity)\Z)[^\W\d_][\w ./-]*(?<! )")
@@ -21,7 +21,7 @@ def yaml_rows(batches: Iterable[Batch]) -> Iterator[str]:
     """The pieces of a list that has the `key` and `value` of each row."""
     is_empty = True
     for batch in batches:
-        yield _block([{"key": key, "value": value} for key, value in zip(*batch, strict=True)], "\n") + "\n"
+        yield _block(keyed(batch), "\n") + "\n"
         is_empty = False
     if is_empty:
         yield "[]\n"

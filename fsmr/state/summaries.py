@@ -1,5 +1,6 @@
 """Bookkeeping records. Each has a checksum, so that damage leads to a rebuild and never to a wrong row."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgpack
@@ -48,6 +49,11 @@ def as_indexed(reads: list[bytes]) -> list[bytes]:
 def lookup_read(table: int, key: bytes) -> bytes:
     """A looked-up row, as the ledger of reads names it. `table` is its place in the job's `needs`."""
     return table.to_bytes(2) + key
+
+
+def read_prefixes(needs: Sequence[str]) -> dict[str, bytes]:
+    """By table, what `lookup_read` puts before a key."""
+    return {table: lookup_read(number, b"") for number, table in enumerate(needs)}
 
 
 def file_read(kind: str, origin: bytes) -> bytes:

@@ -190,7 +190,7 @@ class RowScreen(_Screen):
     def _default(self, field: Field) -> Any:
         fallback = self._system.fallback_of(field)
         if fallback is None or fallback is ABSENT:
-            return fallback and msgspec.NODEFAULT
+            return None if fallback is None else msgspec.NODEFAULT
         problems: list[Diagnostic] = []
         value = self._completers.of_field(field)(ABSENT, problems)
         return msgspec.NODEFAULT if problems else msgspec.Raw(pack(value))

@@ -9,7 +9,7 @@ from fsmr.core.keys import Key
 from fsmr.core.values import plain_packer, unpack, unpack_rows
 from fsmr.plan.jobs import shown_table
 from fsmr.sources.origins import row_of
-from fsmr.state.summaries import lookup_read
+from fsmr.state.summaries import read_prefixes
 from fsmr.tasks import STANDING
 from fsmr.types.computing import LazyRow, Solver
 from fsmr.types.formulas import formulas_of
@@ -24,7 +24,7 @@ class ComputingMapper:
     def __init__(self, system: TypeSystem, job: Job) -> None:
         self._system, self._job = system, job
         self._sources = {shown_table(table): table for table in job.needs}
-        self._prefixes = {shown_table(table): lookup_read(at, b"") for at, table in enumerate(job.needs)}
+        self._prefixes = read_prefixes(list(map(shown_table, job.needs)))
         self._reach = Reach(system, [each.expression for each in formulas_of(system).of_table(job.table)])
         self._lookups: Lookups | None = None
 

@@ -8,7 +8,7 @@ from typing import Any
 from fsmr.config.model import Job
 from fsmr.core.keys import encode_if_key
 from fsmr.core.values import unpack, unpack_rows
-from fsmr.state.summaries import lookup_read
+from fsmr.state.summaries import read_prefixes
 from fsmr.types.expressions import WHOLE_ROW, Expression
 from fsmr.types.model import TypeSystem
 from fsmr.types.references import ReferenceFinder
@@ -48,7 +48,7 @@ class Follower:
 
     def __init__(self, job: Job, lookups: Lookups) -> None:
         self.reads: dict[bytes, None] = {}
-        self._prefixes = {table: lookup_read(number, b"") for number, table in enumerate(job.needs)}
+        self._prefixes = read_prefixes(job.needs)
         self._row = lru_cache(ROWS_KEPT)(lambda table, key: (row := lookups.get(table, key)) and unpack(row))
 
     def follow(self, table: str, key: Any) -> Any:

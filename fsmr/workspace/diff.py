@@ -147,10 +147,7 @@ def _change(old: Any, new: Any) -> Change:
 
 
 def changed_fields(old: Any, new: Any, path: tuple[Any, ...] = ()) -> Iterator[Change]:
-    # Compared packed, where 1, 1.0 and true differ and NaN equals itself. Most need no packing.
-    if old is new or (
-        type(old) is type(new) and (old == new or type(old) is float) and _pack_alike(old, new)
-    ):
+    if old is new or _is_same(old, new):
         return
     if type(old) is dict and type(new) is dict:
         for name in {**old, **new}:
@@ -167,7 +164,10 @@ def changed_fields(old: Any, new: Any, path: tuple[Any, ...] = ()) -> Iterator[C
         yield {"path": path, **_change(old, new)}
 
 
-def _pack_alike(old: Any, new: Any) -> bool:
+def _is_same(old: Any, new: Any) -> bool:
+    """As when packed, where 1, 1.0 and true differ and NaN equals itself. Most need no packing."""
+    if type(old) is not type(new) or (old != new and type(old) is not float):
+        return False
     return type(old) in (int, str) or bool(packb(old) == packb(new))
 
 

@@ -67,7 +67,7 @@ class _Differences:
             or any(_is_within(os.path.dirname(path), folded) for path in folded)  # a file has become a folder
         )
 
-    def spare(self, untouched: list[str], plain: list[str]) -> bool:
+    def leave_alone(self, untouched: list[str], plain: list[str]) -> bool:
         """Whether nothing differs at the paths `untouched`, and nothing but ordinary files at `plain`."""
         return not (
             self._may_change_any
@@ -266,12 +266,15 @@ def _compared_in_place(workspace: Workspace, config: Config, differences: _Diffe
     """Most edits are of data alone, and then the revision's files can be tried as buffers. None in doubt."""
     roots = [os.path.realpath(source.root) for source in config.sources]
     paths = [path for path in differences.files if _is_within(path, roots)]
-    if len(paths) > _MOST_BUFFERS or not differences.spare(_named(config) + _type_folders(config), roots):
+    if len(paths) > _MOST_BUFFERS or not differences.leave_alone(
+        _named(config) + _type_folders(config), roots
+    ):
         return None
     sides = [{}, {path: differences.old_content(path) for path in paths}]
     # The last build is likely to be of one side, which then costs nothing if it goes first.
     is_built = all(_changed_at(path) < _changed_at(os.path.join(config.output, DATA_FILE)) for path in paths)
-    for workspace.buffers in sides if is_built else sides[::-1]:
+    for buffers in sides if is_built else sides[::-1]:
+        workspace.buffers = buffers
         try:
             with workspace.attempt() as (report, analysis):
                 if not analysis or workspace.builder.tree.links or _reads_past_buffers(analysis, differences):
@@ -292,7 +295,7 @@ def _reads_past_buffers(analysis: Analysis, differences: _Differences) -> bool:
     kinds = {each: kind_of(each) for each in analysis.build.bookkeeping.dependencies()}
     paths = [subject_of(each) for each, kind in kinds.items() if kind.is_of_a_path and kind is not Kind.PLACE]
     is_unseen = not {Kind.UNSEEN, Kind.SURROUNDINGS, Kind.MATCHES}.isdisjoint(kinds.values())
-    return is_unseen or not differences.spare(paths, [])
+    return is_unseen or not differences.leave_alone(paths, [])
 
 
 def _type_folders(config: Config) -> list[str]:

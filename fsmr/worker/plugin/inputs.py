@@ -14,7 +14,7 @@ from fsmr.core.values import packed_at, unpack
 from fsmr.core.wording import show
 from fsmr.sources.dependencies import MISSING, PRESENT, Kind, agree, kind_of, measure
 from fsmr.sources.origins import absolute_path, file_origin, row_of, source_of
-from fsmr.state.summaries import file_read, lookup_read, split_read
+from fsmr.state.summaries import file_read, read_prefixes, split_read
 from fsmr.store.runs import ENTRY_OVERHEAD
 from fsmr.tasks import Absence, Ask, Attribution, Lookup, Note
 from fsmr.worker.parsing.files import LoadedFile, LoadedFiles
@@ -141,7 +141,7 @@ class Scope:
     ) -> None:
         self.job, self.read_only = job, read_only
         self.loaded_files, self.lookups, self.dependencies = loaded_files, lookups, dependencies
-        self.read_prefixes = {table: lookup_read(number, b"") for number, table in enumerate(job.needs)}
+        self.read_prefixes = read_prefixes(job.needs)
         self._depend_on_loader = depend_on_loader
 
     def use_loader(self, loader: Loader) -> None:

@@ -13,8 +13,9 @@ from types import FrameType
 from typing import Any
 
 from fsmr.core.paths import is_inside
+from fsmr.platform import WORKER_VARIABLES
 from fsmr.sources import disk
-from fsmr.sources.dependencies import MISSING, WORKER_VARIABLES, Kind, Seen, digest_variable, look_again
+from fsmr.sources.dependencies import MISSING, Kind, Seen, digest_variable, look_again
 from fsmr.store.environment import BOOKKEEPING, DATA_FILE, LOCK_FILE
 from fsmr.worker.tracking.copies import Copies, Hearer, Patch, database_path, may_write_to_file
 from fsmr.worker.tracking.graph import DependencyGraph
