@@ -1,8 +1,8 @@
 """What a large file's records were, so that an edit redoes only those that changed.
 
 A record is known by a digest of what is written in it. Its number, which its entry carries, rises through
-the file with gaps, so that an inserted record renumbers no other. The records of a stretch of a sheet
-can be kept together, without being parsed.
+the file with gaps, so that an inserted record renumbers no other. The records of an unchanged stretch
+are kept together, without being parsed.
 """
 
 from array import array
@@ -24,7 +24,7 @@ class RecordIndex:
     def __init__(self) -> None:
         self.digests, self.numbers = array("Q"), array("Q")
         self.keys, self.key_sizes = bytearray(), array("H")  # a record that gave no pair has an empty key
-        # By context and opening: a stretch's first record, its count of them, and what its sheet knows it by.
+        # By context and opening: a stretch's first record, its count of them, and the `Stretch` itself.
         self.stretches: dict[int, dict[int, Sequence[Any]]] = {}
 
     @classmethod
@@ -57,7 +57,7 @@ class RecordChanges(NamedTuple):
     """How a file's records differ from those of the last build."""
 
     new_index: bytes
-    dropped: list[tuple[int, int]]  # the first and last number of each stretch of records that are gone
+    dropped: list[tuple[int, int]]  # the first and last number of each range of records that are gone
     keys: list[bytes] | None  # of the records that are gone or new; None if there are too many to list
     keeps_any: bool
 
@@ -87,9 +87,8 @@ class Matching:
         """The places in this batch of the records that are new, and their numbers. Then call `add_keys`."""
         old, new = self._old, self._new
         first, places, numbers = self.count, list[int](), list[int]()
-        if old.digests[self._next : self._next + len(digests)].tolist() == digests and self._is_free(
-            self._next
-        ):
+        following = old.digests[self._next : self._next + len(digests)].tolist()
+        if following == digests and self._is_free(self._next):
             self._keep(self._next, len(digests))
             return (), ()
         positions = self._find(digests) if self.is_searching() else {}

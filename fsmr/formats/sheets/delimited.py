@@ -83,6 +83,7 @@ class DelimitedSheet(Sheet):
         source, ahead, line = self._lines_below_title(), list[str](), 1
 
         def stretch(height: int, text_lines: int) -> Stretch:
+            """Of the first lines ahead. The style is found at the top, and decides how they are parsed."""
             texts = ahead[0], f"{style}{''.join(ahead[:text_lines])}"
             opening, digest = (xxhash.xxh3_64_intdigest(text.encode()) for text in texts)
             return Stretch(opening, digest, line, height, text_lines)

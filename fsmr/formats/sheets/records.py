@@ -77,12 +77,14 @@ class SheetRecords:
     def value(self, number: int) -> Any:
         if number not in self._values:
             grid, layout, block, rows = self.place(number)
-            row = rows[0] % (size := page_size(grid))
-            if self._values.keys().isdisjoint(page := range(number - row, number - row + size)):
+            size = page_size(grid)
+            above = rows[0] % size  # records on its page
+            page = range(number - above, number - above + size)
+            if self._values.keys().isdisjoint(page):
                 self._values[number] = layout.read(block.only(rows))[0]
             else:  # a neighbour was asked for too, and a page costs no more than a few records alone
-                values = layout.read(block.only(range(len(block.lines))[rows[0] - row :][:size]))
-                self._values.update(zip(page, values, strict=False))
+                rows = range(rows[0] - above, len(block.lines))[:size]
+                self._values.update(zip(page, layout.read(block.only(rows)), strict=False))
             grid.errors.clear()  # a bad cell is a marker in the value
         return self._values[number]
 

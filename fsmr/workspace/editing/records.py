@@ -227,12 +227,10 @@ class EditedTable:
 
     def _old_and_new(self, trial: Trial) -> Iterable[tuple[Key, tuple[Any, Any]]]:
         """Each key's own records, merged."""
+        is_settled = self.job.table == self._rows
         for key, *sides in trial.rows.get(self.job.table, ()):
             old, new = (MISSING if each is None else unpack(each) for each in sides)
-            yield (
-                decode_key(key),
-                (old, new) if self.job.table == self._rows else (_settled(old), _settled(new)),
-            )
+            yield decode_key(key), (old, new) if is_settled else (_settled(old), _settled(new))
 
 
 class StringTable(EditedTable):
@@ -243,9 +241,8 @@ class StringTable(EditedTable):
         self._home, self._listed = cache(self._find_home), cache(self._list)
         self._row = cache(self._read_row)
         params = self.job.params if self.job.mapper is TRANSLATIONS else {}
-        self._places = {
-            each: (name, each) for each in self.declared.languages
-        }  # a table, and a key's first part
+        # For each field, a table and the first part of the key there.
+        self._places = {each: (name, each) for each in self.declared.languages}
         self._places |= {params[each]: (notes_of(name), each) for each in NOTE_PARAMS if each in params}
 
     def key(self, given: Key) -> Key:

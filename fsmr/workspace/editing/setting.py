@@ -164,9 +164,8 @@ class _Setting:
                     value = self._values.value(assignment, target, key, old, records[-1].file)
                     wishes |= self._wishes_for(target, value, row)
                     if assignment.was is not None:
-                        _check_clash(
-                            assignment, target.path, old, self._values.completed(target.field, value)
-                        )
+                        new = self._values.completed(target.field, value)
+                        _check_clash(assignment, target.path, old, new)
             except Failure as failure:
                 self._refuse(key, failure.first)
 
