@@ -45,6 +45,7 @@ Shape = Any  # a type as msgspec takes it, or None if there is no exact one
 _DEPTH = 12
 _WITHOUT_LIMITS: dict[Type, Shape] = {Scalar.BOOL: bool, Scalar.ANY: msgspec.Raw}
 _SIZED: dict[Type, Shape] = {Scalar.STR: str, Scalar.BYTES: bytes}
+_PLAINLY_DECODED = {str, int, float, type(None), type(ABSENT)}
 _NO_LIMITS = Field("", Scalar.ANY)
 _NOT_BLANK = Field("", Scalar.STR, min=1)
 
@@ -179,7 +180,7 @@ class RowScreen(_Screen):
         def complete(row: Any) -> None:
             problems: list[Diagnostic] = []
             for name, step in steps.items():
-                if (value := getattr(row, name)) is not ABSENT:
+                if type(value := getattr(row, name)) not in _PLAINLY_DECODED:
                     refuse_extensions(value)
                 setattr(row, name, step(value, path, problems))
             if problems:
