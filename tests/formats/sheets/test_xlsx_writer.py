@@ -439,9 +439,10 @@ def test_arrays():
     assert opened(written(old, InsertLine("S", 1, {}, before=True)))["S"]["C2"].value.ref == "C2:C3"
 
 
-def test_a_cell_that_is_not_well_formed_is_not_dropped():
-    old = rewritten(workbook([[1, 2, 3]]), lambda xml: xml.replace(b'<c r="B1"', b'<c ="B1"'))
-    assert "has a broken cell" in refusal(old, SetCell("First", 1, 0, 7))
+@pytest.mark.parametrize(("tag", "reason"), [(b'<c ="B1"', "a broken cell"), (b'<c r="B2"', "B2 in row 1")])
+def test_a_cell_that_is_written_wrongly_is_not_dropped_or_moved(tag, reason):
+    old = rewritten(workbook([[1, 2, 3]]), lambda xml: xml.replace(b'<c r="B1"', tag))
+    assert reason in refusal(old, SetCell("First", 1, 0, 7))
 
 
 def test_shared_formulas():

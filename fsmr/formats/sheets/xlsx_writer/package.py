@@ -220,7 +220,7 @@ class Worksheet:
     def row(self, line: int) -> Row:
         row = self.rows.get(line, "/>")
         if isinstance(row, str):
-            row = self._parsed(row)
+            row = self._parsed(line, row)
             if line in self.rows:
                 self.rows[line] = row
         return row
@@ -263,7 +263,7 @@ class Worksheet:
             return row
         if row.count(old := f'{line}"') == row.count(start) == row.count(f'{start} r="'):
             return row.replace(old, f'{new_line}"')
-        return self._parsed(row)
+        return self._parsed(line, row)
 
     def formulas(self, without: Container[int] = ()) -> Iterator[FormulaCell]:
         """But for those on some lines, which must share none with other lines."""
@@ -340,10 +340,10 @@ class Worksheet:
             (range(int(each.get("min")) - 1, int(each.get("max"))), each.get("style")) for each in columns
         ]
 
-    def _parsed(self, text: str) -> Row:
+    def _parsed(self, line: int, text: str) -> Row:
         if not (start := _START_TAG_END.match(text)):
             raise ValueError(f"{self.path} has a broken row")
-        cells, index, done = {}, -1, start.end()
+        cells, index, done, number = {}, -1, start.end(), str(line)
         for found in element_pattern("c").finditer(text, done):
             tag, attributes, content = found.groups("")
             if attributes.startswith(' r="'):  # as nearly all do, and this is three times as quick
@@ -351,7 +351,9 @@ class Worksheet:
             else:
                 cell = Element(tag, attributes)
                 name, attributes = cell.get("r"), cell.set("r", None).attributes
-            index = column_index(name.rstrip("0123456789")) if name else index + 1
+            if name and (letters := name.rstrip("0123456789")) + number != name:
+                raise ValueError(f"{self.path} has the cell {name} in row {line}")
+            index = column_index(letters) if name else index + 1
             cells[index], done = Element(tag, attributes, content), found.end()
         if text.count(f"<{self.prefix}c ") > len(cells):  # calamine may read one that would be lost here
             raise ValueError(f"{self.path} has a broken cell")
