@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +14,7 @@ from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.fields import values_at
 from fsmr.core.markers import INVALID
 from fsmr.core.merging import may_have_markers, settle
+from fsmr.core.paths import Root
 from fsmr.core.spans import Span
 from fsmr.core.suggest import did_you_mean
 from fsmr.core.values import BadValue
@@ -151,8 +151,7 @@ class JsonSchema:
             raise self._fail(path, content, error.first.message, error.first.span) from None
 
     def _fail(self, path: str, content: bytes, message: str, span: Span | None = None) -> Failure:
-        shown = os.path.relpath(path, self._folder).replace(os.sep, "/")
-        found = Diagnostic(message, path=shown, file=path, shared=True)
+        found = Diagnostic(message, path=Root(self._folder).relative(path), file=path, shared=True)
         excerpt = formats.excerpter(_loader(path), content, {})
         return Failure(found.at(span, excerpt(span.line)) if span else found)
 

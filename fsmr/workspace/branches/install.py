@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 
 from fsmr.config.model import Config
-from fsmr.core.paths import is_inside
+from fsmr.core.paths import Root, is_inside
 from fsmr.core.wording import counted
 from fsmr.formats.catalog import FORMATS
 from fsmr.sources import disk
@@ -50,7 +50,7 @@ def install(config: Config, notice: Callable[[str], None]) -> Iterator[str]:
             write_files(config, {path: FileChange(old, new)}, output)
         yield f"git now merges {counted(len(loaders), 'sheet')} by key and field"
         if old != new:
-            yield f"commit {os.path.relpath(path)}, which has new lines"
+            yield f"commit {Root(os.getcwd()).relative(path)}, which has new lines"
         yield from _remarks(repository, loaders)
 
 
