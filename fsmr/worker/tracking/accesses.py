@@ -34,6 +34,7 @@ _AUDITED = {
 }
 _REPLACING = os.O_TRUNC | os.O_EXCL
 _WRITING = os.O_WRONLY | os.O_RDWR | _REPLACING
+_COPY_FILE_COPY_SYMLINK = 0x800
 _NEVER_SEEN = Seen(b"", b"")
 
 
@@ -270,6 +271,23 @@ def _wrap_os(patch: Patch, accesses: Accesses) -> None:
             return original(*arguments)
 
         patch(_posixsubprocess, "fork_exec", fork_exec)
+    else:
+        _wrap_copying(patch)
+
+
+def _wrap_copying(patch: Patch) -> None:
+    """From Python 3.12, `shutil.copy2` has Windows copy a file, and so opens neither end."""
+    import _winapi
+
+    def on_behalf(source: str, target: str, flags: int) -> None:
+        import shutil
+
+        follows = not flags & _COPY_FILE_COPY_SYMLINK
+        shutil.copyfile(source, target, follow_symlinks=follows)
+        shutil.copystat(source, target, follow_symlinks=follows)
+
+    if hasattr(_winapi, "CopyFile2"):
+        patch(_winapi, "CopyFile2", on_behalf)
 
 
 def _replace(patch: Patch, owner: object, name: str, wrapper: Callable[..., Any]) -> None:

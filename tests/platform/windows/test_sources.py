@@ -1,6 +1,7 @@
 """Source files as Windows has them: open in Excel, deep, and with a change time that `os.stat` hides."""
 
 import _winapi
+import ctypes
 import os
 import sys
 import time
@@ -120,3 +121,22 @@ def test_stamps_are_trusted_and_still_see_an_edit_that_restores_size_and_time(pr
     project.write({"data/a.yaml": "a: 2"})
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert project.rebuilt(executor="thread") == {"t": {"a": 2}}
+
+
+def test_a_file_that_a_plugin_has_windows_copy_is_a_dependency(project, monkeypatch):
+    if not hasattr(_winapi, "CopyFile2"):  # as under Wine, or before Python 3.12
+        copy = ctypes.windll.kernel32.CopyFileW
+        monkeypatch.setattr(_winapi, "CopyFile2", lambda *ends: copy(*ends[:2], False), raising=False)
+    plugin = """
+        import pathlib, shutil, tempfile
+
+        def copied(file):
+            with tempfile.TemporaryDirectory() as folder:
+                copy = shutil.copy2(pathlib.Path(__file__).with_name("rate.txt"), folder)
+                yield "rate", pathlib.Path(copy).read_text()
+    """
+    project.config(jobs={"t": {"files": "*.yaml", "map": "game:copied"}})
+    project.write({"game.py": plugin, "data/a.yaml": "a: 1"})
+    for rate in "12":
+        project.write({"rate.txt": rate})
+        assert project.rebuilt(executor="thread") == {"t": {"rate": rate}}
