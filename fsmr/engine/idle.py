@@ -43,11 +43,18 @@ class IdleNotes:
         """Make it before any work: plugins on threads change the import path, which is part of a request."""
         self._tree, self._listener = tree, listener
         self._before, self._request = disk.trusted_before(), request_of(tree.config)
+        self._store = b""
+        with suppress(OSError):  # there is no output yet
+            self._store = self._request.store_stamps() if self._request else b""
 
     def leave(self, watchlist: Watchlist, report: Report) -> None:
         """For a builder that holds the lock, and has just succeeded."""
         config = self._tree.config
-        if not self._request or os.path.exists(os.path.join(config.output, idle_note.FILE)):
+        if not self._request:
+            return
+        if os.path.exists(os.path.join(config.output, idle_note.FILE)):
+            with suppress(OSError):
+                idle_note.restamp(self._request, self._store)
             return
         if (summary := self._listener.summary_of(report := _with_nothing_done(report))) is None:
             return
@@ -90,6 +97,7 @@ class _Writer:
         ]
         written.followed = list(map(relative, followed))
         written.digest = self._request.digest(written, self._stamps)
+        written.store = self._request.store_stamps()
         # Last, so that these stamps are known to be those of what the build used.
         if (
             watchlist.has_changed()

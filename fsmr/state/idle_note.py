@@ -35,7 +35,7 @@ class Note:
         self.others: list[tuple[int, str]] = []  # each path after the number of its anchor
         self.followed: list[str] = []  # paths of which it counts where they lead
         self.measured: dict[str, bytes] = {}  # dependencies that no stamp can stand for, with their digests
-        self.digest = b""
+        self.digest = self.store = b""  # as its request's `digest` and `store_stamps` were
         self.summary = ""  # what a build with nothing to do prints, up to its time
         self.report = ""  # the same as JSON, less its warnings
         self.warnings: list[tuple[object, ...]] = []  # the fields of each
@@ -62,11 +62,13 @@ class Request:
             self._facts.append([os.geteuid(), os.getgroups()])
 
     def digest(self, note: Note, stamps: list[bytes]) -> bytes:
-        """Of this request, the store, and the stamps of the note's paths."""
+        """Of this request, and the stamps of the note's paths."""
         targets = [os.path.realpath(self.anchors[0].absolute(path)) for path in note.followed]
-        # The store is always too recent to trust. But a builder removes the note before it commits.
-        store = disk.stamps(self.output, _OF_THE_STORE, _EVER)
-        return xxh3_128_digest(b"".join([ascii([self._facts, targets]).encode(), store, *stamps]))
+        return xxh3_128_digest(b"".join([ascii([self._facts, targets]).encode(), *stamps]))
+
+    def store_stamps(self) -> bytes:
+        """They are always too recent to trust. But a builder removes the note before it commits."""
+        return disk.stamps(self.output, _OF_THE_STORE, _EVER)
 
 
 def if_it_holds(request: Request, will_build: bool = True) -> Note | None:
@@ -81,13 +83,20 @@ def if_it_holds(request: Request, will_build: bool = True) -> Note | None:
 
 def read(request: Request) -> Note | None:
     """None if it is of another request, or something has changed. Raises OSError."""
-    note, content = Note(), disk.read(os.path.join(request.output, FILE))
+    if (note := _load(request.output)).store != request.store_stamps():
+        return None
     try:
-        vars(note).update(marshal.loads(zlib.decompress(content)))
         is_same = note.digest == request.digest(note, _stamps(note, request.anchors))
-    except (zlib.error, OSError, ValueError, EOFError, TypeError, IndexError):
+    except (OSError, ValueError, TypeError, IndexError):
         return None
     return note if is_same and not (note.measured and _measures_otherwise(note, request.anchors[0])) else None
+
+
+def restamp(request: Request, before: bytes) -> None:
+    """After a build that committed nothing. On Windows, opening the store to write has changed its stamp."""
+    if (now := request.store_stamps()) != before and (note := _load(request.output)).store == before:
+        note.store = now
+        note.save(request.output)
 
 
 def digest_of_files(root: Root, files: list[str], folders: list[str]) -> bytes:
@@ -114,6 +123,16 @@ def withdraw(output: str) -> None:
         os.remove(os.path.join(output, FILE))
     except FileNotFoundError:
         pass
+
+
+def _load(output: str) -> Note:
+    """One that is torn comes back empty. Raises OSError."""
+    note, content = Note(), disk.read(os.path.join(output, FILE))
+    try:
+        vars(note).update(marshal.loads(zlib.decompress(content)))
+    except (zlib.error, ValueError, EOFError, TypeError):
+        return Note()
+    return note
 
 
 def _stamps(note: Note, roots: list[Root]) -> list[bytes]:

@@ -258,7 +258,7 @@ def test_a_build_with_nothing_to_do_clears_up_too(shop):
     request = idle_note.Request(str(shop.root / "config.yaml"), str(shop.root / "build"), [], [])
     note = idle_note.Note()
     shop.build()
-    note.digest = request.digest(note, [])
+    note.digest, note.store = request.digest(note, []), request.store_stamps()
     note.save(str(shop.root / "build"))
     assert idle_note.if_it_holds(request)
     shop.write({idle_note.WRITE_JOURNAL: "["})
