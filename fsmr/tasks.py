@@ -152,6 +152,7 @@ class Reduce(NamedTuple):
     dropped: list[bytes]  # inputs whose entries in `old` do not count
     fences: list[bytes]  # last keys of blocks still in the ledger, which no new block may span
     dropped_records: Mapping[bytes, Sequence[Sequence[int]]] = MappingProxyType({})  # see Edit.dropped
+    lists_references: bool = False
 
 
 class Reduced(NamedTuple):
@@ -160,6 +161,7 @@ class Reduced(NamedTuple):
     seconds: float
     errors: list[Attribution]
     warnings: dict[bytes, list[Note]]
+    references: list[bytes]  # if asked for. Each is packed: some tables, and keys of theirs that rows name
 
 
 class Query(NamedTuple):

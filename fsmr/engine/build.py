@@ -171,8 +171,8 @@ class Build:
         return self._dispatcher.crashes == crashes
 
     def _map_and_reduce(self, working: dict[str, JobRun], updates: dict[str, TableUpdate]) -> None:
-        if working:
-            self._mapping.run(working)
+        if to_map := {name: run for name, run in working.items() if not self._has_passed(run.job)}:
+            self._mapping.run(to_map)
         for name, run in working.items():
             self._fail_if_unwalked(run)
             self._defer_to_schemas(run)
@@ -183,7 +183,16 @@ class Build:
                 table = run.job.table
                 is_needed = table in self._plan.needed
                 updates[name] = TableUpdate(self._writer, table, run.starts_over, is_needed, self._is_private)
+                if updates[name].is_new and REFERENCES.job_name(table) in self._runs:
+                    run.references = []
         self._reducing.run([run for run in working.values() if run.has_rows], updates)
+
+    def _has_passed(self, job: Job) -> bool:
+        """A new table's references are listed as its rows are made, so as not to send them all out again."""
+        return (
+            check_of(job) is REFERENCES
+            and self._runs[self._plan.makers[job.tables[0]]].has_sound_references()
+        )
 
     def _defer_to_schemas(self, run: JobRun) -> None:
         """A file that fails its schema fails every job, whether or not one task has mapped it for both."""

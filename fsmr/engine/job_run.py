@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from fsmr.config.model import Job
 from fsmr.core.paths import Root
-from fsmr.core.values import pack
+from fsmr.core.values import pack, unpack
 from fsmr.engine.staleness import Work
 from fsmr.plan.pairs import MAX_LISTED_KEYS
 from fsmr.state.bookkeeping import Bookkeeping, JobDatabase, input_name, job_database
@@ -17,6 +17,7 @@ from fsmr.state.writer import Writer
 from fsmr.store.runs import Run
 from fsmr.tasks import Absence, Attribution, JobOutput, Note
 
+_MAX_REFERENCE_BYTES = 16 << 20
 _OF_A_LARGE_FILE = seal(pack(InputSummary(b"", None, [])))  # its keys are in its index
 
 
@@ -51,6 +52,7 @@ class JobRun:
         self.failed_inputs: list[bytes] = []
         self.dropped_inputs: list[bytes] = []  # whose entries in the ledgers are out of date
         self.dropped_records: dict[bytes, list[tuple[int, int]]] = {}  # the same, within large files
+        self.references: list[bytes] | None = None  # if they are listed, all that its table's rows hold
         self._unconfirmed: set[bytes] = set()  # recorded inputs that no task has been made for
         self._replaced_files = 0  # large ones of which no record is left
 
@@ -132,6 +134,21 @@ class JobRun:
         name = [input_name(self.job, origin)]
         self._writer.put(job_database(JobDatabase.INPUTS, self.job.name), name, [_OF_A_LARGE_FILE])
         self._writer.put(job_database(JobDatabase.INDEXES, self.job.name), name, [edit.new_index])
+
+    def add_references(self, more: list[bytes]) -> None:
+        if self.references is not None:
+            self.references += more
+            if sum(map(len, self.references)) > _MAX_REFERENCE_BYTES:
+                self.references = None
+
+    def has_sound_references(self) -> bool:
+        """False if in any doubt."""
+        for tables, keys in map(unpack, self.references or ()):
+            if tables[1:] or b"" in keys[:1] or not self._writer.has(tables[0]):
+                return False
+            if not all(map(self._writer.cursor(tables[0]).set_key, keys)):
+                return False
+        return self.references is not None
 
     def fail(self, origins: list[bytes], errors: Iterable[Note]) -> None:
         self.has_failed = True

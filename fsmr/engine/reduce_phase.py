@@ -106,6 +106,7 @@ class ReducePhase:
             yield Reduce(
                 run.job.name, target.stream is run.keys, low, high, parts, run.failed_inputs,
                 old and old.between(low, high), run.dropped_inputs, fences, run.dropped_records,
+                target.stream is run.keys and run.references is not None,
             )  # fmt: skip
 
     def _write(self, target: _Target, reduced: Reduced | Crash) -> None:
@@ -117,6 +118,7 @@ class ReducePhase:
             run.has_rows = False
             return
         run.seconds += reduced.seconds
+        run.add_references(reduced.references)
         if reduced.errors:
             run.fail([], reduced.errors)
         if not reduced.sizes:

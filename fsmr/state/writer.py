@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from threading import Thread
 from typing import Any
 
 import lmdb
@@ -26,7 +27,7 @@ from fsmr.store.soundness import CHECKSUM_KEY, checksum_of
 from fsmr.store.table import database_size
 
 _KEYS_NOTED = 3
-_BATCH_BYTES = 16 << 20
+_BATCH_BYTES = 8 << 20
 
 
 class Writer:
@@ -44,6 +45,7 @@ class Writer:
         """Raises DamagedStore. `was_killed` is said of the last builder; `verify` checks the whole file."""
         self._output, self._staging, self._sync = output, staging, sync
         self._unsaved = 0
+        self._flusher: Thread | None = None
         self.first_changes: dict[str, list[bytes]] = {}  # a few of the keys written or deleted in each table
         self.is_new = replace or not os.path.exists(os.path.join(output, DATA_FILE))
         os.makedirs(staging)
@@ -126,6 +128,24 @@ class Writer:
                 self._transaction.commit()
                 self._transaction.begin()
                 self._unsaved = 0
+                self._start_flushing()
+
+    def _start_flushing(self) -> None:
+        """The disk works meanwhile, so the commit has little left to wait for."""
+
+        def flush() -> None:
+            # A file of its own, so that the commit's sync still hears of any error.
+            with suppress(OSError), open(os.path.join(self._staging, DATA_FILE), "r+b") as file:
+                os.fsync(file.fileno())
+
+        if self._sync and not (self._flusher and self._flusher.is_alive()):
+            self._flusher = Thread(target=flush)
+            self._flusher.start()
+
+    def _close_transaction(self) -> None:
+        if self._flusher:
+            self._flusher.join()
+        self._transaction.close()
 
     def seal(self, key: bytes, value: bytes) -> None:
         """A last write to `.fsmr`. Unlike `put` it never commits a batch, so `number` stays true."""
@@ -156,7 +176,7 @@ class Writer:
         if self.is_new:
             if self._sync:
                 self._transaction.sync()
-            self._transaction.close()
+            self._close_transaction()
             self._record_size(0)
             # Readers of a deleted store may still hold its lock file, which must not serve the new one.
             for stale in (data, os.path.join(self._output, LOCK_FILE)):
@@ -169,7 +189,7 @@ class Writer:
 
     def close(self) -> None:
         """Abandons whatever is not committed."""
-        self._transaction.close()
+        self._close_transaction()
         if not self.is_new:
             soundness.vouch_for(self._output)
 

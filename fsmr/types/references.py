@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from fsmr.config.model import Ref
@@ -24,6 +24,7 @@ from fsmr.types.model import (
 )
 
 _REFERRING = Wanted.REFS | Wanted.TEXTS
+_AT_ONCE = 8192
 _NO_TYPES = TypeSystem({}, {})
 
 
@@ -76,21 +77,22 @@ class ReferenceFinder:
             return None
         return {field.name for field in struct.fields if system.contains(field.type, _REFERRING)}
 
-    def in_rows(self, keys: Iterable[bytes], rows: list[Any]) -> dict[Sequence[str], set[bytes]]:
-        """The `key` of all that `in_row` finds in many rows, by their `tables`."""
-        found: dict[Sequence[str], set[bytes]] = defaultdict(set)
+    def in_rows(self, keys: Iterable[bytes], rows: list[Any]) -> Iterator[tuple[Sequence[str], set[bytes]]]:
+        """The `tables` and `key` of all that `in_row` finds in many rows, some thousands at a time."""
+        by_path: dict[Sequence[str], set[bytes]] = defaultdict(set)
         for each in (each for row in rows for each in self._by_path(row)) if self._refs else ():
-            found[each.tables].add(each.key)
-        columns = list(self._system.visit_columns(self._type, _REFERRING, rows))
+            by_path[each.tables].add(each.key)
+        yield from by_path.items()
         parts = [elements_of(decode_key(key)) for key in keys] if self._key else []
-        columns += [(type, [each[number] for each in parts]) for number, type in self._key.items()]
-        for kind, values in columns:
-            distinct = set(values) if {list, dict}.isdisjoint(map(type, values)) else values
-            named, language = (each for each in distinct if each is not None), self._language(kind)
-            found[_tables_of(kind)].update(
-                map(encode_if_key, zip(repeat(language), named) if language else named)
-            )
-        return found
+        in_keys = ((type, [each[number] for each in parts]) for number, type in self._key.items())
+        for kind, column in chain(self._system.visit_columns(self._type, _REFERRING, rows), in_keys):
+            for values in (column[start : start + _AT_ONCE] for start in range(0, len(column), _AT_ONCE)):
+                distinct = set(values) if {list, dict}.isdisjoint(map(type, values)) else values
+                named, language = (each for each in distinct if each is not None), self._language(kind)
+                yield (
+                    _tables_of(kind),
+                    set(map(encode_if_key, zip(repeat(language), named) if language else named)),
+                )
 
     def rows_naming(self, keys: Iterable[bytes], rows: list[Any], wanted: set[bytes]) -> Iterator[int]:
         """The numbers of the rows in which `in_row` finds a `key` that is wanted, and of few others."""

@@ -33,7 +33,7 @@ class Reach:
         for hops_left in reversed(range(self.hops)):
             wanted = defaultdict[str, set[bytes]](set)
             for name, some in reached.items():
-                for tables, keys in self.finder(name).in_rows((), some).items():
+                for tables, keys in self.finder(name).in_rows((), some):
                     for each in self.fields.keys() & tables:
                         wanted[each] |= keys - {b""}
             reached = {}

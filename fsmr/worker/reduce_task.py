@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, compress, groupby, islice, repeat
 from operator import eq, itemgetter, mod, not_
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import ormsgpack
 
@@ -16,6 +16,7 @@ from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.keys import BadKey, decode_key, encode_key
 from fsmr.core.values import SKIP, BadValue, pack, unpack
 from fsmr.core.wording import show
+from fsmr.plan.checks import REFERENCES
 from fsmr.sources.origins import source_of
 from fsmr.state.ledger import block_name
 from fsmr.store.runs import (
@@ -37,6 +38,9 @@ from fsmr.worker.finishing import Finisher, Rows
 from fsmr.worker.plugin.inputs import InputError
 from fsmr.worker.session import Session
 
+if TYPE_CHECKING:
+    from fsmr.worker.checks.references import References
+
 PLACES_NAMED = 5  # of a key that is emitted many times
 _LEDGER_BLOCK_BYTES = 12 << 10  # an edit rewrites whole blocks
 _KEY, _ORIGIN, _NUMBER, _VALUE = map(itemgetter, range(4))
@@ -55,7 +59,8 @@ def run_reduce(session: Session, task: Reduce) -> Reduced:
         reduction = _Reduction(session, task, spill)
         reduction.run()
     errors = reduction.errors + reduction.finisher.errors
-    return Reduced(spill.path, reduction.sizes, time.perf_counter() - started, errors, reduction.warnings)
+    seconds = time.perf_counter() - started
+    return Reduced(spill.path, reduction.sizes, seconds, errors, reduction.warnings, reduction.references)
 
 
 class _Reduction:
@@ -69,10 +74,15 @@ class _Reduction:
             self._bound = session.bind(job)
             self._after_call = session.monitor.call_hook(job, "reduce")
         self._judge = session.bind(job).map if task.makes_rows and job.reducer.judges else None
+        self._check_of_references: References | None = None
+        if task.lists_references:
+            check = session.setup.jobs[REFERENCES.job_name(job.table)]
+            self._check_of_references = cast("References", session.bind(check).map)
         # Keys that gained or lost an entry and have no new row yet. None when the job starts from nothing.
         self._touched: set[bytes] | None = None if task.old is None else set()
         self.finisher = Finisher(job, session.loaded_files.types)
         self.sizes: list[int] = []
+        self.references: list[bytes] = []
         self.errors: list[Attribution] = []
         self.warnings: dict[bytes, list[Note]] = {}
 
@@ -245,6 +255,8 @@ class _Reduction:
         self, blocks: dict[bytes, bytes], rows: Rows = _NO_ROWS, deleted: Iterable[bytes] = ()
     ) -> None:
         rows = self.finisher.finish(rows, self.warnings)
+        if self._check_of_references:
+            self.references += self._check_of_references.listed(*rows)
         if self._touched is not None:
             self._touched.difference_update(rows.keys)
         batch = ormsgpack.packb((list(blocks), list(blocks.values()), *rows, list(deleted)))

@@ -103,7 +103,7 @@ class ReferenceGraph:
         finder = self._finder(table)
         for batch in batches(self._build.databases.scan(table)):
             keys, rows = zip(*batch, strict=True)
-            for tables, named in finder.in_rows(keys, unpack_rows(rows, finder.fields)).items():
+            for tables, named in finder.in_rows(keys, unpack_rows(rows, finder.fields)):
                 yield from named if target in tables else ()
 
     def can_be_used(self, table: str) -> bool:

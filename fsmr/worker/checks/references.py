@@ -1,7 +1,9 @@
 """Checks that values are keys of tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
+
+from msgpack import packb
 
 from fsmr.core.values import pack, unpack_rows
 from fsmr.core.wording import dotted, show
@@ -23,19 +25,22 @@ class References:
         """Which rows need a closer look. Each distinct key is tested once, with one trip for each table."""
         finder = self._finder
         rows = unpack_rows(values, finder.fields)
-        found = finder.in_rows((row_of(origin)[1] for origin in origins), rows)
-        # With several tables none counts as sound, since a row must hear of each that gains its key.
-        unsound = {
-            tables: lookups.lacking(tables[0], keys) if len(tables) == 1 else keys
-            for tables, keys in found.items()
-        }
-        if not any(unsound.values()):
+        unsound: set[bytes] = set()
+        for tables, keys in finder.in_rows(_keys_of(origins), rows):
+            # With several tables none counts as sound, since a row must hear of each that gains its key.
+            unsound |= lookups.lacking(tables[0], keys) if len(tables) == 1 else keys
+        if not unsound:
             return {}
-        for tables, keys in found.items():
+        numbers = list(finder.rows_naming(_keys_of(origins), rows, unsound))
+        for tables, keys in finder.in_rows(_keys_of(origins[n] for n in numbers), [rows[n] for n in numbers]):
             for table in tables:
                 lookups.fetch(table, filter(None, keys))
-        row_keys = (row_of(origin)[1] for origin in origins)
-        return dict.fromkeys(finder.rows_naming(row_keys, rows, set().union(*unsound.values())))
+        return dict.fromkeys(numbers)
+
+    def listed(self, keys: list[bytes], values: list[bytes]) -> Iterator[bytes]:
+        """For `Reduced.references`."""
+        found = self._finder.in_rows(keys, unpack_rows(values, self._finder.fields))
+        return (packb([tables, sorted(named)]) for tables, named in found)
 
     def __call__(self, row: Row) -> None:
         for reference in self._finder.in_row(row_of(row._origin)[1], row.value):
@@ -77,6 +82,10 @@ def of_table(context: Context) -> References:
 
     system, job = context.system, context.job
     return References(ReferenceFinder.of_table(system, job.tables[0], job.refs), system)
+
+
+def _keys_of(origins: Iterable[bytes]) -> Iterator[bytes]:
+    return (row_of(origin)[1] for origin in origins)
 
 
 def _hint(row: Row, reference: "Reference") -> str | None:
