@@ -93,3 +93,13 @@ def test_a_plugin_gets_typed_data_and_its_rows_are_checked(typed):
     assert typed.rebuilt()["items"] == {1: {"id": 1, "count": 8, "rarity": None, "parts": []}}
     typed.write({"data/a.csv": "id,count\n1,4\n2,5"})
     assert places(typed.errors()) == [("a.csv", 3)]
+
+
+def test_a_first_build_sends_rows_to_the_check_of_references_only_if_one_is_broken(typed):
+    sheet = "id,parts\n" + "".join(f"{number},{number + 1}\n" for number in range(5000))
+    typed.write({"data/items.csv": sheet})
+    assert places(typed.errors()) == [("items.csv", 5001)]
+    typed.write({"data/items.csv": sheet + "5000,0\n"})
+    assert not any("references" in each.label for each in typed.build().timeline)
+    typed.write({"data/items.csv": sheet})
+    assert places(typed.errors()) == [("items.csv", 5001)]
