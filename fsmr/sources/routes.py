@@ -1,6 +1,7 @@
 """Says what a config wants with each path: which jobs map it, its loader, its schemas."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -46,9 +47,10 @@ class _Meaning(NamedTuple):
 class Router:
     """Jobs with the same `directory_files` share a directory set, so that its parents are found once."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, jobs: Mapping[str, Job] | None = None) -> None:
+        """`jobs` are the config's, for one who has them already."""
         self._config = config
-        jobs = all_jobs(config) if config.is_typed else table_jobs(config)
+        jobs = jobs or (all_jobs(config) if config.is_typed else table_jobs(config))
         self._jobs = {name: job for name, job in jobs.items() if job.files and not job.is_check}
         self._loaders = _with_types(config) if config.loader_types else config.loaders
         lists = [config.directory_files, *(job.directory_files for job in self._jobs.values())]

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 class Runtime:
     def __init__(self, setup: Setup, code: CodeTracker, ask: Ask, owns_process: bool = True) -> None:
         self._setup, self._code, self._ask = setup, code, ask
-        self._router = Router(setup.config)
+        self._router = Router(setup.config, setup.jobs)
         self._monitor = code.monitor()
         self._plugins = Plugins(setup.config, self._router, _types(setup), code, self._monitor)
         self._session: Session | None = None
