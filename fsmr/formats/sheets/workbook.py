@@ -3,13 +3,14 @@
 import io
 import math
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, time, timedelta
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
-from itertools import chain, groupby, repeat, starmap, takewhile
-from typing import Any
+from itertools import chain, groupby, islice, repeat, starmap, takewhile
+from typing import Any, TypeVar
 
 import python_calamine as calamine
 
@@ -30,6 +31,8 @@ from fsmr.formats.sheets.xlsx_stretches import Cut, CutSheet, cut_up
 from fsmr.formats.stretches import Earlier
 
 KnownRows = dict[int | None, Any]  # the cells of rows, by a digest of their XML
+_T = TypeVar("_T")
+_STRETCHES_AHEAD = 2
 _OLD_FORMAT = b"\xd0\xcf\x11\xe0"
 _HIDDEN_HINT = (
     "Set `hidden_sheets: true` to read hidden sheets too, or `hidden_sheets: false` to pass over them."
@@ -230,10 +233,14 @@ class LargeWorksheet(Sheet):
         return Block(cut.lines, by_column(cells)) if any(cells) else None
 
     def _parsed_blocks(self, cuts: list[Cut], earlier: Earlier | None) -> Iterator[Block]:
+        def parsed(cut: Cut) -> tuple[bytes, Worksheet | None]:
+            return (rows := self._xml.rows(cut)), self._part(cut, rows)
+
+        changed = _map_ahead(parsed, [cut for cut in cuts if not cut.unchanged])
         for cut in cuts:
             if earlier and cut.unchanged and earlier.pass_over(cut.unchanged):
                 continue
-            part = self._part(cut, rows := self._xml.rows(cut))
+            rows, part = parsed(cut) if cut.unchanged else next(changed)
             self._current = cut.lines, part or self._whole()
             if block := self._current[1].block_on(cut.lines):
                 stretch = self._xml.stretch(cut.lines, rows) if earlier and part else None
@@ -281,6 +288,22 @@ class LargeWorksheet(Sheet):
 
     def _cells_of(self, content: bytes, with_merged: bool = False) -> calamine.CalamineSheet:
         return _opened(content).get_sheet_by_name(self.name, load_merged_cells=with_merged)
+
+
+def _map_ahead(parse: Callable[[Cut], _T], cuts: list[Cut]) -> Iterator[_T]:
+    """calamine releases the GIL, so threads parse the next stretches while the caller reads one."""
+    if len(cuts) <= _STRETCHES_AHEAD:
+        yield from map(parse, cuts)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    # Its threads end when it is dropped. A caller that stops early need not wait for them.
+    threads = ThreadPoolExecutor(_STRETCHES_AHEAD)
+    futures = (threads.submit(parse, cut) for cut in cuts)
+    waiting = deque(islice(futures, _STRETCHES_AHEAD))
+    while waiting:
+        waiting.extend(islice(futures, 1))
+        yield waiting.popleft().result()
 
 
 def _opened(content: bytes) -> calamine.CalamineWorkbook:
