@@ -39,7 +39,7 @@ class TableChecks:
     def errors(self, run: JobRun) -> Iterator[Note]:
         """For a job that has just written its table."""
         job = run.job
-        if job.mapper.is_builtin and (run.has_new_keys or run.starts_over):
+        if job.mapper.is_builtin and (run.has_new_keys or run.starts_over) and not self._has_int_keys(job):
             yield from _look_alike_keys(job, self._writer)
         if job.mapper.is_builtin and job.params.get("optional") and self._all_lack_section(run):
             run.is_partial = True  # so what refers to its rows is not blamed
@@ -54,6 +54,17 @@ class TableChecks:
             if rows != 1 or self._writer.get(job.table, encode_key(0)) is None:
                 message = f"a single table has one row, under the key 0, and this has {counted(rows, 'row')}"
                 yield self._config.text.problem(("jobs", job.name, "single"), message)
+
+    def _has_int_keys(self, job: Job) -> bool:
+        """Whether its type allows no others."""
+        if not job.is_typed:
+            return False
+        from fsmr.types.model import INT_RANGES
+        from fsmr.types.system import type_system
+
+        system = type_system(self._config)
+        table = system.tables.get(job.table)
+        return table is not None and all(system.stored(part) in INT_RANGES for part in table.key)
 
     def _all_lack_section(self, run: JobRun) -> bool:
         """A file that lacks it has neither keys nor reads."""

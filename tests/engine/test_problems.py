@@ -109,6 +109,14 @@ def test_keys_that_look_alike_are_named_with_both_places(game, one, other, shown
     assert error.message == f"the keys {shown} look alike, but make two rows: at a.yaml:1 and b.yaml:2"
 
 
+def test_a_typed_key_may_look_alike_in_its_text_beside_an_int(project):
+    items = RECORDS | {"type": "Item", "params": {"key": ["id", "name"]}}
+    project.config(types={"Item": {"fields": {"id": "int", "name": "str"}}}, jobs={"items": items})
+    project.write({"data/a.yaml": "[{id: 1, name: \u00e9}, {id: 1, name: e\u0301}]"})
+    [error] = project.errors()
+    assert "look alike" in error.message
+
+
 def test_look_alikes_within_tuples_and_indexes_but_not_numbers_with_zeros(game):
     files = {"data/a.yaml": "- {id: 1, n: 7, tag: a}\n- {id: 1, n: '7', tag: 'a '}\n- {id: 1, n: '007'}"}
     [error] = game(files, {"params": {"key": ["id", "n"]}}).errors()
