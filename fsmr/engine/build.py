@@ -171,7 +171,7 @@ class Build:
         return self._dispatcher.crashes == crashes
 
     def _map_and_reduce(self, working: dict[str, JobRun], updates: dict[str, TableUpdate]) -> None:
-        if to_map := {name: run for name, run in working.items() if not self._has_passed(run.job)}:
+        if to_map := {name: run for name, run in working.items() if not self._has_passed(run)}:
             self._mapping.run(to_map)
         for name, run in working.items():
             self._fail_if_unwalked(run)
@@ -183,15 +183,16 @@ class Build:
                 table = run.job.table
                 is_needed = table in self._plan.needed
                 updates[name] = TableUpdate(self._writer, table, run.starts_over, is_needed, self._is_private)
-                if updates[name].is_new and REFERENCES.job_name(table) in self._runs:
+                if (updates[name].is_new or run.is_all_new) and REFERENCES.job_name(table) in self._runs:
                     run.references = []
         self._reducing.run([run for run in working.values() if run.has_rows], updates)
 
-    def _has_passed(self, job: Job) -> bool:
-        """A new table's references are listed as its rows are made, so as not to send them all out again."""
+    def _has_passed(self, run: JobRun) -> bool:
+        """If all rows are new, their references are listed as they are made, so none is sent out again."""
         return (
-            check_of(job) is REFERENCES
-            and self._runs[self._plan.makers[job.tables[0]]].has_sound_references()
+            check_of(run.job) is REFERENCES
+            and run.starts_over  # so that nothing is left of what it found before
+            and self._runs[self._plan.makers[run.job.tables[0]]].has_sound_references()
         )
 
     def _defer_to_schemas(self, run: JobRun) -> None:

@@ -45,6 +45,7 @@ class JobRun:
         self.has_rows = True  # False if a failure has left its table meaningless
         self.is_partial = False  # its table lacks what some input or record would have given
         self.has_new_keys = False
+        self.is_all_new = False  # its inputs are large files, and none has kept a record
         self.mapped = self.changed = 0
         self.seconds = self.parsing = 0.0
         self.errors: list[Note] = []
@@ -163,6 +164,7 @@ class JobRun:
             self._forget(self._unconfirmed)
         inputs = job_database(JobDatabase.INPUTS, self.job.name)
         if self.work and self._replaced_files and self._replaced_files == self._writer.measure(inputs)[0]:
+            self.is_all_new = True
             self.work = self.work._replace(inputs=None)  # Nothing in the ledger is worth reading.
             self._drop([JobDatabase.KEY_WARNINGS])
         if self.has_failed and not self.reduces_in_part:

@@ -142,6 +142,18 @@ def test_a_file_with_no_record_left_leaves_no_row_or_warning_behind(project):
     assert len(project.rebuilt()["items"]) == 14
 
 
+def test_a_file_with_no_record_left_has_its_references_listed(project, monkeypatch):
+    monkeypatch.setattr("fsmr.engine.staleness._FEW_ROWS", 5)
+    configure(project, refs={"hp": {"table": "items", "level": "warning"}})
+    for target, is_broken in ((99, True), (3, False), (98, True), (4, False)):
+        save(project, "csv", [[n, target, None] for n in range(20)])
+        report = project.build()
+        assert bool(report.warnings) == is_broken
+        assert any("references" in each.label for each in report.timeline) == is_broken
+    save(project, "csv", [[n, 4, None] for n in range(20) if n != 4])
+    assert project.build().warnings
+
+
 def outcome(project, output):
     try:
         report = project.build(output=project.root / output)
