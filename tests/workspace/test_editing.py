@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 
 import pytest
@@ -20,6 +21,7 @@ from fsmr.workspace.editing.values import Assignment
 from fsmr.workspace.proposal import propose, write
 from fsmr.workspace.rename.renaming import RenameKey
 from fsmr.workspace.workspace import Workspace
+from harness import require
 
 TYPED = """
 source: [data, mod]
@@ -599,6 +601,7 @@ def test_a_row_that_is_only_tried_uses_up_no_id(project):
 
 @pytest.mark.parametrize("alias", ["hard link", "link", "linked folder"])
 def test_an_edit_is_tried_under_each_name_of_its_file(project, alias):
+    require(os.name == "posix" or alias == "hard link", "needs symbolic links")
     config = (
         "source: data\njobs:\n"
         "  a: {files: a/*.csv, map: records, params: {key: id}}\n"

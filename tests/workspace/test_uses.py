@@ -1,6 +1,7 @@
 """Whatever a row is needed for counts as a use, alike for `uses`, `--unused`, `remove` and the site."""
 
 import json
+import os
 import re
 
 import pytest
@@ -74,7 +75,7 @@ def game(tmp_path_factory):
 
 
 def uses(game, *words):
-    return game.cli("uses", "build", *words).stdout.splitlines()
+    return game.cli("uses", "build", *words).stdout.replace(os.sep, "/").splitlines()
 
 
 def test_lookups_and_abstract_records_are_uses(game):
