@@ -3,9 +3,11 @@
 import os
 import shutil
 import tempfile
+import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from fsmr.platform.windows.file_calls import remove_folder
 from fsmr.sources.dependencies import digest_of
 from fsmr.state.folder import OutputFolder
 from fsmr.store import soundness
@@ -21,8 +23,8 @@ class PrivateFolder(OutputFolder):
 
     def __init__(self, original: str, notice: Callable[[str], None]) -> None:
         """It starts empty if `original` has no store of fsmr's."""
-        self._temporary = tempfile.TemporaryDirectory(prefix="fsmr-", ignore_cleanup_errors=True)
-        super().__init__(os.path.realpath(self._temporary.name), notice)
+        super().__init__(os.path.realpath(tempfile.mkdtemp(prefix="fsmr-")), notice)
+        self._discard = weakref.finalize(self, remove_folder, self.path)
         self._data = os.path.join(self.path, DATA_FILE)
         self._buffers = os.path.join(self.path, BOOKKEEPING, "buffers")
         os.makedirs(self._buffers)
@@ -30,9 +32,11 @@ class PrivateFolder(OutputFolder):
             self._copy(original)
 
     def __exit__(self, *_: object) -> None:
-        with self._temporary:
+        try:
             disconnect(self.path)
             super().__exit__()
+        finally:
+            self._discard()
 
     def stand_ins(self, buffers: Mapping[str, bytes | None]) -> dict[str, str]:
         """Writes each buffer to a file, for `disk.use_stand_ins`. An unchanged one keeps its stamp."""
