@@ -7,7 +7,7 @@ import io
 import re
 import warnings
 import zipfile
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache
 from inspect import unwrap
 from random import Random
@@ -23,6 +23,7 @@ from fsmr.config.read import read_config
 from fsmr.formats import Change, EditError, LoadError
 from fsmr.formats.changes import changed, is_same
 from fsmr.formats.content import RawFile
+from fsmr.formats.sheets import untyped
 from fsmr.formats.sheets.changes import DeleteColumn, DeleteLine, InsertColumn, InsertLine, SetCell
 from fsmr.formats.sheets.delimited import DelimitedSheet
 from fsmr.formats.sheets.writing import write_changes
@@ -37,10 +38,11 @@ from fsmr.workspace.branches.model import Special
 from fsmr.workspace.branches.reading import read_contents
 from workbooks import Shown, grid, saved
 
-from ..formats.sheets import test_xlsx_writer
+from ..formats.sheets import test_stretches, test_xlsx_writer
 from ..types.sheets.test_any_sheet import OPTIONS, check_spans
 from ..types.sheets.test_random_edits import settled
 from ..workspace.branches.test_random_branches import KINDS, Case, config_for
+from .large import as_large, check_stretches, versions_of
 from .targets import REPOSITORY, Target, examples, texts_in
 from .texts import check_errors
 
@@ -64,29 +66,59 @@ def typed_sheet(layout, loader):
 
 
 def check_records(loader, layout, content, chance):
-    """Records have their cells, and an edit of them is refused or loads as was asked."""
+    """Records have their cells, and an edit of them is refused or loads as was asked. At any size."""
+    is_large, packed = chance.random() < 0.5, zipped if loader == "xlsx" else bytes
     options = {
         name: chance.choice(OPTIONS[name]) for name in chance.sample(list(OPTIONS), chance.randint(0, 1))
     }
     sheet, system = typed_sheet(layout, loader) if layout is not None else (None, None)
-    file = RawFile(loader, content, sheet.options if sheet else options, 1)
+    file = RawFile(loader, packed(content), sheet.options if sheet else options, 1)
     typed = system, Named("Row"), file, loading.Records()
 
-    def load(content):
-        edited = file._replace(content=content)
-        return loading.load(*typed[:2], edited, typed[3]) if sheet else (formats.load(*edited), [])
+    def load(file):
+        records, errors = loading.load(*typed[:2], file, typed[3]) if sheet else (formats.load(*file), [])
+        if errors:
+            raise LoadError.of(errors)
+        return records
+
+    def blocks(file, chooser):
+        errors = []
+        if "multi_row" in file.options:  # nothing of such a sheet is passed over
+            chooser.choose(b"", (), None)
+            yield load(file)
+        elif sheet:
+            yield from loading.blocks(*typed[:2], file, {}, errors, chooser)
+        else:
+            yield from untyped.blocks(file, chooser)
+        if errors:
+            raise LoadError.of(errors)
 
     try:
-        records, errors = load(content)
+        records = load(file)
     except LoadError as error:
-        records, errors = None, error.diagnostics
-    check_errors(file, errors)
-    document = loading.document(*typed) if sheet else formats.document(*file)
-    if errors or not records:
-        return
+        records = []
+        check_errors(file, error.diagnostics)
+    with as_large(chance) if is_large else nullcontext():
+        document = loading.document(*typed) if sheet else formats.document(*file)
+        edit = records and tried_edit(document, records, sheet, chance)
+    if edit:
+        change, edited = edit
+        assert is_same(filled(found := load(edited)), filled(changed(records, [change]))), (change, found)
+    if is_large:
+        files = [
+            file._replace(content=packed(each))
+            for each in versions_of(content, chance)
+            if is_well_formed(each)
+        ]
+        check_stretches([*files, edited] if edit else files, blocks, load, chance)
+
+
+def tried_edit(document, records, sheet, chance):
+    """A change and the file with it, unless it is refused."""
     check_spans(records, document.span)
     number = chance.randrange(len(records))
-    assert is_same(document.value_at((number,)), records[number])
+    for each in range(len(records))[number : number + 6]:  # the second brings in its page
+        assert is_same(document.value_at((each,)), records[each])
     changes = [Change("delete", (number,)), Change("insert", (number,), chance.choice(records))]
     changes += [Change("set", (number, name), chance.choice(TEXTS)) for name in records[number]]
     change = chance.choice(changes)
@@ -94,9 +126,8 @@ def check_records(loader, layout, content, chance):
         sheet._chance, sheet._last_id = chance, 100  # so that an input always gets the same
         change = sheet.random_change(records)[0]
     with suppress(EditError):
-        found, errors = load(document.edit([change]).content)
-        assert not errors, change
-        assert is_same(filled(found), filled(changed(records, [change]))), (change, found)
+        return change, document.file._replace(content=document.edit([change]).content)
+    return None
 
 
 def filled(records):
@@ -146,18 +177,20 @@ def is_xml(content):
         return False
 
 
+def is_well_formed(content):
+    parts = (part.partition(b"\n")[2] for part in content.split(CUT))
+    return all(is_xml(part) for part in parts if re.search(b"<sheetData|<sst|<styleSheet", part))
+
+
 def check_workbook(content, chance):
     layout, content = without_layout(content)
-    file = RawFile("xlsx", zipped(content), {}, 1)
     # calamine makes what it can of XML that no spreadsheet would open. That need only raise nothing else.
-    is_well_formed = all(
-        is_xml(part.partition(b"\n")[2]) for part in content.split(CUT) if b"<sheetData" in part
-    )
-    with suppress(() if is_well_formed else AssertionError):
-        if layout is not None or b"content.xml" in content or chance.random() < 0.3:
-            check_records("xlsx", layout, file.content, chance)
+    with suppress(() if is_well_formed(content) else (AssertionError, LoadError)):
+        if layout is not None or b"content.xml" in content or chance.random() < 0.6:
+            check_records("xlsx", layout, content, chance)
         else:
-            check_cell_change(file, chance)
+            with as_large(chance) if chance.random() < 0.5 else nullcontext():
+                check_cell_change(RawFile("xlsx", zipped(content), {}, 1), chance)
 
 
 def check_cell_change(file, chance):
@@ -205,6 +238,12 @@ def cells_of(tab):
     return {place: cell for place, cell in cells if cell not in ("", Special.FORMULA) and cell == cell}
 
 
+def long_rows(seed, loader):
+    """Enough for some stretches to be passed over."""
+    chance, rows = Random(seed), test_stretches.plain_rows(8)
+    return rows + [test_stretches.new_row(chance, loader, rows) for _ in range(10)]
+
+
 def workbook_seeds():
     shown = [
         Shown(0.5, "0.00%", "50.00%"),
@@ -217,6 +256,7 @@ def workbook_seeds():
         saved("xlsx", rows, ["A2:A3"]),
         saved("ods", rows, ["A2:A3"]),
         formulas,
+        *(test_stretches.resaved(long_rows(seed, "xlsx")) for seed in range(8)),
         unwrap(test_xlsx_writer.shop)(),
     ]
     typed = (with_layout(n, unzipped(typed_sheet(n, "xlsx")[0].content)) for n in range(8))
@@ -272,7 +312,13 @@ def merge_seeds():
 
 def delimited_seeds():
     typed = (with_layout(number, typed_sheet(number, "csv")[0].content) for number in range(LAYOUTS))
-    return [*typed, *texts_in("formats/sheets/test_delimited.py", having="[,;\t].*\n"), *examples("*.csv")]
+    long = (saved("csv", long_rows(seed, "csv")) for seed in range(8))
+    return [
+        *typed,
+        *long,
+        *texts_in("formats/sheets/test_delimited.py", having="[,;\t].*\n"),
+        *examples("*.csv"),
+    ]
 
 
 TARGETS = {

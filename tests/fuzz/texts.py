@@ -15,14 +15,17 @@ from fsmr.formats import Change, EditError, LoadError
 from fsmr.formats.bilingual import po, xliff
 from fsmr.formats.changes import changed, is_same, paths_in, plain_changes
 from fsmr.formats.content import RawFile
+from fsmr.formats.stretches import cut_list
 from fsmr.formats.yaml import composer, fast
 from fsmr.translations import placeholders
 from fsmr.translations.lock import LOCK_FILE, Lock, Standing
 from fsmr.workspace.language.cursor import cursor_at
 
+from ..formats import test_cut_lists
 from ..formats.test_editing import TEXTS, some_changes
 from ..platform.native import cases
 from ..translations.test_formats import PO
+from .large import check_stretches, versions_of
 from .targets import Target, examples, texts_in
 
 EVERY_FORMAT = "formats/test_editing.py", "formats/test_document.py", "formats/test_every_format.py"
@@ -102,7 +105,22 @@ def check_tree(name, content, chance, reread):
     return data
 
 
+def check_list(name, content, chance):
+    """A doubt about a stretch is no fault, since the file is then loaded whole."""
+    if cut_list(RawFile(name, content, {}, 1)):
+        files = [RawFile(name, each, {}, 1) for each in versions_of(content, chance)]
+        check_stretches(
+            files, test_cut_lists.blocks, lambda file: formats.load(*file), chance, may_doubt=True
+        )
+
+
+def list_seeds(name):
+    records = [{"id": number, "v": each} for number, each in enumerate(test_cut_lists.VALUES)]
+    return [write(records).encode() for style, write in test_cut_lists.WRITERS.items() if name in style]
+
+
 def check_yaml(content, chance):
+    check_list("yaml", content, chance)
     name = chance.choice(["yaml", "yaml", "yaml-docs", "yaml-1.1"])
 
     def reread(word):
@@ -136,6 +154,8 @@ def check_json(content, chance):
         inner = "json5" if name == "json5" else "json"
         return check_tree(name, content, chance, lambda word: formats.load(inner, word.encode(), {}))
 
+    check_list("json", content, chance)
+    check_list("jsonl", content, chance)
     strict, loose, lines = map(check, ("json", "json5", "jsonl"))
     if strict is not REFUSED:
         assert repr(loose) == repr(strict)
@@ -225,15 +245,20 @@ def check_lock(content, text):
 def yaml_seeds():
     tests = "formats/yaml/test_values.py", "formats/yaml/test_fast.py", *EVERY_FORMAT
     made = [cases.document(Random(seed)) for seed in range(20)]
-    return [*texts_in(*tests, having=r"(?m)^[\w -]+:\s|^- "), *made, *examples("*.yaml")]
+    return [*texts_in(*tests, having=r"(?m)^[\w -]+:\s|^- "), *made, *list_seeds("yaml"), *examples("*.yaml")]
+
+
+def json_seeds():
+    return [
+        *texts_in("formats/test_json_and_toml.py", *EVERY_FORMAT, having=r"^(\[|\{|//)"),
+        *list_seeds("json"),
+    ]
 
 
 LOCK = b'fsmr translations 1\nstrings de "quit" 0123456789abcdef fedcba9876543210\n'
 TARGETS = {
     "yaml": Target(check_yaml, yaml_seeds),
-    "json": Target(
-        check_json, lambda: texts_in("formats/test_json_and_toml.py", *EVERY_FORMAT, having=r"^(\[|\{|//)")
-    ),
+    "json": Target(check_json, json_seeds),
     "toml": Target(
         check_toml, lambda: texts_in("formats/test_json_and_toml.py", *EVERY_FORMAT, having=" = ")
     ),
