@@ -22,6 +22,7 @@ _YAML_START = re.compile(rb"(?:(?:---)?[ \t]*+(?:#.*+)?\r?\n)*+- ")
 # An anchor, the end of a document or a directive bears on the rest of the file.
 _YAML_ANCHOR = re.compile(rb"&(?<![^\s\[{,:]&)\S")
 _YAML_MARKER = re.compile(rb"\n(?:\.\.\.|---|%)")
+_LONE_CR = re.compile(rb"\r(?!\n)")  # which ends a line that these patterns do not see
 
 
 class Stretch(NamedTuple):
@@ -124,6 +125,7 @@ def cut_list(file: RawFile) -> CutList | None:
         return CutList(file, found.start(1), end, re.compile(seam)) if is_closed else None
     if file.loader == "yaml" and (found := _YAML_START.match(content, start)):
         has_anchor = b"&" in content and _YAML_ANCHOR.search(content)
-        if not (has_anchor or _YAML_MARKER.search(content, found.end())):
+        has_lone_cr = b"\r" in content and _LONE_CR.search(content)
+        if not (has_anchor or has_lone_cr or _YAML_MARKER.search(content, found.end())):
             return CutList(file, start, len(content), re.compile(rb"\n(?=- )"))
     return None

@@ -60,3 +60,11 @@ def test_random_edits_give_what_loading_the_whole_file_does(monkeypatch, style, 
         good = good if is_typed_in else records
     assert seen["accepted"] > STEPS / 10
     assert seen["passed_over"] > seen["records"] / 4
+
+
+@pytest.mark.parametrize("content", [b"- a\r...\n- b\n", b"- a\r\n- b\r... # end\r\n- c\r\n"])
+def test_a_yaml_document_may_end_after_a_lone_carriage_return(monkeypatch, content):
+    monkeypatch.setattr(stretches, "_STRETCH_BYTES", 1)
+    for load in (Reader(blocks).load, lambda file: formats.load(*file)):
+        with pytest.raises(LoadError):
+            load(RawFile("yaml", content, {}, 1))
