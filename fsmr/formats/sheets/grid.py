@@ -189,13 +189,24 @@ class Grid:
                 if isinstance(cell, BrokenCell):
                     raise self.sheet.error(cell.message, row.line, at, cell.hint)
 
+    def _check_header_is_whole(self) -> None:
+        """It was found in the top of the file alone."""
+        again = Grid(self.sheet, self.options)
+        found, whole = (([row.line for row in each.header], each.context) for each in (self, again))
+        if found != whole:
+            message = "the file has the header's cells out of order, among those of other rows"
+            raise self.sheet.error(message, max(self.header[0].line, 1), None, "Open it and save it again.")
+
     def _filled_blocks(self, earlier: Earlier | None) -> Iterator[tuple[Block, Block]]:
         """Each block, and its rows below the header that are not blank, with the merged cells they show."""
         last_header_line, width = self.header[-1].line, self._named[-1].at + 1
         waiting = [span for span in self.sheet.merged if span.bottom > span.top > last_header_line]
         waiting.sort(reverse=True)
         values: dict[Area, Any] = {}
-        for whole in self.sheet.blocks(earlier):
+        blocks = self.sheet.blocks(earlier)
+        if not self.sheet.is_orderly:
+            self._check_header_is_whole()
+        for whole in blocks:
             if not whole.lines:
                 continue
             block, last_line = whole.widened(width), whole.lines[-1]

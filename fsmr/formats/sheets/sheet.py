@@ -101,6 +101,7 @@ class Sheet(ABC):
     usual_mark: str | None = None  # the decimal mark that this kind of file has
     empty: str | None = None  # what an empty cell is in an untyped record
     trim = False
+    is_orderly = True  # as far as has been seen. If not, a stretch that was read alone may have lacked cells.
     merged: Sequence[Area] = ()
     sums: Mapping[tuple[int, int], str] = MappingProxyType({})  # SUM formulas, by line and column's index
 

@@ -191,7 +191,6 @@ class LargeWorksheet(Sheet):
     ) -> None:
         super().__init__()
         self.name, self._archive, self._xml, self._whole = name, archive, xml, cache(reading()(whole))
-        self._is_orderly = True  # as far as has been seen. If not, any stretch may lack some of its cells.
         self._kept = cache(self._checked_part)
         if b"mergeCell" in xml.tail:
             self.merged = _merged_areas(self._cells_of(xml.workbook_of(b"", xml.tail), with_merged=True))
@@ -207,12 +206,12 @@ class LargeWorksheet(Sheet):
         yield from (row for row in super().rows() if row.line >= lines.stop)
 
     def blocks(self, earlier: Earlier | None = None) -> Iterator[Block]:
-        if self._all_blocks and self._is_orderly:
+        if self._all_blocks and self.is_orderly:
             return iter(self._all_blocks)
         # All are checked first, since a block that has been given cannot be taken back.
         cuts = list(self._xml.cuts(earlier))
-        self._is_orderly &= all(cut.unchanged or self._xml.is_orderly(cut) for cut in cuts)
-        return self._parsed_blocks(cuts, earlier) if self._is_orderly else self._whole().blocks()
+        self.is_orderly &= all(cut.unchanged or self._xml.is_orderly(cut) for cut in cuts)
+        return self._parsed_blocks(cuts, earlier) if self.is_orderly else self._whole().blocks()
 
     def read_beside(self, known: KnownRows) -> None:
         """Reads and keeps all, but parses only the rows that no other version has. It adds those."""
@@ -256,7 +255,10 @@ class LargeWorksheet(Sheet):
         return self._part_at(line).sums_column(line, index)
 
     def filled_lines(self, after: int) -> range | None:
-        return None if any(area.bottom > after for area in self.merged) else self._xml.filled_lines(after)
+        if any(area.bottom > after for area in self.merged) or not (lines := self._xml.filled_lines(after)):
+            return None
+        self.is_orderly &= all(map(self._xml.is_orderly, self._xml.usual))
+        return lines if self.is_orderly else None
 
     def block_of(self, lines: range) -> Block:
         runs = ((part, list(some)) for part, some in groupby(lines, self._part_at))
@@ -265,7 +267,7 @@ class LargeWorksheet(Sheet):
         )
 
     def _part_at(self, line: int) -> Worksheet:
-        if not self._is_orderly:
+        if not self.is_orderly:
             return self._whole()
         if line in self._current[0]:
             return self._current[1]
@@ -273,8 +275,8 @@ class LargeWorksheet(Sheet):
         return self._kept(cuts[bisect_right(cuts, line, lo=1, key=lambda cut: cut.lines.start) - 1])
 
     def _checked_part(self, cut: Cut) -> Worksheet:
-        self._is_orderly &= self._xml.is_orderly(cut)
-        return (self._part(cut, self._xml.rows(cut)) if self._is_orderly else None) or self._whole()
+        self.is_orderly &= self._xml.is_orderly(cut)
+        return (self._part(cut, self._xml.rows(cut)) if self.is_orderly else None) or self._whole()
 
     def _part(self, cut: Cut, rows: bytes) -> Worksheet | None:
         """Of orderly rows. None if they cannot be read alone."""

@@ -241,3 +241,22 @@ def test_rows_and_cells_that_are_out_of_order_are_read_as_in_a_small_sheet(patte
         merged.read_beside({})
     cells = [hp for block in merged.blocks() for hp in block.columns[1]]
     assert [None if hp == "" else hp for hp in cells[1:]] == [each["hp"] for each in expected]
+
+
+def with_stray_cell(name):
+    """It is written in row 50."""
+    content = rewritten(resaved(plain_rows(60)), lambda part: part.replace(b'r="B50"', b'r="%b"' % name))
+    return RawFile("xlsx", content, {"header": 1}, 1)
+
+
+def test_a_page_has_its_cell_that_is_written_in_another_stretch(monkeypatch):
+    monkeypatch.setattr("fsmr.formats.sheets.records._PAGE", 4)
+    file = with_stray_cell(b"B10")
+    assert SheetRecords(file, untyped.lay_out).value(8)["hp"] == read_whole(file)[8]["hp"] == 48
+
+
+@pytest.mark.parametrize("name", [b"B1", b"E1"])
+def test_a_header_with_a_cell_in_another_stretch_is_refused(name):
+    for read in (untyped.load, lambda file: SheetRecords(file, untyped.lay_out)):
+        with pytest.raises(LoadError, match="out of order"):
+            read(with_stray_cell(name))
