@@ -101,16 +101,13 @@ def check_records(loader, layout, content, chance):
     with as_large(chance) if is_large else nullcontext():
         document = loading.document(*typed) if sheet else formats.document(*file)
         edit = records and tried_edit(document, records, sheet, chance)
-    if edit:
+    if edit and not re.search(rb"<(\w+:)?f\b", content):  # a formula may get any value
         change, edited = edit
         assert is_same(filled(found := load(edited)), filled(changed(records, [change]))), (change, found)
     if is_large:
-        files = [
-            file._replace(content=packed(each))
-            for each in versions_of(content, chance)
-            if is_well_formed(each)
-        ]
-        check_stretches([*files, edited] if edit else files, blocks, load, chance)
+        versions = list(filter(is_well_formed, versions_of(content, chance)))
+        files = [file._replace(content=packed(each)) for each in versions] + ([edit[1]] if edit else [])
+        check_stretches(files, blocks, load, chance, may_doubt=not all(map(is_in_order, versions)))
 
 
 def tried_edit(document, records, sheet, chance):
@@ -180,6 +177,12 @@ def is_xml(content):
 def is_well_formed(content):
     parts = (part.partition(b"\n")[2] for part in content.split(CUT))
     return all(is_xml(part) for part in parts if re.search(b"<sheetData|<sst|<styleSheet", part))
+
+
+def is_in_order(content):
+    """If not, a large sheet's header may be refused."""
+    sheets = (re.findall(rb' r="[A-Z]*([0-9]{1,9})"', part) for part in content.split(CUT))
+    return all(lines == sorted(lines, key=int) for lines in sheets)
 
 
 def check_workbook(content, chance):
