@@ -100,13 +100,18 @@ def check_records(loader, layout, content, chance):
         check_errors(file, error.diagnostics)
     with as_large(chance) if is_large else nullcontext():
         document = loading.document(*typed) if sheet else formats.document(*file)
-        edit = records and tried_edit(document, records, sheet, chance)
+        is_read = records and (document.span((0,)) or is_in_order(content))
+        edit = is_read and tried_edit(document, records, sheet, chance)
     if edit and not re.search(rb"<(\w+:)?f\b", content):  # a formula may get any value
         change, edited = edit
         assert is_same(filled(found := load(edited)), filled(changed(records, [change]))), (change, found)
     if is_large:
         versions = list(filter(is_well_formed, versions_of(content, chance)))
-        files = [file._replace(content=packed(each)) for each in versions] + ([edit[1]] if edit else [])
+        # calamine refuses a damaged dimension, which bears on no cell, and which no stretch has.
+        files = [
+            file._replace(content=packed(re.sub(rb"<dimension[^<>]*/>", b"", each))) for each in versions
+        ]
+        files += [edit[1]] if edit else []
         check_stretches(files, blocks, load, chance, may_doubt=not all(map(is_in_order, versions)))
 
 
