@@ -87,7 +87,8 @@ def _notes_that_count(git_dir: str, top: str) -> Iterator[tuple[str, Note]]:
     # While git is at work, the file may be written already and the index not yet.
     is_busy = os.path.exists(os.path.join(git_dir, "index.lock"))
     unmerged = repository.unmerged()
-    for note in filter(None, (_read(each.path) for each in os.scandir(folder) if "." not in each.name)):
+    entries = list(os.scandir(folder))  # Windows removes no folder that is still being listed
+    for note in filter(None, (_read(each.path) for each in entries if "." not in each.name)):
         path = repository.path(note.name)
         if note.name in unmerged:
             sides = unmerged[note.name].values()
