@@ -25,6 +25,7 @@ from fsmr.formats.sheets.changes import (
     SetCell,
     plain_of,
 )
+from fsmr.formats.sheets.delimited import DelimitedSheet
 from fsmr.formats.sheets.drafts import LacksColumns, Name, Row, block_of, with_step
 from fsmr.formats.sheets.grid import Grid
 from fsmr.formats.sheets.headers import Column
@@ -423,13 +424,20 @@ class RecordsEditor:
             if sheet.has_new_header and sheet.others_differ(sheet.layout, self._drafts):
                 raise EditError(f"{CHANGES_MORE}: without a type, each row would get the new column's field")
         edited = self._written([each for sheet in self._sheets for each in sheet.changes(sheet.grid.columns)])
-        if len(self._records) <= _FEW_RECORDS or not all(sheet.is_local() for sheet in self._sheets):
-            file = self._records.file._replace(content=edited.content)
-            try:
+        file = self._records.file._replace(content=edited.content)
+        try:
+            if len(self._records) <= _FEW_RECORDS or not self._is_local(file):
                 self._compare(self._read_back(file))
-            except LoadError as error:
-                raise EditError(f"{CHANGES_MORE}: {error.first.message}") from None
+        except LoadError as error:
+            raise EditError(f"{CHANGES_MORE}: {error.first.message}") from None
         return edited
+
+    def _is_local(self, file: RawFile) -> bool:
+        """A text's first rows also decide its delimiter, and whether its cells are trimmed."""
+        if not all(sheet.is_local() for sheet in self._sheets):
+            return False
+        texts = () if is_workbook(file) else map(DelimitedSheet, (self._records.file, file))
+        return len({(each.delimiter, each.trim) for each in texts}) < 2
 
     def _read_back(self, file: RawFile) -> SheetRecords:
         """Raises LoadError if it has more rows of a wrong shape, such as short ones, than before."""

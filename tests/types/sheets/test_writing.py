@@ -288,6 +288,17 @@ def test_a_change_in_a_large_sheet_reads_only_its_record(monkeypatch):
         document.edit([change("set", "4000.n", 9999)])
 
 
+@pytest.mark.parametrize("count", [60, 2100])
+def test_a_change_may_not_alter_how_the_first_rows_say_that_a_text_is_cut_up(count):
+    rows = [f"k{n}, v" for n in range(count)]
+    headless = untyped("\n".join(rows).replace(" ", "").encode(), {"header": ["id", "a"]})
+    with pytest.raises(EditError, match="the delimiter is ambiguous"):
+        headless.edit([change("set", f"{n}.a", "x;y") for n in range(50)])
+    unspaced = untyped("\n".join(["id, a", "k,v", *rows]).encode(), {})
+    with pytest.raises(EditError, match="without changing more"):
+        unspaced.edit([change("set", "0. a", "")])
+
+
 @pytest.mark.parametrize("loader", ["csv", "xlsx"])
 @pytest.mark.parametrize("options", [{}, {"comment": "#"}])
 def test_records_that_are_read_by_pages_keep_their_own_values(loader, options, monkeypatch):
