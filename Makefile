@@ -12,7 +12,7 @@ FAST_TESTS ?= tests/core tests/config tests/formats tests/types tests/plan tests
 	tests/engine/test_problems.py tests/engine/test_linked.py tests/workspace/test_analysis.py tests/test_layout.py
 # What Windows does in its own way: processes, open files, the store's map, the C module.
 WINE_TESTS ?= tests/platform/windows tests/cli/test_terminal.py tests/store tests/export/test_destination.py tests/platform/native \
-	tests/state/test_writing.py::test_a_read_only_file_is_refused \
+	tests/state/test_writing.py::test_a_hard_linked_file_is_not_both_moved_and_edited \
 	tests/workspace/test_buffers.py::test_an_unfinished_iteration_keeps_no_attempt_open
 # What the C module takes part in.
 WITHOUT_C_TESTS := tests/formats/yaml tests/export/pack tests/engine/test_model.py \

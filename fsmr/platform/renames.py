@@ -62,8 +62,9 @@ def _exchange(one: str, other: str) -> bool:
     return hasattr(libc, "renamex_np") and not libc.renamex_np(first, second, _EXCHANGE)
 
 
-def link_or_copy(origin: str, target: str) -> None:
-    if sys.platform != "win32":  # there, a link to a file that is open could not be removed
+def link_or_copy(origin: str, target: str, keeps_other_names: bool = False) -> None:
+    """Windows gets a link only to keep a file's other names, since it removes none while the file is open."""
+    if sys.platform != "win32" or (keeps_other_names and os.stat(origin).st_nlink > 1):
         with suppress(OSError):  # a file system without hard links
             os.link(origin, target)
             return

@@ -143,7 +143,7 @@ def _stage(path: str, change: FileChange, name: str) -> Replacement:
     is_in_place, origin = False, change.moved_from or path
     if change.new is not None:
         if change.moved_from and _content(origin) == change.new:
-            link_or_copy(long_path(origin), long_path(staged))
+            link_or_copy(long_path(origin), long_path(staged), keeps_other_names=True)
         else:
             _create(staged, change.new)
             if change.moved_from or change.old is not None:
@@ -152,7 +152,7 @@ def _stage(path: str, change: FileChange, name: str) -> Replacement:
         if is_in_place:
             _create(kept, change.old)
         else:
-            link_or_copy(long_path(path), long_path(kept))
+            link_or_copy(long_path(path), long_path(kept), keeps_other_names=True)
     old, new = (None if each is None else hashlib.sha256(each).hexdigest() for each in change[:2])
     return Replacement(path, staged, scratch, old, new, kept, is_in_place)
 
