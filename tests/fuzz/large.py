@@ -1,5 +1,6 @@
 """Has a small input read as a large one is: by stretches, by pages and by whole columns."""
 
+import re
 from contextlib import ExitStack
 from unittest.mock import patch
 
@@ -38,8 +39,14 @@ def cell_by_cell():
 
 
 def versions_of(content, chance):
-    """It before and after a small edit."""
-    return [content, mutated(chance, content, content), content]
+    """It before and after a small edit, which in a workbook may be a blank row that moves the others."""
+    line = chance.randint(2, 12)
+
+    def moved(found):
+        return b"%b%d" % (found[1], int(found[2]) + (int(found[2]) >= line))
+
+    edited = re.sub(rb'( r="[A-Z]*)([0-9]{1,6})', moved, content) if chance.random() < 0.3 else content
+    return [content, mutated(chance, content, content) if edited == content else edited, content]
 
 
 def check_stretches(files, blocks, load, chance, may_doubt=False):

@@ -10,6 +10,7 @@ import zipfile
 from contextlib import nullcontext, suppress
 from functools import cache
 from inspect import unwrap
+from itertools import pairwise
 from random import Random
 from xml.etree import ElementTree
 
@@ -166,6 +167,7 @@ def used_in(xml):
 
 
 def zipped(text):
+    text = re.sub(rb"<Relationship [^<>]*theme[^<>]*/>", b"", text)  # a merge would miss that part
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive, warnings.catch_warnings(action="ignore"):
         for name, _, xml in (part.partition(b"\n") for part in text.split(CUT)):
             archive.writestr(zipfile.ZipInfo(name[:200].decode(errors="replace").strip("\0") or "a"), xml)
@@ -186,8 +188,12 @@ def is_well_formed(content):
 
 def is_in_order(content):
     """If not, a large sheet's header may be refused."""
-    sheets = (re.findall(rb' r="[A-Z]*([0-9]{1,9})"', part) for part in content.split(CUT))
-    return all(lines == sorted(lines, key=int) for lines in sheets)
+    sheets = (re.findall(rb' r="([A-Z]*)([0-9]{1,9})"', part) for part in content.split(CUT))
+    return all(
+        line == above if letters else int(line) > int(above)
+        for places in sheets
+        for (_, above), (letters, line) in pairwise(places)
+    )
 
 
 def check_workbook(content, chance):
@@ -197,8 +203,7 @@ def check_workbook(content, chance):
         if layout is not None or b"content.xml" in content or chance.random() < 0.6:
             check_records("xlsx", layout, content, chance)
         else:
-            with as_large(chance) if chance.random() < 0.5 else nullcontext():
-                check_cell_change(RawFile("xlsx", zipped(content), {}, 1), chance)
+            check_cell_change(RawFile("xlsx", zipped(content), {}, 1), chance)
 
 
 def check_cell_change(file, chance):
@@ -236,8 +241,12 @@ def check_cell_change(file, chance):
             case SetCell():
                 expected[row, column] = cell
     expected |= {(line, index): value} if type(change) is SetCell else {}
-    found = cells_of(read_contents(file._replace(content=content)).tabs[tab.name])
+    found = cells_of(read_contents(edited := file._replace(content=content)).tabs[tab.name])
     assert {place: found.get(place) for place in expected} == expected, change
+    with as_large(chance):  # A merge parses only the rows that no other version has.
+        known = {}
+        beside = [cells_of(read_contents(each, known).tabs[tab.name]) for each in (file, edited)]
+    assert beside == [cells_of(tab), found], change
 
 
 def cells_of(tab):
@@ -264,6 +273,7 @@ def workbook_seeds():
         saved("xlsx", rows, ["A2:A3"]),
         saved("ods", rows, ["A2:A3"]),
         formulas,
+        saved("xlsx", long_rows(0, "csv")),
         *(test_stretches.resaved(long_rows(seed, "xlsx")) for seed in range(8)),
         unwrap(test_xlsx_writer.shop)(),
     ]
