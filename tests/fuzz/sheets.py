@@ -182,8 +182,8 @@ def is_xml(content):
 
 
 def is_well_formed(content):
-    parts = (part.partition(b"\n")[2] for part in content.split(CUT))
-    return all(is_xml(part) for part in parts if re.search(b"<sheetData|<sst|<styleSheet", part))
+    parts = (part for part in content.split(CUT) if re.search(rb"<sheetData|<sst|^xl/styles", part))
+    return all(is_xml(part.partition(b"\n")[2]) for part in parts)
 
 
 def is_in_order(content):
