@@ -17,9 +17,9 @@ from fsmr.platform import native
 # The packages that fsmr itself runs on. A test keeps this in step with pyproject.toml.
 LIBRARIES = frozenset(
     [
-        *("babel", "bracex", "jinja2", "jsonschema_rs", "lmdb", "markupsafe", "msgpack", "ormsgpack"),
-        *("pyjson5", "python_calamine", "pyyaml", "rapidfuzz", "starlette", "tomli", "uvicorn", "watchdog"),
-        *("webencodings", "xlrd", "xxhash", "yaml_rs"),
+        *("babel", "bracex", "jinja2", "jsonschema_rs", "lmdb", "markupsafe", "msgpack", "msgspec"),
+        *("ormsgpack", "pyjson5", "python_calamine", "pyyaml", "rapidfuzz", "starlette", "tomli", "uvicorn"),
+        *("watchdog", "webencodings", "xlrd", "xxhash", "yaml_rs"),
     ]
 )
 IMPORTED_AS = LIBRARIES | {"yaml"}
