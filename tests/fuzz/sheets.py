@@ -182,7 +182,7 @@ def is_xml(content):
 
 
 def is_well_formed(content):
-    parts = (part for part in content.split(CUT) if re.search(rb"<sheetData|<sst|^xl/styles", part))
+    parts = (part for part in content.split(CUT) if re.search(rb"<sheetData|<sst", part))
     return all(is_xml(part.partition(b"\n")[2]) for part in parts)
 
 

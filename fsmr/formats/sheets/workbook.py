@@ -67,8 +67,11 @@ class Workbook:
         self.visible = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
 
     def sheet(self, name: str) -> Sheet:
+        sheet = None
+        with suppress(LoadError), reading():  # It reads the styles, which the whole sheet may not need.
+            sheet = self._in_stretches(name)
         with reading():
-            sheet = self._in_stretches(name) or self._whole(name)
+            sheet = sheet or self._whole(name)
         sheet.trim = self._options.get("trim", False)
         return sheet
 

@@ -203,6 +203,7 @@ def test_a_text_that_ends_in_its_rows_number_is_not_taken_for_a_moved_one():
         (b'<row r="30">', b'<!-- <row r="30"> --><row r="30">'),
         (b"<si><t", b"<si><t/></si><si><t"),
         (b"<sst>", b"<sst><si/>"),
+        (b'<xf numFmtId="166"', b'<xf numFmtId="none"'),
         (b"</sheetData>", b'<row r="1048576"/></sheetData>'),
         (b"</sheetData>", b'<row r="70"><c r="A70"><v>1</v></c ></row></sheetData>'),
         (b"</row>", b"</row>\n  "),
