@@ -28,14 +28,14 @@ def test_a_renamed_file_is_the_one_error_and_the_table_stays(project, files, bef
     items(project, files)
     project.write({f"data/{before}" + ("" if "." in before else "/a.yaml"): "axe: 1"})
     tables = project.rebuilt()
-    data = project.root / "data"
-    (data / before).rename(data / after)
+    data, aside = project.root / "data", project.root / "aside"  # Wine ignores a rename to another case
+    (data / before).rename(aside).rename(data / after)
     [error] = project.errors()
     assert (error.path, error.job) == ("config.yaml", "items")
     assert str(files[-1] if isinstance(files, list) else files) in error.excerpt
     assert (f'the name is "{spelt}"' if spelt else "relative to the source folder") in error.hint
     assert project.tables() == tables
-    (data / after).rename(data / before)
+    (data / after).rename(aside).rename(data / before)
     assert project.rebuilt() == tables
 
 
