@@ -130,7 +130,8 @@ def changed(data: Any, changes: list[Change], depth: int = 0) -> Any:
             continue
         key, inner = step, []
         for change in grouped[step]:
-            if len(change.path) > depth + 1 or change.action in ("set", "delete"):
+            is_over_merged = change.action == "insert" and not is_list and step in steps  # as by YAML's `<<`
+            if len(change.path) > depth + 1 or change.action in ("set", "delete") or is_over_merged:
                 inner.append(change)
             elif change.action == "insert":
                 entries.append((step, change.value))

@@ -337,6 +337,11 @@ def test_a_change(name, before, change, after):
 SHARED = "base: &b\n  drop: ore\n  also: &o [ore]\nx:\n  <<: *b\ny: *b\nz: *o\n"
 
 
+def test_a_tagged_value_that_is_merged_in_can_be_set():
+    before = "a: &x !b 1\nd:\n  <<: *x\n"
+    assert edited("yaml", before, ("set", ("d", "!b"), 2)) == "a: &x !b 1\nd: !b 2\n"
+
+
 def test_a_shared_value_can_be_changed_at_its_anchor():
     changes = ("set", ("x", "drop"), "tin"), ("set", ("z", 0), "tin"), ("rename", ("y", "drop"), "loot")
     assert edited("yaml", SHARED, *changes, at_anchors=True) == SHARED.replace("ore", "tin").replace(
