@@ -75,7 +75,8 @@ def legacy_reader() -> Callable[[str], Any]:
             return text
         if tag.endswith(("int", "float")) and text.count(":") > _MAX_SEXAGESIMAL:
             raise ValueError("too many digits")
-        value = loader.yaml_constructors[tag](loader, yaml.ScalarNode(tag, text))
+        # PyYAML's patterns let a last line end pass, and its table of bools does not.
+        value = loader.yaml_constructors[tag](loader, yaml.ScalarNode(tag, text.removesuffix("\n")))
         if isinstance(value, float):
             return _held(text, value)
         return value.isoformat() if isinstance(value, date) else value

@@ -58,3 +58,10 @@ def test_a_long_exponent_in_range_stays_with_the_fast_parser():
     assert fast.documents("a: 8e-105\nb: [1.5E+300, 1.2.3e400]\n") == [
         {"a": 8e-105, "b": [1.5e300, "1.2.3e400"]}
     ]
+
+
+def test_a_bool_of_yaml_1_1_may_have_a_line_end():
+    assert formats.load("yaml-1.1", b'a: !!bool "true\\n"', {}) == {"a": True}
+    document = formats.document("yaml", b'a: "true\\n"\n', {})
+    edited = document.edit([formats.Change("set", ("a",), "no")])
+    assert formats.load("yaml", edited.content, {}) == {"a": "no"}
