@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import filterfalse, islice
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from fsmr.core.keys import decode_key
@@ -175,7 +175,7 @@ class Dispatcher:
         if table.startswith(STANDING):
             return self._standing(table.removeprefix(STANDING), keys)
         if wants_missing:
-            return dict.fromkeys(filterfalse(self._writer.cursor(table).set_key, keys or ()), b"")
+            return dict.fromkeys(self._writer.lacking(table, keys or []), b"")
         if keys is not None:
             return dict(self._writer.cursor(table).getmulti(keys))
         if start is not None:

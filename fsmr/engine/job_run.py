@@ -54,6 +54,7 @@ class JobRun:
         self.dropped_inputs: list[bytes] = []  # whose entries in the ledgers are out of date
         self.dropped_records: dict[bytes, list[tuple[int, int]]] = {}  # the same, within large files
         self.references: list[bytes] | None = None  # if they are listed, all that its table's rows hold
+        self._reference_bytes = 0
         self._unconfirmed: set[bytes] = set()  # recorded inputs that no task has been made for
         self._replaced_files = 0  # large ones of which no record is left
 
@@ -137,19 +138,18 @@ class JobRun:
         self._writer.put(job_database(JobDatabase.INDEXES, self.job.name), name, [edit.new_index])
 
     def add_references(self, more: list[bytes]) -> None:
-        if self.references is not None:
+        self._reference_bytes += sum(map(len, more))
+        if self._reference_bytes > _MAX_REFERENCE_BYTES:
+            self.references = None
+        elif self.references is not None:
             self.references += more
-            if sum(map(len, self.references)) > _MAX_REFERENCE_BYTES:
-                self.references = None
 
     def has_sound_references(self) -> bool:
         """False if in any doubt."""
-        for tables, keys in map(unpack, self.references or ()):
-            if tables[1:] or b"" in keys[:1] or not self._writer.has(tables[0]):
-                return False
-            if not all(map(self._writer.cursor(tables[0]).set_key, keys)):
-                return False
-        return self.references is not None
+        return self.references is not None and not any(
+            tables[1:] or self._writer.lacking(tables[0], keys)
+            for tables, keys in map(unpack, self.references)
+        )
 
     def fail(self, origins: list[bytes], errors: Iterable[Note]) -> None:
         self.has_failed = True

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import filterfalse
 from threading import Thread
 from typing import Any
 
@@ -86,6 +87,13 @@ class Writer:
 
     def get(self, name: str, key: bytes) -> bytes | None:
         return self._transaction.get(name, key)
+
+    def lacking(self, name: str, keys: list[bytes]) -> list[bytes]:
+        """Those of the sorted keys that it does not have. No row is read."""
+        if not self.has(name):
+            return keys
+        empty = [b""] * (b"" in keys[:1])  # which LMDB refuses to look for
+        return [*empty, *filterfalse(self.cursor(name).set_key, keys[len(empty) :])]
 
     def scan(self, name: str, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
         """Good until the next write."""

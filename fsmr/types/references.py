@@ -103,6 +103,8 @@ class ReferenceFinder:
         # Making and encoding a `Reference` of each takes five times as long.
         ends = {elements_of(decode_key(key))[-1] for key in wanted}
         for number, row in enumerate(rows):
+            if self.fields and _is_flat_without(row, ends):
+                continue
             for _, _, _, value, _ in self._visit(row):
                 if (value[-1] if type(value) is list else value) in ends:
                     yield number
@@ -162,6 +164,13 @@ def declared_in_rows(
             yield key, (), part, elements_of(key)[index]
         for place, _, type, found, _ in find(value):
             yield key, place, type, found
+
+
+def _is_flat_without(row: Any, values: set[Any]) -> bool:
+    try:
+        return values.isdisjoint(dict.values(row))
+    except TypeError:  # it holds a list or a mapping
+        return False
 
 
 def _tables_of(type: Type) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Checks that values are keys of tables."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -20,22 +21,19 @@ if TYPE_CHECKING:
 class References:
     def __init__(self, finder: "ReferenceFinder", system: "TypeSystem | None") -> None:
         self._finder, self._system = finder, system
+        self._lacking: dict[str, set[bytes]] = {}  # of each table, what the rows last screened name in vain
 
     def screen(self, origins: Sequence[bytes], values: list[bytes], lookups: Lookups) -> Screened:
         """Which rows need a closer look. Each distinct key is tested once, with one trip for each table."""
         finder = self._finder
         rows = unpack_rows(values, finder.fields)
-        unsound: set[bytes] = set()
+        self._lacking, unsound = defaultdict(set), set[bytes]()
         for tables, keys in finder.in_rows(_keys_of(origins), rows):
-            # With several tables none counts as sound, since a row must hear of each that gains its key.
-            unsound |= lookups.lacking(tables[0], keys) if len(tables) == 1 else keys
-        if not unsound:
-            return {}
-        numbers = list(finder.rows_naming(_keys_of(origins), rows, unsound))
-        for tables, keys in finder.in_rows(_keys_of(origins[n] for n in numbers), [rows[n] for n in numbers]):
             for table in tables:
-                lookups.fetch(table, filter(None, keys))
-        return dict.fromkeys(numbers)
+                self._lacking[table] |= lookups.lacking(table, keys)
+            # With several tables none counts as sound, since a row must hear of each that gains its key.
+            unsound |= keys if tables[1:] else keys & self._lacking[tables[0]]
+        return dict.fromkeys(finder.rows_naming(_keys_of(origins), rows, unsound)) if unsound else {}
 
     def listed(self, keys: list[bytes], values: list[bytes]) -> Iterator[bytes]:
         """For `Reduced.references`."""
@@ -44,13 +42,17 @@ class References:
 
     def __call__(self, row: Row) -> None:
         for reference in self._finder.in_row(row_of(row._origin)[1], row.value):
-            self._check(row, reference)
+            key, holders = reference.key, []
+            for table in reference.tables:
+                if key not in self._lacking[table]:
+                    holders.append(table)
+                elif key:  # Only a miss is tracked: the rows that hold a lost key are searched for.
+                    row._track(table, key)
+            if len(holders) != 1:
+                self._blame(row, reference, holders)
 
-    def _check(self, row: Row, reference: "Reference") -> None:
-        (path, value, tables, is_warning, language, _), key = reference, reference.key
-        holders = [table for table in tables if key and row._has(table, key)]
-        if len(holders) == 1:
-            return
+    def _blame(self, row: Row, reference: "Reference", holders: list[str]) -> None:
+        path, value, tables, is_warning, language, _ = reference
         if holders:
             problem = f"a key of both {show(holders[0])} and {show(holders[1])}"
         else:
@@ -63,7 +65,7 @@ class References:
         )
         attribution = attribution._replace(
             value=pack(value),
-            absence=Absence(tables, key),
+            absence=Absence(tables, reference.key),
             row=show(row.key),
             is_computed=self._is_computed(row, path or ()),
         )

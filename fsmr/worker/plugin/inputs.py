@@ -50,8 +50,7 @@ class Lookups:
         """Those that the table does not have. No row is sent for this."""
         present = self._present[table]
         if wanted := keys - present:
-            asked = sorted(filter(None, wanted))
-            missing = {*(self._ask(Lookup(table, asked, wants_missing=True)) or ()), *wanted & {b""}}
+            missing = set(self._ask(Lookup(table, sorted(wanted), wants_missing=True)) or ())
             if len(present) < _KEYS_REMEMBERED:
                 present |= wanted - missing
             return missing
@@ -177,14 +176,11 @@ class Input:
         self._warnings.append(self._note(str(message), _as_place(at)))
 
     def _read(self, table: str, key: bytes) -> bytes | None:
-        self._reads[self._scope.read_prefixes[table] + key] = None
+        self._track(table, key)
         return self._scope.lookups.get(table, key)
 
-    def _has(self, table: str, key: bytes) -> bool:
-        """Only a miss is tracked: when a table loses a key, the rows that hold it are searched for."""
-        if (found := self._scope.lookups.get(table, key)) is None:
-            self._reads[self._scope.read_prefixes[table] + key] = None
-        return found is not None
+    def _track(self, table: str, key: bytes) -> None:
+        self._reads[self._scope.read_prefixes[table] + key] = None
 
     def _fail(self, message: str, at: Sequence[Any], hint: str | None = None) -> None:
         self._errors.append(self._note(message, at, hint))
