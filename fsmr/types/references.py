@@ -25,6 +25,7 @@ from fsmr.types.model import (
 
 _REFERRING = Wanted.REFS | Wanted.TEXTS
 _AT_ONCE = 8192
+_DISTINCT_IN_A_SET = {int, str, bytes, type(None)}  # a set takes true and 1.0 for 1
 _NO_TYPES = TypeSystem({}, {})
 
 
@@ -87,7 +88,7 @@ class ReferenceFinder:
         in_keys = ((type, [each[number] for each in parts]) for number, type in self._key.items())
         for kind, column in chain(self._system.visit_columns(self._type, _REFERRING, rows), in_keys):
             for values in (column[start : start + _AT_ONCE] for start in range(0, len(column), _AT_ONCE)):
-                distinct = set(values) if {list, dict}.isdisjoint(map(type, values)) else values
+                distinct = set(values) if _DISTINCT_IN_A_SET.issuperset(map(type, values)) else values
                 named, language = (each for each in distinct if each is not None), self._language(kind)
                 yield (
                     _tables_of(kind),

@@ -5,8 +5,9 @@ from random import Random
 import pytest
 from declared import system_of
 
+from fsmr.core.keys import encode_key
 from fsmr.core.markers import INVALID
-from fsmr.types.model import Named
+from fsmr.types.model import Named, RefTo
 from fsmr.types.references import ReferenceFinder
 
 
@@ -35,3 +36,9 @@ def test_no_row_that_names_a_wanted_key_is_passed_over(odd):
         found = set(finder.rows_naming(keys, rows, wanted))
         assert expected <= found
         assert len(found) < len(expected) + 50
+
+
+@pytest.mark.parametrize("no_key", [True, 1.0])
+def test_what_only_equals_a_key_is_not_taken_for_it(no_key):
+    finder = ReferenceFinder(None, RefTo(("items",)))
+    assert list(finder.in_rows([], [1, no_key])) == [(("items",), {encode_key(1), b""})]
