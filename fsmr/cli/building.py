@@ -20,6 +20,7 @@ from fsmr.engine.builder import build_once
 from fsmr.engine.idle import request_of
 from fsmr.engine.options import Options
 from fsmr.report import BuildError, ConfigError, Report
+from fsmr.state import idle_note
 from fsmr.state.folder import OutputFolder, finish_writing
 from fsmr.store import soundness
 from fsmr.store.environment import StoreError
@@ -42,7 +43,7 @@ def watch(
     """`on_report` hears of each build, with the last config that could be read."""
     from fsmr.engine.watch.loop import watch as reports
 
-    options, progress = options_from(args), progress or _progress_for(args)
+    options, progress = options_from(args), progress or Progress(_errors_shown(args))
     if not os.path.isfile(args.config):
         config_from(args)  # a mistyped name is an error, not something to wait for
     exports = _Exports(args.force)
@@ -81,15 +82,10 @@ def _once(args: Namespace, exporting: bool) -> int:
         with output_of(config) as folder:
             # Plugins on threads would be taken to depend on what the host imports meanwhile.
             kind = _BeforeExport if exporting and options.executor != "thread" else Progress
-            build = partial(build_with_progress, config, options, folder, _progress_for(args, kind))
+            build = partial(build_with_progress, config, options, folder, kind(_errors_shown(args)))
             report = exports.write(build(), build)
             if exporting and report.ok:
-                from fsmr.export.memo import add_to_idle_note
-
-                if notice := _about_unrecorded(config):
-                    Progress().notice(notice)
-                if request:
-                    add_to_idle_note(config, request, exports.names, notice)
+                _after_exports(config, exports.names, request)
     except BuildError as error:
         report, status = error.report, 2 if isinstance(error, ConfigError) else 1
     _publish(report, args)
@@ -98,15 +94,20 @@ def _once(args: Namespace, exporting: bool) -> int:
     return 0 if report.ok else status
 
 
-def _about_unrecorded(config: Config) -> str:
-    if not any(job.languages[1:] for job in config.jobs.values()):
-        return ""
-    from fsmr.workspace.translations.status import count_unrecorded
+def _after_exports(config: Config, names: list[str], request: idle_note.Request | None) -> None:
+    """Mentions unrecorded translations, and lets the same command end at once the next time."""
+    from fsmr.export.memo import add_to_idle_note
 
-    if not (count := count_unrecorded(config)):
-        return ""
-    remedy = "If they are right, run `fsmr translations accept CONFIG --only unrecorded`"
-    return f"{counted(count, 'unrecorded translation')} could go stale unseen. {remedy}"
+    notice = ""
+    if any(job.languages[1:] for job in config.jobs.values()):
+        from fsmr.workspace.translations.status import count_unrecorded
+
+        if count := count_unrecorded(config):
+            remedy = "If they are right, run `fsmr translations accept CONFIG --only unrecorded`"
+            notice = f"{counted(count, 'unrecorded translation')} could go stale unseen. {remedy}"
+            Progress().notice(notice)
+    if request:
+        add_to_idle_note(config, request, names, notice)
 
 
 def output_of(config: Config) -> OutputFolder:
@@ -119,8 +120,8 @@ def build_with_progress(config: Config, options: Options, folder: OutputFolder, 
         return build_once(config, options, progress, folder)
 
 
-def _progress_for(args: Namespace, kind: type[Progress] = Progress) -> Progress:
-    return kind(None if args.json or args.report else PROBLEMS_SHOWN)
+def _errors_shown(args: Namespace) -> int | None:
+    return None if args.json or args.report else PROBLEMS_SHOWN
 
 
 class _BeforeExport(Progress):

@@ -50,6 +50,8 @@ def _run(arguments: list[str], early_worker: "EarlyWorker | None") -> int:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if getattr(args, "scheduler", None) and args.executor not in (None, "dask"):
         parser.error("--scheduler goes only with --executor dask")
+    if args.function == "build" and args.poll and not args.watch:
+        parser.error("--poll goes only with --watch")
     for number in (signal.SIGTERM, signal.Signals["SIGBREAK" if sys.platform == "win32" else "SIGHUP"]):
         if signal.getsignal(number) == signal.SIG_DFL:  # and not ignored, as under nohup
             signal.signal(number, signal.default_int_handler)  # clean up as for Ctrl-C

@@ -284,7 +284,7 @@ def _standings(text: str) -> list[str]:
 def _add_build_options(
     parser: argparse.ArgumentParser, has_report: bool = True, needs_config: bool = False
 ) -> None:
-    parser.set_defaults(verify=False, strict=False, early_worker=None)
+    parser.set_defaults(verify=False, strict=False)
     add = parser.add_argument
     if needs_config:
         add("config", metavar="CONFIG")

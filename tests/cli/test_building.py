@@ -59,6 +59,7 @@ def test_set_keeps_text_as_text(project):
         "watch none.yaml",
         "build -j0",
         "build --memory lots",
+        "build --poll",
         "build --set x",
         "build --set u.x=1",
         "build --report config.yaml",
