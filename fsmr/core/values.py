@@ -1,11 +1,9 @@
 """Values as tables hold them: plain msgpack, in which a float32 has no more digits than it needs."""
 
-import sys
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from functools import cache, lru_cache, partial
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from struct import Struct
-from typing import Any, TypedDict, cast
+from typing import Any
 
 import msgpack
 
@@ -30,46 +28,6 @@ SKIP: Any = _Skip()
 
 
 unpack: Callable[[bytes], Any] = partial(msgpack.unpackb, strict_map_key=False)
-
-
-def is_worth_msgspec(rows: Sequence[bytes]) -> bool:
-    """Whether it is imported, or would win back the time that this takes."""
-    return "msgspec" in sys.modules or sum(map(len, rows)) + 40 * len(rows) > 200_000
-
-
-def unpack_rows(rows: Sequence[bytes], fields: Collection[str] | None = None) -> list[Any]:
-    """As `unpack` for each, but it may lack all but these fields. Skipping takes a tenth of the time."""
-    if fields is not None and is_worth_msgspec(rows):
-        with suppress(*UNPACKABLE):  # as when a row is no mapping
-            refuse_extensions(found := list(map(_decoder(frozenset(fields)), rows)))
-            return found
-    # One array takes half the time of a call for each row.
-    return unpack_array(b"".join([b"\xdd", len(rows).to_bytes(4), *rows])) or list(map(unpack, rows))
-
-
-def unpack_array(array: bytes) -> list[Any] | None:
-    """Quickly. None if it holds an extension type, or is deep."""
-    import ormsgpack
-
-    try:
-        return cast(list[Any], ormsgpack.unpackb(array, option=ormsgpack.OPT_NON_STR_KEYS))
-    except ormsgpack.MsgpackDecodeError:
-        return None
-
-
-def refuse_extensions(decoded: Any) -> None:
-    """Raises TypeError if msgspec has met one. It has its own classes for them, and rounds a timestamp."""
-    import ormsgpack
-
-    ormsgpack.packb(decoded, option=ormsgpack.OPT_NON_STR_KEYS | ormsgpack.OPT_PASSTHROUGH_DATETIME)
-
-
-@cache
-def _decoder(fields: frozenset[str]) -> Callable[[bytes], Any]:
-    import msgspec
-
-    some = TypedDict("some", dict.fromkeys(fields, Any), total=False)  # type: ignore[misc]
-    return msgspec.msgpack.Decoder(some).decode
 
 
 def plain_packer() -> Callable[[Any], bytes]:

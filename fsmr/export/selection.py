@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, Protocol
 
 from msgpack import packb
 
 from fsmr.config.model import Job
 from fsmr.core.keys import Key, after_prefix, encode_key
-from fsmr.core.values import unpack, unpack_rows
+from fsmr.core.unpacking import batches, decode_keys, unpack_rows
+from fsmr.core.values import unpack
 from fsmr.export.jsonform import Batch
-from fsmr.export.pack.stored import decode_all
 from fsmr.store.reader import Table
 from fsmr.translations.plurals import forms_by_key, plural_forms
 
@@ -52,7 +52,7 @@ class Translated:
 
     def raw(self) -> Iterator[tuple[bytes, bytes]]:
         first, hidden = self._rows(self._job.languages[0]), set(map(encode_key, self._hidden))
-        names = set(map(str, decode_all(tuple(first)))) if first else set()
+        names = set(map(str, decode_keys(tuple(first)))) if first else set()
         plurals: dict[str, dict[str, bytes]] = defaultdict(dict)  # each one's keys, by category
         for name, (plural, category) in forms_by_key(self._job, names).items():
             plurals[plural][category] = encode_key(name)
@@ -103,22 +103,21 @@ class Selection:
 
     def key_columns(self) -> list[str]:
         """Names for the elements of the longest key."""
-        keys = (decode_all(encoded) for encoded, _ in self._raw_batches())
+        keys = (decode_keys(encoded) for encoded, _ in self._raw_batches())
         width = max((len(key) for key in chain.from_iterable(keys) if type(key) is tuple), default=1)
         return ["key"] if width == 1 else [f"key{number + 1}" for number in range(width)]
 
     def batches(self) -> Iterator[Batch]:
         """The rows, several at a time if they are small."""
         for encoded, packed in self._raw_batches():
-            keys, values = decode_all(encoded), unpack_rows(packed)
+            keys, values = decode_keys(encoded), unpack_rows(packed)
             yield (
                 list(map(self._project_key, keys) if self._project_key else keys),
                 list(map(self._project, values) if self._project else values),
             )
 
     def _raw_batches(self) -> Iterator[tuple[tuple[bytes, ...], tuple[bytes, ...]]]:
-        rows = self._table.raw()
-        while batch := list(islice(rows, _BATCH_ROWS)):
+        for batch in batches(self._table.raw(), _BATCH_ROWS):
             encoded, packed = zip(*batch, strict=True)
             if sum(map(len, packed)) <= _BATCH_BYTES:
                 yield encoded, packed

@@ -8,6 +8,7 @@ from typing import Any
 
 from fsmr.config.model import Job
 from fsmr.core.keys import after_prefix, decode_key, encode_key
+from fsmr.core.unpacking import unpack_rows
 from fsmr.core.values import unpack
 from fsmr.translations.plurals import CATEGORIES, Form, forms_by_key, plural_forms
 
@@ -24,9 +25,7 @@ class Strings:
             prefix = encode_key(language)
             start, stop = bisect_left(keys, prefix), bisect_left(keys, after_prefix(prefix))
             names = map(name_of, map(itemgetter(slice(len(prefix), None)), keys[start:stop]))
-            # The header of a MessagePack array, so that one call unpacks them all.
-            array = b"\xdd" + (stop - start).to_bytes(4) + b"".join(values[start:stop])
-            texts: dict[Any, Any] = dict(zip(names, unpack(array), strict=True))
+            texts: dict[Any, Any] = dict(zip(names, unpack_rows(values[start:stop]), strict=True))
             if {*map(type, texts.values())} - {str}:
                 self._spoilt.update(key for key, text in texts.items() if type(text) is not str)
                 texts = {key: text for key, text in texts.items() if type(text) is str}

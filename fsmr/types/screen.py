@@ -15,7 +15,8 @@ import msgspec
 
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.merging import may_have_markers
-from fsmr.core.values import UNPACKABLE, pack, plain_packer, refuse_extensions
+from fsmr.core.unpacking import refuse_extensions
+from fsmr.core.values import UNPACKABLE, pack, plain_packer
 from fsmr.types.completing import Completers, Step
 from fsmr.types.errors import TooDeep
 from fsmr.types.model import (

@@ -6,7 +6,8 @@ from typing import Any
 
 from fsmr.config.model import Job
 from fsmr.core.keys import Key
-from fsmr.core.values import plain_packer, unpack, unpack_rows
+from fsmr.core.unpacking import unpack_rows
+from fsmr.core.values import plain_packer, unpack
 from fsmr.plan.jobs import shown_table
 from fsmr.sources.origins import row_of
 from fsmr.state.summaries import read_prefixes

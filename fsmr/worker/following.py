@@ -7,7 +7,8 @@ from typing import Any
 
 from fsmr.config.model import Job
 from fsmr.core.keys import encode_if_key
-from fsmr.core.values import unpack, unpack_rows
+from fsmr.core.unpacking import unpack_rows
+from fsmr.core.values import unpack
 from fsmr.state.summaries import read_prefixes
 from fsmr.types.expressions import WHOLE_ROW, Expression
 from fsmr.types.model import TypeSystem

@@ -8,7 +8,7 @@ from fsmr import formats
 from fsmr.config.model import Config, Job, Loader
 from fsmr.core.diagnostics import Diagnostic
 from fsmr.core.list_edits import ListRules
-from fsmr.core.values import is_worth_msgspec
+from fsmr.core.unpacking import is_worth_msgspec
 from fsmr.formats.content import RawFile
 from fsmr.plan.mappers import ENTRIES, TRANSLATIONS
 from fsmr.types import loading

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from fsmr.config.model import Config
 from fsmr.core.keys import Key, elements_of, encode_key
-from fsmr.export.pack.stored import decode_all
+from fsmr.core.unpacking import decode_keys, quick_unpack
 from fsmr.sources import disk
 from fsmr.types.model import AssetIn, Enumeration, Flags, RefTo, Scalar, TextIn, Type, Union, required
 from fsmr.types.system import type_system
 from fsmr.workspace.columns import ShownTables, name_of
-from fsmr.workspace.search import folded, quick_unpack
+from fsmr.workspace.search import folded
 
 _BYTES_SEARCHED_BY_NAME = 4 << 20  # names are inside the rows, so in a larger table only keys are searched
 
@@ -54,7 +54,7 @@ def rows_like(shown: ShownTables, table: str, typed: str) -> Iterator[Choice]:
     start = encode_key(declared.languages[0]) if declared and is_strings else b""
 
     def listed() -> tuple[list[Key], list[str]]:
-        keys = [elements_of(each)[-1] if is_strings else each for each in decode_all(tuple(encoded))]
+        keys = [elements_of(each)[-1] if is_strings else each for each in decode_keys(tuple(encoded))]
         return keys, [folded(label_of(each)) for each in keys]
 
     def by_name() -> Iterator[int]:

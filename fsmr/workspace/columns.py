@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 from fsmr.core.fields import FieldPath, names_beside
 from fsmr.core.keys import decode_key, elements_of
 from fsmr.core.suggest import did_you_mean
+from fsmr.core.unpacking import batches, decode_keys, packed_fields, quick_unpack
 from fsmr.core.wording import show
-from fsmr.export.pack.stored import decode_all
 from fsmr.state.last_build import LastBuild, NoBookkeeping
 from fsmr.store.environment import StoreError
 from fsmr.store.reader import Snapshot
@@ -35,7 +35,6 @@ from fsmr.types.model import (
 from fsmr.types.references import Reference
 from fsmr.types.syntax import spell
 from fsmr.types.system import type_system
-from fsmr.workspace.search import batches, packed_fields, quick_unpack
 from fsmr.workspace.uses import ReferenceGraph
 
 Answer = TypeVar("Answer")
@@ -338,8 +337,8 @@ def _values(path: FieldPath | None, rows: Rows) -> list[Any]:
 def _values_in(rows: list[tuple[bytes, bytes]], path: FieldPath | None) -> Iterable[Any]:
     keys, packed = zip(*rows, strict=True)
     if path is None:
-        return decode_all(keys)
-    fields = (packed_fields(packed) if path else None) or {}
+        return decode_keys(keys)
+    fields = packed_fields(packed) if path else {}
     ways = [(name, rest) for name in fields for rest in path.after(name)]
     if fields and not ways:
         return [ABSENT] * len(rows)

@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 
 from fsmr.core.keys import decode_key, elements_of
 from fsmr.core.suggest import Choices, did_you_mean
+from fsmr.core.unpacking import batches
 from fsmr.core.wording import show
 from fsmr.formats.sheets.cells import BOOLS
 from fsmr.types.model import ABSENT, Scalar
 from fsmr.workspace.columns import BadQuery, Column, Rows, ShownTables, number_text
-from fsmr.workspace.search import SoughtText, batches
+from fsmr.workspace.search import SoughtText
 
 MOST_TERMS = 20
 _VALUES_FOR_A_HINT = 50_000

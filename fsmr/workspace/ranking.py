@@ -7,8 +7,9 @@ from itertools import chain, compress, islice, product
 from typing import Any
 
 from fsmr.core.keys import Key, decode_key, elements_of
+from fsmr.core.unpacking import batches, quick_unpack
 from fsmr.workspace.columns import Rows, ShownTables, name_of
-from fsmr.workspace.search import SoughtText, batches, folded, quick_unpack
+from fsmr.workspace.search import SoughtText, folded
 from fsmr.workspace.stores import readings
 
 _ROWS_RANKED = 2000  # of those that have the words, so that a common word does not cost a whole scan

@@ -5,16 +5,13 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import chain, compress, islice, repeat
+from itertools import chain, compress, repeat
 from operator import add, contains, eq
 from typing import Any
 
-import ormsgpack
-from msgpack import Packer
-
 from fsmr.core.keys import decode_key, elements_of, encode_if_key
+from fsmr.core.unpacking import batches, decode_keys, packed_array, packed_fields, quick_unpack
 from fsmr.core.values import pack, unpack
-from fsmr.export.pack.stored import decode_all
 from fsmr.platform import native
 from fsmr.store.table import Table
 from fsmr.workspace.model import Occurrence, Path
@@ -22,7 +19,6 @@ from fsmr.workspace.model import Occurrence, Path
 _NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]+)?")
 _ACCENTED = re.compile("[\xc0-\u024f\u0300-\u033f\u1e00-\u1eff]")
 
-_BATCH = 256  # few enough to stay in the processor's cache
 # Puts UTF-8 in lower case, and gives every accent and accented Latin letter the same first byte.
 _ROUGHLY = bytes(0xFF if 0xC3 <= byte <= 0xC9 or byte in b"\xcc\xe1" else byte for byte in range(256)).lower()
 _ACCENT = rb"(?:\xff[\x80-\xbf]{1,2})"
@@ -135,7 +131,7 @@ class SoughtText:
 
     def _likely_places(self, rows: Sequence[tuple[bytes, bytes]]) -> Sequence[int]:
         keys, values = zip(*rows, strict=True)
-        whole = b"".join([b"\xdd", len(rows).to_bytes(4), *values])  # an array of them all
+        whole = packed_array(values)
         if not (self._may_be_in(b"".join(keys)) or self._may_be_in(self._searched(whole))):
             return ()
         if len(whole) < _SHORT_ROW * len(rows):
@@ -150,7 +146,7 @@ class SoughtText:
         """Each has one value for each row: their keys, one of their fields, or the whole rows."""
         keys, packed = zip(*rows, strict=True)
         if self._may_be_in(b"".join(keys)):
-            yield decode_all(keys)
+            yield decode_keys(keys)
         if fields := packed_fields(packed):
             yield from (
                 quick_unpack(each) for each in fields.values() if self._may_be_in(self._searched(each))
@@ -202,27 +198,3 @@ def _needles(number: float | None) -> list[bytes]:
         return []
     whole = encode_if_key(int(number)) if number == int(number) else b""
     return [pack(float(number)), *([whole, pack(int(number))] if whole else [])]
-
-
-def batches(rows: Iterable[tuple[bytes, bytes]]) -> Iterator[list[tuple[bytes, bytes]]]:
-    rest = iter(rows)
-    return iter(lambda: list(islice(rest, _BATCH)), [])
-
-
-def quick_unpack(packed: bytes) -> Any:
-    """Twice as fast as `unpack`, which is left with rows that are nested very deeply."""
-    try:
-        return ormsgpack.unpackb(packed, option=ormsgpack.OPT_NON_STR_KEYS)
-    except ormsgpack.MsgpackDecodeError:
-        return unpack(packed)
-
-
-def packed_fields(rows: Sequence[bytes]) -> dict[Any, bytes] | None:
-    """Each field's values, as one packed array. None without the C module, or unless the rows are alike."""
-    if not (native.compiled and type(first := quick_unpack(rows[0])) is dict and first):
-        return None
-    packer = Packer()
-    labels = list(map(packer.pack, first))
-    labels[0] = packer.pack_map_header(len(first)) + labels[0]
-    arrays = native.compiled.split_rows(tuple(rows), tuple(labels))
-    return None if arrays is NotImplemented else dict(zip(first, arrays, strict=True))

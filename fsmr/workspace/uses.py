@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from fsmr.config.model import Job
 from fsmr.core.keys import Key, decode_key, elements_of, encode_if_key, encode_key
 from fsmr.core.merging import parents_named, settle
-from fsmr.core.values import BadValue, pack, unpack, unpack_rows
+from fsmr.core.unpacking import batches, unpack_rows
+from fsmr.core.values import BadValue, pack, unpack
 from fsmr.core.wording import show
 from fsmr.plan.checks import REFERENCES
 from fsmr.plan.jobs import records_of, shown_table
@@ -18,7 +19,6 @@ from fsmr.state.bookkeeping import JobDatabase, job_database
 from fsmr.state.last_build import LastBuild
 from fsmr.state.summaries import InputSummary, lookup_read, split_read
 from fsmr.workspace.model import Link, Lookup, Occurrence, Use
-from fsmr.workspace.search import batches
 
 if TYPE_CHECKING:
     from fsmr.types.model import TypeSystem

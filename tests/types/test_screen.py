@@ -8,7 +8,8 @@ from declared import system_of
 from msgpack import ExtType, Timestamp
 
 from fsmr.core.markers import INVALID
-from fsmr.core.values import pack, unpack, unpack_rows
+from fsmr.core.unpacking import unpack_rows
+from fsmr.core.values import pack, unpack
 from fsmr.formats.yaml.written import Written
 from fsmr.types.completing import Completers
 from fsmr.types.model import ListOf, Named, Scalar

@@ -16,7 +16,7 @@ from msgpack import Packer
 
 from fsmr.core.fields import FieldPath
 from fsmr.core.keys import Key, elements_of, encode_key
-from fsmr.core.values import unpack_rows
+from fsmr.core.unpacking import decode_keys, packed_fields, quick_unpack, unpack_rows
 from fsmr.export.pack.columns import CellColumn, CellColumns, block, number, several, text
 from fsmr.export.pack.from_types import schema_of
 from fsmr.export.pack.reader import (
@@ -37,7 +37,6 @@ from fsmr.export.pack.reader import (
     ValueKind,
 )
 from fsmr.export.pack.schema import Definition, IndexShape, Schema, TableShape
-from fsmr.export.pack.stored import decode_all, unpack_columns
 from fsmr.types.model import TypeSystem
 
 _BATCH_BYTES = 1 << 20  # of the rows that are taken apart together
@@ -198,8 +197,8 @@ class Encoder:
 def _by_field(records: list[Any], slots: dict[str, "SlotWriter"]) -> Iterable[list[Any]]:
     """A table's rows may come packed. They are settled before any other record of their struct is added."""
     if type(records[0]) is bytes:
-        if columns := unpack_columns(records, list(slots)):
-            return columns
+        if columns := packed_fields(records, slots):
+            return map(quick_unpack, columns.values())
         records = unpack_rows(records)
     # `keep` takes out an `any` that has none of the parts that it names.
     getters = (
@@ -331,7 +330,7 @@ class _TableWriter:
         for rows in self._batches(self._content.rows):
             keys, values = tuple(map(itemgetter(0), rows)), list(map(itemgetter(1), rows))
             if self._content.is_raw:
-                keys = tuple(decode_all(keys))
+                keys = tuple(decode_keys(keys))
                 values = values if stays_packed else unpack_rows(values)
             for index in self._indexes:
                 index.add(values, self._keys.count)

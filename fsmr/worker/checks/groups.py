@@ -15,7 +15,8 @@ from fsmr.core.fields import FieldPath
 from fsmr.core.graphs import cycles
 from fsmr.core.keys import decode_key, encode_if_key, encode_key
 from fsmr.core.markers import INVALID
-from fsmr.core.values import pack, packed_at, plain_packer, unpack, unpack_rows
+from fsmr.core.unpacking import unpack_rows
+from fsmr.core.values import pack, packed_at, plain_packer, unpack
 from fsmr.core.wording import arrows, show
 from fsmr.plan.checks import WHOLE_TABLE
 from fsmr.sources.dependencies import digest_of

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from msgpack import packb
 
-from fsmr.core.values import pack, unpack_rows
+from fsmr.core.unpacking import unpack_rows
+from fsmr.core.values import pack
 from fsmr.core.wording import dotted, show
 from fsmr.sources.origins import row_of
 from fsmr.tasks import Absence

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.fields import FieldPath
 from fsmr.core.markers import INVALID
-from fsmr.core.values import unpack_rows
+from fsmr.core.unpacking import unpack_rows
 from fsmr.core.wording import dotted, show
 from fsmr.types.expressions import Follow, Reported
 from fsmr.types.model import Named, Path, Type, Wanted

@@ -1,7 +1,6 @@
 """Drafts the types of a project's untyped jobs from their built rows."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 from typing import Any
 
 import yaml
@@ -9,7 +8,7 @@ import yaml
 from fsmr.config.model import Config, Job
 from fsmr.core.fields import FieldPath
 from fsmr.core.keys import Key, elements_of
-from fsmr.export.pack.stored import decode_all
+from fsmr.core.unpacking import batches, decode_keys, unpack_rows
 from fsmr.plan.mappers import INDEX, RECORDS
 from fsmr.sources.origins import path_of
 from fsmr.sources.tree import Tree
@@ -21,7 +20,6 @@ from fsmr.workspace.inference.forms import settle
 from fsmr.workspace.inference.observing import Observer, nested, with_points
 from fsmr.workspace.inference.shapes import Draft, DraftKind, Writing, join
 from fsmr.workspace.inference.targets import Keys, Target
-from fsmr.workspace.search import quick_unpack
 
 _BATCH_BYTES = 1 << 20
 
@@ -89,10 +87,9 @@ def _writings(config: Config) -> dict[str, Writing]:
 
 def _batches(table: Table) -> Iterator[tuple[Iterable[Key], tuple[bytes, ...]]]:
     """Keys, and their packed rows."""
-    rest, size = table.raw(), 1 + _BATCH_BYTES * len(table) // max(1, table.size)
-    while batch := list(islice(rest, size)):
+    for batch in batches(table.raw(), 1 + _BATCH_BYTES * len(table) // max(1, table.size)):
         keys, rows = zip(*batch, strict=True)
-        yield decode_all(keys), rows
+        yield decode_keys(keys), rows
 
 
 def _key_type(table: Table, writing: Writing) -> list[Scalar]:
@@ -130,7 +127,7 @@ def _observe_rows(job: Job, table: Table, observer: Observer, writing: Writing) 
     observer.reads_aliases = job.mapper.reads_files
     same_as_key: set[Any] | None = None  # the fields that repeat the key
     for keys, packed in _batches(table):
-        rows = list(map(quick_unpack, packed))
+        rows = unpack_rows(packed)
         records = [nested(row, named) for row in rows] if writing.is_cells else rows
         observer.observe(shape, with_points(records) if writing is Writing.COMMA_CELLS else records, writing)
         for key, row in zip(keys, rows, strict=True) if not named and same_as_key != set() else ():

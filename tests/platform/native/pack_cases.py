@@ -8,7 +8,8 @@ from unittest.mock import patch
 import msgpack
 
 from fsmr.core.keys import decode_key, encode_key
-from fsmr.export.pack import columns, stored
+from fsmr.core.unpacking import packed_fields, quick_unpack
+from fsmr.export.pack import columns
 from fsmr.export.pack.reader import Block
 from fsmr.platform import native
 
@@ -103,7 +104,7 @@ def by_column(rows, fields):
     except (ValueError, TypeError):
         records = None
     try:
-        columns = list(stored.unpack_columns(rows, fields) or ())
+        columns = list(map(quick_unpack, packed_fields(rows, fields).values()))
     except (ValueError, TypeError):
         assert records is None
         return False
