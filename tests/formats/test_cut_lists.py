@@ -68,3 +68,10 @@ def test_a_yaml_document_may_end_after_a_lone_carriage_return(monkeypatch, conte
     for load in (Reader(blocks).load, lambda file: formats.load(*file)):
         with pytest.raises(LoadError):
             load(RawFile("yaml", content, {}, 1))
+
+
+@pytest.mark.parametrize("space", [b"\f", b"\v"])
+def test_only_jsons_own_spaces_may_stand_before_a_list(space):
+    for load in (Reader(blocks).load, lambda file: formats.load(*file)):
+        with pytest.raises(LoadError):
+            load(RawFile("json", space + b'[{"id": 1}]', {}, 1))
