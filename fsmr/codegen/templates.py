@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib.util import cache_from_source
+from pickle import UnpicklingError
 from typing import Any
 
 import jinja2
@@ -15,7 +16,7 @@ class _CompiledTemplates(FileSystemBytecodeCache):
     """In `__pycache__`. Jinja compares the template's text, and Python's version."""
 
     def load_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError, EOFError, ValueError):
+        with suppress(OSError, EOFError, ValueError, UnpicklingError):
             super().load_bytecode(bucket)
 
     def dump_bytecode(self, bucket: Bucket) -> None:
