@@ -31,8 +31,8 @@ class Run:
 
 
 @contextmanager
-def compilers_of_tests() -> Iterator[None]:
-    """Lets the block import from the tests, which know the compilers and have a driver for each reader."""
+def helpers_of_tests() -> Iterator[None]:
+    """Lets the block import from the tests, which write packs, and compile and drive each reader."""
     sys.path.append(str(CHECKOUT / "tests"))
     import pytest
 

@@ -5,7 +5,9 @@ import zlib
 
 from msgpack import ExtType
 
-from fsmr.export.pack.from_types import untyped_table
+from fsmr.core.keys import encode_key
+from fsmr.export.pack.from_types import schema_of, untyped_table
+from fsmr.export.pack.writer import Content, write_file
 from fsmr.types.model import (
     AssetIn,
     Enumeration,
@@ -32,6 +34,12 @@ def record(title, /, **fields):
 
 def system_of(declarations, tables):
     return TypeSystem({each.name: each for each in declarations}, {each.name: each for each in tables})
+
+
+def write_pack(path, system, tables):
+    """From rows that are in memory, in any order. Each is complete, as a store holds it."""
+    rows = {name: sorted(table.items(), key=lambda row: encode_key(row[0])) for name, table in tables.items()}
+    write_file(str(path), schema_of(system), {name: Content(rows[name]) for name in rows})
 
 
 def resealed(content):

@@ -14,11 +14,10 @@ import msgpack
 from benchmarks.agreement import check_table
 from benchmarks.baselines.store import int_key
 from benchmarks.bench import Bench
-from benchmarks.process import CHECKOUT, Failure, compilers_of_tests, measure
+from benchmarks.process import CHECKOUT, Failure, helpers_of_tests, measure
 from benchmarks.results import Results
 from benchmarks.sides import fsmr_build, race, report
 from fsmr.codegen.language import generate
-from fsmr.export.pack.writer import write_pack
 from fsmr.types.model import Field, MapOf, Named, Scalar, Struct, TableType, TypeSystem
 
 ROWS = 10_000
@@ -62,7 +61,7 @@ def typescript(folder: Path, pack: Path) -> str:
 
 
 def csharp(folder: Path, pack: Path) -> str:
-    with compilers_of_tests():
+    with helpers_of_tests():
         from codegen.drivers.csharp import compile_program
 
         source = (PROGRAMS / "Lookups.cs").read_text()
@@ -109,6 +108,9 @@ def run(bench: Bench, folder: Path, results: Results) -> None:
 
 
 def in_a_game(bench: Bench, folder: Path, results: Results) -> None:
+    with helpers_of_tests():
+        from packs import write_pack
+
     random = Random(1)
     ids = random.sample(range(100 * ROWS), ROWS)  # with gaps, so that no reader can just subtract
     by_id = {id: {"name": f"move-{id}", "power": random.randrange(250)} for id in ids}

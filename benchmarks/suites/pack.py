@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import fsmr
 from benchmarks.bench import Bench
-from benchmarks.process import CHECKOUT, Failure, compilers_of_tests, measure
+from benchmarks.process import CHECKOUT, Failure, helpers_of_tests, measure
 from benchmarks.project import Project
 from benchmarks.results import MB, Results
 from fsmr.codegen.csharp import NAMING, Spelling
@@ -17,7 +17,6 @@ from fsmr.codegen.model import FieldCode, ReaderCode, TableCode, describe
 from fsmr.config.model import CODE_LANGUAGES
 from fsmr.export.pack.patch import write_patch
 from fsmr.export.pack.schema import ValueKind
-from fsmr.export.pack.writer import write_pack
 from fsmr.types.model import TypeSystem
 from fsmr.types.system import type_system
 
@@ -90,6 +89,9 @@ def looked_up(reader: ReaderCode, rows: Rows) -> tuple[TableCode, FieldCode]:
 
 
 def patch_size(pack: Path, system: TypeSystem, rows: Rows, table: TableCode, field: FieldCode) -> int:
+    with helpers_of_tests():
+        from packs import write_pack
+
     key, row = next(iter(rows[table.name].items()))
     changed = {**rows[table.name], key: row | {field.name: row[field.name] ^ 1}}
     write_pack(newer := pack.with_name("newer.pack"), system, {**rows, table.name: changed})
@@ -103,7 +105,7 @@ def check_and_compile(
     bench: Bench, config: Path, pack: Path, system: TypeSystem, source: str, results: Results
 ) -> Any:
     """Compares every row with the store in each language, and builds the program that is measured."""
-    with compilers_of_tests():
+    with helpers_of_tests():
         from codegen.drivers import write_reader
         from codegen.drivers.csharp import compile_program
         from codegen.read_back import read_back

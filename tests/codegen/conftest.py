@@ -9,7 +9,7 @@ from codegen.samples import ROWS, SYSTEM
 
 from fsmr.config.model import CODE_LANGUAGES
 from fsmr.export.pack.patch import write_patch
-from fsmr.export.pack.writer import write_pack
+from packs import write_pack
 
 
 @pytest.fixture(scope="session", params=CODE_LANGUAGES.built_in)

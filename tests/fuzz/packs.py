@@ -10,8 +10,7 @@ from fsmr.core.values import unpack
 from fsmr.export.pack.patch import write_patch
 from fsmr.export.pack.reader import PackError
 from fsmr.export.pack.tables import Pack
-from fsmr.export.pack.writer import write_pack
-from packs import ROWS, SYSTEM, resealed
+from packs import ROWS, SYSTEM, resealed, write_pack
 
 from .targets import Target, scratch_folder
 

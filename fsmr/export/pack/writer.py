@@ -15,10 +15,9 @@ from typing import IO, Any, NamedTuple
 from msgpack import Packer
 
 from fsmr.core.fields import FieldPath
-from fsmr.core.keys import Key, elements_of, encode_key
+from fsmr.core.keys import Key, elements_of
 from fsmr.core.unpacking import decode_keys, packed_fields, quick_unpack, unpack_rows
 from fsmr.export.pack.columns import CellColumn, CellColumns, block, number, several, text
-from fsmr.export.pack.from_types import schema_of
 from fsmr.export.pack.reader import (
     CELLS_PER_BYTE,
     CHECKED_FROM,
@@ -37,7 +36,6 @@ from fsmr.export.pack.reader import (
     ValueKind,
 )
 from fsmr.export.pack.schema import Definition, IndexShape, Schema, TableShape
-from fsmr.types.model import TypeSystem
 
 _BATCH_BYTES = 1 << 20  # of the rows that are taken apart together
 _REMEMBERED_BYTES = 24 << 20
@@ -64,14 +62,6 @@ class Content(NamedTuple):
     removed: Iterable[Key] = ()
     total: int | None = None  # the table's rows once a patch is laid over it
     is_raw: bool = False  # the rows' keys and values are bytes, as a store holds them
-
-
-def write_pack(
-    path: str | os.PathLike[str], system: TypeSystem, tables: Mapping[str, Mapping[Any, Any]]
-) -> None:
-    """Write rows that are in memory, in any order. Each is complete, as a store holds it."""
-    rows = {name: sorted(table.items(), key=lambda row: encode_key(row[0])) for name, table in tables.items()}
-    write_file(os.fspath(path), schema_of(system), {name: Content(rows[name]) for name in rows})
 
 
 def write_file(

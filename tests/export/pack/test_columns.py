@@ -9,10 +9,9 @@ from msgpack import packb
 from fsmr.export.pack.amending import amend
 from fsmr.export.pack.comparing import Comparison
 from fsmr.export.pack.tables import Pack, PackedTable
-from fsmr.export.pack.writer import write_pack
 from fsmr.types.model import Named, Scalar, TableIndex, TypeSystem
 from fsmr.workspace import diff
-from packs import ROWS, SYSTEM
+from packs import ROWS, SYSTEM, write_pack
 
 INDEXED = TypeSystem(
     SYSTEM.declarations,

@@ -11,9 +11,8 @@ from fsmr.core.keys import encode_key
 from fsmr.export.pack import writer
 from fsmr.export.pack.reader import PackError
 from fsmr.export.pack.tables import Pack
-from fsmr.export.pack.writer import write_pack
 from fsmr.types.model import ListOf, Named, Nullable, Scalar, TableType
-from packs import ROWS, SYSTEM, record, resealed, system_of
+from packs import ROWS, SYSTEM, record, resealed, system_of, write_pack
 
 
 def written(folder, system=SYSTEM, rows=ROWS):

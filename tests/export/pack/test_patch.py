@@ -11,9 +11,8 @@ from codegen.test_conformance import mismatches
 from fsmr.export.pack.patch import write_patch
 from fsmr.export.pack.reader import Mode, PackError
 from fsmr.export.pack.tables import Pack
-from fsmr.export.pack.writer import write_pack
 from fsmr.types.model import Field, Member, Scalar, TypeSystem
-from packs import PLAIN_ITEM, ROWS, SYSTEM
+from packs import PLAIN_ITEM, ROWS, SYSTEM, write_pack
 
 
 def grown(system, name, **more):
