@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from benchmarks.process import Command, Run, measure
-from fsmr.sources.dependencies import WORKER_VARIABLES
+from fsmr.platform import WORKER_VARIABLES
 
 FSMR = Path(sysconfig.get_path("scripts"), "fsmr")
 MAPPERS = Path(__file__).with_name("mappers")

@@ -128,9 +128,10 @@ class Server(LanguageServer):
         return start
 
     def _range(self, file: str, text: FileText | None, *offsets: int) -> lsp.Range:
-        count, uri = self.workspace.position_codec.client_num_units, self._marked and self._uri(file)
+        count = self.workspace.position_codec.client_num_units
+        uri = self._uri(file) if self._marked else ""  # which takes a `realpath`
         ends = ((text.position(each)[0] - 1, count(text.lead(each))) if text else (0, 0) for each in offsets)
-        return lsp.Range(*(lsp.Position(line, self._margin(uri or "", line) + units) for line, units in ends))
+        return lsp.Range(*(lsp.Position(line, self._margin(uri, line) + units) for line, units in ends))
 
     def _uri(self, path: str) -> str:
         return self._uris.get(identity_of(path)) or from_fs_path(path) or path

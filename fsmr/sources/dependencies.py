@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, AnyStr, NamedTuple
 
 import xxhash
 
-from fsmr.platform import WORKER_VARIABLES as WORKER_VARIABLES
+from fsmr.platform import WORKER_VARIABLES
 from fsmr.sources import disk, installed
 from fsmr.sources.disk import NO_STAMP, is_trusted, stamp_of, trusted_before
 

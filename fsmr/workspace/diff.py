@@ -9,7 +9,7 @@ from typing import Any
 
 from msgpack import packb
 
-from fsmr.core.keys import decode_key, encode_key
+from fsmr.core.keys import decode_key
 from fsmr.core.markers import INVALID, marker_of
 from fsmr.core.values import unpack
 from fsmr.core.wording import around_difference, counted, dotted
@@ -95,10 +95,8 @@ def _differing_in(old: Mapping[str, Table], new: Mapping[str, Table]) -> Callabl
     def in_candidates(name: str) -> Iterator[RowChange]:
         if not (name in old and name in new and schema.has_same_fields(name, old.schemas[0], new.schemas[0])):
             return in_all_rows(name)
-        rows = map(
-            tables.PackedTable.rows_at, (old[name], new[name]), columns.candidates(old[name], new[name])
-        )
-        return _differing(*(((encode_key(key), packb(value)) for key, value in each) for each in rows))
+        was, now = columns.candidates(old[name], new[name])
+        return _differing(old[name].raw_at(was), new[name].raw_at(now))
 
     return in_candidates
 

@@ -216,8 +216,11 @@ class PackedTable(Table):
         return sum(_size(each.file, [*each.entry.key, each.entry.value]) for each in self.layers)
 
     def raw(self, start: bytes = b"", stop: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
+        return self._encoded(self._rows(start, stop))
+
+    def _encoded(self, rows: Iterable[tuple[Key, Any]]) -> Iterator[tuple[bytes, bytes]]:
         with self._explained():
-            yield from ((encode_key(key), packb(value)) for key, value in self._rows(start, stop))
+            yield from ((encode_key(key), packb(value)) for key, value in rows)
 
     def _rows(self, start: bytes, stop: bytes | None) -> Iterator[tuple[Key, Any]]:
         def position(keys: Keys, encoded: bytes) -> int:
@@ -233,6 +236,9 @@ class PackedTable(Table):
         """Of a table that is in one file."""
         [layer] = self.layers
         return self._read(zip(repeat(layer), places))
+
+    def raw_at(self, places: Iterable[int]) -> Iterator[tuple[bytes, bytes]]:
+        return self._encoded(self.rows_at(places))
 
     def _read(self, places: Iterable[tuple[Layer, int]]) -> Iterator[tuple[Key, Any]]:
         with self._explained():

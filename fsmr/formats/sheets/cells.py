@@ -112,7 +112,7 @@ def is_blank(cell: Any) -> bool:
     return isinstance(cell, str) and not cell.strip()
 
 
-def is_plain_text(cells: Sequence[Any]) -> bool:
+def are_unformatted(cells: Sequence[Any]) -> bool:
     """Whether no cell can have a format or be only spaces, without a Python step for each."""
     return set(map(type, cells)) == {str} and not any(map(str.isspace, cells))
 

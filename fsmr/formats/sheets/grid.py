@@ -19,13 +19,13 @@ from fsmr.formats.sheets.cells import (
     BrokenCell,
     Converter,
     are_numbers,
+    are_unformatted,
     as_errors,
     as_text,
     as_texts,
     is_blank,
     is_comment,
     is_number,
-    is_plain_text,
 )
 from fsmr.formats.sheets.headers import (
     HEADER_HINT,
@@ -232,7 +232,7 @@ class Grid:
     def _as_written(self, block: Block, read: Collection[int]) -> Block:
         columns = list(block.columns)
         for at in self.text_columns:
-            if not is_plain_text(columns[at]):
+            if not are_unformatted(columns[at]):
                 columns[at] = list(map(self.sheet.as_written, block.lines, repeat(at), columns[at]))
         for at in read:
             columns[at] = self._settle_errors(columns[at])

@@ -90,9 +90,8 @@ class MappingShape:
     entries: tuple[Draft, Draft] | None = None
     widest: int = 0
     is_row: bool = False
-    keeps_spellings: bool = (
-        False  # `Luk` and `LUK` cannot be one field: a record has both, or a plugin made it
-    )
+    # `Luk` and `LUK` cannot be one field if a record has both, or a plugin made it.
+    keeps_spellings: bool = False
     joined_to: "MappingShape | None" = None
 
     @property

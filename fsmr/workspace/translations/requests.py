@@ -41,19 +41,21 @@ class ImportTranslations(NamedTuple):
         for language in {each.language for each in file.units}:
             strings.check_language(language)
         taken: dict[tuple[str, str], str] = {}
-        for number, (key, language, made_for, text, is_finished, *_, exported) in enumerate(file.units):
-            if not (text and is_finished and key in strings.sources):
+        for number, unit in enumerate(file.units):
+            key, language, made_for, text = unit.key, unit.language, unit.source, unit.text
+            if not (text and unit.is_finished and key in strings.sources):
                 continue
             if taken.setdefault((language, key), text) != text:
                 raise Failure(file.problem(number, f"an earlier row has another text for {show(key)}"))
             source, present = strings.sources[key], strings.texts[language].get(key, "")
             standing = lock.standing(self.table, language, key, source, present)
             is_outdated = made_for not in (None, "", source)
+            has_changed_here = present and unit.exported not in (None, digest_of_export(language, present))
             if text == present:
                 # The translator's word settles a stale one. And an old file unsettles none that was accepted.
                 if standing is (Standing.UNRECORDED if is_outdated else Standing.STALE):
                     lock.record(self.table, language, key, made_for or source, text)
-            elif exported == digest_of_export(language, text):  # only the project has changed it
+            elif unit.exported == digest_of_export(language, text):  # only the project has changed it
                 continue
             elif is_outdated and standing is Standing.CURRENT:
                 message = f"{show(key)} has a translation of its newer source, so this is left out"
@@ -61,14 +63,9 @@ class ImportTranslations(NamedTuple):
             elif is_outdated and (lost := _lost_placeholders(strings, key, text)):
                 message = f"{show(key)} has changed and has no {', '.join(lost)} now, so this is left out"
                 outdated.append(file.problem(number, message))
-            elif (
-                present
-                and exported not in (None, digest_of_export(language, present))
-                and not self.overwrites
-            ):
-                message = (
-                    f"{show(key)} has become {show(present)} since the export, so {show(text)} is left out"
-                )
+            elif has_changed_here and not self.overwrites:
+                now = f"{show(key)} has become {show(present)} since the export"
+                message = f"{now}, so {show(text)} is left out"
                 outdated.append(file.problem(number, message, "To take the file's text, add --overwrite."))
             else:
                 updates.append(Update((Assignment((language,), text, "value"),), (key,)))

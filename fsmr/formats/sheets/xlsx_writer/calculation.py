@@ -51,19 +51,14 @@ def formulas_in_question(
     Two rows stand for their group. If each input of theirs is either the same for both or on their own line,
     a change that reaches neither of them, nor a cell on the group's lines, reaches none of the group.
     """
-    sheets = package.sheets.values()
-    groups = [
-        (sheet.name, others)
-        for sheet in (() if shift else sheets)
-        for lines in sheet.filled_down()
-        if len(
-            others := [n for n in lines if sheet.name not in changes or n not in changes[sheet.name].cells]
-        )
-        > 2
-    ]
+    sheets, groups = package.sheets.values(), list[tuple[str, list[int]]]()
     passed = {sheet.name: set[int]() for sheet in sheets}
-    for name, lines in groups:
-        passed[name].update(lines[2:])
+    for sheet in () if shift else sheets:
+        edited = changes[sheet.name].cells if sheet.name in changes else {}
+        for group in sheet.filled_down():
+            if len(lines := [line for line in group if line not in edited]) > 2:
+                groups.append((sheet.name, lines))
+                passed[sheet.name].update(lines[2:])
     formulas = [each for sheet in sheets for each in sheet.formulas(without=passed[sheet.name])]
     if not groups:
         return formulas
