@@ -56,9 +56,9 @@ class Document:
         """A path that does not exist gives its deepest ancestor that does. An item is its own key."""
         return self._span(self._written(path), extent)
 
-    def value_at(self, path: Path, missing: Any = None) -> Any:
+    def value_at(self, path: Path) -> Any:
         """A part of the data. A sheet reads only that record."""
-        return part_at(self.data, path, missing)
+        return part_at(self.data, path)
 
     def has_column(self, field: str) -> bool:
         """Whether a header names it, even if no record fills it."""

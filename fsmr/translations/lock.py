@@ -17,7 +17,7 @@ from xxhash import xxh3_64_hexdigest
 from fsmr.config.model import Config
 from fsmr.core.diagnostics import Diagnostic, Failure
 from fsmr.core.spans import Span
-from fsmr.formats.content import RawFile, conflict_marker, with_line_feeds
+from fsmr.formats.content import RawFile, conflict_marker
 from fsmr.sources import disk
 
 LOCK_FILE = "translations.lock"
@@ -90,7 +90,7 @@ class Lock:
     def _parse(self, content: bytes) -> dict[str, str]:
         """Each translation's pairs of digests, with line ends between them."""
         file = RawFile("text", content, {}, 1)
-        header, *lines = with_line_feeds(file.text("replace")).split("\n")
+        header, *lines = file.lines()
         if marker := conflict_marker(file):
             hint = "Keep the lines of both sides, and remove the markers. `fsmr git install` has git do that."
             raise self._failure(marker.first.message, marker.first.line, hint)

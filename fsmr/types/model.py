@@ -276,6 +276,12 @@ class TypeSystem:
     def has_formulas(self) -> bool:
         return self.written is not self
 
+    @property
+    def all_fields(self) -> list[Field]:
+        """Of every struct. One that is inherited comes once."""
+        structs = (each for each in self.declarations.values() if isinstance(each, Struct))
+        return list(dict.fromkeys(field for struct in structs for field in struct.fields))
+
     def lineage(self, name: str) -> list[Struct]:
         """A struct and those that it extends, the first base first. Nothing for any other declaration."""
         line: list[Struct] = []

@@ -84,8 +84,7 @@ def rules_in(config: Config, system: TypeSystem) -> Iterator[tuple[Path, Rule, T
 
 def expressions_in(config: Config, system: TypeSystem) -> Iterator[tuple[Path, Expression]]:
     """Of all formulas and rules, with their places in the config."""
-    structs = (each for each in system.declarations.values() if isinstance(each, Struct))
-    for field in dict.fromkeys(field for struct in structs for field in struct.fields if field.compute):
+    for field in (each for each in system.all_fields if each.compute):
         at = field.place("compute")
         yield at, Expression(system, str(field.compute), Named(at[1]), field)
     for at, rule, type, _ in rules_in(config, system):

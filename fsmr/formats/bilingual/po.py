@@ -18,7 +18,7 @@ from fsmr.formats.bilingual import (
     without_repeats,
 )
 from fsmr.formats.changes import EditError
-from fsmr.formats.content import RawFile, Splice, with_line_feeds
+from fsmr.formats.content import RawFile, Splice
 from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.format import TEXT_OPTIONS
 from fsmr.translations.plurals import plural_forms
@@ -56,7 +56,7 @@ def read(file: RawFile) -> list[Unit]:
 def excerpts(file: RawFile) -> list[str]:
     with suppress(LoadError):
         file = _as_declared(file)
-    return with_line_feeds(file.text("replace")).split("\n")
+    return file.lines()
 
 
 def write(units: Iterable[Unit], project: str, source_language: str, language: str) -> bytes:

@@ -26,11 +26,11 @@ class SheetDocument(Document):
         super().__init__(file)
         self._records = SheetRecords(file, lay_out)
 
-    def value_at(self, path: Path, missing: Any = None) -> Any:
+    def value_at(self, path: Path) -> Any:
         if not path:
             return self.data
         number = item_index(path, len(self._records))
-        return missing if number is None else part_at(self._records.value(number), path[1:], missing)
+        return None if number is None else part_at(self._records.value(number), path[1:])
 
     def cell_at(self, offset: int) -> tuple[int | None, tuple[Any, ...], Span] | None:
         """Of a text: the record that has a cell, or None in the header; its column's field; and its span.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from fsmr.core.diagnostics import Diagnostic
-from fsmr.formats.content import RawFile, with_line_feeds
+from fsmr.formats.content import RawFile
 from fsmr.formats.documents import Document
 from fsmr.formats.errors import MAX_DEPTH, LoadError, Unfit, is_too_deep, shown, too_deep
 from fsmr.formats.notation import Notation
@@ -49,7 +49,7 @@ def document(file: RawFile) -> Document:
 
 def excerpts(file: RawFile) -> list[str]:
     """A workbook has none here: each of its spans carries its own, since a line names no sheet."""
-    return [] if records.is_workbook(file) else with_line_feeds(file.text("replace")).split("\n")
+    return [] if records.is_workbook(file) else file.lines()
 
 
 def lay_out(grid: Grid) -> Part:

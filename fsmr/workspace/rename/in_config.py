@@ -15,7 +15,7 @@ from fsmr.formats.changes import MISSING, changed
 from fsmr.formats.content import FileText, RawFile
 from fsmr.sources import disk
 from fsmr.types.expressions import Use
-from fsmr.types.model import ABSENT, Field, Path, Struct, Type, TypeSystem
+from fsmr.types.model import ABSENT, Field, Path, Type, TypeSystem
 from fsmr.types.notation import FieldNotation, notation_of
 from fsmr.types.reading import Readers
 from fsmr.types.rules import expressions_in
@@ -53,7 +53,7 @@ class ConfigEdits:
     def change_defaults(self, system: TypeSystem, find: FindChanges) -> None:
         """`find` is given each default as it is read by `system`, and not completed."""
         readers = Readers(system)
-        for field in _fields(self._system):
+        for field in self._system.all_fields if self._system else ():
             if field.default is not ABSENT:
                 at, read = field.place("default"), partial(_read_default, readers, field)
                 if changes := list(find(field.type, read(part_at(self._data, at)))):
@@ -117,11 +117,6 @@ def _change_words(draft: Draft, text: ConfigText, words: dict[Path, str]) -> Non
         edits[written.offsets(span)] = written.edit(*written.offsets(span), word)
     ordered = [edit for _, edit in sorted(edits.items())]
     draft.take(file, Edited(ordered, written.edited(ordered)))
-
-
-def _fields(system: TypeSystem | None) -> list[Field]:
-    structs = (each for each in system.declarations.values() if isinstance(each, Struct)) if system else ()
-    return list(dict.fromkeys(field for struct in structs for field in struct.fields))
 
 
 def _read_default(readers: Readers, field: Field, written: Any) -> Any:
