@@ -104,7 +104,10 @@ class Batches:
         while True:
             task, size = MapRows(names, [], [], {name: {} for name in names}), 0
             count = min(MAX_TASK_ROWS, max(left // (workers * _SHARE), MIN_TASK_ROWS))
-            while size <= MAX_TASK_BYTES // 4 and (some := list(islice(rows, min(count, _ROWS_AT_ONCE)))):
+            while size <= MAX_TASK_BYTES // 4:
+                step = min(count, len(task.origins) + 1, _ROWS_AT_ONCE)  # few at first: they may be large
+                if not (some := list(islice(rows, step))):
+                    break
                 origins, values = zip(*some, strict=True)
                 task.origins.extend(origins)
                 task.values.extend(values)
