@@ -1,27 +1,18 @@
-"""`fsmr set` on one cell against a build after that edit, and edits in a workspace that stays open."""
+"""`fsmr set` on one cell against a build after that edit."""
 
 import itertools
-import time
 from pathlib import Path
-from statistics import median
 
 from benchmarks.agreement import check_store
 from benchmarks.bench import Bench
 from benchmarks.edits import let_age
-from benchmarks.process import Failure
 from benchmarks.project import Project
 from benchmarks.results import Results
 from benchmarks.sides import Side, race
 from fsmr.core.keys import elements_of
-from fsmr.engine.options import Options
-from fsmr.workspace.editing.setting import SetFields, Update
-from fsmr.workspace.editing.values import Assignment
-from fsmr.workspace.proposal import Request, propose
-from fsmr.workspace.workspace import Workspace
 
 # For each table, a field that takes any number from 2 to 99: of the Pokédex, or of the generated project.
 CELLS = {"moves": "pp", "encounters": "max_level", "monsters": "weight", "spawns": "level", "items": "price"}
-PASTED = 1000
 NUMBERS = range(60, 100)
 
 
@@ -33,21 +24,6 @@ def setting(project: Project, table: str) -> Side:
         side.command[-2] = f"{CELLS[table]}={next(numbers)}"
 
     return side.after(with_next_number)
-
-
-def in_a_draft(project: Project, table: str, count: int, rounds: int) -> list[float]:
-    """The seconds that each further edit of some cells takes."""
-    keys, seconds, draft, proposal = project.keys(table)[:count], [], list[Request](), None
-    with Workspace(project.config.output, project.config, Options(keep_going=True)) as workspace:
-        for number in itertools.islice(itertools.cycle(NUMBERS), rounds + 1):
-            updates = (Update((Assignment(CELLS[table], str(number)),), (key,)) for key in keys)
-            draft.append(SetFields(table, tuple(updates)))
-            start = time.perf_counter()
-            proposal = propose(workspace, draft, proposal)
-            seconds.append(time.perf_counter() - start)
-            if proposal.refusals or table not in proposal.rows:
-                raise Failure(f"the draft changed nothing in {table}: {proposal.refusals}")
-    return seconds[1:]  # the first copies the store and starts the workers
 
 
 def run(bench: Bench, folder: Path, results: Results) -> None:
@@ -73,6 +49,3 @@ def run(bench: Bench, folder: Path, results: Results) -> None:
     results.add_agreement(
         "the edited CSV files and workbooks", check_store(from_text.output, from_workbooks.output)
     )
-    for case, count in ("one cell", 1), ("a paste", PASTED):
-        seconds = in_a_draft(from_text, tables[0], count, bench.rounds)
-        results.add_figure(f"{tables[0]}, {case} in a draft, ms", 1000 * median(seconds))

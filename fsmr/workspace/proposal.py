@@ -145,20 +145,17 @@ class Proposal(NamedTuple):
         return Comparison(sorted(self.rows), self.rows.__getitem__)
 
 
-def propose(workspace: Workspace, requests: Sequence[Request], earlier: Proposal | None = None) -> Proposal:
+def propose(workspace: Workspace, requests: Sequence[Request]) -> Proposal:
     """Each request meets the project as those before it left it. Raises ConfigError, and writes nothing.
 
-    It goes on from an `earlier` proposal of the first of these requests, unless a file has changed since.
     In a workspace that does not keep going, a broken build refuses them all.
     """
     assert workspace.config
-    if not (earlier and _is_start_of(earlier, requests, workspace.config)):
-        earlier = Proposal([], {}, {}, Report(), tree := Tree(workspace.config))
-        tree.walk()
-    proposal, unsaved = earlier, workspace.buffers
+    proposal, unsaved = Proposal([], {}, {}, Report(), Tree(workspace.config)), workspace.buffers
+    proposal.tree.walk()
     changed: list[str] | None = None
     try:
-        for request in requests[len(earlier.outcomes) :]:
+        for request in requests:
             workspace.buffers = unsaved | proposal.buffers
             proposal, changed = with_request(workspace, proposal, request, changed)
     finally:
@@ -183,14 +180,6 @@ def write(proposal: Proposal, folder: OutputFolder) -> None:
 
 def _buffers(files: Iterable[EditedFile]) -> dict[str, Any]:
     return {each.path: each.change.new for each in files}
-
-
-def _is_start_of(earlier: Proposal, requests: Sequence[Request], config: Config) -> bool:
-    done = [each.request for each in earlier.outcomes]
-    # As text, since 1, 1.0 and True are equal.
-    is_start = all(a is b or repr(a) == repr(b) for a, b in zip(done, requests, strict=False))
-    is_start &= len(done) <= len(requests)
-    return is_start and earlier.tree.config == config and not earlier.tree.changed_on_disk()
 
 
 def with_request(

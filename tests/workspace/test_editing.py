@@ -549,7 +549,7 @@ def test_a_computed_reference_does_not_keep_a_row(project):
     assert re.findall("error: (.*) refers", found) == ['t["b"].up']
 
 
-def test_a_draft_is_kept_as_json_and_goes_on_from_its_last_proposal(project):
+def test_a_draft_is_kept_as_json_and_is_proposed_again_after_a_file_has_changed(project):
     files = {"a.csv": "id,price\na,1\nb,2\n"}
     seen = SetFields("t", (Update((Assignment(("price",), 7, "value", was="2"),), ("b",)),))
     draft = [add("c", "price=3"), set_("c", "price:=price * 2"), RenameKey("t", "c", "d"), seen, remove("a")]
@@ -558,12 +558,10 @@ def test_a_draft_is_kept_as_json_and_goes_on_from_its_last_proposal(project):
     whole = proposed(project, TYPED, files, *draft)
     assert [*whole.buffers.values()] == [b"id,price\nb,7\nd,6\n"]
     with workspace_of(project) as workspace:
-        proposal = None
-        for count in (1, 2, 3, 4, 5, 2, 5):  # with an undo and a redo
-            proposal = propose(workspace, kept[:count], proposal)
+        proposal = propose(workspace, kept)
         assert (proposal.files, proposal.rows, workspace.buffers) == (whole.files, whole.rows, {})
         project.write({"data/a.csv": "id,price\na,1\nb,20\n"})
-        proposal = propose(workspace, kept, proposal)
+        proposal = propose(workspace, kept)
     assert [each.message for each in proposal.refusals] == ["price was 2, but has become 20 meanwhile"]
     assert [*proposal.buffers.values()] == [b"id,price\nb,20\nd,6\n"]
 

@@ -151,7 +151,7 @@ def test_the_table_changes_by_the_edit_and_its_opposite_restores_the_bytes(proje
             proposal = propose(workspace, [request])
             assert proposal.refusals == [], request
             if opposite:
-                undone = propose(workspace, [request, opposite], proposal)
+                undone = propose(workspace, [request, opposite])
                 texts = {
                     path: file.change for path, file in undone.files.items() if not path.endswith("xlsx")
                 }
