@@ -27,7 +27,9 @@ local function random_keys(rows)
 end
 
 math.randomseed(1)
-local tables = require("tables").open(arg[1])
+local open, start = require("tables").open, os.clock()
+local tables = open(arg[1])
+local opening = 1e9 * (os.clock() - start)
 for _, rows in ipairs({ tables.by_id, tables.by_text }) do
   local plain, keys = {}, random_keys(rows)
   for key, row in rows:entries() do plain[key] = row.power end
@@ -41,3 +43,4 @@ for at, key in ipairs(keys) do
   names[at], total = "stat_" .. number, total + key + number
 end
 print(nanoseconds("rows:get(keys[at]).stats[names[at]]", total, tables.heroes, keys, names))
+print(opening)

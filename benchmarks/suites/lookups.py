@@ -84,6 +84,7 @@ def installed(command: str, folder: Path | None = None) -> str:
 # Each one's language, and what runs its program, given a folder with the generated code and the pack. That
 # prints five times in nanoseconds, each its best pass over random keys: `power` of a row of `by_id`, the
 # same number from a dictionary, those two for `by_text`, and one entry of the `stats` of a row of `heroes`.
+# Lua, whose checksum is slow, adds the time to open the pack.
 READERS: dict[str, tuple[str, Callable[[Path, Path], str]]] = {
     "C#": ("csharp", csharp),
     "C++": ("cpp", cpp),
@@ -123,7 +124,10 @@ def in_a_game(bench: Bench, folder: Path, results: Results) -> None:
         (own := folder / name).mkdir()
         for file, text in generate(language, GAME).items():
             (own / file).write_text(text, encoding="utf-8")
-        number, plain_number, text_key, plain_text, entry = map(float, run_program(own, pack).split())
+        times = map(float, run_program(own, pack).split())
+        number, plain_number, text_key, plain_text, entry, *opening = times
+        if opening:
+            results.add_figure(f"{name}, opening, ms for each MB", opening[0] / pack.stat().st_size)
         results.add_figure(f"{name}, an int key, ns", number)
         results.add_figure(f"{name} / a dictionary, an int key", number / plain_number)
         results.add_figure(f"{name} / a dictionary, a text key", text_key / plain_text)
