@@ -6,7 +6,6 @@ are then the same as at home. Paths travel in a form that every system can put b
 """
 
 import os
-import shutil
 import tempfile
 import threading
 from collections import deque
@@ -16,6 +15,7 @@ from fsmr import wire
 from fsmr.config.model import Move, moved_config, moved_job
 from fsmr.engine.executors.pool import Pool
 from fsmr.engine.executors.process import ProcessSlot
+from fsmr.platform.windows.file_calls import remove_folder
 from fsmr.sources.installed import own_digest
 from fsmr.tasks import Done, MapFiles, Round, Setup
 
@@ -65,7 +65,7 @@ class _Mirror:
 
     def close(self) -> None:
         self.pool.close()
-        shutil.rmtree(self.root, ignore_errors=True)
+        remove_folder(self.root)
 
 
 # A Dask worker outlives its tasks, and has no other place to keep a warm process between them.

@@ -2,11 +2,12 @@
 
 import glob
 import os
+import sys
 
 import psutil
 
 from clusters import Cluster
-from harness import eventually
+from harness import eventually, require
 
 WHERE = """
 import os, time
@@ -49,6 +50,7 @@ def test_a_worker_killed_midway_loses_nothing(project, tmp_path_factory):
 def test_the_tasks_of_a_stalled_worker_get_backups(project, tmp_path_factory, monkeypatch):
     from distributed import Client
 
+    require(sys.platform != "win32", "Wine does not say that a process is paused")
     monkeypatch.setattr("fsmr.engine.executors.dask.cluster._FIRST_SECONDS", 2)
     cluster = Cluster(tmp_path_factory.mktemp("cluster"))
     try:
