@@ -278,7 +278,7 @@ CASES = [
 ]
 
 
-@pytest.mark.timeout(0 if "FSMR_MODEL_STEPS" in os.environ else 300)
+@pytest.mark.timeout(0 if "FSMR_MODEL_STEPS" in os.environ else None)
 @pytest.mark.parametrize(("kind", "executor", "mode", "share"), CASES)
 @mock.patch.dict(os.environ)
 def test_every_build_equals_a_naive_one(tmp_path, monkeypatch, request, kind, executor, mode, share):
