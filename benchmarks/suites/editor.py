@@ -11,12 +11,12 @@ from benchmarks.edits import let_age
 from benchmarks.process import Failure
 from benchmarks.project import Project
 from benchmarks.results import Results
-from benchmarks.suites.editing import PASTED
 from benchmarks.suites.site import Timer, serving
 from benchmarks.watcher import PATIENCE_SECONDS
 from fsmr import open as open_store
 
 # Two neighbouring columns that take any number: of the Pokédex, or of the generated project.
+PASTED = 1000
 COLUMNS = {"moves": ("power", "pp"), "monsters": ("weight", "armor")}
 TYPED = 10  # values in each round
 
