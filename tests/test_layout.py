@@ -60,3 +60,12 @@ def test_no_modules_import_each_other_even_through_others():
     for module, other in IMPORTS:
         sorter.add(module, other)
     assert set(sorter.static_order()) <= SOURCES.keys()  # a CycleError names the modules
+
+
+def test_no_module_sets_a_name_twice():
+    """The later value would silently count for both, and neither ruff nor mypy says so."""
+    for module, tree in SOURCES.items():
+        targets = [target for node in tree.body if isinstance(node, ast.Assign) for target in node.targets]
+        nodes = (node for target in targets for node in ast.walk(target) if isinstance(node, ast.Name))
+        names = [node.id for node in nodes if isinstance(node.ctx, ast.Store)]
+        assert len(names) == len(set(names)), module

@@ -31,15 +31,14 @@ from fsmr.state.idle_note import is_being_written
 from fsmr.store.environment import DATA_FILE, StoreError
 
 _TICK_SECONDS = 0.2
-# Idle checks rest this many times as long as they took, so their cost is bounded in any project.
-_REST, _REST_WHEN_POLLING = 200, 5
+_FIRST_GRACE_SECONDS = 0.25
+# Checks rest this many times as long as they took, so their cost is bounded in any project.
+_REST, _REST_WHEN_BUILDING, _REST_WHEN_POLLING = 200, 20, 5
 _SWEEP_SECONDS = 1.0  # at least
 _FILES_RECHECKED = 100  # of those that a running build is for
 
 # Gets a build's report and a way to build again, and returns the report to tell of.
 Sequel = Callable[[Report, Callable[[], Report]], Report]
-_FIRST_GRACE_SECONDS = 0.25
-_REST = 20  # checks rest this many times as long as they took
 
 
 def watch(
@@ -107,7 +106,7 @@ class Canceller(Listener):
             self._grace *= 2
             self._listener.slow_calls([])
             raise Abandoned
-        self._due = started + (self._clock() - started) * _REST
+        self._due = started + (self._clock() - started) * _REST_WHEN_BUILDING
 
 
 class _Watcher:
