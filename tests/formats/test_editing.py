@@ -342,6 +342,11 @@ def test_a_tagged_value_that_is_merged_in_can_be_set():
     assert edited("yaml", before, ("set", ("d", "!b"), 2)) == "a: &x !b 1\nd: !b 2\n"
 
 
+def test_an_item_of_a_long_list_with_an_anchor_costs_no_look_at_the_others():
+    changes = [("set", ("all", number), 2) for number in range(10_000)]
+    assert edited("yaml", "all: &all\n" + "- 1\n" * 10_000, *changes) == "all: &all\n" + "- 2\n" * 10_000
+
+
 def test_a_shared_value_can_be_changed_at_its_anchor():
     changes = ("set", ("x", "drop"), "tin"), ("set", ("z", 0), "tin"), ("rename", ("y", "drop"), "loot")
     assert edited("yaml", SHARED, *changes, at_anchors=True) == SHARED.replace("ore", "tin").replace(

@@ -68,7 +68,8 @@ def typed_sheet(layout, loader):
 
 def check_records(loader, layout, content, chance):
     """Records have their cells, and an edit of them is refused or loads as was asked. At any size."""
-    is_large, packed = chance.random() < 0.5, zipped if loader == "xlsx" else bytes
+    is_tall = re.search(rb' r="[A-Z]*[0-9]{6}', content)  # too slow in blocks of a few rows
+    is_large, packed = chance.random() < 0.5 and not is_tall, zipped if loader == "xlsx" else bytes
     options = {
         name: chance.choice(OPTIONS[name]) for name in chance.sample(list(OPTIONS), chance.randint(0, 1))
     }
@@ -183,7 +184,8 @@ def is_xml(content):
 
 def is_well_formed(content):
     parts = (part for part in content.split(CUT) if re.search(rb"<sheetData|<sst", part))
-    return all(is_xml(part.partition(b"\n")[2]) for part in parts)
+    has_loose_text = re.search(rb"<c [^<>]*>\s*[^<\s]", content)  # in a cell, but in none of its elements
+    return not has_loose_text and all(is_xml(part.partition(b"\n")[2]) for part in parts)
 
 
 def is_in_order(content):

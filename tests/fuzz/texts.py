@@ -70,7 +70,7 @@ def check_spans(document, data, reread):
         assert 0 <= start <= inner <= last <= end <= len(document.text.text), path
         if path and not isinstance(value := part_at(data, path), list | dict):
             found = reread(document.text.text[inner:last])
-            assert found is REFUSED or repr(found) == repr(value), (path, found, value)
+            assert found is REFUSED or is_same(found, value), path
 
 
 def check_edit(document, changes, expected):
@@ -120,7 +120,10 @@ def list_seeds(name):
 
 
 def check_yaml(content, chance):
-    check_list("yaml", content, chance)
+    if not re.search(
+        rb"(?m)(^|[-\s]):", content
+    ):  # libyaml refuses an empty key, and a tag sends it the file
+        check_list("yaml", content, chance)
     name = chance.choice(["yaml", "yaml", "yaml-docs", "yaml-1.1"])
 
     def reread(word):

@@ -207,7 +207,8 @@ class _SheetEditor:
         skipped = {as_text(value).strip() for values in skips for value in values}
         texts = list(map(as_text, self._cells.values()))
         return (
-            not (self._new_lines or self._deleted_lines or self.has_new_header or self.shared_lines())
+            self.grid.sheet.is_orderly  # or a cell that is written may stand again in another row
+            and not (self._new_lines or self._deleted_lines or self.has_new_header or self.shared_lines())
             and all(index != first for _, index in self._cells)
             and all(text.isprintable() and text == text.strip() and text not in skipped for text in texts)
         )

@@ -34,7 +34,7 @@ _ORDERLY_ROW = (
     rb'(?:(?:[^r]*+r="[A-Z]\1")*+[^r]*+(?<=</)row>(?=<row)'  # the usual row, which this takes a third sooner
     rb'|(?:[^r]*+r(?:="%b[A-Z]\1"|(?!(?<=\sr)\s*=|(?<=<r)ow)))*+(?=[^r]*+(?:(?<=<)row|\Z))))?'
 )
-_SHARED_STRING = re.compile(rb't="s"><v>([0-9]++)</v>')
+_SHARED_STRING = re.compile(rb't="s"><v>(?<=\st="s"><v>)([0-9]++)</v>')
 _STRING_ITEM = re.compile(rb"<si>(?=<[tr][ >/])")
 # Surely with a value: the bytes that are left out may start a space.
 _FIRST_CELL = re.compile(

@@ -51,7 +51,8 @@ class YamlDocument(TreeDocument):
         if not text.startswith(("&", "!"), start):
             return start
         after = min(skipped(_NOTHING, text, skipped(_PROPERTIES, text, start)), part.end)
-        first = next((each.start for each in part.children() if each.node.gap and each.start >= start), after)
+        entries = part.children() if isinstance(part.node.value, dict) else ()
+        first = next((each.start for each in entries if each.node.gap and each.start >= start), after)
         return min(after, first)
 
     def _token(self, part: Part) -> str:

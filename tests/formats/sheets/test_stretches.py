@@ -11,7 +11,8 @@ from xml.sax.saxutils import escape
 import pytest
 from choosing import Reader
 
-from fsmr.formats import LoadError
+from fsmr import formats
+from fsmr.formats import Change, EditError, LoadError
 from fsmr.formats.content import RawFile
 from fsmr.formats.sheets import sheet, untyped, xlsx_stretches
 from fsmr.formats.sheets.records import SheetRecords
@@ -198,6 +199,7 @@ def test_a_text_that_ends_in_its_rows_number_is_not_taken_for_a_moved_one():
         (b'<c r="B30">', b"<c>"),
         (b'<c r="B30">', b"<c r='B30'>"),
         (b'<c r="C30" t="s">', b"<c r=\"C30\" t='s'>"),
+        (b'<c r="C30" t="s">', b'<c r="C30" tt="s">'),
         (b'<c r="D30"', b'<c r="XFD30"'),
         (b'<c r="D30"', b'<c r="XFD999999"'),
         (b'<row r="30">', b'<!-- <row r="30"> --><row r="30">'),
@@ -254,6 +256,12 @@ def test_a_page_has_its_cell_that_is_written_in_another_stretch(monkeypatch):
     monkeypatch.setattr("fsmr.formats.sheets.records._PAGE", 4)
     file = with_stray_cell(b"B10")
     assert SheetRecords(file, untyped.lay_out).value(8)["hp"] == read_whole(file)[8]["hp"] == 48
+
+
+def test_an_edit_that_a_stray_cell_would_undo_is_refused(monkeypatch):
+    monkeypatch.setattr("fsmr.formats.sheets.editing._FEW_RECORDS", 0)
+    with pytest.raises(EditError):
+        formats.document(*with_stray_cell(b"B10")).edit([Change("set", (8, "hp"), 7)])
 
 
 @pytest.mark.parametrize("name", [b"B1", b"E1"])
