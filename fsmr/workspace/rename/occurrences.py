@@ -219,7 +219,8 @@ class _Finder:
     def _in_input(self, table: str, job: Job, file: SourceFile) -> Iterator[Spot]:
         # Not its bytes: a small number is one byte, which may be a letter of a field's name.
         name = self._name
-        may_hold = re.compile(re.escape(repr(name.old)) + r"(?![\d.])").search
+        spelt = re.escape(repr(name.old))
+        may_hold = re.compile(rf"{spelt}(?<!\d{spelt})(?![\d.])").search
         given_by = name.fields_in(table, self._analysis.config.jobs[table])
         for number, start in enumerate(record_paths(job, file.data)):
             record = part_at(file.data, start)
