@@ -36,14 +36,14 @@ if TYPE_CHECKING:
     from fsmr.types.screen import RecordScreen
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Records:
     """One value or a list of them: the whole document, or what is at a dotted path in it."""
 
     at: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Texts(Records):
     """A string table's records. A file with no columns, such as a PO, takes its fields' names from here."""
 
@@ -51,19 +51,19 @@ class Texts(Records):
     languages: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Entries:
     """A mapping of a table's keys to values."""
 
     table: TableType
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Defaults:
     """A directory file: one value."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Whole:
     """One value, or a list of them if the type is a struct or a union."""
 

@@ -176,7 +176,7 @@ class Member:
     doc: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Enumeration:
     """A row holds a member's name."""
 
@@ -185,7 +185,7 @@ class Enumeration:
     doc: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Flags:
     """A row holds a list of members' names, in the declared order."""
 
