@@ -4,7 +4,7 @@ Each name is imported on first use, so a game that only calls `fsmr.open` loads 
 and none of the build.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 TYPE_CHECKING = False  # importing `typing` would take a tenth of a build with nothing to do
 if TYPE_CHECKING:

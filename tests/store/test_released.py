@@ -1,6 +1,7 @@
-"""What fsmr 0.1.0 and 0.2.0 wrote, with their projects. The archives must never be made anew."""
+"""What each release wrote, with its project. The archives must never be made anew."""
 
 import copy
+import json
 import shutil
 import tarfile
 from pathlib import Path
@@ -85,3 +86,25 @@ def test_exports_and_patches_go_on_from_a_released_pack(project):
     assert project.cli("patch", "shipped.pack", "dist/game.pack", "-o", "next.patch").returncode == 0
     patched = fsmr.open(*(project.root / name for name in ("old.pack", "new.patch", "next.patch")))
     assert patched == project.tables() == TYPED_TABLES | {"notes": {7: "new"}}
+
+
+@pytest.mark.parametrize("paths", [["build"], ["dist/game.pack"], ["old.pack", "bow.mod"]])
+def test_a_pack_with_an_index_and_an_overlay_open_whole(project, paths):
+    unpack("0.3.0", project)
+    with fsmr.open(*(project.root / path for path in paths)) as tables:
+        assert {name: dict(table.items()) for name, table in tables.items()} == {
+            "items": {"axe": {"price": 30, "name": "axe"}, "bow": {"price": 4, "name": "bow"}},
+            "text": {
+                ("de", "axe"): "Axt",
+                ("de", "bow"): "Bogen",
+                ("en", "axe"): "Axe",
+                ("en", "bow"): "Bow",
+            },
+        }
+
+
+def test_a_released_lock_still_tells_which_translation_is_stale(project):
+    unpack("0.3.0", project)
+    project.write({"data/text.csv": "id,en,de\naxe,Axe,Axt\nbow,Longbow,Bogen\n"})
+    status = json.loads(project.cli("translations", "status", "config.yaml", "--json").stdout)
+    assert status["text"]["de"] == {"missing": [], "stale": ["bow"], "without_source": [], "unrecorded": []}
