@@ -120,9 +120,8 @@ def list_seeds(name):
 
 
 def check_yaml(content, chance):
-    if not re.search(
-        rb"(?m)(^|[-\s]):", content
-    ):  # libyaml refuses an empty key, and a tag sends it the file
+    # libyaml refuses an empty key, and a tag sends it the file.
+    if not re.search(rb"(?m)(^|[-\s]):", content):
         check_list("yaml", content, chance)
     name = chance.choice(["yaml", "yaml", "yaml-docs", "yaml-1.1"])
 

@@ -42,6 +42,7 @@ class References:
         return (packb([tables, sorted(named)]) for tables, named in found)
 
     def __call__(self, row: Row) -> None:
+        """Only for a row of those last screened: a key that was not found lacking is taken to be there."""
         for reference in self._finder.in_row(row_of(row._origin)[1], row.value):
             key, holders = reference.key, []
             for table in reference.tables:
