@@ -16,8 +16,8 @@ from benchmarks.watcher import PATIENCE_SECONDS
 from fsmr import open as open_store
 
 # Two neighbouring columns that take any number: of the Pokédex, or of the generated project.
-PASTED = 1000
 COLUMNS = {"moves": ("power", "pp"), "monsters": ("weight", "armor")}
+PASTED = 1000  # cells
 TYPED = 10  # values in each round
 
 
