@@ -27,6 +27,14 @@ def test_only_write_writes_and_options_may_stand_anywhere(project, run):
     assert file.read_text() == "id,rank,note\n1,2,b2\n1,3,b2\n"
 
 
+@pytest.mark.parametrize(("old", "said"), [("25", "t[25] to 7"), ("axe", 't["axe"] to "7"')])
+def test_rename_shows_a_number_without_quotes(project, old, said):
+    project.config(jobs={"t": {"files": "t.yaml", "map": "entries"}})
+    project.write({"data/t.yaml": f"{old}: x\n"})
+    shown = project.cli("rename", "config.yaml", "t", old, "7", "-j1").stdout
+    assert shown.endswith(f"--write renames {said}: 1 line in 1 file\n")
+
+
 def test_a_refusal_exits_with_1(run):
     done = run("set", "1", "9", "note=x", "--json", "--write")
     assert (done.returncode, json.loads(done.stdout)["written"]) == (1, False)

@@ -70,12 +70,14 @@ def test_get_reads_a_word_as_an_int_or_else_text_or_else_bytes(read):
         ("t", ["en"], "Give a word for each part"),
         ("t", ["x" * 600], "has no key"),
         ("t", [""], "has no key"),
+        ("t", ["1026"], "has no key 1026$"),
+        ("t", ["1025", "8"], r"has no key \(1025, 8\)$"),
         ("other", ["axe"], 'no table "other"\n  Its tables are: t'),
     ],
 )
 def test_a_missing_table_or_key_gets_a_hint(read, table, words, said):
     with pytest.raises(StoreError, match=said):
-        read(commands.get, {**ITEMS, ("en", "hello"): 1}, table=table, key=words)
+        read(commands.get, {**ITEMS, ("en", "hello"): 1, 1027: 2, (1025, 7): 3}, table=table, key=words)
 
 
 @pytest.mark.parametrize(

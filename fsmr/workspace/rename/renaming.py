@@ -27,6 +27,7 @@ from fsmr.workspace.rename import declared, occurrences
 from fsmr.workspace.rename.drafts import Drafts
 from fsmr.workspace.rename.in_config import ConfigEdits
 from fsmr.workspace.source_files import SourceFiles
+from fsmr.workspace.stores import readings
 
 _ROWS_NAMED = 5  # of one table
 
@@ -40,7 +41,9 @@ class RenameKey(NamedTuple):
     new: str
 
     def describe(self) -> tuple[str, str]:
-        return "rename", f"{self.table}[{show(self.old)}] to {show(self.new)}"
+        old = readings(self.old)[0]
+        new = readings(self.new)[0] if isinstance(old, int) else self.new
+        return "rename", f"{self.table}[{show(old)}] to {show(new)}"
 
     def plan(self, before: Before) -> Plan:
         analysis, files, drafts, edits = _begin(before)
