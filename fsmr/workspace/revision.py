@@ -316,7 +316,11 @@ def _both_sides(
     """The working tree is built from the last good store, and the revision from that."""
     path = config.text.file or ""
     with ExitStack() as stack:
-        new, needs = _build(today, config, revision, stack)
+        try:
+            new, needs = _build(today, config, revision, stack)
+        except BuildError:
+            listener.notice("the working tree does not build")
+            raise
         revision.check_out(map(revision.moved, needs))
         revision.add_links(path, [revision.top])
         revision.add_ignored(_used(config, needs))

@@ -65,6 +65,14 @@ def refusal(project, revision="HEAD"):
     return done.stderr
 
 
+def test_the_side_that_does_not_build_is_named(project, git):
+    project.write({"old/t.yaml": "axe: ["})
+    assert refusal(project).startswith("fsmr: the working tree does not build\n")
+    commit(git)
+    project.write({"old/t.yaml": "axe: 2"})
+    assert refusal(project).startswith('fsmr: the revision "HEAD" does not build\n')
+
+
 @pytest.fixture
 def game(project, git):
     """Reads every file below game/data."""
