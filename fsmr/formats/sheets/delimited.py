@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -71,9 +72,10 @@ class DelimitedSheet(Sheet):
         for lines, rows, stretch in self._batches(earlier):
             widths = set(map(len, rows))
             widest = max(widest, *widths)
-            if min(widths) < widest and not self._options.get("short_rows"):
+            enough = sys.maxsize if self._is_turned else widest  # there a later row may be the longest
+            if min(widths) < enough and not self._options.get("short_rows"):
                 self.short_rows.update(
-                    (line, len(row)) for line, row in zip(lines, rows, strict=True) if len(row) < widest
+                    (line, len(row)) for line, row in zip(lines, rows, strict=True) if len(row) < enough
                 )
             yield Block(lines, by_column(rows), stretch).widened(widest)
 

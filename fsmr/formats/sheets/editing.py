@@ -208,6 +208,7 @@ class _SheetEditor:
         texts = list(map(as_text, self._cells.values()))
         return (
             self.grid.sheet.is_orderly  # or a cell that is written may stand again in another row
+            and not self.grid.options.get("transpose")  # a line that grows may leave the others short
             and not (self._new_lines or self._deleted_lines or self.has_new_header or self.shared_lines())
             and all(index != first for _, index in self._cells)
             and all(text.isprintable() and text == text.strip() and text not in skipped for text in texts)

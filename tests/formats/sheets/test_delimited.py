@@ -4,6 +4,8 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from fsmr import formats
+
 CLEAN = 'id,name,note\n1,Café bow,"two\nlines"\n2,Axe,\n'
 ROWS = [{"id": "1", "name": "Café bow", "note": "two\nlines"}, {"id": "2", "name": "Axe", "note": ""}]
 VARIATIONS = {
@@ -175,3 +177,15 @@ def test_comments_do_not_decide_the_delimiter(read):
 def test_a_short_line_of_a_turned_file(read, refusal):
     assert refusal("csv", "id,a,b\nhp,1\n", transpose=True).startswith("2:5: the row ends")
     assert read("csv", "id,a,b\nhp,1\n", transpose=True, short_rows=True)[1] == {"id": "b", "hp": ""}
+
+
+def test_a_turned_file_has_short_lines_however_late_its_longest_comes(refusal):
+    text = "id,a,b\n" + "".join(f"f{number},1,2\n" for number in range(100)) + "last,1,2,3\n"
+    assert "the row ends" in refusal("csv", text, transpose=True)
+
+
+def test_an_edit_leaves_no_line_of_a_long_turned_file_short(monkeypatch):
+    monkeypatch.setattr("fsmr.formats.sheets.editing._FEW_RECORDS", 0)
+    document = formats.document("csv", b"id,a,b\nhp\n", {"transpose": True})
+    with pytest.raises(formats.EditError, match="the row ends"):
+        document.edit([formats.Change("set", (0, "hp"), "1")])
