@@ -129,6 +129,9 @@ def test_other_ways_to_save_a_po(content):
         ('msgctxt "m"\nmsgid "a"\nmsgstr ""\nmsgctxt "m"\nmsgid "b"\nmsgstr ""\n', 9, "another source text"),
         ('msgid "a"\nmsgid_plural "b"\nmsgstr[0] "c"\nmsgstr[1] "d"\nmsgstr[2] "e"\n', 7, "Plural-Forms"),
         ('msgid "a"\nmsgid_plural "b"\nmsgstr[0] "c"\nmsgstr[0] "d"\n', 9, "twice"),
+        pytest.param(
+            f'msgid "a"\nmsgid_plural "b"\nmsgstr[{"9" * 5000}] "c"\n', 8, "msgstr[0] and", id="huge"
+        ),
         (HEADER.replace("de_DE", "en"), 8, "an earlier header"),
         ('<<<<<<< HEAD\nmsgid "a"\nmsgstr "b"\n', 6, "merge conflict"),
     ],
@@ -207,3 +210,8 @@ def test_an_edit_of_xliff_changes_only_its_targets():
         longer = edited("xliff", content, Change("insert", (3,), {"key": "a b", "de": "c"}))
         assert texts("xliff", longer)["a b"] == "c"
         assert edited("xliff", longer, Change("delete", (3,))) == content
+
+
+def test_a_rule_for_plurals_that_gettext_cannot_compile_is_an_error():
+    with pytest.raises(LoadError, match="no sound Plural-Forms"):
+        texts("po", RUSSIAN.replace("n%100!=11", "n%100!=!11"), "ru")

@@ -29,7 +29,7 @@ _GAP = r"(?:\s++|#[^\r\n]*+)*+"
 # Every part is optional, so a match ends where the fault is.
 _ENTRY = re.compile(
     rf"(?P<comments>{_GAP})(?:msgctxt\s*(?P<context>{_STRINGS}){_GAP})?(?:msgid\s*(?P<id>{_STRINGS})"
-    rf"(?:{_GAP}msgid_plural\s*(?P<plural>{_STRINGS})(?P<forms>(?:{_GAP}msgstr\s*\[\d+\]\s*{_STRINGS})++)?"
+    rf"(?:{_GAP}msgid_plural\s*(?P<plural>{_STRINGS})(?P<forms>(?:{_GAP}msgstr\s*\[\d{{1,9}}\]\s*{_STRINGS})++)?"
     rf"|{_GAP}msgstr\s*(?P<text>{_STRINGS}))?)?"
 )
 _FORM = re.compile(rf"{_GAP}msgstr\s*\[(\d+)\]\s*({_STRINGS})")
@@ -215,7 +215,7 @@ class _Reader:
             indexes = {
                 name: choose(min(some, key=lambda n: (not n, n))) for name, some in forms.items() if some
             }
-        except (ValueError, ArithmeticError):
+        except (ValueError, ArithmeticError, SyntaxError):  # gettext makes bad Python of `n != !1`
             hint = "Give the header a line such as: Plural-Forms: nplurals=2; plural=(n != 1);"
             raise error_at(
                 self._text, offset, "no sound Plural-Forms says what these forms are", hint
