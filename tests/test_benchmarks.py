@@ -80,7 +80,7 @@ def test_suites_on_generated_input(tmp_path):
         "changes": ["patch / clean"],
         "commands": ["small, get / build", "ten times, rename / build"],
         "merge": ["merge / build"],
-        "editing": ["CSV, spawns: set / CSV, spawns: build", "monsters, a paste in a draft, ms"],
+        "editing": ["CSV, spawns: set / CSV, spawns: build"],
         "lsp": ["spawns, completion, ms", "prose, memory at the end / after a tenth"],
         "rules": ["rules / plain", "rules, one edit / plain, one edit"],
         "translations": ["locked / sheet", "po / sheet"],
