@@ -147,7 +147,7 @@ def test_pickers_of_enums_references_and_assets(shop, page):
     shop.press("ArrowDown", "ArrowDown", "Enter")
     shop.select("sword", "maker")
     shop.write("moon")
-    expect(page.get_by_role("option")).to_have_text(["2Moon Guild"])
+    expect(page.get_by_role("option", selected=True)).to_have_text(["2Moon Guild"])
     shop.press("Enter")
     shop.write("anvil works\n")
     shop.cell("knife", "icon").dblclick()
