@@ -70,7 +70,8 @@ def check_spans(document, data, reread):
         assert 0 <= start <= inner <= last <= end <= len(document.text.text), path
         if path and not isinstance(value := part_at(data, path), list | dict):
             found = reread(document.text.text[inner:last])
-            assert found is REFUSED or is_same(found, value), path
+            spelt = hex if type(found) is type(value) is int else repr  # `repr` refuses a huge int
+            assert found is REFUSED or spelt(found) == spelt(value), (path, found, value)
 
 
 def check_edit(document, changes, expected):
