@@ -84,6 +84,10 @@ class Report(NamedTuple):
     def ok(self) -> bool:
         return not self.errors
 
+    def errors_of(self, tables: Sequence[str]) -> Sequence[Diagnostic]:
+        """With those of no job. If there are none, the cause lies in another table, so all."""
+        return [each for each in self.errors if each.job in (None, *tables)] or self.errors
+
     def as_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {

@@ -223,7 +223,7 @@ def current(argument: str, listener: Listener) -> Iterator[Analysis]:
                 with suppress(ConfigError):
                     report, analysis = stack.enter_context(workspace.attempt())
             if analysis:
-                listener.notice(_UNPUBLISHED if report.ok else _broken(report.errors))
+                listener.notice(_UNPUBLISHED if report.ok else _broken(report))
             else:
                 stack.enter_context(checked(output))
                 analysis = stack.enter_context(workspace.published())
@@ -232,13 +232,11 @@ def current(argument: str, listener: Listener) -> Iterator[Analysis]:
             yield analysis
 
 
-def _broken(errors: Sequence[Diagnostic]) -> str:
-    paths = list(dict.fromkeys(each.path for each in errors if each.path))
+def _broken(report: Report) -> str:
+    paths = list(dict.fromkeys(each.path for each in report.errors_of(report.incomplete) if each.path))
     named = ", ".join(paths[:_FILES_NAMED]) + " and more" * (len(paths) > _FILES_NAMED)
-    lost = f"rows of {named}" if paths else "rows"
-    return (
-        f"the build fails; this is of the files as they are now, but may lack {lost}. `fsmr build` says why"
-    )
+    lost = f", but may lack rows{f' of {named}' if paths else ''}" if report.incomplete else ""
+    return f"the build fails; this is of the files as they are now{lost}. `fsmr build` says why"
 
 
 def _config_if_outdated(workspace: Workspace, path: str, listener: Listener) -> Config | None:

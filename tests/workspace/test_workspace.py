@@ -70,6 +70,9 @@ def rows(analysis):
 class Notices(Listener, list):
     notice = list.append
 
+    def __bool__(self):  # or an empty one is taken for no listener
+        return True
+
 
 @pytest.fixture
 def workspace_of(project):
@@ -118,8 +121,26 @@ def test_the_commands_say_that_the_build_is_broken(project):
 
 
 def test_the_notice_names_the_files_whose_rows_may_be_missing(project):
-    project.write(FILES | FAULTS["syntax"])
-    assert "may lack rows of drops/b.csv, items/c.yaml." in asked(project, "find", "config.yaml", "owl")[1]
+    def notice(files):
+        project.write(files)
+        return asked(project, "find", "config.yaml", "iron")[1]
+
+    assert "as they are now. " in notice(FILES | FAULTS["reference"])
+    assert "may lack rows of items/c.yaml." in notice(FAULTS["key twice"])
+    assert "may lack rows of drops/b.csv, items/c.yaml." in notice(FAULTS["syntax"])
+
+
+def test_an_attempt_says_that_it_leaves_another_versions_store_alone(project, monkeypatch):
+    project.write(FILES)
+    project.build(executor="thread")
+    for name in ("engine_stamp", "engine_digest"):
+        monkeypatch.setattr(f"fsmr.state.bookkeeping.{name}", lambda: b"other")
+    project.write(EDITS)
+    before, notices = output_of(project), Notices()
+    with current(str(project.root / "config.yaml"), notices) as analysis:
+        assert analysis.tables["items"]["iron"]["price"] == 5
+    assert "so everything is built again in a temporary copy" in notices[0]
+    assert output_of(project) == before
 
 
 def test_what_still_refers_to_a_deleted_row(project):

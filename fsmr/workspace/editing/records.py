@@ -116,8 +116,7 @@ class EditedTable:
         report = self._report or Report()
         if names := [name for name in (self.name, *others) if name in report.incomplete]:
             why = f"the table {show(names[0])} may lack rows until the build's errors are mended"
-            causes = [each for each in report.errors if each.job in (None, *names)] or report.errors
-            raise Failure(Diagnostic(why), *causes[:MAX_REFUSALS])
+            raise Failure(Diagnostic(why), *report.errors_of(names)[:MAX_REFUSALS])
 
     def key(self, given: Key) -> Key:
         """It may be given as words. Raises Failure or StoreError."""

@@ -529,6 +529,11 @@ def test_only_references_change_in_a_copy(formula, copy):
     assert str(Formula.parse(formula).copied(1, 1)) == copy
 
 
+def test_a_formula_of_open_brackets_is_not_searched_to_its_end_for_each():
+    brackets = "[" * 500_000  # which would take longer than any test may
+    assert str(Formula.parse(f"{brackets}+A1").copied(1, 1)) == f"{brackets}+B2"
+
+
 def recomputed(contents, folder):
     """As LibreOffice saves each workbook, having computed all its formulas."""
     settings = folder / "profile/user/registrymodifications.xcu"
