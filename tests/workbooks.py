@@ -3,12 +3,15 @@
 import csv
 import io
 import re
+import subprocess
 import zipfile
 from datetime import date, time, timedelta
 from typing import NamedTuple
 
 import openpyxl
 from openpyxl.utils import range_boundaries
+
+from harness import require
 
 
 class Shown(NamedTuple):
@@ -17,6 +20,15 @@ class Shown(NamedTuple):
     value: object
     code: str
     text: str
+
+
+def saved_by_libreoffice(folder, names, suffix, *options):
+    """Each of these files, converted. Only `make test-slow` installs LibreOffice."""
+    require("soffice")
+    command = ["soffice", f"-env:UserInstallation={(folder / 'profile').as_uri()}", "--headless", *options]
+    command += ["--convert-to", suffix, "--outdir", "saved", *names]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return [(folder / "saved" / name).with_suffix(f".{suffix}").read_bytes() for name in names]
 
 
 def grid(text):

@@ -1,9 +1,7 @@
 import io
 import random
 import re
-import shutil
 import struct
-import subprocess
 import sys
 import zipfile
 import zlib
@@ -21,7 +19,7 @@ from fsmr.formats.sheets.workbook import Workbook
 from fsmr.formats.sheets.writing import write_changes
 from fsmr.formats.sheets.xlsx_writer.formulas import Formula
 from fsmr.formats.sheets.xlsx_writer.package import Worksheet
-from workbooks import Shown, rewritten, saved, workbook
+from workbooks import Shown, rewritten, saved, saved_by_libreoffice, workbook
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*extension is not supported")  # by openpyxl
 
@@ -546,13 +544,7 @@ def recomputed(contents, folder):
     names = [f"{number}.xlsx" for number in range(len(contents))]
     for name, content in zip(names, contents, strict=True):
         (folder / name).write_bytes(content)
-    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
-    subprocess.run(
-        ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "out", *names],
-        cwd=folder,
-        check=True,
-    )
-    return [(folder / "out" / name).read_bytes() for name in names]
+    return saved_by_libreoffice(folder, names, "xlsx")
 
 
 def filled(content):
@@ -561,7 +553,6 @@ def filled(content):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
 def test_libreoffice_computes_the_same_values(shop, tmp_path):
     chance, results = random.Random(0), []
     stale, resaved = recomputed([with_formulas("A1"), shop], tmp_path / "first")

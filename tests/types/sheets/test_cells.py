@@ -2,7 +2,6 @@
 
 import csv
 import json
-import subprocess
 from datetime import date, datetime, time, timedelta
 from functools import cache
 
@@ -15,8 +14,8 @@ from fsmr.formats.content import RawFile
 from fsmr.types import loading, sheets
 from fsmr.types.model import Named
 from fsmr.worker.large_files import LARGE_BYTES
-from harness import places, require
-from workbooks import Shown, rewritten, saved
+from harness import places
+from workbooks import Shown, rewritten, saved, saved_by_libreoffice
 
 TYPES = """
 Drop: {fields: {item: int32, count: {type: int32, default: 1}}, separator: ","}
@@ -361,7 +360,6 @@ def test_a_large_sheet_in_which_only_a_format_or_quotes_change(project, name):
 @pytest.mark.slow
 def test_what_libreoffice_makes_of_typed_text(tmp_path):
     """In a text field, a cell is the text that is shown, a duration in ISO form, or an error."""
-    require("soffice")
     kept = {
         "1;2": "1;2",
         "12": "12",
@@ -372,14 +370,10 @@ def test_what_libreoffice_makes_of_typed_text(tmp_path):
     typed = [*kept, "1/2", "1 1/2", "12:8", "1001:5", "1:30.5", "7%", "$5", "12e3", "Jan 5"]
     with open(tmp_path / "typed.csv", "w", newline="") as file:
         csv.writer(file).writerows([("id", "v"), *((f"row {text}", text) for text in typed)])
+    as_typed = "--infilter=CSV:44,34,76,1,,1033,false,true"
     for loader in WORKBOOKS:
-        options = [
-            f"-env:UserInstallation={(tmp_path / 'user').as_uri()}",
-            "--infilter=CSV:44,34,76,1,,1033,false,true",
-        ]
-        command = ["soffice", "--headless", *options, "--convert-to", loader, "typed.csv"]
-        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-        file = RawFile(loader, (tmp_path / f"typed.{loader}").read_bytes(), {}, 1)
+        [content] = saved_by_libreoffice(tmp_path, ["typed.csv"], loader, as_typed)
+        file = RawFile(loader, content, {}, 1)
         records, errors = sheets.load(system("str"), Named("Row"), file)
         assert [each["v"] for each in records[: len(kept)]] == list(kept.values())
         assert [AS_TEXT in each.hint for each in errors] == [True] * (len(typed) - len(kept))

@@ -3,7 +3,6 @@
 import datetime
 import io
 import random
-import subprocess
 import zipfile
 
 import openpyxl
@@ -30,8 +29,7 @@ from fsmr.workspace.branches.cells import Side
 from fsmr.workspace.branches.keys import readers_of
 from fsmr.workspace.branches.merging import Merge
 from fsmr.workspace.branches.reading import read_contents
-from harness import require
-from workbooks import rewritten, saved, workbook
+from workbooks import rewritten, saved, saved_by_libreoffice, workbook
 
 ITEMS = "id,price,name / axe,10,Axe / cap,20,Cap / bow,30,Bow"
 
@@ -161,16 +159,14 @@ def furnish(sheet):
     sheet.parent.create_sheet("Sums").append(["all", "=SUM(First!B:B)"])
 
 
+@pytest.mark.slow
 def test_saving_again_in_another_program_is_no_edit(merge, tmp_path):
-    require("soffice")
     base = edited(workbook(ITEMS), furnish)
     (tmp_path / "t.xlsx").write_bytes(edited(base, B2=11, F3=False, E4=datetime.date(2021, 2, 3)))
-    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
-    command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "saved", "t.xlsx"]
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    [theirs] = saved_by_libreoffice(tmp_path, ["t.xlsx"], "xlsx")
     # Ours has a format, so the merge must find nothing but cells in theirs.
     ours = edited(base, lambda sheet: setattr(sheet["C3"], "font", Font(i=True)), B3=21)
-    merged = merge(base, ours, (tmp_path / "saved/t.xlsx").read_bytes())
+    merged = merge(base, ours, theirs)
     assert said(merged) == []
     sheet = first_sheet(merged, data_only=True)
     assert [sheet[each].value for each in ("B2", "D2", "B3", "F3")] == [11, 22, 21, False]
