@@ -527,9 +527,14 @@ def test_only_references_change_in_a_copy(formula, copy):
     assert str(Formula.parse(formula).copied(1, 1)) == copy
 
 
-def test_a_formula_of_open_brackets_is_not_searched_to_its_end_for_each():
-    brackets = "[" * 500_000  # which would take longer than any test may
-    assert str(Formula.parse(f"{brackets}+A1").copied(1, 1)) == f"{brackets}+B2"
+def test_the_name_of_a_sheet_holds_no_reference_when_its_cell_is_gone():
+    assert str(Formula.parse("'Q1 prices'!#REF!+A1").copied(1, 1)) == "'Q1 prices'!#REF!+B2"
+
+
+@pytest.mark.parametrize("opening", ["[", "['", "'"])
+def test_a_formula_is_not_searched_to_its_end_for_each_opening(opening):
+    openings = opening * 500_000  # which would take longer than any test may
+    assert str(Formula.parse(f"A1+{openings}").copied(1, 1)) == f"B2+{openings}"
 
 
 def recomputed(contents, folder):
