@@ -87,12 +87,12 @@ def find_row(tables: Mapping[str, Table], table: str, words: list[str]) -> Key:
     message = f"the table {show(table)} has no key {show(wanted if len(words) > 1 else wanted[0])}"
     if longer is not None:
         raise _missing(message, f"Longer keys start so, such as {show(longer)}. Give a word for each part.")
+    if isinstance(wanted[-1], int):  # numbers that are spelt alike have nothing to do with each other
+        raise StoreError(message)
     # In a large table, the keys that start alike are the likeliest.
     near = islice(rows.range(words[0][:1].encode(errors="replace").decode()), _KEYS_FOR_A_HINT)
     keys = chain(islice(rows, _KEYS_FOR_A_HINT), (key for key, _ in near))
-    # Numbers that are spelt alike have nothing to do with each other.
-    named = (parts for parts in map(elements_of, keys) if not all(isinstance(each, int) for each in parts))
-    spelt = (" ".join(map(str, parts)) for parts in named)
+    spelt = (" ".join(map(str, elements_of(key))) for key in keys)
     raise _missing(message, did_you_mean(" ".join(words), spelt))
 
 

@@ -72,12 +72,14 @@ def test_get_reads_a_word_as_an_int_or_else_text_or_else_bytes(read):
         ("t", [""], "has no key"),
         ("t", ["1026"], "has no key 1026$"),
         ("t", ["1025", "8"], r"has no key \(1025, 8\)$"),
+        ("t", ["99999"], "has no key 99999$"),
         ("other", ["axe"], 'no table "other"\n  Its tables are: t'),
     ],
 )
 def test_a_missing_table_or_key_gets_a_hint(read, table, words, said):
+    more = {("en", "hello"): 1, 1027: 2, (1025, 7): 3, "9999": 4}
     with pytest.raises(StoreError, match=said):
-        read(commands.get, {**ITEMS, ("en", "hello"): 1, 1027: 2, (1025, 7): 3}, table=table, key=words)
+        read(commands.get, ITEMS | more, table=table, key=words)
 
 
 @pytest.mark.parametrize(
