@@ -85,7 +85,7 @@ class Report(NamedTuple):
         return not self.errors
 
     def errors_of(self, tables: Sequence[str]) -> Sequence[Diagnostic]:
-        """With those of no job. If there are none, the cause lies in another table, so all."""
+        """The errors of these tables and of no job; or all, if the cause lies only in other tables."""
         return [each for each in self.errors if each.job in (None, *tables)] or self.errors
 
     def as_dict(self) -> dict[str, Any]:

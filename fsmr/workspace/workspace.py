@@ -235,8 +235,9 @@ def current(argument: str, listener: Listener) -> Iterator[Analysis]:
 def _broken(report: Report) -> str:
     paths = list(dict.fromkeys(each.path for each in report.errors_of(report.incomplete) if each.path))
     named = ", ".join(paths[:_FILES_NAMED]) + " and more" * (len(paths) > _FILES_NAMED)
-    lost = f", but may lack rows{f' of {named}' if paths else ''}" if report.incomplete else ""
-    return f"the build fails; this is of the files as they are now{lost}. `fsmr build` says why"
+    where = f" in {named}" if paths else ""
+    lost = ", but may lack rows" if report.incomplete else ""
+    return f"the build fails{where}; this is of the files as they are now{lost}. `fsmr build` says why"
 
 
 def _config_if_outdated(workspace: Workspace, path: str, listener: Listener) -> Config | None:

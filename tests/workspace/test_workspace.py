@@ -101,7 +101,7 @@ def test_a_broken_build_has_current_rows_and_lines(project, fault, has_succeeded
         assert ("iron" in analysis.tables["names"]) == (
             fault != "plugin"
         )  # and no row of the last good build
-    assert [each.startswith("the build fails;") for each in notices] == [True]
+    assert [each.startswith("the build fails in ") for each in notices] == [True]
     assert output_of(project) == before
     assert (project.root / "build").exists() == has_succeeded
 
@@ -116,18 +116,19 @@ def test_the_commands_say_that_the_build_is_broken(project):
     fields = [(each["field"], each["value"], each["line"]) for each in tree["fields"]]
     assert fields == [("id", "wood", 1), ("price", None, 2)]
     assert said == also_said == said_too
-    assert said.startswith("fsmr: the build fails;")
+    assert said.startswith("fsmr: the build fails in items/b.yaml;")
     assert project.cli("explain", "config.yaml", "items", "gold").returncode == 1
 
 
-def test_the_notice_names_the_files_whose_rows_may_be_missing(project):
+def test_the_notice_names_broken_files_and_says_if_rows_may_be_missing(project):
     def notice(files):
         project.write(files)
         return asked(project, "find", "config.yaml", "iron")[1]
 
-    assert "as they are now. " in notice(FILES | FAULTS["reference"])
-    assert "may lack rows of items/c.yaml." in notice(FAULTS["key twice"])
-    assert "may lack rows of drops/b.csv, items/c.yaml." in notice(FAULTS["syntax"])
+    now = "this is of the files as they are now"
+    assert f"fails in drops/b.csv; {now}. " in notice(FILES | FAULTS["reference"])
+    assert f"fails in items/c.yaml; {now}, but may lack rows. " in notice(FAULTS["key twice"])
+    assert f"fails in drops/b.csv, items/c.yaml; {now}, but may lack rows. " in notice(FAULTS["syntax"])
 
 
 def test_an_attempt_says_that_it_leaves_another_versions_store_alone(project, monkeypatch):
