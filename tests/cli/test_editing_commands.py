@@ -27,7 +27,7 @@ def test_only_write_writes_and_options_may_stand_anywhere(project, run):
     assert file.read_text() == "id,rank,note\n1,2,b2\n1,3,b2\n"
 
 
-@pytest.mark.parametrize(("old", "said"), [("25", "t[25] to 7"), ("axe", 't["axe"] to "7"')])
+@pytest.mark.parametrize(("old", "said"), [("25", "t[25] to 7"), ("axe", 't["axe"] to 7')])
 def test_rename_shows_a_number_without_quotes(project, old, said):
     project.config(jobs={"t": {"files": "t.yaml", "map": "entries"}})
     project.write({"data/t.yaml": f"{old}: x\n"})

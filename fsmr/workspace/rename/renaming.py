@@ -41,9 +41,9 @@ class RenameKey(NamedTuple):
     new: str
 
     def describe(self) -> tuple[str, str]:
-        old = readings(self.old)[0]
-        new = readings(self.new)[0] if isinstance(old, int) else self.new
-        return "rename", f"{self.table}[{show(old)}] to {show(new)}"
+        """Digits stay as they were typed, since only the table can say whether they are text."""
+        old, new = (show(readings(word)[0]) for word in (self.old, self.new))
+        return "rename", f"{self.table}[{old}] to {new}"
 
     def plan(self, before: Before) -> Plan:
         analysis, files, drafts, edits = _begin(before)
