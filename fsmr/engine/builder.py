@@ -138,7 +138,7 @@ class Builder:
             reason, replace = "the store's bookkeeping is damaged", False
         except (DamagedStore, *DAMAGE_ERRORS):
             reason, replace = "the store's data file is damaged", True
-        where = " in a temporary copy. `fsmr build` renews the store itself" if folder.is_private else ""
+        where = " in a temporary copy. `fsmr build` renews the real store" if folder.is_private else ""
         self._listener.notice(f"{reason}, so everything is built again{where}")
         return self._attempt(folder, started, reason, replace)
 

@@ -106,7 +106,7 @@ class Sheet(ABC):
     sums: Mapping[tuple[int, int], str] = MappingProxyType({})  # SUM formulas, by line and column's index
 
     def __init__(self) -> None:
-        # The lines that end too soon, each with the index of the first cell that it lacks.
+        # The lines that may end too soon, each with the index of the first cell that it lacks.
         self.short_rows: dict[int, int] = {}
 
     @abstractmethod
