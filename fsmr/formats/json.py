@@ -23,6 +23,7 @@ from fsmr.formats.outline import LineCounter, Outline
 from fsmr.formats.tree import TreeDocument
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+NO_CHARACTER = ValueError, OverflowError  # what pyjson5 raises for a \U escape past the last one
 _JSON5_HINT = "Remove {}, or read the file with the `json5` loader."
 
 
@@ -170,7 +171,7 @@ def outline(text: str, first_line: int = 1, json5: bool = False, only_check: boo
             stack.append(holder)
         elif kind == "word":
             _check_word(word, place, json5)
-        elif "\\u" in word:
+        elif "\\u" in word or "\\U" in word:
             _string(word, place, json5)
     root: Outline = top.value[0] if top.value else top
     return root
@@ -188,7 +189,7 @@ def _string(word: str, place: Outline, json5: bool) -> str:
         decode, refusal = json.loads, ValueError  # type: ignore[assignment]
     try:
         text: str = decode(word if quoted else f'"{word}"')
-    except refusal:
+    except (refusal, *NO_CHARACTER):
         raise LoadError.at(place.span(), "the text has an invalid escape") from None
     if _SURROGATE.search(text):
         raise LoadError.at(place.span(), "a \\u escape is half of a surrogate pair, not a character")

@@ -7,7 +7,7 @@ import pyjson5
 
 from fsmr.formats.content import RawFile, position
 from fsmr.formats.errors import MAX_DEPTH, LoadError, check_number
-from fsmr.formats.json import JsonDocument, outline
+from fsmr.formats.json import NO_CHARACTER, JsonDocument, outline
 from fsmr.formats.neighbours import Part
 from fsmr.formats.tree import TreeDocument
 
@@ -23,6 +23,9 @@ def load(file: RawFile) -> Any:
         if isinstance(error, pyjson5.Json5NestingTooDeep):
             outline(text, json5=True)
         raise _reworded(str(error.message), text) from None
+    except NO_CHARACTER:
+        outline(text, json5=True)  # Finds the escape, and knows where it is.
+        raise
     outline(text, json5=True, only_check=True)  # pyjson5 keeps the last of two equal keys without a word.
     return data
 
@@ -46,7 +49,7 @@ def _reworded(message: str, text: str) -> LoadError:
     if "NumericLiteral" in message and (word := _WORD.match(text, offset)):
         check_number(word[0], *position(text, offset))
     message = message.replace(near[0], "") if near else message
-    message = re.sub(r"b'(\w+)'", r"\1", message).replace("Unclosed NumericLiteral", "Invalid number")
+    message = re.sub(r"b'([\w ]+)'", r"\1", message).replace("Unclosed NumericLiteral", "Invalid number")
     message = message.replace("JSON5Value", "a value")
-    message = re.sub(r"U\+([0-9a-f]{4,5})", lambda code: repr(chr(int(code[1], 16))), message)
+    message = re.sub(r"U\+([0-9a-f]{4,6})", lambda code: repr(chr(int(code[1], 16))), message)
     return LoadError(f"invalid JSON5: {message[0].lower()}{message[1:]}", *position(text, offset))
