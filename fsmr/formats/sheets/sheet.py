@@ -179,7 +179,7 @@ class TurnedSheet(Sheet):
 
 
 def _names_line(formula: str, line: int) -> bool:
-    return bool(re.search(rf"[A-Z$]{line}\b|#This Row", formula))
+    return bool(formula and re.search(rf"[A-Z$]{line}\b|#This Row", formula))
 
 
 def _has_no_blank(cells: Sequence[Any]) -> bool:
