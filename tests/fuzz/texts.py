@@ -30,6 +30,8 @@ from .targets import Target, examples, texts_in
 
 EVERY_FORMAT = "formats/test_editing.py", "formats/test_document.py", "formats/test_every_format.py"
 REFUSED = object()
+# libyaml refuses an empty key, and a tag sends it the file.
+EMPTY_KEY = re.compile(rb"(^|[\r\n{,\[])[-?\s]*:").search
 
 
 def check_errors(file, diagnostics):
@@ -109,7 +111,8 @@ def check_tree(name, content, chance, reread):
 def check_list(name, content, chance):
     """A doubt about a stretch is no fault, since the file is then loaded whole."""
     if cut_list(RawFile(name, content, {}, 1)):
-        files = [RawFile(name, each, {}, 1) for each in versions_of(content, chance)]
+        versions = versions_of(content, chance)
+        files = [RawFile(name, each, {}, 1) for each in versions if name != "yaml" or not EMPTY_KEY(each)]
         check_stretches(
             files, test_cut_lists.blocks, lambda file: formats.load(*file), chance, may_doubt=True
         )
@@ -121,9 +124,7 @@ def list_seeds(name):
 
 
 def check_yaml(content, chance):
-    # libyaml refuses an empty key, and a tag sends it the file.
-    if not re.search(rb"(?m)(^|[-\s]):", content):
-        check_list("yaml", content, chance)
+    check_list("yaml", content, chance)
     name = chance.choice(["yaml", "yaml", "yaml-docs", "yaml-1.1"])
 
     def reread(word):
