@@ -301,7 +301,7 @@ def test_a_column_by_an_expression_for_the_filtered_rows(shop, page):
 @pytest.mark.parametrize("view", ["sort=price", "filter=price<60"])
 def test_the_cursor_stays_on_its_row_when_an_edit_moves_the_rows(shop, page, view):
     shop.open(page, f"/tables/items?{view}")
-    keys = page.get_by_role("rowheader").all_inner_texts()[:3]
+    keys = page.get_by_role("rowheader").all_text_contents()[:3]
     shop.select(keys[0], "price")
     for count, key in enumerate(keys, 1):
         expect(shop.cell(key, "price")).to_have_attribute("aria-current", "true")

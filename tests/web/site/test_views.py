@@ -21,7 +21,8 @@ def test_sorting_and_filtering_are_in_the_address(page, site):
     expect(keys(page)).to_have_text(["sword", "iron"])
     assert page.url == f"{site.address}/tables/items?filter=price%3C500&sort=price&order=desc"
     page.reload()
-    assert (keys(page).all_inner_texts(), page.inner_text("#count")) == (["sword", "iron"], "2 of 3 rows")
+    expect(keys(page)).to_have_text(["sword", "iron"])
+    expect(page.locator("#count")).to_have_text("2 of 3 rows")
     page.fill("#filter", "prise<500")
     expect(page.locator(".empty")).to_contain_text('There is no column "prise". Did you mean "price"?')
     page.fill("#filter", "dragon")
@@ -143,7 +144,7 @@ def test_users_text_stays_text_and_every_key_has_its_page(page, site):
     site.project.write({"data/odd2.json": json.dumps(rows)})
     expect(keys(page)).to_have_text(list(map(str, ids)))
     # Found and read in one step, since a refresh may replace the element in between.
-    assert page.evaluate("document.querySelector('#rows').innerText").count(text) == len(ids) + 2
+    assert page.evaluate("document.querySelector('#rows').textContent").count(text) == len(ids) + 2
     links = [each.get_attribute("href") for each in keys(page).locator("a").all()]
     for link, row in zip(links, rows, strict=True):
         assert f'"value">{row["number"]}<' in site.get(link).text
