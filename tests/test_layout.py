@@ -1,6 +1,7 @@
-"""The layout that docs/architecture.md describes."""
+"""The layout that docs/architecture.md describes, and traps in the source that no linter sees."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -69,3 +70,31 @@ def test_no_module_sets_a_name_twice():
         nodes = (node for target in targets for node in ast.walk(target) if isinstance(node, ast.Name))
         names = [node.id for node in nodes if isinstance(node.ctx, ast.Store)]
         assert len(names) == len(set(names)), module
+
+
+def possessive_groups(pattern):
+    """Yields each group that is repeated with `*+`, `++` or `?+`."""
+    starts = []
+    for token in re.finditer(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|(\()|(\))([*+?]\+)?", pattern):
+        if token[1]:
+            starts.append(token.start())
+        elif token[2]:
+            start = starts.pop() if starts else 0
+            if token[3]:
+                yield pattern[start : token.end()]
+
+
+def test_a_group_that_is_repeated_possessively_is_atomic():
+    """Before Python 3.11.5, as in Debian 12, `(?:ab?c)*+` matches "a", and `(?>ab?c)*+` rightly does not."""
+    groups = []
+    for tree in SOURCES.values():
+        nodes = list(ast.walk(tree))
+        pieces = {piece for node in nodes if isinstance(node, ast.JoinedStr) for piece in node.values}
+        for node in set(nodes) - pieces:
+            if isinstance(node, ast.JoinedStr):
+                texts = (piece.value if isinstance(piece, ast.Constant) else "x" for piece in node.values)
+                groups += possessive_groups("".join(texts))
+            elif isinstance(node, ast.Constant) and isinstance(text := node.value, str | bytes):
+                groups += possessive_groups(text if isinstance(text, str) else text.decode("latin-1"))
+    assert groups
+    assert [group for group in groups if not group.startswith("(?>")] == []

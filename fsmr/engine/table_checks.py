@@ -26,7 +26,7 @@ _ROWS_FOR_A_HINT = 1000
 _CHUNK = 10_000
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 # These run over many encoded keys at once, so that most keys are never decoded. An int may match by chance.
-_ONLY_TEXT = re.compile(rb"(?:\x02[^\0]*+\0)*+")
+_ONLY_TEXT = re.compile(rb"(?>\x02[^\0]*+\0)*+")
 _ODD_TEXT = rb"\x02(?:[\x01-\x20]|[^\0]*[\x01-\x20]\0|[\x01-\x7f]*[\x80-\xff][^\0]*\0)"
 _ODD, _ODD_BESIDE_INTS = re.compile(_ODD_TEXT), re.compile(_ODD_TEXT + rb"|\x02-?[0-9]+\0")
 

@@ -24,7 +24,7 @@ _NOT_READ_AS_TEXT = re.compile(
       ['\t\r\n]                     # the mark itself, so that removing one always restores the text
     | \s*+ [=+\-@\uff1d\uff0b\uff0d\uff20]       # a formula, also in full-width signs
     | \s*+ (?: true | false | \#n/a | \#[a-z/0]++[!?] ) \s*+ \Z
-    | (?=\D*+\d) (?: [\d\W] | (?<=[\d.])[et](?=[\d+-]) | [ap]m | {_MONTH} )++ \Z   # a number, date or time
+    | (?=\D*+\d) (?> [\d\W] | (?<=[\d.])[et](?=[\d+-]) | [ap]m | {_MONTH} )++ \Z   # a number, date or time
     """,
     re.IGNORECASE | re.VERBOSE,
 )

@@ -18,7 +18,7 @@ from fsmr.formats.errors import LoadError
 CUT_LOADERS = ("json", "jsonl", "yaml")
 _STRETCH_BYTES = 1 << 17
 _JSON_START = re.compile(rb'[ \t\r\n]*+\[(\s*+)(\{\s*+"[^"]*+")')
-_YAML_START = re.compile(rb"(?:(?:---)?[ \t]*+(?:#.*+)?\r?\n)*+- ")
+_YAML_START = re.compile(rb"(?>(?:---)?[ \t]*+(?:#.*+)?\r?\n)*+- ")
 # An anchor, the end of a document or a directive bears on the rest of the file.
 _YAML_ANCHOR = re.compile(rb"&(?<![^\s\[{,:]&)\S")
 _YAML_MARKER = re.compile(rb"\n(?:\.\.\.|---|%)")

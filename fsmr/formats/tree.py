@@ -18,8 +18,8 @@ from fsmr.formats.notation import Notation
 from fsmr.formats.outline import Extent, Outline, Path
 
 _COMMENT = r"#.*|//.*|/\*(?s:.*?)\*/"
-_COMMA = re.compile(rf"(?:\s|{_COMMENT})*+,")
-_NOTHING_MORE = re.compile(rf"[ \t]*+,?[ \t]*+(?:(?>{_COMMENT})[ \t]*+)*+")
+_COMMA = re.compile(rf"(?>\s|{_COMMENT})*+,")
+_NOTHING_MORE = re.compile(rf"[ \t]*+,?[ \t]*+(?>(?>{_COMMENT})[ \t]*+)*+")
 _SPACES = re.compile(r"[ \t]*")
 _ASSIGNMENT = re.compile(r"[ \t]*[:=][ \t]*")
 _SCHEMA_LINE = re.compile(r"^#(?: *yaml-language-server:|:schema )[^\r\n]*", re.MULTILINE)  # for editors

@@ -87,10 +87,10 @@ TEXT_KEY = "#text"
 _SPACE = " \t\r\n"
 _NOT_DATA = ("xmlns", "xml:space", "xsi:nil", "xsi:schemaLocation", "xsi:noNamespaceSchemaLocation")
 _PLAIN_DOCTYPE = re.compile(
-    r"""(?:\s|<\?.*?\?>|<!--.*?-->)*+(<!DOCTYPE(?:[^\[>"']|"[^"]*+"|'[^']*+')*+>)""", re.DOTALL
+    r"""(?>\s|<\?.*?\?>|<!--.*?-->)*+(<!DOCTYPE(?>[^\[>"']|"[^"]*+"|'[^']*+')*+>)""", re.DOTALL
 )
 _ATTRIBUTE = re.compile(r"""\s([^\s=]++)\s*=\s*("[^"]*"|'[^']*')""")
-TAG = re.compile(r"""<(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
+TAG = re.compile(r"""<(?>[^>"']++|"[^"]*+"|'[^']*+')*+>""")
 _HINTS = {
     expat.errors.XML_ERROR_INVALID_TOKEN: "Write & as &amp; and < as &lt;, and put attributes in quotes.",
     expat.errors.XML_ERROR_UNDEFINED_ENTITY: "Write the character itself, or its number, such as &#160;.",

@@ -25,7 +25,7 @@ _VALUES_FOR_A_HINT = 50_000
 
 _SIGNS = {"=>": ">=", "=<": "<=", "==": "=", "<>": "!=", "≥": ">=", "≤": "<=", "≠": "!="}  # other spellings
 _SIGN = "|".join([*_SIGNS, "<=", ">=", "!=", "!~", "[<>=~]"])
-_QUOTED, _NAME = r'"(?:[^"]|"")*+"?+', r'[^\s"<>=!~≥≤≠]+'
+_QUOTED, _NAME = r'"(?>[^"]|"")*+"?+', r'[^\s"<>=!~≥≤≠]+'
 _TERM = re.compile(rf'({_QUOTED}|{_NAME})\s*({_SIGN})(\s*)({_QUOTED}|[^\s"]*)|({_QUOTED}|\S+)')
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NUMBER = re.compile(r"\s*[-+]?(?=\.?[0-9])[0-9]{0,40}(\.[0-9]*)?([eE][-+]?[0-9]+)?\s*")

@@ -23,13 +23,13 @@ from fsmr.formats.errors import LoadError, shown
 from fsmr.formats.format import TEXT_OPTIONS
 from fsmr.translations.plurals import plural_forms
 
-_STRING = r'"(?:[^"\\\r\n]++|\\[^\r\n])*+"'
-_STRINGS = rf"{_STRING}(?:\s*+{_STRING})*+"
-_GAP = r"(?:\s++|#[^\r\n]*+)*+"
+_STRING = r'"(?>[^"\\\r\n]++|\\[^\r\n])*+"'
+_STRINGS = rf"{_STRING}(?>\s*+{_STRING})*+"
+_GAP = r"(?>\s++|#[^\r\n]*+)*+"
 # Every part is optional, so a match ends where the fault is.
 _ENTRY = re.compile(
     rf"(?P<comments>{_GAP})(?:msgctxt\s*(?P<context>{_STRINGS}){_GAP})?(?:msgid\s*(?P<id>{_STRINGS})"
-    rf"(?:{_GAP}msgid_plural\s*(?P<plural>{_STRINGS})(?P<forms>(?:{_GAP}msgstr\s*\[\d{{1,9}}\]\s*{_STRINGS})++)?"
+    rf"(?:{_GAP}msgid_plural\s*(?P<plural>{_STRINGS})(?P<forms>(?>{_GAP}msgstr\s*\[\d{{1,9}}\]\s*{_STRINGS})++)?"
     rf"|{_GAP}msgstr\s*(?P<text>{_STRINGS}))?)?"
 )
 _FORM = re.compile(rf"{_GAP}msgstr\s*\[(\d+)\]\s*({_STRINGS})")

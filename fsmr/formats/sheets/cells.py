@@ -30,8 +30,8 @@ _NUMBER = {
 }
 # A typeset minus, and the wide digits and signs that East Asian keyboards type.
 _TO_ASCII = {0x2212: "-"} | {ord(each) + 0xFEE0: each for each in "0123456789.+-%"}
-_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}+(?:\.[0-9]{1,30}+)?+")
-_PLAIN_NUMBERS = re.compile(rf"(?:{_PLAIN_NUMBER.pattern};)*+")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}+(?>\.[0-9]{1,30}+)?+")
+_PLAIN_NUMBERS = re.compile(rf"(?>{_PLAIN_NUMBER.pattern};)*+")
 _YEAR_FIRST = re.compile(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})(?:[ T](.+))?")
 _LIST_SEPARATORS = ",;|\n"
 _LOCAL_SEPARATORS = "\uff0c\uff1b\uff5c\u3001\u060c\u061b"  # East Asian and Arabic, which prose has too

@@ -180,8 +180,8 @@ class DelimitedSheet(Sheet):
         if not lines or lines[0] == 1:
             return []
         other = rf"[^{re.escape(delimiters)}\n]"
-        quoted = rf'(?<!{other})"(?:[^"]++|"")*+"(?!{other})|' if self._quoting else ""
-        rows = re.finditer(rf"(?:{quoted}[^\n])*+(?:\n|\Z)", "".join(self._pieces()))
+        quoted = rf'(?<!{other})"(?>[^"]++|"")*+"(?!{other})|' if self._quoting else ""
+        rows = re.finditer(rf"(?>{quoted}[^\n])*+(?:\n|\Z)", "".join(self._pieces()))
         return [row[0] for row in islice(rows, lines[0] - 1)]
 
     def _lines_below_title(self) -> Iterator[str]:
@@ -242,7 +242,7 @@ class DelimitedSheet(Sheet):
     def cell_pattern(self) -> re.Pattern[str]:
         """In a row that ends in a line feed: the spaces that are trimmed before a cell, and the cell."""
         end = re.escape(self.delimiter) + r"\n"
-        quoted = r'(?:"(?:[^"]++|"")*+")?' if self._quoting else ""
+        quoted = r'(?:"(?>[^"]++|"")*+")?' if self._quoting else ""
         return re.compile(rf"({' *+' if self.trim else ''})({quoted}[^{end}]*+)[{end}]")
 
     def _cell_spans(self, line: int) -> list[Span]:

@@ -26,8 +26,8 @@ BUILT_IN = {
 }
 # Quoted text, an escaped character and a currency are shown. Padding, a colour and a locale are not.
 _MARKUP = re.compile(r'"([^"]*)"|\\(.)|\[\$([^-\]]*)[^\]]*\]|[_*].|\[(?![hms]+\])[^\]]*\]')
-_LITERALS = r'(?:"[^"]*"|[\\_*].|\[[^\]]*\]|[^\w#?,.@"\[])*+'
-_SECTION = re.compile(r'(?:^|;)((?:"[^"]*"|\\.|[^;])*+)')
+_LITERALS = r'(?>"[^"]*"|[\\_*].|\[[^\]]*\]|[^\w#?,.@"\[])*+'
+_SECTION = re.compile(r'(?:^|;)((?>"[^"]*"|\\.|[^;])*+)')
 _ONE_NUMBER = re.compile(
     rf"({_LITERALS})(?:(?i:General)|@|([#?0]+(?:,[#?0]+)*)(?:\.(0*)([#?]*))?)({_LITERALS})"
 )

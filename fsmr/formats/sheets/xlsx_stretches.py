@@ -31,8 +31,8 @@ _ROW = re.compile(rb'<row r="(?=([1-9][0-9]{0,6}+"))')
 # Gives a row's number only if each other name in it is a cell's on that line. It is quick to go from r to r.
 _ORDERLY_ROW = (
     rb'<row(?: r="([1-9][0-9]{0,6}+)"'
-    rb'(?:(?:[^r]*+r="[A-Z]\1")*+[^r]*+(?<=</)row>(?=<row)'  # the usual row, which this takes a third sooner
-    rb'|(?:[^r]*+r(?:="%b[A-Z]\1"|(?!(?<=\sr)\s*=|(?<=<r)ow)))*+(?=[^r]*+(?:(?<=<)row|\Z))))?'
+    rb'(?:(?>[^r]*+r="[A-Z]\1")*+[^r]*+(?<=</)row>(?=<row)'  # the usual row, which this takes a third sooner
+    rb'|(?>[^r]*+r(?:="%b[A-Z]\1"|(?!(?<=\sr)\s*=|(?<=<r)ow)))*+(?=[^r]*+(?:(?<=<)row|\Z))))?'
 )
 _SHARED_STRING = re.compile(rb't="s"><v>(?<=\st="s"><v>)([0-9]++)</v>')
 _STRING_ITEM = re.compile(rb"<si>(?=<[tr][ >/])")

@@ -14,12 +14,12 @@ from fsmr.formats.yaml.composer import compose
 
 SMALL = 120  # characters, which cost less to compose than to take apart
 
-_NOTHING = r"(?:[ \n]++|#.*+)*+"
+_NOTHING = r"(?>[ \n]++|#.*+)*+"
 # What comes before the value of the whole text, of an item, and of an entry.
 _HEADS = {
     None: re.compile(rf"{_NOTHING}(?:^---(?=[ \n]){_NOTHING})?", re.MULTILINE),
     list: re.compile(f"-{_NOTHING}"),
-    dict: re.compile(rf"""(?P<key>"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'|.+?) *:(?=[ \n]){_NOTHING}"""),
+    dict: re.compile(rf"""(?P<key>"(?>[^"\\]|\\.)*+"|'(?>[^']|'')*+'|.+?) *:(?=[ \n]){_NOTHING}"""),
 }
 
 

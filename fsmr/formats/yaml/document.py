@@ -21,8 +21,8 @@ from fsmr.formats.yaml.blocks import LazyOutline
 from fsmr.formats.yaml.composer import core_scalar, legacy_reader
 from fsmr.formats.yaml.written import Written, resolved
 
-_PROPERTIES = re.compile(r"(?:[&!][^\s,\[\]{}]*+(?:(?:\s|#.*)++(?=[&!]))?)*+")  # an anchor and a tag
-_NOTHING = re.compile(r"(?:\s|#.*)*+")
+_PROPERTIES = re.compile(r"(?>[&!][^\s,\[\]{}]*+(?:(?>\s|#.*)++(?=[&!]))?)*+")  # an anchor and a tag
+_NOTHING = re.compile(r"(?>\s|#.*)*+")
 _ALIAS = re.compile(r"\*(?<![^\s\[{,]\*)[\w-]")
 _COLON = re.compile(r"[ \t]*:")
 _DASH = re.compile(r"[ \t]*(?:- +)*?(-)[ \t]*(?:#.*)?")

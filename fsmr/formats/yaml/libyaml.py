@@ -29,7 +29,7 @@ _ANY_DISGUISE = re.compile("[\U0010fe00-\U0010feff]|\\\\U0010[fF][eE]")
 # Editors leave tabs on blank lines and before comments. That is valid, but not to libyaml.
 _TABS_BEFORE_NOTHING = re.compile(r"^\t[ \t]*+(?=#|$)", re.MULTILINE)
 
-_ANCHOR = re.compile(r"(?:!\S*+(?:\s|#.*)++)?[&*]([^\s,\[\]{}]*)")
+_ANCHOR = re.compile(r"(?:!\S*+(?>\s|#.*)++)?[&*]([^\s,\[\]{}]*)")
 _FOREIGN_ANCHOR = re.compile(r"(?<=[&*])[-0-9A-Z_a-z]*+[^\0-\x7f][^\s,\[\]{}]*+")
 _COMMENT_AHEAD = re.compile(rf"[ \t]++({TIGHT_COMMENT}.*)")
 

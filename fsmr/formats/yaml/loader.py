@@ -12,7 +12,7 @@ from fsmr.formats.yaml.written import TIGHT_COMMENT, Spelling, Written
 from fsmr.platform import native
 
 _TIGHT_COMMENT = re.compile(rf"(?<=[ \t]){TIGHT_COMMENT}")
-_BEFORE_VALUE = re.compile(r"(?::|(?<!\S)-)(?:[ \t]++[&!]\S*+)*+[ \t]++\Z")
+_BEFORE_VALUE = re.compile(r"(?::|(?<!\S)-)(?>[ \t]++[&!]\S*+)*+[ \t]++\Z")
 _AFTER_SPACE = re.compile(rb"#(?<=[ \t\0]#)")  # in any encoding
 _LOOK_BACK = 200
 

@@ -47,7 +47,7 @@ from fsmr.workspace.rename.renaming import RenameKey
 Shape = dict[str, Any]  # how to ask for a value, as JSON can hold it
 
 # A spreadsheet quotes a cell only if it must, so other quotes are a part of the text.
-_CELL = re.compile(r'"((?:[^"]|"")*+)"(?=[\t\n]|\Z)|[^\t\n]*')
+_CELL = re.compile(r'"((?>[^"]|"")*+)"(?=[\t\n]|\Z)|[^\t\n]*')
 _LIKE_A_FORMULA = re.compile(r"'*\s*([=@]|[+-](?![0-9.,]*\Z))")
 
 

@@ -21,7 +21,7 @@ from fsmr.workspace.model import Path
 
 MARK = "zqxcursorxqz"
 _LINES_DROPPED = 3  # with errors of their own, above the cursor
-_TOKEN = re.compile(r""""(?:[^"\\\n]|\\.)*+("?)|(?<!\w)'[^'\n]*+('?)|[][{}()]""")
+_TOKEN = re.compile(r""""(?>[^"\\\n]|\\.)*+("?)|(?<!\w)'[^'\n]*+('?)|[][{}()]""")
 _CLOSERS = {"[": "]", "{": "}", "(": ")"}
 _QUOTES = ('"', "'")
 
@@ -173,7 +173,7 @@ def as_typed(label: str, is_key: bool, is_text: bool, loader: Loader, text: str,
         return label
     is_yaml, is_toml = loader.format in YAML_FORMATS, loader.use == "toml"
     if is_yaml:
-        is_bare = bool(re.fullmatch(r"\w(?:[\w./ -]|:(?! |$))*+(?<! )", label)) and label.lower() != "null"
+        is_bare = bool(re.fullmatch(r"\w(?>[\w./ -]|:(?! |$))*+(?<! )", label)) and label.lower() != "null"
     else:
         is_bare = is_key and is_toml and bool(re.fullmatch(r"[\w-]+", label, re.ASCII))
     is_header = is_toml and text[text.rfind("\n", 0, end) + 1 : end].lstrip().startswith("[")

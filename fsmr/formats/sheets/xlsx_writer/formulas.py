@@ -10,16 +10,16 @@ from fsmr.formats.sheets.sheet import Area, column_index, column_letters
 LAST_LINE, LAST_INDEX = 1_048_576, 16_383
 
 _COLUMN, _LINE = r"\$?(?a:[A-Z]{1,2}|[A-W][A-Z]{2}|X[A-E][A-Z]|XF[A-D])", r"\$?[0-9]{1,7}"
-_IN_BRACKETS = r"(?:'.|[^\[\]'])"
+_IN_BRACKETS = r"(?>'.|[^\[\]'])"
 # A token takes all that it has read, even if it is not closed, so nothing is searched again and again.
 _TOKEN = re.compile(
-    rf"""  "(?:[^"]|"")*+" | \#[A-Z/0]+[!?]?
-    | (?P<prefix> (?: '(?:[^']|'')++' | (?:\[[^\[\]]*+\])? [\w.]*+ (?::[\w.]++)? ) ! )?
+    rf"""  "(?>[^"]|"")*+" | \#[A-Z/0]+[!?]?
+    | (?P<prefix> (?: '(?>[^']|'')++' | (?:\[[^\[\]]*+\])? [\w.]*+ (?::[\w.]++)? ) ! )?
       (?: (?P<area> {_COLUMN}{_LINE} (?::{_COLUMN}{_LINE})? | {_COLUMN}:{_COLUMN} | {_LINE}:{_LINE} )
           (?![\w.(\[!?\\])
         | (?P<name> [\w.\\?]++ | (?=\[) )
-          (?P<brackets> \[ (?: {_IN_BRACKETS} | \[{_IN_BRACKETS}*+\] )*+ \]? )? )
-    | '(?:[^']|'')*+'?
+          (?P<brackets> \[ (?> {_IN_BRACKETS} | \[{_IN_BRACKETS}*+\] )*+ \]? )? )
+    | '(?>[^']|'')*+'?
     """,
     re.VERBOSE | re.IGNORECASE,
 )

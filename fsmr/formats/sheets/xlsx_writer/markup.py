@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-ATTRIBUTES = r"""(?:\s+[\w:.-]+\s*=\s*(?:"[^"]*"|'[^']*'))*+\s*+"""
+ATTRIBUTES = r"""(?>\s+[\w:.-]+\s*=\s*(?:"[^"]*"|'[^']*'))*+\s*+"""
 # What XML cannot hold is written as _x001F_, so text that looks like that is escaped too.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
