@@ -85,7 +85,7 @@ def test_documents(read, text, expected):
         ("a: !!int x", '1:4: cannot read "x"*'),
         ("a: !!str [1]", "1:4: the tag !!str does not fit*"),
         ("a: 1\n\0b: 2", "2:1: *NUL*"),
-        pytest.param("a: " + "1" * 5000, "1:4: cannot read*4300 digits*", id="long number"),
+        pytest.param("a: " + "1" * 5000, "1:4: cannot read*5000 digits*", id="long number"),
     ],
 )
 def test_mistakes(refusal, text, expected):

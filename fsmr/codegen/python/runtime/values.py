@@ -127,6 +127,7 @@ def _new_key(owner: Any, name: str) -> Any:
     number = _NEW_NUMBERS.setdefault(name, next(_UNUSED_NUMBERS))
     member = int.__new__(owner, number)
     member._name_, member._value_ = name, number
+    member.__reduce_ex__ = lambda _: (owner, (number,))  # an early Python 3.11 would copy it by its name
     return owner._value2member_map_.setdefault(number, member)
 
 
