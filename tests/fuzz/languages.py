@@ -63,7 +63,9 @@ def check_expression(text, chance):
         value = (
             expression.compute(ROW, follow, []) if "field" in options else expression.evaluate(ROW, follow)
         )
-        assert type(value) is not complex and (type(value) is not float or math.isfinite(value))
+        may_be_infinite = not options or field.type == parse_type("any")
+        assert type(value) is not complex
+        assert type(value) is not float or math.isfinite(value) or may_be_infinite
         assert type(value) is bool or "is_condition" not in options or value is None
     expression.with_values(ROW, follow)
 
