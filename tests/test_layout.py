@@ -72,10 +72,21 @@ def test_no_module_sets_a_name_twice():
         assert len(names) == len(set(names)), module
 
 
+def strings_in(tree):
+    """An f-string is one string, with an x for each value."""
+    for node in ast.iter_child_nodes(tree):
+        if isinstance(node, ast.JoinedStr):
+            yield "".join(piece.value if isinstance(piece, ast.Constant) else "x" for piece in node.values)
+        elif isinstance(node, ast.Constant) and isinstance(text := node.value, str | bytes):
+            yield text if isinstance(text, str) else text.decode("latin-1")
+        else:
+            yield from strings_in(node)
+
+
 def possessive_groups(pattern):
-    """Yields each group that is repeated with `*+`, `++` or `?+`."""
+    """Each group that is repeated with `*+`, `++`, `?+` or `{m,n}+`."""
     starts = []
-    for token in re.finditer(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|(\()|(\))([*+?]\+)?", pattern):
+    for token in re.finditer(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|(\()|(\))((?:[*+?]|\{[\d,]+\})\+)?", pattern):
         if token[1]:
             starts.append(token.start())
         elif token[2]:
@@ -86,15 +97,7 @@ def possessive_groups(pattern):
 
 def test_a_group_that_is_repeated_possessively_is_atomic():
     """Before Python 3.11.5, as in Debian 12, `(?:ab?c)*+` matches "a", and `(?>ab?c)*+` rightly does not."""
-    groups = []
-    for tree in SOURCES.values():
-        nodes = list(ast.walk(tree))
-        pieces = {piece for node in nodes if isinstance(node, ast.JoinedStr) for piece in node.values}
-        for node in set(nodes) - pieces:
-            if isinstance(node, ast.JoinedStr):
-                texts = (piece.value if isinstance(piece, ast.Constant) else "x" for piece in node.values)
-                groups += possessive_groups("".join(texts))
-            elif isinstance(node, ast.Constant) and isinstance(text := node.value, str | bytes):
-                groups += possessive_groups(text if isinstance(text, str) else text.decode("latin-1"))
+    texts = [text for tree in SOURCES.values() for text in strings_in(tree)]
+    groups = [group for text in texts for group in possessive_groups(text)]
     assert groups
     assert [group for group in groups if not group.startswith("(?>")] == []

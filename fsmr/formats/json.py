@@ -23,7 +23,7 @@ from fsmr.formats.outline import LineCounter, Outline
 from fsmr.formats.tree import TreeDocument
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-NO_CHARACTER = ValueError, OverflowError  # what pyjson5 raises for a \U escape past the last one
+ESCAPE_ERRORS = ValueError, OverflowError  # what pyjson5 raises for a \U escape past U+10FFFF
 _JSON5_HINT = "Remove {}, or read the file with the `json5` loader."
 
 
@@ -189,7 +189,7 @@ def _string(word: str, place: Outline, json5: bool) -> str:
         decode, refusal = json.loads, ValueError  # type: ignore[assignment]
     try:
         text: str = decode(word if quoted else f'"{word}"')
-    except (refusal, *NO_CHARACTER):
+    except (refusal, *ESCAPE_ERRORS):
         raise LoadError.at(place.span(), "the text has an invalid escape") from None
     if _SURROGATE.search(text):
         raise LoadError.at(place.span(), "a \\u escape is half of a surrogate pair, not a character")

@@ -7,7 +7,7 @@ import pyjson5
 
 from fsmr.formats.content import RawFile, position
 from fsmr.formats.errors import MAX_DEPTH, LoadError, check_number
-from fsmr.formats.json import NO_CHARACTER, JsonDocument, outline
+from fsmr.formats.json import ESCAPE_ERRORS, JsonDocument, outline
 from fsmr.formats.neighbours import Part
 from fsmr.formats.tree import TreeDocument
 
@@ -23,7 +23,7 @@ def load(file: RawFile) -> Any:
         if isinstance(error, pyjson5.Json5NestingTooDeep):
             outline(text, json5=True)
         raise _reworded(str(error.message), text) from None
-    except NO_CHARACTER:
+    except ESCAPE_ERRORS:
         outline(text, json5=True)  # Finds the escape, and knows where it is.
         raise
     outline(text, json5=True, only_check=True)  # pyjson5 keeps the last of two equal keys without a word.

@@ -30,8 +30,7 @@ from .targets import Target, examples, texts_in
 
 EVERY_FORMAT = "formats/test_editing.py", "formats/test_document.py", "formats/test_every_format.py"
 REFUSED = object()
-# libyaml refuses an empty key, and a tag sends it the file.
-EMPTY_KEY = re.compile(rb"(^|[\r\n{,\[])[-?\s]*:").search
+EMPTY_KEY = re.compile(rb"(^|[\r\n{,\[])[-?\s]*:")
 
 
 def check_errors(file, diagnostics):
@@ -112,7 +111,9 @@ def check_list(name, content, chance):
     """A doubt about a stretch is no fault, since the file is then loaded whole."""
     if cut_list(RawFile(name, content, {}, 1)):
         versions = versions_of(content, chance)
-        files = [RawFile(name, each, {}, 1) for each in versions if name != "yaml" or not EMPTY_KEY(each)]
+        if name == "yaml":  # libyaml refuses an empty key, and a tag sends it the file
+            versions = [each for each in versions if not EMPTY_KEY.search(each)]
+        files = [RawFile(name, each, {}, 1) for each in versions]
         check_stretches(
             files, test_cut_lists.blocks, lambda file: formats.load(*file), chance, may_doubt=True
         )

@@ -212,7 +212,7 @@ def test_an_edit_of_xliff_changes_only_its_targets():
         assert edited("xliff", longer, Change("delete", (3,))) == content
 
 
-def test_a_rule_for_plurals_that_gettext_cannot_compile_is_an_error():
+def test_a_rule_for_plurals_that_gettext_cannot_use_is_an_error():
     # An older gettext makes bad Python of the `!`. A newer one gets as far as the division.
     with pytest.raises(LoadError, match="no sound Plural-Forms"):
         texts("po", RUSSIAN.replace("n%100!=11", "n%0!=!11"), "ru")

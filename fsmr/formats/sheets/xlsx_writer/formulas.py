@@ -10,7 +10,7 @@ from fsmr.formats.sheets.sheet import Area, column_index, column_letters
 LAST_LINE, LAST_INDEX = 1_048_576, 16_383
 
 _COLUMN, _LINE = r"\$?(?a:[A-Z]{1,2}|[A-W][A-Z]{2}|X[A-E][A-Z]|XF[A-D])", r"\$?[0-9]{1,7}"
-_IN_BRACKETS = r"(?>'.|[^\[\]'])"
+_IN_BRACKETS = r"(?>'.|[^\[\]'])"  # atomic, or `*+` after it takes too much before Python 3.11.5
 # A token takes all that it has read, even if it is not closed, so nothing is searched again and again.
 _TOKEN = re.compile(
     rf"""  "(?>[^"]|"")*+" | \#[A-Z/0]+[!?]?
